@@ -1,0 +1,1 @@
+"""What results say: metrics, the overhead model, comparisons and reports."""

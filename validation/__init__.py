@@ -1,0 +1,1 @@
+"""Runs on real nodes, over SSH."""

@@ -1,0 +1,51 @@
+"""Write a scheduling policy once, simulate it, run it on real nodes, and compare the two."""
+
+# Nodes import this file too, so it keeps to Python 3.5 syntax and loads each name on first use.
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from watsapi.analysis.comparison import compare as compare
+    from watsapi.analysis.overhead import fit as fit
+    from watsapi.core.policy import Policy as Policy
+    from watsapi.core.task import Outcome as Outcome
+    from watsapi.core.task import Task as Task
+    from watsapi.core.worker import Worker as Worker
+    from watsapi.errors import InputError as InputError
+    from watsapi.errors import RunError as RunError
+    from watsapi.errors import WatsapiError as WatsapiError
+    from watsapi.results.reading import Results as Results
+    from watsapi.scenario.loading import load as load
+    from watsapi.simulation.campaign import simulate as simulate
+    from watsapi.validation.campaign import validate as validate
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Outcome": "core.task",
+    "Policy": "core.policy",
+    "Results": "results.reading",
+    "RunError": "errors",
+    "Task": "core.task",
+    "WatsapiError": "errors",
+    "Worker": "core.worker",
+    "compare": "analysis.comparison",
+    "fit": "analysis.overhead",
+    "load": "scenario.loading",
+    "simulate": "simulation.campaign",
+    "validate": "validation.campaign",
+}
+
+
+def __dir__() -> "list[str]":
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+    __all__ = __dir__()
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError("module 'watsapi' has no attribute " + repr(name))
+        return getattr(import_module("watsapi." + _HOMES[name]), name)

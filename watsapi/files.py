@@ -1,0 +1,38 @@
+"""Read and write users' files, with errors that name the file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from watsapi.errors import InputError, RunError
+
+MAX_TEXT_BYTES = 500_000_000
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Return a UTF-8 file's text, unless it is longer than `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: is larger than the limit of {limit / 1e6:g} MB.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden file to write to, which takes the place of `path` once it is whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise RunError(f"Cannot write {path}: {reason}. Mend that, then run again.") from None

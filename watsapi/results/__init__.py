@@ -1,0 +1,1 @@
+"""The results folder, which simulated and real runs write alike."""

@@ -1,0 +1,85 @@
+"""Open a results folder."""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from watsapi.errors import InputError
+from watsapi.files import read_text
+from watsapi.results.layout import FORMAT, MANIFEST, RUN_TEXT_COLUMNS, RUNS, TASKS, unescape_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return a results folder's manifest, if this release can read the folder."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"{folder}: is not a results folder, as it has no {MANIFEST}. "
+            "Give the --out folder of `watsapi simulate` or `watsapi validate`."
+        )
+    try:
+        manifest: dict[str, Any] = json.loads(read_text(path))
+        version = int(manifest["format"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: is damaged. Restore it, or run the experiment again.") from None
+    if version > FORMAT:
+        raise InputError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
+    return manifest
+
+
+class Results:
+    """A results folder. Its tables are read on first use."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self.manifest = read_manifest(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r})"
+
+    @cached_property
+    def runs(self) -> "pd.DataFrame":
+        """A row per run."""
+        import pandas as pd
+
+        path = self.folder / RUNS
+        try:
+            runs = pd.read_csv(
+                path,
+                dtype=dict.fromkeys(RUN_TEXT_COLUMNS, str),
+                keep_default_na=False,
+                na_values=[""],
+                float_precision="round_trip",
+            )
+        except (OSError, ValueError) as error:
+            raise _unreadable(path, error) from None
+        for name in runs.select_dtypes(exclude=["number", "bool"]):
+            runs[name] = runs[name].map(lambda c: unescape_cell(c) if isinstance(c, str) else c)
+        return runs
+
+    @cached_property
+    def tasks(self) -> "pd.DataFrame":
+        """A row per attempt at a task, of every run."""
+        return self.tasks_of(self.runs["run_id"].tolist())
+
+    def tasks_of(self, run_ids: Sequence[int]) -> "pd.DataFrame":
+        """Return the rows of `tasks` for some runs, without loading the others."""
+        import pandas as pd
+
+        path = self.folder / TASKS
+        try:
+            tasks = pd.read_parquet(path, filters=[("run_id", "in", [-1, *run_ids])])
+        except (OSError, ValueError) as error:
+            raise _unreadable(path, error) from None
+        return tasks.sort_values(["run_id", "task", "attempt"], ignore_index=True)
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    reason = "is missing" if isinstance(error, FileNotFoundError) else f"is damaged ({error})"
+    return InputError(f"{path}: {reason}. Run the command that made the folder again.")

@@ -1,0 +1,120 @@
+"""The one reader of users' tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from watsapi.errors import InputError
+from watsapi.files import read_text
+
+SEPARATORS = ",;\t|"
+HEADER_SEARCH_LINES = 50
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by name, and the line of the file that each row came from."""
+
+    path: Path
+    lines: list[int]
+    numbers: dict[str, list[float]]
+    texts: dict[str, list[str]]
+
+    def error(self, row: int, problem: str) -> InputError:
+        """Return an error that points at a row's line."""
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), texts: Sequence[str] = ()
+) -> Table:
+    """Read the named columns, and ignore the others.
+
+    Those in `required` must hold a finite number in every row. Those in `optional` and `texts`
+    may be absent, and an empty cell of an optional column is NaN.
+    """
+    text = read_text(path)
+    try:
+        separator, header_line, header = _find_header(path, text, required)
+        wanted = [name for name in (*required, *optional, *texts) if name in header]
+        if twice := [name for name in wanted if header.count(name) > 1]:
+            raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
+        table = Table(path, [], {}, {})
+        cells: dict[str, list[str]] = {name: [] for name in wanted}
+        places = [(header.index(name), cells[name]) for name in wanted]
+        for line, row in _rows(text, separator):
+            if line > header_line:
+                table.lines.append(line)
+                if any(row[len(header) :]):
+                    raise table.error(-1, "has more cells than the header. Check its separators.")
+                for index, column in places:
+                    column.append(row[index] if index < len(row) else "")
+    except csv.Error as error:
+        raise InputError(f"{path}: is not a table ({error}). Save it as CSV.") from None
+    if not table.lines:
+        raise InputError(f"{path}: has a header but no rows.")
+    table.texts.update((name, cells.pop(name)) for name in texts if name in cells)
+    _check_decimal_mark(table, cells, usual="," if separator == ";" else ".")
+    for name, column in cells.items():
+        table.numbers[name] = [
+            _number(table, row, name, cell) if cell or name in required else math.nan
+            for row, cell in enumerate(column)
+        ]
+    return table
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """Find the row that names the required columns, and with it the separator."""
+    missing = list(required)
+    for separator in SEPARATORS:
+        for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
+            names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
+            missing = min(missing, [name for name in required if name not in names], key=len)
+            if not missing:
+                return separator, line, names
+    raise InputError(
+        f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."
+    )
+
+
+def _check_decimal_mark(table: Table, cells: dict[str, list[str]], usual: str) -> None:
+    """Refuse a table in which a point or a comma might be grouping thousands."""
+    unusual = "," if usual == "." else "."
+    marked = [(row, c) for column in cells.values() for row, c in enumerate(column) if unusual in c]
+    if not marked:
+        return
+    mixed = any(usual in cell for column in cells.values() for cell in column)
+    if mixed or all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in marked):
+        row, cell = marked[0]
+        raise table.error(
+            row,
+            f"{cell!r} is ambiguous. Save numbers without thousands separators, "
+            f"and with {usual!r} as the decimal mark.",
+        )
+
+
+def _number(table: Table, row: int, name: str, cell: str) -> float:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        found = repr(cell) if cell else "empty"
+        raise table.error(
+            row, f"{name} is {found}. Write a number, with no unit or thousands separator."
+        )
+    return value

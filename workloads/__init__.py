@@ -1,0 +1,1 @@
+"""Task generators, trace readers, and the kernels that real nodes run."""
