@@ -1,0 +1,121 @@
+"""Words, numbers and tables as they are shown, alike in a terminal, a plot and a report."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+ABSENT = "–"
+
+_UNITS = {"s": "s", "j": "J", "bytes": "bytes", "flops": "flop", "rate": "0 to 1"}
+_TITLES = {
+    "p95_response_s": "95th percentile of response (s)",
+    "offered_load": "Offered load (share of capacity)",
+    "speedup": "Speed-up (×)",
+}
+_SELF_EXPLAINING = ("scenario", "source", "tag", "policy")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of plain text, whose first `labels` columns are words and the rest numbers."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+
+    def __rich__(self) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for index, name in enumerate(self.header):
+            words = index < self.labels
+            table.add_column(
+                literal(name),
+                justify="left" if words else "right",
+                overflow="fold",
+                min_width=None if words else max(len(row[index]) for row in self.rows),
+            )
+        for row in self.rows:
+            table.add_row(*map(literal, row))
+        titled = Table.grid()
+        titled.add_column(overflow="fold")
+        titled.add_row(literal(self.title, "bold"))
+        titled.add_row(table)
+        return titled
+
+
+def printable(text: str) -> str:
+    """Replace the characters that would steer a terminal or break an SVG file."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Return text that the terminal shows as it is, without reading markup in it."""
+    return Text(printable(text), style)
+
+
+def number(value: float | None) -> str:
+    """Write a number to four significant digits, or to the unit if it is larger."""
+    if value is None or math.isnan(value):
+        return ABSENT
+    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def plus_minus(value: float | None, margin: float | None) -> str:
+    """Write a value with the half-width of its interval, if it has one."""
+    if value is None or margin is None or math.isnan(margin):
+        return number(value)
+    rounded = 0 if margin < 1e-9 * max(abs(value), 1) else float(f"{margin:.2g}")
+    return f"{number(value)} ± {number(rounded)}"
+
+
+def percent(fraction: float, sign: str = "+") -> str:
+    """Write a fraction as a percentage."""
+    return f"{100 * fraction:{sign}z.1f} %" if math.isfinite(fraction) else ABSENT
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count and its noun, in the plural where needed."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def heading(column: str) -> str:
+    """Name a column of runs.csv in words, with its unit."""
+    if column in _TITLES or "." in column:
+        return _TITLES.get(column, column)
+    stem, _, ending = column.rpartition("_")
+    if stem and ending in _UNITS:
+        column = f"{column if ending == 'rate' else stem} ({_UNITS[ending]})"
+    return column[:1].upper() + column[1:].replace("_", " ")
+
+
+def setting(value: Any) -> str:
+    """Write a setting's value, without the decimals that a column with gaps gives an integer."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def describe(settings: Mapping[Any, Any]) -> str:
+    """Name a case by its settings, skipping those that it does not have."""
+    words = []
+    for key, value in settings.items():
+        if pd.isna(value) or value == "":
+            continue
+        if key == "workers":
+            words.append(counted(int(value), "worker"))
+        elif key == "dispatch":
+            words.append(f"{value} dispatch")
+        else:
+            words.append(setting(value) if key in _SELF_EXPLAINING else f"{key}={setting(value)}")
+    return ", ".join(words)
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return a table's rows for strict JSON, in which a missing number is null."""
+    known = table.notna() & ~table.isin([math.inf, -math.inf])
+    rows = table.astype(object).where(known, None).to_dict("records")
+    return [{str(key): value for key, value in row.items()} for row in rows]

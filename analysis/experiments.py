@@ -1,0 +1,113 @@
+"""Results folders, checked and named so that they can be told apart."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from watsapi.errors import InputError
+from watsapi.results.layout import RUNS
+from watsapi.results.reading import Results
+
+ResultsLike = Results | str | os.PathLike[str]
+
+_TEXTS = ("status", "scenario", "source", "policy")
+_COUNTS = ("run_id", "workers", "repetition", "seed")
+_OUTCOMES = ("tasks", "completed", "makespan_s")
+_OPTIONAL = ("mean_response_s", "offered_load")
+_ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", *_COUNTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """One results folder. It has a `tag` only if another has the same scenario and source."""
+
+    results: Results
+    runs: pd.DataFrame
+    scenario: str
+    source: str
+    swept: list[str]
+    tag: str = ""
+
+    @property
+    def label(self) -> str:
+        """The name to show."""
+        return f"{self.scenario} ({self.source}{', ' if self.tag else ''}{self.tag})"
+
+    @property
+    def settings(self) -> list[str]:
+        """The columns whose values make a case."""
+        return ["policy", "dispatch", *self.swept, "workers"]
+
+    @property
+    def finished(self) -> pd.DataFrame:
+        """The runs that did not fail."""
+        return self.runs[self.runs["status"] == "completed"]
+
+    def configured(self, dotted_key: str) -> Any:
+        """Return a value of the resolved scenario, or None if the manifest does not hold it."""
+        value: Any = self.results.manifest.get("scenario")
+        for key in dotted_key.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+
+def open_experiment(given: ResultsLike) -> Experiment:
+    """Open a folder, and check that its runs have the columns that every analysis needs."""
+    results = given if isinstance(given, Results) else Results(given)
+    runs, path = results.runs.copy(), results.folder / RUNS
+    remedy = "Restore the file, or run the experiment again."
+    swept = [key for key in results.manifest.get("swept", []) if key not in _ALWAYS_COLUMNS]
+    if missing := [name for name in (*_TEXTS, *_COUNTS, *_OUTCOMES, *swept) if name not in runs]:
+        raise InputError(f"{path}: has no column {', '.join(missing)}. {remedy}")
+    if runs.empty:
+        raise InputError(f"{path}: holds no runs. Run the command that made the folder again.")
+    runs = runs.assign(**{name: np.nan for name in ("dispatch", *_OPTIONAL) if name not in runs})
+    for name in (*_COUNTS, *_OUTCOMES, *_OPTIONAL):
+        values = pd.to_numeric(runs[name], errors="coerce")
+        wrong = ~np.isfinite(values) & (runs[name].notna() | (name in _COUNTS))
+        if wrong.any():
+            line = int(np.argmax(wrong)) + 2
+            raise InputError(f"{path}, line {line}: {name} is not a number. {remedy}")
+        runs[name] = values
+    first = runs.iloc[0]
+    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept)
+
+
+def open_experiments(given: Sequence[ResultsLike]) -> list[Experiment]:
+    """Open each folder once, and tag those that would otherwise share a label."""
+    opened = list({e.results.folder.resolve(): e for e in map(open_experiment, given)}.values())
+    return [
+        replace(one, tag=_tag(one, [e for e in opened if e is not one and e.label == one.label]))
+        for one in opened
+    ]
+
+
+def _tag(experiment: Experiment, namesakes: list[Experiment]) -> str:
+    """Return the shortest end of the folder's path that no namesake shares."""
+    if not namesakes:
+        return ""
+    own, *others = (e.results.folder.resolve().parts for e in (experiment, *namesakes))
+    length = 1
+    while any(parts[-length:] == own[-length:] for parts in others):
+        length += 1
+    return "/".join(own[-length:])
+
+
+def varying(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    """Return the columns that hold more than one value."""
+    return [name for name in columns if table[name].nunique(dropna=False) > 1]
+
+
+def split(
+    table: pd.DataFrame, columns: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Yield each combination of the columns' values with its rows, in order of appearance."""
+    if not columns:
+        yield {}, table
+        return
+    for values, rows in table.groupby(list(columns), dropna=False, sort=False):
+        yield dict(zip(columns, values, strict=True)), rows

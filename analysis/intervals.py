@@ -1,0 +1,33 @@
+"""Half-widths of 95 % intervals, by Student's t. They are NaN where the data give none."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+CONFIDENCE = 0.95
+
+
+def margin(standard_error: Any, freedom: Any) -> Any:
+    """Return the half-width for a standard error, or for an array of them."""
+    return standard_error * special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
+
+
+def difference_margin(first: "pd.Series[float]", second: "pd.Series[float]") -> float:
+    """Return the half-width for the difference of two means, from values indexed by seed.
+
+    Runs on the same seeds are paired, which cancels the luck of the workload. Others get
+    Welch's interval.
+    """
+    sizes = np.array([len(first), len(second)])
+    if sizes.min() < 2:
+        return math.nan
+    if sizes[0] == sizes[1] and first.index.is_unique and set(first.index) == set(second.index):
+        return float(margin((first - second).std() / math.sqrt(sizes[0]), sizes[0] - 1))
+    shares = np.array([first.var(), second.var()], dtype=float) / sizes
+    if not shares.any():
+        return 0.0
+    freedom = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum()
+    return float(margin(math.sqrt(shares.sum()), freedom))

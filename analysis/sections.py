@@ -1,0 +1,199 @@
+"""What a comparison's report says. To add a section, write its blocks and list it in `sections`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+import pandas as pd
+
+from watsapi.analysis.cases import Cases
+from watsapi.analysis.contrasts import Contrast, Contrasts, summary
+from watsapi.analysis.display import ABSENT, Grid, counted, describe, heading, number
+from watsapi.analysis.experiments import Experiment, split, varying
+from watsapi.analysis.gantt import gantt_figure
+from watsapi.analysis.overhead import Fit, fit
+from watsapi.analysis.plots import Guide, line_figure
+from watsapi.analysis.report import Block, Folded, Notes, Plot, Section, Subheading
+from watsapi.errors import InputError
+
+# A fit, or the reason why there is none.
+_Fits = dict[Experiment, Fit | str]
+
+
+def sections(cases: Cases, contrasts: Contrasts, notes: Sequence[str]) -> list[Section]:
+    """Return the report's sections in order. Those that do not apply are empty."""
+    fits = {experiment: _try_fit(experiment) for experiment in cases.experiments}
+    content = {
+        "Results": _overview(cases.experiments, notes),
+        "Makespan": _makespan(cases, fits),
+        "Speed-up": _speedup(cases),
+        "Response time": _response(cases),
+        "Error of the simulation": _differences(contrasts.sources),
+        "Scenario against scenario": _differences(contrasts.scenarios),
+        "Policy against policy": _differences(contrasts.policies),
+        "Overhead model": _overhead(fits),
+        "Timelines": _timelines(cases.experiments),
+        "All cases": _tables(cases),
+    }
+    return [Section(title, list(blocks)) for title, blocks in content.items()]
+
+
+def _try_fit(experiment: Experiment, intersite: Experiment | None = None) -> Fit | str:
+    try:
+        return fit(experiment, intersite)
+    except InputError as error:
+        return f"No model is fitted. {error}"
+
+
+def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterator[Block]:
+    rows = []
+    for experiment in experiments:
+        versions = experiment.results.manifest.get("versions", {})
+        rows.append(
+            [
+                experiment.label,
+                ", ".join(map(str, experiment.runs["policy"].unique())),
+                str(len(experiment.finished)),
+                *(str(versions.get(name) or ABSENT) for name in ("watsapi", "simgrid", "python")),
+            ]
+        )
+    header = ["Results", "Policies", "Runs", "Watsapi", "SimGrid", "Python"]
+    yield Grid("What is compared", header, rows, labels=2)
+    yield "Figures are means across repetitions. Error bars and ± give 95 % intervals."
+    if notes:
+        yield Notes(notes)
+
+
+def _panels(cases: Cases, metric: str) -> Iterator[tuple[pd.DataFrame, str, list[str]]]:
+    """Yield each scenario's cases, the setting to plot them against, and the other keys."""
+    for _, rows in split(cases.table.dropna(subset=[metric]), ["scenario"]):
+        x = (varying(rows, cases.settings) or ["workers"])[-1]
+        if rows[x].isna().any():
+            x = "workers"
+        yield rows, x, [key for key in cases.keys if key != x]
+
+
+def _makespan(cases: Cases, fits: _Fits) -> Iterator[Block]:
+    for rows, x, keys in _panels(cases, "makespan_s"):
+        caption = "The time until the last result is back."
+        guides: list[Guide] = []
+        fitted = [
+            (experiment, found)
+            for experiment, found in fits.items()
+            if experiment.scenario == rows["scenario"].iloc[0] and isinstance(found, Fit)
+        ]
+        if fitted and x == "workers":
+            _, found = min(fitted, key=lambda pair: pair[0].source == "simulated")
+            guides, explanation = _model_guides(found, rows[x].drop_duplicates().sort_values())
+            caption = f"{caption} {explanation}"
+        yield Plot(line_figure(rows, x, "makespan_s", keys, guides), caption)
+
+
+def _model_guides(found: Fit, workers: "pd.Series[float]") -> tuple[list[Guide], str]:
+    """Return the model's lines with and without overhead, at the largest batch, and a caption."""
+    model = found.best
+    tasks = model.residuals["tasks"].max()
+    guides = [
+        Guide(label, workers, pd.Series(model.predict(workers, tasks, overhead)))
+        for label, overhead in (("model with overhead", True), ("model without overhead", False))
+    ]
+    caption = (
+        f"The model is {model.equation} for {counted(tasks, 'task')}, "
+        f"fitted to {found.name}, {found.group}."
+    )
+    return guides, caption + (" It fits poorly." if found.supported == "neither" else "")
+
+
+def _speedup(cases: Cases) -> Iterator[Block]:
+    for rows, x, keys in _panels(cases, "speedup"):
+        if (rows["workers"] == rows["speedup_base"]).all():
+            continue
+        bases = rows["speedup_base"].unique()
+        base, guides = "the line's fewest workers", []
+        if len(bases) == 1:
+            workers = rows["workers"].drop_duplicates().sort_values()
+            base = counted(int(bases[0]), "worker")
+            guides.append(Guide("ideal", workers, workers / bases[0]))
+        caption = f"The mean makespan on {base}, divided by that on each number of workers."
+        yield Plot(line_figure(rows, x, "speedup", keys, guides), caption)
+
+
+def _response(cases: Cases) -> Iterator[Block]:
+    if {"offered_load", "mean_response_s"} <= set(cases.metrics):
+        for rows, x, keys in _panels(cases, "mean_response_s"):
+            if rows["offered_load"].notna().any():
+                figure = line_figure(rows, x, "mean_response_s", keys)
+                yield Plot(figure, "The time from a task's arrival until its result is back.")
+
+
+def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
+    if not contrasts:
+        return
+    metrics = dict.fromkeys(metric for contrast in contrasts for metric in contrast.table["metric"])
+    named = " or ".join(heading(metric).removesuffix(" (s)").lower() for metric in metrics)
+    yield summary(f"Difference in {named}, as a share of the second of each pair", contrasts)
+    yield "A case's difference is clear if its 95 % interval excludes 0."
+    yield from (Folded(contrast.grid()) for contrast in contrasts)
+
+
+def _overhead(fits: _Fits) -> Iterator[Block]:
+    """Describe each experiment's fit, or a joint one where names mark a pair as such."""
+    pairs = [
+        (near, far)
+        for near, far in permutations(fits, 2)
+        if near.source == far.source
+        and near.scenario == far.scenario.replace("intersite", "intrasite") != far.scenario
+    ]
+    joint = {pair: found for pair in pairs if isinstance(found := _try_fit(*pair), Fit)}
+    named: dict[str, Fit | str] = {found.name: found for found in joint.values()}
+    named |= {e.label: found for e, found in fits.items() if not any(e in pair for pair in joint)}
+    if any(isinstance(found, Fit) for found in named.values()):
+        yield (
+            "For N tasks on n workers, s is one task's time and o = t1 + t2 is the scheduler's "
+            "overhead per task: t1 within a site, and t2 more between sites."
+        )
+    for name, result in named.items():
+        yield Subheading(name)
+        if isinstance(result, str):
+            yield result
+            continue
+        parameters, *details = result.grids()
+        yield result.statement
+        yield parameters
+        yield from map(Folded, details)
+        models = (result.paper.equation, result.overlapped.equation)
+        yield Notes([*(f"{m.name.capitalize()}: {m}." for m in models), *result.notes])
+
+
+def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    for experiment in experiments:
+        runs = experiment.finished.dropna(subset=["makespan_s"])
+        if runs.empty:
+            continue
+        # The most workers that each source of the scenario has, so that their charts compare.
+        peers = [
+            set(e.finished["workers"]) for e in experiments if e.scenario == experiment.scenario
+        ]
+        workers = max(set(runs["workers"]).intersection(*peers) or set(runs["workers"]))
+        settings, case = next(split(runs[runs["workers"] == workers], experiment.settings))
+        run = case.sort_values("makespan_s").iloc[(len(case) - 1) // 2]
+        try:
+            attempts = experiment.results.tasks_of([int(run["run_id"])])
+        except InputError as error:
+            yield f"There is no timeline of {experiment.label}. {error}"
+            continue
+        if attempts["worker"].isna().all():
+            yield f"There is no timeline of {experiment.label}: no task had a worker."
+            continue
+        figure, omissions = gantt_figure(attempts, f"{experiment.label}: {describe(settings)}")
+        caption = (
+            f"Run {run['run_id']}, which has the median makespan of its case: "
+            f"{number(run['makespan_s'])} s. Each worker has a strip for each phase, in the "
+            f"legend's order, and a lane for each core in use. {omissions}"
+        )
+        yield Plot(figure, caption.strip())
+
+
+def _tables(cases: Cases) -> Iterator[Block]:
+    metrics = [name for name in cases.metrics if name not in ("makespan_s", "tasks", "completed")]
+    for experiment in cases.experiments:
+        yield cases.grid(experiment, ["makespan_s", "speedup", *metrics])

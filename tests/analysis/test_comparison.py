@@ -1,0 +1,146 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from watsapi.analysis.comparison import compare
+from watsapi.analysis.intervals import difference_margin
+from watsapi.errors import InputError
+
+
+def repeated(*makespans, **columns):
+    return [{"repetition": r, "makespan_s": m, **columns} for r, m in enumerate(makespans)]
+
+
+def half_width(test):
+    low, high = test.confidence_interval()
+    return (high - low) / 2
+
+
+def test_a_case_has_its_mean_and_students_interval(folder):
+    (row,) = compare(folder(repeated(10, 12, 17))).table.itertuples()
+    assert (row.runs, row.makespan_s) == (3, 13)
+    assert row.ci95_makespan_s == pytest.approx(half_width(stats.ttest_1samp([10, 12, 17], 0)))
+
+
+def test_one_run_has_no_interval_and_still_makes_strict_json(folder):
+    text = json.dumps(compare(folder(repeated(10))).to_dict(), allow_nan=False)
+    assert json.loads(text)["cases"][0]["ci95_makespan_s"] is None
+
+
+def test_speedup_is_counted_from_each_policys_fewest_workers(folder):
+    runs = repeated(25, workers=8) + repeated(100, workers=2) + repeated(60, policy="random")
+    table = compare(folder(runs)).table
+    assert table[["workers", "speedup", "speedup_base"]].to_numpy().tolist() == [
+        [2, 1, 2],
+        [8, 4, 2],
+        [1, 1, 1],
+    ]
+
+
+def test_policies_on_the_same_seeds_are_paired(folder):
+    runs = repeated(10, 50, 90) + repeated(11, 52, 93, policy="random")[::-1]
+    (row,) = compare(folder(runs)).to_dict()["policies"]
+    assert (row["subject"], row["baseline"]) == ("random", "round-robin")
+    assert row["relative"] == pytest.approx(2 / 50)
+    paired = stats.ttest_rel([11, 52, 93], [10, 50, 90])
+    assert row["ci95_difference_s"] == pytest.approx(half_width(paired))
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.lists(st.integers(1, 1000), min_size=2, max_size=4, unique=True),
+    st.lists(st.integers(1, 1000), min_size=5, max_size=9, unique=True),
+)
+def test_runs_on_other_seeds_get_welchs_interval(first, second):
+    expected = half_width(stats.ttest_ind(first, second, equal_var=False))
+    assert difference_margin(pd.Series(first), pd.Series(second)) == pytest.approx(expected)
+
+
+def test_the_simulations_error_is_relative_to_the_real_run_of_the_same_case(folder):
+    real = folder(repeated(100, workers=2), source="measured")
+    simulated = folder(repeated(500) + repeated(90, workers=2))
+    (row,) = compare(real, simulated).to_dict()["sources"]
+    assert (row["workers"], row["baseline"]) == (2, "lab (measured)")
+    assert row["relative"] == pytest.approx(-0.1)
+
+
+def test_a_later_scenario_is_set_against_an_earlier_one(folder):
+    found = compare(folder(repeated(100), "near"), folder(repeated(125), "far")).to_dict()
+    assert [(row["subject"], row["relative"]) for row in found["scenarios"]] == [
+        ("far (simulated)", 0.25)
+    ]
+    assert found["sources"] == []
+
+
+@pytest.mark.parametrize("unlike", [{"tasks": 20}, {"dispatch": "eager"}, {"policy": "random"}])
+def test_unlike_cases_are_not_matched_and_a_note_says_so(folder, unlike):
+    found = compare(folder(repeated(9)), folder(repeated(9, **unlike), source="measured")).to_dict()
+    assert found["sources"] == []
+    assert "not set against each other" in found["notes"][0]
+
+
+def test_a_key_swept_on_one_side_is_matched_at_the_other_sides_value(folder):
+    runs = [{"workload.flops": flops, "makespan_s": flops} for flops in (10, 20)]
+    real = folder(repeated(25), source="measured", scenario={"workload": {"flops": 20.0}})
+    (row,) = compare(folder(runs, swept=["workload.flops"]), real).to_dict()["sources"]
+    assert row["relative"] == pytest.approx(-0.2)
+
+
+def test_streams_are_judged_by_response_time(folder):
+    runs = [
+        {"policy": policy, "makespan_s": 100, "mean_response_s": response, "offered_load": 0.5}
+        for policy, response in (("a", 2), ("b", 3))
+    ]
+    found = compare(folder(runs)).to_dict()
+    assert [(r["metric"], r["relative"]) for r in found["policies"]] == [("mean_response_s", 0.5)]
+    assert found["cases"][0]["speedup"] is None
+
+
+def test_namesakes_stay_apart_but_one_folder_counts_once(folder, shown):
+    first, second = folder(repeated(10)), folder(repeated(30))
+    comparison = compare(first, second, first)
+    assert comparison.table["makespan_s"].tolist() == [10, 30]
+    assert "lab (simulated, results-1)" in shown(comparison)
+
+
+def test_failed_runs_are_counted_but_not_averaged(folder, shown):
+    failed = [{"status": "failed", "repetition": 2}, {"status": "failed", "workers": 2}]
+    comparison = compare(folder(repeated(10, 20) + failed))
+    assert comparison.table[["runs", "failed"]].to_numpy().tolist() == [[2, 1], [0, 1]]
+    assert comparison.table["makespan_s"][0] == 15
+    assert "2 runs that failed" in shown(comparison)
+
+
+def test_the_terminal_keeps_whole_numbers_and_literal_names_in_80_columns(folder, shown):
+    runs = repeated(1234, 1236, policy="[red]a[/]") + repeated(2000, 2002, policy="x" * 90)
+    text = shown(compare(folder(runs), folder(runs, source="emulated")))
+    assert "[red]a[/]" in text
+    assert text.count("1235 ± 13") == 2
+    assert "…" not in text
+    assert "measured" not in text
+
+
+def test_nothing_to_compare_is_refused(folder):
+    with pytest.raises(InputError, match="at least one"):
+        compare()
+    with pytest.raises(InputError, match="no run has a makespan"):
+        compare(folder([{"status": "failed"}]))
+
+
+def test_a_damaged_table_is_refused_with_the_place(folder):
+    with pytest.raises(InputError, match=r"runs\.csv, line 3: makespan_s is not a number"):
+        compare(folder(repeated(1, "slow")))
+    with pytest.raises(InputError, match=r"has no column workload\.rate"):
+        compare(folder(repeated(1), swept=["workload.rate"]))
+
+
+def test_matplotlib_is_not_loaded_until_something_is_plotted():
+    modules = "sys, watsapi.analysis.comparison, watsapi.analysis.overhead"
+    code = f"import {modules}; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
