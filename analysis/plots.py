@@ -37,7 +37,7 @@ class Guide:
 
 def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
     """Plot a metric against any column, with a line for each value of `by` and other settings."""
-    columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all") if name != "tag"]
+    columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all")]
     for role, name, known in (("x", x, columns), ("by", by, columns)):
         if name not in known:
             raise InputError(f"{role}: {_lack(cases, name)} {suggestion(name, known)}")
@@ -46,11 +46,10 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
         others = [name for name in metrics if name != y]
         raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
 
-    keys = list(dict.fromkeys([by, *cases.keys]))
+    keys = list(dict.fromkeys([by, *cases.keys, *([] if x in cases.metrics else [x])]))
     if {x, by} <= set(cases.table):
         points = cases.table
     elif y in cases.metrics:
-        keys = list(dict.fromkeys([*keys, *([x] if x not in cases.metrics else [])]))
         grouped = cases.runs.groupby(keys, dropna=False, sort=False)
         values = grouped[[name for name in dict.fromkeys([x, y]) if name not in keys]]
         points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))

@@ -83,14 +83,13 @@ def test_the_overlapped_fit_finds_the_corner_wherever_it_is(single, ratio, tasks
 
 
 def test_intervals_and_r_squared_agree_with_a_straight_line_regression(folder):
-    makespans = np.array([in_rounds(n) for n in COUNTS]) + np.random.default_rng(1).normal(0, 5, 10)
+    # Makespans this alike make equal and proportional noise the same thing.
+    makespans = np.random.default_rng(1).normal([in_rounds(n, overhead=1e4) for n in COUNTS], 5)
     line = stats.linregress([math.ceil(100 / n) for n in COUNTS], makespans)
-    t = stats.t.ppf(0.975, 8)
-    result = fit(folder(sweep(lambda n: makespans[n - 1]))).to_dict()
-    assert result["r_squared"] == pytest.approx(line.rvalue**2)
-    assert result["single_time_s"] == pytest.approx(line.slope)
-    assert result["intervals"]["t1_s"] == pytest.approx(
-        [(line.intercept + sign * t * line.intercept_stderr) / 99 for sign in (-1, 1)]
+    result = fit(folder(sweep(lambda n: makespans[n - 1]))).paper
+    assert (result.single_time_s, result.r_squared) == pytest.approx((line.slope, line.rvalue**2))
+    assert [result.margins["single_time_s"], result.margins["t1_s"] * 99] == pytest.approx(
+        stats.t.ppf(0.975, 8) * np.array([line.stderr, line.intercept_stderr]), rel=0.002
     )
 
 
