@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from watsapi.errors import WatsapiError as WatsapiError
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
-    from watsapi.simulation.campaign import simulate as simulate
+    from watsapi.experiment.simulating import simulate as simulate
     from watsapi.validation.campaign import validate as validate
 
 __version__ = "0.1.0"
@@ -33,7 +33,7 @@ _HOMES = {
     "compare": "analysis.comparison",
     "fit": "analysis.overhead",
     "load": "scenario.loading",
-    "simulate": "simulation.campaign",
+    "simulate": "experiment.simulating",
     "validate": "validation.campaign",
 }
 

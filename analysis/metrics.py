@@ -1,0 +1,41 @@
+"""The figures that sum up one run."""
+
+from collections.abc import Mapping
+from math import nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, float]:
+    """Measure a run from its attempts, which have the columns of tasks.parquet.
+
+    Tasks with ids below `warmup` count towards totals and the makespan, but not towards rates
+    and response times. `capacity` is the flop/s of all the workers' cores together.
+    """
+    first = attempts["attempt"] == 0
+    done = ~np.isnan(attempts["return_s"])
+    measured = attempts["task"] >= warmup
+    response = (attempts["return_s"] - attempts["arrival_s"])[done & measured]
+    in_time = done & measured & ~(attempts["return_s"] > attempts["deadline_s"])
+    arrivals = int((first & measured).sum())
+    return {
+        "tasks": int(first.sum()),
+        "completed": int(done.sum()),
+        "makespan_s": float(attempts["return_s"][done].max()) if done.any() else nan,
+        "mean_response_s": float(response.mean()) if response.size else nan,
+        "p95_response_s": float(np.percentile(response, 95)) if response.size else nan,
+        "completion_rate": response.size / arrivals,
+        "success_rate": int(in_time.sum()) / arrivals,
+        "offered_load": _work_rate(attempts["arrival_s"][first], attempts["flops"][first])
+        / capacity,
+    }
+
+
+def _work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:
+    """Return the flops that arrive per second; NaN when they all arrive at once."""
+    span = float(np.ptp(arrivals))
+    return float(flops.mean()) * (len(arrivals) - 1) / span if span else nan

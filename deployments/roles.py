@@ -1,0 +1,119 @@
+"""Decide which nodes work, where each scheduler sits, and which workers it has."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from watsapi.core.worker import WorkerSpec
+from watsapi.errors import suggestion
+from watsapi.platforms.network import Route
+from watsapi.platforms.nodes import Node, own_node_name
+from watsapi.platforms.platform import Platform
+from watsapi.scenario.schema import Scenario, SchedulerOptions
+
+
+@dataclass(frozen=True)
+class Post:
+    """A scheduler in its place, with what it is told about its workers."""
+
+    index: int
+    name: str
+    node: Node
+    options: SchedulerOptions
+    workers: list[WorkerSpec]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """The actors of a run, and the routes between schedulers and their workers."""
+
+    schedulers: list[Post]
+    workers: list[Node]
+    routes: dict[tuple[str, str], Route]
+
+
+def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deployment:
+    """Place the schedulers and `count` workers, or all of them."""
+    tables = scenario.scheduler_tables
+    seats = {key: _seat(scenario, platform, index) for index, key in enumerate(tables)}
+    resting = {seats[key].name for key in tables} - {
+        seats[key].name for key, options in tables.items() if options.works
+    }
+    able = [node for node in platform.nodes.values() if node.group and node.name not in resting]
+    workers = _draw_evenly(scenario, able, count)
+    teams = {key: _team(scenario, key, able, workers) for key in tables}
+    routes = platform.routes(
+        [(seats[key].name, node.name) for key in tables for node in teams[key].values()]
+    )
+    posts = [
+        Post(
+            index,
+            options.name or own_node_name(scenario, index),
+            seats[key],
+            options,
+            [_spec(i, node, routes[seats[key].name, node.name]) for i, node in teams[key].items()],
+        )
+        for index, (key, options) in enumerate(tables.items())
+    ]
+    return Deployment(posts, workers, routes)
+
+
+def _seat(scenario: Scenario, platform: Platform, index: int) -> Node:
+    key, options = list(scenario.scheduler_tables.items())[index]
+    name = options.node or own_node_name(scenario, index)
+    if name not in platform.nodes:
+        hint = suggestion(name, platform.nodes)
+        raise scenario.error(f"{key}.node", f"there is no node {name!r}. {hint}")
+    node = platform.nodes[name]
+    if options.site not in (None, node.site):
+        raise scenario.error(f"{key}.site", f"{name!r} is in {node.site!r}. Remove this key.")
+    return node
+
+
+def _draw_evenly(scenario: Scenario, able: list[Node], count: int | None) -> list[Node]:
+    """Take one node from each group in turn, and return them in scenario order."""
+    if not able:
+        raise scenario.error("nodes", "none is left to work. Add one, or set works = true.")
+    if count is not None and count > len(able):
+        raise scenario.error(
+            "sweep.workers",
+            f"{count} are asked for, but only {len(able)} nodes can work. "
+            "Ask for fewer, or raise a group's count.",
+        )
+    groups = defaultdict(list)
+    for node in able:
+        groups[node.group].append(node.name)
+    drawn = set([name for name in chain(*zip_longest(*groups.values())) if name][:count])
+    return [node for node in able if node.name in drawn]
+
+
+def _team(scenario: Scenario, key: str, able: list[Node], workers: list[Node]) -> dict[int, Node]:
+    """Return a scheduler's workers by their index in the run."""
+    wanted = scenario.scheduler_tables[key].workers
+    if wanted is None:
+        return dict(enumerate(workers))
+    known = dict.fromkeys(name for node in able for name in (node.group, node.name) if name)
+    for name in wanted:
+        if name not in known:
+            hint = suggestion(name, known)
+            raise scenario.error(f"{key}.workers", f"no worker or group is {name!r}. {hint}")
+    team = {i: node for i, node in enumerate(workers) if {node.name, node.group} & set(wanted)}
+    if not team:
+        raise scenario.error(
+            f"{key}.workers", f"none is among the {len(workers)} that take part. Use more workers."
+        )
+    return team
+
+
+def _spec(index: int, node: Node, route: Route) -> WorkerSpec:
+    return WorkerSpec(
+        index=index,
+        name=node.name,
+        site=node.site,
+        speed=node.advertised_speed or node.speed,
+        cores=node.cores,
+        latency=route.latency,
+        bandwidth=route.bandwidth,
+        overhead=route.overhead,
+        price=node.price,
+    )

@@ -1,0 +1,60 @@
+"""The single nodes that a scenario's groups and schedulers stand for."""
+
+from dataclasses import dataclass
+
+from watsapi.scenario.schema import Scenario
+
+SCHEDULER_SPEED = 1e9
+
+
+@dataclass(frozen=True)
+class Node:
+    """A machine. `group` is None for one that only hosts a scheduler."""
+
+    name: str
+    site: str
+    speed: float
+    cores: int = 1
+    group: str | None = None
+    advertised_speed: float | None = None
+    price: float = 0.0
+
+
+def default_site(scenario: Scenario) -> str:
+    return scenario.sites[0].name if scenario.sites else "default"
+
+
+def own_node_name(scenario: Scenario, scheduler: int) -> str:
+    """Name the node of a scheduler that is not placed on a listed one."""
+    tables = list(scenario.scheduler_tables.values())
+    return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
+
+
+def listed_nodes(scenario: Scenario) -> dict[str, Node]:
+    """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
+    site = default_site(scenario)
+    nodes = {
+        name: Node(
+            name,
+            group.site or site,
+            group.speed or 0.0,
+            group.cores or 1,
+            group.name,
+            group.advertised_speed,
+            group.price,
+        )
+        for group in scenario.nodes
+        for name in group.names
+    }
+    for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
+        if scheduler.node:
+            continue
+        if scenario.platform.file:
+            raise scenario.error(f"{key}.node", "is missing. Name a host of the platform file.")
+        name = own_node_name(scenario, index)
+        if name in nodes:
+            raise scenario.error(
+                key, f'a node is already named {name!r}. Rename it, or add node = "{name}" here.'
+            )
+        nodes[name] = Node(name, scheduler.site or site, SCHEDULER_SPEED)
+    return nodes

@@ -1,0 +1,91 @@
+"""A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from watsapi.errors import suggestion
+from watsapi.platforms.network import LOCAL, Network, Route
+from watsapi.platforms.nodes import Node, default_site, listed_nodes
+from watsapi.platforms.rendering import render
+from watsapi.scenario.schema import Scenario
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What SimGrid found in a platform file: each host's speed and cores, and some routes."""
+
+    hosts: dict[str, tuple[float, int]]
+    routes: dict[tuple[str, str], Route] = field(default_factory=dict)
+
+
+Surveyor = Callable[[Path, Sequence[tuple[str, str]]], Survey]
+
+
+class Platform:
+    """Writes the XML to `draft` unless the scenario has its own file.
+
+    Only SimGrid can say what a user's file or template describes, so `survey` is asked.
+    """
+
+    def __init__(self, scenario: Scenario, draft: Path, survey: Surveyor) -> None:
+        self._scenario = scenario
+        self._network = Network(scenario.sites, scenario.links)
+        self.nodes = listed_nodes(scenario)
+        options = scenario.platform
+        self._survey = survey if options.file or options.template else None
+        if options.file:
+            self.file = scenario.path("platform.file", options.file)
+        else:
+            self.file = draft
+            draft.write_text(self._render(), encoding="utf-8")
+        if self._survey:
+            self._adopt(self._survey(self.file, []).hosts)
+
+    def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
+        """Return the routes between pairs of nodes, both ways."""
+        pairs = [*pairs, *((target, source) for source, target in pairs)]
+        if not self._survey:
+            return {pair: self._stated_route(*pair) for pair in pairs}
+        found = self._survey(self.file, [(a, b) for a, b in pairs if a != b]).routes
+        return {
+            pair: replace(found.get(pair, LOCAL), overhead=self._overhead(*pair)) for pair in pairs
+        }
+
+    def _render(self) -> str:
+        scenario, template = self._scenario, self._scenario.platform.template
+        return render(
+            scenario.path("platform.template", template) if template else "sites.xml.j2",
+            scenario=scenario,
+            sites=scenario.sites,
+            links=scenario.links,
+            nodes=list(self.nodes.values()),
+            routes=self._network.site_routes(),
+        )
+
+    def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
+        """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
+        scenario, site = self._scenario, default_site(self._scenario)
+        if not scenario.nodes:
+            self.nodes = {name: Node(name, site, 0.0, group=name) for name in hosts}
+        for scheduler in scenario.scheduler_tables.values():
+            if scheduler.node in hosts and scheduler.node not in self.nodes:
+                self.nodes[scheduler.node] = Node(scheduler.node, scheduler.site or site, 0.0)
+        for name, node in self.nodes.items():
+            if name not in hosts:
+                raise scenario.error(
+                    "platform", f"it has no host {name!r}. {suggestion(name, hosts)}"
+                )
+            self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
+
+    def _stated_route(self, source: str, target: str) -> Route:
+        here, there = self.nodes[source].site, self.nodes[target].site
+        if route := self._network.route((source, here), (target, there)):
+            return route
+        raise self._scenario.error(
+            "links", f"no route leads from {here!r} to {there!r}. Add [[links]] between them."
+        )
+
+    def _overhead(self, source: str, target: str) -> float:
+        crossings = self._network.crossings(self.nodes[source].site, self.nodes[target].site)
+        return sum(crossing.link.overhead for crossing in crossings or [])

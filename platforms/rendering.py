@@ -1,0 +1,44 @@
+"""Render SimGrid's XML from a Jinja template, ours or the user's."""
+
+import traceback
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from watsapi.errors import InputError
+from watsapi.files import read_text
+
+_BUNDLED = [Path(__file__).parents[1] / part / "templates" for part in ("platforms", "deployments")]
+
+
+def render(template: Path | str, **values: Any) -> str:
+    """Fill a bundled template, given by name, or a user's, which may extend a bundled one."""
+    if isinstance(template, str):
+        return _environment().get_template(template).render(values)
+    try:
+        return _environment(template.parent).from_string(read_text(template)).render(values)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{template}, line {error.lineno}: {error.message}") from None
+    except InputError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == "<template>"]
+        raise InputError(
+            f"{template}{''.join(lines[-1:])}: {type(error).__name__}: {error}. "
+            f"The template can use: {', '.join(values)}."
+        ) from None
+
+
+@cache
+def _environment(*user_folders: Path) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*_BUNDLED, *user_folders]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )

@@ -1,0 +1,1 @@
+"""Scenarios that can be given by name."""

@@ -1,0 +1,50 @@
+"""The record of a run's attempts, packed as numbers so that it stays small."""
+
+from __future__ import annotations
+
+from array import array
+
+from watsapi.core.task import STATUSES, Attempt
+
+FIELDS = (
+    "task",
+    "attempt",
+    "scheduler",
+    "worker",
+    "status",
+    "input_bytes",
+    "output_bytes",
+    "dispatch_s",
+    "delivered_s",
+    "start_s",
+    "finish_s",
+    "return_s",
+)
+NO_WORKER = -1
+_STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
+
+
+class Records:
+    """One scheduler's ended attempts: `len(FIELDS)` numbers each, one after the other."""
+
+    def __init__(self, scheduler: int) -> None:
+        self._scheduler = scheduler
+        self.numbers = array("d")
+
+    def add(self, attempt: Attempt, number: int, status: str, returned: float) -> None:
+        self.numbers.fromlist(
+            [
+                attempt.task.id,
+                number,
+                self._scheduler,
+                attempt.worker,
+                _STATUS_CODES[status],
+                attempt.input_bytes,
+                attempt.output_bytes,
+                attempt.dispatch,
+                attempt.delivered,
+                attempt.start,
+                attempt.finish,
+                returned,
+            ]
+        )

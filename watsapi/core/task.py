@@ -1,0 +1,58 @@
+"""A task, an attempt at it, and how that ended."""
+
+from __future__ import annotations
+
+from math import inf, nan
+from typing import NamedTuple
+
+COMPLETED = "completed"
+UNSCHEDULED = "unscheduled"
+STATUSES = (COMPLETED, UNSCHEDULED)
+
+
+class Task(NamedTuple):
+    """A piece of work. Times are seconds since the run began; no deadline is infinity."""
+
+    id: int
+    flops: float
+    input_bytes: int = 0
+    output_bytes: int = 0
+    arrival: float = 0.0
+    deadline: float = inf
+    kind: str = ""
+
+
+class Outcome(NamedTuple):
+    """What a policy learns of an attempt. Durations that never ended are NaN."""
+
+    status: str
+    runtime: float
+    response_time: float
+
+    @property
+    def completed(self) -> bool:
+        return self.status == COMPLETED
+
+
+class Attempt:
+    """A task on its way through a worker. The shell stamps each phase as it happens."""
+
+    __slots__ = (
+        "delivered",
+        "dispatch",
+        "finish",
+        "input_bytes",
+        "output_bytes",
+        "slot",
+        "start",
+        "task",
+        "worker",
+    )
+
+    def __init__(self, task: Task, worker: int, slot: int = 0) -> None:
+        self.task = task
+        self.worker = worker
+        self.slot = slot
+        self.input_bytes = task.input_bytes
+        self.output_bytes = task.output_bytes
+        self.dispatch = self.delivered = self.start = self.finish = nan

@@ -1,0 +1,154 @@
+"""What a scheduler knows of a worker: advertised figures, and the events it has seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+
+from watsapi.core.task import Task
+
+
+@dataclass(frozen=True)
+class WorkerSpec:
+    """A worker's advertised figures, and those of the route from one scheduler to it."""
+
+    index: int
+    name: str
+    site: str
+    speed: float
+    cores: int = 1
+    latency: float = 0.0
+    bandwidth: float = inf
+    overhead: float = 0.0
+    price: float = 0.0
+
+
+class Clock:
+    """The time of the scheduler's latest event."""
+
+    now = 0.0
+
+
+class Ledger:
+    """The scheduler's own account of a worker. Policies read it through `Worker`."""
+
+    def __init__(self, spec: WorkerSpec, clock: Clock) -> None:
+        self.spec = spec
+        self.clock = clock
+        self.view = Worker(self)
+        self.queued = 0
+        self.backlog_flops = 0.0
+        self.free_at = [0.0] * spec.cores
+        self._slot_backlog = [0.0] * spec.cores
+        self.battery = 1.0
+        self.signal: float | None = None
+        self.connected_since: float | None = 0.0
+        self.past_connections: list[float] = []
+
+    def book(self, task: Task) -> int:
+        """Count a task as assigned, and return the slot that is expected to run it."""
+        spec, free_at = self.spec, self.free_at
+        slot = free_at.index(min(free_at))
+        runtime = self.view.runtime(task)
+        there = self.clock.now + spec.overhead + spec.latency + task.input_bytes / spec.bandwidth
+        free_at[slot] = max(free_at[slot], there) + runtime
+        self._slot_backlog[slot] += runtime
+        self.queued += 1
+        self.backlog_flops += task.flops
+        return slot
+
+    def release(self, task: Task, slot: int) -> None:
+        """Count a task as returned, and correct its slot's estimate by when that happened."""
+        spec = self.spec
+        finished = self.clock.now - spec.latency - task.output_bytes / spec.bandwidth
+        self._slot_backlog[slot] -= self.view.runtime(task)
+        self.free_at[slot] = finished + self._slot_backlog[slot]
+        self.queued -= 1
+        self.backlog_flops -= task.flops
+        if not self.queued:  # Rounding must not make one idle worker look busier than another.
+            self.backlog_flops = 0.0
+            self._slot_backlog = [0.0] * spec.cores
+            self.free_at = [min(at, finished) for at in self.free_at]
+
+
+class Worker:
+    """A policy's read-only view of a worker, valid during the call that received it."""
+
+    __slots__ = ("_ledger", "_spec")
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._spec = ledger.spec
+
+    def __repr__(self) -> str:
+        return f"<Worker {self.name}>"
+
+    @property
+    def index(self) -> int:
+        """Its position among the run's workers, from 0."""
+        return self._spec.index
+
+    @property
+    def name(self) -> str:
+        return self._spec.name
+
+    @property
+    def site(self) -> str:
+        return self._spec.site
+
+    @property
+    def speed(self) -> float:
+        """The advertised flop/s of one core."""
+        return self._spec.speed
+
+    @property
+    def cores(self) -> int:
+        """How many tasks it runs at once."""
+        return self._spec.cores
+
+    @property
+    def price(self) -> float:
+        """The cost of a second of its time."""
+        return self._spec.price
+
+    @property
+    def queued(self) -> int:
+        """Tasks assigned to it whose results are not back."""
+        return self._ledger.queued
+
+    @property
+    def backlog_flops(self) -> float:
+        """The flops of the `queued` tasks."""
+        return self._ledger.backlog_flops
+
+    @property
+    def expected_wait(self) -> float:
+        """Estimated seconds until it has a core free for one more task."""
+        ledger = self._ledger
+        return max(0.0, min(ledger.free_at) - ledger.clock.now)
+
+    @property
+    def battery(self) -> float:
+        """The charge it last reported, from 0 to 1; 1 on mains."""
+        return self._ledger.battery
+
+    @property
+    def signal(self) -> float | None:
+        """The signal strength it last reported, in dBm; None on a wire."""
+        return self._ledger.signal
+
+    @property
+    def reliability(self) -> float:
+        """The mean seconds of its finished connections; with none, the time since the start."""
+        past = self._ledger.past_connections
+        return sum(past) / len(past) if past else self._ledger.clock.now
+
+    def runtime(self, task: Task) -> float:
+        """Estimate the seconds it would compute `task` for."""
+        return task.flops / self._spec.speed
+
+    def transfer_time(self, task: Task) -> float:
+        """Estimate the seconds to send `task` and get its result back, on an idle network."""
+        spec = self._spec
+        size = task.input_bytes + task.output_bytes
+        return spec.overhead + 2 * spec.latency + size / spec.bandwidth

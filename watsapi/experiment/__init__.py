@@ -1,0 +1,1 @@
+"""A scenario and its sweep, unrolled into runs that either shell can make."""

@@ -1,0 +1,73 @@
+"""Describe an experiment fully enough to recognise it, and to make it again."""
+
+import hashlib
+import inspect
+import platform
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import watsapi
+from watsapi.experiment.plan import Plan
+from watsapi.experiment.policies import FoundPolicy
+from watsapi.policies import BUNDLED
+from watsapi.results.layout import FORMAT, MANIFEST, RUNS, TASKS
+from watsapi.scenario.schema import Scenario
+
+
+def describe(plan: Plan, source: str, **more: Any) -> tuple[dict[str, Any], dict[str, Path]]:
+    """Return the manifest, and the files to copy beside it by the names they get there."""
+    files, copies = {}, {}
+    named = dict(pair for case in plan.cases for pair in _named_files(case.scenario))
+    policies = plan.policies.found.values()
+    named |= {p.label.rpartition(":")[0]: p.file for p in policies if p.file}
+    for name, path in named.items():
+        copy = path.name
+        while copy in (*copies, MANIFEST, RUNS, TASKS):
+            copy = f"other-{copy}"
+        copies[copy] = path
+        files[name] = {"copy": copy, "sha256": _digest([path])}
+    inputs = dict.fromkeys(file for case in plan.cases for file in case.source.payloads.files)
+    manifest = {
+        "format": FORMAT,
+        "source": source,
+        "scenario": plan.scenario.model_dump(mode="json", exclude_none=True),
+        "swept": list(plan.scenario.sweep.keys),
+        "seeds": plan.seeds,
+        "files": files,
+        "inputs_sha256": _digest(list(inputs)) if inputs else None,
+        "classes": {p.label: _code(p) for p in policies if not p.file and p.label not in BUNDLED},
+        "versions": {
+            "watsapi": watsapi.__version__,
+            "python": platform.python_version(),
+            "simgrid": more.pop("simgrid", None),
+        },
+        "notes": [],
+    }
+    return manifest | more, copies
+
+
+def _named_files(scenario: Scenario) -> Iterator[tuple[str, Path]]:
+    names = {
+        "platform.file": scenario.platform.file,
+        "platform.template": scenario.platform.template,
+        "deployment.template": scenario.deployment.template,
+        "workload.trace": scenario.workload.trace,
+    }
+    return ((name, scenario.path(key, name)) for key, name in names.items() if name)
+
+
+def _digest(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _code(policy: FoundPolicy) -> str:
+    """Return a class's source. Without one, no later run can be known to use the same class."""
+    try:
+        return inspect.getsource(policy.cls)
+    except (OSError, TypeError):
+        return f"# No source: {uuid.uuid4()}"

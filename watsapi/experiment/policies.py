@@ -1,0 +1,88 @@
+"""Find a policy from its name, its `file.py:Class`, or its class."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from watsapi.core.policy import Policy, overrides
+from watsapi.errors import suggestion
+from watsapi.policies import BUNDLED
+from watsapi.scenario.schema import Scenario
+from watsapi.usercode import load_file, user_traceback
+
+
+@dataclass(frozen=True)
+class FoundPolicy:
+    """A policy's class, under the label it has in results. Bundled ones have no `file`."""
+
+    label: str
+    cls: type[Policy]
+    file: Path | None = None
+
+    def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Keep the parameters that its constructor takes, as other policies share them."""
+        if not params:
+            return {}
+        known = inspect.signature(self.cls).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
+        return {name: value for name, value in params.items() if takes_any or name in known}
+
+
+class PolicyFinder:
+    """Loads each policy once. `classes` are those that a program passed in, by label."""
+
+    def __init__(self, classes: Mapping[str, type[Policy]]) -> None:
+        self._classes = {**BUNDLED, **classes}
+        self.found: dict[str, FoundPolicy] = {}
+
+    def find(self, scenario: Scenario, key: str, label: str) -> FoundPolicy:
+        if label not in self.found:
+            known = self._classes.get(label)
+            policy = FoundPolicy(label, known) if known else _from_file(scenario, key, label)
+            if not (overrides(policy.cls, "choose") or overrides(policy.cls, "schedule")):
+                raise scenario.error(
+                    key, f"{label} decides nothing. Give it a choose(self, task, workers) method."
+                )
+            self.found[label] = policy
+        return self.found[label]
+
+
+def check_params(scenario: Scenario, key: str, policies: list[FoundPolicy]) -> None:
+    """Refuse parameters that none of a scheduler's policies takes, or that one of them lacks."""
+    params = scenario.scheduler_tables[key].params
+    signatures = [inspect.signature(policy.cls) for policy in policies]
+    for name in params:
+        if not any(name in policy.accepted(params) for policy in policies):
+            hint = suggestion(name, [known for s in signatures for known in s.parameters])
+            raise scenario.error(f"{key}.params.{name}", f"no policy here takes it. {hint}")
+    for policy, signature in zip(policies, signatures, strict=True):
+        try:
+            signature.bind(**policy.accepted(params))
+        except TypeError as error:
+            raise scenario.error(f"{key}.params", f"{policy.label} is {error}. Add it.") from None
+
+
+def _from_file(scenario: Scenario, key: str, label: str) -> FoundPolicy:
+    file, _, name = (label, "", "") if label.endswith(".py") else label.rpartition(":")
+    if not file:
+        hint = suggestion(label, BUNDLED)
+        raise scenario.error(
+            key, f"there is no policy {label!r}. {hint} Give your own as file.py:Class."
+        )
+    path = scenario.path(key, file)
+    try:
+        module = load_file(str(path))
+    except (Exception, SystemExit) as error:
+        raise scenario.error(key, f"{file} does not load.\n{user_traceback(error)}") from None
+    classes = {
+        known: cls
+        for known, cls in vars(module).items()
+        if isinstance(cls, type) and issubclass(cls, Policy) and cls is not Policy
+    }
+    if name not in classes:
+        hint = suggestion(name, classes) if classes else "Derive it from watsapi.Policy."
+        problem = f"has no policy {name!r}" if name else f"needs a class, as in {file}:Class"
+        raise scenario.error(key, f"{file} {problem}. {hint}")
+    return FoundPolicy(label, classes[name], path)

@@ -1,0 +1,129 @@
+"""Turn the schedulers' records into rows of the results folder, as runs end."""
+
+import json
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import MofNCompleteColumn, Progress
+
+from watsapi.analysis.metrics import summarize
+from watsapi.core.records import FIELDS
+from watsapi.core.task import STATUSES
+from watsapi.errors import RunError
+from watsapi.experiment.manifest import describe
+from watsapi.experiment.plan import Plan, Run
+from watsapi.results.reading import Results
+from watsapi.results.writing import Attempts, Store
+from watsapi.workloads.taskset import TaskSet
+
+Out = str | os.PathLike[str] | None
+Finished = tuple[dict[str, float], Attempts]
+
+
+def tabulate(run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]) -> Finished:
+    """Return a run's metrics and attempts, from each scheduler's `Records.numbers`."""
+    numbers = np.concatenate([np.asarray(part) for part in records]).reshape(-1, len(FIELDS))
+    order = np.lexsort((numbers[:, FIELDS.index("attempt")], numbers[:, FIELDS.index("task")]))
+    columns = {
+        name: numbers[order, index].astype(float if name.endswith("_s") else np.int64, copy=False)
+        for index, name in enumerate(FIELDS)
+    }
+    ids, deployment = columns["task"], run.case.deployment
+    columns |= {
+        "flops": tasks.flops[ids],
+        "arrival_s": tasks.arrival[ids],
+        "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
+    }
+    names = {
+        "scheduler": [post.name for post in deployment.schedulers],
+        "worker": [node.name for node in deployment.workers],
+        "status": list(STATUSES),
+    }
+    capacity = sum(node.speed * node.cores for node in deployment.workers)
+    metrics = summarize(columns, warmup=run.case.scenario.workload.warmup, capacity=capacity)
+    return metrics, Attempts(columns, names)
+
+
+def record(
+    plan: Plan,
+    make: Callable[[list[Run]], Generator[Finished | str, None, None]],
+    *,
+    source: str,
+    out: Out,
+    overwrite: bool,
+    **about: Any,
+) -> Results:
+    """Have `make` do the runs that `out` lacks. It yields each one's records or its error."""
+    folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
+    failures: list[tuple[Run, str]] = []
+    try:
+        with Store(folder, *describe(plan, source, **about), overwrite=overwrite) as store:
+            runs = [run for run in plan if run.id not in store.rows]
+            with _progress_bar() as bar, closing(make(runs)) as outcomes:
+                title = escape(f"{plan.scenario.name}, {source}")
+                line = bar.add_task(title, total=len(plan), completed=len(store.rows))
+                for run, outcome in zip(runs, outcomes, strict=False):
+                    if isinstance(outcome, str):
+                        failures.append((run, outcome))
+                        store.add(_row(run, source, "failed") | {"error": outcome})
+                    else:
+                        store.add(_row(run, source, "completed") | outcome[0], outcome[1])
+                    bar.update(line, advance=1, refresh=run.id % (len(plan) // 200 + 1) == 0)
+        if failures:
+            kept = f" The others are in {folder}." if out and len(failures) < len(plan) else ""
+            raise RunError(
+                f"{len(failures)} of {len(plan)} runs failed.{kept} "
+                f"This is from {failures[0][0]}:\n{failures[0][1]}"
+            )
+    except BaseException:
+        if not out:
+            shutil.rmtree(folder)
+        raise
+    results = Results(folder)
+    if not out:
+        weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+    return results
+
+
+def _row(run: Run, source: str, status: str) -> dict[str, Any]:
+    case = run.case
+    modes = dict.fromkeys(post.options.dispatch for post in case.deployment.schedulers)
+    return {
+        "run_id": run.id,
+        "status": status,
+        "scenario": case.scenario.name,
+        "source": source,
+        "policy": case.policy_label,
+        "dispatch": "+".join(modes),
+        "workers": len(case.deployment.workers),
+        "repetition": run.repetition,
+        "seed": run.seed,
+        **{
+            key: json.dumps(value) if isinstance(value, dict | list) else value
+            for key, value in case.swept.items()
+        },
+    }
+
+
+def _progress_bar() -> Progress:
+    """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
+    console = Console(stderr=True)
+    return Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not (console.is_terminal or console.is_jupyter),
+    )

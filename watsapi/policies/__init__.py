@@ -1,0 +1,8 @@
+"""The bundled policies. Like the core, they are pushed to nodes and need only Python 3.8."""
+
+from __future__ import annotations
+
+from watsapi.core.policy import Policy
+from watsapi.policies import classic
+
+BUNDLED: dict[str, type[Policy]] = {**classic.POLICIES}

@@ -1,0 +1,88 @@
+"""The textbook heuristics for independent tasks."""
+
+from __future__ import annotations
+
+from heapq import nsmallest
+from operator import attrgetter
+from typing import Iterator
+
+from watsapi.core.policy import Policy
+from watsapi.core.task import Task
+from watsapi.core.worker import Worker
+
+
+class Random(Policy):
+    """Any worker, with equal chances."""
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        return self.rng.choice(workers)
+
+
+class RoundRobin(Policy):
+    """Each worker in turn."""
+
+    last = -1
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        worker = next((w for w in workers if w.index > self.last), workers[0])
+        self.last = worker.index
+        return worker
+
+
+class LeastLoaded(Policy):
+    """The worker with the fewest unfinished tasks per core."""
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        return min(workers, key=lambda w: w.queued / w.cores)
+
+
+class EarliestFinish(Policy):
+    """The worker with the least wait, transfer and runtime together."""
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        return soonest_back(task, workers)
+
+
+class MinMin(Policy):
+    """First the task that can finish soonest, on the worker where it does."""
+
+    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
+        # Runtime grows with flops on every worker, so the smallest task has the least minimum.
+        for task in sorted(pending, key=attrgetter("flops")):
+            yield task, soonest_done(task, workers)
+
+
+class MaxMin(Policy):
+    """First the task whose soonest finish is latest, on the worker where it is soonest."""
+
+    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
+        for task in sorted(pending, key=attrgetter("flops"), reverse=True):
+            yield task, soonest_done(task, workers)
+
+
+class EarliestDeadlineFirst(Policy):
+    """Holds tasks until a core is free, then sends the one with the nearest deadline."""
+
+    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
+        free_cores = sum(w.cores - w.queued for w in workers)
+        for task in nsmallest(free_cores, pending, key=attrgetter("deadline")):
+            yield task, soonest_back(task, [w for w in workers if w.queued < w.cores])
+
+
+def soonest_done(task: Task, workers: list[Worker]) -> Worker:
+    return min(workers, key=lambda w: w.expected_wait + w.runtime(task))
+
+
+def soonest_back(task: Task, workers: list[Worker]) -> Worker:
+    return min(workers, key=lambda w: w.expected_wait + w.transfer_time(task) + w.runtime(task))
+
+
+POLICIES: dict[str, type[Policy]] = {
+    "random": Random,
+    "round-robin": RoundRobin,
+    "least-loaded": LeastLoaded,
+    "earliest-finish": EarliestFinish,
+    "min-min": MinMin,
+    "max-min": MaxMin,
+    "edf": EarliestDeadlineFirst,
+}

@@ -1,0 +1,187 @@
+"""Write a results folder so that it is whole, and can be resumed, whenever it is cut short.
+
+Finished runs go into tasks.parquet in parts. Each part appears in one step and carries its own
+rows of runs.csv, so the parts alone say what is done.
+"""
+
+import csv
+import fcntl
+import json
+import os
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from watsapi.errors import InputError
+from watsapi.files import replacing
+from watsapi.results.layout import MANIFEST, RUN_METRICS, RUNS, TASK_COLUMNS, TASKS, escape_cell
+from watsapi.results.reading import read_manifest
+
+SAVE_EVERY_S = 2.0
+_ROWS_KEY = b"watsapi.runs"
+_SCHEMA = pa.schema(TASK_COLUMNS.items())
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """A run's rows of tasks.parquet. A text column holds positions in its `names`, or -1."""
+
+    columns: Mapping[str, NDArray[Any]]
+    names: Mapping[str, Sequence[str]]
+
+    def table(self, run_id: int) -> Any:
+        columns: dict[str, Any] = {**self.columns, "run_id": np.full(len(self.columns["task"]), run_id)}
+        for name, names in self.names.items():
+            positions = columns[name]
+            columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
+        return pa.table(columns, schema=_SCHEMA)
+
+
+class Store:
+    """Holds a results folder for one command. `rows` has the runs made so far, by id."""
+
+    def __init__(
+        self, folder: Path, manifest: Row, copies: Mapping[str, Path], *, overwrite: bool
+    ) -> None:
+        self._folder = folder
+        self._unsaved: list[tuple[Row, Any]] = []
+        self._saved_at = time.monotonic()
+        self._listed = 0
+        self.rows: dict[int, Row] = {}
+        self._lock = _lock(folder)
+        try:
+            self._open(manifest, copies, overwrite)
+        except BaseException:
+            os.close(self._lock)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._save()
+            self._list_runs()
+        finally:
+            os.close(self._lock)
+
+    def add(self, row: Row, attempts: Attempts | None = None) -> None:
+        """Keep a run. One without attempts has failed, and is made again on resuming."""
+        self.rows[row["run_id"]] = row
+        if attempts:
+            self._unsaved.append((row, attempts.table(row["run_id"])))
+        if row["source"] != "simulated" or time.monotonic() - self._saved_at > SAVE_EVERY_S:
+            self._save()
+            if len(self.rows) > self._listed * 1.1:  # Rewriting at every save would be quadratic.
+                self._list_runs()
+
+    def _open(self, manifest: Row, copies: Mapping[str, Path], overwrite: bool) -> None:
+        folder = self._folder
+        if (folder / MANIFEST).exists():
+            old = read_manifest(folder)
+            if not overwrite:
+                self.rows = self._saved_rows()
+            if not self.rows:
+                self._clear(old, keep=set(copies.values()))
+            elif differences := _differences(old, manifest):
+                raise InputError(
+                    f"{folder}: holds another experiment, which differs in {differences}. "
+                    "Choose another --out, or replace it with --overwrite."
+                )
+        elif any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder}: holds other files. Choose a new or empty folder as --out.")
+        with replacing(folder / MANIFEST) as draft:
+            draft.write_text(json.dumps(manifest, indent=2) + "\n")
+        for name, original in copies.items():
+            with replacing(folder / name) as draft:
+                shutil.copyfile(original, draft)
+        self._write_part("columns", _SCHEMA.empty_table(), [])
+
+    def _clear(self, manifest: Row, keep: set[Path]) -> None:
+        """Remove what an earlier experiment wrote, and nothing that its user added."""
+        copies = [Path(file["copy"]).name for file in manifest.get("files", {}).values()]
+        for path in [self._folder / name for name in (RUNS, *copies)]:
+            if path.absolute() not in keep:
+                path.unlink(missing_ok=True)
+        shutil.rmtree(self._folder / TASKS, ignore_errors=True)
+
+    def _saved_rows(self) -> dict[int, Row]:
+        rows = {}
+        for part in (self._folder / TASKS).glob("[!.]*.parquet"):
+            try:
+                saved = json.loads(pq.read_schema(part).metadata[_ROWS_KEY])
+            except (OSError, ValueError, KeyError, TypeError):
+                raise InputError(f"{part}: is damaged. Delete it to make its runs again.") from None
+            rows |= {row["run_id"]: row for row in saved}
+        return rows
+
+    def _save(self) -> None:
+        if self._unsaved:
+            rows, tables = zip(*self._unsaved, strict=True)
+            self._write_part(f"runs-{rows[0]['run_id']:07}", pa.concat_tables(tables), rows)
+            self._unsaved.clear()
+        self._saved_at = time.monotonic()
+
+    def _write_part(self, name: str, table: Any, rows: Sequence[Row]) -> None:
+        with replacing(self._folder / TASKS / f"{name}.parquet") as draft:
+            pq.write_table(table.replace_schema_metadata({_ROWS_KEY: json.dumps(rows)}), draft)
+
+    def _list_runs(self) -> None:
+        if not self.rows:
+            return
+        rows = [self.rows[run_id] for run_id in sorted(self.rows)]
+        own = dict.fromkeys(name for row in rows for name in row if name != "error")
+        header = dict.fromkeys([*own, *RUN_METRICS, "error"])
+        with (
+            replacing(self._folder / RUNS) as draft,
+            draft.open("w", newline="", encoding="utf-8") as file,
+        ):
+            writer = csv.writer(file)
+            writer.writerow(map(_cell, header))
+            writer.writerows([_cell(row.get(name)) for name in header] for row in rows)
+        self._listed = len(rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return escape_cell(value)
+    return None if value != value else value
+
+
+def _lock(folder: Path) -> int:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot hold results: {error.strerror}. Change --out.") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise InputError(
+            f"{folder}: another command is writing there. Wait for it, or change --out."
+        ) from None
+    except OSError:
+        pass  # Some network file systems have no locks.
+    return descriptor
+
+
+def _differences(old: Row, new: Row) -> str:
+    """Name what keeps `new` from carrying on `old`. More repetitions do carry it on."""
+    old, new = deepcopy(old), json.loads(json.dumps(new))
+    if new["seeds"][: len(old["seeds"])] == old["seeds"]:
+        old["scenario"]["sweep"]["repetitions"] = len(new["seeds"])
+    old, new = old | old["scenario"], new | new["scenario"]
+    ignored = {"scenario", "seeds", "versions", "notes"}
+    return ", ".join(key for key in old if key not in ignored and old[key] != new.get(key))

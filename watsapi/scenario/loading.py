@@ -1,0 +1,104 @@
+"""Open a scenario by path or bundled name, and change its keys."""
+
+import os
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from watsapi.errors import InputError, suggestion
+from watsapi.scenario.schema import FORMAT, Origin, Scenario
+from watsapi.scenario.sections import parse, read_toml
+from watsapi.scenario.sweep import dotted_items
+
+ScenarioLike = Scenario | str | os.PathLike[str]
+
+
+def bundled_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parents[1].glob("bundled/*.toml"))}
+
+
+def find(name: str | os.PathLike[str]) -> Path:
+    """Return the file of a scenario given by path or by bundled name."""
+    path, bundled = Path(name), bundled_scenarios()
+    if path.is_file():
+        return path
+    if str(name) in bundled:
+        return bundled[str(name)]
+    raise InputError(
+        f"{name}: is neither a scenario file nor a bundled scenario. "
+        + suggestion(str(name), [*bundled, *map(str, path.parent.glob("*.toml"))])
+    )
+
+
+def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> Scenario:
+    """Read and check a scenario. `set` replaces dotted keys, as in {"workload.count": 20}."""
+    if isinstance(scenario, Scenario):
+        origin = scenario.origin
+    else:
+        path = find(scenario)
+        table = {"name": path.stem} | read_toml(path)
+        if isinstance(version := table.get("format"), int) and version > FORMAT:
+            raise InputError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
+        origin = Origin(os.fspath(scenario), table, path.absolute().parent)
+    changes = set or {}
+    origin = replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)})
+    return revise(origin, changes)
+
+
+def revise(origin: Origin, changes: Mapping[str, Any]) -> Scenario:
+    """Return the scenario with some keys replaced, and no longer swept."""
+    table = deepcopy(origin.table)
+    if isinstance(sweep := table.setdefault("sweep", {}), dict):
+        sweep = table["sweep"] = dict(dotted_items(sweep))
+        for key in changes:
+            sweep.pop(key, None)
+            if key == "scheduler.policy":
+                sweep.pop("policy", None)
+    for key, value in changes.items():
+        path = key.split(".", 1 if key.startswith("sweep.") else -1)
+        if path[0] == "scheduler" and "schedulers" in table:
+            path[0] = "schedulers"
+        _put(table, path, _plain(value), f"{origin.label}: {key}")
+    scenario = parse(Scenario, table, origin.label)
+    scenario._origin = replace(origin, table=table)
+    return scenario
+
+
+def _put(table: Any, path: list[str], value: Any, place: str) -> None:
+    """Set a nested key. A list's entry goes by position or name; with neither, all are set."""
+    head, *rest = path
+    if isinstance(table, dict) and rest:
+        _put(table.setdefault(head, {}), rest, value, place)
+    elif isinstance(table, dict):
+        table[head] = value
+    elif not isinstance(table, list) or not all(isinstance(entry, dict) for entry in table):
+        raise InputError(f"{place}: there is no table that could hold {head!r}. Shorten the key.")
+    elif rest and (named := [entry for entry in table if entry.get("name") == head]):
+        _put(named[0], rest, value, place)
+    elif rest and head.isdecimal():
+        if int(head) >= len(table):
+            raise InputError(f"{place}: entries are numbered from 0 to {len(table) - 1}.")
+        _put(table[int(head)], rest, value, place)
+    else:
+        for entry in table:
+            _put(entry, path, deepcopy(value), place)
+
+
+def _plain(value: Any) -> Any:
+    """Turn the paths, ranges and numpy values that a program may pass into TOML's types."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _files_here(changes: Mapping[str, Any]) -> dict[str, Path]:
+    """Let a path that a caller gives start at the working folder, not at the scenario's."""
+    values = [_plain(value) for value in changes.values()]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    texts = [item for item in items if isinstance(item, str)]
+    names = [*texts, *(text.rpartition(":")[0] for text in texts)]
+    return {name: Path(name).absolute() for name in names if name and os.path.exists(name)}

@@ -1,0 +1,144 @@
+"""A whole scenario, and the checks that span its tables."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from watsapi.errors import InputError, suggestion
+from watsapi.scenario.limits import MAX_NODES, MAX_SITES
+from watsapi.scenario.platform import DeploymentOptions, Link, NodeGroup, PlatformOptions, Site
+from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.sweep import Sweep
+from watsapi.scenario.units import Seconds
+from watsapi.scenario.workload import Workload
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a scenario came from: what to call it, its raw table, and where its files lie."""
+
+    label: str
+    table: dict[str, Any]
+    folder: Path
+    elsewhere: Mapping[str, Path] = field(default_factory=dict)
+
+
+class SchedulerOptions(Section):
+    name: Name | None = None
+    site: Name | None = None
+    node: Name | None = None
+    works: bool = False
+    policy: str = "round-robin"
+    params: dict[str, Any] = Field(default_factory=dict)
+    dispatch: Literal["eager", "rounds"] = "eager"
+    overhead: Seconds = 0.0
+    share: float = Field(1.0, gt=0)
+    workers: list[Name] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check_it_can_work(self) -> Self:
+        if self.works and not self.node:
+            raise MistakeError("works", 'needs node = "…", to say which listed node it shares.')
+        return self
+
+
+class Scenario(Section):
+    """A checked scenario, in SI units. `load` makes one."""
+
+    format: int = Field(FORMAT, ge=1)
+    kind: Literal["tasks"] = "tasks"
+    name: Name
+    description: str = ""
+    seed: int = Field(1, ge=0, lt=2**63)
+    sites: list[Site] = Field(default_factory=list, max_length=MAX_SITES)
+    links: list[Link] = Field(default_factory=list)
+    nodes: list[NodeGroup] = Field(default_factory=list)
+    platform: PlatformOptions = PlatformOptions()
+    deployment: DeploymentOptions = DeploymentOptions()
+    scheduler: SchedulerOptions | None = None
+    schedulers: list[SchedulerOptions] = Field(default_factory=list)
+    workload: Workload
+    sweep: Sweep = Sweep()
+
+    _origin: Origin = PrivateAttr()
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @property
+    def scheduler_tables(self) -> dict[str, SchedulerOptions]:
+        """Each scheduler's options, by their key in the file."""
+        listed = {f"schedulers.{index}": table for index, table in enumerate(self.schedulers)}
+        return listed or {"scheduler": self.scheduler or SchedulerOptions()}
+
+    def error(self, key: str, problem: str) -> InputError:
+        """Return an error that points at one of the scenario's keys."""
+        return InputError(f"{self._origin.label}: {key}: {problem}")
+
+    def path(self, key: str, name: str) -> Path:
+        """Find the file or folder that `key` names."""
+        path = self._origin.elsewhere.get(name) or self._origin.folder / Path(name).expanduser()
+        if not path.exists():
+            raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
+        return path
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if sum(group.count or 1 for group in self.nodes) > MAX_NODES:
+            raise MistakeError("nodes", f"there are more than {MAX_NODES:,}, which is the limit.")
+        if self.scheduler and self.schedulers:
+            raise MistakeError("schedulers", "cannot go with [scheduler]. Keep one of them.")
+        _check_distinct("sites", (site.name for site in self.sites))
+        _check_distinct("nodes", (name for group in self.nodes for name in group.names))
+        _check_distinct("links", (" to ".join(sorted(link.between)) for link in self.links))
+        _check_distinct("schedulers", (table.name for table in self.schedulers if table.name))
+        return self
+
+    @model_validator(mode="after")
+    def _check_sites(self) -> Self:
+        if not self.sites and not (self.platform.file or self.platform.template):
+            raise MistakeError("sites", "is missing. Add [[sites]], or a [platform] file.")
+        for index, link in enumerate(self.links):
+            if link.between[0] == link.between[1]:
+                raise MistakeError(f"links.{index}.between", "should name two different sites.")
+            for site in link.between:
+                self._check_site(f"links.{index}.between", site)
+        for index, group in enumerate(self.nodes):
+            self._check_site(f"nodes.{index}.site", group.site)
+        for key, scheduler in self.scheduler_tables.items():
+            if scheduler.site or not scheduler.node:
+                self._check_site(f"{key}.site", scheduler.site)
+        return self
+
+    def _check_site(self, key: str, site: str | None) -> None:
+        names = [site.name for site in self.sites]
+        if site is None and len(names) > 1:
+            raise MistakeError(key, f"is missing. {suggestion('', names)}")
+        if site and names and site not in names:
+            raise MistakeError(key, f"there is no site {site!r}. {suggestion(site, names)}")
+
+    @model_validator(mode="after")
+    def _check_nodes(self) -> Self:
+        from_file = self.platform.file is not None
+        if not self.nodes and not from_file:
+            raise MistakeError("nodes", "is missing. Add [[nodes]] with a name and a speed.")
+        for index, group in enumerate(self.nodes):
+            if from_file and (group.speed or group.cores):
+                key = f"nodes.{index}.{'speed' if group.speed else 'cores'}"
+                raise MistakeError(key, "comes from the platform file. Remove it here.")
+            if not from_file and group.speed is None:
+                raise MistakeError(f"nodes.{index}.speed", 'is missing. Write it like "60Mf".')
+        return self
+
+
+def _check_distinct(key: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise MistakeError(key, f"{name!r} appears {count} times. Rename or remove one.")

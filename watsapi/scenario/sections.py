@@ -1,0 +1,93 @@
+"""Check a TOML file's tables against pydantic models, with errors that a person can act on."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from watsapi.errors import InputError, suggestion
+from watsapi.files import read_text
+
+MAX_TOML_BYTES = 10_000_000
+MAX_ERRORS_SHOWN = 5
+
+
+class MistakeError(ValueError):
+    """A mistake that a table's own check found, at `key` within that table."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A TOML table that refuses unknown keys and values of the wrong type."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if isinstance(table, dict):
+            for key in table:
+                if key not in cls.model_fields:
+                    raise MistakeError(key, f"unknown key. {suggestion(key, cls.model_fields)}")
+        return table
+
+
+def _printable(name: str) -> str:
+    if not name or name != name.strip() or not name.isprintable() or len(name) > 200:
+        raise ValueError(
+            f"{name!r:.220} cannot be a name. "
+            "Use 1 to 200 printable characters, with no space at either end."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_printable)]
+S = TypeVar("S", bound=Section)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: is not valid TOML: {error}. "
+            'Text and values with units need quotes, as in latency = "5ms".'
+        ) from None
+
+
+def parse(model: type[S], table: dict[str, Any], source: str | Path) -> S:
+    """Return `table` as a `model`, or raise an error that names `source` and each wrong key."""
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        lines = [f"{source}: {_describe(found)}" for found in error.errors()[:MAX_ERRORS_SHOWN]]
+        raise InputError("\n".join(lines)) from None
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = list(error["loc"])
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, MistakeError):
+        place.append(cause.key)
+    if cause:
+        problem = str(cause)
+    elif error["type"] == "missing":
+        problem = "is missing. Add it."
+    elif error["type"] == "model_type":
+        problem = f"should be a table, as in [{place[0]}], not {error['input']!r:.60}."
+    elif error["type"] == "list_type" and isinstance(error["input"], dict):
+        problem = f"should be a list of tables. Write [[{place[-1]}]], with double brackets."
+    else:
+        problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}."
+    return f"{_dotted(place)}: {problem}"
+
+
+def _dotted(place: Sequence[str | int]) -> str:
+    """Spell a place as `--set` takes it. Parts in angle brackets are the tags of unions."""
+    return ".".join(str(part) for part in place if not str(part).startswith("<"))

@@ -1,0 +1,78 @@
+"""Quantities as SimGrid writes them, turned into flops, bytes and seconds."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+_DECIMAL = {prefix: 1000**power for power, prefix in enumerate(["", *"kMGTP"])}
+_BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTP", 1)}
+_SIZES = {
+    prefix + unit: Decimal(factor) / per_byte
+    for prefix, factor in (_DECIMAL | _BINARY).items()
+    for unit, per_byte in [("B", 1), ("b", 8)]
+}
+_QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*([^\W\d]*)\s*")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A kind of quantity, and the units it may be written in."""
+
+    name: str
+    units: dict[str, Decimal]
+    examples: str
+
+    def parse(self, value: object) -> float:
+        """Return a number, or a string such as "5ms", in SI units."""
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            number = float(Decimal(value))
+        elif isinstance(value, str) and (match := _QUANTITY.fullmatch(value)):
+            number = float(Decimal(match[1]) * self._factor(match[2]))
+        else:
+            raise ValueError(f"{value!r} is not {self.name}. Write it like {self.examples}.")
+        if not math.isfinite(number):
+            raise ValueError(f"{value!r} is not finite. Write it like {self.examples}.")
+        return number
+
+    def _factor(self, unit: str) -> Decimal:
+        if unit in self.units or not unit:
+            return self.units.get(unit, Decimal(1))
+        alike = [known for known in self.units if known.lower().replace("i", "") == unit.lower()]
+        if alike:
+            raise ValueError(
+                f"the unit {unit!r} is unclear, as letter case matters. "
+                f"Write {' or '.join(alike)}."
+            )
+        raise ValueError(f"{unit!r} is not a unit of {self.name}. Write it like {self.examples}.")
+
+
+TIME = Dimension(
+    "a time",
+    {unit: Decimal(1000) ** -power for power, unit in enumerate(["s", "ms", "us", "ns", "ps"])}
+    | {"µs": Decimal("1e-6"), "m": Decimal(60), "min": Decimal(60), "h": Decimal(3600)}
+    | {"d": Decimal(86400), "w": Decimal(604800)},
+    '"0.5ms" or "2s"',
+)
+SIZE = Dimension("a size", _SIZES, '"173kB" or "2MiB"')
+BANDWIDTH = Dimension(
+    "a bandwidth", {f"{unit}ps": size for unit, size in _SIZES.items()}, '"100Mbps" or "12.5MBps"'
+)
+FLOPS = Dimension(
+    "a number of flops",
+    {
+        prefix + unit: Decimal(factor)
+        for prefix, factor in _DECIMAL.items()
+        for unit in ["f", "flop", "flops"]
+    },
+    '"600Mf" or "1.5Gf"',
+)
+
+Seconds = Annotated[float, Field(ge=0), BeforeValidator(TIME.parse)]
+Duration = Annotated[float, Field(gt=0), BeforeValidator(TIME.parse)]
+Bytes = Annotated[float, Field(ge=0, le=1e15), BeforeValidator(SIZE.parse)]
+Bandwidth = Annotated[float, Field(gt=0), BeforeValidator(BANDWIDTH.parse)]
+Flops = Annotated[float, Field(gt=0), BeforeValidator(FLOPS.parse)]

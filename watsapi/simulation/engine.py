@@ -1,0 +1,95 @@
+"""The one module that touches SimGrid, and so holds every difference between its versions."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from watsapi.errors import RunError
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    saved = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+try:
+    with _without_stderr():
+        import simgrid
+except ImportError as error:
+    raise RunError(f"SimGrid does not load ({error}). Run `watsapi setup`.") from None
+
+Host = Any
+VERSION: str = simgrid.simgrid_version
+
+Semaphore = simgrid.Semaphore
+sleep_for: Callable[[float], None] = simgrid.this_actor.sleep_for
+transfer: Callable[[Host, Host, int], None] = simgrid.Comm.sendto
+_exec_async = simgrid.this_actor.exec_async
+
+# SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
+# stated latencies and bandwidths mean what they say.
+_NETWORK_SETTINGS = {
+    "CM02": ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e18"],
+    "LV08": ["network/model:LV08"],
+}
+
+
+def compute(flops: float) -> None:
+    """Work on the calling actor's host. On 3.32 this takes fewer hand-offs than `execute`."""
+    _exec_async(flops).wait()
+
+
+class Engine:
+    """A loaded platform and its actors. A process can only ever make one.
+
+    An exception that left an actor would abort the process, so `fail` gets it instead.
+    """
+
+    def __init__(
+        self, platform: Path, network_model: str, fail: Callable[[BaseException], NoReturn]
+    ) -> None:
+        settings = [f"--cfg={setting}" for setting in _NETWORK_SETTINGS[network_model]]
+        self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
+        self._fail = fail
+        try:
+            self._engine.load_platform(str(platform))
+        except (RuntimeError, ValueError, simgrid.AssertionError) as error:
+            raise RunError(f"SimGrid stopped: {error}") from None
+        self.hosts: dict[str, Host] = {host.name: host for host in self._engine.all_hosts}
+        self.now: Callable[[], float] = partial(getattr, simgrid.Engine, "clock")
+
+    def spawn(self, name: str, host: Host, body: Callable[[], object]) -> None:
+        """Start one more actor."""
+        if hasattr(host, "add_actor"):
+            host.add_actor(name, self._guarded(body))
+        else:
+            simgrid.Actor.create(name, host, self._guarded(body))
+
+    def run(self, deployment: Path, functions: Mapping[str, Callable[..., object]]) -> NoReturn:
+        """Start the actors that a deployment file lists. One of them must end the process."""
+        for name, function in functions.items():
+            self._engine.register_actor(name, self._guarded(function))
+        self._engine.load_deployment(str(deployment))
+        self._engine.run()
+        raise RunError("The simulation came to a halt before its tasks had ended.")
+
+    def _guarded(self, body: Callable[..., object]) -> Callable[..., None]:
+        def actor(*arguments: str) -> None:
+            try:
+                body(*arguments)
+            except simgrid.ActorKilled:
+                raise
+            except BaseException as error:
+                self._fail(error)
+
+        return actor

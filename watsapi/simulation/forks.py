@@ -1,0 +1,156 @@
+"""Give each simulation a process of its own, as SimGrid allows one engine per process."""
+
+import ctypes
+import os
+import re
+import signal
+import socket
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, NoReturn, TypeVar
+
+from watsapi.core.policy import PolicyError
+from watsapi.errors import WatsapiError
+from watsapi.usercode import user_traceback
+
+T = TypeVar("T")
+
+LOOKAHEAD_PER_PROCESS = 8
+_PR_SET_PDEATHSIG = 1
+_SIMGRID_PREFIX = re.compile(r"^(\[[^]]*\] *)+(\S+:\d+: *)?(\[\w+/\w+\] *)?")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a process gave no answer."""
+
+    message: str
+
+
+class Reply(Generic[T]):
+    """A child's way to answer and exit, from any actor and without unwinding the others."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def __call__(self, answer: T | Failure) -> NoReturn:
+        self._pipe.send(answer)
+        for stream in sys.stdout, sys.stderr:
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(0)
+
+    def fail(self, error: BaseException) -> NoReturn:
+        ours = isinstance(error, PolicyError | WatsapiError)
+        self(Failure(str(error) if ours else user_traceback(error)))
+
+
+Job = Callable[[Reply[T]], object]
+
+
+def usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure, None, None]:
+    """Run each job in a fresh child, some at a time, and yield their answers in order."""
+    waiting = iter(jobs)
+    started: deque[_Child[T]] = deque()
+    running: dict[Any, _Child[T]] = {}
+    try:
+        while True:
+            room = min(processes - len(running), processes * LOOKAHEAD_PER_PROCESS - len(started))
+            for job in islice(waiting, room):
+                started.append(child := _Child(job))
+                running[child.pipe] = child
+            if not started:
+                return
+            if started[0].pipe not in running:
+                yield started.popleft().answer
+                continue
+            for pipe in wait(list(running)):
+                running.pop(pipe).collect()
+    finally:
+        for child in running.values():
+            os.kill(child.pid, signal.SIGKILL)
+            child.reap()
+
+
+class _Child(Generic[T]):
+    answer: T | Failure
+
+    def __init__(self, job: Job[T]) -> None:
+        self.pipe, theirs = Pipe(duplex=False)
+        self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        sys.stdout.flush()
+        # Not multiprocessing, which refuses children to daemons such as Dask's workers.
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                self._work(job, Reply(theirs))
+            finally:
+                os._exit(1)
+        theirs.close()
+
+    def _work(self, job: Job[T], reply: Reply[T]) -> None:
+        try:
+            # Users' prints keep going to standard error; SimGrid's go to the log.
+            sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+            os.dup2(self._log.fileno(), 2)
+            if sys.platform == "linux":
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                _pin()
+            job(reply)
+        except BaseException as error:
+            reply.fail(error)
+
+    def collect(self) -> None:
+        try:
+            self.answer = self.pipe.recv()
+        except (EOFError, OSError):
+            self._log.seek(0)
+            log = self._log.read()
+            self.answer = Failure(_cause_of_death(self.reap(), log))
+        else:
+            self.reap()
+
+    def reap(self) -> int:
+        self.pipe.close()
+        self._log.close()
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def _pin() -> None:
+    """Keep the actors' threads on one CPU, which makes their hand-offs several times quicker.
+
+    A CPU is claimed by binding a name that the kernel frees when this process ends, so that the
+    runs of separate commands keep off each other too.
+    """
+    allowed = sorted(os.sched_getaffinity(0))
+    claim = socket.socket(socket.AF_UNIX)
+    chosen = allowed[os.getpid() % len(allowed)]
+    for cpu in allowed:
+        with suppress(OSError):
+            claim.bind(f"\0watsapi-cpu-{cpu}")
+            chosen = cpu
+            break
+    claim.detach()
+    with suppress(OSError):
+        os.sched_setaffinity(0, {chosen})
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
+def _cause_of_death(code: int, log: str) -> str:
+    """Keep SimGrid's complaint, without its C++ backtrace."""
+    lines = log.split("Backtrace")[0].splitlines()
+    if complaint := " ".join(_SIMGRID_PREFIX.sub("", line).strip() for line in lines[:3]).strip():
+        return f"SimGrid stopped: {complaint}"
+    cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+    return f"The simulation's process ended without a result ({cause})."

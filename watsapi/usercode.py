@@ -1,0 +1,32 @@
+"""Load a user's Python file, and show its errors without our frames around them."""
+
+# Workers use this for kernels, so it keeps to Python 3.5 syntax.
+import os
+import sys
+import traceback
+import zlib
+from types import ModuleType
+
+_OUR_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
+
+
+def load_file(path: str) -> ModuleType:
+    """Run a file as a new module, which may import the files beside it."""
+    name = "watsapi_user_" + format(zlib.crc32(os.fsencode(path)), "x")
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = path
+    if os.path.dirname(path) not in sys.path:
+        sys.path.append(os.path.dirname(path))
+    with open(path, "rb") as source:
+        exec(compile(source.read(), path, "exec"), vars(module))
+    return module
+
+
+def user_traceback(error: BaseException) -> str:
+    """Format an exception from the first frame that is not Watsapi's, or whole if all are."""
+    frame = error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename.startswith(_OUR_FOLDER):
+        frame = frame.tb_next
+    if frame is None and not isinstance(error, SyntaxError):
+        frame = error.__traceback__
+    return "".join(traceback.format_exception(type(error), error, frame)).rstrip()

@@ -1,0 +1,72 @@
+"""Turn a scenario's `[workload]` and a seed into tasks."""
+
+from math import inf
+
+import numpy as np
+
+from watsapi.scenario.distributions import Distribution
+from watsapi.scenario.schema import Scenario
+from watsapi.workloads.payloads import Payloads, payloads_of
+from watsapi.workloads.sampling import draw, stream
+from watsapi.workloads.taskset import Floats, Integers, TaskSet
+from watsapi.workloads.traces import read_trace
+
+
+class TaskSource:
+    """Reads a workload's files once, and draws the tasks of each run."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._workload = workload = scenario.workload
+        self.payloads: Payloads = payloads_of(scenario)
+        self._trace = {}
+        self.count = workload.count or len(self.payloads.files)
+        if workload.trace:
+            path = scenario.path("workload.trace", workload.trace)
+            trace = read_trace(path, relative_deadlines=workload.relative_deadlines)
+            rows = len(trace["flops"])
+            self.count = workload.count or rows
+            if self.count > rows:
+                raise scenario.error("workload.count", f"the trace has only {rows}. Lower it.")
+            self._trace = {name: column[: self.count] for name, column in trace.items()}
+        if workload.warmup >= self.count:
+            raise scenario.error("workload.warmup", f"leaves none of {self.count} tasks. Lower it.")
+
+    def draw(self, seed: int) -> TaskSet:
+        workload, payloads = self._workload, self.payloads
+        arrival = self._arrivals(seed)
+        deadline = arrival + self._draw(workload.deadline or inf, seed, "deadline")
+        return TaskSet(
+            flops=self._traced("flops", self._draw(workload.flops or 0.0, seed, "flops")),
+            input_bytes=self._sizes("input_bytes", workload.input, payloads.input_sizes, seed),
+            output_bytes=self._sizes("output_bytes", workload.output, payloads.output_sizes, seed),
+            arrival=arrival,
+            deadline=self._traced("deadline_s", deadline),
+            kind=self._trace.get("kind", np.full(self.count, "", dtype=object)),
+        )
+
+    def _arrivals(self, seed: int) -> Floats:
+        rate = self._workload.rate
+        if self._trace:
+            return self._trace["arrival_s"]
+        if self._workload.arrival == "batch" or rate is None:
+            return np.zeros(self.count)
+        if self._workload.arrival == "periodic":
+            return np.arange(self.count) / rate
+        return np.cumsum(stream(seed, "arrival").exponential(1 / rate, self.count))
+
+    def _sizes(
+        self, column: str, stated: float | Distribution[float] | None, real: list[int], seed: int
+    ) -> Integers:
+        """Prefer the trace's sizes, then the stated ones, then those of the real data."""
+        if stated is None:
+            sizes = np.resize(np.array(real, dtype=float), self.count)
+        else:
+            sizes = self._draw(stated, seed, column)
+        return np.rint(self._traced(column, sizes)).astype(np.int64)
+
+    def _draw(self, quantity: float | Distribution[float], seed: int, purpose: str) -> Floats:
+        return draw(quantity, stream(seed, purpose), self.count)
+
+    def _traced(self, column: str, otherwise: Floats) -> Floats:
+        traced = self._trace.get(column, otherwise)
+        return np.where(np.isnan(traced), otherwise, traced)
