@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
+from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.schema import Scenario
-
-SCHEDULER_SPEED = 1e9
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,14 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
         name: Node(
             name,
             group.site or site,
-            group.speed or 0.0,
+            speed,
             group.cores or 1,
             group.name,
             group.advertised_speed,
             group.price,
         )
         for group in scenario.nodes
-        for name in group.names
+        for name, speed in zip(group.names, group.speeds, strict=True)
     }
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.node:
@@ -56,5 +55,5 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
             raise scenario.error(
                 key, f'a node is already named {name!r}. Rename it, or add node = "{name}" here.'
             )
-        nodes[name] = Node(name, scheduler.site or site, SCHEDULER_SPEED)
+        nodes[name] = Node(name, scheduler.site or site, NOMINAL_SPEED)
     return nodes

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from watsapi.errors import InputError as InputError
     from watsapi.errors import RunError as RunError
     from watsapi.errors import WatsapiError as WatsapiError
+    from watsapi.experiment.simulating import simulate as simulate
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
-    from watsapi.experiment.simulating import simulate as simulate
     from watsapi.validation.campaign import validate as validate
 
 __version__ = "0.1.0"

@@ -16,6 +16,10 @@ class RunError(WatsapiError):
     """A run failed after it had started. Commands exit with status 1."""
 
 
+class WatsapiWarning(UserWarning):
+    """A run went ahead, but its results may not mean what they seem to."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the known word nearest to a wrong one, or lists them."""
     by_folded = {name.casefold(): name for name in known}

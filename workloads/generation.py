@@ -10,6 +10,10 @@ from watsapi.workloads.payloads import Payloads, payloads_of
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers, TaskSet
 from watsapi.workloads.traces import read_trace
+from watsapi.workloads.work import work_of
+
+# What policies are told of tasks whose flops nobody has measured yet.
+NOMINAL_FLOPS = 1e9
 
 
 class TaskSource:
@@ -18,6 +22,8 @@ class TaskSource:
     def __init__(self, scenario: Scenario) -> None:
         self._workload = workload = scenario.workload
         self.payloads: Payloads = payloads_of(scenario)
+        self.work = work_of(scenario)
+        self.knows_flops = not workload.is_unmeasured
         self._trace = {}
         self.count = workload.count or len(self.payloads.files)
         if workload.trace:
@@ -36,7 +42,7 @@ class TaskSource:
         arrival = self._arrivals(seed)
         deadline = arrival + self._draw(workload.deadline or inf, seed, "deadline")
         return TaskSet(
-            flops=self._traced("flops", self._draw(workload.flops or 0.0, seed, "flops")),
+            flops=self._traced("flops", self._draw(workload.flops or NOMINAL_FLOPS, seed, "flops")),
             input_bytes=self._sizes("input_bytes", workload.input, payloads.input_sizes, seed),
             output_bytes=self._sizes("output_bytes", workload.output, payloads.output_sizes, seed),
             arrival=arrival,

@@ -1,11 +1,13 @@
 """The real data behind tasks: what is sent to a node, and what should come back."""
 
-from functools import cached_property
 from pathlib import Path
 
+from watsapi.errors import InputError
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads import frames
 from watsapi.workloads.kernels import otsu
+
+MAX_INPUT_BYTES = 2_000_000_000
 
 
 class Payloads:
@@ -13,16 +15,37 @@ class Payloads:
 
     def __init__(self, files: list[Path]) -> None:
         self.files = files
+        self.items: list[bytes] = []
         self.input_sizes = [file.stat().st_size for file in files]
         self.output_sizes: list[int] = []
 
-    @cached_property
-    def items(self) -> list[bytes]:
-        return [file.read_bytes() for file in self.files]
+    def load(self) -> None:
+        """Read the `items`, which only real runs need."""
+        if sum(self.input_sizes) > MAX_INPUT_BYTES:
+            raise InputError(
+                f"{self.files[0].parent}: holds more than {MAX_INPUT_BYTES / 1e9:g} GB, the most "
+                "that a scheduler keeps in memory. Lower workload.count."
+            )
+        self.items = self.items or self._read()
 
-    def expected(self, item: int) -> bytes | None:
-        """Return the right output for an item, where it is known."""
+    def expected(self, task: int) -> bytes | None:
+        """Return a task's right output, where it is known."""
         return None
+
+    def suffix(self, task: int) -> str:
+        """Return the ending of a task's input file, if it is a plain one."""
+        suffix = self.files[task % len(self.files)].suffix if self.files else ""
+        return suffix if suffix[1:].isalnum() and suffix.isascii() else ""
+
+    def output_name(self, task: int) -> str:
+        stem = self.files[task % len(self.files)].name if self.files else "task"
+        return f"{task:05}-{stem}.out"
+
+    def _read(self) -> list[bytes]:
+        try:
+            return [file.read_bytes() for file in self.files]
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}. Mend or remove it.") from None
 
 
 class OtsuPayloads(Payloads):
@@ -35,14 +58,11 @@ class OtsuPayloads(Payloads):
         self.input_sizes = pixels
         self.output_sizes = [otsu.mask_size(count) for count in pixels]
 
-    @cached_property
-    def items(self) -> list[bytes]:
-        if self.files:
-            return [frames.read_frame(file) for file in self.files]
-        return frames.generate(self._generated)
+    def expected(self, task: int) -> bytes:
+        return otsu.with_scikit_image(self.items[task % len(self.items)])
 
-    def expected(self, item: int) -> bytes:
-        return otsu.with_scikit_image(self.items[item])
+    def _read(self) -> list[bytes]:
+        return [frames.read_frame(file) for file in self.files] or frames.generate(self._generated)
 
 
 def payloads_of(scenario: Scenario) -> Payloads:

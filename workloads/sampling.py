@@ -24,7 +24,10 @@ def draw(quantity: float | Distribution[float], rng: np.random.Generator, count:
     if not isinstance(quantity, Distribution):
         return np.full(count, quantity, dtype=float)
     if quantity.values is not None:
-        return rng.choice(np.array(quantity.values), count)
+        values = np.array(quantity.values)
+        return (
+            np.resize(values, count) if quantity.dist == "sequence" else rng.choice(values, count)
+        )
     if quantity.mean is None:
         return rng.uniform(quantity.min or 0.0, quantity.max or 0.0, count)
     if quantity.dist == "exponential":

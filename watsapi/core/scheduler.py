@@ -8,7 +8,7 @@ from typing import Iterable, Sequence
 from watsapi.core.pending import OneByOne, Planned
 from watsapi.core.policy import Policy, overrides
 from watsapi.core.records import NO_WORKER, Records
-from watsapi.core.task import COMPLETED, UNSCHEDULED, Attempt, Outcome, Task
+from watsapi.core.task import COMPLETED, LOSSES, UNSCHEDULED, Attempt, Outcome, Task
 from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
 
 
@@ -18,6 +18,7 @@ class Scheduler:
     A shell reports events with their time, which never runs backwards. It calls `assign` while
     `ready`, otherwise waits for an event or for `next_arrival`, and stops once `finished`.
     With `rounds`, each worker gets one task, and the next round waits for all their results.
+    A lost task goes back to the policy up to `resubmit` times.
     """
 
     def __init__(
@@ -28,9 +29,12 @@ class Scheduler:
         *,
         index: int = 0,
         rounds: bool = False,
+        resubmit: int = 0,
     ) -> None:
         self.rounds = rounds
         self._policy = policy
+        self._resubmit = resubmit
+        self._resubmitted: dict[int, int] = {}
         self._learns = overrides(type(policy), "on_result")
         plans = overrides(type(policy), "schedule")
         self._pending = Planned(policy) if plans else OneByOne(policy)
@@ -93,7 +97,11 @@ class Scheduler:
         ledger.release(task, attempt.slot)
         self._in_flight -= 1
         returned = now if status == COMPLETED else nan
-        self._records.add(attempt, 0, status, returned)
+        number = self._resubmitted.get(task.id, 0)
+        self._records.add(attempt, number, status, returned)
+        if number < self._resubmit and status in LOSSES:
+            self._resubmitted[task.id] = number + 1
+            self._pending.add(task)
         if self._learns:
             outcome = Outcome(status, attempt.finish - attempt.start, returned - task.arrival)
             self._policy.on_result(task, ledger.view, outcome)
@@ -130,7 +138,8 @@ class Scheduler:
     def close(self) -> Records:
         """End what still waits as unscheduled, and return the records."""
         for task in self._pending:
-            self._records.add(Attempt(task, NO_WORKER), 0, UNSCHEDULED, nan)
+            number = self._resubmitted.get(task.id, 0)
+            self._records.add(Attempt(task, NO_WORKER), number, UNSCHEDULED, nan)
         return self._records
 
     def _start_round(self) -> None:

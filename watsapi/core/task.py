@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 COMPLETED = "completed"
 UNSCHEDULED = "unscheduled"
-STATUSES = (COMPLETED, UNSCHEDULED)
+KERNEL_ERROR = "kernel_error"
+TIMED_OUT = "timed_out"
+WORKER_DIED = "worker_died"
+WORKER_SILENT = "worker_silent"
+# Attempts that another worker, or another try, might complete.
+LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT)
+STATUSES = (COMPLETED, UNSCHEDULED, KERNEL_ERROR, *LOSSES)
 
 
 class Task(NamedTuple):

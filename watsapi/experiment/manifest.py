@@ -12,19 +12,24 @@ import watsapi
 from watsapi.experiment.plan import Plan
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.policies import BUNDLED
-from watsapi.results.layout import FORMAT, MANIFEST, RUNS, TASKS
+from watsapi.results.layout import FORMAT, MANIFEST, OUTPUTS, RUNS, TASKS
 from watsapi.scenario.schema import Scenario
+from watsapi.workloads.sources import with_imported_neighbours
 
 
 def describe(plan: Plan, source: str, **more: Any) -> tuple[dict[str, Any], dict[str, Path]]:
     """Return the manifest, and the files to copy beside it by the names they get there."""
-    files, copies = {}, {}
+    files = {}
+    copies: dict[str, Path] = {}
     named = dict(pair for case in plan.cases for pair in _named_files(case.scenario))
     policies = plan.policies.found.values()
-    named |= {p.label.rpartition(":")[0]: p.file for p in policies if p.file}
+    for label, file in ((p.label, p.file) for p in policies if p.file):
+        folder = Path(label.rpartition(":")[0]).parent
+        named |= {str(folder / path.name): path for path in with_imported_neighbours(file)}
+    named |= {name: path for case in plan.cases for name, path in case.source.work.files.items()}
     for name, path in named.items():
         copy = path.name
-        while copy in (*copies, MANIFEST, RUNS, TASKS):
+        while copy in (*copies, MANIFEST, OUTPUTS, RUNS, TASKS):
             copy = f"other-{copy}"
         copies[copy] = path
         files[name] = {"copy": copy, "sha256": _digest([path])}

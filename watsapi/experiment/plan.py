@@ -10,7 +10,9 @@ from typing import Any
 from watsapi.core.policy import Policy
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
+from watsapi.errors import suggestion
 from watsapi.experiment.policies import FoundPolicy, PolicyFinder, check_params
+from watsapi.platforms.nodes import Node
 from watsapi.platforms.platform import Platform
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
 from watsapi.scenario.loading import revise
@@ -31,6 +33,23 @@ class Case:
     source: TaskSource
     platform_file: Path
     deployment_file: Path
+    nodes: list[Node]
+
+    @property
+    def node_names(self) -> list[str]:
+        """The nodes that take part, of all the scenario's `nodes`."""
+        hosts = [post.node for post in self.deployment.schedulers]
+        return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
+
+    @property
+    def shares(self) -> list[float]:
+        return [post.options.share for post in self.deployment.schedulers]
+
+    @property
+    def failures(self) -> list[tuple[float, int]]:
+        """The scenario's failures of workers that take part, as (time, index) in order."""
+        indices = {node.name: index for index, node in enumerate(self.deployment.workers)}
+        return sorted((f.at, indices[f.node]) for f in self.scenario.failures if f.node in indices)
 
     @property
     def policy_label(self) -> str:
@@ -97,6 +116,8 @@ class Plan:
             self._sources[workload] = TaskSource(scenario)
         line_ups = self._line_ups(scenario)
         platform = Platform(scenario, self._scratch / f"platform-{len(self.cases)}.xml", survey)
+        nodes = list(platform.nodes.values())
+        _check_failures(scenario, nodes)
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
         for count in dict.fromkeys(counts or [None]):
             deployment = deploy(scenario, platform, count)
@@ -104,7 +125,7 @@ class Plan:
             file.write_text(render_deployment(scenario, deployment), encoding="utf-8")
             source = self._sources[workload]
             self.cases += [
-                Case(scenario, swept, deployment, policies, source, platform.file, file)
+                Case(scenario, swept, deployment, policies, source, platform.file, file, nodes)
                 for policies in line_ups
             ]
 
@@ -117,3 +138,11 @@ class Plan:
         for key, policy in zip(tables, own, strict=True):
             check_params(scenario, key, [policy, *swept])
         return [[policy] * len(tables) for policy in swept] or [own]
+
+
+def _check_failures(scenario: Scenario, nodes: list[Node]) -> None:
+    workers = [node.name for node in nodes if node.group]
+    for index, failure in enumerate(scenario.failures):
+        if failure.node not in workers:
+            hint = suggestion(failure.node, workers)
+            raise scenario.error(f"failures.{index}.node", f"no worker is {failure.node!r}. {hint}")

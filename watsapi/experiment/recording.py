@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from watsapi.analysis.metrics import summarize
 from watsapi.core.records import FIELDS
 from watsapi.core.task import STATUSES
-from watsapi.errors import RunError
+from watsapi.errors import RunError, WatsapiWarning
 from watsapi.experiment.manifest import describe
 from watsapi.experiment.plan import Plan, Run
 from watsapi.results.reading import Results
@@ -26,7 +28,16 @@ from watsapi.results.writing import Attempts, Store
 from watsapi.workloads.taskset import TaskSet
 
 Out = str | os.PathLike[str] | None
-Finished = tuple[dict[str, float], Attempts]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A run that came to its end. `fault` tells of trouble that the scenario did not ask for."""
+
+    metrics: dict[str, float]
+    attempts: Attempts
+    outputs: dict[str, bytes] = field(default_factory=dict)
+    fault: str = ""
 
 
 def tabulate(run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]) -> Finished:
@@ -39,7 +50,7 @@ def tabulate(run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]) -> Fi
     }
     ids, deployment = columns["task"], run.case.deployment
     columns |= {
-        "flops": tasks.flops[ids],
+        "flops": tasks.flops[ids] if run.case.source.knows_flops else np.full(len(ids), np.nan),
         "arrival_s": tasks.arrival[ids],
         "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
     }
@@ -50,7 +61,7 @@ def tabulate(run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]) -> Fi
     }
     capacity = sum(node.speed * node.cores for node in deployment.workers)
     metrics = summarize(columns, warmup=run.case.scenario.workload.warmup, capacity=capacity)
-    return metrics, Attempts(columns, names)
+    return Finished(metrics, Attempts(columns, names))
 
 
 def record(
@@ -72,14 +83,11 @@ def record(
                 title = escape(f"{plan.scenario.name}, {source}")
                 line = bar.add_task(title, total=len(plan), completed=len(store.rows))
                 for run, outcome in zip(runs, outcomes, strict=False):
-                    if isinstance(outcome, str):
-                        failures.append((run, outcome))
-                        store.add(_row(run, source, "failed") | {"error": outcome})
-                    else:
-                        store.add(_row(run, source, "completed") | outcome[0], outcome[1])
+                    if error := _keep(store, run, source, outcome):
+                        failures.append((run, error))
                     bar.update(line, advance=1, refresh=run.id % (len(plan) // 200 + 1) == 0)
         if failures:
-            kept = f" The others are in {folder}." if out and len(failures) < len(plan) else ""
+            kept = f" Records are in {folder}; the same command tries again." if out else ""
             raise RunError(
                 f"{len(failures)} of {len(plan)} runs failed.{kept} "
                 f"This is from {failures[0][0]}:\n{failures[0][1]}"
@@ -92,6 +100,19 @@ def record(
     if not out:
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
     return results
+
+
+def _keep(store: Store, run: Run, source: str, outcome: Finished | str) -> str | None:
+    """Store a run, and return its error if it failed: if it broke off, or a fault cost tasks."""
+    if isinstance(outcome, str):
+        store.add(_row(run, source, "failed") | {"error": outcome})
+        return outcome
+    failed = bool(outcome.fault) and outcome.metrics["completed"] < outcome.metrics["tasks"]
+    row = _row(run, source, "failed" if failed else "completed") | outcome.metrics
+    store.add(row | {"error": outcome.fault}, outcome.attempts, outcome.outputs)
+    if outcome.fault and not failed:
+        warnings.warn(f"{run} got over a fault: {outcome.fault}", WatsapiWarning, stacklevel=1)
+    return outcome.fault if failed else None
 
 
 def _row(run: Run, source: str, status: str) -> dict[str, Any]:

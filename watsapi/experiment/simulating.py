@@ -3,10 +3,12 @@
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
+from math import inf
 from typing import Unpack
 
 from watsapi.core.policy import instantiate
 from watsapi.core.scheduler import Scheduler
+from watsapi.core.task import WORKER_DIED
 from watsapi.errors import InputError
 from watsapi.experiment.options import RunOptions, planned
 from watsapi.experiment.plan import Run
@@ -14,8 +16,9 @@ from watsapi.experiment.recording import Finished, Out, record, tabulate
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.simulation.actors import SchedulerActor, WorkerActor
-from watsapi.simulation.engine import VERSION, Engine
+from watsapi.simulation.engine import VERSION, Engine, sleep_for
 from watsapi.simulation.forks import Failure, Reply, run_forked, usable_cpus
+from watsapi.workloads.noise import efforts
 
 
 def simulate(
@@ -42,13 +45,17 @@ def simulate(
                 yield answer.message if isinstance(answer, Failure) else answer
 
     with planned(scenario, options) as plan:
+        if not all(case.source.knows_flops for case in plan.cases):
+            raise plan.scenario.error(
+                "workload.flops", "a simulation needs it. State it, or run `watsapi calibrate`."
+            )
         return record(plan, make, source="simulated", out=out, overwrite=overwrite, simgrid=VERSION)
 
 
 def _simulate_run(run: Run, reply: Reply[Finished]) -> None:
     case, posts = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)
-    shares = tasks.split([post.options.share for post in posts])
+    shares = tasks.split(case.shares)
     cores = [
         Scheduler(
             instantiate(policy.cls, policy.accepted(post.options.params), run.seed, post.index),
@@ -56,16 +63,29 @@ def _simulate_run(run: Run, reply: Reply[Finished]) -> None:
             tasks.tasks(ids),
             index=post.index,
             rounds=post.options.dispatch == "rounds",
+            resubmit=post.options.resubmit,
         )
         for post, policy, ids in zip(posts, case.policies, shares, strict=True)
     ]
     engine = Engine(case.platform_file, case.scenario.platform.network_model, reply.fail)
-    workers = [WorkerActor(engine, node) for node in case.deployment.workers]
+    effort = efforts(case.scenario.noise, run.seed, len(tasks))
+    timeout = case.scenario.workload.timeout or inf
+    workers = [
+        WorkerActor(engine, node, effort(node.name), timeout) for node in case.deployment.workers
+    ]
     schedulers = [SchedulerActor(engine, post, cores[post.index], workers) for post in posts]
     records = {}
 
+    def fail_workers() -> None:
+        for at, worker in case.failures:
+            sleep_for(at - engine.now())
+            for actor in schedulers:
+                actor.lose(worker, WORKER_DIED)
+
     def scheduler(argument: str) -> None:
         index = int(argument)
+        if index == 0 and case.failures:
+            engine.spawn("failures", schedulers[0].host, fail_workers)
         schedulers[index].run()
         records[index] = cores[index].close().numbers
         if len(records) == len(posts):

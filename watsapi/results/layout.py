@@ -4,6 +4,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 RUNS = "runs.csv"
 TASKS = "tasks.parquet"
+OUTPUTS = "outputs"
 
 TASK_COLUMNS = {
     "run_id": "int64",

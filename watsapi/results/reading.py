@@ -55,7 +55,6 @@ class Results:
                 dtype=dict.fromkeys(RUN_TEXT_COLUMNS, str),
                 keep_default_na=False,
                 na_values=[""],
-                float_precision="round_trip",
             )
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None

@@ -23,7 +23,15 @@ from numpy.typing import NDArray
 
 from watsapi.errors import InputError
 from watsapi.files import replacing
-from watsapi.results.layout import MANIFEST, RUN_METRICS, RUNS, TASK_COLUMNS, TASKS, escape_cell
+from watsapi.results.layout import (
+    MANIFEST,
+    OUTPUTS,
+    RUN_METRICS,
+    RUNS,
+    TASK_COLUMNS,
+    TASKS,
+    escape_cell,
+)
 from watsapi.results.reading import read_manifest
 
 SAVE_EVERY_S = 2.0
@@ -41,7 +49,10 @@ class Attempts:
     names: Mapping[str, Sequence[str]]
 
     def table(self, run_id: int) -> Any:
-        columns: dict[str, Any] = {**self.columns, "run_id": np.full(len(self.columns["task"]), run_id)}
+        columns: dict[str, Any] = {
+            **self.columns,
+            "run_id": np.full(len(self.columns["task"]), run_id),
+        }
         for name, names in self.names.items():
             positions = columns[name]
             columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
@@ -76,11 +87,19 @@ class Store:
         finally:
             os.close(self._lock)
 
-    def add(self, row: Row, attempts: Attempts | None = None) -> None:
-        """Keep a run. One without attempts has failed, and is made again on resuming."""
+    def add(
+        self, row: Row, attempts: Attempts | None = None, outputs: Mapping[str, bytes] | None = None
+    ) -> None:
+        """Keep a run. One that failed is made again on resuming."""
+        for name, data in (outputs or {}).items():
+            with replacing(self._folder / OUTPUTS / f"run-{row['run_id']}" / name) as draft:
+                draft.write_bytes(data)
         self.rows[row["run_id"]] = row
         if attempts:
             self._unsaved.append((row, attempts.table(row["run_id"])))
+        elif row["source"] != "simulated":
+            self._part(f"runs-{row['run_id']:07}").unlink(missing_ok=True)
+        # A real run is dear, and a part to itself lets a second try replace it.
         if row["source"] != "simulated" or time.monotonic() - self._saved_at > SAVE_EVERY_S:
             self._save()
             if len(self.rows) > self._listed * 1.1:  # Rewriting at every save would be quadratic.
@@ -114,16 +133,17 @@ class Store:
         for path in [self._folder / name for name in (RUNS, *copies)]:
             if path.absolute() not in keep:
                 path.unlink(missing_ok=True)
-        shutil.rmtree(self._folder / TASKS, ignore_errors=True)
+        for name in TASKS, OUTPUTS:
+            shutil.rmtree(self._folder / name, ignore_errors=True)
 
     def _saved_rows(self) -> dict[int, Row]:
-        rows = {}
+        rows: dict[int, Row] = {}
         for part in (self._folder / TASKS).glob("[!.]*.parquet"):
             try:
                 saved = json.loads(pq.read_schema(part).metadata[_ROWS_KEY])
             except (OSError, ValueError, KeyError, TypeError):
                 raise InputError(f"{part}: is damaged. Delete it to make its runs again.") from None
-            rows |= {row["run_id"]: row for row in saved}
+            rows |= {row["run_id"]: row for row in saved if row["status"] == "completed"}
         return rows
 
     def _save(self) -> None:
@@ -133,8 +153,11 @@ class Store:
             self._unsaved.clear()
         self._saved_at = time.monotonic()
 
+    def _part(self, name: str) -> Path:
+        return self._folder / TASKS / f"{name}.parquet"
+
     def _write_part(self, name: str, table: Any, rows: Sequence[Row]) -> None:
-        with replacing(self._folder / TASKS / f"{name}.parquet") as draft:
+        with replacing(self._part(name)) as draft:
             pq.write_table(table.replace_schema_metadata({_ROWS_KEY: json.dumps(rows)}), draft)
 
     def _list_runs(self) -> None:
@@ -164,7 +187,9 @@ def _lock(folder: Path) -> int:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        raise InputError(f"{folder}: cannot hold results: {error.strerror}. Change --out.") from None
+        raise InputError(
+            f"{folder}: cannot hold results: {error.strerror}. Change --out."
+        ) from None
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

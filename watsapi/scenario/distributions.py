@@ -15,11 +15,12 @@ _PARAMETERS = {
     "lognormal": [{"mean", "std"}, {"mean", "cv"}],
     "exponential": [{"mean"}],
     "empirical": [{"values"}],
+    "sequence": [{"values"}],
 }
 
 
 class Distribution(Section, Generic[Q]):
-    dist: Literal["uniform", "normal", "lognormal", "exponential", "empirical"]
+    dist: Literal["uniform", "normal", "lognormal", "exponential", "empirical", "sequence"]
     mean: Q | None = None
     std: Q | None = None
     cv: float | None = Field(None, ge=0, le=1000)

@@ -38,9 +38,7 @@ def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> Scenar
         origin = scenario.origin
     else:
         path = find(scenario)
-        table = {"name": path.stem} | read_toml(path)
-        if isinstance(version := table.get("format"), int) and version > FORMAT:
-            raise InputError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
+        table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
     changes = set or {}
     origin = replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)})

@@ -1,12 +1,19 @@
 """The scenario's tables about machines and the network between them."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES
 from watsapi.scenario.sections import MistakeError, Name, Section
 from watsapi.scenario.units import Bandwidth, Flops, Seconds
+
+NOMINAL_SPEED = 1e9
+
+Speeds = Annotated[
+    Annotated[Flops, Tag("<one>")] | Annotated[list[Flops], Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
+]
 
 
 class Site(Section):
@@ -26,10 +33,22 @@ class NodeGroup(Section):
     name: Name
     site: Name | None = None
     count: int | None = Field(None, ge=1, le=MAX_NODES)
-    speed: Flops | None = None
+    speed: Speeds | None = None
     advertised_speed: Flops | None = None
     cores: int | None = Field(None, ge=1, le=MAX_CORES)
     price: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _check_speeds(self) -> Self:
+        if isinstance(self.speed, list) and len(self.speed) != len(self.names):
+            raise MistakeError("speed", f"give one speed, or {len(self.names)}: one for each node.")
+        return self
+
+    @property
+    def speeds(self) -> list[float]:
+        if isinstance(self.speed, list):
+            return self.speed
+        return [self.speed or NOMINAL_SPEED] * (self.count or 1)
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +56,18 @@ class NodeGroup(Section):
         if self.count is None:
             return [self.name]
         return [f"{self.name}-{number}" for number in range(1, self.count + 1)]
+
+
+class Noise(Section):
+    """How much computing times vary in simulation, as deviation over mean."""
+
+    task: float = Field(0.0, ge=0, le=10)
+    run: float = Field(0.0, ge=0, le=10)
+
+
+class Failure(Section):
+    node: Name
+    at: Seconds
 
 
 class PlatformOptions(Section):

@@ -1,22 +1,30 @@
 """A whole scenario, and the checks that span its tables."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_NODES, MAX_SITES
-from watsapi.scenario.platform import DeploymentOptions, Link, NodeGroup, PlatformOptions, Site
-from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.platform import (
+    DeploymentOptions,
+    Failure,
+    Link,
+    NodeGroup,
+    Noise,
+    PlatformOptions,
+    Site,
+)
+from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.units import Seconds
 from watsapi.scenario.workload import Workload
 
 FORMAT = 1
+RESUBMISSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,10 @@ class Origin:
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
 
 
+def _times(value: object) -> object:
+    return RESUBMISSIONS if value is True else 0 if value is False else value
+
+
 class SchedulerOptions(Section):
     name: Name | None = None
     site: Name | None = None
@@ -38,6 +50,8 @@ class SchedulerOptions(Section):
     params: dict[str, Any] = Field(default_factory=dict)
     dispatch: Literal["eager", "rounds"] = "eager"
     overhead: Seconds = 0.0
+    wait_for_ack: bool = False
+    resubmit: Annotated[int, Field(ge=0, le=1000), BeforeValidator(_times)] = 0
     share: float = Field(1.0, gt=0)
     workers: list[Name] | None = Field(None, min_length=1)
 
@@ -64,6 +78,8 @@ class Scenario(Section):
     scheduler: SchedulerOptions | None = None
     schedulers: list[SchedulerOptions] = Field(default_factory=list)
     workload: Workload
+    noise: Noise = Noise()
+    failures: list[Failure] = Field(default_factory=list)
     sweep: Sweep = Sweep()
 
     _origin: Origin = PrivateAttr()
@@ -95,10 +111,10 @@ class Scenario(Section):
             raise MistakeError("nodes", f"there are more than {MAX_NODES:,}, which is the limit.")
         if self.scheduler and self.schedulers:
             raise MistakeError("schedulers", "cannot go with [scheduler]. Keep one of them.")
-        _check_distinct("sites", (site.name for site in self.sites))
-        _check_distinct("nodes", (name for group in self.nodes for name in group.names))
-        _check_distinct("links", (" to ".join(sorted(link.between)) for link in self.links))
-        _check_distinct("schedulers", (table.name for table in self.schedulers if table.name))
+        check_distinct("sites", (site.name for site in self.sites))
+        check_distinct("nodes", (name for group in self.nodes for name in group.names))
+        check_distinct("links", (" to ".join(sorted(link.between)) for link in self.links))
+        check_distinct("schedulers", (table.name for table in self.schedulers if table.name))
         return self
 
     @model_validator(mode="after")
@@ -133,12 +149,6 @@ class Scenario(Section):
             if from_file and (group.speed or group.cores):
                 key = f"nodes.{index}.{'speed' if group.speed else 'cores'}"
                 raise MistakeError(key, "comes from the platform file. Remove it here.")
-            if not from_file and group.speed is None:
+            if not from_file and group.speed is None and not self.workload.is_unmeasured:
                 raise MistakeError(f"nodes.{index}.speed", 'is missing. Write it like "60Mf".')
         return self
-
-
-def _check_distinct(key: str, names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise MistakeError(key, f"{name!r} appears {count} times. Rename or remove one.")

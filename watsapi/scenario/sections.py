@@ -1,7 +1,8 @@
 """Check a TOML file's tables against pydantic models, with errors that a person can act on."""
 
 import tomllib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -51,14 +52,23 @@ Name = Annotated[str, AfterValidator(_printable)]
 S = TypeVar("S", bound=Section)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def check_distinct(key: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise MistakeError(key, f"{name!r} appears {count} times. Rename or remove one.")
+
+
+def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        table = tomllib.loads(read_text(path, MAX_TOML_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path}: is not valid TOML: {error}. "
             'Text and values with units need quotes, as in latency = "5ms".'
         ) from None
+    if isinstance(version := table.get("format"), int) and version > newest_format:
+        raise InputError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
+    return table
 
 
 def parse(model: type[S], table: dict[str, Any], source: str | Path) -> S:

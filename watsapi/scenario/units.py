@@ -44,8 +44,7 @@ class Dimension:
         alike = [known for known in self.units if known.lower().replace("i", "") == unit.lower()]
         if alike:
             raise ValueError(
-                f"the unit {unit!r} is unclear, as letter case matters. "
-                f"Write {' or '.join(alike)}."
+                f"the unit {unit!r} is unclear, as letter case matters. Write {' or '.join(alike)}."
             )
         raise ValueError(f"{unit!r} is not a unit of {self.name}. Write it like {self.examples}.")
 

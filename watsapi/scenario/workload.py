@@ -1,12 +1,22 @@
 """The scenario's table about tasks."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
+from watsapi.errors import suggestion
 from watsapi.scenario.distributions import VaryingBytes, VaryingDuration, VaryingFlops
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.sections import MistakeError, Section
+from watsapi.scenario.units import Duration
+
+KERNELS = ("spin", "otsu")
+
+Command = Annotated[
+    Annotated[str, Field(min_length=1), Tag("<line>")]
+    | Annotated[list[str], Field(min_length=1), Tag("<words>")],
+    Discriminator(lambda value: "<words>" if isinstance(value, list) else "<line>"),
+]
 
 
 class Workload(Section):
@@ -20,21 +30,45 @@ class Workload(Section):
     trace: str | None = None
     relative_deadlines: bool = False
     warmup: int = Field(0, ge=0)
-    kernel: Literal["spin", "otsu"] = "spin"
+    kernel: str = "spin"
+    command: Command | None = None
+    files: list[str] = Field(default_factory=list)
     inputs: str | None = None
+    keep_outputs: bool = False
+    timeout: Annotated[Duration, Field(le=1e6)] | None = None
+
+    @property
+    def is_own_work(self) -> bool:
+        return self.command is not None or self.kernel not in KERNELS
+
+    @property
+    def is_unmeasured(self) -> bool:
+        """Whether the tasks' flops are left for calibration to find."""
+        return self.flops is None and self.trace is None
+
+    @model_validator(mode="after")
+    def _check_the_work(self) -> Self:
+        if self.command and self.kernel != "spin":
+            raise MistakeError("command", "cannot go with kernel. Keep one of them.")
+        if self.kernel not in KERNELS and not self.kernel.rpartition(":")[0]:
+            hint = f"{suggestion(self.kernel, KERNELS)} Give your own as file.py:function."
+            raise MistakeError("kernel", f"there is no kernel {self.kernel!r}. {hint}")
+        if self.inputs and self.kernel == "spin" and not self.command:
+            raise MistakeError("inputs", "the spin kernel reads no files. Name another kernel.")
+        return self
 
     @model_validator(mode="after")
     def _check_enough_is_given(self) -> Self:
-        if self.inputs and self.kernel == "spin":
-            raise MistakeError("inputs", "the spin kernel reads no files. Name another kernel.")
         if self.trace:
             return self
         if self.count is None and not self.inputs:
             raise MistakeError("count", "is missing. Give the number of tasks, or a trace.")
-        if self.flops is None:
+        if self.flops is None and self.kernel == "spin" and not self.command:
             raise MistakeError("flops", 'is missing. Give each task\'s work, as in "600Mf".')
         if self.arrival != "batch" and self.rate is None:
-            raise MistakeError("rate", f"is missing. {self.arrival} arrivals need tasks per second.")
+            raise MistakeError(
+                "rate", f"is missing. {self.arrival} arrivals need tasks per second."
+            )
         if self.arrival == "batch" and self.rate and "arrival" not in self.model_fields_set:
             raise MistakeError("rate", 'needs arrival = "poisson" or "periodic".')
         return self

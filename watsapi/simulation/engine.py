@@ -29,12 +29,14 @@ except ImportError as error:
     raise RunError(f"SimGrid does not load ({error}). Run `watsapi setup`.") from None
 
 Host = Any
+Activity = Any
 VERSION: str = simgrid.simgrid_version
 
 Semaphore = simgrid.Semaphore
 sleep_for: Callable[[float], None] = simgrid.this_actor.sleep_for
-transfer: Callable[[Host, Host, int], None] = simgrid.Comm.sendto
-_exec_async = simgrid.this_actor.exec_async
+start_transfer: Callable[[Host, Host, int], Activity] = simgrid.Comm.sendto_async
+start_computing: Callable[[float], Activity] = simgrid.this_actor.exec_async
+CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
 
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
 # stated latencies and bandwidths mean what they say.
@@ -42,11 +44,6 @@ _NETWORK_SETTINGS = {
     "CM02": ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e18"],
     "LV08": ["network/model:LV08"],
 }
-
-
-def compute(flops: float) -> None:
-    """Work on the calling actor's host. On 3.32 this takes fewer hand-offs than `execute`."""
-    _exec_async(flops).wait()
 
 
 class Engine:

@@ -1,0 +1,70 @@
+"""Make an experiment's runs on real or emulated nodes."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from watsapi.errors import RunError
+from watsapi.experiment.options import RunOptions, planned
+from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.recording import Finished, Out, record
+from watsapi.results.reading import Results
+from watsapi.scenario.loading import ScenarioLike
+from watsapi.validation.equipment import equip, policy_on_node
+from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.inventory import read_inventory
+from watsapi.validation.local.testbed import LocalTestbed
+from watsapi.validation.running import run_on_nodes
+from watsapi.validation.ssh.testbed import SshTestbed
+
+TestbedLike = str | os.PathLike[str]
+
+
+def validate(
+    scenario: ScenarioLike,
+    *,
+    testbed: TestbedLike = "local",
+    out: Out = None,
+    pacing: bool = True,
+    overwrite: bool = False,
+    **options: Unpack[RunOptions],
+) -> Results:
+    """Run a scenario's sweep over SSH, on the "local" testbed or the nodes of an inventory.
+
+    Without `pacing`, local nodes run at this machine's speed. The rest is as for `simulate`.
+    """
+    with planned(scenario, options) as plan, closing(muster(plan, testbed, pacing)) as fleet:
+        return record(
+            plan,
+            partial(_make, fleet),
+            source=fleet.testbed.source,
+            out=out,
+            overwrite=overwrite,
+            **fleet.testbed.describe(),
+        )
+
+
+def muster(plan: Plan, testbed: TestbedLike, pacing: bool) -> Fleet:
+    """Check all that can be checked before a node is touched, and return the plan's fleet."""
+    for case in plan.cases:
+        case.source.payloads.load()
+        for policy in case.policies:
+            policy_on_node(policy)
+    if testbed == "local":
+        return Fleet(LocalTestbed(paced=pacing))
+    return Fleet(SshTestbed(read_inventory(Path(testbed)), plan.cases))
+
+
+def _make(fleet: Fleet, runs: list[Run]) -> Generator[Finished | str, None, None]:
+    """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
+    each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
+    for run in runs:
+        equip(fleet, run.case)
+        try:
+            yield run_on_nodes(fleet, run)
+        except RunError as error:
+            fleet.dismiss(run.case.node_names)
+            yield str(error)

@@ -1,0 +1,105 @@
+"""The agents on a testbed's nodes, kept from one run to the next."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from watsapi.errors import RunError
+from watsapi.platforms.network import Route
+from watsapi.validation.remote import Agent
+from watsapi.validation.testbed import Call, Testbed
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+AT_ONCE = 64
+
+
+def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Call `function` on all items at once. The first error is raised without waiting."""
+    pool = ThreadPoolExecutor(AT_ONCE)
+    try:
+        futures = [pool.submit(function, item) for item in items]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Fleet:
+    """Starts each node's agent on first use, and again after it was lost or dismissed."""
+
+    def __init__(self, testbed: Testbed) -> None:
+        self.testbed = testbed
+        self._agents: dict[str, Agent] = {}
+        self._given: dict[str, dict[object, object]] = {}
+
+    def agent(self, node: str) -> Agent:
+        if node not in self._agents or self._agents[node].closed.is_set():
+            self._agents[node] = Agent(self.testbed.log_in(node), self.testbed.patience)
+            self._given[node] = {}
+        return self._agents[node]
+
+    def lacks(self, node: str, what: object, version: object) -> bool:
+        """Tell whether a node has yet to get this version of something, and note that it will."""
+        self.agent(node)
+        had, self._given[node][what] = self._given[node].get(what), version
+        return had != version
+
+    def push(self, node: str, files: Mapping[str, Path]) -> None:
+        """Copy files into the agent's working folder, by their names there."""
+        for name, path in files.items():
+            if self.lacks(node, ("file", name), path):
+                try:
+                    mode = path.stat().st_mode & 0o777 | 0o600
+                    self.agent(node).ask("put", path.read_bytes(), name=name, mode=mode)
+                except RunError as error:
+                    raise type(error)(f"{error} (while copying {path.name} there)") from None
+
+    @contextmanager
+    def connected(
+        self, pairs: list[tuple[str, str]], routes: Mapping[tuple[str, str], Route]
+    ) -> Iterator[None]:
+        """Connect each (listener, caller) pair of nodes under a new secret."""
+        secret, testbed = secrets.token_hex(32), self.testbed
+        agents = {node: self.agent(node) for pair in pairs for node in pair}
+        listeners = list(dict.fromkeys(listener for listener, _ in pairs))
+
+        def listen(node: str) -> Any:
+            host = testbed.listening_host(agents[node])
+            return agents[node].ask("listen", host=host, secret=secret)
+
+        def dial_out(node: str) -> None:
+            def dial(host: str, port: int) -> Any:
+                return agents[node].ask("work_for", host=host, port=port, secret=secret, name=node)
+
+            for other in (listener for listener, caller in pairs if caller == node):
+                there, back = routes[node, other], routes[other, node]
+                call = Call(agents[node], agents[other], ports[other], there, back)
+                if problem := testbed.connect(call, dial, cleanup):
+                    raise RunError(f"{node}: cannot connect to {other}: {problem}.")
+
+        with ExitStack() as cleanup:
+            ports = dict(zip(listeners, each(listen, listeners), strict=True))
+            each(dial_out, dict.fromkeys(caller for _, caller in pairs))
+            yield
+            each(_hang_up, agents.values())
+
+    def dismiss(self, nodes: Iterable[str]) -> None:
+        """End some nodes' agents, with whatever they are still doing."""
+        each(Agent.close, [self._agents[node] for node in nodes if node in self._agents])
+
+    def close(self) -> None:
+        try:
+            self.dismiss(list(self._agents))
+        finally:
+            self.testbed.close()
+
+
+def _hang_up(agent: Agent) -> None:
+    with suppress(RunError):  # An agent that is lost by now is replaced on its next use.
+        agent.ask("hang_up")

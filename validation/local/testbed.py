@@ -1,0 +1,50 @@
+"""The testbed that needs nothing but this machine."""
+
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from watsapi.validation.local.relay import Relay, Traffic
+from watsapi.validation.local.sshd import LOOPBACK, LoopbackServer
+from watsapi.validation.remote import Agent, Login
+from watsapi.validation.testbed import Call, Dial, Testbed
+
+
+class LocalTestbed(Testbed):
+    """Every node is a process here, reached by SSH. With `paced`, each keeps its stated speed."""
+
+    source = "emulated"
+
+    def __init__(self, *, paced: bool) -> None:
+        self.paced = paced
+        self._server = LoopbackServer()
+        self._traffic = Traffic()
+
+    def describe(self) -> dict[str, Any]:
+        speed = (
+            "Each did the real work and was then held to its stated speed."
+            if self.paced
+            else "They ran at full speed, and shared its cores."
+        )
+        return {
+            "testbed": {"kind": "local", "paced": self.paced},
+            "notes": [
+                f"Emulated: the nodes were processes on one machine, behind a relay. {speed}"
+            ],
+        }
+
+    def log_in(self, node: str) -> Login:
+        return Login(self._server.log_in(), sys.executable, node)
+
+    def listening_host(self, listener: Agent) -> str:
+        return LOOPBACK
+
+    def connect(self, call: Call, dial: Dial, cleanup: ExitStack) -> str | None:
+        if call.caller is call.listener:
+            return dial(LOOPBACK, call.port)
+        relay = Relay(call.port, call.there, call.back, self._traffic)
+        cleanup.callback(relay.close)
+        return dial(LOOPBACK, relay.port)
+
+    def close(self) -> None:
+        self._server.close()

@@ -1,0 +1,141 @@
+"""The program that does the controller's bidding on a node, one request at a time."""
+
+import importlib.util
+import os
+import platform
+import queue
+import shutil
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any, cast
+
+from watsapi.usercode import user_traceback
+from watsapi.validation.node.keeper import sweep
+from watsapi.validation.node.peers import Listener, call
+from watsapi.validation.node.pipes import take_standard_streams
+from watsapi.validation.node.wire import Message, Wire, in_background
+from watsapi.validation.node.working import Client, Cores
+
+_NOT_YET = cast(Any, None)
+
+
+class Agent:
+    """Each public method is a request. It returns a value, or a tuple of a value and bytes."""
+
+    def __init__(self) -> None:
+        self._cores = None  # type: Cores | None
+        self._clients = []  # type: list[Client]
+        self._inputs = []  # type: list[tuple[str, bytes]]
+        self._listener = _NOT_YET
+        self._scheduler = _NOT_YET
+
+    def facts(self) -> Message:
+        connection = os.environ.get("SSH_CONNECTION", "").split()
+        return {
+            "python": platform.python_version(),
+            "cores": os.cpu_count(),
+            "free_bytes": shutil.disk_usage(".").free,
+            "scikit_image": importlib.util.find_spec("skimage") is not None,
+            "address": connection[2] if connection else None,
+        }
+
+    def put(self, name: str, mode: int, data: bytes = b"") -> None:
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        with open(name, "wb") as file:
+            file.write(data)
+        os.chmod(name, mode)
+
+    def start_kernel(self, kernel: Message, cores: int, pace: "dict[str, float]") -> None:
+        if self._cores:
+            self._cores.close()
+        self._cores = Cores(kernel, cores, pace)
+
+    def take_inputs(self, files: "list[tuple[str, int]]", data: bytes = b"") -> None:
+        """Hold the tasks' inputs in memory, which keeps the disk out of what is timed."""
+        self._inputs, start = [], 0
+        for suffix, size in files:
+            self._inputs.append((suffix, data[start : start + size]))
+            start += size
+
+    def listen(self, host: str, secret: str) -> int:
+        self._listener = Listener(host, secret)
+        return int(self._listener.port)
+
+    def work_for(self, host: str, port: int, secret: str, name: str) -> "str | None":
+        """Call a listener and serve it. Return why not, if it cannot be reached."""
+        try:
+            self._clients.append(Client(call(host, port, secret, name), self._cores))
+        except (OSError, EOFError) as error:
+            return str(error) or "the connection closed"
+        return None
+
+    def prepare_run(self, orders: Message) -> None:
+        from watsapi.validation.node.scheduling import RealScheduler
+
+        self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs)
+
+    def run(self) -> "tuple[Message, bytes]":
+        scheduler = self._scheduler
+        report = {
+            "records": scheduler.run(),
+            "faults": scheduler.faults,
+            "behind": scheduler.behind,
+            "outputs": [(task, worker, len(data)) for task, worker, data in scheduler.outputs],
+        }
+        return report, b"".join(data for _, _, data in scheduler.outputs)
+
+    def time_round_trips(self, name: str, count: int, size: int) -> "list[float]":
+        """Time `size` bytes going to a peer and its short answer coming back."""
+        peer, data, seconds = self._listener.peers[name], bytes(size), []
+        for _ in range(count):
+            start = time.monotonic()
+            peer.send({"op": "ping"}, data)
+            peer.receive()
+            seconds.append(time.monotonic() - start)
+        return seconds
+
+    def time_task(self, task: Message, data: bytes = b"") -> Message:
+        assert self._cores
+        return self._cores.time_task(task, data)
+
+    def hang_up(self) -> None:
+        for client in self._clients:
+            client.peer.close()
+        if self._listener:
+            self._listener.close()
+        self._clients, self._listener, self._scheduler = [], _NOT_YET, _NOT_YET
+
+
+def main() -> None:
+    wire, folder = take_standard_streams(), os.path.dirname(sys.argv[1])
+    os.mkdir(os.path.join(folder, "work"))
+    os.chdir(os.path.join(folder, "work"))
+    sys.setswitchinterval(0.0005)  # A busy policy must not hold up the threads that move data.
+    requests = queue.Queue()  # type: queue.Queue[tuple[Message, bytes]]
+    in_background(_read_requests, wire, requests, folder)
+    wire.keep_beating(threading.Event())
+    agent = Agent()
+    while True:
+        wire.send(*_answer(agent, *requests.get()))
+
+
+def _read_requests(wire: Wire, requests: "queue.Queue[tuple[Message, bytes]]", folder: str) -> None:
+    with suppress(OSError, EOFError):
+        while True:
+            requests.put(wire.receive())
+    sweep(os.getpid(), folder)  # The keeper would have, so it was killed.
+    os._exit(0)
+
+
+def _answer(agent: Agent, request: Message, data: bytes) -> "tuple[Message, bytes]":
+    op = request.pop("op")
+    try:
+        value = getattr(agent, op)(**(dict(request, data=data) if data else request))
+    except BaseException as error:
+        # PolicyError goes by its name, as a worker's Python may be too old to import it.
+        from_policy = op in ("prepare_run", "run") and type(error).__name__ != "PolicyError"
+        return {"error": user_traceback(error) if from_policy else str(error) or repr(error)}, b""
+    value, data = value if isinstance(value, tuple) else (value, b"")
+    return {"value": value}, data

@@ -1,0 +1,84 @@
+"""The worker: it takes tasks from schedulers, runs one per core in order, and sends results."""
+
+import queue
+import time
+from contextlib import suppress
+
+from watsapi.validation.node.peers import Peer
+from watsapi.validation.node.slot import Slot
+from watsapi.validation.node.wire import Message, in_background
+
+
+class Cores:
+    """A node's slots, and the one queue that they serve.
+
+    On an emulated node `pace` holds each task, after its real work, until it has lasted
+    flops / speed seconds, or `stretch` times as long as that work.
+    """
+
+    def __init__(self, kernel: Message, count: int, pace: "dict[str, float]") -> None:
+        self.queue = queue.Queue()  # type: queue.Queue[tuple[Client, Message, bytes] | None]
+        self._pace = pace
+        self._slots = [Slot(kernel) for _ in range(count)]
+        for slot in self._slots:
+            slot.wait_until_ready()
+            in_background(self._serve, slot)
+
+    def time_task(self, task: Message, data: bytes) -> Message:
+        """Run a task outside any run, and return its result with the size of its output."""
+        result, output = self._run(self._slots[0], task, data)
+        return dict(result, output_bytes=len(output))
+
+    def close(self) -> None:
+        for _ in self._slots:
+            self.queue.put(None)
+
+    def _serve(self, slot: Slot) -> None:
+        for client, task, data in iter(self.queue.get, None):
+            if not client.peer.closed.is_set():
+                client.outbox.put(self._run(slot, task, data))
+        slot.stop()
+
+    def _run(self, slot: Slot, task: Message, data: bytes) -> "tuple[Message, bytes]":
+        start = time.monotonic()
+        result, output = slot.run(task, data)
+        work = time.monotonic() - start
+        if self._pace and result["status"] == "completed":
+            speed = self._pace.get("speed")
+            due = task["flops"] / speed if speed else work * self._pace["stretch"]
+            result["behind"] = work > due * 1.05
+            if due > task["timeout"] > work:
+                result.update(status="timed_out", error="a task ran past workload.timeout.")
+            time.sleep(max(0.0, min(due, task["timeout"]) - work))
+        result.update(op="result", key=task.get("key"), start=start, finish=time.monotonic())
+        return result, output
+
+
+class Client:
+    """Serves one scheduler, or one probe, until its connection closes."""
+
+    def __init__(self, peer: Peer, cores: "Cores | None") -> None:
+        self.peer = peer
+        self.outbox = queue.Queue()  # type: queue.Queue[tuple[Message, bytes] | None]
+        self._cores = cores
+        peer.keep_beating(peer.closed)
+        in_background(self._read)
+        in_background(self._write)
+
+    def _read(self) -> None:
+        with suppress(OSError, EOFError):
+            while True:
+                message, data = self.peer.receive()
+                now = time.monotonic()
+                if message["op"] == "task" and self._cores:
+                    self.outbox.put(({"op": "delivered", "key": message["key"], "at": now}, b""))
+                    self._cores.queue.put((self, message, data))
+                else:
+                    self.outbox.put((dict(message, op="pong", at=now), b""))
+        self.peer.close()
+        self.outbox.put(None)
+
+    def _write(self) -> None:
+        with suppress(OSError):
+            for message, data in iter(self.outbox.get, None):
+                self.peer.send(message, data)

@@ -1,0 +1,175 @@
+"""The controller's end of a node's agent."""
+
+import inspect
+import io
+import logging
+import shlex
+import sys
+import threading
+import zipfile
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import paramiko
+
+from watsapi.errors import RunError
+from watsapi.validation.node import keeper
+from watsapi.validation.node.wire import Wire, in_background, read_exactly
+
+START_S = 60.0
+CLEAN_UP_S = 3.0
+PUSHED = (
+    "__init__.py",
+    "usercode.py",
+    "core/*.py",
+    "policies/*.py",
+    "validation/__init__.py",
+    "validation/node/*.py",
+    "workloads/__init__.py",
+    "workloads/kernels/*.py",
+)
+BROKEN = (OSError, EOFError, paramiko.SSHException)
+
+# paramiko logs each broken connection with a traceback; we report those ourselves.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Login:
+    """An open SSH connection to a node. `address` is where other nodes call it, if stated."""
+
+    transport: paramiko.Transport
+    python: str
+    label: str
+    address: str | None = None
+    tunnel: bool = False
+
+
+class NodeLostError(RunError):
+    """A node's agent has gone, or does not answer."""
+
+
+class Agent:
+    """Pushes our code to a node and runs it there. Closing this, or dying, removes it again."""
+
+    def __init__(self, login: Login, patience: float) -> None:
+        self.login = login
+        self.closed = threading.Event()
+        self._patience = patience
+        self._last_words: deque[str] = deque(maxlen=5)
+        self._started = False
+        try:
+            self._channel = login.transport.open_session(timeout=START_S)
+        except BROKEN as error:
+            raise NodeLostError(f"{login.label}: SSH opens no session ({error}).") from None
+        self._wire = Wire(self._channel.recv, self._channel.sendall)
+        self._stderr = in_background(self._show_stderr)
+        self._start()
+        self.facts: dict[str, Any] = self.ask("facts")
+        self._started = True
+        self._channel.settimeout(patience)
+
+    @property
+    def python_version(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.facts["python"].split(".")[:2])
+
+    def ask(self, op: str, data: bytes = b"", **arguments: Any) -> Any:
+        return self.exchange(op, data, **arguments)[0]
+
+    def exchange(self, op: str, data: bytes = b"", **arguments: Any) -> tuple[Any, bytes]:
+        """Make a request, and return the value and the bytes of its answer."""
+        try:
+            self._wire.send({"op": op, **arguments}, data)
+            answer, data = self._wire.receive()
+        except BROKEN as error:
+            raise self._lost(error) from None
+        if "error" in answer:
+            raise RunError(f"{self.login.label}: {answer['error']}")
+        return answer["value"], data
+
+    def close(self) -> None:
+        """Have the keeper clean up, and wait a moment for it to be done."""
+        if not self.closed.is_set():
+            self.closed.set()
+            with suppress(*BROKEN):
+                self._channel.shutdown_write()
+                self._channel.status_event.wait(CLEAN_UP_S)
+                self._channel.close()
+
+    def _start(self) -> None:
+        code = _archive()
+        # The keeper outwaits the scheduler, so that a cut link is reported before it cleans up.
+        script = f"{inspect.getsource(keeper)}\nkeep({len(code)}, {self._patience * 2})".encode()
+        # Commands start in the home folder, and a quoted ~ would not be expanded.
+        python = self.login.python.removeprefix("~/")
+        python = f"./{python}" if python != self.login.python else python
+        boot = f"import sys; exec(sys.stdin.buffer.read({len(script)}))"
+        try:
+            self._channel.settimeout(START_S)
+            self._channel.exec_command(shlex.join(["exec", python, "-I", "-c", boot]))
+            self._channel.sendall(script)
+            seen = b""
+            while not seen.endswith(keeper.GREETING):
+                seen = seen[-100:] + read_exactly(self._channel.recv, 1)
+            self._channel.sendall(code)
+        except BROKEN as error:
+            raise self._lost(error) from None
+        self._wire.keep_beating(self.closed)
+
+    def _lost(self, error: Exception) -> NodeLostError:
+        silent = isinstance(error, TimeoutError)
+        if not silent:
+            self._stderr.join(1)
+        self.close()
+        said = " ".join(self._last_words)
+        if silent:
+            problem = "it fell silent: it hangs, or the link to it is cut."
+        elif self._started:
+            problem = "its agent died, or its SSH connection broke."
+        else:
+            problem = (
+                f"the agent did not start ({said or 'no message'}). It needs room in /tmp, and "
+                f"{self.login.python} to be Python 3.5 or newer: see `python` in the inventory."
+            )
+        return NodeLostError(f"{self.login.label}: {problem}")
+
+    def _show_stderr(self) -> None:
+        """Pass on what users' code prints. Left unread, it would block the channel."""
+        rest = b""
+        while not self._channel.closed or self._channel.recv_stderr_ready():
+            try:
+                data = self._channel.recv_stderr(65536)
+            except TimeoutError:
+                continue
+            if not data:
+                return
+            *lines, rest = (rest[-65536:] + data).split(b"\n")
+            for line in (line.decode(errors="replace") for line in lines):
+                self._last_words.append(line.strip())
+                if self._started:
+                    print(f"[{self.login.label}] {line}", file=sys.stderr)
+
+
+def pump(
+    read: Callable[[int], bytes], write: Callable[[bytes], object], finish: Callable[[], object]
+) -> None:
+    """Copy bytes until the source ends or either side breaks, then call `finish`."""
+    with suppress(*BROKEN):
+        while data := read(65536):
+            write(data)
+    with suppress(*BROKEN):
+        finish()
+
+
+@cache
+def _archive() -> bytes:
+    package, packed = Path(__file__).parents[1], io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in (path for pattern in PUSHED for path in package.glob(pattern)):
+            archive.writestr(str(path.relative_to(package.parent)), path.read_bytes())
+    return packed.getvalue()

@@ -1,0 +1,83 @@
+"""Make one run on a testbed's nodes."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from watsapi.deployments.roles import Post
+from watsapi.errors import RunError, WatsapiWarning
+from watsapi.experiment.plan import Run
+from watsapi.experiment.recording import Finished, tabulate
+from watsapi.validation.equipment import policy_on_node
+from watsapi.validation.fleet import Fleet, each
+from watsapi.workloads.taskset import TaskSet
+
+Report = tuple[dict[str, Any], bytes]
+
+BEHIND_WORTH_A_WARNING = 0.25
+
+
+def run_on_nodes(fleet: Fleet, run: Run) -> Finished:
+    """Make a run on nodes that are equipped for it, and check what they sent back."""
+    case, posts = run.case, run.case.deployment.schedulers
+    tasks = case.source.draw(run.seed)
+    agents = [fleet.agent(post.node.name) for post in posts]
+    pairs = [(post.node.name, spec.name) for post in posts for spec in post.workers]
+    with fleet.connected(pairs, case.deployment.routes):
+        orders = [_orders(fleet, run, post, tasks) for post in posts]
+        each(lambda post: agents[post.index].ask("prepare_run", orders=orders[post.index]), posts)
+        reports = each(lambda agent: agent.exchange("run"), agents)
+        faults = {node: why for report, _ in reports for node, why in report["faults"].items()}
+        # These may be hung, or still busy with a task that was given up.
+        fleet.dismiss({*faults, *(case.deployment.workers[i].name for _, i in case.failures)})
+    if sum(report["behind"] for report, _ in reports) > BEHIND_WORTH_A_WARNING * len(tasks):
+        warnings.warn(
+            "The real work took longer than the nodes' stated speeds allow, so the emulated "
+            "nodes fell behind. State more flops or use fewer workers.",
+            WatsapiWarning,
+            stacklevel=1,
+        )
+    finished = tabulate(run, tasks, [report["records"] for report, _ in reports])
+    fault = "\n".join(f"{node}: {why}" for node, why in faults.items())
+    return replace(finished, outputs=_checked_outputs(run, reports), fault=fault)
+
+
+def _orders(fleet: Fleet, run: Run, post: Post, tasks: TaskSet) -> dict[str, Any]:
+    case, workload = run.case, run.case.scenario.workload
+    policy = case.policies[post.index]
+    ours = {spec.index for spec in post.workers}
+    return {
+        **policy_on_node(policy)[0],
+        "params": policy.accepted(post.options.model_dump(mode="json")["params"]),
+        "seed": run.seed,
+        "index": post.index,
+        "rounds": post.options.dispatch == "rounds",
+        "resubmit": post.options.resubmit,
+        "workers": [asdict(spec) for spec in post.workers],
+        "tasks": list(tasks.tasks(tasks.split(case.shares)[post.index])),
+        "failures": [(at, worker) for at, worker in case.failures if worker in ours],
+        "timeout": workload.timeout,
+        "hold_outputs": workload.keep_outputs or workload.kernel == "otsu",
+        "patience": fleet.testbed.patience,
+    }
+
+
+def _checked_outputs(run: Run, reports: list[Report]) -> dict[str, bytes]:
+    """Compare outputs with the right ones, where known. Return those to keep, by file name."""
+    payloads, kept = run.case.source.payloads, {}
+    for task, worker, output in _outputs(reports):
+        if payloads.expected(task) not in (None, output):
+            name = run.case.deployment.workers[worker].name
+            raise RunError(f"{name}: its mask for task {task} differs from scikit-image's.")
+        if run.case.scenario.workload.keep_outputs:
+            kept[payloads.output_name(task)] = output
+    return kept
+
+
+def _outputs(reports: list[Report]) -> Iterator[tuple[int, int, bytes]]:
+    for report, data in reports:
+        start = 0
+        for task, worker, size in report["outputs"]:
+            yield task, worker, data[start : start + size]
+            start += size

@@ -1,0 +1,1 @@
+"""Reach real machines the way the user's own `ssh` does."""

@@ -1,0 +1,48 @@
+"""Check servers against the user's known_hosts files, which are never written."""
+
+import paramiko
+
+from watsapi.errors import RunError
+from watsapi.validation.ssh.config import Target, openssh
+
+
+class KnownKeys:
+    """The keys on record for one host. ssh-keygen finds them, hashed or under wildcards."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._files: dict[tuple[str, str], str] = {}
+        self._revoked: set[tuple[str, str]] = set()
+        for file in map(str, filter(lambda path: path.is_file(), target.known_hosts)):
+            for line in openssh("ssh-keygen", "-F", target.known_as, "-f", file).stdout.split("\n"):
+                match line.split():
+                    case ["@revoked", _, kind, key, *_]:
+                        self._revoked.add((kind, key))
+                    case [hosts, kind, key, *_] if hosts[0] not in "#@":
+                        self._files[kind, key] = file
+
+    def prefer(self, transport: paramiko.Transport) -> None:
+        """Have the server show a kind of key that we can check, if it has several."""
+        kinds = {kind for kind, _ in self._files}
+        if "ssh-rsa" in kinds:
+            kinds |= {"rsa-sha2-256", "rsa-sha2-512"}
+        options = transport.get_security_options()
+        options.key_types = sorted(options.key_types, key=lambda kind: kind not in kinds)
+
+    def verify(self, key: paramiko.PKey) -> None:
+        target, shown = self._target, (key.get_name(), key.get_base64())
+        if shown in self._revoked:
+            raise RunError(f"the host key of {target.known_as} is revoked in known_hosts.")
+        if shown in self._files:
+            return
+        if self._files:
+            raise RunError(
+                f"the host key of {target.known_as} has changed, to {key.fingerprint}. "
+                f"If you know why, remove the old one from {next(iter(self._files.values()))} "
+                "with `ssh-keygen -R`, and log in once with ssh."
+            )
+        if not target.accepts_unknown_key:
+            raise RunError(
+                f"the host key of {target.known_as} ({key.fingerprint}) is not in known_hosts. "
+                "Log in once with ssh to check and record it."
+            )

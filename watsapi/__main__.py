@@ -1,0 +1,3 @@
+from watsapi.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""Commands that read results."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import watsapi
+from watsapi.cli.options import Json
+from watsapi.cli.printing import show
+
+commands = Typer()
+
+
+@commands.command()
+def fit(
+    results: Annotated[Path, Argument(help="A results folder, or a CSV.")],
+    intersite_results: Annotated[
+        Path | None, Argument(help="The same across sites, to tell t1 from t2.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the overhead model to makespans."""
+    show(watsapi.fit(results, intersite_results), as_json=as_json)
+
+
+@commands.command()
+def compare(
+    results: Annotated[list[Path], Argument(help="Results folders; the first is the baseline.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
+    figure: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw one plot, as PDF, SVG or PNG.")
+    ] = None,
+    x: Annotated[str, Option(metavar="KEY", help="The plot's horizontal axis.")] = "workers",
+    y: Annotated[str, Option(metavar="METRIC", help="The plot's vertical axis.")] = "makespan_s",
+    by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
+    as_json: Json = False,
+) -> None:
+    """Compare scenarios, policies, and simulated against real runs."""
+    comparison = watsapi.compare(*results)
+    written = [comparison.figure(figure, x, y, by)] if figure else []
+    written += [comparison.report(out)] if out else []
+    show(comparison, as_json=as_json)
+    for path in written:
+        print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)

@@ -1,0 +1,60 @@
+"""Commands for getting started."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+commands = Typer()
+
+
+@commands.command()
+def setup(
+    build: Annotated[
+        bool, Option("--build", help="Build SimGrid from source, even if there is a quicker way.")
+    ] = False,
+) -> None:
+    """Provide SimGrid, or say exactly what is missing."""
+    from watsapi.simulation.install import provide
+
+    version = provide(lambda line: print(line, flush=True), build=build)
+    print(f"SimGrid {version} is ready.")
+
+
+@commands.command()
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("watsapi-demo"),
+) -> None:
+    """Run the whole loop on this machine, and write a report."""
+    setup()
+    from watsapi.cli.demo import run_demo
+
+    run_demo(out)
+
+
+@commands.command("list")
+def list_bundled() -> None:
+    """List the bundled scenarios and policies."""
+    from watsapi.policies import BUNDLED
+    from watsapi.scenario.loading import bundled_scenarios, load
+
+    print("Scenarios")
+    for name in bundled_scenarios():
+        print(f"  {name:22}{load(name).description}")
+    print("\nPolicies")
+    for name, policy in BUNDLED.items():
+        summary = (policy.__doc__ or "").splitlines()[0]
+        print(f"  {name:22}{summary}")
+
+
+@commands.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    source: Annotated[
+        str | None, Option("--from", metavar="SCENARIO", help="Start from this scenario.")
+    ] = None,
+) -> None:
+    """Write a commented scenario and policy to start from."""
+    from watsapi.starter.writing import write_starter
+
+    print(write_starter(folder, source))

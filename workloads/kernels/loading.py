@@ -1,0 +1,91 @@
+"""Turn the description of a kernel into a function from a task and its input to its output."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from functools import partial
+from typing import Any, Callable, Dict
+
+from watsapi.usercode import load_file
+from watsapi.workloads.kernels import otsu
+from watsapi.workloads.kernels.spin import spin
+
+Description = Dict[str, Any]
+Kernel = Callable[[Description, bytes], bytes]
+
+
+class KernelError(Exception):
+    """A kernel cannot start, or did not do its task."""
+
+
+def load_kernel(kernel: Description) -> Kernel:
+    """Do whatever should not be timed, and return the rest."""
+    if "command" in kernel:
+        return partial(_run_command, kernel["command"])
+    if "file" in kernel:
+        return partial(_run_function, _users_function(kernel["file"], kernel["function"]))
+    return BUNDLED[kernel["name"]]()
+
+
+def _spin(task: Description, data: bytes) -> bytes:
+    spin(task["flops"])
+    return _idle(task, data)
+
+
+def _idle(task: Description, data: bytes) -> bytes:
+    return bytes(task["output_bytes"])
+
+
+def _run_function(function: Callable[[bytes], object], task: Description, data: bytes) -> bytes:
+    output = function(data)
+    if not isinstance(output, (bytes, bytearray, memoryview)):
+        raise KernelError("the kernel returned {}. Return bytes.".format(type(output).__name__))
+    return bytes(output)
+
+
+def _users_function(file: str, name: str) -> Any:
+    module = load_file(os.path.abspath(file))
+    if not callable(getattr(module, name, None)):
+        raise KernelError("{} has no function {!r}.".format(file, name))
+    if hasattr(module, "setup"):
+        module.setup()
+    return getattr(module, name)
+
+
+def _run_command(command: "str | list[str]", task: Description, data: bytes) -> bytes:
+    """Run a shell line or a list of arguments, through files if it names them, else pipes."""
+    words = ["sh", "-c", command] if isinstance(command, str) else command
+    quote = shlex.quote if isinstance(command, str) else str
+    with tempfile.TemporaryDirectory() as folder:
+        # The input's own name stays out of the command; tools need only its ending.
+        source, target = (os.path.join(folder, name + task["suffix"]) for name in ("in", "out"))
+        reads, writes = (any(mark in word for word in words) for mark in ("{input}", "{output}"))
+        if reads:
+            with open(source, "wb") as file:
+                file.write(data)
+        filled = [
+            word.replace("{input}", quote(source)).replace("{output}", quote(target))
+            for word in words
+        ]
+        done = subprocess.run(
+            filled, input=b"" if reads else data, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip()[-1000:]
+            raise KernelError("the command's status was {}: {}".format(done.returncode, complaint))
+        if not writes:
+            return done.stdout
+        if not os.path.exists(target):
+            raise KernelError("the command did not write its {output} file.")
+        with open(target, "rb") as written:
+            return written.read()
+
+
+BUNDLED = {
+    "spin": lambda: _spin,
+    # An emulated node is held to its stated speed, so there a busy loop would only take a core
+    # from the others.
+    "idle": lambda: _idle,
+    "otsu": lambda: partial(_run_function, otsu.best_available()),
+}  # type: dict[str, Callable[[], Kernel]]

@@ -1,0 +1,24 @@
+"""Find the files that a user's Python file needs beside it."""
+
+import ast
+from contextlib import suppress
+from pathlib import Path
+
+
+def with_imported_neighbours(file: Path) -> list[Path]:
+    """Return `file`, and the modules in its folder that it imports, directly or through them."""
+    found = [file]
+    for path in found:
+        with suppress(SyntaxError, ValueError, OSError):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                for name in _imported(node):
+                    neighbour = file.with_name(f"{name}.py")
+                    if neighbour.is_file() and neighbour not in found:
+                        found.append(neighbour)
+    return found
+
+
+def _imported(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    return [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
