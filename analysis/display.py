@@ -1,16 +1,18 @@
 """Words, numbers and tables as they are shown, alike in a terminal, a plot and a report."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from rich import box
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 ABSENT = "–"
+EMULATED = "Emulated figures come from the local testbed, whose nodes share one computer."
 
 _UNITS = {"s": "s", "j": "J", "bytes": "bytes", "flops": "flop", "rate": "0 to 1"}
 _TITLES = {
@@ -30,23 +32,36 @@ class Grid:
     rows: list[list[str]]
     labels: int = 1
 
-    def __rich__(self) -> Table:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    def __rich__(self) -> Group:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for index, name in enumerate(self.header):
             words = index < self.labels
+            widest = max((len(row[index]) for row in self.rows), default=0)
             table.add_column(
                 literal(name),
                 justify="left" if words else "right",
                 overflow="fold",
-                min_width=None if words else max(len(row[index]) for row in self.rows),
+                min_width=None if words else widest,
             )
         for row in self.rows:
             table.add_row(*map(literal, row))
-        titled = Table.grid()
-        titled.add_column(overflow="fold")
-        titled.add_row(literal(self.title, "bold"))
-        titled.add_row(table)
-        return titled
+        return Group(literal(self.title, "bold"), table)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Paragraphs for a terminal, with an empty line between them and no space at a line's end."""
+
+    paragraphs: Sequence[RenderableType]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        for index, paragraph in enumerate(self.paragraphs):
+            if index:
+                yield Text()
+            for segments in console.render_lines(paragraph, options, pad=False):
+                line = Text.assemble(*((part.text, part.style or "") for part in segments))
+                line.rstrip()
+                yield line
 
 
 def printable(text: str) -> str:

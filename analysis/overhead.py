@@ -6,7 +6,7 @@ from typing import Any, Literal
 import pandas as pd
 from rich.console import Group
 
-from watsapi.analysis.display import Grid, describe, literal, number, percent, plus_minus
+from watsapi.analysis.display import Grid, Screen, describe, literal, number, percent, plus_minus
 from watsapi.analysis.experiments import Experiment, ResultsLike, varying
 from watsapi.analysis.models import PARAMETERS, Equation, ModelFit, ModelName, Observations
 from watsapi.analysis.samples import Sample, read_samples
@@ -144,17 +144,14 @@ class Fit:
         rows = [list(row) for row in zip(*columns.values(), strict=True)]
         return Grid("Residuals: mean makespan less the model's", list(columns), rows, int(two_sets))
 
-    def __rich__(self) -> Group:
-        return Group(
-            literal(": ".join(filter(None, [self.name, self.group])), "bold"),
-            literal(self.statement),
-            "",
+    def __rich__(self) -> Screen:
+        title = literal(": ".join(filter(None, [self.name, self.group])), "bold")
+        equations = Group(
             *(literal(f"{m.equation.name:<12}{m.equation}") for m in (self.paper, self.overlapped)),
             literal(f"{'':<12}for N tasks on n workers, with o = t1 + t2", "dim"),
-            "",
-            *self.grids(),
-            *(literal(f"Note: {note}") for note in self.notes),
         )
+        notes = Group(*(literal(f"Note: {note}") for note in self.notes))
+        return Screen([Group(title, literal(self.statement)), equations, *self.grids(), notes])
 
 
 def fit(
