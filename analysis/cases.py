@@ -54,9 +54,13 @@ class Cases:
             speedup=base["makespan_s"] / batches["makespan_s"], speedup_base=base["workers"]
         )
 
+    def of(self, experiment: Experiment) -> pd.DataFrame:
+        """Return an experiment's rows of `table`."""
+        return self.table[self.table["folder"] == str(experiment.results.folder)]
+
     def grid(self, experiment: Experiment, metrics: Sequence[str]) -> Grid:
         """Tabulate an experiment's cases, with those of the metrics that it has."""
-        rows = self.table[self.table["folder"] == str(experiment.results.folder)]
+        rows = self.of(experiment)
         settings = experiment.settings[:-1]
         changing = varying(rows, settings)
         columns = {"Case": [describe(row) for row in rows[changing].to_dict("records")]}

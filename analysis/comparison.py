@@ -1,18 +1,20 @@
 """Set results side by side: scenarios, policies, and simulation against real runs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.console import Group, RenderableType
 
+from watsapi.analysis.accuracy import Accuracy, Errors, assess, pooled
 from watsapi.analysis.cases import Cases
-from watsapi.analysis.contrasts import Contrast, Contrasts, summary
-from watsapi.analysis.display import counted, literal, records
+from watsapi.analysis.contrasts import Contrast, Contrasts
+from watsapi.analysis.display import EMULATED, Screen, counted, records
 from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments
+from watsapi.analysis.terminal import screen
 from watsapi.errors import InputError
 from watsapi.results.layout import RUNS
 
@@ -34,19 +36,36 @@ class Comparison:
         """The differences between like cases."""
         return Contrasts(self.experiments)
 
+    @cached_property
+    def _assessment(self) -> tuple[list[Accuracy], list[str]]:
+        return assess(self.experiments)
+
+    @property
+    def accuracy(self) -> list[Accuracy]:
+        """How far each simulated folder is from each measured or emulated one of its scenario."""
+        return self._assessment[0]
+
+    @property
+    def overall_accuracy(self) -> Errors | None:
+        """The median and worst errors over all the cases of `accuracy`, if it has any."""
+        return pooled(self.accuracy) if self.accuracy else None
+
     @property
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
         notes = [note for experiment in self.experiments for note in _caveats(experiment)]
-        return list(dict.fromkeys([*notes, *self.contrasts.notes]))
+        notes += [*_recorded_notes(self.experiments), *self._assessment[1], *self.contrasts.notes]
+        return list(dict.fromkeys(notes))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the cases, the differences and the notes, ready for strict JSON."""
+        """Return the errors, the cases, the differences and the notes, ready for strict JSON."""
+        overall = self.overall_accuracy
         return {
+            "accuracy": [accuracy.to_dict() for accuracy in self.accuracy],
+            "overall_accuracy": overall.to_dict() if overall else None,
             "cases": records(self.table),
             "scenarios": _rows(self.contrasts.scenarios),
             "policies": _rows(self.contrasts.policies),
-            "sources": _rows(self.contrasts.sources),
             "notes": self.notes,
         }
 
@@ -56,7 +75,7 @@ class Comparison:
         from watsapi.analysis.sections import sections
 
         names = dict.fromkeys(experiment.scenario for experiment in self.experiments)
-        content = sections(self.cases, self.contrasts, self.notes)
+        content = sections(self.cases, self.accuracy, self.contrasts, self.notes)
         return write_report(Path(path), ", ".join(names), content)
 
     def figure(
@@ -76,28 +95,8 @@ class Comparison:
 
         return save(metric_figure(self.cases, x, y, by), Path(path))
 
-    def __rich__(self) -> Group:
-        parts: list[RenderableType] = []
-        for experiment in self.experiments:
-            stream = experiment.runs["offered_load"].notna().any()
-            metrics = ["mean_response_s", "p95_response_s"] if stream else ["makespan_s", "speedup"]
-            rates = experiment.finished.filter(["completion_rate", "success_rate"])
-            shortfalls = [str(name) for name in rates if (rates[name] < 1).any()]
-            parts.append(self.cases.grid(experiment, metrics + shortfalls[-1:]))
-        parts += [contrast.grid() for contrast in self.contrasts.sources]
-        kinds = {
-            "Error of the simulation": self.contrasts.sources,
-            "Scenario against scenario": self.contrasts.scenarios,
-            "Policy against policy": self.contrasts.policies,
-        }
-        parts += [summary(title, contrasts) for title, contrasts in kinds.items() if contrasts]
-        legend = "± gives a 95 % interval across repetitions."
-        if any(kinds.values()):
-            legend += (
-                " Pairs compare makespans, or mean response times if tasks arrive over time. "
-                "A difference is clear if its interval excludes 0."
-            )
-        return Group(*parts, literal(legend, "dim"), *(literal(f"Note: {n}") for n in self.notes))
+    def __rich__(self) -> Screen:
+        return screen(self.cases, self.accuracy, self.contrasts, self.notes)
 
 
 def compare(*results: ResultsLike) -> Comparison:
@@ -107,7 +106,7 @@ def compare(*results: ResultsLike) -> Comparison:
     experiments = open_experiments(results)
     if all(experiment.finished["makespan_s"].isna().all() for experiment in experiments):
         raise InputError(
-            f"{experiments[0].results.folder / RUNS}: no run has a makespan. "
+            f"{experiments[0].results.folder / RUNS}: no run has a makespan, or all failed. "
             "Mend what its error column reports, then run the experiment again."
         )
     return Comparison(experiments)
@@ -123,8 +122,6 @@ def _rows(contrasts: list[Contrast]) -> list[dict[str, Any]]:
 
 def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
-    if experiment.source == "emulated":
-        yield "Emulated runs come from the local testbed, whose nodes share one computer."
     if failed := len(experiment.runs) - len(finished):
         yield f"Left out of {label}: {counted(failed, 'run')} that failed."
     if partial := int((finished["completed"] < finished["tasks"]).sum()):
@@ -132,5 +129,18 @@ def _caveats(experiment: Experiment) -> Iterator[str]:
             f"{label} has {counted(partial, 'run')} with unfinished tasks. "
             "Times cover only the tasks that finished, so read them with the completion rate."
         )
-    for note in experiment.results.manifest.get("notes", []):
-        yield f"{label}: {note}"
+    if "error" in finished and (shaken := int(finished["error"].notna().sum())):
+        yield f"The means of {label} include {counted(shaken, 'run')} that got over a fault."
+
+
+def _recorded_notes(experiments: Sequence[Experiment]) -> Iterator[str]:
+    """Yield each of the manifests' notes once, after the names of the results that it is about."""
+    about = defaultdict(list)
+    for experiment in experiments:
+        notes = [str(note) for note in experiment.results.manifest.get("notes", [])]
+        if experiment.source == "emulated" and "emulated" not in " ".join(notes).lower():
+            yield EMULATED
+        for note in notes:
+            about[note].append(experiment.label)
+    for note, labels in about.items():
+        yield f"On {' and '.join(labels)}. {note}"

@@ -45,7 +45,7 @@ class Grid:
             )
         for row in self.rows:
             table.add_row(*map(literal, row))
-        return Group(literal(self.title, "bold"), table)
+        return Group(literal(self.title, "bold"), table) if self.title else Group(table)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def number(value: float | None) -> str:
     """Write a number to four significant digits, or to the unit if it is larger."""
     if value is None or math.isnan(value):
         return ABSENT
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
 
 
 def plus_minus(value: float | None, margin: float | None) -> str:
@@ -92,6 +92,12 @@ def plus_minus(value: float | None, margin: float | None) -> str:
 def percent(fraction: float, sign: str = "+") -> str:
     """Write a fraction as a percentage."""
     return f"{100 * fraction:{sign}z.1f} %" if math.isfinite(fraction) else ABSENT
+
+
+def duration(seconds: float) -> str:
+    """Write a time to three significant digits, in milliseconds if it is under a second."""
+    value, unit = (1000 * seconds, "ms") if abs(seconds) < 1 else (seconds, "s")
+    return f"{number(float(f'{value:.3g}'))} {unit}"
 
 
 def counted(count: int, noun: str) -> str:

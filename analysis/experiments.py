@@ -17,7 +17,7 @@ ResultsLike = Results | str | os.PathLike[str]
 _TEXTS = ("status", "scenario", "source", "policy")
 _COUNTS = ("run_id", "workers", "repetition", "seed")
 _OUTCOMES = ("tasks", "completed", "makespan_s")
-_OPTIONAL = ("mean_response_s", "offered_load")
+_OPTIONAL = ("mean_response_s", "p95_response_s", "offered_load")
 _ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", *_COUNTS)
 
 

@@ -13,13 +13,13 @@ from matplotlib.path import Path
 
 from watsapi.analysis.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
 from watsapi.analysis.display import counted
+from watsapi.analysis.phases import TIMES
 
 MOST_WORKERS = 16
 MOST_LANES = 40
 MOST_ATTEMPTS = 500
 
-_TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
-# Each phase runs from one of _TIMES to the next. Heights are in lanes.
+# How each of the phases looks. Heights are in lanes.
 _PHASES = (
     ("waiting at the scheduler", "#e4e4e4", "none"),
     ("transfer", "#b34700", "#b34700"),
@@ -63,11 +63,11 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
     rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]
     entries: list[tuple[Artist, str]] = []
     for index, (name, fill, edge) in enumerate(_PHASES):
-        spans = shown[_TIMES[index : index + 2]].to_numpy(float)
+        spans = shown[TIMES[index : index + 2]].to_numpy(float)
         outline = _bars(spans, rows[index], 1 if name == "compute" else _STRIP)
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
         entries.append((axes.add_artist(patch), name))
-    last = shown[_TIMES].max(axis="columns")
+    last = shown[TIMES].max(axis="columns")
     if (lost := (shown["status"] != "completed").to_numpy()).any():
         (marks,) = axes.plot(last[lost], lane_top[lost] + 0.5, "kx", clip_on=False)
         entries.append((marks, "not completed"))

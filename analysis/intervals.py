@@ -1,4 +1,4 @@
-"""Half-widths of 95 % intervals, by Student's t. They are NaN where the data give none."""
+"""Differences, and half-widths of 95 % intervals by Student's t. NaN where the data give none."""
 
 import math
 from typing import Any
@@ -8,6 +8,11 @@ import pandas as pd
 from scipy import special
 
 CONFIDENCE = 0.95
+
+
+def relative(value: float, baseline: float) -> float:
+    """Return by what fraction of the baseline a value exceeds it."""
+    return float((value - baseline) / baseline) if baseline else math.nan
 
 
 def margin(standard_error: Any, freedom: Any) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 PAIR = ["from_site", "to_site"]
@@ -26,11 +25,11 @@ def time_unit(span_s: float) -> tuple[str, int]:
 
 def answered(samples: pd.DataFrame) -> pd.DataFrame:
     """Return the samples that have a round trip, those within sites first, timed from the first."""
-    rows = samples.reindex(columns=["time_s", *PAIR, "round_trip_s"]).dropna()
+    rows = samples.reindex(columns=["time_s", *PAIR, "round_trip_s"]).dropna(ignore_index=True)
     rows = rows.astype({"time_s": float, "round_trip_s": float, **dict.fromkeys(PAIR, str)})
-    rows["time_s"] -= rows["time_s"].min()
-    within = rows["from_site"] == rows["to_site"]
-    return rows.iloc[np.argsort(~within.to_numpy(), kind="stable")].reset_index(drop=True)
+    between = rows["from_site"] != rows["to_site"]
+    rows = rows.assign(time_s=rows["time_s"] - rows["time_s"].min(), between=between)
+    return rows.sort_values("between", kind="stable")
 
 
 def by_pair(samples: pd.DataFrame) -> pd.DataFrame:

@@ -5,13 +5,16 @@ from itertools import permutations
 
 import pandas as pd
 
+from watsapi.analysis.accuracy import Accuracy, Errors, pooled
+from watsapi.analysis.accuracy_plots import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.cases import Cases
 from watsapi.analysis.contrasts import Contrast, Contrasts, summary
-from watsapi.analysis.display import ABSENT, Grid, counted, describe, heading, number
+from watsapi.analysis.display import ABSENT, Grid, counted, describe, heading, number, percent
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.gantt import gantt_figure
 from watsapi.analysis.overhead import Fit, fit
 from watsapi.analysis.plots import Guide, line_figure
+from watsapi.analysis.ranking import TIES
 from watsapi.analysis.report import Block, Folded, Notes, Plot, Section, Subheading
 from watsapi.errors import InputError
 
@@ -19,15 +22,17 @@ from watsapi.errors import InputError
 _Fits = dict[Experiment, Fit | str]
 
 
-def sections(cases: Cases, contrasts: Contrasts, notes: Sequence[str]) -> list[Section]:
+def sections(
+    cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
+) -> list[Section]:
     """Return the report's sections in order. Those that do not apply are empty."""
     fits = {experiment: _try_fit(experiment) for experiment in cases.experiments}
     content = {
+        "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
         "Makespan": _makespan(cases, fits),
         "Speed-up": _speedup(cases),
         "Response time": _response(cases),
-        "Error of the simulation": _differences(contrasts.sources),
         "Scenario against scenario": _differences(contrasts.scenarios),
         "Policy against policy": _differences(contrasts.policies),
         "Overhead model": _overhead(fits),
@@ -42,6 +47,57 @@ def _try_fit(experiment: Experiment, intersite: Experiment | None = None) -> Fit
         return fit(experiment, intersite)
     except InputError as error:
         return f"No model is fitted. {error}"
+
+
+def _accuracy(accuracies: Sequence[Accuracy]) -> Iterator[Block]:
+    if not accuracies:
+        return
+    yield _accuracy_grid(accuracies)
+    yield (
+        "An error is the simulated mean less that of the runs on nodes, as a share of the latter. "
+        "The median and the worst are of absolute values. The 95th percentile is of response time."
+        + (f" {TIES}" if any(a.same_ranking is not None for a in accuracies) else "")
+    )
+    for accuracy in accuracies:
+        source = accuracy.real.source
+        part = f" Only the {MOST_CASES} cases furthest off are drawn."
+        yield Subheading(accuracy.title)
+        yield accuracy.ranking.statement
+        yield accuracy.phases.statement
+        if accuracy.notes:
+            yield Notes(accuracy.notes)
+        caption = "The error in each case. Left of 0, the simulation is too fast."
+        yield Plot(error_figure(accuracy), caption + part * (len(accuracy.cases) > MOST_CASES))
+        if read := len(accuracy.phases.differences):
+            caption = (
+                "The difference in mean response time, by phase. Dispatch is the wait at the "
+                "scheduler and queue the wait on the worker; both grow with any error in the "
+                "tasks ahead."
+            )
+            yield Plot(phase_figure(accuracy), caption + part * (read > MOST_CASES))
+            yield Folded(accuracy.phases.grid(source))
+        yield Folded(accuracy.grid())
+        if accuracy.same_ranking is not None:
+            yield Folded(accuracy.ranking.grid(source))
+
+
+def _accuracy_grid(accuracies: Sequence[Accuracy]) -> Grid:
+    def figures(errors: Errors) -> list[str]:
+        return [f"{len(errors.cases):,}", *(percent(v, "") for v in errors.figures.values())]
+
+    verdicts = {True: "none", False: "some", None: ABSENT}
+    rows = [
+        [a.title, *figures(a), verdicts[a.same_ranking], a.main_phase or ABSENT] for a in accuracies
+    ]
+    if len(accuracies) > 1:
+        rows.append(["Overall", *figures(pooled(accuracies)), "", ""])
+    errors = [
+        f"{metric}, {kind}"
+        for metric in ("Makespan", "95th percentile")
+        for kind in ("median", "worst")
+    ]
+    header = ["Pair", "Cases", *errors, "Policies reversed", "Phase that differs most"]
+    return Grid("How far the simulation is off", header, rows)
 
 
 def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterator[Block]:

@@ -62,34 +62,26 @@ def test_runs_on_other_seeds_get_welchs_interval(first, second):
     assert difference_margin(pd.Series(first), pd.Series(second)) == pytest.approx(expected)
 
 
-def test_the_simulations_error_is_relative_to_the_real_run_of_the_same_case(folder):
-    real = folder(repeated(100, workers=2), source="measured")
-    simulated = folder(repeated(500) + repeated(90, workers=2))
-    (row,) = compare(real, simulated).to_dict()["sources"]
-    assert (row["workers"], row["baseline"]) == (2, "lab (measured)")
-    assert row["relative"] == pytest.approx(-0.1)
-
-
 def test_a_later_scenario_is_set_against_an_earlier_one(folder):
     found = compare(folder(repeated(100), "near"), folder(repeated(125), "far")).to_dict()
     assert [(row["subject"], row["relative"]) for row in found["scenarios"]] == [
         ("far (simulated)", 0.25)
     ]
-    assert found["sources"] == []
+    assert found["accuracy"] == []
 
 
-@pytest.mark.parametrize("unlike", [{"tasks": 20}, {"dispatch": "eager"}, {"policy": "random"}])
+@pytest.mark.parametrize("unlike", [{"tasks": 20}, {"workers": 2}, {"policy": "random"}])
 def test_unlike_cases_are_not_matched_and_a_note_says_so(folder, unlike):
     found = compare(folder(repeated(9)), folder(repeated(9, **unlike), source="measured")).to_dict()
-    assert found["sources"] == []
+    assert found["accuracy"] == []
     assert "not set against each other" in found["notes"][0]
 
 
 def test_a_key_swept_on_one_side_is_matched_at_the_other_sides_value(folder):
     runs = [{"workload.flops": flops, "makespan_s": flops} for flops in (10, 20)]
     real = folder(repeated(25), source="measured", scenario={"workload": {"flops": 20.0}})
-    (row,) = compare(folder(runs, swept=["workload.flops"]), real).to_dict()["sources"]
-    assert row["relative"] == pytest.approx(-0.2)
+    (accuracy,) = compare(folder(runs, swept=["workload.flops"]), real).accuracy
+    assert accuracy.cases["makespan_error"].tolist() == pytest.approx([-0.2])
 
 
 def test_streams_are_judged_by_response_time(folder):
@@ -119,11 +111,18 @@ def test_failed_runs_are_counted_but_not_averaged(folder, shown):
 
 def test_the_terminal_keeps_whole_numbers_and_literal_names_in_80_columns(folder, shown):
     runs = repeated(1234, 1236, policy="[red]a[/]") + repeated(2000, 2002, policy="x" * 90)
-    text = shown(compare(folder(runs), folder(runs, source="emulated")))
+    text = shown(compare(folder(runs), folder(runs, "other", "emulated")))
     assert "[red]a[/]" in text
     assert text.count("1235 ± 13") == 2
+    assert " \n" not in text
     assert "…" not in text
     assert "measured" not in text
+
+
+def test_the_terminal_gives_only_the_range_of_many_cases(folder, shown):
+    text = shown(compare(folder([{"workers": n, "makespan_s": 100 - n} for n in range(1, 50)])))
+    assert "49 cases Makespan (s) 51 75 99" in " ".join(text.split())
+    assert len(text.splitlines()) < 10
 
 
 def test_nothing_to_compare_is_refused(folder):

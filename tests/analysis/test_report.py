@@ -36,7 +36,7 @@ def sweep(overhead, **columns):
 
 
 def plots(comparison, title):
-    found = sections(comparison.cases, comparison.contrasts, [])
+    found = sections(comparison.cases, comparison.accuracy, comparison.contrasts, [])
     (section,) = (section for section in found if section.title == title)
     return [block for block in section.blocks if isinstance(block, Plot)]
 
@@ -56,6 +56,19 @@ def test_the_makespan_panel_has_both_sources_and_the_model_of_the_real_runs(fold
         }
     )
     assert axes.lines[2].get_xydata()[-1] == pytest.approx([5, 200 + 297])
+
+
+def test_the_report_opens_with_the_error_and_stacks_the_phases(folder, attempts, tmp_path):
+    slower = attempts(4, 2).assign(delivered_s=0.15, return_s=lambda rows: rows.return_s + 0.3)
+    real = folder([{"makespan_s": 4.0}], "<i>", "emulated", tasks=slower)
+    comparison = compare(folder(ONE_RUN, "<i>"), real)
+    errors, phases = (plot.figure.axes[0] for plot in plots(comparison, "Error of the simulation"))
+    assert errors.containers[0].lines[0].get_xdata().tolist() == [25]
+    spans = [edge for bar in phases.patches for edge in (bar.get_x(), bar.get_width())]
+    assert spans[2:6] + spans[8:] == pytest.approx([0, 50, 0, -50, -50, -300])
+    page = Page(comparison.report(tmp_path / "report.html"))
+    assert page.text.index("<i>: simulated against emulated") < page.text.index("What is compared")
+    assert "i" not in page.tags
 
 
 def test_the_timeline_is_of_the_median_run_on_the_most_workers(folder):

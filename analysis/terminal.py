@@ -1,0 +1,75 @@
+"""What a terminal shows of a comparison: its summaries, and the cases while they are few."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+
+from watsapi.analysis.accuracy import Accuracy, pooled
+from watsapi.analysis.cases import Cases
+from watsapi.analysis.contrasts import Contrasts, summary
+from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
+from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.ranking import TIES
+
+_MOST_ERRORS = 8
+_MOST_CASES = 30
+
+
+def screen(
+    cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
+) -> Screen:
+    """Lay out a comparison, with the error of the simulation first."""
+    judged = {side for accuracy in accuracies for side in (accuracy.simulated, accuracy.real)}
+    kinds = {
+        "Scenario against scenario": contrasts.scenarios,
+        "Policy against policy": contrasts.policies,
+    }
+    legend = ["± gives a 95 % interval."] if len(judged) < len(cases.experiments) else []
+    if any(accuracy.same_ranking is not None for accuracy in accuracies):
+        legend.append(TIES)
+    if any(kinds.values()):
+        legend.append(
+            "Pairs compare makespans, or mean response times if tasks arrive over time. "
+            "A difference is clear if its interval, which needs repetitions, excludes 0."
+        )
+    legend.append("The report (--out) and --json have the details.")
+    return Screen(
+        [
+            *_errors(accuracies),
+            *_folders(cases, [e for e in cases.experiments if e not in judged]),
+            *(summary(title, pairs) for title, pairs in kinds.items() if pairs),
+            Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(legend), "dim")),
+        ]
+    )
+
+
+def _errors(accuracies: Sequence[Accuracy]) -> Iterator[RenderableType]:
+    if len(accuracies) > 1:
+        overall = pooled(accuracies)
+        title = f"Error of the simulation overall, in {counted(len(overall.cases), 'case')}"
+        yield Group(literal(title, "bold"), *map(literal, overall.headline))
+    for accuracy in accuracies:
+        yield accuracy
+        yield accuracy.brief_grid(_MOST_ERRORS)
+
+
+def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
+    """Tabulate each folder's cases or, if they are many, the range of its metrics."""
+    grids = [cases.grid(experiment, _metrics(experiment)) for experiment in experiments]
+    if sum(len(grid.rows) for grid in grids) <= _MOST_CASES:
+        return grids
+    rows = []
+    for experiment in experiments:
+        own = cases.of(experiment)
+        for index, name in enumerate(name for name in _metrics(experiment) if name in own):
+            label = "" if index else f"{experiment.label}, {counted(len(own), 'case')}"
+            figures = own[name].agg(["min", "median", "max"])
+            rows.append([label, heading(name), *map(number, figures)])
+    return [Grid("Range over the cases", ["Results", "Metric", "Least", "Median", "Most"], rows, 2)]
+
+
+def _metrics(experiment: Experiment) -> list[str]:
+    stream = experiment.runs["offered_load"].notna().any()
+    metrics = ["mean_response_s", "p95_response_s"] if stream else ["makespan_s", "speedup"]
+    rates = experiment.finished.filter(["completion_rate", "success_rate"])
+    return metrics + [str(name) for name in rates if (rates[name] < 1).any()][-1:]
