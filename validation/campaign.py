@@ -13,7 +13,7 @@ from watsapi.experiment.plan import Plan, Run
 from watsapi.experiment.recording import Finished, Out, record
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import ScenarioLike
-from watsapi.validation.equipment import equip, policy_on_node
+from watsapi.validation.equipment import equip, pack
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.inventory import read_inventory
 from watsapi.validation.local.testbed import LocalTestbed
@@ -49,13 +49,11 @@ def validate(
 
 def muster(plan: Plan, testbed: TestbedLike, pacing: bool) -> Fleet:
     """Check all that can be checked before a node is touched, and return the plan's fleet."""
-    for case in plan.cases:
-        case.source.payloads.load()
-        for policy in case.policies:
-            policy_on_node(policy)
+    pack(plan)
     if testbed == "local":
         return Fleet(LocalTestbed(paced=pacing))
-    return Fleet(SshTestbed(read_inventory(Path(testbed)), plan.cases))
+    inventory = read_inventory(Path(testbed))
+    return Fleet(SshTestbed(inventory, inventory.cast(plan.cases)))
 
 
 def _make(fleet: Fleet, runs: list[Run]) -> Generator[Finished | str, None, None]:

@@ -1,33 +1,53 @@
 """Give nodes what a case needs: its kernel, its policies and its inputs."""
 
 import inspect
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.plan import Case
+from watsapi.experiment.plan import Case, Plan
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.platforms.nodes import Node
 from watsapi.policies import BUNDLED
 from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.remote import Agent
 from watsapi.workloads.sources import with_imported_neighbours
 
 OLDEST_SCHEDULER_PYTHON = (3, 8)
+LEAST_SETUP_TIMEOUT_S = 600.0
+
+
+def pack(plan: Plan) -> None:
+    """Read a plan's inputs, and refuse policies that cannot be pushed."""
+    for case in plan.cases:
+        case.source.payloads.load()
+        for policy in case.policies:
+            policy_on_node(policy)
 
 
 def equip(fleet: Fleet, case: Case) -> None:
     """Bring every node of a case up to date. Nothing that a node already has is sent again."""
-    deployment = case.deployment
-    workers = {node.name: node for node in deployment.workers}
-    hosts = [post.node.name for post in deployment.schedulers]
+    fleet.dismiss_lost()
+    each(partial(equip_node, fleet, case), case.node_names)
 
-    def prepare(name: str) -> None:
-        if name in hosts:
-            _equip_scheduler(fleet, case, name, case.policies[hosts.index(name)])
-        if name in workers:
-            equip_worker(fleet, case, workers[name])
 
-    each(prepare, dict.fromkeys([*hosts, *workers]))
+def equip_node(fleet: Fleet, case: Case, name: str) -> None:
+    """Give a node what its parts in a case need, if it has any."""
+    for post, policy in zip(case.deployment.schedulers, case.policies, strict=True):
+        if post.node.name == name:
+            _equip_scheduler(fleet, case, name, policy)
+    for node in case.deployment.workers:
+        if node.name == name:
+            equip_worker(fleet, case, node)
+
+
+def check_it_can_schedule(agent: Agent) -> None:
+    if agent.python_version < OLDEST_SCHEDULER_PYTHON:
+        raise RunError(
+            f"{agent.login.label}: has Python {agent.facts['python']}, and a scheduler needs 3.8 "
+            "or newer. Set `python` in the inventory, or give another node that role."
+        )
 
 
 def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
@@ -41,7 +61,10 @@ def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
         kernel = {"name": "idle"}
     fleet.push(node.name, work.files)
     if fleet.lacks(node.name, "kernel", (kernel, work.files, node.cores, pace)):
-        fleet.agent(node.name).ask("start_kernel", kernel=kernel, cores=node.cores, pace=pace)
+        timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)
+        fleet.agent(node.name).ask(
+            "start_kernel", kernel=kernel, cores=node.cores, pace=pace, timeout=timeout
+        )
 
 
 def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
@@ -66,12 +89,11 @@ def _file_of(cls: type) -> Path:
 
 def _equip_scheduler(fleet: Fleet, case: Case, name: str, policy: FoundPolicy) -> None:
     agent, payloads = fleet.agent(name), case.source.payloads
-    if agent.python_version < OLDEST_SCHEDULER_PYTHON:
-        raise RunError(
-            f"{agent.login.label}: has Python {agent.facts['python']}, and a scheduler needs 3.8 "
-            "or newer. Set `python` in the inventory, or give another node that role."
-        )
-    fleet.push(name, case.source.work.files | policy_on_node(policy)[1])
+    check_it_can_schedule(agent)
+    address, files = policy_on_node(policy)
+    fleet.push(name, case.source.work.files | files)
+    if fleet.lacks(name, ("policy", policy.label), address):
+        agent.ask("load_policy", **address)
     if fleet.lacks(name, "inputs", payloads):
-        files = [(payloads.suffix(index), len(item)) for index, item in enumerate(payloads.items)]
-        agent.ask("take_inputs", b"".join(payloads.items), files=files)
+        sizes = [(payloads.suffix(index), len(item)) for index, item in enumerate(payloads.items)]
+        agent.ask("take_inputs", b"".join(payloads.items), files=sizes)

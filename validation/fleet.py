@@ -1,33 +1,54 @@
 """The agents on a testbed's nodes, kept from one run to the next."""
 
 import secrets
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from watsapi.errors import RunError
+from watsapi.errors import InputError, RunError
 from watsapi.platforms.network import Route
-from watsapi.validation.remote import Agent
+from watsapi.validation.node.wire import in_background
+from watsapi.validation.remote import Agent, NodeLostError
 from watsapi.validation.testbed import Call, Testbed
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 AT_ONCE = 64
+_PUT_BYTES = 1 << 22
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Call `function` on all items at once. The first error is raised without waiting."""
-    pool = ThreadPoolExecutor(AT_ONCE)
+    """Call `function` on all items at once. The first error is raised without waiting.
+
+    An executor's threads are joined at exit, so Ctrl-C would wait for a node that does not answer.
+    """
+    waiting = deque(enumerate(items))
+    count, results = len(waiting), {}
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def work() -> None:
+        with suppress(IndexError):
+            while True:
+                index, item = waiting.popleft()
+                try:
+                    results[index] = function(item)
+                    outcomes.put(None)
+                except BaseException as error:
+                    outcomes.put(error)
+
     try:
-        futures = [pool.submit(function, item) for item in items]
-        for future in as_completed(futures):
-            future.result()
-        return [future.result() for future in futures]
+        for _ in range(min(count, AT_ONCE)):
+            in_background(work)
+        for _ in range(count):
+            if error := outcomes.get():
+                raise error
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        waiting.clear()
+    return [results[index] for index in range(count)]
 
 
 class Fleet:
@@ -54,11 +75,7 @@ class Fleet:
         """Copy files into the agent's working folder, by their names there."""
         for name, path in files.items():
             if self.lacks(node, ("file", name), path):
-                try:
-                    mode = path.stat().st_mode & 0o777 | 0o600
-                    self.agent(node).ask("put", path.read_bytes(), name=name, mode=mode)
-                except RunError as error:
-                    raise type(error)(f"{error} (while copying {path.name} there)") from None
+                _put(self.agent(node), name, path)
 
     @contextmanager
     def connected(
@@ -93,11 +110,34 @@ class Fleet:
         """End some nodes' agents, with whatever they are still doing."""
         each(Agent.close, [self._agents[node] for node in nodes if node in self._agents])
 
+    def dismiss_lost(self) -> None:
+        """End the agents that died or fell silent while idle, so that new ones take their place."""
+        self.dismiss([node for node, agent in self._agents.items() if agent.fault])
+
     def close(self) -> None:
         try:
             self.dismiss(list(self._agents))
         finally:
             self.testbed.close()
+
+
+def _put(agent: Agent, name: str, path: Path) -> None:
+    """Copy a file in pieces, as a small node may not have the memory for all of it."""
+    try:
+        mode = path.stat().st_mode & 0o777 | 0o600
+        with path.open("rb") as file:
+            agent.ask("put", file.read(_PUT_BYTES), name=name, mode=mode, append=False)
+            while piece := file.read(_PUT_BYTES):
+                agent.ask("put", piece, name=name, mode=mode, append=True)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Mend that, then run again.") from None
+    except NodeLostError:
+        raise
+    except RunError as error:
+        raise RunError(
+            f"{error}, while copying {path.name} there. "
+            "Make room, or name another folder as `tmp` in the inventory."
+        ) from None
 
 
 def _hang_up(agent: Agent) -> None:

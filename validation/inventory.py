@@ -1,6 +1,9 @@
 """Inventories: which machines there are, and which of them plays each node of a scenario."""
 
-from collections.abc import Collection, Sequence
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,34 +11,45 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from watsapi.errors import InputError, suggestion
+from watsapi.experiment.plan import Case
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.sections import Name, Section, check_distinct, parse, read_toml
 from watsapi.scenario.units import Duration
+from watsapi.validation.ssh.config import split_port
 from watsapi.validation.testbed import PATIENCE_S
 
 FORMAT = 1
+_DESTINATION = re.compile(r"(ssh://)?(\w[\w.@+-]*@)?(\w[\w.:%+-]*|\[[\w.:%]+\](:\d+)?)")
 
 
 def _destination(text: str) -> str:
-    if text.startswith("-") or any(c.isspace() or c in "'\"`$;&|<>()\\" for c in text):
+    """Refuse what ssh would read as an option, or the shell of a ProxyCommand as code."""
+    if not _DESTINATION.fullmatch(text):
         raise ValueError(f"{text!r} is no SSH destination. Write an alias or user@host[:port].")
+    if (port := split_port(text)[1]) and not 0 < int(port) < 65536:
+        raise ValueError(f"there is no port {port}. Ports go from 1 to 65535.")
     return text
 
 
-Destination = Annotated[Name, AfterValidator(_destination)]
+def _destinations(text: str) -> str:
+    return ",".join(_destination(hop.strip()) for hop in text.split(","))
 
 
 class Machine(Section):
     name: Name
-    ssh: Destination
+    ssh: Annotated[Name, AfterValidator(_destination)]
     site: Name
     role: Literal["scheduler", "worker"] | None = None
     python: Name = "python3"
-    jump: Destination | None = None
+    tmp: Name | None = None
+    jump: Annotated[Name, AfterValidator(_destinations)] | None = None
     address: Name | None = None
     tunnel: bool = False
     trust_host_key: bool = False
+
+    def can_play(self, roles: set[str]) -> bool:
+        return self.role is None or roles == {self.role}
 
 
 class InventoryFile(Section):
@@ -57,43 +71,66 @@ class Inventory:
     ssh_config: Path | None
     patience: float
 
-    def cast(self, nodes: Sequence[Node], hosts: Collection[str]) -> dict[str, Machine]:
-        """Match nodes to machines by name, else in order within a site.
+    def cast(self, cases: Sequence[Case]) -> dict[str, Machine]:
+        """Say which machine plays each node that takes part.
 
-        `hosts` names the nodes that run a scheduler. They choose first.
+        The whole scenario is matched if it can be, so that `--workers` never changes who is who.
         """
-        by_name = {machine.name: machine for machine in self.machines}
-        cast = {node.name: by_name.pop(node.name) for node in nodes if node.name in by_name}
-        for node in sorted(nodes, key=lambda node: node.name not in hosts):
-            role = "scheduler" if node.name in hosts else "worker"
-            if node.name not in cast:
-                cast[node.name] = by_name.pop(self._spare(node, role, by_name.values()).name)
-            elif cast[node.name].site != node.site:
-                raise InputError(
-                    f"{self.path}: {node.name!r} is in {cast[node.name].site!r} here, but in "
-                    f"{node.site!r} in the scenario. Make them agree."
-                )
+        nodes = {node.name: node for case in cases for node in case.nodes}
+        roles: defaultdict[str, set[str]] = defaultdict(set)
+        for deployment in (case.deployment for case in cases):
+            for post in deployment.schedulers:
+                roles[post.node.name].add("scheduler")
+            for node in deployment.workers:
+                roles[node.name].add("worker")
+        whole = {node: roles.get(name, {"worker"}) for name, node in nodes.items()}
+        try:
+            cast = self._match(whole)
+        except InputError:
+            cast = self._match({node: whole[node] for node in whole if node.name in roles})
+        return {name: cast[name] for name in nodes if name in roles}
+
+    def _match(self, roles: Mapping[Node, set[str]]) -> dict[str, Machine]:
+        """Match by name, else in order within a site, where schedulers choose first."""
+        spare = {machine.name: machine for machine in self.machines}
+        cast = {node.name: spare.pop(node.name) for node in roles if node.name in spare}
+        for node in sorted(roles, key=lambda node: "scheduler" not in roles[node]):
+            if node.name in cast:
+                self._check_namesake(cast[node.name], node, roles[node])
+            else:
+                cast[node.name] = spare.pop(self._choose(spare.values(), node, roles[node]).name)
         return cast
 
-    def _spare(self, node: Node, role: str, spare: Collection[Machine]) -> Machine:
+    def _check_namesake(self, machine: Machine, node: Node, roles: set[str]) -> None:
+        if machine.site != node.site:
+            raise InputError(
+                f"{self.path}: {node.name!r} is in {machine.site!r} here, but in "
+                f"{node.site!r} in the scenario. Make them agree."
+            )
+        if not machine.can_play(roles):
+            raise InputError(
+                f"{self.path}: {node.name!r} may only be a {machine.role} here, but is the "
+                f"{' and '.join(sorted(roles))} in the scenario. Remove its role, or rename it."
+            )
+
+    def _choose(self, spare: Iterable[Machine], node: Node, roles: set[str]) -> Machine:
+        if fitting := [m for m in spare if m.site == node.site and m.can_play(roles)]:
+            return min(fitting, key=lambda machine: machine.role != "scheduler")
         sites = dict.fromkeys(machine.site for machine in self.machines)
         if node.site not in sites:
             raise InputError(
                 f"{self.path}: has no node in the scenario's site {node.site!r}. "
                 + suggestion(node.site, sites)
             )
-        fitting = [m for m in spare if m.site == node.site and m.role in (role, None)]
-        if fitting:
-            return min(fitting, key=lambda machine: machine.role != "scheduler")
         raise InputError(
-            f"{self.path}: has no node left in {node.site!r} to be the {role} {node.name!r}. "
-            "Add one, or use fewer --workers."
+            f"{self.path}: has no node left in {node.site!r} to be the "
+            f"{' and '.join(sorted(roles))} {node.name!r}. Add one, or use fewer --workers."
         )
 
 
 def read_inventory(path: Path) -> Inventory:
     file = parse(InventoryFile, read_toml(path, FORMAT), path)
-    config = path.parent / Path(file.ssh_config).expanduser() if file.ssh_config else None
+    config = path.parent / os.path.expanduser(file.ssh_config) if file.ssh_config else None
     if config and not config.is_file():
         raise InputError(f"{path}: ssh_config: {config} does not exist. Paths start at this file.")
     return Inventory(path, file.nodes, config, file.patience)

@@ -13,16 +13,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import paramiko
 
 from watsapi.errors import RunError
 from watsapi.validation.node import keeper
-from watsapi.validation.node.wire import Wire, in_background, read_exactly
+from watsapi.validation.node.wire import Message, Wire, in_background, read_exactly
 
 START_S = 60.0
 CLEAN_UP_S = 3.0
+_WRITE_BYTES = 1 << 18
 PUSHED = (
     "__init__.py",
     "usercode.py",
@@ -48,6 +50,7 @@ class Login:
     label: str
     address: str | None = None
     tunnel: bool = False
+    tmp: str | None = None
 
 
 class NodeLostError(RunError):
@@ -60,16 +63,19 @@ class Agent:
     def __init__(self, login: Login, patience: float) -> None:
         self.login = login
         self.closed = threading.Event()
+        self.fault: Exception | None = None
         self._patience = patience
+        self._answers: SimpleQueue[tuple[Message, bytes] | Exception] = SimpleQueue()
         self._last_words: deque[str] = deque(maxlen=5)
         self._started = False
         try:
             self._channel = login.transport.open_session(timeout=START_S)
         except BROKEN as error:
             raise NodeLostError(f"{login.label}: SSH opens no session ({error}).") from None
-        self._wire = Wire(self._channel.recv, self._channel.sendall)
+        self._wire = Wire(self._channel.recv, self._write)
         self._stderr = in_background(self._show_stderr)
         self._start()
+        in_background(self._read_answers)
         self.facts: dict[str, Any] = self.ask("facts")
         self._started = True
         self._channel.settimeout(patience)
@@ -83,32 +89,61 @@ class Agent:
 
     def exchange(self, op: str, data: bytes = b"", **arguments: Any) -> tuple[Any, bytes]:
         """Make a request, and return the value and the bytes of its answer."""
-        try:
-            self._wire.send({"op": op, **arguments}, data)
-            answer, data = self._wire.receive()
-        except BROKEN as error:
-            raise self._lost(error) from None
-        if "error" in answer:
-            raise RunError(f"{self.login.label}: {answer['error']}")
-        return answer["value"], data
+        # A write to a cut link can block for many minutes, so only the reader is waited for.
+        in_background(self._send, {"op": op, **arguments}, data)
+        answer = self._answers.get()
+        if isinstance(answer, Exception):
+            self._answers.put(answer)
+            raise self._lost(answer)
+        message, data = answer
+        if "error" in message:
+            raise RunError(f"{self.login.label}: {message['error']}")
+        return message["value"], data
 
     def close(self) -> None:
-        """Have the keeper clean up, and wait a moment for it to be done."""
+        """Have the keeper clean up, wait a moment for it to be done, and log out."""
         if not self.closed.is_set():
             self.closed.set()
-            with suppress(*BROKEN):
-                self._channel.shutdown_write()
-                self._channel.status_event.wait(CLEAN_UP_S)
-                self._channel.close()
+            in_background(self._log_out).join(CLEAN_UP_S)
+
+    def _log_out(self) -> None:
+        with suppress(*BROKEN):
+            self._channel.shutdown_write()
+            self._stderr.join(CLEAN_UP_S)
+        self.login.transport.close()
+
+    def _write(self, data: bytes) -> None:
+        # `sendall` copies all that is left after each packet, which is quadratic.
+        for start in range(0, len(data), _WRITE_BYTES):
+            self._channel.sendall(data[start : start + _WRITE_BYTES])
+
+    def _send(self, request: Message, data: bytes) -> None:
+        try:
+            self._wire.send(request, data)
+        except Exception as error:
+            self._answers.put(error)
+
+    def _read_answers(self) -> None:
+        try:
+            while True:
+                self._answers.put(self._wire.receive())
+        except Exception as error:
+            self.fault = error
+            self._answers.put(error)
+            if isinstance(error, TimeoutError):
+                self.login.transport.close()  # This wakes whatever else waits on the connection.
 
     def _start(self) -> None:
         code = _archive()
         # The keeper outwaits the scheduler, so that a cut link is reported before it cleans up.
-        script = f"{inspect.getsource(keeper)}\nkeep({len(code)}, {self._patience * 2})".encode()
+        arguments = (len(code), self._patience * 2, self.login.tmp)
+        script = f"{inspect.getsource(keeper)}\nkeep{arguments!a}".encode()
         # Commands start in the home folder, and a quoted ~ would not be expanded.
         python = self.login.python.removeprefix("~/")
         python = f"./{python}" if python != self.login.python else python
-        boot = f"import sys; exec(sys.stdin.buffer.read({len(script)}))"
+        # The alarm ends a keeper whose link is cut before it has all the code.
+        alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
+        boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
         try:
             self._channel.settimeout(START_S)
             self._channel.exec_command(shlex.join(["exec", python, "-I", "-c", boot]))
@@ -132,10 +167,13 @@ class Agent:
         elif self._started:
             problem = "its agent died, or its SSH connection broke."
         else:
-            problem = (
-                f"the agent did not start ({said or 'no message'}). It needs room in /tmp, and "
-                f"{self.login.python} to be Python 3.5 or newer: see `python` in the inventory."
+            remedy = (
+                "Make room, or name another folder as `tmp` in the inventory."
+                if keeper.NO_FOLDER in said
+                else f"If {self.login.python} is not Python 3.5 or newer, set `python` in the "
+                "inventory."
             )
+            problem = f"the agent did not start ({said or 'no message'}). {remedy}"
         return NodeLostError(f"{self.login.label}: {problem}")
 
     def _show_stderr(self) -> None:

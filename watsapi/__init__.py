@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from watsapi.experiment.simulating import simulate as simulate
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
+    from watsapi.validation.calibration.calibrating import calibrate as calibrate
+    from watsapi.validation.calibration.probing import probe as probe
     from watsapi.validation.campaign import validate as validate
 
 __version__ = "0.1.0"
@@ -30,9 +32,11 @@ _HOMES = {
     "Task": "core.task",
     "WatsapiError": "errors",
     "Worker": "core.worker",
+    "calibrate": "validation.calibration.calibrating",
     "compare": "analysis.comparison",
     "fit": "analysis.overhead",
     "load": "scenario.loading",
+    "probe": "validation.calibration.probing",
     "simulate": "experiment.simulating",
     "validate": "validation.campaign",
 }

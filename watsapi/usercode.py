@@ -11,14 +11,24 @@ _OUR_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 
 
 def load_file(path: str) -> ModuleType:
-    """Run a file as a new module, which may import the files beside it."""
+    """Run a file as a new module. The files beside it that it imports are read afresh too."""
     name = "watsapi_user_" + format(zlib.crc32(os.fsencode(path)), "x")
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
-    if os.path.dirname(path) not in sys.path:
-        sys.path.append(os.path.dirname(path))
-    with open(path, "rb") as source:
-        exec(compile(source.read(), path, "exec"), vars(module))
+    folder, loaded, no_bytecode = os.path.dirname(path), set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, folder)
+    sys.dont_write_bytecode = True  # Cached bytecode misses an edit made within the same second.
+    try:
+        with open(path, "rb") as source:
+            exec(compile(source.read(), path, "exec"), vars(module))
+    finally:
+        sys.dont_write_bytecode = no_bytecode
+        sys.path.remove(folder)
+        if folder not in sys.path:
+            sys.path.append(folder)  # For imports inside its functions.
+        for new in set(sys.modules) - loaded:
+            if os.path.dirname(getattr(sys.modules[new], "__file__", None) or "") == folder:
+                del sys.modules[new]
     return module
 
 

@@ -1,6 +1,8 @@
 """Turn a scenario's `[workload]` and a seed into tasks."""
 
+from copy import copy
 from math import inf
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +38,14 @@ class TaskSource:
             self._trace = {name: column[: self.count] for name, column in trace.items()}
         if workload.warmup >= self.count:
             raise scenario.error("workload.warmup", f"leaves none of {self.count} tasks. Lower it.")
+
+    def first_batch(self, count: int) -> Self:
+        """Return a source of the first `count` tasks at most, all arriving at once."""
+        batch = copy(self)
+        batch.count = min(count, self.count)
+        batch._trace = {name: column[:count] for name, column in self._trace.items()}
+        batch._trace["arrival_s"] = np.zeros(batch.count)
+        return batch
 
     def draw(self, seed: int) -> TaskSet:
         workload, payloads = self._workload, self.payloads

@@ -1,9 +1,12 @@
 """What a real node runs for each task, and the files that it needs for that."""
 
+import ast
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.sources import with_imported_neighbours
 
@@ -18,19 +21,57 @@ class Work:
 
 def work_of(scenario: Scenario) -> Work:
     workload = scenario.workload
-    paths = [scenario.path("workload.files", name) for name in workload.files]
+    paths = [_listed(scenario, name) for name in workload.files]
     kernel: dict[str, Any] = {"name": workload.kernel}
     if workload.command:
         kernel = {"command": workload.command}
     elif workload.is_own_work:
         name, _, function = workload.kernel.rpartition(":")
-        file = scenario.path("workload.kernel", name)
+        file = Path(os.path.abspath(scenario.path("workload.kernel", name)))
+        _check_kernel(scenario, file, function)
         paths += with_imported_neighbours(file)
         kernel = {"file": file.name, "function": function}
     files: dict[str, Path] = {}
     for path in paths:
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        for file in _files_in(path) if path.is_dir() else [path]:
             name = str(file.relative_to(path.parent))
+            if not (file.is_file() and os.access(file, os.R_OK)):
+                raise scenario.error("workload.files", f"{file} cannot be read. Mend that.")
             if files.setdefault(name, file) != file:
                 raise scenario.error("workload.files", f"two are named {name}. Rename one.")
     return Work(kernel, files)
+
+
+def _listed(scenario: Scenario, name: str) -> Path:
+    path = Path(os.path.abspath(scenario.path("workload.files", name)))
+    if scenario.origin.folder.resolve().is_relative_to(path.resolve()):
+        raise scenario.error(
+            "workload.files",
+            f"{name!r} holds the scenario itself. List the files and folders that the work needs.",
+        )
+    return path
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Leave out Python's caches, whose changes would make an experiment look like another."""
+    found = sorted(filter(Path.is_file, folder.rglob("*")))
+    return [file for file in found if file.parent.name != "__pycache__"]
+
+
+def _check_kernel(scenario: Scenario, file: Path, function: str) -> None:
+    """Look for the function without running the file, whose imports may be on the nodes only."""
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise scenario.error("workload.kernel", f"{file}: {error.strerror}. Mend that.") from None
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return  # The nodes' Python may be newer than ours, so it has the last word.
+    nodes = list(ast.walk(tree))
+    functions = [node.name for node in nodes if isinstance(node, ast.FunctionDef)]
+    others = {node.id for node in nodes if isinstance(node, ast.Name)}
+    others |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    if not {function, "*"} & {*functions, *others}:
+        hint = suggestion(function, functions)
+        raise scenario.error("workload.kernel", f"{file.name} has no function {function!r}. {hint}")

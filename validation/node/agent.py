@@ -19,6 +19,7 @@ from watsapi.validation.node.wire import Message, Wire, in_background
 from watsapi.validation.node.working import Client, Cores
 
 _NOT_YET = cast(Any, None)
+_RUNNING_A_POLICY = ("load_policy", "prepare_run", "run")
 
 
 class Agent:
@@ -41,16 +42,23 @@ class Agent:
             "address": connection[2] if connection else None,
         }
 
-    def put(self, name: str, mode: int, data: bytes = b"") -> None:
+    def put(self, name: str, mode: int, append: bool, data: bytes = b"") -> None:
         os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
-        with open(name, "wb") as file:
+        with open(name, "ab" if append else "wb") as file:
             file.write(data)
         os.chmod(name, mode)
 
-    def start_kernel(self, kernel: Message, cores: int, pace: "dict[str, float]") -> None:
+    def start_kernel(
+        self, kernel: Message, cores: int, pace: "dict[str, float]", timeout: float
+    ) -> None:
         if self._cores:
             self._cores.close()
-        self._cores = Cores(kernel, cores, pace)
+        self._cores = Cores(kernel, cores, pace, timeout)
+
+    def load_policy(self, file: "str | None", policy: str) -> None:
+        from watsapi.validation.node.scheduling import policy_class
+
+        policy_class(file, policy)
 
     def take_inputs(self, files: "list[tuple[str, int]]", data: bytes = b"") -> None:
         """Hold the tasks' inputs in memory, which keeps the disk out of what is timed."""
@@ -135,7 +143,7 @@ def _answer(agent: Agent, request: Message, data: bytes) -> "tuple[Message, byte
         value = getattr(agent, op)(**(dict(request, data=data) if data else request))
     except BaseException as error:
         # PolicyError goes by its name, as a worker's Python may be too old to import it.
-        from_policy = op in ("prepare_run", "run") and type(error).__name__ != "PolicyError"
+        from_policy = op in _RUNNING_A_POLICY and type(error).__name__ != "PolicyError"
         return {"error": user_traceback(error) if from_policy else str(error) or repr(error)}, b""
     value, data = value if isinstance(value, tuple) else (value, b"")
     return {"value": value}, data

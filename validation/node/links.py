@@ -40,8 +40,8 @@ class Link:
             for _ in range(FIRST_PINGS):
                 self._ping()
                 self._synchronise(self._peer.receive()[0])
-        except (OSError, EOFError):
-            self._events.put((self, {"op": "lost", "status": WORKER_DIED}, b""))
+        except (OSError, EOFError) as error:
+            self._report_loss(error)
             return
         in_background(self._read)
         in_background(self._write)
@@ -71,9 +71,12 @@ class Link:
                 else:
                     self._events.put((self, message, data))
         except (OSError, EOFError) as error:
-            status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
-            if not self._peer.closed.is_set():
-                self._events.put((self, {"op": "lost", "status": status}, b""))
+            self._report_loss(error)
+
+    def _report_loss(self, error: Exception) -> None:
+        status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
+        if not self._peer.closed.is_set():
+            self._events.put((self, {"op": "lost", "status": status}, b""))
 
     def _write(self) -> None:
         with suppress(OSError):

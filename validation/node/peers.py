@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from watsapi.validation.node.wire import Wire, in_background, read_exactly
 
-HANDSHAKE_S = 5.0
+HANDSHAKE_S = 10.0
 _NONCE_BYTES = 16
 
 
@@ -83,8 +83,10 @@ class Listener:
     """Gathers the `peers` that call with the secret, by name."""
 
     def __init__(self, host: str, secret: str) -> None:
-        self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-        self._socket.bind((host, 0))
+        # Unlike (host, 0), this keeps the interface of a link-local address, as in fe80::1%eth0.
+        family, _, _, _, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
+        self._socket = socket.socket(family)
+        self._socket.bind(address)
         self._socket.listen(1024)
         self._secret = secret
         self.port = self._socket.getsockname()[1]
@@ -99,7 +101,8 @@ class Listener:
     def _accept(self) -> None:
         with suppress(OSError):
             while True:
-                in_background(self._admit, self._socket.accept()[0])
+                with suppress(ConnectionAbortedError):
+                    in_background(self._admit, self._socket.accept()[0])
 
     def _admit(self, connection: socket.socket) -> None:
         try:

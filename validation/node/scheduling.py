@@ -43,8 +43,9 @@ class RealScheduler:
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._keys = count()
         self._awaited: int | None = None
+        policy = policy_class(orders["file"], orders["policy"])
         self._core = Scheduler(
-            instantiate(_policy_class(orders), orders["params"], orders["seed"], orders["index"]),
+            instantiate(policy, orders["params"], orders["seed"], orders["index"]),
             list(self._specs.values()),
             [Task(*fields) for fields in orders["tasks"]],
             index=orders["index"],
@@ -148,8 +149,8 @@ def default_timeout(runtime: float) -> float:
     return max(LEAST_TIMEOUT_S, TIMEOUT_IN_RUNTIMES * runtime)
 
 
-def _policy_class(orders: Message) -> type[Policy]:
-    if orders["file"] is None:
-        return BUNDLED[orders["policy"]]
-    cls: type[Policy] = getattr(load_file(os.path.abspath(orders["file"])), orders["policy"])
+def policy_class(file: str | None, name: str) -> type[Policy]:
+    if file is None:
+        return BUNDLED[name]
+    cls: type[Policy] = getattr(load_file(os.path.abspath(file)), name)
     return cls

@@ -17,44 +17,58 @@ from watsapi.workloads.kernels.loading import KernelError, load_kernel
 class Slot:
     """The agent's handle on the process, which is started again after it has died."""
 
-    def __init__(self, kernel: Message) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Message, setup_timeout: float) -> None:
+        self._kernel, self._setup_timeout = kernel, setup_timeout
         self._start()
 
     def wait_until_ready(self) -> None:
         """Return once the kernel's imports and `setup` are done, so that no task pays for them."""
         try:
-            answer = self._wire.receive()[0]
-        except EOFError:
-            raise KernelError("the kernel's process died as it started") from None
+            answer = self._ask(self._kernel, b"", self._setup_timeout)[0]
+        except TimeoutError:
+            problem = "the kernel took over {:g} s to start. If it must, raise workload.timeout."
+            raise KernelError(problem.format(self._setup_timeout)) from None
         if "error" in answer:
-            raise KernelError(answer["error"])
+            raise KernelError("the kernel did not start: " + answer["error"])
 
     def run(self, task: Message, data: bytes) -> "tuple[Message, bytes]":
         """Return the task's status, with its error or its output."""
-        overdue = threading.Event()
-        timer = threading.Timer(task["timeout"], self._give_up, [overdue])
         try:
-            self._wire.send(task, data)
-            timer.start()
-            return self._wire.receive()
-        except (OSError, EOFError):
-            code = self.stop()
-        finally:
-            timer.cancel()
+            return self._ask(task, data, task["timeout"])
+        except TimeoutError:
+            problem = "a task ran for over {:g} s. If it needs longer, raise workload.timeout."
+            result = {"status": "timed_out", "error": problem.format(task["timeout"])}
+        except KernelError as error:
+            result = {"status": "kernel_error", "error": str(error)}
         self._start()
         with suppress(KernelError):
             self.wait_until_ready()
-        if overdue.is_set():
-            problem = "a task ran for over {:g} s. If it needs longer, raise workload.timeout."
-            return {"status": "timed_out", "error": problem.format(task["timeout"])}, b""
-        problem = "the kernel's process died with status {}.".format(code)
-        return {"status": "kernel_error", "error": problem}, b""
+        return result, b""
 
     def stop(self) -> int:
         self._kill()
-        self._process.communicate()
-        return self._process.returncode
+        with self._process:
+            return self._process.wait()
+
+    def _ask(self, message: Message, data: bytes, timeout: float) -> "tuple[Message, bytes]":
+        """Return the process's answer, or else stop it and say why."""
+        overdue = threading.Event()
+        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), self._give_up, [overdue])
+        timer.start()
+        try:
+            with suppress(OSError, EOFError):
+                if self._process.returncode is None:
+                    self._wire.send(message, data)
+                    answer = self._wire.receive()
+                    if not overdue.is_set():
+                        return answer
+        finally:
+            timer.cancel()
+        code = self.stop()
+        if overdue.is_set():
+            raise TimeoutError
+        how = "was killed by signal {}" if code < 0 else "exited with status {}"
+        raise KernelError("the kernel's process {}.".format(how.format(abs(code))))
 
     def _start(self) -> None:
         self._process = process = subprocess.Popen(
@@ -63,16 +77,16 @@ class Slot:
         assert process.stdin
         assert process.stdout
         self._wire = over_pipes(process.stdout.fileno(), process.stdin.fileno())
-        self._wire.send(self._kernel)
 
     def _give_up(self, overdue: threading.Event) -> None:
         overdue.set()
         self._kill()
 
     def _kill(self) -> None:
-        with suppress(OSError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
+        if self._process.returncode is None:  # After that, its number may be another's.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
 
 
 def main() -> None:

@@ -16,10 +16,12 @@ class Cores:
     flops / speed seconds, or `stretch` times as long as that work.
     """
 
-    def __init__(self, kernel: Message, count: int, pace: "dict[str, float]") -> None:
+    def __init__(
+        self, kernel: Message, count: int, pace: "dict[str, float]", setup_timeout: float
+    ) -> None:
         self.queue = queue.Queue()  # type: queue.Queue[tuple[Client, Message, bytes] | None]
         self._pace = pace
-        self._slots = [Slot(kernel) for _ in range(count)]
+        self._slots = [Slot(kernel, setup_timeout) for _ in range(count)]
         for slot in self._slots:
             slot.wait_until_ready()
             in_background(self._serve, slot)

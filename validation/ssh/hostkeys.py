@@ -1,5 +1,7 @@
 """Check servers against the user's known_hosts files, which are never written."""
 
+import os
+
 import paramiko
 
 from watsapi.errors import RunError
@@ -11,19 +13,15 @@ class KnownKeys:
 
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._files: dict[tuple[str, str], str] = {}
         self._revoked: set[tuple[str, str]] = set()
-        for file in map(str, filter(lambda path: path.is_file(), target.known_hosts)):
-            for line in openssh("ssh-keygen", "-F", target.known_as, "-f", file).stdout.split("\n"):
-                match line.split():
-                    case ["@revoked", _, kind, key, *_]:
-                        self._revoked.add((kind, key))
-                    case [hosts, kind, key, *_] if hosts[0] not in "#@":
-                        self._files[kind, key] = file
+        self._files = self._look_up(target.known_as)
+        # Like ssh, take a key that is on record for the host without its port.
+        has_port = target.known_as.startswith("[")
+        self._portless = self._look_up(target.host) if has_port and not self._files else {}
 
     def prefer(self, transport: paramiko.Transport) -> None:
         """Have the server show a kind of key that we can check, if it has several."""
-        kinds = {kind for kind, _ in self._files}
+        kinds = {kind for kind, _ in self._files | self._portless}
         if "ssh-rsa" in kinds:
             kinds |= {"rsa-sha2-256", "rsa-sha2-512"}
         options = transport.get_security_options()
@@ -33,7 +31,7 @@ class KnownKeys:
         target, shown = self._target, (key.get_name(), key.get_base64())
         if shown in self._revoked:
             raise RunError(f"the host key of {target.known_as} is revoked in known_hosts.")
-        if shown in self._files:
+        if shown in self._files | self._portless:
             return
         if self._files:
             raise RunError(
@@ -46,3 +44,15 @@ class KnownKeys:
                 f"the host key of {target.known_as} ({key.fingerprint}) is not in known_hosts. "
                 "Log in once with ssh to check and record it."
             )
+
+    def _look_up(self, name: str) -> dict[tuple[str, str], str]:
+        """Return the file of each (kind, key) on record, and note those that are revoked."""
+        files = {}
+        for file in map(str, filter(os.path.isfile, self._target.known_hosts)):
+            for line in openssh("ssh-keygen", "-F", name, "-f", file).stdout.split("\n"):
+                match line.split():
+                    case ["@revoked", _, kind, key, *_]:
+                        self._revoked.add((kind, key))
+                    case [hosts, kind, key, *_] if hosts[0] not in "#@":
+                        files[kind, key] = file
+        return files

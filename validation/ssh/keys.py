@@ -1,12 +1,16 @@
 """Log in with the user's keys: those of the SSH agent first, then those in files."""
 
+import atexit
 import getpass
 import os
+import socket
 import subprocess
 import sys
+import termios
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import paramiko
@@ -15,7 +19,24 @@ from watsapi.errors import RunError
 from watsapi.validation.ssh.config import Target
 
 PASSPHRASE_TRIES = 3
-_UNREADABLE = (OSError, ValueError, paramiko.SSHException, paramiko.pkey.UnknownKeyType)
+_UNREADABLE = (OSError, TypeError, ValueError, paramiko.SSHException, paramiko.UnknownKeyType)
+_OPENSSH_KEY = "BEGIN OPENSSH PRIVATE KEY"
+_CIPHER_NONE = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"  # How such a key begins when it is not encrypted.
+
+
+class _SshAgent(paramiko.agent.AgentSSH):
+    """The agent at a socket. As with ssh, one that does not answer just holds no keys."""
+
+    def __init__(self, path: str | None) -> None:
+        super().__init__()
+        self._socket = socket.socket(socket.AF_UNIX)
+        if path:
+            with suppress(OSError, paramiko.SSHException):
+                self._socket.connect(path)
+                self._connect(self._socket)  # type: ignore[attr-defined]
+
+    def close(self) -> None:
+        self._socket.close()
 
 
 class Keyring:
@@ -27,7 +48,7 @@ class Keyring:
 
     def authenticate(self, transport: paramiko.Transport, target: Target) -> None:
         tried: list[paramiko.PKey] = []
-        with closing(paramiko.Agent()) as agent:
+        with closing(_SshAgent(target.agent_socket)) as agent:
             for key in self._keys(agent, target):
                 if any(key.asbytes() == other.asbytes() for other in tried):
                     continue
@@ -41,11 +62,16 @@ class Keyring:
                     return
         raise RunError(self._refusal(target, tried))
 
-    def _keys(self, agent: paramiko.Agent, target: Target) -> Iterator[paramiko.PKey]:
-        named = _public_keys(target)
-        held = sorted(agent.get_keys(), key=lambda key: key.get_base64() not in named)
-        yield from (key for key in held if key.get_base64() in named or not target.only_key_files)
-        for path in filter(Path.is_file, target.key_files):
+    def _keys(self, agent: _SshAgent, target: Target) -> Iterator[paramiko.PKey]:
+        """Go from keys that cost nothing to those that need a passphrase."""
+        named = {path: _public_key(path) for path in target.key_files}
+        held = {key.get_base64(): key for key in agent.get_keys()}
+        yield from (key for public, key in held.items() if public in named.values())
+        if not target.only_key_files:
+            yield from held.values()
+        for path in sorted(filter(os.path.isfile, target.key_files), key=_is_encrypted):
+            if named[path] in held:
+                continue
             with self._lock:
                 if path not in self._opened:
                     self._opened[path] = _open(path)
@@ -66,33 +92,51 @@ class Keyring:
         )
 
 
-def _public_keys(target: Target) -> set[str]:
-    files = [Path(f"{str(path).removesuffix('.pub')}.pub") for path in target.key_files]
-    return {word for file in files if file.is_file() for word in file.read_text().split()[1:2]}
+def _text(path: str | Path) -> str:
+    try:
+        return Path(path).read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def _public_key(path: Path) -> str:
+    return "".join(_text(f"{str(path).removesuffix('.pub')}.pub").split()[1:2])
+
+
+def _is_encrypted(path: Path) -> bool:
+    text = _text(path)
+    return _CIPHER_NONE not in text if _OPENSSH_KEY in text else "ENCRYPTED" in text
 
 
 def _open(path: Path) -> paramiko.PKey | str:
     """Return a file's key, or a sentence on why it cannot be used."""
-    try:
-        return paramiko.PKey.from_path(path)
-    except TypeError:
-        pass  # The cryptography package's way to say that a passphrase is needed.
-    except _UNREADABLE:
+    if not _is_encrypted(path):
+        with suppress(*_UNREADABLE):
+            return paramiko.PKey.from_path(path)
         return f"{path} holds no private key of a kind that can be used."
     for _ in range(PASSPHRASE_TRIES):
         if not (passphrase := _ask(f"Enter passphrase for key '{path}': ")):
             break
-        try:
+        with suppress(*_UNREADABLE):
             return paramiko.PKey.from_path(path, passphrase.encode())  # type: ignore[arg-type]
-        except _UNREADABLE:
-            continue
     return f"{path} is encrypted: give its passphrase in a terminal, or load it with ssh-add."
 
 
 def _ask(prompt: str) -> str:
-    helper = os.environ.get("SSH_ASKPASS")
-    if sys.stdin and sys.stdin.isatty() and os.environ.get("SSH_ASKPASS_REQUIRE") != "force":
-        return getpass.getpass(prompt)
-    if helper:
-        return subprocess.run([helper, prompt], capture_output=True, text=True).stdout.rstrip("\n")
+    with suppress(OSError, EOFError):
+        if sys.stdin and sys.stdin.isatty() and os.environ.get("SSH_ASKPASS_REQUIRE") != "force":
+            return _ask_in_terminal(prompt)
+        if helper := os.environ.get("SSH_ASKPASS"):
+            answer = subprocess.run([helper, prompt], capture_output=True, text=True)
+            return answer.stdout.rstrip("\n")
     return ""
+
+
+def _ask_in_terminal(prompt: str) -> str:
+    # Ctrl-C does not reach this thread, so getpass would leave the terminal without echo.
+    restore = partial(termios.tcsetattr, sys.stdin, termios.TCSANOW, termios.tcgetattr(sys.stdin))
+    atexit.register(restore)
+    try:
+        return getpass.getpass(prompt)
+    finally:
+        atexit.unregister(restore)

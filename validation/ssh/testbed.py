@@ -1,14 +1,14 @@
 """The machines of an inventory, as a testbed."""
 
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import paramiko
 
-from watsapi.errors import InputError, RunError, WatsapiWarning
-from watsapi.experiment.plan import Case
+from watsapi.errors import RunError, WatsapiWarning
 from watsapi.validation.inventory import Inventory, Machine
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.remote import BROKEN, Agent, Login, pump
@@ -18,30 +18,32 @@ from watsapi.validation.testbed import Call, Dial, Testbed
 _LOOPBACK = "127.0.0.1"
 
 
-def log_in(connector: Connector, machine: Machine, node: str) -> Login:
-    label = f"{node} ({machine.ssh if node == machine.name else machine.name})"
-    try:
-        transport = connector.open(machine.ssh, machine.jump, trusted=machine.trust_host_key)
-    except (RunError, *BROKEN) as error:
-        raise RunError(f"{label}: {error}") from None
-    return Login(transport, machine.python, label, machine.address, machine.tunnel)
-
-
 class SshTestbed(Testbed):
+    """`cast` says which of the inventory's machines plays each node."""
+
     source = "measured"
 
-    def __init__(self, inventory: Inventory, cases: Sequence[Case]) -> None:
+    def __init__(self, inventory: Inventory, cast: Mapping[str, Machine]) -> None:
         self.patience = inventory.patience
         self._connector = Connector(inventory.ssh_config)
-        self._tunnelled: set[tuple[str, str]] = set()
-        self._machines = cast(inventory, cases)
+        self._tunnelled: defaultdict[str, set[str]] = defaultdict(set)
+        self._machines = cast
 
     def describe(self) -> dict[str, Any]:
         machines = {node: machine.name for node, machine in self._machines.items()}
         return {"testbed": {"kind": "inventory", "nodes": machines}, "notes": []}
 
     def log_in(self, node: str) -> Login:
-        return log_in(self._connector, self._machines[node], node)
+        machine = self._machines[node]
+        known_as = machine.ssh if node == machine.name else machine.name
+        label = node if known_as == node else f"{node} ({known_as})"
+        try:
+            transport = self._connector.open(
+                machine.ssh, machine.jump, trusted=machine.trust_host_key
+            )
+        except (RunError, *BROKEN) as error:
+            raise RunError(f"{label}: {error}") from None
+        return Login(transport, machine.python, label, machine.address, machine.tunnel, machine.tmp)
 
     def listening_host(self, listener: Agent) -> str:
         """Listen where SSH came in. A stated address may lie beyond a NAT, so then everywhere."""
@@ -54,11 +56,11 @@ class SshTestbed(Testbed):
         own_host = "localhost" if listener.address else self.listening_host(call.listener)
         if call.caller is call.listener:
             return dial(own_host, call.port)
-        pair = (caller.label, listener.label)
-        if not (caller.tunnel or listener.tunnel or pair in self._tunnelled):
+        tunnelled = self._tunnelled[listener.label]
+        if not (caller.tunnel or listener.tunnel or caller.label in tunnelled):
             if not (problem := dial(listener.address or own_host, call.port)):
                 return None
-            self._tunnelled.add(pair)
+            tunnelled.add(caller.label)
             warnings.warn(
                 f"{caller.label} cannot reach {listener.label} directly ({problem}). Its tasks go "
                 "through SSH tunnels and this machine, whose distance is then in the timings. "
@@ -72,25 +74,17 @@ class SshTestbed(Testbed):
         self._connector.close()
 
 
-def cast(inventory: Inventory, cases: Sequence[Case]) -> dict[str, Machine]:
-    """Match the whole scenario if possible, so that `--workers` never changes who plays whom."""
-    nodes = list({node.name: node for case in cases for node in case.nodes}.values())
-    hosts = {post.node.name for case in cases for post in case.deployment.schedulers}
-    needed = {name for case in cases for name in case.node_names}
-    with suppress(InputError):
-        return {name: m for name, m in inventory.cast(nodes, hosts).items() if name in needed}
-    return inventory.cast([node for node in nodes if node.name in needed], hosts)
-
-
 def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) -> str | None:
     """Open a port on the caller's own loopback that leads, through us, to the listener."""
     near, far = call.caller.login.transport, call.listener.login.transport
+    refusals = []
 
     def join(incoming: paramiko.Channel) -> None:
         try:
             outgoing = far.open_channel("direct-tcpip", (host, call.port), ("", 0))
-        except BROKEN:
-            incoming.close()
+        except BROKEN as error:
+            refusals.append(_no_tunnel(call.listener, error))
+            _close(incoming)
             return
         cleanup.callback(_close, outgoing)
         in_background(pump, incoming.recv, outgoing.sendall, outgoing.close)
@@ -101,11 +95,19 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
 
     try:
         port = near.request_port_forward(_LOOPBACK, 0, accept)
-    except BROKEN:
-        return "its SSH server allows no tunnels either (AllowTcpForwarding)"
+    except BROKEN as error:
+        return _no_tunnel(call.caller, error)
     problem = dial(_LOOPBACK, port)
-    near.cancel_port_forward(_LOOPBACK, port)
-    return problem
+    with suppress(*BROKEN):
+        near.cancel_port_forward(_LOOPBACK, port)
+    return refusals[0] if problem and refusals else problem
+
+
+def _no_tunnel(agent: Agent, error: Exception) -> str:
+    return (
+        f"the SSH server of {agent.login.label} opens no tunnel ({error}). "
+        "See AllowTcpForwarding in its settings, or set `address` in the inventory"
+    )
 
 
 def _close(channel: paramiko.Channel) -> None:

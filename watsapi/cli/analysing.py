@@ -1,6 +1,5 @@
 """Commands that read results."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +40,4 @@ def compare(
     comparison = watsapi.compare(*results)
     written = [comparison.figure(figure, x, y, by)] if figure else []
     written += [comparison.report(out)] if out else []
-    show(comparison, as_json=as_json)
-    for path in written:
-        print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
+    show(comparison, as_json=as_json, written=written)

@@ -1,6 +1,9 @@
 """Print what commands have to show."""
 
 import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Protocol
 
 
@@ -10,13 +13,16 @@ class Printable(Protocol):
     def __rich__(self) -> Any: ...
 
 
-def show(result: Printable, *, as_json: bool = False) -> None:
+def show(result: Printable, *, as_json: bool = False, written: Iterable[Path] = ()) -> None:
+    """Print a result and the files made of it. With JSON, standard output holds nothing else."""
     if as_json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
-        return
-    from rich.console import Console
+    else:
+        from rich.console import Console
 
-    console = Console()
-    if not console.is_terminal:
-        console.width = 120
-    console.print(result)
+        console = Console()
+        if not console.is_terminal:
+            console.width = 120
+        console.print(result)
+    for path in written:
+        print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)

@@ -33,7 +33,7 @@ def render(
     options["set"] = {**(options["set"] or {}), "sweep.workers": workers}
     with planned(scenario, options) as plan:
         case = plan.cases[0]
-        for name, file in ("platform", case.platform_file), ("deployment", case.deployment_file):
+        for name, file in ("platform", case.platform.file), ("deployment", case.deployment_file):
             with replacing(out / f"{name}.xml") as draft:
                 draft.write_bytes(file.read_bytes())
             print(out / f"{name}.xml")

@@ -31,9 +31,12 @@ class Case:
     deployment: Deployment
     policies: list[FoundPolicy]
     source: TaskSource
-    platform_file: Path
+    platform: Platform
     deployment_file: Path
-    nodes: list[Node]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self.platform.nodes.values())
 
     @property
     def node_names(self) -> list[str]:
@@ -116,8 +119,7 @@ class Plan:
             self._sources[workload] = TaskSource(scenario)
         line_ups = self._line_ups(scenario)
         platform = Platform(scenario, self._scratch / f"platform-{len(self.cases)}.xml", survey)
-        nodes = list(platform.nodes.values())
-        _check_failures(scenario, nodes)
+        _check_failures(scenario, platform)
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
         for count in dict.fromkeys(counts or [None]):
             deployment = deploy(scenario, platform, count)
@@ -125,7 +127,7 @@ class Plan:
             file.write_text(render_deployment(scenario, deployment), encoding="utf-8")
             source = self._sources[workload]
             self.cases += [
-                Case(scenario, swept, deployment, policies, source, platform.file, file, nodes)
+                Case(scenario, swept, deployment, policies, source, platform, file)
                 for policies in line_ups
             ]
 
@@ -140,8 +142,8 @@ class Plan:
         return [[policy] * len(tables) for policy in swept] or [own]
 
 
-def _check_failures(scenario: Scenario, nodes: list[Node]) -> None:
-    workers = [node.name for node in nodes if node.group]
+def _check_failures(scenario: Scenario, platform: Platform) -> None:
+    workers = [node.name for node in platform.nodes.values() if node.group]
     for index, failure in enumerate(scenario.failures):
         if failure.node not in workers:
             hint = suggestion(failure.node, workers)

@@ -67,7 +67,7 @@ def _simulate_run(run: Run, reply: Reply[Finished]) -> None:
         )
         for post, policy, ids in zip(posts, case.policies, shares, strict=True)
     ]
-    engine = Engine(case.platform_file, case.scenario.platform.network_model, reply.fail)
+    engine = Engine(case.platform.file, case.scenario.platform.network_model, reply.fail)
     effort = efforts(case.scenario.noise, run.seed, len(tasks))
     timeout = case.scenario.workload.timeout or inf
     workers = [

@@ -1,7 +1,9 @@
 """Turn the description of a kernel into a function from a task and its input to its output."""
 
 import os
+import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from functools import partial
@@ -22,6 +24,7 @@ class KernelError(Exception):
 def load_kernel(kernel: Description) -> Kernel:
     """Do whatever should not be timed, and return the rest."""
     if "command" in kernel:
+        _check_command(kernel["command"])
         return partial(_run_command, kernel["command"])
     if "file" in kernel:
         return partial(_run_function, _users_function(kernel["file"], kernel["function"]))
@@ -53,6 +56,26 @@ def _users_function(file: str, name: str) -> Any:
     return getattr(module, name)
 
 
+def _check_command(command: "str | list[str]") -> None:
+    if isinstance(command, str):
+        parsed = subprocess.run(["sh", "-n", "-c", command], stderr=subprocess.PIPE)
+        if parsed.returncode:
+            raise KernelError(parsed.stderr.decode(errors="replace").strip())
+        # Only a plain first word is sure to name a program, or something built into the shell.
+        first = re.match(r"\s*([\w./-]+)(\s+[^\s(]|\s*$)", command)
+        program = first.group(1) if first else ":"
+        asking = ["sh", "-c", 'command -v "$0"', program]
+        found = not subprocess.call(asking, stdout=subprocess.DEVNULL)
+    else:
+        program = command[0]
+        found = shutil.which(program) is not None
+    if not found:
+        raise KernelError(
+            "there is no program {!r}. Install it, or list it in workload.files, make it "
+            "executable and call it with ./ in front.".format(program)
+        )
+
+
 def _run_command(command: "str | list[str]", task: Description, data: bytes) -> bytes:
     """Run a shell line or a list of arguments, through files if it names them, else pipes."""
     words = ["sh", "-c", command] if isinstance(command, str) else command
@@ -64,10 +87,8 @@ def _run_command(command: "str | list[str]", task: Description, data: bytes) -> 
         if reads:
             with open(source, "wb") as file:
                 file.write(data)
-        filled = [
-            word.replace("{input}", quote(source)).replace("{output}", quote(target))
-            for word in words
-        ]
+        paths = {"{input}": quote(source), "{output}": quote(target)}
+        filled = [re.sub("{input}|{output}", lambda mark: paths[mark.group()], w) for w in words]
         done = subprocess.run(
             filled, input=b"" if reads else data, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )

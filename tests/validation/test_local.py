@@ -1,0 +1,130 @@
+"""Runs over real SSH on the embedded testbed. Only lower bounds are put on measured times."""
+
+import ast
+import socket
+from pathlib import Path
+
+import paramiko
+import pytest
+
+import watsapi
+from watsapi import InputError, RunError
+from watsapi.platforms.network import Route
+from watsapi.validation.local.relay import Traffic
+from watsapi.validation.local.sshd import LoopbackServer
+from watsapi.validation.remote import PUSHED
+from watsapi.workloads.payloads import OtsuPayloads
+
+QUICK = {"nodes__speed": 100}
+TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
+BY_CHANCE = """\
+from watsapi import Policy
+
+class Chooses(Policy):
+    def choose(self, task, workers):
+        return workers[(task.id + self.rng.randrange(5)) % len(workers)]
+
+class Plans(Policy):
+    def schedule(self, pending, workers):
+        self.rng.shuffle(pending)
+        for task in pending:
+            yield task, self.rng.choice(workers)
+
+class Breaks(Policy):
+    def choose(self, task, workers):
+        return workers[99]
+"""
+
+
+def test_one_policy_file_makes_the_same_assignments_in_both_shells(scenario, write):
+    write("p.py", BY_CHANCE)
+    both = scenario(
+        **QUICK,
+        nodes__count=3,
+        workload__count=15,
+        scheduler__overhead=1000,
+        sweep={
+            "policy": ["p.py:Chooses", "p.py:Plans"],
+            "scheduler.dispatch": ["eager", "rounds"],
+            "repetitions": 2,
+        },
+    )
+    simulated, real = watsapi.simulate(both), watsapi.validate(both)
+    assert real.tasks.worker.tolist() == simulated.tasks.worker.tolist()
+    assert real.tasks.dtypes.equals(simulated.tasks.dtypes)
+    assert list(real.runs) == list(simulated.runs)
+    assert set(real.runs.source) == {"emulated"}
+    assert real.runs.makespan_s.max() < 1000, "overheads are measured, never slept"
+    assert (real.tasks[TIMES].diff(axis="columns").iloc[:, 1:] >= 0).all(axis=None)
+
+
+def test_nodes_and_links_are_held_to_their_stated_figures(scenario):
+    slow = scenario(
+        nodes=[{"name": "n", "speed": 10}],
+        sites__latency="30ms",
+        sites__bandwidth="1MBps",
+        workload={"count": 2, "flops": 1, "input": "50kB", "arrival": "periodic", "rate": 2},
+    )
+    tasks = watsapi.validate(slow).tasks
+    assert (tasks.dispatch_s >= [0, 0.5]).all()
+    assert (tasks.finish_s - tasks.start_s >= 0.1).all()
+    assert (tasks.return_s - tasks.dispatch_s >= 2 * 0.03 + 0.05 + 0.1).all()
+
+
+def test_flows_that_meet_on_an_emulated_link_take_turns():
+    traffic = Traffic()
+    first, second = (Route(0, {"shared": 100, own: 1000}) for own in "ab")
+    assert [traffic.book(first, 100, 5), traffic.book(second, 100, 5)] == [6, 7]
+    assert traffic.book(first, 100, 20) == 21
+
+
+def test_several_schedulers_and_one_that_works_run_for_real(scenario):
+    both = [{"node": "n-1", "works": True}, {"name": "other", "workers": ["n-2"]}]
+    shared = scenario(**QUICK, schedulers=both, nodes__cores=2, workload__count=8)
+    columns = ["scheduler", "worker", "status"]
+    assert watsapi.validate(shared).tasks[columns].equals(watsapi.simulate(shared).tasks[columns])
+
+
+@pytest.mark.filterwarnings("ignore:The real work took longer")
+def test_otsu_frames_come_back_as_masks_of_a_bit_per_pixel(scenario, tmp_path):
+    otsu = scenario(**QUICK, nodes__count=1, workload__kernel="otsu", workload__keep_outputs=True)
+    tasks = watsapi.validate(otsu, out=tmp_path / "out").tasks
+    assert set(zip(tasks.input_bytes, tasks.output_bytes, strict=True)) == {(172_800, 21_600)}
+    assert len({path.read_bytes() for path in tmp_path.glob("out/outputs/run-0/*")}) == 4
+
+
+@pytest.mark.filterwarnings("ignore:The real work took longer")
+def test_a_mask_that_differs_from_scikit_images_fails_the_run(scenario, monkeypatch):
+    monkeypatch.setattr(OtsuPayloads, "expected", lambda self, task: bytes(21_600))
+    with pytest.raises(RunError, match="n-1: its mask for task 0 differs"):
+        watsapi.validate(scenario(**QUICK, nodes__count=1, workload__kernel="otsu"))
+
+
+def test_a_policys_exception_on_a_node_shows_its_own_traceback(scenario, write):
+    write("p.py", BY_CHANCE)
+    with pytest.raises(RunError, match=r'p\.py", line 15, in choose\n +return workers\[99\]'):
+        watsapi.validate(scenario(**QUICK, scheduler__policy="p.py:Breaks"))
+
+
+def test_a_class_with_no_file_of_its_own_cannot_be_pushed(scenario):
+    class Inner(watsapi.Policy):
+        def choose(self, task, workers):
+            return workers[0]
+
+    with pytest.raises(InputError, match="Move it to a file of its own"):
+        watsapi.validate(scenario(), policy=Inner)
+
+
+def test_the_embedded_server_refuses_any_other_key():
+    server = LoopbackServer()
+    stranger = paramiko.Transport(socket.create_connection(("127.0.0.1", server.port)))
+    with stranger, pytest.raises(paramiko.AuthenticationException):
+        stranger.connect(username="watsapi", pkey=paramiko.ECDSAKey.generate())
+    server.close()
+
+
+def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
+    package = Path(watsapi.__file__).parent
+    for path in (path for pattern in PUSHED for path in package.glob(pattern)):
+        schedules = path.parent.name in ("core", "policies") or path.stem in ("scheduling", "links")
+        assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body

@@ -1,0 +1,1 @@
+"""Measure a testbed, and turn that into a scenario that the simulator can trust."""

@@ -1,0 +1,163 @@
+"""Turn a probe and a few short runs into a scenario of measured figures."""
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from watsapi.errors import InputError, RunError
+from watsapi.experiment.options import RunOptions, planned
+from watsapi.experiment.plan import Plan, Run
+from watsapi.scenario.loading import ScenarioLike, load
+from watsapi.scenario.saving import save
+from watsapi.scenario.schema import Scenario
+from watsapi.validation.calibration import network
+from watsapi.validation.calibration.overheads import overheads
+from watsapi.validation.calibration.probing import probe_case, widest_case
+from watsapi.validation.calibration.speeds import noise, speeds
+from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs
+from watsapi.validation.campaign import TestbedLike, muster
+from watsapi.validation.equipment import equip
+from watsapi.validation.fleet import Fleet
+from watsapi.validation.running import run_on_nodes
+
+PROBE_S = 0.5
+REPETITIONS = 3
+TASKS_PER_WORKER = 2
+LEAST_TASKS = 10
+MARK = "Calibrated by Watsapi"
+
+_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
+_UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf")}
+
+
+def calibrate(
+    scenario: ScenarioLike,
+    *,
+    testbed: TestbedLike = "local",
+    out: str | os.PathLike[str] | None = None,
+    pacing: bool = True,
+    **options: Unpack[RunOptions],
+) -> Scenario:
+    """Return the scenario with measured figures in place of stated ones, and write it to `out`.
+
+    `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
+    """
+    stated = load(scenario, options.get("set"))
+    _check(stated, out)
+    sweep = stated.sweep
+    short = {
+        "sweep": {
+            "policy": sweep.policy and sweep.policy[:1],
+            "workers": sweep.workers and max(sweep.workers),
+            "repetitions": REPETITIONS,
+        },
+        "scheduler.dispatch": "rounds",
+        "failures": [],
+        "workload.warmup": 0,
+    }
+    with (
+        planned(stated, {**options, "set": short}) as plan,
+        closing(muster(plan, testbed, pacing)) as fleet,
+    ):
+        case = widest_case(plan)
+        probe, timings = probe_case(fleet, case, PROBE_S)
+        attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in _short_runs(plan))
+    wired = _with(stated, network.latencies(stated, probe) | network.bandwidths(stated, probe))
+    figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
+    figures |= speeds(stated, pd.concat([timings.samples, attempts]))
+    figures["scheduler.wait_for_ack"] = True
+    figures |= _workload(stated, timings.costs, attempts)
+    calibrated = _with(wired, figures)
+    if out:
+        heading = (
+            f"{MARK} on {date.today()}, on {len(case.deployment.workers)} {probe.source} workers.\n"
+            "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
+        )
+        if timings.costs:
+            heading += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
+        save(calibrated, Path(out), heading)
+    return calibrated
+
+
+def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
+    if scenario.platform.file or not scenario.sites:
+        raise scenario.error(
+            "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
+        )
+    path = Path(out or "calibrated.toml")
+    ours = f"# {MARK}".encode()
+    if out and path.exists() and not (path.is_file() and path.read_bytes().startswith(ours)):
+        raise InputError(
+            f"{path}: exists, and is not an earlier calibration. Choose another --out."
+        )
+
+
+def _short_runs(plan: Plan) -> list[Run]:
+    runs = []
+    for run in plan:
+        count = max(LEAST_TASKS, TASKS_PER_WORKER * len(run.case.deployment.workers))
+        source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED))
+        runs.append(replace(run, case=replace(run.case, source=source)))
+    return runs
+
+
+def _short_run(fleet: Fleet, run: Run, costs: Costs | None) -> pd.DataFrame:
+    """Make a run, and return its attempts with the node and site at both ends."""
+    equip(fleet, run.case)
+    finished = run_on_nodes(fleet, run)
+    if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
+        cause = finished.fault or "The policy held some back: calibrate with --policy round-robin."
+        raise RunError(f"A calibration run did not complete its tasks. {cause}")
+    attempts, deployment = pd.DataFrame(dict(finished.attempts.columns)), run.case.deployment
+    hosts = [deployment.schedulers[index].node for index in attempts.scheduler]
+    workers = [deployment.workers[index] for index in attempts.worker]
+    return attempts.assign(
+        run_id=run.id,
+        from_node=[node.name for node in hosts],
+        from_site=[node.site for node in hosts],
+        node=[node.name for node in workers],
+        site=[node.site for node in workers],
+        seconds=attempts.finish_s - attempts.start_s,
+        flops=np.resize(costs.flops, len(attempts)) if costs else attempts.flops,
+    )
+
+
+def _workload(scenario: Scenario, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
+    """Replace what the scenario guessed about real tasks by what they turned out to be."""
+    workload, figures = scenario.workload, dict[str, Any]()
+    if workload.inputs or workload.kernel == "otsu":
+        figures |= {"workload.input": None, "workload.output": None}
+    if workload.is_own_work:
+        sizes = (
+            costs.output_bytes if costs else attempts.groupby("task").output_bytes.max().tolist()
+        )
+        figures["workload.output"] = _one_or_sequence(sizes)
+    if costs:
+        figures["workload.flops"] = _one_or_sequence(_spelt("flops", costs.flops.tolist()))
+    return figures
+
+
+def _one_or_sequence(values: list[Any]) -> Any:
+    return values[0] if len(set(values)) == 1 else {"dist": "sequence", "values": values}
+
+
+def _with(scenario: Scenario, figures: dict[str, Any]) -> Scenario:
+    return load(scenario, {key: _spelt(key.rpartition(".")[2], v) for key, v in figures.items()})
+
+
+def _spelt(key: str, value: Any) -> Any:
+    """Write a figure to four digits, in a unit that a person would use for it."""
+    if isinstance(value, list):
+        spelt = [_spelt(key, item) for item in value]
+        return spelt[0] if key == "speed" and len(spelt) == 1 else spelt
+    if not isinstance(value, float):
+        return value
+    scale, unit = _UNITS.get(key, (1.0, ""))
+    rounded = float(f"{value / scale:.4g}")
+    return f"{rounded:g}{unit}" if unit else rounded

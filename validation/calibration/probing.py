@@ -1,0 +1,51 @@
+"""Probe the network and the nodes of a testbed."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from watsapi.analysis.probing import Probe
+from watsapi.errors import InputError
+from watsapi.experiment.options import planned
+from watsapi.experiment.plan import Case, Plan
+from watsapi.scenario.loading import ScenarioLike
+from watsapi.scenario.units import TIME
+from watsapi.validation.calibration.pings import measure_network
+from watsapi.validation.calibration.timings import Timings, time_workers
+from watsapi.validation.campaign import TestbedLike, muster
+from watsapi.validation.fleet import Fleet
+
+MAX_DURATION_S = 7 * 86400
+
+
+def probe(
+    scenario: ScenarioLike,
+    *,
+    testbed: TestbedLike = "local",
+    duration: float | str = 10.0,
+    pacing: bool = True,
+    workers: int | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> Probe:
+    """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
+    try:
+        seconds = TIME.parse(duration)
+    except ValueError as error:
+        raise InputError(f"duration: {error}") from None
+    if not 0 <= seconds <= MAX_DURATION_S:
+        raise InputError(f"duration: should be from 0 to 7 days, not {duration}.")
+    with (
+        planned(scenario, {"workers": workers, "set": set}) as plan,
+        closing(muster(plan, testbed, pacing)) as fleet,
+    ):
+        return probe_case(fleet, widest_case(plan), seconds)[0]
+
+
+def widest_case(plan: Plan) -> Case:
+    return max(plan.cases, key=lambda case: len(case.deployment.workers))
+
+
+def probe_case(fleet: Fleet, case: Case, duration: float) -> tuple[Probe, Timings]:
+    timings = time_workers(fleet, case)
+    round_trips, bandwidths = measure_network(fleet, case, duration)
+    return Probe(fleet.testbed.source, round_trips, bandwidths, timings.speeds()), timings

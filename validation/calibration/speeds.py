@@ -1,0 +1,47 @@
+"""Find the nodes' speeds, and how much computing times vary round them."""
+
+import math
+
+import pandas as pd
+
+from watsapi.scenario.schema import Scenario
+
+
+def speeds(scenario: Scenario, samples: pd.DataFrame) -> dict[str, list[float]]:
+    """Return each group's speeds, by key, from samples with node, flops and seconds.
+
+    A node that was not timed is taken to differ from its stated speed as the timed ones of its
+    group do, or else as all timed nodes do.
+    """
+    totals = samples.groupby("node")[["flops", "seconds"]].sum()
+    measured = totals.flops / totals.seconds
+    stated = pd.Series(
+        {name: speed for g in scenario.nodes for name, speed in zip(g.names, g.speeds, strict=True)}
+    )
+    ratios = (measured / stated).dropna()
+    found = {}
+    for index, group in enumerate(scenario.nodes):
+        own = ratios.reindex(group.names)
+        usual = own.mean() if own.count() else ratios.mean()
+        found[f"nodes.{index}.speed"] = (own.fillna(usual) * stated[group.names]).tolist()
+    return found
+
+
+def noise(attempts: pd.DataFrame) -> dict[str, float]:
+    """Split the variance of computing times into that between tasks and that between runs.
+
+    `attempts` has run_id, node, flops and seconds. This is a one-way analysis of variance.
+    """
+    pace = attempts.seconds / attempts.flops
+    relative = pace / pace.groupby(attempts.node).transform("mean")
+    by_run = relative.groupby([attempts.node, attempts.run_id])
+    within = _or_zero(by_run.var().mean())
+    between = _or_zero(by_run.mean().groupby(level="node").var().mean())
+    return {
+        "noise.task": math.sqrt(within),
+        "noise.run": math.sqrt(max(0.0, between - within * (1 / by_run.size()).mean())),
+    }
+
+
+def _or_zero(variance: float) -> float:
+    return 0.0 if math.isnan(variance) else variance

@@ -1,0 +1,112 @@
+"""Time the scenario's own tasks on each worker."""
+
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+import pandas as pd
+
+from watsapi.core.task import COMPLETED, Task
+from watsapi.errors import RunError
+from watsapi.experiment.plan import Case
+from watsapi.platforms.nodes import Node
+from watsapi.validation.equipment import equip_worker
+from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.node.scheduling import default_timeout
+from watsapi.workloads.taskset import Floats
+
+REPRESENTATIVE_TASKS = 3
+MOST_TIMINGS = 12
+ENOUGH_S = 0.25
+MOST_INPUTS_TIMED = 200
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The measured flops and output bytes of a workload's first inputs, on the `reference`."""
+
+    reference: str
+    flops: Floats
+    output_bytes: list[int]
+
+
+@dataclass(frozen=True)
+class Timings:
+    """`samples` has node, site, flops and seconds. `costs` is None where stated flops hold."""
+
+    samples: pd.DataFrame
+    costs: Costs | None
+
+    def speeds(self) -> pd.DataFrame:
+        """Return `Probe`'s speeds."""
+        samples = self.samples.assign(pace=self.samples.seconds / self.samples.flops)
+        nodes = samples.groupby(["node", "site"], sort=False)
+        columns = {
+            "task_s": nodes.seconds.mean(),
+            "task_cv": nodes.pace.std() / nodes.pace.mean(),
+            "speed_flops": nodes.flops.sum() / nodes.seconds.sum(),
+        }
+        return pd.DataFrame(columns).reset_index()
+
+
+def time_workers(fleet: Fleet, case: Case) -> Timings:
+    """Time the same few tasks on every worker, and where costs are unknown, each input on one."""
+    workers, source = case.deployment.workers, case.source
+    each(lambda node: equip_worker(fleet, case, node), workers)
+    batch = source.first_batch(MOST_INPUTS_TIMED).draw(case.scenario.seed)
+    tasks = list(batch.tasks(np.arange(len(batch))))
+    costs = None if _stated_flops_hold(fleet, case) else _costs(fleet, case, workers[0], tasks)
+    flops = np.resize(costs.flops if costs else batch.flops, len(tasks))
+
+    def time_worker(node: Node) -> list[tuple[str, str, float, float]]:
+        _time_task(fleet, case, node, tasks[0])  # The first call pays for cold caches.
+        rows: list[tuple[str, str, float, float]] = []
+        for task in islice(cycle(tasks[:REPRESENTATIVE_TASKS]), MOST_TIMINGS):
+            if len(rows) % REPRESENTATIVE_TASKS == 0 and sum(row[3] for row in rows) > ENOUGH_S:
+                break
+            seconds, _ = _time_task(fleet, case, node, task)
+            rows.append((node.name, node.site, flops[task.id], seconds))
+        return rows
+
+    share_cores = fleet.testbed.source == "emulated" and not fleet.testbed.paced
+    timed = map(time_worker, workers) if share_cores else each(time_worker, workers)
+    rows = [row for rows in timed for row in rows]
+    return Timings(pd.DataFrame(rows, columns=["node", "site", "flops", "seconds"]), costs)
+
+
+def _stated_flops_hold(fleet: Fleet, case: Case) -> bool:
+    """Tell whether a task's time follows from its stated flops, rather than from its input."""
+    workload = case.scenario.workload
+    if not case.source.knows_flops:
+        return False
+    if fleet.testbed.paced or workload.trace:
+        return True
+    spins = workload.kernel == "spin" and not workload.command
+    return spins or (isinstance(workload.flops, float) and not workload.inputs)
+
+
+def _costs(fleet: Fleet, case: Case, reference: Node, tasks: list[Task]) -> Costs:
+    """Flops are seconds on the reference node, times the speed that the scenario gives it."""
+    _time_task(fleet, case, reference, tasks[0])
+    distinct = len(case.source.payloads.files)
+    timed = [_time_task(fleet, case, reference, task) for task in tasks[: distinct or MOST_TIMINGS]]
+    seconds, sizes = np.array(timed).T
+    if not distinct:  # Tasks are alike, so their spread is noise.
+        seconds, sizes = seconds.mean(keepdims=True), sizes.mean(keepdims=True)
+    return Costs(reference.name, seconds * reference.speed, [round(size) for size in sizes])
+
+
+def _time_task(fleet: Fleet, case: Case, node: Node, task: Task) -> tuple[float, int]:
+    """Return the seconds that a task takes on a node, and the size of its output."""
+    payloads, agent = case.source.payloads, fleet.agent(node.name)
+    items = payloads.items or [bytes(task.input_bytes)]
+    message = {
+        "flops": task.flops,
+        "output_bytes": task.output_bytes,
+        "suffix": payloads.suffix(task.id),
+        "timeout": case.scenario.workload.timeout or default_timeout(task.flops / node.speed),
+    }
+    result = agent.ask("time_task", items[task.id % len(items)], task=message)
+    if result["status"] != COMPLETED:
+        raise RunError(f"{agent.login.label}: {result['error']}")
+    return result["finish"] - result["start"], result["output_bytes"]

@@ -1,0 +1,40 @@
+"""Write a scenario to a file in another folder, from where its own files are still found."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from watsapi.files import replacing
+from watsapi.scenario.schema import FORMAT, Scenario
+
+_PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
+_CODE_KEYS = {"policy", "kernel"}
+
+
+def save(scenario: Scenario, path: Path, heading: str) -> None:
+    """Write the scenario with its units as they were typed, under a comment."""
+
+    def moved(name: str) -> str:
+        found = scenario.path("file", name).absolute()
+        return os.path.relpath(found.parent.resolve() / found.name, path.parent.resolve())
+
+    def rewritten(key: str, value: Any) -> Any:
+        if key == "params":
+            return value
+        if isinstance(value, dict):
+            return {
+                k: rewritten(k.rpartition(".")[2], v) for k, v in value.items() if v is not None
+            }
+        if isinstance(value, list):
+            return [rewritten(key, item) for item in value]
+        if key in _CODE_KEYS and ":" in value:
+            file, _, name = value.rpartition(":")
+            return f"{moved(file)}:{name}"
+        return moved(value) if key in _PATH_KEYS else value
+
+    table = {"format": FORMAT} | rewritten("", scenario.origin.table)
+    comment = "".join(f"# {line}\n" for line in heading.splitlines())
+    with replacing(path) as draft:
+        draft.write_text(f"{comment}\n{tomli_w.dumps(table)}", encoding="utf-8")
