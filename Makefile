@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
 
-test: lint
+test: lint $(VENV)/servers
 	$(BIN)/watsapi setup
 	$(BIN)/pytest
 
@@ -31,3 +31,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.installed
+
+$(VENV)/servers: | $(BIN)/python
+	sh tests/validation/provide-servers.sh $@

@@ -22,8 +22,8 @@ apt update
 
 # The wrappers give the servers a made-up user, whose home is a test's folder.
 packages="openssh-server openssh-client dropbear-bin libnss-wrapper libuid-wrapper"
-libraries=$(apt --simulate --no-install-recommends install $packages |
-    awk '$1 == "Inst" && $2 ~ /^lib/ && $3 !~ /^\[/ { print $2 }')
+apt --simulate --no-install-recommends install $packages >"$work/plan"
+libraries=$(awk '$1 == "Inst" && $2 ~ /^lib/ && $3 !~ /^\[/ { print $2 }' "$work/plan")
 (cd "$work" && apt download $packages $libraries)
 for package in "$work"/*.deb; do
     dpkg -x "$package" "$work/root"
