@@ -78,7 +78,8 @@ class Agent:
         in_background(self._read_answers)
         self.facts: dict[str, Any] = self.ask("facts")
         self._started = True
-        self._channel.settimeout(patience)
+        # Outwait the scheduler, to which a tunnel that we close would look like a worker's death.
+        self._channel.settimeout(patience * 1.5)
 
     @property
     def python_version(self) -> tuple[int, ...]:

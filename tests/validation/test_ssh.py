@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 import paramiko
 import pytest
@@ -12,6 +13,7 @@ import watsapi
 from watsapi import RunError
 from watsapi.errors import WatsapiWarning
 from watsapi.validation.preflight import check
+from watsapi.validation.ssh.connecting import Connector
 
 pytestmark = pytest.mark.filterwarnings("error::watsapi.errors.WatsapiWarning")
 
@@ -50,6 +52,20 @@ def test_fifty_nodes_behind_one_jump_host_come_up_with_no_connection_dropped(lab
     assert [node.problem for node in check(nodes).nodes] == [None] * 50
     assert (front.logins, back.logins) == (1, 50)
     assert "MaxStartups" not in front.log.read_text() + back.log.read_text()
+
+
+def test_data_that_is_overtaken_by_its_channels_close_does_not_break_the_jump_host(lab):
+    front, back = lab.openssh(), lab.openssh()
+    with closing(Connector(None)) as connector:
+        first, second = (connector.open(back.ssh, front.ssh, trusted=False) for _ in "12")
+        channel, late = first.sock, paramiko.Message()
+        late.add_byte(paramiko.common.cMSG_CHANNEL_DATA)
+        late.add_int(channel.remote_chanid)
+        late.add_string(b"late")
+        first.close()
+        second.open_session().close()  # By now the jump host has seen the close.
+        channel.transport._send_user_message(late)
+        assert second.open_session().active
 
 
 def test_aliases_include_and_proxyjump_are_read_from_the_users_ssh_config(lab):

@@ -15,6 +15,7 @@ from watsapi.errors import RunError
 from watsapi.validation.node.peers import undelayed
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.remote import BROKEN
+from watsapi.validation.ssh.channels import orderly
 from watsapi.validation.ssh.config import Target, resolve
 from watsapi.validation.ssh.hostkeys import KnownKeys
 from watsapi.validation.ssh.keys import Keyring
@@ -125,7 +126,9 @@ def _dial(target: Target, via: paramiko.Transport | None) -> Any:
     address = (target.host, target.port)
     try:
         if via:
-            return via.open_channel("direct-tcpip", address, ("", 0), timeout=target.timeout)
+            return orderly(
+                via.open_channel("direct-tcpip", address, ("", 0), timeout=target.timeout)
+            )
         if target.proxy_command:
             return _through_command(target.proxy_command)
         connection = undelayed(socket.create_connection(address, target.timeout))

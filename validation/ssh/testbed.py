@@ -12,6 +12,7 @@ from watsapi.errors import RunError, WatsapiWarning
 from watsapi.validation.inventory import Inventory, Machine
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.remote import BROKEN, Agent, Login, pump
+from watsapi.validation.ssh.channels import orderly
 from watsapi.validation.ssh.connecting import Connector
 from watsapi.validation.testbed import Call, Dial, Testbed
 
@@ -81,7 +82,7 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
 
     def join(incoming: paramiko.Channel) -> None:
         try:
-            outgoing = far.open_channel("direct-tcpip", (host, call.port), ("", 0))
+            outgoing = orderly(far.open_channel("direct-tcpip", (host, call.port), ("", 0)))
         except BROKEN as error:
             refusals.append(_no_tunnel(call.listener, error))
             _close(incoming)
@@ -91,7 +92,7 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
         pump(outgoing.recv, incoming.sendall, incoming.close)
 
     def accept(incoming: paramiko.Channel, *addresses: object) -> None:
-        in_background(join, incoming)
+        in_background(join, orderly(incoming))
 
     try:
         port = near.request_port_forward(_LOOPBACK, 0, accept)
