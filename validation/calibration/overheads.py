@@ -28,10 +28,10 @@ def overheads(scenario: Scenario, attempts: pd.DataFrame) -> dict[str, float]:
                 thinking += between_rounds
         own_site = [s for (here, there), ours in excess.items() if here == there for s in ours]
         t1 = found[f"{key}.overhead"] = _typical(own_site or thinking)
-        for (here, there), seconds in excess.items():
+        for (here, there), samples in excess.items():
             if crossings := network.crossings(here, there):
                 found |= {f"links.{hop.index}.overhead": 0.0 for hop in crossings[:-1]}
-                found[f"links.{crossings[-1].index}.overhead"] = max(0.0, _typical(seconds) - t1)
+                found[f"links.{crossings[-1].index}.overhead"] = max(0.0, _typical(samples) - t1)
     return found
 
 

@@ -1,0 +1,44 @@
+"""The manual's examples run. Blocks marked `text` need something that a test does not have."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import watsapi
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r"^```(sh|python|toml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text())]
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=name)
+def test_a_pages_examples_run_in_order(page, tmp_path):
+    """A block with a file name after its language is saved under that name."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, file, text in BLOCK.findall(page.read_text()):
+        if file:
+            (tmp_path / file).write_text(text)
+        elif language == "toml" and "[workload]" in text and "[[sites]]" in text:
+            (tmp_path / "example.toml").write_text(text)
+            assert watsapi.simulate(tmp_path / "example.toml").runs.completed.all()
+        elif language != "toml":
+            program = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
+            done = subprocess.run(
+                [*program, text], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+            )
+            assert done.returncode == 0, f"{text}\n{done.stderr.decode()}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
