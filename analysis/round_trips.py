@@ -36,7 +36,8 @@ def by_pair(samples: pd.DataFrame) -> pd.DataFrame:
     """Return a row of statistics for each pair of sites."""
     trips = answered(samples).groupby(PAIR, sort=False)["round_trip_s"]
     table = trips.agg(samples="count", mean_s="mean", deviation_s="std", median_s="median")
-    return table.assign(p95_s=trips.quantile(0.95), p99_s=trips.quantile(0.99)).reset_index()
+    percentiles = {"p95_s": trips.quantile(0.95), "p99_s": trips.quantile(0.99)}
+    return pd.DataFrame(table).assign(**percentiles).reset_index()
 
 
 def by_period(samples: pd.DataFrame) -> pd.DataFrame:

@@ -176,3 +176,24 @@ def test_run_noise_slows_or_speeds_a_node_for_a_whole_run(scenario):
     runtimes = (found.finish_s - found.start_s).groupby([found.run_id, found.worker])
     assert np.allclose(runtimes.min(), runtimes.max())
     assert runtimes.mean().std() == approx(0.1, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("model", "dispatch", "delivered"),
+    [
+        ("CM02", "eager", [12, 24]),
+        ("pipelined", "eager", [12, 14]),
+        ("pipelined", "rounds", [12, 35]),
+    ],
+)
+def test_a_pipelined_stream_pays_its_latency_once(scenario, model, dispatch, delivered):
+    far = scenario(
+        sites=[{"name": "here", "latency": 10, "bandwidth": 100}],
+        nodes__count=1,
+        workload={"count": 2, "flops": 1, "input": 200},
+        platform__network_model=model,
+        scheduler__dispatch=dispatch,
+    )
+    tasks = watsapi.simulate(far).tasks
+    assert tasks.delivered_s.tolist() == pytest.approx(delivered)
+    assert (tasks.return_s - tasks.finish_s).tolist() == pytest.approx([10, 10])

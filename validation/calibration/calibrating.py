@@ -71,7 +71,7 @@ def calibrate(
     wired = _with(stated, network.latencies(stated, probe) | network.bandwidths(stated, probe))
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
-    figures["scheduler.wait_for_ack"] = True
+    figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
     figures |= _workload(stated, timings.costs, attempts)
     calibrated = _with(wired, figures)
     if out:

@@ -14,12 +14,13 @@ from functools import partial
 from pathlib import Path
 
 import paramiko
+from paramiko.pkey import UnknownKeyType
 
 from watsapi.errors import RunError
 from watsapi.validation.ssh.config import Target
 
 PASSPHRASE_TRIES = 3
-_UNREADABLE = (OSError, TypeError, ValueError, paramiko.SSHException, paramiko.UnknownKeyType)
+_UNREADABLE = (OSError, TypeError, ValueError, paramiko.SSHException, UnknownKeyType)
 _OPENSSH_KEY = "BEGIN OPENSSH PRIVATE KEY"
 _CIPHER_NONE = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"  # How such a key begins when it is not encrypted.
 

@@ -73,7 +73,7 @@ class Failure(Section):
 class PlatformOptions(Section):
     file: str | None = None
     template: str | None = None
-    network_model: Literal["CM02", "LV08"] = "CM02"
+    network_model: Literal["CM02", "LV08", "pipelined"] = "CM02"
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:

@@ -1,6 +1,7 @@
 """The scheduler and worker actors of a task scenario."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from watsapi.core.scheduler import Scheduler
@@ -16,7 +17,7 @@ from watsapi.simulation.engine import (
     start_computing,
     start_transfer,
 )
-from watsapi.simulation.queues import Alarm, Line
+from watsapi.simulation.queues import Alarm, Delay, Line
 from watsapi.workloads.noise import Effort
 
 
@@ -62,11 +63,15 @@ class Connection:
         self._scheduler, self._worker = scheduler, worker
         self._remote = scheduler.host.name != spec.name
         self._now = engine.now
+        self.delay = Delay(engine, worker.host, spec.latency) if engine.pipelined else None
 
     def deliver(self, attempt: Attempt) -> None:
-        if self._move(attempt, self._scheduler, self._worker, attempt.input_bytes):
-            attempt.delivered = self._now()
-            self._worker.queue.put((attempt, self))
+        if not self._move(attempt, self._scheduler, self._worker, attempt.input_bytes):
+            return
+        if self.delay:
+            self.delay(partial(self._arrive, attempt))
+        else:
+            self._arrive(attempt)
 
     def see_through(self, attempt: Attempt, activity: Activity) -> bool:
         """Wait for an activity, and tell whether its attempt is still open afterwards."""
@@ -86,7 +91,20 @@ class Connection:
 
     def _bring_back(self, item: tuple[Attempt, str]) -> None:
         attempt, status = item
-        if self._move(attempt, self._worker, self._scheduler, attempt.output_bytes):
+        if not self._move(attempt, self._worker, self._scheduler, attempt.output_bytes):
+            return
+        if self.delay:
+            self.delay(partial(self._return, attempt, status))
+        else:
+            self._return(attempt, status)
+
+    def _arrive(self, attempt: Attempt) -> None:
+        if attempt in self.open:
+            attempt.delivered = self._now()
+            self._worker.queue.put((attempt, self))
+
+    def _return(self, attempt: Attempt, status: str) -> None:
+        if attempt in self.open:
             del self.open[attempt]
             self._scheduler.settle(attempt, status)
 
@@ -161,8 +179,8 @@ class SchedulerActor:
             connection.inputs.put(attempt)
             return
         connection.deliver(attempt)
-        if self._options.wait_for_ack:
-            sleep_for(connection.spec.latency)
+        if trips := bool(connection.delay) + self._options.wait_for_ack:
+            sleep_for(trips * connection.spec.latency)
 
 
 Actor = SchedulerActor | WorkerActor

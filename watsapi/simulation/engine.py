@@ -40,8 +40,10 @@ CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
 
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
 # stated latencies and bandwidths mean what they say.
+_PLAIN = ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e18"]
 _NETWORK_SETTINGS = {
-    "CM02": ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e18"],
+    "CM02": _PLAIN,
+    "pipelined": [*_PLAIN, "network/latency-factor:0"],  # Actors add the latency afterwards.
     "LV08": ["network/model:LV08"],
 }
 
@@ -58,6 +60,7 @@ class Engine:
         settings = [f"--cfg={setting}" for setting in _NETWORK_SETTINGS[network_model]]
         self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
         self._fail = fail
+        self.pipelined = network_model == "pipelined"
         try:
             self._engine.load_platform(str(platform))
         except (RuntimeError, ValueError, simgrid.AssertionError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import inf
 from typing import Generic, NoReturn, TypeVar
 
-from watsapi.simulation.engine import Engine, Host, Semaphore
+from watsapi.simulation.engine import Engine, Host, Semaphore, sleep_for
 
 T = TypeVar("T")
 
@@ -49,6 +49,22 @@ class Line(Generic[T]):
     def _start_actor(self) -> None:
         self._spare -= 1
         self._engine.spawn("helper", self._host, self.serve)
+
+
+class Delay:
+    """Calls functions a fixed time after they are given, however many are waiting."""
+
+    def __init__(self, engine: Engine, host: Host, seconds: float) -> None:
+        self._line: Line[tuple[float, Callable[[], None]]] = Line(engine, host, self._call, 1)
+        self._now, self._seconds = engine.now, seconds
+
+    def __call__(self, function: Callable[[], None]) -> None:
+        self._line.put((self._now() + self._seconds, function))
+
+    def _call(self, item: tuple[float, Callable[[], None]]) -> None:
+        due, function = item
+        sleep_for(due - self._now())
+        function()
 
 
 class Alarm:
