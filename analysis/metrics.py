@@ -22,6 +22,8 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
     response = (attempts["return_s"] - attempts["arrival_s"])[done & measured]
     in_time = done & measured & ~(attempts["return_s"] > attempts["deadline_s"])
     arrivals = int((first & measured).sum())
+    giga_ops = float(attempts["flops"][done].sum()) / 1e9
+    last_finish = float(attempts["finish_s"][done].max()) if done.any() else nan
     return {
         "tasks": int(first.sum()),
         "completed": int(done.sum()),
@@ -32,7 +34,16 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
         "success_rate": int(in_time.sum()) / arrivals,
         "offered_load": _work_rate(attempts["arrival_s"][first], attempts["flops"][first])
         / capacity,
+        "giga_ops": giga_ops,
+        "gips": giga_ops / last_finish if last_finish else nan,
     }
+
+
+def busy_seconds(attempts: Columns, workers: int) -> NDArray[Any]:
+    """Return how long each worker's cores computed in all, lost work included."""
+    ran = ~np.isnan(attempts["start_s"])
+    seconds = np.fmin(attempts["finish_s"], attempts["end_s"]) - attempts["start_s"]
+    return np.bincount(attempts["worker"][ran], seconds[ran], workers)
 
 
 def _work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:

@@ -55,7 +55,7 @@ def join_sites(stack, folder):
         ip(f"link set tap-{site} master {site} up")
     ip("address add 10.77.0.254/24 dev near")
     hub = folder / "hub"
-    start(stack, "vde_switch", "--hub", "--nostdin", "--tap", "tap-near", "--sock", hub)
+    start(stack, "vde_switch", "--hub", "--tap", "tap-near", "--sock", hub)
     wait_until((hub / "ctl").exists)
     start(stack, "wirefilter", "-v", f"{hub}:tap://tap-far", "-d", DELAY_MS)
 
@@ -69,7 +69,9 @@ def start_host(stack, folder, sshd, site, number):
         "LogLevel": "FATAL",
     }
     options = [f"-o{key}={value}" for key, value in settings.items()]
-    server = [sshd, "-D", "-e", "-f", os.devnull, "-h", folder / "host", *options]
+    libraries = next(sshd.parents[1].glob("lib/*-linux-*"))
+    server = ["env", f"LD_LIBRARY_PATH={libraries}", sshd]
+    server += ["-D", "-e", "-f", os.devnull, "-h", folder / "host", *options]
     pid = start(stack, "unshare", "--net", *server).pid
     wait_until(pid_file.exists)
     ip(f"link add host{number} master {site} up type veth peer name eth0 netns {pid}")

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import suggestion
+from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.network import Route
 from watsapi.platforms.nodes import Node, own_node_name
 from watsapi.platforms.platform import Platform
@@ -30,6 +31,11 @@ class Deployment:
     schedulers: list[Post]
     workers: list[Node]
     routes: dict[tuple[str, str], Route]
+
+    @property
+    def devices(self) -> dict[int, DeviceSpec]:
+        """The workers that have a battery, a radio or a connection trace, by their index."""
+        return {index: node.device for index, node in enumerate(self.workers) if node.device}
 
 
 def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deployment:

@@ -1,7 +1,10 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.hardware import Hardware
+from watsapi.platforms.profiles import Load
 from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.schema import Scenario
 
@@ -17,6 +20,14 @@ class Node:
     group: str | None = None
     advertised_speed: float | None = None
     price: float = 0.0
+    idle_power: float | None = None
+    busy_power: float | None = None
+    device: DeviceSpec | None = field(default=None, hash=False)
+    background: Load | None = field(default=None, hash=False)
+
+    @property
+    def radio_bandwidth(self) -> float | None:
+        return self.device.radio.bandwidth if self.device and self.device.radio else None
 
 
 def default_site(scenario: Scenario) -> str:
@@ -29,7 +40,7 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
     return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
 
 
-def listed_nodes(scenario: Scenario) -> dict[str, Node]:
+def listed_nodes(scenario: Scenario, hardware: Hardware) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
     site = default_site(scenario)
     nodes = {
@@ -41,8 +52,12 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
             group.name,
             group.advertised_speed,
             group.price,
+            group.idle_power,
+            group.busy_power,
+            hardware.device(index, name),
+            hardware.load(index),
         )
-        for group in scenario.nodes
+        for index, group in enumerate(scenario.nodes)
         for name, speed in zip(group.names, group.speeds, strict=True)
     }
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):

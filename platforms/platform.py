@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from watsapi.errors import suggestion
+from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.network import LOCAL, Network, Route
 from watsapi.platforms.nodes import Node, default_site, listed_nodes
 from watsapi.platforms.rendering import render
@@ -31,7 +32,10 @@ class Platform:
     def __init__(self, scenario: Scenario, draft: Path, survey: Surveyor) -> None:
         self._scenario = scenario
         self._network = Network(scenario.sites, scenario.links)
-        self.nodes = listed_nodes(scenario)
+        hardware = Hardware(scenario)
+        self.nodes = listed_nodes(scenario, hardware)
+        self.device_files = hardware.files
+        self._shared_air = bool(scenario.radio and scenario.radio.shared)
         options = scenario.platform
         self._survey = survey if options.file or options.template else None
         if options.file:
@@ -61,6 +65,7 @@ class Platform:
             links=scenario.links,
             nodes=list(self.nodes.values()),
             routes=self._network.site_routes(),
+            shared_air=self._shared_air,
         )
 
     def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
@@ -81,6 +86,10 @@ class Platform:
     def _stated_route(self, source: str, target: str) -> Route:
         here, there = self.nodes[source].site, self.nodes[target].site
         if route := self._network.route((source, here), (target, there)):
+            for node in self.nodes[source], self.nodes[target]:
+                if node.radio_bandwidth and route is not LOCAL:
+                    air = f"air {node.site if self._shared_air else node.name}"
+                    route.hops[air] = node.radio_bandwidth
             return route
         raise self._scenario.error(
             "links", f"no route leads from {here!r} to {there!r}. Add [[links]] between them."

@@ -10,7 +10,8 @@ from typing import Unpack
 from watsapi.errors import RunError
 from watsapi.experiment.options import RunOptions, planned
 from watsapi.experiment.plan import Plan, Run
-from watsapi.experiment.recording import Finished, Out, record
+from watsapi.experiment.recording import Out, record
+from watsapi.experiment.tabulating import Finished
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.validation.equipment import equip, pack
@@ -21,6 +22,11 @@ from watsapi.validation.running import run_on_nodes
 from watsapi.validation.ssh.testbed import SshTestbed
 
 TestbedLike = str | os.PathLike[str]
+
+REPLAYED = (
+    "Replayed: departures, signal and charge came from the scenario's models, not from the nodes. "
+    "Background load, and rates that change with the signal, were not applied."
+)
 
 
 def validate(
@@ -37,13 +43,16 @@ def validate(
     Without `pacing`, local nodes run at this machine's speed. The rest is as for `simulate`.
     """
     with planned(scenario, options) as plan, closing(muster(plan, testbed, pacing)) as fleet:
+        about = fleet.testbed.describe()
+        if any(case.deployment.devices for case in plan.cases):
+            about["notes"].append(REPLAYED)
         return record(
             plan,
             partial(_make, fleet),
             source=fleet.testbed.source,
             out=out,
             overwrite=overwrite,
-            **fleet.testbed.describe(),
+            **about,
         )
 
 

@@ -21,6 +21,10 @@ LEAST_SETUP_TIMEOUT_S = 600.0
 def pack(plan: Plan) -> None:
     """Read a plan's inputs, and refuse policies that cannot be pushed."""
     for case in plan.cases:
+        if case.deployment.devices and len(case.deployment.schedulers) > 1:
+            raise case.scenario.error(
+                "schedulers", "only one can replay devices on real nodes. Keep one, or simulate."
+            )
         case.source.payloads.load()
         for policy in case.policies:
             policy_on_node(policy)

@@ -30,6 +30,8 @@ PUSHED = (
     "usercode.py",
     "core/*.py",
     "policies/*.py",
+    "platforms/__init__.py",
+    "platforms/devices/*.py",
     "validation/__init__.py",
     "validation/node/*.py",
     "workloads/__init__.py",

@@ -8,7 +8,8 @@ from typing import Any
 from watsapi.deployments.roles import Post
 from watsapi.errors import RunError, WatsapiWarning
 from watsapi.experiment.plan import Run
-from watsapi.experiment.recording import Finished, tabulate
+from watsapi.experiment.tabulating import Finished, tabulate
+from watsapi.results.layout import OUTPUTS
 from watsapi.validation.equipment import policy_on_node
 from watsapi.validation.fleet import Fleet, each
 from watsapi.workloads.taskset import TaskSet
@@ -38,9 +39,10 @@ def run_on_nodes(fleet: Fleet, run: Run) -> Finished:
             WatsapiWarning,
             stacklevel=1,
         )
-    finished = tabulate(run, tasks, [report["records"] for report, _ in reports])
+    history = reports[0][0]["history"]
+    finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())
-    return replace(finished, outputs=_checked_outputs(run, reports), fault=fault)
+    return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
 
 
 def _orders(fleet: Fleet, run: Run, post: Post, tasks: TaskSet) -> dict[str, Any]:
@@ -56,6 +58,7 @@ def _orders(fleet: Fleet, run: Run, post: Post, tasks: TaskSet) -> dict[str, Any
         "resubmit": post.options.resubmit,
         "workers": [asdict(spec) for spec in post.workers],
         "tasks": list(tasks.tasks(tasks.split(case.shares)[post.index])),
+        "devices": [(index, asdict(spec)) for index, spec in case.deployment.devices.items()],
         "failures": [(at, worker) for at, worker in case.failures if worker in ours],
         "timeout": workload.timeout,
         "hold_outputs": workload.keep_outputs or workload.kernel == "otsu",
@@ -71,7 +74,7 @@ def _checked_outputs(run: Run, reports: list[Report]) -> dict[str, bytes]:
             name = run.case.deployment.workers[worker].name
             raise RunError(f"{name}: its mask for task {task} differs from scikit-image's.")
         if run.case.scenario.workload.keep_outputs:
-            kept[payloads.output_name(task)] = output
+            kept[f"{OUTPUTS}/run-{run.id}/{payloads.output_name(task)}"] = output
     return kept
 
 

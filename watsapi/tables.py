@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from watsapi.errors import InputError
 from watsapi.files import read_text
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
+_STARTS_AS_NUMBER = re.compile(r"[+-]?\.?\d")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -31,17 +33,43 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
 
 
+class Record(NamedTuple):
+    """A row of a file that has no header."""
+
+    path: Path
+    line: int
+    cells: list[str]
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {problem}")
+
+    def text(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+    def number(self, position: int, name: str) -> float:
+        """Return a cell's number, which may not be negative."""
+        value = _parsed(self.text(position))
+        if not 0 <= value < math.inf:
+            raise self.error(_not_a_number(name, self.text(position), "a number, 0 or more"))
+        return value
+
+
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), texts: Sequence[str] = ()
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    texts: Sequence[str] = (),
+    unheaded: Sequence[str] = (),
 ) -> Table:
     """Read the named columns, and ignore the others.
 
     Those in `required` must hold a finite number in every row. Those in `optional` and `texts`
-    may be absent, and an empty cell of an optional column is NaN.
+    may be absent, and an empty cell of an optional column is NaN. A format whose header is
+    optional gives its columns' order as `unheaded`, and may also have no rows.
     """
     text = read_text(path)
     try:
-        separator, header_line, header = _find_header(path, text, required)
+        separator, header_line, header = _find_header(path, text, required, unheaded)
         wanted = [name for name in (*required, *optional, *texts) if name in header]
         if twice := [name for name in wanted if header.count(name) > 1]:
             raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
@@ -57,7 +85,7 @@ def read_table(
                     column.append(row[index] if index < len(row) else "")
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}). Save it as CSV.") from None
-    if not table.lines:
+    if not table.lines and not unheaded:
         raise InputError(f"{path}: has a header but no rows.")
     table.texts.update((name, cells.pop(name)) for name in texts if name in cells)
     _check_decimal_mark(table, cells, usual="," if separator == ";" else ".")
@@ -69,6 +97,16 @@ def read_table(
     return table
 
 
+def read_records(path: Path) -> list["Record"]:
+    """Read a file of rows with no header, in which `#` starts a comment."""
+    text = re.sub(r"(?m)^[ \t\"]*#.*", "", read_text(path))
+    separator = next((mark for mark in ";\t|" if mark in text), ",")
+    try:
+        return [Record(path, line, cells) for line, cells in _rows(text, separator)]
+    except csv.Error as error:
+        raise InputError(f"{path}: is not a table ({error}). Save it as text.") from None
+
+
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for row in reader:
@@ -77,7 +115,9 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, cells
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+def _find_header(
+    path: Path, text: str, required: Sequence[str], unheaded: Sequence[str]
+) -> tuple[str, int, list[str]]:
     """Find the row that names the required columns, and with it the separator."""
     missing = list(required)
     for separator in SEPARATORS:
@@ -86,6 +126,11 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:
                 return separator, line, names
+    for separator in reversed(SEPARATORS) if unheaded else ():  # A comma may be a decimal mark.
+        for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
+            cells = dict(zip(unheaded, row, strict=False))
+            if all(_STARTS_AS_NUMBER.match(cells.get(name, "")) for name in required):
+                return separator, line - 1, list(unheaded)
     raise InputError(
         f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."
     )
@@ -108,13 +153,18 @@ def _check_decimal_mark(table: Table, cells: dict[str, list[str]], usual: str) -
 
 
 def _number(table: Table, row: int, name: str, cell: str) -> float:
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        found = repr(cell) if cell else "empty"
-        raise table.error(
-            row, f"{name} is {found}. Write a number, with no unit or thousands separator."
-        )
+    if not math.isfinite(value := _parsed(cell)):
+        raise table.error(row, _not_a_number(name, cell, "a number"))
     return value
+
+
+def _parsed(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _not_a_number(name: str, cell: str, wanted: str) -> str:
+    found = repr(cell[:60]) if cell else "empty"
+    return f"{name} is {found}. Write {wanted}, with no unit or thousands separator."

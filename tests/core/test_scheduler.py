@@ -11,7 +11,7 @@ from watsapi.core.policy import PolicyError, instantiate
 from watsapi.core.records import FIELDS
 from watsapi.core.scheduler import Scheduler
 from watsapi.core.task import COMPLETED, STATUSES, WORKER_DIED
-from watsapi.core.worker import WorkerSpec
+from watsapi.core.worker import Report, WorkerSpec
 from watsapi.policies import BUNDLED
 
 
@@ -129,7 +129,7 @@ def test_a_policy_hears_of_joins_leaves_and_losses_with_their_time():
     [attempt] = drain(core)
     core.leave(0, 2.0)
     core.settle(attempt, WORKER_DIED, 2.0)
-    core.join(0, 3.0)
+    core.join(0, Report(3.0, 1.0))
     assert policy.heard == [
         (0, "join", "w0"),
         (2, "leave", "w0"),
@@ -184,7 +184,7 @@ def test_under_any_churn_each_task_has_numbered_attempts_and_one_end(name, round
         worker = rng.randrange(3)
         if worker in away:
             away.remove(worker)
-            core.join(worker, now)
+            core.join(worker, Report(now, 1.0))
         elif rng.random() < 0.2:
             away.add(worker)
             core.leave(worker, now)

@@ -13,6 +13,7 @@ import pandas as pd
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.options import RunOptions, planned
 from watsapi.experiment.plan import Plan, Run
+from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike, load
 from watsapi.scenario.saving import save
 from watsapi.scenario.schema import Scenario
@@ -51,7 +52,7 @@ def calibrate(
     stated = load(scenario, options.get("set"))
     _check(stated, out)
     sweep = stated.sweep
-    short = {
+    short: dict[str, Any] = {
         "sweep": {
             "policy": sweep.policy and sweep.policy[:1],
             "workers": sweep.workers and max(sweep.workers),
@@ -60,6 +61,7 @@ def calibrate(
         "scheduler.dispatch": "rounds",
         "failures": [],
         "workload.warmup": 0,
+        **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
     with (
         planned(stated, {**options, "set": short}) as plan,
@@ -114,7 +116,7 @@ def _short_run(fleet: Fleet, run: Run, costs: Costs | None) -> pd.DataFrame:
     if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
         cause = finished.fault or "The policy held some back: calibrate with --policy round-robin."
         raise RunError(f"A calibration run did not complete its tasks. {cause}")
-    attempts, deployment = pd.DataFrame(dict(finished.attempts.columns)), run.case.deployment
+    attempts, deployment = pd.DataFrame(dict(finished.tables[TASKS].columns)), run.case.deployment
     hosts = [deployment.schedulers[index].node for index in attempts.scheduler]
     workers = [deployment.workers[index] for index in attempts.worker]
     return attempts.assign(

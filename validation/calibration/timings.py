@@ -16,8 +16,11 @@ from watsapi.validation.node.scheduling import default_timeout
 from watsapi.workloads.taskset import Floats
 
 REPRESENTATIVE_TASKS = 3
-MOST_TIMINGS = 12
-ENOUGH_S = 0.25
+ALIKE_TASKS_TIMED = 12
+MOST_TIMINGS = 300
+# A node is timed for this long at least, and at most while its mean is less precise than wanted.
+TIMING_S = (0.25, 4.0)
+WANTED_PRECISION = 0.01
 MOST_INPUTS_TIMED = 200
 
 
@@ -62,7 +65,7 @@ def time_workers(fleet: Fleet, case: Case) -> Timings:
         _time_task(fleet, case, node, tasks[0])  # The first call pays for cold caches.
         rows: list[tuple[str, str, float, float]] = []
         for task in islice(cycle(tasks[:REPRESENTATIVE_TASKS]), MOST_TIMINGS):
-            if len(rows) % REPRESENTATIVE_TASKS == 0 and sum(row[3] for row in rows) > ENOUGH_S:
+            if len(rows) % REPRESENTATIVE_TASKS == 0 and _enough([row[3] for row in rows]):
                 break
             seconds, _ = _time_task(fleet, case, node, task)
             rows.append((node.name, node.site, flops[task.id], seconds))
@@ -72,6 +75,14 @@ def time_workers(fleet: Fleet, case: Case) -> Timings:
     timed = map(time_worker, workers) if share_cores else each(time_worker, workers)
     rows = [row for rows in timed for row in rows]
     return Timings(pd.DataFrame(rows, columns=["node", "site", "flops", "seconds"]), costs)
+
+
+def _enough(seconds: list[float]) -> bool:
+    """Judge by whole turns through the representative tasks, which should take equally long."""
+    if not TIMING_S[0] < sum(seconds) < TIMING_S[1]:
+        return sum(seconds) >= TIMING_S[1]
+    turns = np.reshape(seconds, (-1, REPRESENTATIVE_TASKS)).sum(axis=1)
+    return bool(turns.std() / np.sqrt(len(turns)) < WANTED_PRECISION * turns.mean())
 
 
 def _stated_flops_hold(fleet: Fleet, case: Case) -> bool:
@@ -89,7 +100,9 @@ def _costs(fleet: Fleet, case: Case, reference: Node, tasks: list[Task]) -> Cost
     """Flops are seconds on the reference node, times the speed that the scenario gives it."""
     _time_task(fleet, case, reference, tasks[0])
     distinct = len(case.source.payloads.files)
-    timed = [_time_task(fleet, case, reference, task) for task in tasks[: distinct or MOST_TIMINGS]]
+    timed = [
+        _time_task(fleet, case, reference, task) for task in tasks[: distinct or ALIKE_TASKS_TIMED]
+    ]
     seconds, sizes = np.array(timed).T
     if not distinct:  # Tasks are alike, so their spread is noise.
         seconds, sizes = seconds.mean(keepdims=True), sizes.mean(keepdims=True)

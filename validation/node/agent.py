@@ -88,6 +88,7 @@ class Agent:
         scheduler = self._scheduler
         report = {
             "records": scheduler.run(),
+            "history": scheduler.population.history,
             "faults": scheduler.faults,
             "behind": scheduler.behind,
             "outputs": [(task, worker, len(data)) for task, worker, data in scheduler.outputs],

@@ -23,12 +23,14 @@ class Link:
     """Sends tasks in order from one thread, and puts what comes back into `events` from another.
 
     Workers stamp their events with their own clock. Pings say how far that is from ours, and are
-    repeated as the two drift apart.
+    repeated as the two drift apart. While a replayed device is `away`, its results are `kept`.
     """
 
     def __init__(self, index: int, name: str, peer: Peer, events: SimpleQueue[Event]) -> None:
         self.index, self.name = index, name
         self.open: dict[int, Attempt] = {}
+        self.away = False
+        self.kept: dict[int, tuple[Message, bytes]] = {}
         self.clock_offset = 0.0
         self._best_round_trip = inf
         self._peer, self._events = peer, events
@@ -89,4 +91,7 @@ class Link:
                 if item is None:
                     return
                 message, data = item
-                self._peer.send(message, data or bytes(message["padding"]))
+                if message["op"] != "task":
+                    self._peer.send(message)
+                elif message["key"] in self.open:
+                    self._peer.send(message, data or bytes(message["padding"]))

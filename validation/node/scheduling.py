@@ -6,14 +6,26 @@ import os
 import time
 from collections import deque
 from itertools import count
-from math import inf
+from math import inf, isnan
 from queue import Empty, SimpleQueue
 from typing import Sequence
 
 from watsapi.core.policy import Policy, instantiate
 from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, WORKER_DIED, WORKER_SILENT, Attempt, Task
+from watsapi.core.task import (
+    COMPLETED,
+    IN_FLIGHT,
+    QUEUED,
+    RUNNING,
+    WORKER_DIED,
+    WORKER_SILENT,
+    Attempt,
+    Task,
+    loss_status,
+)
 from watsapi.core.worker import WorkerSpec
+from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.devices.population import JOINED, Change, Population
 from watsapi.policies import BUNDLED
 from watsapi.usercode import load_file
 from watsapi.validation.node.links import Event, Link
@@ -44,6 +56,8 @@ class RealScheduler:
         self._keys = count()
         self._awaited: int | None = None
         policy = policy_class(orders["file"], orders["policy"])
+        devices = {index: DeviceSpec.restore(fields) for index, fields in orders["devices"]}
+        self._last_active = 0.0
         self._core = Scheduler(
             instantiate(policy, orders["params"], orders["seed"], orders["index"]),
             list(self._specs.values()),
@@ -51,7 +65,9 @@ class RealScheduler:
             index=orders["index"],
             rounds=orders["rounds"],
             resubmit=orders["resubmit"],
+            absent=devices.keys(),
         )
+        self.population = Population(devices, orders["seed"], [self._core])
         self._links = {
             index: Link(index, spec.name, peers[spec.name], self._events)
             for index, spec in self._specs.items()
@@ -64,22 +80,46 @@ class RealScheduler:
         """Make the run, and return its records."""
         core = self._core
         self._began = time.monotonic()
-        while not core.finished:
+        self._follow_devices(0.0)
+        while not self._is_done():
             while self._failures and self._failures[0][0] <= self._now():
                 self._lose(self._links[self._failures.popleft()[1]], WORKER_DIED)
-            core.admit(self._now())
+            self._follow_devices(self._now())
+            if core.admit(self._now()):
+                self._last_active = self._now()
             if self._events.empty() and core.ready and self._awaited is None:
                 attempt = core.assign(self._now())
                 if attempt:
                     self._send(attempt)
-            elif not core.finished:
+            elif not self._is_done():
                 self._wait_for_event()
         for link in self._links.values():
             link.close()
+        self.population.close(self._now())
         return core.close().numbers.tolist()
 
     def _now(self) -> float:
         return time.monotonic() - self._began
+
+    def _is_done(self) -> bool:
+        core, waited = self._core, self._now() - self._last_active
+        return core.finished and not (core.holds_tasks and self.population.may_join(waited))
+
+    def _follow_devices(self, now: float) -> None:
+        for change in self.population.advance(now):
+            if change.worker in self._links:
+                self._replay(self._links[change.worker], change)
+        self.population.report_signals(now)
+
+    def _replay(self, link: Link, change: Change) -> None:
+        link.away = change.event != JOINED
+        if not link.away:
+            while link.kept:
+                self._take_result(link, *link.kept.pop(next(iter(link.kept))))
+            return
+        self._give_up(link, change.event, keep_delivered=change.works_on)
+        if not change.works_on:
+            link.send({"op": "drop"}, b"")
 
     def _send(self, attempt: Attempt) -> None:
         task, link, key = attempt.task, self._links[attempt.worker], next(self._keys)
@@ -102,7 +142,8 @@ class RealScheduler:
         link.send(message, data)
 
     def _wait_for_event(self) -> None:
-        until = min(self._core.next_arrival, self._failures[0][0] if self._failures else inf)
+        failure = self._failures[0][0] if self._failures else inf
+        until = min(self._core.next_arrival, self.population.next_event, failure)
         try:
             link, message, data = self._events.get(timeout=min(max(0, until - self._now()), 3600))
         except Empty:
@@ -117,6 +158,11 @@ class RealScheduler:
             attempt.delivered = self._our_time(link, message["at"], attempt.dispatch)
             if message["key"] == self._awaited:
                 self._awaited = None
+            self.population.use_radio(link.index, attempt.input_bytes, self._now())
+            self._update_power(link)
+        elif link.away:
+            link.kept[message["key"]] = message, data
+            self._update_power(link)
         else:
             self._take_result(link, message, data)
 
@@ -125,7 +171,10 @@ class RealScheduler:
         attempt.start = self._our_time(link, result["start"], attempt.delivered)
         attempt.finish = min(attempt.start + result["finish"] - result["start"], self._now())
         attempt.output_bytes = len(output)
+        self._last_active = self._now()
         self._core.settle(attempt, result["status"], self._now())
+        self.population.use_radio(link.index, len(output), self._now())
+        self._update_power(link)
         self.behind += result.get("behind", False)
         if result["status"] != COMPLETED:
             self.faults.setdefault(link.name, result["error"])
@@ -137,12 +186,31 @@ class RealScheduler:
 
     def _lose(self, link: Link, status: str) -> None:
         link.close()
+        self.population.retire(link.index, self._now())
         self._core.leave(link.index, self._now())
-        if self._awaited in link.open:
-            self._awaited = None
-        for attempt in link.open.values():
-            self._core.settle(attempt, status, self._now())
-        link.open.clear()
+        self._give_up(link, status, keep_delivered=False)
+
+    def _give_up(self, link: Link, cause: str, *, keep_delivered: bool) -> None:
+        at_work, cores = _at_work(link), self._specs[link.index].cores
+        phases = {key: RUNNING if place < cores else QUEUED for place, key in enumerate(at_work)}
+        for key in list(link.open):
+            if keep_delivered and (key in phases or key in link.kept):
+                continue
+            link.kept.pop(key, None)
+            if key == self._awaited:
+                self._awaited = None
+            status = loss_status(cause, phases.get(key, IN_FLIGHT))
+            self._core.settle(link.open.pop(key), status, self._now())
+        self._update_power(link)
+
+    def _update_power(self, link: Link) -> None:
+        if link.index in self.population.devices:
+            self.population.work(link.index, self._now(), until=inf if _at_work(link) else 0.0)
+
+
+def _at_work(link: Link) -> list[int]:
+    """Return the keys of the tasks that a worker has, and has not finished, in its order."""
+    return [k for k, a in link.open.items() if not isnan(a.delivered) and k not in link.kept]
 
 
 def default_timeout(runtime: float) -> float:

@@ -1,12 +1,16 @@
 """The worker: it takes tasks from schedulers, runs one per core in order, and sends results."""
 
 import queue
+import threading
 import time
 from contextlib import suppress
+from typing import Tuple
 
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import Slot
 from watsapi.validation.node.wire import Message, in_background
+
+Job = Tuple["Client", Message, bytes, threading.Event]
 
 
 class Cores:
@@ -19,7 +23,7 @@ class Cores:
     def __init__(
         self, kernel: Message, count: int, pace: "dict[str, float]", setup_timeout: float
     ) -> None:
-        self.queue = queue.Queue()  # type: queue.Queue[tuple[Client, Message, bytes] | None]
+        self.queue = queue.Queue()  # type: queue.Queue[Job | None]
         self._pace = pace
         self._slots = [Slot(kernel, setup_timeout) for _ in range(count)]
         for slot in self._slots:
@@ -28,7 +32,7 @@ class Cores:
 
     def time_task(self, task: Message, data: bytes) -> Message:
         """Run a task outside any run, and return its result with the size of its output."""
-        result, output = self._run(self._slots[0], task, data)
+        result, output = self._run(self._slots[0], task, data, threading.Event())
         return dict(result, output_bytes=len(output))
 
     def close(self) -> None:
@@ -36,12 +40,14 @@ class Cores:
             self.queue.put(None)
 
     def _serve(self, slot: Slot) -> None:
-        for client, task, data in iter(self.queue.get, None):
-            if not client.peer.closed.is_set():
-                client.outbox.put(self._run(slot, task, data))
+        for client, task, data, dropped in iter(self.queue.get, None):
+            if not (dropped.is_set() or client.peer.closed.is_set()):
+                client.outbox.put(self._run(slot, task, data, dropped))
         slot.stop()
 
-    def _run(self, slot: Slot, task: Message, data: bytes) -> "tuple[Message, bytes]":
+    def _run(
+        self, slot: Slot, task: Message, data: bytes, dropped: threading.Event
+    ) -> "tuple[Message, bytes]":
         start = time.monotonic()
         result, output = slot.run(task, data)
         work = time.monotonic() - start
@@ -51,7 +57,7 @@ class Cores:
             result["behind"] = work > due * 1.05
             if due > task["timeout"] > work:
                 result.update(status="timed_out", error="a task ran past workload.timeout.")
-            time.sleep(max(0.0, min(due, task["timeout"]) - work))
+            dropped.wait(max(0.0, min(due, task["timeout"]) - work))
         result.update(op="result", key=task.get("key"), start=start, finish=time.monotonic())
         return result, output
 
@@ -63,6 +69,7 @@ class Client:
         self.peer = peer
         self.outbox = queue.Queue()  # type: queue.Queue[tuple[Message, bytes] | None]
         self._cores = cores
+        self._dropped = threading.Event()
         peer.keep_beating(peer.closed)
         in_background(self._read)
         in_background(self._write)
@@ -74,9 +81,13 @@ class Client:
                 now = time.monotonic()
                 if message["op"] == "task" and self._cores:
                     self.outbox.put(({"op": "delivered", "key": message["key"], "at": now}, b""))
-                    self._cores.queue.put((self, message, data))
+                    self._cores.queue.put((self, message, data, self._dropped))
+                elif message["op"] == "drop":  # Real work that has begun still runs to its end.
+                    self._dropped.set()
+                    self._dropped = threading.Event()
                 else:
                     self.outbox.put((dict(message, op="pong", at=now), b""))
+        self._dropped.set()
         self.peer.close()
         self.outbox.put(None)
 

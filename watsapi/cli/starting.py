@@ -1,5 +1,6 @@
 """Commands for getting started."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -40,11 +41,11 @@ def list_bundled() -> None:
 
     print("Scenarios")
     for name in bundled_scenarios():
-        print(f"  {name:22}{load(name).description}")
+        print(f"  {name:29}{load(name).description}")
     print("\nPolicies")
     for name, policy in BUNDLED.items():
         summary = (policy.__doc__ or "").splitlines()[0]
-        print(f"  {name:22}{summary}")
+        print(f"  {name:29}{summary}")
 
 
 @commands.command()
@@ -58,3 +59,20 @@ def init(
     from watsapi.starter.writing import write_starter
 
     print(write_starter(folder, source))
+
+
+@commands.command("import-dewsim")
+def import_dewsim(
+    config: Annotated[Path, Argument(metavar="CONFIG.cnf", help="An EdgeDewSim configuration.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The scenario to write.")],
+    policy: Annotated[
+        str | None, Option(metavar="P", help="Use this in place of the configuration's scheduler.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+) -> None:
+    """Turn an EdgeDewSim configuration and its files into a scenario."""
+    from watsapi.dewsim.importing import import_dewsim
+
+    for note in import_dewsim(config, out, policy, overwrite=overwrite):
+        print(f"Note: {note}")
+    print(f"Wrote {out}. Next: watsapi simulate {shlex.quote(str(out))} --out simulated")

@@ -22,6 +22,9 @@ class OneByOne:
     def __iter__(self) -> Iterator[Task]:
         return iter([*self._held, *self._unasked])
 
+    def __len__(self) -> int:
+        return len(self._held) + len(self._unasked)
+
     def worth_asking(self) -> bool:
         return bool(self._unasked)
 
@@ -57,6 +60,9 @@ class Planned:
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self._tasks.values())
+
+    def __len__(self) -> int:
+        return len(self._tasks)
 
     def add(self, task: Task) -> None:
         self._tasks[task.id] = task

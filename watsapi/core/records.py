@@ -18,7 +18,7 @@ FIELDS = (
     "delivered_s",
     "start_s",
     "finish_s",
-    "return_s",
+    "end_s",
 )
 NO_WORKER = -1
 _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
@@ -31,7 +31,7 @@ class Records:
         self._scheduler = scheduler
         self.numbers = array("d")
 
-    def add(self, attempt: Attempt, number: int, status: str, returned: float) -> None:
+    def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
         self.numbers.fromlist(
             [
                 attempt.task.id,
@@ -45,6 +45,6 @@ class Records:
                 attempt.delivered,
                 attempt.start,
                 attempt.finish,
-                returned,
+                ended,
             ]
         )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from math import inf, nan
-from typing import Iterable, Sequence
+from typing import Collection, Iterable, Sequence
 
 from watsapi.core.pending import OneByOne, Planned
 from watsapi.core.policy import Policy, overrides
 from watsapi.core.records import NO_WORKER, Records
 from watsapi.core.task import COMPLETED, LOSSES, UNSCHEDULED, Attempt, Outcome, Task
-from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
+from watsapi.core.worker import Clock, Ledger, Report, Worker, WorkerSpec
 
 
 class Scheduler:
@@ -18,7 +18,8 @@ class Scheduler:
     A shell reports events with their time, which never runs backwards. It calls `assign` while
     `ready`, otherwise waits for an event or for `next_arrival`, and stops once `finished`.
     With `rounds`, each worker gets one task, and the next round waits for all their results.
-    A lost task goes back to the policy up to `resubmit` times.
+    A lost task goes back to the policy up to `resubmit` times. The workers in `absent` have yet to
+    `join`. Events about other schedulers' workers are ignored.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Scheduler:
         index: int = 0,
         rounds: bool = False,
         resubmit: int = 0,
+        absent: Collection[int] = (),
     ) -> None:
         self.rounds = rounds
         self._policy = policy
@@ -40,6 +42,8 @@ class Scheduler:
         self._pending = Planned(policy) if plans else OneByOne(policy)
         self._clock = Clock()
         self._ledgers = {spec.index: Ledger(spec, self._clock) for spec in workers}
+        for worker_index in self._ledgers.keys() & absent:
+            self._ledgers[worker_index].connected_since = None
         self._records = Records(index)
         self._in_flight = 0
         self._served: set[int] = set()
@@ -64,14 +68,20 @@ class Scheduler:
         """Whether nothing is under way, nothing can be sent, and no task is still to arrive."""
         return not self._in_flight and self._upcoming is None and not self.ready
 
-    def admit(self, now: float) -> None:
-        """Take in the tasks that have arrived by `now`."""
+    @property
+    def holds_tasks(self) -> bool:
+        """Whether any task waits for a worker."""
+        return bool(self._pending)
+
+    def admit(self, now: float) -> bool:
+        """Take in the tasks that have arrived by `now`, and tell whether there were any."""
         if self.next_arrival > now:
-            return
+            return False
         while self._upcoming is not None and self._upcoming.arrival <= now:
             self._pending.add(self._upcoming)
             self._upcoming = next(self._arrivals, None)
         self._pending.reconsider(at_once=True)
+        return True
 
     def assign(self, now: float) -> Attempt | None:
         """Return the next attempt to send, or None if the policy holds all that waits."""
@@ -96,33 +106,36 @@ class Scheduler:
         task, ledger = attempt.task, self._ledgers[attempt.worker]
         ledger.release(task, attempt.slot)
         self._in_flight -= 1
-        returned = now if status == COMPLETED else nan
         number = self._resubmitted.get(task.id, 0)
-        self._records.add(attempt, number, status, returned)
+        self._records.add(attempt, number, status, now)
         if number < self._resubmit and status in LOSSES:
             self._resubmitted[task.id] = number + 1
             self._pending.add(task)
         if self._learns:
+            returned = now if status == COMPLETED else nan
             outcome = Outcome(status, attempt.finish - attempt.start, returned - task.arrival)
             self._policy.on_result(task, ledger.view, outcome)
         self._pending.reconsider(at_once=False)
         if self._served and not self._in_flight and not self._offered:
             self._start_round()
 
-    def join(self, worker: int, now: float) -> None:
-        """Start offering a worker that had left."""
-        self._clock.now = self._policy.now = now
-        ledger = self._ledgers[worker]
-        ledger.connected_since = now
+    def join(self, worker: int, report: Report) -> None:
+        """Start offering a worker, which says how it is."""
+        ledger = self._ledgers.get(worker)
+        if ledger is None:
+            return
+        self._clock.now = self._policy.now = ledger.connected_since = report.time
+        ledger.reports.clear()
+        ledger.note(report)
         self._update_offer()
         self._policy.on_join(ledger.view)
 
     def leave(self, worker: int, now: float) -> None:
         """Stop offering a worker. The shell settles the attempts that were lost with it."""
-        self._clock.now = self._policy.now = now
-        ledger = self._ledgers[worker]
-        if ledger.connected_since is None:
+        ledger = self._ledgers.get(worker)
+        if ledger is None or ledger.connected_since is None:
             return
+        self._clock.now = self._policy.now = now
         ledger.past_connections.append(now - ledger.connected_since)
         ledger.connected_since = None
         self._update_offer()
@@ -130,10 +143,10 @@ class Scheduler:
             self._start_round()
         self._policy.on_leave(ledger.view)
 
-    def report(self, worker: int, battery: float, signal: float | None) -> None:
-        """Note the charge and signal strength that a worker reports."""
-        ledger = self._ledgers[worker]
-        ledger.battery, ledger.signal = battery, signal
+    def report(self, worker: int, report: Report) -> None:
+        """Note a worker's charge and signal."""
+        if worker in self._ledgers:
+            self._ledgers[worker].note(report)
 
     def close(self) -> Records:
         """End what still waits as unscheduled, and return the records."""

@@ -11,8 +11,14 @@ KERNEL_ERROR = "kernel_error"
 TIMED_OUT = "timed_out"
 WORKER_DIED = "worker_died"
 WORKER_SILENT = "worker_silent"
+# A device takes attempts with it when it goes. Their status is the cause, then where they were.
+LEFT, DEPLETED = "left", "depleted"
+IN_FLIGHT, QUEUED, RUNNING = "in_flight", "queued", "running"
+DEVICE_LOSSES = tuple(
+    f"{cause}_{phase}" for cause in (LEFT, DEPLETED) for phase in (IN_FLIGHT, QUEUED, RUNNING)
+)
 # Attempts that another worker, or another try, might complete.
-LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT)
+LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES)
 STATUSES = (COMPLETED, UNSCHEDULED, KERNEL_ERROR, *LOSSES)
 
 
@@ -62,3 +68,8 @@ class Attempt:
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = nan
+
+
+def loss_status(cause: str, phase: str) -> str:
+    """Name the end of an attempt that was in some phase when its worker went."""
+    return f"{cause}_{phase}" if cause in (LEFT, DEPLETED) else cause

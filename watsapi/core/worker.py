@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from watsapi.core.task import Task
+
+REPORTS_KEPT = 16
+# A radio carries messages above this size at a better rate.
+BULK_BYTES = 100 * 1024
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,16 @@ class WorkerSpec:
     bandwidth: float = inf
     overhead: float = 0.0
     price: float = 0.0
+
+
+class Report(NamedTuple):
+    """What a device says of itself. One on a wire has no signal, and keeps its stated bandwidth."""
+
+    time: float
+    battery: float
+    signal: float | None = None
+    bandwidth: float | None = None
+    bulk_bandwidth: float | None = None
 
 
 class Clock:
@@ -40,17 +56,29 @@ class Ledger:
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
         self._slot_backlog = [0.0] * spec.cores
+        self.bandwidth = self.bulk_bandwidth = spec.bandwidth
         self.battery = 1.0
         self.signal: float | None = None
+        self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
         self.connected_since: float | None = 0.0
         self.past_connections: list[float] = []
+
+    def note(self, report: Report) -> None:
+        self.reports.append(report)
+        self.battery, self.signal = report.battery, report.signal
+        if report.bandwidth and report.bulk_bandwidth:
+            self.bandwidth, self.bulk_bandwidth = report.bandwidth, report.bulk_bandwidth
+
+    def one_way(self, size: int) -> float:
+        bandwidth = self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
+        return self.spec.latency + size / bandwidth
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
         spec, free_at = self.spec, self.free_at
         slot = free_at.index(min(free_at))
         runtime = self.view.runtime(task)
-        there = self.clock.now + spec.overhead + spec.latency + task.input_bytes / spec.bandwidth
+        there = self.clock.now + spec.overhead + self.one_way(task.input_bytes)
         free_at[slot] = max(free_at[slot], there) + runtime
         self._slot_backlog[slot] += runtime
         self.queued += 1
@@ -60,7 +88,7 @@ class Ledger:
     def release(self, task: Task, slot: int) -> None:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
-        finished = self.clock.now - spec.latency - task.output_bytes / spec.bandwidth
+        finished = self.clock.now - self.one_way(task.output_bytes)
         self._slot_backlog[slot] -= self.view.runtime(task)
         self.free_at[slot] = finished + self._slot_backlog[slot]
         self.queued -= 1
@@ -138,6 +166,28 @@ class Worker:
         return self._ledger.signal
 
     @property
+    def reports(self) -> tuple[Report, ...]:
+        """Its latest reports since it last joined, oldest first."""
+        return tuple(self._ledger.reports)
+
+    @property
+    def last_report(self) -> Report | None:
+        """The newest of `reports`."""
+        reports = self._ledger.reports
+        return reports[-1] if reports else None
+
+    @property
+    def connected_for(self) -> float:
+        """The seconds since it last joined."""
+        since = self._ledger.connected_since
+        return 0.0 if since is None else self._ledger.clock.now - since
+
+    @property
+    def past_connections(self) -> tuple[float, ...]:
+        """The seconds that each of its finished connections lasted."""
+        return tuple(self._ledger.past_connections)
+
+    @property
     def reliability(self) -> float:
         """The mean seconds of its finished connections; with none, the time since the start."""
         past = self._ledger.past_connections
@@ -149,6 +199,5 @@ class Worker:
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
-        spec = self._spec
-        size = task.input_bytes + task.output_bytes
-        return spec.overhead + 2 * spec.latency + size / spec.bandwidth
+        one_way = self._ledger.one_way
+        return self._spec.overhead + one_way(task.input_bytes) + one_way(task.output_bytes)

@@ -12,7 +12,7 @@ import watsapi
 from watsapi.experiment.plan import Plan
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.policies import BUNDLED
-from watsapi.results.layout import FORMAT, MANIFEST, OUTPUTS, RUNS, TASKS
+from watsapi.results.layout import FOLDERS, FORMAT, MANIFEST, RUNS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.sources import with_imported_neighbours
 
@@ -27,9 +27,10 @@ def describe(plan: Plan, source: str, **more: Any) -> tuple[dict[str, Any], dict
         folder = Path(label.rpartition(":")[0]).parent
         named |= {str(folder / path.name): path for path in with_imported_neighbours(file)}
     named |= {name: path for case in plan.cases for name, path in case.source.work.files.items()}
+    named |= {n: path for case in plan.cases for n, path in case.platform.device_files.items()}
     for name, path in named.items():
         copy = path.name
-        while copy in (*copies, MANIFEST, OUTPUTS, RUNS, TASKS):
+        while copy in (*copies, MANIFEST, RUNS, *FOLDERS):
             copy = f"other-{copy}"
         copies[copy] = path
         files[name] = {"copy": copy, "sha256": _digest([path])}
@@ -39,6 +40,7 @@ def describe(plan: Plan, source: str, **more: Any) -> tuple[dict[str, Any], dict
         "source": source,
         "scenario": plan.scenario.model_dump(mode="json", exclude_none=True),
         "swept": list(plan.scenario.sweep.keys),
+        "judged_by": ["completion_rate"] if any(c.deployment.devices for c in plan.cases) else [],
         "seeds": plan.seeds,
         "files": files,
         "inputs_sha256": _digest(list(inputs)) if inputs else None,

@@ -1,4 +1,4 @@
-"""Turn the schedulers' records into rows of the results folder, as runs end."""
+"""Make the runs that a results folder lacks, and store each as it ends."""
 
 import json
 import os
@@ -6,62 +6,23 @@ import shutil
 import tempfile
 import warnings
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
-from watsapi.analysis.metrics import summarize
-from watsapi.core.records import FIELDS
-from watsapi.core.task import STATUSES
 from watsapi.errors import RunError, WatsapiWarning
 from watsapi.experiment.manifest import describe
 from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.tabulating import Finished
 from watsapi.results.reading import Results
-from watsapi.results.writing import Attempts, Store
-from watsapi.workloads.taskset import TaskSet
+from watsapi.results.writing import Store
 
 Out = str | os.PathLike[str] | None
-
-
-@dataclass(frozen=True)
-class Finished:
-    """A run that came to its end. `fault` tells of trouble that the scenario did not ask for."""
-
-    metrics: dict[str, float]
-    attempts: Attempts
-    outputs: dict[str, bytes] = field(default_factory=dict)
-    fault: str = ""
-
-
-def tabulate(run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]) -> Finished:
-    """Return a run's metrics and attempts, from each scheduler's `Records.numbers`."""
-    numbers = np.concatenate([np.asarray(part) for part in records]).reshape(-1, len(FIELDS))
-    order = np.lexsort((numbers[:, FIELDS.index("attempt")], numbers[:, FIELDS.index("task")]))
-    columns = {
-        name: numbers[order, index].astype(float if name.endswith("_s") else np.int64, copy=False)
-        for index, name in enumerate(FIELDS)
-    }
-    ids, deployment = columns["task"], run.case.deployment
-    columns |= {
-        "flops": tasks.flops[ids] if run.case.source.knows_flops else np.full(len(ids), np.nan),
-        "arrival_s": tasks.arrival[ids],
-        "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
-    }
-    names = {
-        "scheduler": [post.name for post in deployment.schedulers],
-        "worker": [node.name for node in deployment.workers],
-        "status": list(STATUSES),
-    }
-    capacity = sum(node.speed * node.cores for node in deployment.workers)
-    metrics = summarize(columns, warmup=run.case.scenario.workload.warmup, capacity=capacity)
-    return Finished(metrics, Attempts(columns, names))
 
 
 def record(
@@ -109,7 +70,7 @@ def _keep(store: Store, run: Run, source: str, outcome: Finished | str) -> str |
         return outcome
     failed = bool(outcome.fault) and outcome.metrics["completed"] < outcome.metrics["tasks"]
     row = _row(run, source, "failed" if failed else "completed") | outcome.metrics
-    store.add(row | {"error": outcome.fault}, outcome.attempts, outcome.outputs)
+    store.add(row | {"error": outcome.fault}, outcome.tables, outcome.files)
     if outcome.fault and not failed:
         warnings.warn(f"{run} got over a fault: {outcome.fault}", WatsapiWarning, stacklevel=1)
     return outcome.fault if failed else None
@@ -128,6 +89,7 @@ def _row(run: Run, source: str, status: str) -> dict[str, Any]:
         "workers": len(case.deployment.workers),
         "repetition": run.repetition,
         "seed": run.seed,
+        **({"devices": "replayed"} if case.deployment.devices and source != "simulated" else {}),
         **{
             key: json.dumps(value) if isinstance(value, dict | list) else value
             for key, value in case.swept.items()

@@ -3,6 +3,6 @@
 from __future__ import annotations
 
 from watsapi.core.policy import Policy
-from watsapi.policies import classic
+from watsapi.policies import classic, dew, stay_aware
 
-BUNDLED: dict[str, type[Policy]] = {**classic.POLICIES}
+BUNDLED: dict[str, type[Policy]] = {**classic.POLICIES, **dew.POLICIES, **stay_aware.POLICIES}

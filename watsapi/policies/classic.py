@@ -24,7 +24,10 @@ class RoundRobin(Policy):
     last = -1
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
-        worker = next((w for w in workers if w.index > self.last), workers[0])
+        position = min(self.last + 1, len(workers))  # Or earlier, if some are not on offer.
+        while position and workers[position - 1].index > self.last:
+            position -= 1
+        worker = workers[position % len(workers)]
         self.last = worker.index
         return worker
 

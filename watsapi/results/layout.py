@@ -4,9 +4,12 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 RUNS = "runs.csv"
 TASKS = "tasks.parquet"
+DEVICES = "devices.parquet"
+TRACKS = "tracks.parquet"
 OUTPUTS = "outputs"
+CONNECTIONS = "connections"
 
-TASK_COLUMNS = {
+_TASK_COLUMNS = {
     "run_id": "int64",
     "task": "int64",
     "attempt": "int64",
@@ -23,7 +26,15 @@ TASK_COLUMNS = {
     "start_s": "double",
     "finish_s": "double",
     "return_s": "double",
+    "end_s": "double",
 }
+_WHO_AND_WHEN = {"run_id": "int64", "worker": "string", "time_s": "double"}
+TABLES = {
+    TASKS: _TASK_COLUMNS,
+    DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
+    TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
+}
+FOLDERS = (*TABLES, OUTPUTS, CONNECTIONS)
 RUN_METRICS = (
     "tasks",
     "completed",

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from watsapi.errors import InputError
 from watsapi.files import read_text
-from watsapi.results.layout import FORMAT, MANIFEST, RUN_TEXT_COLUMNS, RUNS, TASKS, unescape_cell
+from watsapi.results.layout import (
+    DEVICES,
+    FORMAT,
+    MANIFEST,
+    RUN_TEXT_COLUMNS,
+    RUNS,
+    TABLES,
+    TASKS,
+    TRACKS,
+    unescape_cell,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,16 +77,34 @@ class Results:
         """A row per attempt at a task, of every run."""
         return self.tasks_of(self.runs["run_id"].tolist())
 
+    @cached_property
+    def devices(self) -> "pd.DataFrame":
+        """A row each time a device joined, left, or passed a whole percentage of charge."""
+        return self.table(DEVICES)
+
+    @cached_property
+    def tracks(self) -> "pd.DataFrame":
+        """Where moving devices were, in the first repetition."""
+        return self.table(TRACKS)
+
     def tasks_of(self, run_ids: Sequence[int]) -> "pd.DataFrame":
         """Return the rows of `tasks` for some runs, without loading the others."""
+        tasks = self.table(TASKS, run_ids)
+        return tasks.sort_values(["run_id", "task", "attempt"], ignore_index=True)
+
+    def table(self, name: str, run_ids: Sequence[int] | None = None) -> "pd.DataFrame":
+        """Return a table by its file name, for all runs or some. One that no run has is empty."""
         import pandas as pd
 
-        path = self.folder / TASKS
+        path = self.folder / name
+        if name != TASKS and not any(path.glob("[!.]*")):
+            return pd.DataFrame(columns=list(TABLES[name]))
+        wanted = self.runs["run_id"].tolist() if run_ids is None else run_ids
         try:
-            tasks = pd.read_parquet(path, filters=[("run_id", "in", [-1, *run_ids])])
+            rows = pd.read_parquet(path, filters=[("run_id", "in", [-1, *wanted])])
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
-        return tasks.sort_values(["run_id", "task", "attempt"], ignore_index=True)
+        return rows.sort_values("run_id", kind="stable", ignore_index=True)
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

@@ -1,7 +1,8 @@
 """Write a results folder so that it is whole, and can be resumed, whenever it is cut short.
 
 Finished runs go into tasks.parquet in parts. Each part appears in one step and carries its own
-rows of runs.csv, so the parts alone say what is done.
+rows of runs.csv, so the parts alone say what is done. The other tables' parts are written just
+before, under the same name.
 """
 
 import csv
@@ -12,51 +13,32 @@ import shutil
 import time
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from watsapi.errors import InputError
 from watsapi.files import replacing
 from watsapi.results.layout import (
+    FOLDERS,
     MANIFEST,
-    OUTPUTS,
     RUN_METRICS,
     RUNS,
-    TASK_COLUMNS,
+    TABLES,
     TASKS,
     escape_cell,
 )
 from watsapi.results.reading import read_manifest
+from watsapi.results.rows import Rows
 
 SAVE_EVERY_S = 2.0
 _ROWS_KEY = b"watsapi.runs"
-_SCHEMA = pa.schema(TASK_COLUMNS.items())
+_SCHEMAS = {name: pa.schema(columns.items()) for name, columns in TABLES.items()}
 
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Attempts:
-    """A run's rows of tasks.parquet. A text column holds positions in its `names`, or -1."""
-
-    columns: Mapping[str, NDArray[Any]]
-    names: Mapping[str, Sequence[str]]
-
-    def table(self, run_id: int) -> Any:
-        columns: dict[str, Any] = {
-            **self.columns,
-            "run_id": np.full(len(self.columns["task"]), run_id),
-        }
-        for name, names in self.names.items():
-            positions = columns[name]
-            columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
-        return pa.table(columns, schema=_SCHEMA)
 
 
 class Store:
@@ -66,7 +48,7 @@ class Store:
         self, folder: Path, manifest: Row, copies: Mapping[str, Path], *, overwrite: bool
     ) -> None:
         self._folder = folder
-        self._unsaved: list[tuple[Row, Any]] = []
+        self._unsaved: list[tuple[Row, Mapping[str, Rows]]] = []
         self._saved_at = time.monotonic()
         self._listed = 0
         self.rows: dict[int, Row] = {}
@@ -88,17 +70,21 @@ class Store:
             os.close(self._lock)
 
     def add(
-        self, row: Row, attempts: Attempts | None = None, outputs: Mapping[str, bytes] | None = None
+        self,
+        row: Row,
+        tables: Mapping[str, Rows] | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> None:
         """Keep a run. One that failed is made again on resuming."""
-        for name, data in (outputs or {}).items():
-            with replacing(self._folder / OUTPUTS / f"run-{row['run_id']}" / name) as draft:
+        for name, data in (files or {}).items():
+            with replacing(self._folder / name) as draft:
                 draft.write_bytes(data)
         self.rows[row["run_id"]] = row
-        if attempts:
-            self._unsaved.append((row, attempts.table(row["run_id"])))
+        if tables:
+            self._unsaved.append((row, tables))
         elif row["source"] != "simulated":
-            self._part(f"runs-{row['run_id']:07}").unlink(missing_ok=True)
+            for table in TABLES:
+                self._part(table, _part_name(row)).unlink(missing_ok=True)
         # A real run is dear, and a part to itself lets a second try replace it.
         if row["source"] != "simulated" or time.monotonic() - self._saved_at > SAVE_EVERY_S:
             self._save()
@@ -125,7 +111,10 @@ class Store:
         for name, original in copies.items():
             with replacing(folder / name) as draft:
                 shutil.copyfile(original, draft)
-        self._write_part("columns", _SCHEMA.empty_table(), [])
+        self._write_part(TASKS, "columns", [], [])
+        for part in (part for table in TABLES for part in (folder / table).glob("*.parquet")):
+            if not (folder / TASKS / part.name).exists():
+                part.unlink()
 
     def _clear(self, manifest: Row, keep: set[Path]) -> None:
         """Remove what an earlier experiment wrote, and nothing that its user added."""
@@ -133,7 +122,7 @@ class Store:
         for path in [self._folder / name for name in (RUNS, *copies)]:
             if path.absolute() not in keep:
                 path.unlink(missing_ok=True)
-        for name in TASKS, OUTPUTS:
+        for name in FOLDERS:
             shutil.rmtree(self._folder / name, ignore_errors=True)
 
     def _saved_rows(self) -> dict[int, Row]:
@@ -148,17 +137,24 @@ class Store:
 
     def _save(self) -> None:
         if self._unsaved:
-            rows, tables = zip(*self._unsaved, strict=True)
-            self._write_part(f"runs-{rows[0]['run_id']:07}", pa.concat_tables(tables), rows)
+            rows = [row for row, _ in self._unsaved]
+            for table in reversed(TABLES):
+                parts = [(row["run_id"], own[table]) for row, own in self._unsaved if table in own]
+                if parts or table == TASKS:
+                    self._write_part(table, _part_name(rows[0]), parts, rows * (table == TASKS))
             self._unsaved.clear()
         self._saved_at = time.monotonic()
 
-    def _part(self, name: str) -> Path:
-        return self._folder / TASKS / f"{name}.parquet"
+    def _part(self, table: str, name: str) -> Path:
+        return self._folder / table / f"{name}.parquet"
 
-    def _write_part(self, name: str, table: Any, rows: Sequence[Row]) -> None:
-        with replacing(self._part(name)) as draft:
-            pq.write_table(table.replace_schema_metadata({_ROWS_KEY: json.dumps(rows)}), draft)
+    def _write_part(
+        self, table: str, name: str, parts: Sequence[tuple[int, Rows]], rows: Sequence[Row]
+    ) -> None:
+        schema = _SCHEMAS[table].with_metadata({_ROWS_KEY: json.dumps(rows)})
+        batches = [_batch(run_id, part, _SCHEMAS[table]) for run_id, part in parts]
+        with replacing(self._part(table, name)) as draft:
+            pq.write_table(pa.Table.from_batches(batches, schema), draft)
 
     def _list_runs(self) -> None:
         if not self.rows:
@@ -174,6 +170,19 @@ class Store:
             writer.writerow(map(_cell, header))
             writer.writerows([_cell(row.get(name)) for name in header] for row in rows)
         self._listed = len(rows)
+
+
+def _part_name(first: Row) -> str:
+    return f"runs-{first['run_id']:07}"
+
+
+def _batch(run_id: int, rows: Rows, schema: Any) -> Any:
+    columns: dict[str, Any] = dict(rows.columns)
+    columns["run_id"] = np.full(len(columns[schema.names[1]]), run_id)
+    for name, names in rows.names.items():
+        positions = columns[name]
+        columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
+    return pa.RecordBatch.from_pydict(columns, schema=schema)
 
 
 def _cell(value: object) -> object:

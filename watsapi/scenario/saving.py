@@ -10,6 +10,7 @@ from watsapi.files import replacing
 from watsapi.scenario.schema import FORMAT, Scenario
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
+_PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections"}
 _CODE_KEYS = {"policy", "kernel"}
 
 
@@ -32,9 +33,12 @@ def save(scenario: Scenario, path: Path, heading: str) -> None:
         if key in _CODE_KEYS and ":" in value:
             file, _, name = value.rpartition(":")
             return f"{moved(file)}:{name}"
-        return moved(value) if key in _PATH_KEYS else value
+        return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
-    table = {"format": FORMAT} | rewritten("", scenario.origin.table)
+    write_toml({"format": FORMAT} | rewritten("", scenario.origin.table), path, heading)
+
+
+def write_toml(table: dict[str, Any], path: Path, heading: str) -> None:
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
     with replacing(path) as draft:
         draft.write_text(f"{comment}\n{tomli_w.dumps(table)}", encoding="utf-8")

@@ -21,6 +21,7 @@ from watsapi.scenario.platform import (
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.units import Seconds
+from watsapi.scenario.wireless import Mobility, RadioOptions
 from watsapi.scenario.workload import Workload
 
 FORMAT = 1
@@ -78,6 +79,8 @@ class Scenario(Section):
     scheduler: SchedulerOptions | None = None
     schedulers: list[SchedulerOptions] = Field(default_factory=list)
     workload: Workload
+    mobility: Mobility | None = None
+    radio: RadioOptions | None = None
     noise: Noise = Noise()
     failures: list[Failure] = Field(default_factory=list)
     sweep: Sweep = Sweep()
@@ -149,6 +152,8 @@ class Scenario(Section):
             if from_file and (group.speed or group.cores):
                 key = f"nodes.{index}.{'speed' if group.speed else 'cores'}"
                 raise MistakeError(key, "comes from the platform file. Remove it here.")
+            if from_file and not group.wired and (self.radio or self.mobility or group.signal):
+                raise MistakeError("platform.file", "has no radio links. Use [[sites]] instead.")
             if not from_file and group.speed is None and not self.workload.is_unmeasured:
                 raise MistakeError(f"nodes.{index}.speed", 'is missing. Write it like "60Mf".')
         return self

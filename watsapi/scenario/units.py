@@ -70,6 +70,19 @@ FLOPS = Dimension(
     '"600Mf" or "1.5Gf"',
 )
 
+ENERGY = Dimension(
+    "an energy",
+    {"J": Decimal(1), "kJ": Decimal(1000), "Wh": Decimal(3600), "mWh": Decimal("3.6")},
+    '"40kJ" or "11Wh"',
+)
+POWER = Dimension(
+    "a power", {"W": Decimal(1), "mW": Decimal("0.001"), "kW": Decimal(1000)}, '"1.5W" or "400mW"'
+)
+LENGTH = Dimension("a length", {"m": Decimal(1), "km": Decimal(1000)}, '"30m"')
+
+Joules = Annotated[float, Field(gt=0), BeforeValidator(ENERGY.parse)]
+Watts = Annotated[float, Field(ge=0), BeforeValidator(POWER.parse)]
+Metres = Annotated[float, Field(ge=0.1, le=1e7), BeforeValidator(LENGTH.parse)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(TIME.parse)]
 Duration = Annotated[float, Field(gt=0), BeforeValidator(TIME.parse)]
 Bytes = Annotated[float, Field(ge=0, le=1e15), BeforeValidator(SIZE.parse)]

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
 from math import inf
 from typing import Generic, NoReturn, TypeVar
 
-from watsapi.simulation.engine import Engine, Host, Semaphore, sleep_for
+from watsapi.simulation.engine import Engine, Host, Semaphore
 
 T = TypeVar("T")
 
@@ -22,8 +24,13 @@ class Line(Generic[T]):
         self.items: deque[T] = deque()
         self._engine, self._host, self._handle = engine, host, handle
         self._spare = spare_actors
-        self._asleep = 0
+        self._asleep = self._serving = 0
         self._bell = Semaphore(0)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no item is waiting or being handled."""
+        return not self.items and self._asleep == self._serving
 
     def put(self, item: T) -> None:
         self.items.append(item)
@@ -37,6 +44,7 @@ class Line(Generic[T]):
         """Handle items for ever, with the help of up to `spare_actors` more."""
         items, handle = self.items, self._handle
         self._spare += spare_actors
+        self._serving += 1
         for _ in range(min(spare_actors, len(items) - 1)):
             if self._spare:
                 self._start_actor()
@@ -49,22 +57,6 @@ class Line(Generic[T]):
     def _start_actor(self) -> None:
         self._spare -= 1
         self._engine.spawn("helper", self._host, self.serve)
-
-
-class Delay:
-    """Calls functions a fixed time after they are given, however many are waiting."""
-
-    def __init__(self, engine: Engine, host: Host, seconds: float) -> None:
-        self._line: Line[tuple[float, Callable[[], None]]] = Line(engine, host, self._call, 1)
-        self._now, self._seconds = engine.now, seconds
-
-    def __call__(self, function: Callable[[], None]) -> None:
-        self._line.put((self._now() + self._seconds, function))
-
-    def _call(self, item: tuple[float, Callable[[], None]]) -> None:
-        due, function = item
-        sleep_for(due - self._now())
-        function()
 
 
 class Alarm:
@@ -88,3 +80,31 @@ class Alarm:
         if self._asleep:
             self._asleep = False
             self._bell.release()
+
+
+class Agenda(Generic[T]):
+    """Items that one actor handles when they are due, or as soon after that as it is free."""
+
+    def __init__(self, engine: Engine, handle: Callable[[T], None]) -> None:
+        self._now, self._handle = engine.now, handle
+        self._items: list[tuple[float, int, T]] = []
+        self._order = count()
+        self._alarm = Alarm()
+
+    def put(self, due: float, item: T) -> None:
+        sooner = not self._items or due < self._items[0][0]
+        heappush(self._items, (due, next(self._order), item))
+        if sooner:
+            self._alarm.wake()
+
+    def clear(self) -> None:
+        self._items.clear()
+
+    def serve(self) -> NoReturn:
+        items, sleep, now = self._items, self._alarm.sleep, self._now
+        while True:
+            due = items[0][0] if items else inf
+            wait = due - now()
+            # SimGrid may end a sleep a rounding error early, so the clock is not asked again.
+            if wait <= 0 or (sleep(wait) and items and items[0][0] <= due):
+                self._handle(heappop(items)[2])

@@ -1,0 +1,43 @@
+"""Connection traces, in the format of Sanabria et al.: rows such as `ENTER_NETWORK;1000`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from watsapi.tables import read_table
+
+Connections = list[tuple[float, bool]]
+
+_HEADER = "Connection Event; Event Time (ms)"
+_EVENT, _TIME = "connection_event", "event_time_ms"
+_WORDS = {True: "ENTER_NETWORK", False: "LEAVE_NETWORK"}
+
+
+def read_connections(path: Path) -> Connections:
+    """Return (seconds, connected) pairs. A device whose first event is to leave was there at 0."""
+    table = read_table(path, [_TIME], texts=[_EVENT], unheaded=[_EVENT, _TIME])
+    if _EVENT not in table.texts:
+        raise table.error(0, f"no column has the events. Use the header {_HEADER!r}, or none.")
+    connections: Connections = []
+    for row, (word, time) in enumerate(zip(table.texts[_EVENT], table.numbers[_TIME], strict=True)):
+        if word.upper() not in _WORDS.values():
+            raise table.error(row, f"{word!r} is no event. Write {' or '.join(_WORDS.values())}.")
+        connected = word.upper() == _WORDS[True]
+        if not connections and not connected:
+            connections.append((0.0, True))
+        before, was_connected = connections[-1] if connections else (0.0, False)
+        if time / 1000 < before:
+            raise table.error(row, f"the time goes back to {time:g}. Sort the rows, from 0 up.")
+        if connected == was_connected:
+            raise table.error(row, f"{word} comes twice running. Add the event between them.")
+        connections.append((time / 1000, connected))
+    return connections
+
+
+def spell_connections(connections: Iterable[tuple[float, bool]]) -> str:
+    rows = [f"{_WORDS[connected]};{round(time * 1000)}" for time, connected in connections]
+    return "\n".join([_HEADER, *rows, ""])
+
+
+def file_name(node: str) -> str:
+    """Name a node's trace within a folder of them."""
+    return node.replace("%", "%25").replace("/", "%2F") + ".csv"

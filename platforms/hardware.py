@@ -1,0 +1,106 @@
+"""Turn a scenario's batteries, radios and traces into the specs that the device models take."""
+
+from functools import cache
+from pathlib import Path
+
+from watsapi.errors import suggestion
+from watsapi.platforms.connections import Connections, file_name, read_connections
+from watsapi.platforms.devices.battery import BatterySpec, Points
+from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.devices.mobility import MODELS, Movement
+from watsapi.platforms.devices.radio import Level, RadioSpec
+from watsapi.platforms.profiles import Load, read_curve, read_load
+from watsapi.scenario.platform import NodeGroup
+from watsapi.scenario.schema import Scenario
+from watsapi.scenario.wireless import RadioOptions
+
+# With no power at all, a curve would have no end.
+LEAST_POWER_W = 1e-9
+
+
+class Hardware:
+    """Reads each of a scenario's device files once. `files` lists them, by their given names."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self.files: dict[str, Path] = {}
+        self._curve, self._load = cache(read_curve), cache(read_load)
+        self._connections = cache(read_connections)
+        self._radio = _radio(scenario.radio or RadioOptions())
+        self._movement = movement_of(scenario)
+        self._seats = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
+
+    def device(self, index: int, name: str) -> DeviceSpec | None:
+        """Describe a node of the group at `index`, unless on mains, wired and always there."""
+        scenario, group = self._scenario, self._scenario.nodes[index]
+        on_air = scenario.radio or scenario.mobility or group.signal is not None
+        wireless = bool(on_air) and not group.wired and name not in self._seats
+        if not (wireless or group.battery or group.connections):
+            return None
+        moves = wireless and self._movement and group.signal is None and not group.connections
+        signal = self._radio.levels[-1].signal if group.signal is None else group.signal
+        return DeviceSpec(
+            name=name,
+            battery=self._battery(index, group),
+            radio=self._radio if wireless else None,
+            movement=self._movement if moves else None,
+            signal=signal if wireless and not moves else None,
+            connections=[] if moves else self._trace(index, group, name),
+            works_offline=group.works_offline,
+        )
+
+    def load(self, index: int) -> Load | None:
+        background = self._scenario.nodes[index].background
+        if isinstance(background, str):
+            return self._load(self._file(f"nodes.{index}.background", background))
+        return Load([0.0], [background]) if background else None
+
+    def _battery(self, index: int, group: NodeGroup) -> BatterySpec | None:
+        if not (capacity := group.battery):
+            return None
+
+        def curve(key: str, file: str | None, power: float | None) -> Points:
+            if file:
+                return self._curve(self._file(f"nodes.{index}.{key}", file))
+            return [(0.0, 1.0), (capacity / (power or LEAST_POWER_W), 0.0)]
+
+        idle = curve("idle_curve", group.idle_curve, group.idle_power)
+        busy = curve("busy_curve", group.busy_curve, group.busy_power)
+        return BatterySpec(capacity, group.charge, idle, busy)
+
+    def _trace(self, index: int, group: NodeGroup, node: str) -> Connections:
+        key, name = f"nodes.{index}.connections", group.connections
+        if not name:
+            return [(0.0, True)]
+        path = self._scenario.path(key, name)
+        if path.is_dir():
+            name, path = f"{name}/{file_name(node)}", path / file_name(node)
+        self.files[name] = path
+        return self._connections(path)
+
+    def _file(self, key: str, name: str) -> Path:
+        return self.files.setdefault(name, self._scenario.path(key, name))
+
+
+def movement_of(scenario: Scenario) -> Movement | None:
+    if not (how := scenario.mobility):
+        return None
+    if how.model not in MODELS:
+        hint = suggestion(how.model, MODELS)
+        raise scenario.error("mobility.model", f"there is no model {how.model!r}. {hint}")
+    (width, height), (slowest, fastest) = how.area, how.speed
+    return Movement(how.model, width, height, slowest, fastest, how.pause, how.step, how.memory)
+
+
+def _radio(options: RadioOptions) -> RadioSpec:
+    levels = sorted(
+        Level(
+            level.signal,
+            level.bandwidth,
+            level.bulk_bandwidth or level.bandwidth,
+            level.joules_per_kib / 1024,
+            (level.large_joules_per_kib or level.joules_per_kib) / 1024,
+        )
+        for level in options.levels
+    )
+    return RadioSpec(**options.model_dump(exclude={"levels", "shared"}), levels=levels)

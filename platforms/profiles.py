@@ -1,0 +1,74 @@
+"""Read what was measured on a device: its discharge curves and its background load."""
+
+from bisect import bisect
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from watsapi.errors import InputError
+from watsapi.platforms.devices.battery import Points
+from watsapi.tables import Table, read_table
+
+# A device that is fully loaded to the end would hold its task for ever.
+MOST_LAST_LOAD = 0.999
+
+
+@dataclass(frozen=True)
+class Load:
+    """The share of the CPU that others use, from each of `times` on. The first time is 0."""
+
+    times: list[float]
+    shares: list[float]
+
+    def finish(self, start: float, seconds: float) -> float:
+        """Return when work that would take `seconds` on a free CPU is done."""
+        step = bisect(self.times, start) - 1
+        while step + 1 < len(self.times):
+            done = (self.times[step + 1] - start) * (1 - self.shares[step])
+            if done >= seconds > 0:
+                break
+            step, start, seconds = step + 1, self.times[step + 1], seconds - done
+        return start + seconds / (1 - self.shares[step])
+
+
+def read_load(path: Path) -> Load:
+    table = _series(path, "load")
+    times, shares = table.numbers["time_s"], table.numbers["load"]
+    if shares[-1] > MOST_LAST_LOAD:
+        raise table.error(-1, "the last load lasts for ever, so no task would end. Lower it.")
+    return Load([0.0, *times], [0.0, *shares])
+
+
+def read_curve(path: Path) -> Points:
+    """Return a curve's points, continued at its first and last slope to a charge of 1 and 0."""
+    table = _series(path, "charge")
+    points: list[tuple[float, float]] = []
+    for row, point in enumerate(zip(table.numbers["time_s"], table.numbers["charge"], strict=True)):
+        if points and point[1] > points[-1][1]:
+            raise table.error(row, "the charge rises. Cut the curve to one discharge.")
+        if not points or (point[1] < points[-1][1] and point[0] > points[-1][0]):
+            points.append(point)
+    if len(points) < 2:
+        raise InputError(f"{path}: the charge never falls. Give at least two levels.")
+    if points[0][1] < 1:
+        points.insert(0, _extended(points[0], points[1], 1.0))
+    if points[-1][1] > 0:
+        points.append(_extended(points[-1], points[-2], 0.0))
+    return points
+
+
+def _extended(
+    end: tuple[float, float], inner: tuple[float, float], charge: float
+) -> tuple[float, float]:
+    return end[0] + (charge - end[1]) * (inner[0] - end[0]) / (inner[1] - end[1]), charge
+
+
+def _series(path: Path, column: str) -> Table:
+    table = read_table(path, ["time_s", column])
+    for row, share in enumerate(table.numbers[column]):
+        if not 0 <= share <= 1:
+            raise table.error(row, f"{column} is {share:g}. Write a fraction from 0 to 1.")
+    for row, (before, time) in enumerate(pairwise([0.0, *table.numbers["time_s"]])):
+        if time < before:
+            raise table.error(row, f"time_s goes back to {time:g}. Sort the rows, from 0 up.")
+    return table

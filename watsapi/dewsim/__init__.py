@@ -1,0 +1,1 @@
+"""Turn EdgeDewSim's files into a scenario."""

@@ -1,0 +1,116 @@
+"""Read EdgeDewSim's node, job, battery and CPU files, into SI units."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from watsapi.errors import InputError
+from watsapi.scenario.limits import MAX_NODES, MAX_TASKS
+from watsapi.tables import Record, read_records
+
+FULL_LEVEL = 10_000_000
+# Battery files fill in straight lines between their measurements, to the millisecond.
+STRAIGHT_WITHIN_S = 0.002
+
+Series = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class DewNode:
+    """`joules` is None on mains, and `charge` where the battery file says where to start."""
+
+    name: str
+    flops: float
+    joules: float | None
+    charge: float | None
+    row: Record
+
+
+def read_nodes(path: Path) -> list[DewNode]:
+    """Return the nodes in the order in which EdgeDewSim goes through them, which settles ties."""
+    nodes = {row.cells[0]: _node(row) for row in _rows(path, MAX_NODES, "nodes")}
+    buckets = 16
+    while len(nodes) > buckets * 0.75:
+        buckets *= 2
+    return sorted(nodes.values(), key=lambda node: _java_hash(node.name) % buckets)
+
+
+def read_jobs(path: Path) -> list[tuple[float, float, float, float]]:
+    """Return (arrival, flops, input bytes, output bytes) rows."""
+    jobs = []
+    for row in _rows(path, MAX_TASKS, "jobs"):
+        if row.text(1).upper() == "END_JOB_BURST":
+            continue
+        sized = bool(row.text(3) or row.text(4))
+        sizes = (row.number(3, "input"), row.number(4, "output")) if sized else (0.0, 0.0)
+        if not (flops := row.number(1, "ops")):
+            raise row.error("ops is 0. Give the job some work, or remove it.")
+        jobs.append((row.number(2, "the arrival") / 1000, flops, *sizes))
+    return jobs
+
+
+def read_discharge(path: Path) -> Series:
+    """Return the corners of a battery file's curve, as (seconds, charge)."""
+    points: Series = []
+    for row in read_records(path):
+        kind = row.cells[0].upper()
+        if kind not in ("NEW_BATTERY_STATE_NODE", "LEFT_NODE"):
+            continue
+        charge = 0.0 if kind == "LEFT_NODE" else row.number(3, "the level") / FULL_LEVEL
+        time = row.number(1, "the time") / 1000
+        if charge > 1 or (points and (charge > points[-1][1] or time < points[-1][0])):
+            raise row.error(f"levels should fall from at most {FULL_LEVEL}, as time goes on.")
+        if not points or charge < points[-1][1]:
+            points.append((time, charge))
+        if kind == "LEFT_NODE":
+            break
+    if len(points) < 2:
+        raise InputError(
+            f"{path}: has no falling NEW_BATTERY_STATE_NODE rows. Give a battery file."
+        )
+    bends = zip(points, points[1:], points[2:], strict=False)
+    return [points[0], *(b for a, b, c in bends if not _is_between(a, b, c)), points[-1]]
+
+
+def read_cpu(path: Path) -> Series:
+    """Return the steps of a CPU file, as (seconds, share in use)."""
+    rows = [row for row in read_records(path) if row.cells[0].upper() == "NEW_CPU_STATE_NODE"]
+    if not rows:
+        raise InputError(f"{path}: has no NEW_CPU_STATE_NODE rows. Give a CPU file.")
+    for row in rows:
+        if row.number(3, "the usage") > 1:
+            raise row.error("the usage is above 1. Write a fraction.")
+    return sorted((row.number(1, "the time") / 1000, row.number(3, "the usage")) for row in rows)
+
+
+def _rows(path: Path, most: int, what: str) -> list[Record]:
+    """Skip a title or a header, which has no digit where the first row's second field would be."""
+    rows = read_records(path)
+    while rows and not any(map(str.isdigit, rows[0].text(1))) and not rows[0].cells[0].isdigit():
+        del rows[0]
+    if not rows:
+        raise InputError(f"{path}: lists no {what}. Its rows should be separated by semicolons.")
+    if len(rows) > most:
+        raise rows[most].error(f"is past the limit of {most:,} {what}. Cut the file.")
+    return rows
+
+
+def _node(row: Record) -> DewNode:
+    name, flops = row.cells[0], row.number(1, "flops")
+    if "inf" in (row.text(3).casefold(), row.text(4).casefold()):
+        return DewNode(name, flops, None, None, row)
+    if (fourth := row.number(3, "the charge")) > 100:  # Older files have joules here.
+        return DewNode(name, flops, fourth, None, row)
+    return DewNode(name, flops, row.number(4, "the capacity in joules"), fourth / 100 or None, row)
+
+
+def _is_between(a: tuple[float, float], b: tuple[float, float], c: tuple[float, float]) -> bool:
+    on_line = a[0] + (c[0] - a[0]) * (b[1] - a[1]) / (c[1] - a[1])
+    return abs(b[0] - on_line) < STRAIGHT_WITHIN_S
+
+
+def _java_hash(text: str) -> int:
+    """Return the number by which a Java HashMap places a string."""
+    code = 0
+    for character in text:
+        code = (31 * code + ord(character)) % 2**32
+    return code ^ (code >> 16)

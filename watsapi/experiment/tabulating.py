@@ -1,0 +1,130 @@
+"""Turn what the schedulers and devices of a task run recorded into metrics and tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watsapi.analysis.metrics import busy_seconds, summarize
+from watsapi.core.records import FIELDS
+from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
+from watsapi.experiment.plan import Run
+from watsapi.platforms.connections import file_name, spell_connections
+from watsapi.platforms.devices.population import JOINED
+from watsapi.platforms.devices.track import Track
+from watsapi.platforms.nodes import Node
+from watsapi.results.layout import CONNECTIONS, DEVICES, TASKS, TRACKS
+from watsapi.results.rows import Rows
+from watsapi.workloads.taskset import TaskSet
+
+MOST_TRACK_POINTS = 600
+
+History = Sequence[tuple[int, float, str, float]]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A run that came to its end. `fault` tells of trouble that the scenario did not ask for.
+
+    `tables` and `files` go by their names in the results folder.
+    """
+
+    metrics: dict[str, float]
+    tables: dict[str, Rows]
+    files: dict[str, bytes] = field(default_factory=dict)
+    fault: str = ""
+
+
+def tabulate(
+    run: Run, tasks: TaskSet, records: Iterable[Iterable[float]], history: History = ()
+) -> Finished:
+    """Sum up each scheduler's `Records.numbers`, and the devices' `Population.history`."""
+    deployment, attempts = run.case.deployment, _attempts(run, tasks, records)
+    workers = [node.name for node in deployment.workers]
+    names = {
+        "scheduler": [post.name for post in deployment.schedulers],
+        "worker": workers,
+        "status": list(STATUSES),
+    }
+    capacity = sum(node.speed * node.cores for node in deployment.workers)
+    metrics = summarize(attempts, warmup=run.case.scenario.workload.warmup, capacity=capacity)
+    metrics |= _usage(deployment.workers, attempts, history)
+    finished = Finished(metrics, {TASKS: Rows(attempts, names)})
+    if history:
+        counts = np.bincount(attempts["status"], minlength=len(STATUSES))
+        for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
+            metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
+        columns = map(np.array, zip(*history, strict=True))
+        events = dict(zip(["worker", "time_s", "event", "charge"], columns, strict=True))
+        finished.tables[DEVICES] = Rows(events, {"worker": workers})
+    if history and run.repetition == 0:
+        finished.files.update(_connection_traces(run, history))
+        if tracks := _tracks(run, until=max(row[1] for row in history)):
+            finished.tables[TRACKS] = Rows(tracks, {"worker": workers})
+    return finished
+
+
+def _attempts(
+    run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]
+) -> dict[str, NDArray[Any]]:
+    numbers = np.concatenate([np.asarray(part) for part in records]).reshape(-1, len(FIELDS))
+    order = np.lexsort((numbers[:, FIELDS.index("attempt")], numbers[:, FIELDS.index("task")]))
+    columns = {
+        name: numbers[order, index].astype(float if name.endswith("_s") else np.int64, copy=False)
+        for index, name in enumerate(FIELDS)
+    }
+    ids, completed = columns["task"], columns["status"] == STATUSES.index(COMPLETED)
+    return columns | {
+        "flops": tasks.flops[ids] if run.case.source.knows_flops else np.full(len(ids), np.nan),
+        "arrival_s": tasks.arrival[ids],
+        "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
+        "return_s": np.where(completed, columns["end_s"], np.nan),
+    }
+
+
+def _usage(
+    workers: Sequence[Node], attempts: Mapping[str, NDArray[Any]], history: History
+) -> dict[str, float]:
+    """Return utilisation, and the cost and energy of the workers that have figures for them."""
+    duration = float(np.nan_to_num(attempts["end_s"]).max())
+    busy = busy_seconds(attempts, len(workers)).tolist()
+    core_seconds = duration * sum(node.cores for node in workers)
+    usage = {"utilization": sum(busy) / core_seconds if duration else np.nan}
+    if any(node.price for node in workers):
+        usage["cost"] = sum(node.price * own for node, own in zip(workers, busy, strict=True))
+    last_charge = {worker: charge for worker, _, _, charge in history}
+    joules = []
+    for index, node in enumerate(workers):
+        if node.device and (battery := node.device.battery):
+            joules.append(battery.capacity * (battery.charge - last_charge[index]))
+        elif node.idle_power is not None and node.busy_power is not None:
+            extra = (node.busy_power - node.idle_power) * busy[index] / node.cores
+            joules.append(node.idle_power * duration + extra)
+    return usage | ({"energy_j": sum(joules)} if joules else {})
+
+
+def _connection_traces(run: Run, history: History) -> dict[str, bytes]:
+    """Spell out when moving devices were in range, for use as `connections` or in EdgeDewSim."""
+    devices = run.case.deployment.devices
+    traces: dict[int, list[tuple[float, bool]]] = {i: [] for i in devices if devices[i].movement}
+    for worker, time, event, _ in history:
+        if worker in traces and event in (JOINED, LEFT):
+            traces[worker].append((time, event == JOINED))
+    return {
+        f"{CONNECTIONS}/run-{run.id}/{file_name(devices[i].name)}": spell_connections(t).encode()
+        for i, t in traces.items()
+    }
+
+
+def _tracks(run: Run, until: float) -> dict[str, NDArray[Any]]:
+    times = np.linspace(0, until, min(int(until) + 2, MOST_TRACK_POINTS)).tolist()
+    rows = [
+        (worker, time, *track.place(time))
+        for worker, device in run.case.deployment.devices.items()
+        if device.movement and (track := Track(device.movement, run.seed, device.name))
+        for time in times
+    ]
+    columns = map(np.array, zip(*rows, strict=True))
+    return dict(zip(["worker", "time_s", "x_m", "y_m"], columns, strict=False))

@@ -1,0 +1,107 @@
+"""A policy that asks whether a device will still be there when a task would be done."""
+
+from __future__ import annotations
+
+from math import erf, inf, sqrt
+from typing import NamedTuple, Sequence
+
+from watsapi.core.policy import Policy
+from watsapi.core.task import Task
+from watsapi.core.worker import Report, Worker
+
+# Distances are in units of the access point's range. These describe people on foot.
+DB_PER_TENFOLD_DISTANCE = 30.0
+READING_ERROR = 0.2
+WANDERING_PER_S = 0.001
+TYPICAL_SPEED = 0.02
+# Absent evidence, a device is taken to have stayed this long once.
+BENEFIT_OF_THE_DOUBT_S = 600.0
+
+
+class Outlook(NamedTuple):
+    """What a device's reports say of its future, as of the last of them."""
+
+    report: Report | None
+    distance: float
+    outward_speed: float
+    error: float
+    mean_stay: float
+    empty_at: float
+
+
+class StayAware(Policy):
+    """The device likeliest to be in range and charged until the result is back.
+
+    `edge_dbm` is a first guess at the signal at which devices drop out. Each departure refines it.
+    """
+
+    def __init__(self, edge_dbm: float = -85.0) -> None:
+        self.edge_dbm, self.departures = edge_dbm, 1
+        self.outlooks: dict[int, Outlook] = {}
+        self.charges: dict[int, list[Report]] = {}
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        def merit(w: Worker) -> tuple[float, float]:
+            seconds = w.expected_wait + w.transfer_time(task) + w.runtime(task)
+            return self.chance_of_staying(w, seconds), -seconds
+
+        return max(workers, key=merit)
+
+    def on_leave(self, worker: Worker) -> None:
+        signals = [r.signal for r in worker.reports[-3:] if r.signal is not None]
+        if len(set(signals)) > 1 and worker.battery > 0.01:  # Else it did not walk out.
+            self.departures += 1
+            self.edge_dbm += (sum(signals) / len(signals) - self.edge_dbm) / self.departures
+
+    def chance_of_staying(self, worker: Worker, seconds: float) -> float:
+        outlook = self.outlooks.get(worker.index)
+        if outlook is None or outlook.report is not worker.last_report:
+            outlook = self.outlooks[worker.index] = self._outlook(worker)
+        _, distance, outward_speed, error, mean_stay, empty_at = outlook
+        if self.now + seconds >= empty_at:
+            return 0.0
+        by_record = mean_stay / (mean_stay + seconds)
+        if not error:
+            return by_record
+        margin = 1 - distance - outward_speed * seconds
+        spread = sqrt(2 * (error * error + WANDERING_PER_S * seconds))
+        return by_record * (1 + erf(margin / spread)) / 2
+
+    def _outlook(self, worker: Worker) -> Outlook:
+        reports, past = worker.reports, worker.past_connections
+        seen = BENEFIT_OF_THE_DOUBT_S + sum(past) + worker.connected_for
+        mean_stay = seen / (len(past) + 1)
+        return Outlook(
+            worker.last_report, *self._motion(reports), mean_stay, self._empty_at(worker)
+        )
+
+    def _motion(self, reports: Sequence[Report]) -> tuple[float, float, float]:
+        """Fit a line to distance over time: return its end, its slope, and the end's error."""
+        points = [
+            (r.time, 10 ** ((self.edge_dbm - r.signal) / DB_PER_TENFOLD_DISTANCE))
+            for r in reports
+            if r.signal is not None
+        ]
+        count = len(points)
+        if not count or (count > 1 and points[0][1] == points[-1][1]):
+            return 0.0, 0.0, 0.0  # On a wire, or not moving.
+        middle, mean = (sum(values) / count for values in zip(*points))
+        noise = READING_ERROR * mean
+        covariance = sum((t - middle) * (d - mean) for t, d in points)
+        variance = sum((t - middle) ** 2 for t, _ in points)
+        slope = covariance / (variance + (noise / TYPICAL_SPEED) ** 2)  # Shrunk towards rest.
+        return mean + slope * (points[-1][0] - middle), max(slope, 0.0), noise / sqrt(count)
+
+    def _empty_at(self, worker: Worker) -> float:
+        """Extend the fall between the last two charges that it reported."""
+        charges = self.charges.setdefault(worker.index, [])
+        for report in worker.reports:
+            if not charges or report.battery < charges[-1].battery:
+                charges.append(report)
+        if len(charges) < 2:
+            return inf
+        first, last = charges[-2:]
+        return last.time + last.battery * (last.time - first.time) / (first.battery - last.battery)
+
+
+POLICIES: dict[str, type[Policy]] = {"stay-aware": StayAware}

@@ -1,0 +1,77 @@
+"""The scenario's tables about movement and the access point."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from watsapi.scenario.sections import MistakeError, Section, check_distinct
+from watsapi.scenario.units import Bandwidth, Duration, Metres, Seconds
+
+Signal = Annotated[float, Field(ge=-200, le=0)]
+Interval = Annotated[Duration, Field(ge=0.01)]
+
+
+def _pair(value: Any) -> Any:
+    return value if isinstance(value, list) else [value, value]
+
+
+_TWO = Field(min_length=2, max_length=2)
+
+
+class Mobility(Section):
+    model: str
+    area: Annotated[list[Metres], _TWO, BeforeValidator(_pair)] = Field([60.0, 60.0])
+    speed: Annotated[list[Annotated[float, Field(gt=0, le=1000)]], _TWO, BeforeValidator(_pair)] = (
+        Field([0.5, 1.5])
+    )
+    pause: Seconds = 30.0
+    step: Interval = 1.0
+    memory: float = Field(0.75, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _check_speeds(self) -> Self:
+        if self.speed[0] > self.speed[1]:
+            raise MistakeError("speed", "should go from the slowest to the fastest. Swap them.")
+        return self
+
+
+class RadioLevel(Section):
+    signal: Signal
+    bandwidth: Bandwidth
+    bulk_bandwidth: Bandwidth | None = None
+    joules_per_kib: float = Field(0.0, ge=0)
+    large_joules_per_kib: float | None = Field(None, ge=0)
+
+
+# EdgeDewSim's measurements of Wi-Fi: milliseconds for 10 KiB and for 100 KiB, then J/KiB.
+_MEASURED = [
+    RadioLevel(
+        signal=signal,
+        bandwidth=10 * 1024 / small_ms * 1000,
+        bulk_bandwidth=100 * 1024 / bulk_ms * 1000,
+        joules_per_kib=small_joules,
+        large_joules_per_kib=large_joules,
+    )
+    for signal, small_ms, bulk_ms, small_joules, large_joules in [
+        (-50, 125, 250, 0.00999, 0.0018648),
+        (-80, 125, 400, 0.010656, 0.0022644),
+        (-85, 225, 600, 0.01332, 0.00333),
+        (-90, 875, 3900, 0.034632, 0.012654),
+    ]
+]
+
+
+class RadioOptions(Section):
+    range: Metres = 30.0
+    shared: bool = False
+    energy: bool = True
+    signal_at_1m: Signal = -40.0
+    path_loss_exponent: float = Field(3.0, gt=0, le=10)
+    noise_db: float = Field(3.0, ge=0, le=30)
+    report_every: Interval = 1.0
+    levels: list[RadioLevel] = Field(_MEASURED, min_length=1)
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        check_distinct("levels", (f"{level.signal:g} dBm" for level in self.levels))
+        return self
