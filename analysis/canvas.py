@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
@@ -23,6 +24,9 @@ WIDTH_INCHES = 9.0
 
 _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _LONGEST_NAME = 200
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#5b3a8c")
+_MARKERS = "osD^vPX<"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 @contextmanager
@@ -49,6 +53,18 @@ def house_style() -> Iterator[None]:
             }
         )
         yield
+
+
+def line_style(index: int, **changes: Any) -> dict[str, Any]:
+    """Return the look of a figure's line, which differs from the others' in grey too."""
+    return {
+        "color": _COLOURS[index % len(_COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markerfacecolor": "none",
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "linewidth": 1.2,
+        **changes,
+    }
 
 
 def wrapped(text: str, width: int) -> str:

@@ -1,11 +1,11 @@
 """The runs of several experiments side by side, and their means per case."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from watsapi.analysis.display import Grid, describe, heading, number, plus_minus
-from watsapi.analysis.experiments import Experiment, varying
+from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.intervals import margin
 
 ORIGIN = ["scenario", "source", "tag"]
@@ -57,6 +57,16 @@ class Cases:
     def of(self, experiment: Experiment) -> pd.DataFrame:
         """Return an experiment's rows of `table`."""
         return self.table[self.table["folder"] == str(experiment.results.folder)]
+
+    def panels(self, metric: str) -> Iterator[tuple[pd.DataFrame, str, list[str]]]:
+        """Yield each scenario's cases, the setting to plot a metric against, and the other keys."""
+        if metric not in self.table:
+            return
+        for _, rows in split(self.table.dropna(subset=[metric]), ["scenario"]):
+            x = (varying(rows, self.settings) or self.settings)[-1]
+            if rows[x].isna().any():
+                x = self.settings[-1]
+            yield rows, x, [key for key in self.keys if key != x]
 
     def grid(self, experiment: Experiment, metrics: Sequence[str]) -> Grid:
         """Tabulate an experiment's cases, with those of the metrics that it has."""

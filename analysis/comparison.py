@@ -104,7 +104,7 @@ def compare(*results: ResultsLike) -> Comparison:
     if not results:
         raise InputError("There is nothing to compare. Give at least one results folder.")
     experiments = open_experiments(results)
-    if all(experiment.finished["makespan_s"].isna().all() for experiment in experiments):
+    if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):
         raise InputError(
             f"{experiments[0].results.folder / RUNS}: no run has a makespan, or all failed. "
             "Mend what its error column reports, then run the experiment again."
@@ -124,7 +124,8 @@ def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
     if failed := len(experiment.runs) - len(finished):
         yield f"Left out of {label}: {counted(failed, 'run')} that failed."
-    if partial := int((finished["completed"] < finished["tasks"]).sum()):
+    partial = int((finished["completed"] < finished["tasks"]).sum())
+    if partial and not experiment.judged_by:
         yield (
             f"{label} has {counted(partial, 'run')} with unfinished tasks. "
             "Times cover only the tasks that finished, so read them with the completion rate."

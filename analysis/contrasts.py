@@ -20,7 +20,7 @@ from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import difference_margin, relative
 from watsapi.analysis.matching import Match, alike, cases_of, matches, no_match
 
-_FIGURES = ["metric", "subject_s", "baseline_s", "difference_s", "ci95_difference_s", "relative"]
+_FIGURES = ["metric", "subject_mean", "baseline_mean", "difference", "ci95_difference", "relative"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,9 @@ class Contrast:
             [
                 describe({key: row[key] for key in changing})
                 + (f": {heading(row['metric'])}" if len(metrics) > 1 else ""),
-                number(row["subject_s"]),
-                number(row["baseline_s"]),
-                plus_minus(row["difference_s"], row["ci95_difference_s"]),
+                number(row["subject_mean"]),
+                number(row["baseline_mean"]),
+                plus_minus(row["difference"], row["ci95_difference"]),
                 percent(row["relative"]),
             ]
             for row in self.table.to_dict("records")
@@ -58,13 +58,19 @@ class Contrast:
         return Grid(title, ["Case", *self.headings, "Difference", "Relative"], rows)
 
 
+def metric_names(contrasts: Sequence[Contrast]) -> str:
+    """Name in words, without units, the metrics that some contrasts compare."""
+    metrics = dict.fromkeys(metric for contrast in contrasts for metric in contrast.table["metric"])
+    return " or ".join(heading(metric).partition(" (")[0].lower() for metric in metrics)
+
+
 def summary(title: str, contrasts: Sequence[Contrast]) -> Grid:
     """Tabulate contrasts, a line each."""
     rows = []
     for contrast in contrasts:
         table = contrast.table
-        shares, margins = table["relative"], table["ci95_difference_s"]
-        clear = (table["difference_s"].abs() > margins) & (shares.abs() > 1e-9)
+        shares, margins = table["relative"], table["ci95_difference"]
+        clear = (table["difference"].abs() > margins) & (shares.abs() > 1e-9)
         rows.append(
             [
                 contrast.title,
@@ -112,10 +118,12 @@ def _policies(experiment: Experiment) -> Iterator[Contrast]:
 def _differences(matched: Iterable[Match]) -> pd.DataFrame:
     rows = []
     for subject, baseline in matched:
-        first, second = subject.scores.mean(), baseline.scores.mean()
-        half = difference_margin(subject.scores, baseline.scores)
-        figures = [subject.metric, first, second, first - second, half, relative(first, second)]
-        rows.append(
-            baseline.settings | subject.settings | dict(zip(_FIGURES, figures, strict=True))
-        )
+        for metric in subject.metrics:
+            if metric in baseline.runs:
+                values = subject.values(metric), baseline.values(metric)
+                first, second = (side.mean() for side in values)
+                half = difference_margin(*values)
+                figures = [metric, first, second, first - second, half, relative(first, second)]
+                named = dict(zip(_FIGURES, figures, strict=True))
+                rows.append(baseline.settings | subject.settings | named)
     return pd.DataFrame(rows)

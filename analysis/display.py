@@ -1,6 +1,7 @@
 """Words, numbers and tables as they are shown, alike in a terminal, a plot and a report."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,11 @@ _TITLES = {
     "p95_response_s": "95th percentile of response (s)",
     "offered_load": "Offered load (share of capacity)",
     "speedup": "Speed-up (×)",
+    "giga_ops": "Completed work (Gflop)",
+    "gips": "Work rate (Gflop/s)",
+    "utilization": "Utilisation (0 to 1)",
+    "lost_to_departure": "Lost to departure (tasks)",
+    "lost_to_battery": "Lost to battery (tasks)",
 }
 _SELF_EXPLAINING = ("scenario", "source", "tag", "policy")
 
@@ -118,6 +124,11 @@ def heading(column: str) -> str:
 def setting(value: Any) -> str:
     """Write a setting's value, without the decimals that a column with gaps gives an integer."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def natural_order(name: str) -> str:
+    """Return a key under which node-2 sorts before node-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def describe(settings: Mapping[Any, Any]) -> str:

@@ -43,6 +43,11 @@ class Experiment:
         return ["policy", "dispatch", *self.swept, "workers"]
 
     @property
+    def judged_by(self) -> list[str]:
+        """The metrics that matter most here, if these are not times of tasks."""
+        return [name for name in self.results.manifest.get("judged_by", []) if name in self.runs]
+
+    @property
     def finished(self) -> pd.DataFrame:
         """The runs that did not fail."""
         return self.runs[self.runs["status"] == "completed"]

@@ -1,7 +1,6 @@
 """A Gantt chart of one run: where each task spent its time, worker by worker."""
 
 import heapq
-import re
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from watsapi.analysis.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
-from watsapi.analysis.display import counted
+from watsapi.analysis.display import counted, natural_order
 from watsapi.analysis.phases import TIMES
 
 MOST_WORKERS = 16
@@ -63,11 +62,13 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
     rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]
     entries: list[tuple[Artist, str]] = []
     for index, (name, fill, edge) in enumerate(_PHASES):
-        spans = shown[TIMES[index : index + 2]].to_numpy(float)
+        spans = shown[TIMES[index : index + 2]].to_numpy(float, copy=True)
+        if "end_s" in shown:  # A lost attempt's last phase lasts until it is lost.
+            spans[:, 1] = np.fmin(spans[:, 1], shown["end_s"])
         outline = _bars(spans, rows[index], 1 if name == "compute" else _STRIP)
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
         entries.append((axes.add_artist(patch), name))
-    last = shown[TIMES].max(axis="columns")
+    last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
     if (lost := (shown["status"] != "completed").to_numpy()).any():
         (marks,) = axes.plot(last[lost], lane_top[lost] + 0.5, "kx", clip_on=False)
         entries.append((marks, "not completed"))
@@ -79,7 +80,7 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
 
 def _excerpt(placed: pd.DataFrame) -> pd.DataFrame:
     """Return the earliest attempts on the first workers, in the workers' order, with lanes."""
-    names = sorted(placed["worker"].unique(), key=_natural_order)[:MOST_WORKERS]
+    names = sorted(placed["worker"].unique(), key=natural_order)[:MOST_WORKERS]
     rows = placed[placed["worker"].isin(names)]
     rows = rows.loc[rows["start_s"].fillna(rows["dispatch_s"]).sort_values(kind="stable").index]
     rows = rows.head(MOST_ATTEMPTS)
@@ -92,10 +93,6 @@ def _excerpt(placed: pd.DataFrame) -> pd.DataFrame:
             kept.append(own[own["lane"] < room])
             room -= own["lane"].max() + 1
     return pd.concat(kept)
-
-
-def _natural_order(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:

@@ -18,11 +18,17 @@ class Case:
 
     settings: dict[str, Any]
     runs: pd.DataFrame
+    judged_by: Sequence[str]
 
     @cached_property
-    def metric(self) -> str:
+    def metrics(self) -> Sequence[str]:
         """What judges the case. The makespan of a stream mostly tells when its last task came."""
-        return "mean_response_s" if self.runs["offered_load"].notna().any() else "makespan_s"
+        stream = self.runs["offered_load"].notna().any()
+        return self.judged_by or ["mean_response_s" if stream else "makespan_s"]
+
+    @property
+    def metric(self) -> str:
+        return self.metrics[0]
 
     @cached_property
     def tasks(self) -> float:
@@ -44,7 +50,8 @@ Match = tuple[Case, Case]
 
 def cases_of(experiment: Experiment) -> list[Case]:
     """Return the cases that have a value to be judged by."""
-    cases = (Case(*group) for group in split(experiment.finished, experiment.settings))
+    groups = split(experiment.finished, experiment.settings)
+    cases = (Case(*group, experiment.judged_by) for group in groups)
     return [case for case in cases if not case.scores.empty]
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from watsapi.analysis.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+from watsapi.analysis.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
 from watsapi.analysis.cases import ORIGIN, Cases
 from watsapi.analysis.display import describe, heading, setting
 from watsapi.analysis.experiments import split, varying
@@ -19,9 +19,6 @@ from watsapi.errors import InputError, suggestion
 
 MOST_LINES = 24
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#5b3a8c")
-_MARKERS = "osD^vPX<"
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _GUIDE_DASHES = ((0, (7, 2)), (0, (1, 2)))
 _WIDE_RANGE = 50
 
@@ -105,12 +102,8 @@ def line_figure(
             places,
             rows[y],
             yerr=rows[f"ci95_{y}"].fillna(0) if f"ci95_{y}" in rows else None,
-            color=_COLOURS[index % len(_COLOURS)],
-            marker=_MARKERS[index % len(_MARKERS)],
-            markerfacecolor="none",
             markevery=max(1, len(rows) // 25),
-            linestyle=_DASHES[index % len(_DASHES)] if numeric else "none",
-            linewidth=1.2,
+            **(line_style(index) if numeric else line_style(index, linestyle="none")),
         )
         entries.append((drawn.lines[0], describe(settings)))
     if guides and not changing:

@@ -24,7 +24,7 @@ _COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict"]
 class Ranking:
     """`table` has a row for each pair of policies in each case of the other settings.
 
-    Its `simulated` and `real` are how much longer `policy` took than `baseline`, as a fraction.
+    Its `simulated` and `real` are by what fraction the metric of `policy` exceeds `baseline`'s.
     """
 
     table: pd.DataFrame
@@ -70,7 +70,9 @@ class Ranking:
             for row in self.table.to_dict("records")
         ]
         header = ["Policies", "Case", "Verdict", "Simulated", real_source.capitalize()]
-        return Grid("Each pair of policies: how much longer the first took", header, rows, 3)
+        return Grid(
+            "Each pair of policies: by how much the first's metric is higher", header, rows, 3
+        )
 
     def _count(self, verdict: str) -> int:
         return int((self.table["verdict"] == verdict).sum())

@@ -8,9 +8,10 @@ import pandas as pd
 from watsapi.analysis.accuracy import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy_plots import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.cases import Cases
-from watsapi.analysis.contrasts import Contrast, Contrasts, summary
-from watsapi.analysis.display import ABSENT, Grid, counted, describe, heading, number, percent
-from watsapi.analysis.experiments import Experiment, split, varying
+from watsapi.analysis.contrasts import Contrast, Contrasts, metric_names, summary
+from watsapi.analysis.device_sections import completion, devices
+from watsapi.analysis.display import ABSENT, Grid, counted, describe, number, percent
+from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.gantt import gantt_figure
 from watsapi.analysis.overhead import Fit, fit
 from watsapi.analysis.plots import Guide, line_figure
@@ -26,10 +27,13 @@ def sections(
     cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
 ) -> list[Section]:
     """Return the report's sections in order. Those that do not apply are empty."""
-    fits = {experiment: _try_fit(experiment) for experiment in cases.experiments}
+    batches = [e for e in cases.experiments if e.runs["offered_load"].isna().any()]
+    fits = {experiment: _try_fit(experiment) for experiment in batches}
     content = {
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
+        "Completion": completion(cases),
+        "Devices": devices(cases.experiments),
         "Makespan": _makespan(cases, fits),
         "Speed-up": _speedup(cases),
         "Response time": _response(cases),
@@ -119,17 +123,8 @@ def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterat
         yield Notes(notes)
 
 
-def _panels(cases: Cases, metric: str) -> Iterator[tuple[pd.DataFrame, str, list[str]]]:
-    """Yield each scenario's cases, the setting to plot them against, and the other keys."""
-    for _, rows in split(cases.table.dropna(subset=[metric]), ["scenario"]):
-        x = (varying(rows, cases.settings) or ["workers"])[-1]
-        if rows[x].isna().any():
-            x = "workers"
-        yield rows, x, [key for key in cases.keys if key != x]
-
-
 def _makespan(cases: Cases, fits: _Fits) -> Iterator[Block]:
-    for rows, x, keys in _panels(cases, "makespan_s"):
+    for rows, x, keys in cases.panels("makespan_s"):
         caption = "The time until the last result is back."
         guides: list[Guide] = []
         fitted = [
@@ -160,7 +155,7 @@ def _model_guides(found: Fit, workers: "pd.Series[float]") -> tuple[list[Guide],
 
 
 def _speedup(cases: Cases) -> Iterator[Block]:
-    for rows, x, keys in _panels(cases, "speedup"):
+    for rows, x, keys in cases.panels("speedup"):
         if (rows["workers"] == rows["speedup_base"]).all():
             continue
         bases = rows["speedup_base"].unique()
@@ -175,7 +170,7 @@ def _speedup(cases: Cases) -> Iterator[Block]:
 
 def _response(cases: Cases) -> Iterator[Block]:
     if {"offered_load", "mean_response_s"} <= set(cases.metrics):
-        for rows, x, keys in _panels(cases, "mean_response_s"):
+        for rows, x, keys in cases.panels("mean_response_s"):
             if rows["offered_load"].notna().any():
                 figure = line_figure(rows, x, "mean_response_s", keys)
                 yield Plot(figure, "The time from a task's arrival until its result is back.")
@@ -184,8 +179,7 @@ def _response(cases: Cases) -> Iterator[Block]:
 def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
     if not contrasts:
         return
-    metrics = dict.fromkeys(metric for contrast in contrasts for metric in contrast.table["metric"])
-    named = " or ".join(heading(metric).removesuffix(" (s)").lower() for metric in metrics)
+    named = metric_names(contrasts)
     yield summary(f"Difference in {named}, as a share of the second of each pair", contrasts)
     yield "A case's difference is clear if its 95 % interval excludes 0."
     yield from (Folded(contrast.grid()) for contrast in contrasts)

@@ -6,13 +6,14 @@ from rich.console import Group, RenderableType
 
 from watsapi.analysis.accuracy import Accuracy, pooled
 from watsapi.analysis.cases import Cases
-from watsapi.analysis.contrasts import Contrasts, summary
+from watsapi.analysis.contrasts import Contrasts, metric_names, summary
 from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.ranking import TIES
 
 _MOST_ERRORS = 8
 _MOST_CASES = 30
+_BESIDE = {"completion_rate": ["makespan_s", "gips", "energy_j"]}
 
 
 def screen(
@@ -28,8 +29,9 @@ def screen(
     if any(accuracy.same_ranking is not None for accuracy in accuracies):
         legend.append(TIES)
     if any(kinds.values()):
+        metrics = metric_names([*contrasts.scenarios, *contrasts.policies])
         legend.append(
-            "Pairs compare makespans, or mean response times if tasks arrive over time. "
+            f"Pairs compare {metrics}. "
             "A difference is clear if its interval, which needs repetitions, excludes 0."
         )
     legend.append("The report (--out) and --json have the details.")
@@ -69,6 +71,8 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def _metrics(experiment: Experiment) -> list[str]:
+    if experiment.judged_by:
+        return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
     stream = experiment.runs["offered_load"].notna().any()
     metrics = ["mean_response_s", "p95_response_s"] if stream else ["makespan_s", "speedup"]
     rates = experiment.finished.filter(["completion_rate", "success_rate"])

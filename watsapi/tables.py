@@ -15,7 +15,6 @@ from watsapi.files import read_text
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
-_STARTS_AS_NUMBER = re.compile(r"[+-]?\.?\d")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -128,8 +127,7 @@ def _find_header(
                 return separator, line, names
     for separator in reversed(SEPARATORS) if unheaded else ():  # A comma may be a decimal mark.
         for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
-            cells = dict(zip(unheaded, row, strict=False))
-            if all(_STARTS_AS_NUMBER.match(cells.get(name, "")) for name in required):
+            if len(row) >= len(unheaded) and all(row[: len(unheaded)]):
                 return separator, line - 1, list(unheaded)
     raise InputError(
         f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."

@@ -49,7 +49,7 @@ def test_policies_on_the_same_seeds_are_paired(folder):
     assert (row["subject"], row["baseline"]) == ("random", "round-robin")
     assert row["relative"] == pytest.approx(2 / 50)
     paired = stats.ttest_rel([11, 52, 93], [10, 50, 90])
-    assert row["ci95_difference_s"] == pytest.approx(half_width(paired))
+    assert row["ci95_difference"] == pytest.approx(half_width(paired))
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

@@ -83,9 +83,9 @@ def read_cpu(path: Path) -> Series:
 
 
 def _rows(path: Path, most: int, what: str) -> list[Record]:
-    """Skip a title or a header, which has no digit where the first row's second field would be."""
+    """Skip a title or a header, which has no number past its first cell."""
     rows = read_records(path)
-    while rows and not any(map(str.isdigit, rows[0].text(1))) and not rows[0].cells[0].isdigit():
+    while rows and not any(cell[:1].isdigit() for cell in rows[0].cells[1:]):
         del rows[0]
     if not rows:
         raise InputError(f"{path}: lists no {what}. Its rows should be separated by semicolons.")

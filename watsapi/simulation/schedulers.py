@@ -42,7 +42,7 @@ class SchedulerActor:
             now = max(self._now(), woken_at)  # SimGrid may end a sleep a rounding error early.
             if core.admit(now):
                 self._last_active = now
-            if not core.ready:
+            elif not core.ready:
                 if self._alarm.sleep(core.next_arrival - now):
                     woken_at = core.next_arrival
             elif owed:

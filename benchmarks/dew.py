@@ -1,0 +1,58 @@
+"""Completion by policy on moving devices, and what movement costs the simulator."""
+
+import argparse
+import time
+from pathlib import Path
+
+import watsapi
+
+# No policy was developed on these seeds.
+SEED, REPETITIONS = 2025, 20
+POLICIES = ["random", "bpa", "eseas", "relbpa", "releseas", "stay-aware", "edf"]
+VARIANTS = {
+    "1,500 jobs": ({}, REPETITIONS),
+    "1,500 jobs, 1-5 m/s": ({"mobility.speed": [1, 5]}, REPETITIONS),
+    "1,500 jobs, 5 jobs/s": ({"workload.rate": 5}, REPETITIONS),
+    "36,000 jobs": ({"workload.count": 36_000}, 3),
+}
+
+
+def completion():
+    print(f"{'Completion, % (Gflop done)':36}", *(f"{name:>14}" for name in POLICIES), "  lead")
+    for scenario in "dew-walk", "dew-waypoint":
+        for title, (changes, repetitions) in VARIANTS.items():
+            # edf looks through all that it holds at every event, which is slow for long runs.
+            policies = POLICIES[: -1 if "36" in title else None]
+            runs = watsapi.simulate(
+                scenario, policy=policies, seed=SEED, repetitions=repetitions, set=changes
+            ).runs
+            rates = 100 * runs.pivot(index="seed", columns="policy", values="completion_rate")
+            work = runs.groupby("policy").giga_ops.mean()
+            cells = [f"{rates[name].mean():.1f} ({work[name]:.0f})" for name in policies]
+            best = rates[POLICIES[:5]].mean().idxmax()
+            lead = rates["stay-aware"] - rates[best]
+            print(
+                f"{f'{scenario}, {title}':36}",
+                *(f"{cell:>14}" for cell in cells),
+                f"  {lead.mean():+.1f} over {best} (standard error {lead.sem():.1f})",
+                flush=True,
+            )
+
+
+def cost():
+    def per_job(scenario, **options):
+        began = time.perf_counter()
+        watsapi.simulate(scenario, repetitions=1, set={"workload.count": 36_000}, **options)
+        return (time.perf_counter() - began) / 36_000
+
+    bag = per_job(Path(__file__).with_name("bag.toml"))
+    print(f"Time per job at 36,000 jobs, against {bag * 1e6:.0f} µs for the bag of tasks:")
+    for policy in "round-robin", "releseas", "stay-aware":
+        print(f"  dew-walk, {policy:12}{per_job('dew-walk', policy=policy) / bag:.2f} ×")
+
+
+if __name__ == "__main__":
+    parts = {"completion": completion, "cost": cost}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()

@@ -1,0 +1,141 @@
+from collections import Counter
+
+import pytest
+
+from watsapi import Task
+from watsapi.core.policy import instantiate
+from watsapi.core.scheduler import Scheduler
+from watsapi.core.task import COMPLETED
+from watsapi.core.worker import Report, WorkerSpec
+from watsapi.policies import BUNDLED
+
+
+def start(name, speeds, flops=(1,), arrival=0.0):
+    policy = instantiate(BUNDLED[name], {}, seed=1, scheduler=0)
+    specs = [WorkerSpec(i, f"w{i}", "here", speed) for i, speed in enumerate(speeds)]
+    tasks = [Task(i, size, arrival=arrival) for i, size in enumerate(flops)]
+    return Scheduler(policy, specs, tasks, absent=range(len(speeds))), policy
+
+
+def picks(core, now):
+    core.admit(now)
+    return [attempt.worker for attempt in iter(lambda: core.assign(now), None)]
+
+
+def present(name, speeds, charges, flops):
+    core, _ = start(name, speeds, flops)
+    for worker, charge in enumerate(charges):
+        core.join(worker, Report(0.0, charge))
+    return core
+
+
+def with_records(name, speeds, flops):
+    """The paper's example: one device is there from 1 to 2 and 5 to 10, the other from 0 to 10."""
+    core, policy = start(name, speeds, flops, arrival=11.0)
+    core.join(1, Report(0.0, 1.0))
+    core.join(0, Report(1.0, 1.0))
+    core.leave(0, 2.0)
+    core.join(0, Report(5.0, 1.0))
+    for worker in 0, 1:
+        core.leave(worker, 10.0)
+    seen = []
+    policy.on_join = seen.append
+    for worker in 0, 1:
+        core.join(worker, Report(11.0, 1.0))
+    return core, seen
+
+
+def test_reliability_is_3_and_10_in_the_papers_example():
+    _, workers = with_records("random", [1, 1], [1])
+    assert [worker.reliability for worker in workers] == [3, 10]
+
+
+def test_reliability_is_the_time_since_the_start_until_a_device_first_leaves():
+    core, policy = start("random", [1])
+    seen = []
+    policy.on_join = seen.append
+    core.join(0, Report(4.0, 1.0))
+    assert seen[0].reliability == 4
+
+
+def test_eseas_shares_speed_times_charge_among_unfinished_tasks():
+    # 50/1, 50/2, 50/3, 50/4 against 20/1, 20/2
+    assert picks(present("eseas", [100, 20], [0.5, 1], [1] * 6), 0.0) == [0, 0, 1, 0, 0, 0]
+
+
+def test_bpa_divides_unfinished_work_by_speed_and_charge():
+    # 0 and 0; 10/50 and 0; 10/50 and 10/20; 20/50 and 10/20; 30/50 and 10/20
+    assert picks(present("bpa", [100, 20], [0.5, 1], [10] * 5), 0.0) == [0, 1, 0, 0, 1]
+
+
+def test_edgedewsims_bpa_multiplies_by_charge_and_gives_ties_to_the_last():
+    # 0 and 0; 0 and 1; 0.3 and 1; 0.6 and 1; 0.9 and 1; 1.2 and 1
+    assert picks(present("dewsim-bpa", [10, 10], [0.3, 1], [10] * 6), 0.0) == [1, 0, 0, 0, 0, 1]
+
+
+def test_releseas_multiplies_by_reliability():
+    # 2 × 3 = 6, 3, 2 against 10, 5, 3.3, 2.5
+    core, _ = with_records("releseas", [2, 1], [1] * 6)
+    assert picks(core, 11.0) == [1, 0, 1, 1, 0, 1]
+
+
+def test_relbpa_divides_by_reliability():
+    # 0, 1/3, 2/3 against 0, 0.1, 0.2, 0.3, 0.4
+    core, _ = with_records("relbpa", [1, 1], [1] * 6)
+    assert picks(core, 11.0) == [0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("name", "plain"), [("releseas", "eseas"), ("relbpa", "bpa")])
+def test_at_time_0_reliability_changes_nothing(name, plain):
+    first, second = (present(n, [100, 20], [0.5, 1], [10] * 9) for n in (name, plain))
+    assert picks(first, 0.0) == picks(second, 0.0)
+
+
+def test_weighted_round_robin_gives_turns_in_proportion_to_speed():
+    core = present("weighted-round-robin", [3, 1], [1, 1], [1] * 8)
+    assert picks(core, 0.0) == [0, 0, 1, 0] * 2
+
+
+def test_edgedewsims_round_robin_gives_runs_by_class_of_speed():
+    core = present("dewsim-weighted-round-robin", [5e6, 6e7, 8e7, 2e8], [1] * 4, [1] * 40)
+    assert picks(core, 0.0) == [0] * 2 + [1] * 7 + [2] * 10 + [3] * 20 + [0]
+
+
+def test_weighted_random_draws_in_proportion_to_speed():
+    counts = Counter(picks(present("weighted-random", [3, 1], [1, 1], [1] * 4000), 0.0))
+    assert counts[0] == pytest.approx(3000, abs=4 * (4000 * 3 / 16) ** 0.5)
+
+
+def listening(signals, speeds=(1, 1)):
+    core, _ = start("stay-aware", speeds, [10], arrival=9.0)
+    for second, readings in enumerate(zip(*signals, strict=True)):
+        for worker, signal in enumerate(readings):
+            (core.report if second else core.join)(worker, Report(second, 1.0, signal))
+    return picks(core, 9.0)
+
+
+def test_stay_aware_prefers_a_slower_device_to_one_at_the_edge():
+    assert listening([[-84, -85] * 5, [-60, -61] * 5], speeds=(2, 1)) == [1]
+
+
+def test_stay_aware_prefers_a_device_coming_closer_to_one_going_away():
+    leaving = [-71 - second for second in range(10)]
+    coming = [-84.5 + second / 2 for second in range(10)]
+    assert leaving[-1] == coming[-1]
+    assert listening([leaving, coming]) == [1]
+
+
+def test_stay_aware_prefers_the_device_that_has_left_less_often():
+    core, _ = with_records("stay-aware", [1, 1], [1])
+    assert picks(core, 11.0) == [1]
+
+
+def test_stay_aware_avoids_a_battery_that_will_be_empty_first():
+    core, _ = start("stay-aware", [2, 1], [1, 100], arrival=10.0)
+    core.join(0, Report(0.0, 0.03))
+    core.join(1, Report(0.0, 1.0))
+    core.report(0, Report(10.0, 0.02))  # 20 s are left, and the second task needs 50.
+    core.admit(10.0)
+    short = core.assign(10.0)
+    core.settle(short, COMPLETED, 10.5)
+    assert (short.worker, core.assign(10.5).worker) == (0, 1)
