@@ -55,6 +55,7 @@ class Ledger:
         self.queued = 0
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
+        self.first_free = 0.0
         self._slot_backlog = [0.0] * spec.cores
         self.bandwidth = self.bulk_bandwidth = spec.bandwidth
         self.battery = 1.0
@@ -76,10 +77,11 @@ class Ledger:
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
         spec, free_at = self.spec, self.free_at
-        slot = free_at.index(min(free_at))
+        slot = free_at.index(self.first_free)
         runtime = self.view.runtime(task)
         there = self.clock.now + spec.overhead + self.one_way(task.input_bytes)
         free_at[slot] = max(free_at[slot], there) + runtime
+        self.first_free = min(free_at)
         self._slot_backlog[slot] += runtime
         self.queued += 1
         self.backlog_flops += task.flops
@@ -97,6 +99,7 @@ class Ledger:
             self.backlog_flops = 0.0
             self._slot_backlog = [0.0] * spec.cores
             self.free_at = [min(at, finished) for at in self.free_at]
+        self.first_free = min(self.free_at)
 
 
 class Worker:
@@ -153,7 +156,8 @@ class Worker:
     def expected_wait(self) -> float:
         """Estimated seconds until it has a core free for one more task."""
         ledger = self._ledger
-        return max(0.0, min(ledger.free_at) - ledger.clock.now)
+        wait = ledger.first_free - ledger.clock.now
+        return wait if wait > 0 else 0.0
 
     @property
     def battery(self) -> float:

@@ -41,31 +41,24 @@ class StayAware(Policy):
         self.charges: dict[int, list[Report]] = {}
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
-        def merit(w: Worker) -> tuple[float, float]:
-            seconds = w.expected_wait + w.transfer_time(task) + w.runtime(task)
-            return self.chance_of_staying(w, seconds), -seconds
-
-        return max(workers, key=merit)
+        best, best_chance, best_seconds = workers[0], -1.0, inf
+        for worker in workers:
+            outlook = self.outlooks.get(worker.index)
+            if outlook is None or outlook.report is not worker.last_report:
+                outlook = self.outlooks[worker.index] = self._outlook(worker)
+            seconds = worker.expected_wait
+            if _chance(outlook, self.now, seconds) >= best_chance:  # It only falls with time.
+                seconds += worker.transfer_time(task) + worker.runtime(task)
+                chance = _chance(outlook, self.now, seconds)
+                if (chance, best_seconds) > (best_chance, seconds):
+                    best, best_chance, best_seconds = worker, chance, seconds
+        return best
 
     def on_leave(self, worker: Worker) -> None:
         signals = [r.signal for r in worker.reports[-3:] if r.signal is not None]
         if len(set(signals)) > 1 and worker.battery > 0.01:  # Else it did not walk out.
             self.departures += 1
             self.edge_dbm += (sum(signals) / len(signals) - self.edge_dbm) / self.departures
-
-    def chance_of_staying(self, worker: Worker, seconds: float) -> float:
-        outlook = self.outlooks.get(worker.index)
-        if outlook is None or outlook.report is not worker.last_report:
-            outlook = self.outlooks[worker.index] = self._outlook(worker)
-        _, distance, outward_speed, error, mean_stay, empty_at = outlook
-        if self.now + seconds >= empty_at:
-            return 0.0
-        by_record = mean_stay / (mean_stay + seconds)
-        if not error:
-            return by_record
-        margin = 1 - distance - outward_speed * seconds
-        spread = sqrt(2 * (error * error + WANDERING_PER_S * seconds))
-        return by_record * (1 + erf(margin / spread)) / 2
 
     def _outlook(self, worker: Worker) -> Outlook:
         reports, past = worker.reports, worker.past_connections
@@ -95,13 +88,28 @@ class StayAware(Policy):
     def _empty_at(self, worker: Worker) -> float:
         """Extend the fall between the last two charges that it reported."""
         charges = self.charges.setdefault(worker.index, [])
-        for report in worker.reports:
-            if not charges or report.battery < charges[-1].battery:
-                charges.append(report)
+        if not charges or worker.battery < charges[-1].battery:
+            for report in worker.reports:
+                if not charges or report.battery < charges[-1].battery:
+                    charges.append(report)
         if len(charges) < 2:
             return inf
         first, last = charges[-2:]
         return last.time + last.battery * (last.time - first.time) / (first.battery - last.battery)
+
+
+def _chance(outlook: Outlook, now: float, seconds: float) -> float:
+    """Estimate the chance that a device is still there some seconds from now."""
+    _, distance, outward_speed, error, mean_stay, empty_at = outlook
+    if now + seconds >= empty_at:
+        return 0.0
+    by_record = mean_stay / (mean_stay + seconds)
+    if not error:
+        return by_record
+    margin = 1 - distance - outward_speed * seconds
+    spread = sqrt(2 * (error * error + WANDERING_PER_S * seconds))
+    # Time to wander is no reason to trust a device that seems out of range already.
+    return by_record * (1 + erf(margin / (spread if margin > 0 else sqrt(2) * error))) / 2
 
 
 POLICIES: dict[str, type[Policy]] = {"stay-aware": StayAware}
