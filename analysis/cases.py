@@ -22,7 +22,8 @@ class Cases:
     def __init__(self, experiments: Sequence[Experiment]) -> None:
         self.experiments = experiments
         swept = dict.fromkeys(key for experiment in experiments for key in experiment.swept)
-        self.settings = ["policy", "dispatch", *swept, "workers"]
+        self.size = experiments[0].settings[-1]
+        self.settings = ["policy", "dispatch", *swept, self.size]
         self.keys = [*ORIGIN, *self.settings]
         runs = pd.concat(
             [e.runs.assign(tag=e.tag, folder=str(e.results.folder)) for e in experiments],
@@ -45,7 +46,9 @@ class Cases:
     def _with_speedup(self, table: pd.DataFrame) -> pd.DataFrame:
         """Divide the makespan on each series' fewest workers by each of its makespans."""
         series = table.groupby(self.keys[:-1], dropna=False, sort=False).ngroup()
-        table = table.assign(series=series).sort_values(["series", "workers"], ignore_index=True)
+        table = table.assign(series=series).sort_values(["series", self.size], ignore_index=True)
+        if "makespan_s" not in table:
+            return table.drop(columns="series")
         batches = table[table["makespan_s"] > 0]
         if "offered_load" in table:
             batches = batches[batches["offered_load"].isna()]
@@ -74,7 +77,7 @@ class Cases:
         settings = experiment.settings[:-1]
         changing = varying(rows, settings)
         columns = {"Case": [describe(row) for row in rows[changing].to_dict("records")]}
-        columns["Workers"] = [str(workers) for workers in rows["workers"]]
+        columns[heading(self.size)] = [str(size) for size in rows[self.size]]
         columns["Runs"] = [
             f"{runs} of {runs + failed}" if failed else str(runs)
             for runs, failed in zip(rows["runs"], rows["failed"], strict=True)

@@ -81,19 +81,21 @@ class Comparison:
     def figure(
         self,
         path: str | os.PathLike[str],
-        x: str = "workers",
-        y: str = "makespan_s",
+        x: str | None = None,
+        y: str | None = None,
         by: str = "policy",
     ) -> Path:
         """Plot a metric against a column of runs.csv, in the format of the path's suffix.
 
         There is a line for each value of `by`, and for each value of any other setting that
-        varies, so that unlike runs are never averaged.
+        varies, so that unlike runs are never averaged. By default the makespan, or the metric that
+        judges these results, is plotted against the workers, or in a fog against `moved`.
         """
         from watsapi.analysis.canvas import save
         from watsapi.analysis.plots import metric_figure
 
-        return save(metric_figure(self.cases, x, y, by), Path(path))
+        y = y or [*self.experiments[0].judged_by, "makespan_s"][0]
+        return save(metric_figure(self.cases, x or self.cases.size, y, by), Path(path))
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
@@ -104,6 +106,8 @@ def compare(*results: ResultsLike) -> Comparison:
     if not results:
         raise InputError("There is nothing to compare. Give at least one results folder.")
     experiments = open_experiments(results)
+    if len({experiment.is_fog for experiment in experiments}) > 1:
+        raise InputError("Fog results and task results have no metric in common. Give one kind.")
     if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):
         raise InputError(
             f"{experiments[0].results.folder / RUNS}: no run has a makespan, or all failed. "

@@ -41,7 +41,7 @@ class Contrast:
     def grid(self) -> Grid:
         """Tabulate the difference case by case."""
         settings = [str(name) for name in self.table if name not in _FIGURES]
-        changing = varying(self.table, settings) or ["workers"]
+        changing = varying(self.table, settings) or settings[-1:]
         metrics = list(self.table["metric"].unique())
         rows = [
             [
@@ -119,7 +119,7 @@ def _differences(matched: Iterable[Match]) -> pd.DataFrame:
     rows = []
     for subject, baseline in matched:
         for metric in subject.metrics:
-            if metric in baseline.runs:
+            if metric in baseline.runs and baseline.runs[metric].notna().any():
                 values = subject.values(metric), baseline.values(metric)
                 first, second = (side.mean() for side in values)
                 half = difference_margin(*values)

@@ -20,11 +20,18 @@ _TITLES = {
     "p95_response_s": "95th percentile of response (s)",
     "offered_load": "Offered load (share of capacity)",
     "speedup": "Speed-up (×)",
+    "network_bytes": "Network use (bytes, summed over links)",
+    "ifogsim_network_usage": "iFogSim's usage (bit)",
     "giga_ops": "Completed work (Gflop)",
     "gips": "Work rate (Gflop/s)",
     "utilization": "Utilisation (0 to 1)",
     "lost_to_departure": "Lost to departure (tasks)",
     "lost_to_battery": "Lost to battery (tasks)",
+}
+_OF_LOOPS = {
+    "delay": "loop delay (s)",
+    "p95_delay": "95th percentile (s)",
+    "unfinished_loops": "unfinished loops",
 }
 _SELF_EXPLAINING = ("scenario", "source", "tag", "policy")
 
@@ -115,6 +122,9 @@ def heading(column: str) -> str:
     """Name a column of runs.csv in words, with its unit."""
     if column in _TITLES or "." in column:
         return _TITLES.get(column, column)
+    if match := re.fullmatch(r"(.+?)_((?:p95_)?delay)_s|(.+)_(unfinished_loops)", column):
+        loop, what = filter(None, match.groups())
+        return f"{loop}: {_OF_LOOPS[what]}"
     stem, _, ending = column.rpartition("_")
     if stem and ending in _UNITS:
         column = f"{column if ending == 'rate' else stem} ({_UNITS[ending]})"

@@ -15,10 +15,10 @@ from watsapi.results.reading import Results
 ResultsLike = Results | str | os.PathLike[str]
 
 _TEXTS = ("status", "scenario", "source", "policy")
-_COUNTS = ("run_id", "workers", "repetition", "seed")
+_COUNTS = ("run_id", "repetition", "seed")
 _OUTCOMES = ("tasks", "completed", "makespan_s")
 _OPTIONAL = ("mean_response_s", "p95_response_s", "offered_load")
-_ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", *_COUNTS)
+_ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", "workers", "moved", *_COUNTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Experiment:
     scenario: str
     source: str
     swept: list[str]
+    is_fog: bool
     tag: str = ""
 
     @property
@@ -39,8 +40,8 @@ class Experiment:
 
     @property
     def settings(self) -> list[str]:
-        """The columns whose values make a case."""
-        return ["policy", "dispatch", *self.swept, "workers"]
+        """The columns whose values make a case. The last is its size."""
+        return ["policy", "dispatch", *self.swept, "moved" if self.is_fog else "workers"]
 
     @property
     def judged_by(self) -> list[str]:
@@ -66,20 +67,25 @@ def open_experiment(given: ResultsLike) -> Experiment:
     runs, path = results.runs.copy(), results.folder / RUNS
     remedy = "Restore the file, or run the experiment again."
     swept = [key for key in results.manifest.get("swept", []) if key not in _ALWAYS_COLUMNS]
-    if missing := [name for name in (*_TEXTS, *_COUNTS, *_OUTCOMES, *swept) if name not in runs]:
+    is_fog = "moved" in runs and "workers" not in runs
+    counts = (*_COUNTS, "moved" if is_fog else "workers")
+    optional = ["dispatch", *_OPTIONAL]
+    if is_fog or (runs.get("status", pd.Series()) == "failed").all():
+        optional += _OUTCOMES
+    runs = runs.assign(**{name: np.nan for name in optional if name not in runs})
+    if missing := [name for name in (*_TEXTS, *counts, *_OUTCOMES, *swept) if name not in runs]:
         raise InputError(f"{path}: has no column {', '.join(missing)}. {remedy}")
     if runs.empty:
         raise InputError(f"{path}: holds no runs. Run the command that made the folder again.")
-    runs = runs.assign(**{name: np.nan for name in ("dispatch", *_OPTIONAL) if name not in runs})
-    for name in (*_COUNTS, *_OUTCOMES, *_OPTIONAL):
+    for name in (*counts, *_OUTCOMES, *_OPTIONAL):
         values = pd.to_numeric(runs[name], errors="coerce")
-        wrong = ~np.isfinite(values) & (runs[name].notna() | (name in _COUNTS))
+        wrong = ~np.isfinite(values) & (runs[name].notna() | (name in counts))
         if wrong.any():
             line = int(np.argmax(wrong)) + 2
             raise InputError(f"{path}, line {line}: {name} is not a number. {remedy}")
         runs[name] = values
     first = runs.iloc[0]
-    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept)
+    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, is_fog)
 
 
 def open_experiments(given: Sequence[ResultsLike]) -> list[Experiment]:

@@ -52,7 +52,7 @@ def cases_of(experiment: Experiment) -> list[Case]:
     """Return the cases that have a value to be judged by."""
     groups = split(experiment.finished, experiment.settings)
     cases = (Case(*group, experiment.judged_by) for group in groups)
-    return [case for case in cases if not case.scores.empty]
+    return [case for case in cases if any(not case.values(m).empty for m in case.metrics)]
 
 
 def alike(subjects: list[Case], baselines: list[Case], keys: Sequence[str]) -> Iterator[Match]:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator, StrMethodFormatter
 
 from watsapi.analysis.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
 from watsapi.analysis.cases import ORIGIN, Cases
@@ -39,7 +39,7 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
         if name not in known:
             raise InputError(f"{role}: {_lack(cases, name)} {suggestion(name, known)}")
     metrics = [*cases.metrics, "speedup"]
-    if y not in metrics or cases.table[y].isna().all():
+    if y not in metrics or y not in cases.table or cases.table[y].isna().all():
         others = [name for name in metrics if name != y]
         raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
 
@@ -135,5 +135,9 @@ def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list
         axes.xaxis.set_minor_locator(NullLocator())
     elif not np.mod(x, 1).any():
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if y.min() >= 0:
+    if str(y.name).endswith("_delay_s") and y.max() > _WIDE_RANGE / 5 * y.min() > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    elif y.min() >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 or 1)

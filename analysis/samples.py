@@ -41,6 +41,10 @@ def read_samples(given: ResultsLike | Experiment) -> list[Sample]:
 
 def _from_experiment(experiment: Experiment) -> list[Sample]:
     name = experiment.label
+    if experiment.is_fog:
+        raise InputError(
+            f"{experiment.results.folder}: a fog has no makespan. Use `watsapi compare`."
+        )
     # The number of tasks is a variable of the models, so its values belong in one sample.
     swept = [key for key in experiment.swept if key != "workload.count"]
     runs, notes = _usable(experiment.runs, str(experiment.results.folder), name)

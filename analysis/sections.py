@@ -12,6 +12,7 @@ from watsapi.analysis.contrasts import Contrast, Contrasts, metric_names, summar
 from watsapi.analysis.device_sections import completion, devices
 from watsapi.analysis.display import ABSENT, Grid, counted, describe, number, percent
 from watsapi.analysis.experiments import Experiment, split
+from watsapi.analysis.fog_sections import fog_sections
 from watsapi.analysis.gantt import gantt_figure
 from watsapi.analysis.overhead import Fit, fit
 from watsapi.analysis.plots import Guide, line_figure
@@ -27,6 +28,16 @@ def sections(
     cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
 ) -> list[Section]:
     """Return the report's sections in order. Those that do not apply are empty."""
+    if cases.experiments[0].is_fog:
+        return _titled(
+            {
+                "Results": _overview(cases.experiments, notes),
+                **fog_sections(cases),
+                "Scenario against scenario": _differences(contrasts.scenarios),
+                "Policy against policy": _differences(contrasts.policies),
+                "All cases": _tables(cases),
+            }
+        )
     batches = [e for e in cases.experiments if e.runs["offered_load"].isna().any()]
     fits = {experiment: _try_fit(experiment) for experiment in batches}
     content = {
@@ -43,6 +54,10 @@ def sections(
         "Timelines": _timelines(cases.experiments),
         "All cases": _tables(cases),
     }
+    return _titled(content)
+
+
+def _titled(content: dict[str, Iterator[Block]]) -> list[Section]:
     return [Section(title, list(blocks)) for title, blocks in content.items()]
 
 

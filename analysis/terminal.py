@@ -71,6 +71,8 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def _metrics(experiment: Experiment) -> list[str]:
+    if experiment.is_fog:
+        return [*experiment.judged_by, "network_bytes"]
     if experiment.judged_by:
         return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
     stream = experiment.runs["offered_load"].notna().any()

@@ -2,21 +2,18 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
-from watsapi.deployments.roles import Deployment
 from watsapi.errors import InputError
 from watsapi.platforms.rendering import render
-from watsapi.scenario.schema import Scenario
+from watsapi.scenario.base import AnyScenario
 
 
-def render_deployment(scenario: Scenario, deployment: Deployment) -> str:
-    values = {
-        "scenario": scenario,
-        "schedulers": deployment.schedulers,
-        "workers": deployment.workers,
-    }
-    ours = render("tasks.xml.j2", **values)
+def render_deployment(scenario: AnyScenario, bundled: str, **values: Any) -> str:
+    """Fill a bundled template, or the scenario's own if that starts the same actors."""
+    values["scenario"] = scenario
+    ours = render(bundled, **values)
     if scenario.deployment.template is None:
         return ours
     template = scenario.path("deployment.template", scenario.deployment.template)
@@ -26,7 +23,7 @@ def render_deployment(scenario: Scenario, deployment: Deployment) -> str:
         function, host, argument = next(iter((needed - found) or (found - needed)))
         raise InputError(
             f"{template}: {'lacks' if needed - found else 'has an extra'} actor {function!r} on "
-            f"{host!r} with the argument {argument!r}. Start each scheduler and worker once."
+            f"{host!r} with the argument {argument!r}. Start each actor once, where it belongs."
         )
     return theirs
 

@@ -10,6 +10,7 @@ from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.mobility import MODELS, Movement
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.platforms.profiles import Load, read_curve, read_load
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.wireless import RadioOptions
@@ -82,7 +83,7 @@ class Hardware:
         return self.files.setdefault(name, self._scenario.path(key, name))
 
 
-def movement_of(scenario: Scenario) -> Movement | None:
+def movement_of(scenario: AnyScenario) -> Movement | None:
     if not (how := scenario.mobility):
         return None
     if how.model not in MODELS:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Unpack
 
 from watsapi.errors import RunError
-from watsapi.experiment.options import RunOptions, planned
-from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.options import RunOptions, planned_tasks
 from watsapi.experiment.recording import Out, record
-from watsapi.experiment.tabulating import Finished
+from watsapi.experiment.task_cases import TaskPlan, TaskRun
 from watsapi.results.reading import Results
+from watsapi.results.rows import Finished
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.validation.equipment import equip, pack
 from watsapi.validation.fleet import Fleet, each
@@ -42,7 +42,7 @@ def validate(
 
     Without `pacing`, local nodes run at this machine's speed. The rest is as for `simulate`.
     """
-    with planned(scenario, options) as plan, closing(muster(plan, testbed, pacing)) as fleet:
+    with planned_tasks(scenario, options) as plan, closing(muster(plan, testbed, pacing)) as fleet:
         about = fleet.testbed.describe()
         if any(case.deployment.devices for case in plan.cases):
             about["notes"].append(REPLAYED)
@@ -56,7 +56,7 @@ def validate(
         )
 
 
-def muster(plan: Plan, testbed: TestbedLike, pacing: bool) -> Fleet:
+def muster(plan: TaskPlan, testbed: TestbedLike, pacing: bool) -> Fleet:
     """Check all that can be checked before a node is touched, and return the plan's fleet."""
     pack(plan)
     if testbed == "local":
@@ -65,7 +65,7 @@ def muster(plan: Plan, testbed: TestbedLike, pacing: bool) -> Fleet:
     return Fleet(SshTestbed(inventory, inventory.cast(plan.cases)))
 
 
-def _make(fleet: Fleet, runs: list[Run]) -> Generator[Finished | str, None, None]:
+def _make(fleet: Fleet, runs: list[TaskRun]) -> Generator[Finished | str, None, None]:
     """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
     each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
     for run in runs:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.plan import Case, Plan
 from watsapi.experiment.policies import FoundPolicy
+from watsapi.experiment.task_cases import Case, TaskPlan
 from watsapi.platforms.nodes import Node
-from watsapi.policies import BUNDLED
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.remote import Agent
 from watsapi.workloads.sources import with_imported_neighbours
@@ -18,7 +17,7 @@ OLDEST_SCHEDULER_PYTHON = (3, 8)
 LEAST_SETUP_TIMEOUT_S = 600.0
 
 
-def pack(plan: Plan) -> None:
+def pack(plan: TaskPlan) -> None:
     """Read a plan's inputs, and refuse policies that cannot be pushed."""
     for case in plan.cases:
         if case.deployment.devices and len(case.deployment.schedulers) > 1:
@@ -73,7 +72,7 @@ def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
 
 def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
     """Return how a node finds a policy, and the files to push for that."""
-    if BUNDLED.get(policy.label) is policy.cls:
+    if policy.is_bundled:
         return {"file": None, "policy": policy.label}, {}
     name = policy.label.rpartition(":")[2]
     file = policy.file or _file_of(policy.cls)

@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from watsapi.errors import InputError, suggestion
-from watsapi.experiment.plan import Case
+from watsapi.experiment.task_cases import Case
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.sections import Name, Section, check_distinct, parse, read_toml

@@ -10,8 +10,8 @@ from rich.console import Group
 
 from watsapi.analysis.display import ABSENT, Grid, counted, literal
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.options import RunOptions, planned
-from watsapi.experiment.plan import Case
+from watsapi.experiment.options import RunOptions, planned_tasks
+from watsapi.experiment.task_cases import Case
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.validation.campaign import TestbedLike
 from watsapi.validation.equipment import (
@@ -85,9 +85,9 @@ def check(
     if scenario is None and (given := [name for name, value in options.items() if value]):
         raise InputError(f"--{given[0]} changes a scenario, and there is none. Name one.")
     with ExitStack() as stack:
-        cases: list[Case] = []
+        cases: Sequence[Case] = []
         if scenario is not None:
-            plan = stack.enter_context(planned(scenario, options))
+            plan = stack.enter_context(planned_tasks(scenario, options))
             pack(plan)
             cases = plan.cases
         fleet, findings = _local(cases) if testbed == "local" else _listed(Path(testbed), cases)

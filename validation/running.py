@@ -7,9 +7,10 @@ from typing import Any
 
 from watsapi.deployments.roles import Post
 from watsapi.errors import RunError, WatsapiWarning
-from watsapi.experiment.plan import Run
-from watsapi.experiment.tabulating import Finished, tabulate
+from watsapi.experiment.tabulating import tabulate
+from watsapi.experiment.task_cases import TaskRun
 from watsapi.results.layout import OUTPUTS
+from watsapi.results.rows import Finished
 from watsapi.validation.equipment import policy_on_node
 from watsapi.validation.fleet import Fleet, each
 from watsapi.workloads.taskset import TaskSet
@@ -19,7 +20,7 @@ Report = tuple[dict[str, Any], bytes]
 BEHIND_WORTH_A_WARNING = 0.25
 
 
-def run_on_nodes(fleet: Fleet, run: Run) -> Finished:
+def run_on_nodes(fleet: Fleet, run: TaskRun) -> Finished:
     """Make a run on nodes that are equipped for it, and check what they sent back."""
     case, posts = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)
@@ -41,11 +42,13 @@ def run_on_nodes(fleet: Fleet, run: Run) -> Finished:
         )
     history = reports[0][0]["history"]
     finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
+    if history:
+        finished.metrics["devices"] = "replayed"
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())
     return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
 
 
-def _orders(fleet: Fleet, run: Run, post: Post, tasks: TaskSet) -> dict[str, Any]:
+def _orders(fleet: Fleet, run: TaskRun, post: Post, tasks: TaskSet) -> dict[str, Any]:
     case, workload = run.case, run.case.scenario.workload
     policy = case.policies[post.index]
     ours = {spec.index for spec in post.workers}
@@ -66,7 +69,7 @@ def _orders(fleet: Fleet, run: Run, post: Post, tasks: TaskSet) -> dict[str, Any
     }
 
 
-def _checked_outputs(run: Run, reports: list[Report]) -> dict[str, bytes]:
+def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:
     """Compare outputs with the right ones, where known. Return those to keep, by file name."""
     payloads, kept = run.case.source.payloads, {}
     for task, worker, output in _outputs(reports):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from watsapi.analysis.comparison import compare as compare
     from watsapi.analysis.overhead import fit as fit
+    from watsapi.core.placement import Placement as Placement
     from watsapi.core.policy import Policy as Policy
     from watsapi.core.task import Outcome as Outcome
     from watsapi.core.task import Task as Task
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Outcome": "core.task",
+    "Placement": "core.placement",
     "Policy": "core.policy",
     "Results": "results.reading",
     "RunError": "errors",

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.options import RunOptions, planned
-from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.options import RunOptions, planned_tasks
+from watsapi.experiment.task_cases import TaskPlan, TaskRun
 from watsapi.results.layout import TASKS
-from watsapi.scenario.loading import ScenarioLike, load
+from watsapi.scenario.loading import ScenarioLike, load_tasks
 from watsapi.scenario.saving import save
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration import network
@@ -49,7 +49,7 @@ def calibrate(
 
     `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
     """
-    stated = load(scenario, options.get("set"))
+    stated = load_tasks(scenario, options.get("set"))
     _check(stated, out)
     sweep = stated.sweep
     short: dict[str, Any] = {
@@ -64,7 +64,7 @@ def calibrate(
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
     with (
-        planned(stated, {**options, "set": short}) as plan,
+        planned_tasks(stated, {**options, "set": short}) as plan,
         closing(muster(plan, testbed, pacing)) as fleet,
     ):
         case = widest_case(plan)
@@ -100,7 +100,7 @@ def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
         )
 
 
-def _short_runs(plan: Plan) -> list[Run]:
+def _short_runs(plan: TaskPlan) -> list[TaskRun]:
     runs = []
     for run in plan:
         count = max(LEAST_TASKS, TASKS_PER_WORKER * len(run.case.deployment.workers))
@@ -109,7 +109,7 @@ def _short_runs(plan: Plan) -> list[Run]:
     return runs
 
 
-def _short_run(fleet: Fleet, run: Run, costs: Costs | None) -> pd.DataFrame:
+def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
     """Make a run, and return its attempts with the node and site at both ends."""
     equip(fleet, run.case)
     finished = run_on_nodes(fleet, run)
@@ -150,7 +150,9 @@ def _one_or_sequence(values: list[Any]) -> Any:
 
 
 def _with(scenario: Scenario, figures: dict[str, Any]) -> Scenario:
-    return load(scenario, {key: _spelt(key.rpartition(".")[2], v) for key, v in figures.items()})
+    return load_tasks(
+        scenario, {key: _spelt(key.rpartition(".")[2], v) for key, v in figures.items()}
+    )
 
 
 def _spelt(key: str, value: Any) -> Any:

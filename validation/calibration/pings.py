@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from watsapi.experiment.plan import Case
+from watsapi.experiment.task_cases import Case
 from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from watsapi.analysis.probing import Probe
 from watsapi.errors import InputError
-from watsapi.experiment.options import planned
-from watsapi.experiment.plan import Case, Plan
+from watsapi.experiment.options import planned_tasks
+from watsapi.experiment.task_cases import Case, TaskPlan
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.units import TIME
 from watsapi.validation.calibration.pings import measure_network
@@ -35,13 +35,13 @@ def probe(
     if not 0 <= seconds <= MAX_DURATION_S:
         raise InputError(f"duration: should be from 0 to 7 days, not {duration}.")
     with (
-        planned(scenario, {"workers": workers, "set": set}) as plan,
+        planned_tasks(scenario, {"workers": workers, "set": set}) as plan,
         closing(muster(plan, testbed, pacing)) as fleet,
     ):
         return probe_case(fleet, widest_case(plan), seconds)[0]
 
 
-def widest_case(plan: Plan) -> Case:
+def widest_case(plan: TaskPlan) -> Case:
     return max(plan.cases, key=lambda case: len(case.deployment.workers))
 
 

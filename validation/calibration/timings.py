@@ -8,7 +8,7 @@ import pandas as pd
 
 from watsapi.core.task import COMPLETED, Task
 from watsapi.errors import RunError
-from watsapi.experiment.plan import Case
+from watsapi.experiment.task_cases import Case
 from watsapi.platforms.nodes import Node
 from watsapi.validation.equipment import equip_worker
 from watsapi.validation.fleet import Fleet, each

@@ -31,8 +31,8 @@ def compare(
     figure: Annotated[
         Path | None, Option(metavar="FILE", help="Draw one plot, as PDF, SVG or PNG.")
     ] = None,
-    x: Annotated[str, Option(metavar="KEY", help="The plot's horizontal axis.")] = "workers",
-    y: Annotated[str, Option(metavar="METRIC", help="The plot's vertical axis.")] = "makespan_s",
+    x: Annotated[str | None, Option(metavar="KEY", help="The plot's horizontal axis.")] = None,
+    y: Annotated[str | None, Option(metavar="METRIC", help="Its vertical axis.")] = None,
     by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
     as_json: Json = False,
 ) -> None:

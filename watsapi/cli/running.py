@@ -32,10 +32,10 @@ def render(
     options = o.run_options(repetitions=1, settings=settings)
     options["set"] = {**(options["set"] or {}), "sweep.workers": workers}
     with planned(scenario, options) as plan:
-        case = plan.cases[0]
-        for name, file in ("platform", case.platform.file), ("deployment", case.deployment_file):
+        texts = plan.cases[0].xml(plan.seeds[0])
+        for name, text in zip(["platform", "deployment"], texts, strict=True):
             with replacing(out / f"{name}.xml") as draft:
-                draft.write_bytes(file.read_bytes())
+                draft.write_text(text, encoding="utf-8")
             print(out / f"{name}.xml")
 
 
@@ -92,8 +92,7 @@ def _resumable() -> Iterator[None]:
 
 def _tell(results: "Results") -> None:
     runs, folder = results.runs, shlex.quote(str(results.folder))
-    print(
-        f"{len(runs):,} {results.manifest['source']} run{'s' * (len(runs) > 1)}, "
-        f"{runs['completed'].sum():,} of {runs['tasks'].sum():,} tasks completed. "
-        f"Next: watsapi compare {folder}"
-    )
+    done = f"{len(runs):,} {results.manifest['source']} run{'s' * (len(runs) > 1)}"
+    if "tasks" in runs:
+        done += f", {runs['completed'].sum():,} of {runs['tasks'].sum():,} tasks completed"
+    print(f"{done}. Next: watsapi compare {folder}")

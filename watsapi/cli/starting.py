@@ -37,15 +37,16 @@ def demo(
 def list_bundled() -> None:
     """List the bundled scenarios and policies."""
     from watsapi.policies import BUNDLED
+    from watsapi.policies.placement import PLACEMENTS
     from watsapi.scenario.loading import bundled_scenarios, load
 
     print("Scenarios")
     for name in bundled_scenarios():
         print(f"  {name:29}{load(name).description}")
-    print("\nPolicies")
-    for name, policy in BUNDLED.items():
-        summary = (policy.__doc__ or "").splitlines()[0]
-        print(f"  {name:29}{summary}")
+    for title, policies in ("Policies", BUNDLED), ("Placement policies, for fog", PLACEMENTS):
+        print(f"\n{title}")
+        for name, policy in policies.items():
+            print(f"  {name:29}{(policy.__doc__ or '').splitlines()[0]}")
 
 
 @commands.command()

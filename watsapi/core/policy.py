@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from random import Random
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping, TypeVar
 
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
+
+P = TypeVar("P")
 
 
 class PolicyError(Exception):
@@ -48,15 +50,14 @@ class Policy:
         """Hear that a worker is gone."""
 
 
-def overrides(policy: type[Policy], method: str) -> bool:
-    """Tell whether a policy class has its own version of a method of `Policy`."""
-    return getattr(policy, method) is not getattr(Policy, method)
+def overrides(cls: type, method: str) -> bool:
+    """Tell whether a policy class has its own version of a method of our base class."""
+    return sum(method in vars(base) for base in cls.__mro__) > 1
 
 
-def instantiate(cls: type[Policy], params: Mapping[str, Any], seed: int, scheduler: int) -> Policy:
+def instantiate(cls: type[P], params: Mapping[str, Any], seed: int, scheduler: int) -> P:
     """Make the policy of one scheduler for one run."""
     policy = cls.__new__(cls)
-    policy.now = 0.0
-    policy.rng = Random(f"policy/{seed}/{scheduler}")
+    vars(policy).update(now=0.0, rng=Random(f"policy/{seed}/{scheduler}"))
     cls.__init__(policy, **params)
     return policy

@@ -9,9 +9,10 @@ from watsapi.dewsim.configuration import Configuration
 from watsapi.dewsim.data import DewNode, Series, read_cpu, read_discharge, read_jobs, read_nodes
 from watsapi.errors import InputError
 from watsapi.files import replacing
+from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import revise
 from watsapi.scenario.saving import write_toml
-from watsapi.scenario.schema import FORMAT, Origin
+from watsapi.scenario.schema import Scenario
 from watsapi.tables import Record
 
 STRONGEST_SIGNAL = -50
@@ -38,7 +39,7 @@ def import_dewsim(
         raise InputError(f"{out}: already exists. Choose another --out, or add --overwrite.")
     importer = _Importer(Configuration(config), f"{out.stem}-files")
     table = importer.scenario(policy)
-    revise(Origin(f"{config}, as a scenario", table, out.parent), {})
+    revise(Scenario, Origin(f"{config}, as a scenario", table, out.parent), {})
     for name, rows in importer.tables.items():
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:
             csv.writer(file).writerows(rows)

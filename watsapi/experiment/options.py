@@ -6,12 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
+from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy
 from watsapi.errors import InputError, suggestion
+from watsapi.experiment.fog_cases import FogCase, FogCases
 from watsapi.experiment.plan import Plan
-from watsapi.scenario.loading import ScenarioLike, load
+from watsapi.experiment.task_cases import Case, TaskCases, TaskPlan
+from watsapi.scenario.fog import FogScenario
+from watsapi.scenario.loading import ScenarioLike, load, load_tasks
+from watsapi.scenario.schema import Scenario
 
-PolicyLike = str | type[Policy]
+PolicyLike = str | type[Policy] | type[Placement]
 
 
 class RunOptions(TypedDict, total=False):
@@ -25,7 +30,28 @@ class RunOptions(TypedDict, total=False):
 
 
 @contextmanager
-def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan]:
+def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan[Case | FogCase]]:
+    """Plan a scenario of any kind."""
+    changes, classes = _changes(options)
+    with tempfile.TemporaryDirectory(prefix="watsapi-") as scratch:
+        loaded = load(scenario, changes)
+        if isinstance(loaded, FogScenario):
+            yield Plan(loaded, FogCases(Path(scratch), classes))
+        else:
+            assert isinstance(loaded, Scenario)
+            yield Plan(loaded, TaskCases(Path(scratch), classes))
+
+
+@contextmanager
+def planned_tasks(scenario: ScenarioLike, options: RunOptions) -> Iterator[TaskPlan]:
+    """Plan a task scenario, and refuse any other."""
+    changes, classes = _changes(options)
+    with tempfile.TemporaryDirectory(prefix="watsapi-") as scratch:
+        yield Plan(load_tasks(scenario, changes), TaskCases(Path(scratch), classes))
+
+
+def _changes(options: RunOptions) -> tuple[dict[str, Any], dict[str, type]]:
+    """Return the scenario keys that the options replace, and the classes among the policies."""
     known = RunOptions.__annotations__
     for name in options.keys() - known.keys():
         raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
@@ -37,9 +63,7 @@ def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan]:
         "seed": options.get("seed"),
     }
     changes = {**(options.get("set") or {}), **{k: v for k, v in given.items() if v is not None}}
-    classes = {label: cls for label, cls in policies.items() if isinstance(cls, type)}
-    with tempfile.TemporaryDirectory(prefix="watsapi-") as scratch:
-        yield Plan(load(scenario, changes), Path(scratch), classes)
+    return changes, {label: cls for label, cls in policies.items() if isinstance(cls, type)}
 
 
 def _by_label(given: PolicyLike | Iterable[PolicyLike]) -> dict[str, PolicyLike]:
@@ -47,7 +71,7 @@ def _by_label(given: PolicyLike | Iterable[PolicyLike]) -> dict[str, PolicyLike]
     for policy in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         if isinstance(policy, str):
             label = policy
-        elif isinstance(policy, type) and issubclass(policy, Policy):
+        elif isinstance(policy, type) and issubclass(policy, Policy | Placement):
             label = policy.__name__
         else:
             raise InputError(f"policy: {policy!r} should be a name, file.py:Class, or a class.")

@@ -1,91 +1,84 @@
 """Unroll a scenario's sweep into cases and runs, checking all of it before any work starts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
-from watsapi.core.policy import Policy
-from watsapi.deployments.rendering import render_deployment
-from watsapi.deployments.roles import Deployment, deploy
-from watsapi.errors import suggestion
-from watsapi.experiment.policies import FoundPolicy, PolicyFinder, check_params
-from watsapi.platforms.nodes import Node
-from watsapi.platforms.platform import Platform
+from watsapi.experiment.policies import FoundPolicy
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
 from watsapi.scenario.loading import revise
-from watsapi.scenario.schema import Scenario
-from watsapi.simulation.survey import survey
-from watsapi.workloads.generation import TaskSource
 from watsapi.workloads.sampling import stream
 
 
+class AnyCase(Protocol):
+    """One point of a sweep, in a scenario of any kind."""
+
+    @property
+    def scenario(self) -> AnyScenario: ...
+
+    @property
+    def swept(self) -> Mapping[str, Any]: ...
+
+    @property
+    def policies(self) -> Sequence[FoundPolicy]: ...
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The columns of runs.csv that this kind of case always has, with its size last."""
+
+    @property
+    def judged_by(self) -> Sequence[str]:
+        """The metrics that matter most, if these are not times of tasks."""
+
+    @property
+    def files(self) -> Mapping[str, Path]:
+        """The user's files to keep beside the results, other than policies and XML, by name."""
+
+    @property
+    def inputs(self) -> Sequence[Path]:
+        """The user's files that are too many to keep."""
+
+    def xml(self, seed: int) -> tuple[str, str]:
+        """Return the platform and the deployment that SimGrid loads."""
+
+
+C = TypeVar("C", bound=AnyCase, covariant=True)
+S = TypeVar("S", bound=AnyScenario)
+
+
 @dataclass(frozen=True)
-class Case:
-    """One point of a sweep. `policies` has one entry per scheduler."""
-
-    scenario: Scenario
-    swept: dict[str, Any]
-    deployment: Deployment
-    policies: list[FoundPolicy]
-    source: TaskSource
-    platform: Platform
-    deployment_file: Path
-
-    @property
-    def nodes(self) -> list[Node]:
-        return list(self.platform.nodes.values())
-
-    @property
-    def node_names(self) -> list[str]:
-        """The nodes that take part, of all the scenario's `nodes`."""
-        hosts = [post.node for post in self.deployment.schedulers]
-        return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
-
-    @property
-    def shares(self) -> list[float]:
-        return [post.options.share for post in self.deployment.schedulers]
-
-    @property
-    def failures(self) -> list[tuple[float, int]]:
-        """The scenario's failures of workers that take part, as (time, index) in order."""
-        indices = {node.name: index for index, node in enumerate(self.deployment.workers)}
-        return sorted((f.at, indices[f.node]) for f in self.scenario.failures if f.node in indices)
-
-    @property
-    def policy_label(self) -> str:
-        return "+".join(dict.fromkeys(policy.label for policy in self.policies))
-
-
-@dataclass(frozen=True)
-class Run:
+class Run(Generic[C]):
     id: int
-    case: Case
+    case: C
     repetition: int
     seed: int
 
+    @property
+    def policy_label(self) -> str:
+        return "+".join(dict.fromkeys(policy.label for policy in self.case.policies))
+
     def __str__(self) -> str:
-        case = self.case
-        return f"run {self.id} ({case.policy_label}, workers = {len(case.deployment.workers)})"
+        size, value = list(self.case.settings.items())[-1]
+        return f"run {self.id} ({self.policy_label}, {size} = {value})"
 
 
-class Plan:
-    """All the runs of an experiment. Their XML files are written into `scratch`."""
+class Plan(Generic[C]):
+    """All the runs of an experiment."""
 
-    def __init__(
-        self, scenario: Scenario, scratch: Path, classes: Mapping[str, type[Policy]]
-    ) -> None:
-        self.scenario = scenario
-        self.policies = PolicyFinder(classes)
-        self._scratch = scratch
-        self._sources: dict[str, TaskSource] = {}
+    def __init__(self, scenario: S, cases_at: Callable[[S, dict[str, Any]], Sequence[C]]) -> None:
+        self.scenario: AnyScenario = scenario
         self._check_size()
         keys = scenario.sweep.keys
-        self.cases: list[Case] = []
-        for values in product(*keys.values()):
-            self._add_cases(dict(zip(keys, values, strict=True)))
+        points = (dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
+        self.cases: Sequence[C] = [
+            case
+            for swept in points
+            for case in cases_at(revise(type(scenario), scenario.origin, swept), swept)
+        ]
         # Every case sees the same seeds. The first is the scenario's, so any run can be repeated
         # alone; the others are drawn, so that neighbouring seeds share no repetitions.
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
@@ -94,7 +87,7 @@ class Plan:
     def __len__(self) -> int:
         return len(self.cases) * len(self.seeds)
 
-    def __iter__(self) -> Iterator[Run]:
+    def __iter__(self) -> Iterator[Run[C]]:
         """Go through all cases before repeating any, so that drift in a testbed favours none."""
         for run_id, ((repetition, seed), case) in enumerate(
             product(enumerate(self.seeds), self.cases)
@@ -111,40 +104,3 @@ class Plan:
                 f"it has {cases:,} cases and {cases * sweep.repetitions:,} runs, and the limits "
                 f"are {MAX_CASES:,} and {MAX_RUNS:,}. Split it.",
             )
-
-    def _add_cases(self, swept: dict[str, Any]) -> None:
-        scenario = revise(self.scenario.origin, swept)
-        workload = scenario.workload.model_dump_json()
-        if workload not in self._sources:
-            self._sources[workload] = TaskSource(scenario)
-        line_ups = self._line_ups(scenario)
-        platform = Platform(scenario, self._scratch / f"platform-{len(self.cases)}.xml", survey)
-        _check_failures(scenario, platform)
-        counts: list[int | None] = [*(scenario.sweep.workers or [])]
-        for count in dict.fromkeys(counts or [None]):
-            deployment = deploy(scenario, platform, count)
-            file = self._scratch / f"deployment-{len(self.cases)}.xml"
-            file.write_text(render_deployment(scenario, deployment), encoding="utf-8")
-            source = self._sources[workload]
-            self.cases += [
-                Case(scenario, swept, deployment, policies, source, platform, file)
-                for policies in line_ups
-            ]
-
-    def _line_ups(self, scenario: Scenario) -> list[list[FoundPolicy]]:
-        """List the schedulers' policies: their own, or each swept one for all of them."""
-        find, tables = self.policies.find, scenario.scheduler_tables
-        labels = dict.fromkeys(scenario.sweep.policy or [])
-        swept = [find(scenario, "policy", label) for label in labels]
-        own = [find(scenario, f"{key}.policy", options.policy) for key, options in tables.items()]
-        for key, policy in zip(tables, own, strict=True):
-            check_params(scenario, key, [policy, *swept])
-        return [[policy] * len(tables) for policy in swept] or [own]
-
-
-def _check_failures(scenario: Scenario, platform: Platform) -> None:
-    workers = [node.name for node in platform.nodes.values() if node.group]
-    for index, failure in enumerate(scenario.failures):
-        if failure.node not in workers:
-            hint = suggestion(failure.node, workers)
-            raise scenario.error(f"failures.{index}.node", f"no worker is {failure.node!r}. {hint}")

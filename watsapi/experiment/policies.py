@@ -6,11 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy, overrides
 from watsapi.errors import suggestion
 from watsapi.policies import BUNDLED
-from watsapi.scenario.schema import Scenario
+from watsapi.policies.placement import PLACEMENTS
+from watsapi.scenario.base import AnyScenario
 from watsapi.usercode import load_file, user_traceback
+
+
+@dataclass(frozen=True)
+class Family:
+    """The policies for one kind of scenario. Each must have one of `methods`."""
+
+    base: type
+    bundled: Mapping[str, type]
+    methods: tuple[str, ...]
+    example: str
+
+
+SCHEDULING = Family(Policy, BUNDLED, ("choose", "schedule"), "choose(self, task, workers)")
+PLACING = Family(Placement, PLACEMENTS, ("choose", "place"), "choose(self, instance, nodes)")
 
 
 @dataclass(frozen=True)
@@ -18,8 +34,12 @@ class FoundPolicy:
     """A policy's class, under the label it has in results. Bundled ones have no `file`."""
 
     label: str
-    cls: type[Policy]
+    cls: type[Any]
     file: Path | None = None
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.cls in (BUNDLED.get(self.label), PLACEMENTS.get(self.label))
 
     def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Keep the parameters that its constructor takes, as other policies share them."""
@@ -33,25 +53,32 @@ class FoundPolicy:
 class PolicyFinder:
     """Loads each policy once. `classes` are those that a program passed in, by label."""
 
-    def __init__(self, classes: Mapping[str, type[Policy]]) -> None:
-        self._classes = {**BUNDLED, **classes}
-        self.found: dict[str, FoundPolicy] = {}
+    def __init__(self, family: Family, classes: Mapping[str, type]) -> None:
+        self._family, self._classes = family, {**family.bundled, **classes}
+        self._found: dict[str, FoundPolicy] = {}
 
-    def find(self, scenario: Scenario, key: str, label: str) -> FoundPolicy:
-        if label not in self.found:
-            known = self._classes.get(label)
-            policy = FoundPolicy(label, known) if known else _from_file(scenario, key, label)
-            if not (overrides(policy.cls, "choose") or overrides(policy.cls, "schedule")):
+    def find(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
+        if label not in self._found:
+            family, known = self._family, self._classes.get(label)
+            policy = (
+                FoundPolicy(label, known) if known else _from_file(family, scenario, key, label)
+            )
+            if not issubclass(policy.cls, family.base):
                 raise scenario.error(
-                    key, f"{label} decides nothing. Give it a choose(self, task, workers) method."
+                    key, f"here, {label} must be a watsapi.{family.base.__name__}."
                 )
-            self.found[label] = policy
-        return self.found[label]
+            if not any(overrides(policy.cls, method) for method in family.methods):
+                raise scenario.error(
+                    key, f"{label} decides nothing. Give it a {family.example} method."
+                )
+            self._found[label] = policy
+        return self._found[label]
 
 
-def check_params(scenario: Scenario, key: str, policies: list[FoundPolicy]) -> None:
+def check_params(
+    scenario: AnyScenario, key: str, params: Mapping[str, Any], policies: list[FoundPolicy]
+) -> None:
     """Refuse parameters that none of a scheduler's policies takes, or that one of them lacks."""
-    params = scenario.scheduler_tables[key].params
     signatures = [inspect.signature(policy.cls) for policy in policies]
     for name in params:
         if not any(name in policy.accepted(params) for policy in policies):
@@ -64,10 +91,10 @@ def check_params(scenario: Scenario, key: str, policies: list[FoundPolicy]) -> N
             raise scenario.error(f"{key}.params", f"{policy.label} is {error}. Add it.") from None
 
 
-def _from_file(scenario: Scenario, key: str, label: str) -> FoundPolicy:
+def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
     file, _, name = (label, "", "") if label.endswith(".py") else label.rpartition(":")
     if not file:
-        hint = suggestion(label, BUNDLED)
+        hint = suggestion(label, family.bundled)
         raise scenario.error(
             key, f"there is no policy {label!r}. {hint} Give your own as file.py:Class."
         )
@@ -79,10 +106,11 @@ def _from_file(scenario: Scenario, key: str, label: str) -> FoundPolicy:
     classes = {
         known: cls
         for known, cls in vars(module).items()
-        if isinstance(cls, type) and issubclass(cls, Policy) and cls is not Policy
+        if isinstance(cls, type) and issubclass(cls, family.base) and cls is not family.base
     }
     if name not in classes:
-        hint = suggestion(name, classes) if classes else "Derive it from watsapi.Policy."
+        derive = f"Derive it from watsapi.{family.base.__name__}."
+        hint = suggestion(name, classes) if classes else derive
         problem = f"has no policy {name!r}" if name else f"needs a class, as in {file}:Class"
         raise scenario.error(key, f"{file} {problem}. {hint}")
     return FoundPolicy(label, classes[name], path)

@@ -17,17 +17,17 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from watsapi.errors import RunError, WatsapiWarning
 from watsapi.experiment.manifest import describe
-from watsapi.experiment.plan import Plan, Run
-from watsapi.experiment.tabulating import Finished
+from watsapi.experiment.plan import AnyCase, C, Plan, Run
 from watsapi.results.reading import Results
+from watsapi.results.rows import Finished
 from watsapi.results.writing import Store
 
 Out = str | os.PathLike[str] | None
 
 
 def record(
-    plan: Plan,
-    make: Callable[[list[Run]], Generator[Finished | str, None, None]],
+    plan: Plan[C],
+    make: Callable[[list[Run[C]]], Generator[Finished | str, None, None]],
     *,
     source: str,
     out: Out,
@@ -36,7 +36,7 @@ def record(
 ) -> Results:
     """Have `make` do the runs that `out` lacks. It yields each one's records or its error."""
     folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
-    failures: list[tuple[Run, str]] = []
+    failures: list[tuple[Run[C], str]] = []
     try:
         with Store(folder, *describe(plan, source, **about), overwrite=overwrite) as store:
             runs = [run for run in plan if run.id not in store.rows]
@@ -63,7 +63,7 @@ def record(
     return results
 
 
-def _keep(store: Store, run: Run, source: str, outcome: Finished | str) -> str | None:
+def _keep(store: Store, run: Run[AnyCase], source: str, outcome: Finished | str) -> str | None:
     """Store a run, and return its error if it failed: if it broke off, or a fault cost tasks."""
     if isinstance(outcome, str):
         store.add(_row(run, source, "failed") | {"error": outcome})
@@ -76,20 +76,17 @@ def _keep(store: Store, run: Run, source: str, outcome: Finished | str) -> str |
     return outcome.fault if failed else None
 
 
-def _row(run: Run, source: str, status: str) -> dict[str, Any]:
+def _row(run: Run[AnyCase], source: str, status: str) -> dict[str, Any]:
     case = run.case
-    modes = dict.fromkeys(post.options.dispatch for post in case.deployment.schedulers)
     return {
         "run_id": run.id,
         "status": status,
         "scenario": case.scenario.name,
         "source": source,
-        "policy": case.policy_label,
-        "dispatch": "+".join(modes),
-        "workers": len(case.deployment.workers),
+        "policy": run.policy_label,
+        **case.settings,
         "repetition": run.repetition,
         "seed": run.seed,
-        **({"devices": "replayed"} if case.deployment.devices and source != "simulated" else {}),
         **{
             key: json.dumps(value) if isinstance(value, dict | list) else value
             for key, value in case.swept.items()

@@ -3,18 +3,21 @@
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 from watsapi.errors import InputError
+from watsapi.experiment.fog_cases import FogCase
+from watsapi.experiment.fog_run import simulate_fog
 from watsapi.experiment.options import RunOptions, planned
 from watsapi.experiment.plan import Run
 from watsapi.experiment.recording import Out, record
-from watsapi.experiment.tabulating import Finished
+from watsapi.experiment.task_cases import Case
 from watsapi.experiment.task_run import simulate_tasks
 from watsapi.results.reading import Results
+from watsapi.results.rows import Finished
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.simulation.engine import VERSION
-from watsapi.simulation.forks import Failure, run_forked, usable_cpus
+from watsapi.simulation.forks import Failure, Reply, run_forked, usable_cpus
 
 
 def simulate(
@@ -34,15 +37,19 @@ def simulate(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs: should be 1 or more, not {jobs}.")
 
-    def make(runs: list[Run]) -> Generator[Finished | str, None, None]:
-        work = (partial(simulate_tasks, run) for run in runs)
+    def make(runs: list[Run[Case | FogCase]]) -> Generator[Finished | str, None, None]:
+        work = (partial(_simulate_run, run) for run in runs)
         with closing(run_forked(work, jobs or usable_cpus())) as answers:
             for answer in answers:
                 yield answer.message if isinstance(answer, Failure) else answer
 
     with planned(scenario, options) as plan:
-        if not all(case.source.knows_flops for case in plan.cases):
+        if any(isinstance(case, Case) and not case.source.knows_flops for case in plan.cases):
             raise plan.scenario.error(
                 "workload.flops", "a simulation needs it. State it, or run `watsapi calibrate`."
             )
         return record(plan, make, source="simulated", out=out, overwrite=overwrite, simgrid=VERSION)
+
+
+def _simulate_run(run: Run[Any], reply: Reply[Finished]) -> None:
+    (simulate_fog if isinstance(run.case, FogCase) else simulate_tasks)(run, reply)

@@ -1,7 +1,6 @@
 """Turn what the schedulers and devices of a task run recorded into metrics and tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,13 @@ from numpy.typing import NDArray
 from watsapi.analysis.metrics import busy_seconds, summarize
 from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
-from watsapi.experiment.plan import Run
+from watsapi.experiment.task_cases import TaskRun
 from watsapi.platforms.connections import file_name, spell_connections
 from watsapi.platforms.devices.population import JOINED
 from watsapi.platforms.devices.track import Track
 from watsapi.platforms.nodes import Node
 from watsapi.results.layout import CONNECTIONS, DEVICES, TASKS, TRACKS
-from watsapi.results.rows import Rows
+from watsapi.results.rows import Finished, Rows
 from watsapi.workloads.taskset import TaskSet
 
 MOST_TRACK_POINTS = 600
@@ -24,21 +23,8 @@ MOST_TRACK_POINTS = 600
 History = Sequence[tuple[int, float, str, float]]
 
 
-@dataclass(frozen=True)
-class Finished:
-    """A run that came to its end. `fault` tells of trouble that the scenario did not ask for.
-
-    `tables` and `files` go by their names in the results folder.
-    """
-
-    metrics: dict[str, float]
-    tables: dict[str, Rows]
-    files: dict[str, bytes] = field(default_factory=dict)
-    fault: str = ""
-
-
 def tabulate(
-    run: Run, tasks: TaskSet, records: Iterable[Iterable[float]], history: History = ()
+    run: TaskRun, tasks: TaskSet, records: Iterable[Iterable[float]], history: History = ()
 ) -> Finished:
     """Sum up each scheduler's `Records.numbers`, and the devices' `Population.history`."""
     deployment, attempts = run.case.deployment, _attempts(run, tasks, records)
@@ -56,18 +42,16 @@ def tabulate(
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
         for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
             metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
-        columns = map(np.array, zip(*history, strict=True))
-        events = dict(zip(["worker", "time_s", "event", "charge"], columns, strict=True))
-        finished.tables[DEVICES] = Rows(events, {"worker": workers})
+        finished.tables[DEVICES] = Rows.of(DEVICES, [(workers[w], *rest) for w, *rest in history])
     if history and run.repetition == 0:
         finished.files.update(_connection_traces(run, history))
         if tracks := _tracks(run, until=max(row[1] for row in history)):
-            finished.tables[TRACKS] = Rows(tracks, {"worker": workers})
+            finished.tables[TRACKS] = Rows.of(TRACKS, tracks)
     return finished
 
 
 def _attempts(
-    run: Run, tasks: TaskSet, records: Iterable[Iterable[float]]
+    run: TaskRun, tasks: TaskSet, records: Iterable[Iterable[float]]
 ) -> dict[str, NDArray[Any]]:
     numbers = np.concatenate([np.asarray(part) for part in records]).reshape(-1, len(FIELDS))
     order = np.lexsort((numbers[:, FIELDS.index("attempt")], numbers[:, FIELDS.index("task")]))
@@ -105,7 +89,7 @@ def _usage(
     return usage | ({"energy_j": sum(joules)} if joules else {})
 
 
-def _connection_traces(run: Run, history: History) -> dict[str, bytes]:
+def _connection_traces(run: TaskRun, history: History) -> dict[str, bytes]:
     """Spell out when moving devices were in range, for use as `connections` or in EdgeDewSim."""
     devices = run.case.deployment.devices
     traces: dict[int, list[tuple[float, bool]]] = {i: [] for i in devices if devices[i].movement}
@@ -118,13 +102,11 @@ def _connection_traces(run: Run, history: History) -> dict[str, bytes]:
     }
 
 
-def _tracks(run: Run, until: float) -> dict[str, NDArray[Any]]:
+def _tracks(run: TaskRun, until: float) -> list[tuple[str, float, float, float]]:
     times = np.linspace(0, until, min(int(until) + 2, MOST_TRACK_POINTS)).tolist()
-    rows = [
-        (worker, time, *track.place(time))
-        for worker, device in run.case.deployment.devices.items()
+    return [
+        (device.name, time, *track.place(time))
+        for device in run.case.deployment.devices.values()
         if device.movement and (track := Track(device.movement, run.seed, device.name))
         for time in times
     ]
-    columns = map(np.array, zip(*rows, strict=True))
-    return dict(zip(["worker", "time_s", "x_m", "y_m"], columns, strict=False))

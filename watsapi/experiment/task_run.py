@@ -5,9 +5,10 @@ from math import inf
 
 from watsapi.core.policy import instantiate
 from watsapi.core.scheduler import Scheduler
-from watsapi.experiment.plan import Run
-from watsapi.experiment.tabulating import Finished, tabulate
+from watsapi.experiment.tabulating import tabulate
+from watsapi.experiment.task_cases import TaskRun
 from watsapi.platforms.devices.population import Population
+from watsapi.results.rows import Finished
 from watsapi.simulation.churn import Churn
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.forks import Reply
@@ -16,7 +17,7 @@ from watsapi.simulation.workers import WorkerActor
 from watsapi.workloads.noise import efforts
 
 
-def simulate_tasks(run: Run, reply: Reply[Finished]) -> None:
+def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
     posts, devices = deployment.schedulers, deployment.devices
     tasks = case.source.draw(run.seed)

@@ -6,6 +6,11 @@ RUNS = "runs.csv"
 TASKS = "tasks.parquet"
 DEVICES = "devices.parquet"
 TRACKS = "tracks.parquet"
+LOOPS = "loops.parquet"
+PLACEMENT = "placement.parquet"
+LINKS = "links.parquet"
+# Small tables that people read are also written out whole.
+AS_CSV = {PLACEMENT: "placement.csv", LINKS: "links.csv"}
 OUTPUTS = "outputs"
 CONNECTIONS = "connections"
 
@@ -33,18 +38,24 @@ TABLES = {
     TASKS: _TASK_COLUMNS,
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
     TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
+    LOOPS: {
+        "run_id": "int64",
+        **dict.fromkeys(["user", "application", "loop"], "string"),
+        **dict.fromkeys(["end_s", "delay_s"], "double"),
+    },
+    PLACEMENT: {
+        "run_id": "int64",
+        "time_s": "double",
+        **dict.fromkeys(["user", "module", "node", "application", "cloudlet"], "string"),
+    },
+    LINKS: {
+        "run_id": "int64",
+        **dict.fromkeys(["node", "kind", "parent"], "string"),
+        **dict.fromkeys(["latency_s", "up_bytes", "down_bytes"], "double"),
+    },
 }
 FOLDERS = (*TABLES, OUTPUTS, CONNECTIONS)
-RUN_METRICS = (
-    "tasks",
-    "completed",
-    "makespan_s",
-    "mean_response_s",
-    "p95_response_s",
-    "completion_rate",
-    "success_rate",
-    "offered_load",
-)
+FILES = (MANIFEST, RUNS, *AS_CSV.values())
 RUN_TEXT_COLUMNS = ("status", "scenario", "source", "policy", "dispatch", "error")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")

@@ -12,7 +12,9 @@ from watsapi.files import read_text
 from watsapi.results.layout import (
     DEVICES,
     FORMAT,
+    LOOPS,
     MANIFEST,
+    PLACEMENT,
     RUN_TEXT_COLUMNS,
     RUNS,
     TABLES,
@@ -86,6 +88,16 @@ class Results:
     def tracks(self) -> "pd.DataFrame":
         """Where moving devices were, in the first repetition."""
         return self.table(TRACKS)
+
+    @cached_property
+    def placement(self) -> "pd.DataFrame":
+        """A row for each instance of a fog's modules, and for each of its moves."""
+        return self.table(PLACEMENT)
+
+    @cached_property
+    def loops(self) -> "pd.DataFrame":
+        """A row for each finished pass round a loop of a fog's applications."""
+        return self.table(LOOPS)
 
     def tasks_of(self, run_ids: Sequence[int]) -> "pd.DataFrame":
         """Return the rows of `tasks` for some runs, without loading the others."""

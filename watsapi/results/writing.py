@@ -11,8 +11,9 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,9 +24,9 @@ import pyarrow.parquet as pq
 from watsapi.errors import InputError
 from watsapi.files import replacing
 from watsapi.results.layout import (
+    AS_CSV,
     FOLDERS,
     MANIFEST,
-    RUN_METRICS,
     RUNS,
     TABLES,
     TASKS,
@@ -119,7 +120,7 @@ class Store:
     def _clear(self, manifest: Row, keep: set[Path]) -> None:
         """Remove what an earlier experiment wrote, and nothing that its user added."""
         copies = [Path(file["copy"]).name for file in manifest.get("files", {}).values()]
-        for path in [self._folder / name for name in (RUNS, *copies)]:
+        for path in [self._folder / name for name in (RUNS, *AS_CSV.values(), *copies)]:
             if path.absolute() not in keep:
                 path.unlink(missing_ok=True)
         for name in FOLDERS:
@@ -161,15 +162,18 @@ class Store:
             return
         rows = [self.rows[run_id] for run_id in sorted(self.rows)]
         own = dict.fromkeys(name for row in rows for name in row if name != "error")
-        header = dict.fromkeys([*own, *RUN_METRICS, "error"])
-        with (
-            replacing(self._folder / RUNS) as draft,
-            draft.open("w", newline="", encoding="utf-8") as file,
-        ):
-            writer = csv.writer(file)
-            writer.writerow(map(_cell, header))
-            writer.writerows([_cell(row.get(name)) for name in header] for row in rows)
+        header = [*own, "error"]
+        _write_csv(self._folder / RUNS, header, ([row.get(n) for n in header] for row in rows))
+        for table, name in AS_CSV.items():
+            if parts := sorted((self._folder / table).glob("[!.]*.parquet")):
+                lines = (line.values() for p in parts for line in pq.read_table(p).to_pylist())
+                _write_csv(self._folder / name, list(TABLES[table]), lines)
         self._listed = len(rows)
+
+
+def _write_csv(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
 
 
 def _part_name(first: Row) -> str:

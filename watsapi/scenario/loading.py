@@ -5,18 +5,24 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from watsapi.errors import InputError, suggestion
-from watsapi.scenario.schema import FORMAT, Origin, Scenario
+from watsapi.scenario.base import FORMAT, AnyScenario, Origin
+from watsapi.scenario.fog import FogScenario
+from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
-from watsapi.scenario.sweep import dotted_items
+from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
 
-ScenarioLike = Scenario | str | os.PathLike[str]
+ScenarioLike = AnyScenario | str | os.PathLike[str]
+S = TypeVar("S", bound=AnyScenario)
+
+KINDS: dict[str, type[AnyScenario]] = {"tasks": Scenario, "fog": FogScenario}
+_BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
 def bundled_scenarios() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parents[1].glob("bundled/*.toml"))}
+    return {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
 
 
 def find(name: str | os.PathLike[str]) -> Path:
@@ -32,36 +38,70 @@ def find(name: str | os.PathLike[str]) -> Path:
     )
 
 
-def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> Scenario:
+def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> AnyScenario:
     """Read and check a scenario. `set` replaces dotted keys, as in {"workload.count": 20}."""
-    if isinstance(scenario, Scenario):
+    origin = _open(scenario, set or {})
+    return revise(_kind(origin), origin, set or {})
+
+
+def load_tasks(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> Scenario:
+    """Load a scenario for a use that only task scenarios have."""
+    origin = _open(scenario, set or {})
+    if _kind(origin) is not Scenario:
+        raise InputError(
+            f"{origin.label}: fog scenarios are simulation-only. Use `watsapi simulate`."
+        )
+    return revise(Scenario, origin, set or {})
+
+
+def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
+    if isinstance(scenario, AnyScenario):
         origin = scenario.origin
     else:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
-    changes = set or {}
-    origin = replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)})
-    return revise(origin, changes)
+    return replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)})
 
 
-def revise(origin: Origin, changes: Mapping[str, Any]) -> Scenario:
+def _kind(origin: Origin) -> type[AnyScenario]:
+    kind = str(origin.table.get("kind", "tasks"))
+    if kind not in KINDS:
+        raise InputError(f"{origin.label}: kind: there is no {kind!r}. {suggestion(kind, KINDS)}")
+    return KINDS[kind]
+
+
+def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
     """Return the scenario with some keys replaced, and no longer swept."""
     table = deepcopy(origin.table)
     if isinstance(sweep := table.setdefault("sweep", {}), dict):
         sweep = table["sweep"] = dict(dotted_items(sweep))
         for key in changes:
             sweep.pop(key, None)
-            if key == "scheduler.policy":
+            if key in POLICY_KEYS:
                 sweep.pop("policy", None)
     for key, value in changes.items():
+        _add_bundled_applications(table)
         path = key.split(".", 1 if key.startswith("sweep.") else -1)
         if path[0] == "scheduler" and "schedulers" in table:
             path[0] = "schedulers"
         _put(table, path, _plain(value), f"{origin.label}: {key}")
-    scenario = parse(Scenario, table, origin.label)
+    _add_bundled_applications(table)
+    scenario = parse(kind, table, origin.label)
     scenario._origin = replace(origin, table=table)
     return scenario
+
+
+def _add_bundled_applications(table: dict[str, Any]) -> None:
+    """Spell out those that users name, so that their keys can be set like any other."""
+    users, own = table.get("users"), table.get("applications", [])
+    if not (isinstance(users, list) and isinstance(own, list)):
+        return
+    named = [entry.get("application") for entry in users if isinstance(entry, dict)]
+    defined = [entry.get("name") for entry in own if isinstance(entry, dict)]
+    for path in sorted(_BUNDLED.glob("applications/*.toml")):
+        if path.stem in named and path.stem not in defined:
+            table["applications"] = own = [*own, read_toml(path, FORMAT)]
 
 
 def _put(table: Any, path: list[str], value: Any, place: str) -> None:

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES
-from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.sections import MistakeError, Name, Section, numbered
 from watsapi.scenario.units import Bandwidth, Flops, Joules, Seconds, Watts
 from watsapi.scenario.wireless import Signal
 
@@ -97,10 +97,7 @@ class NodeGroup(Section):
 
     @property
     def names(self) -> list[str]:
-        """The names of its nodes: numbered if `count` is given."""
-        if self.count is None:
-            return [self.name]
-        return [f"{self.name}-{number}" for number in range(1, self.count + 1)]
+        return numbered(self.name, self.count)
 
 
 class Noise(Section):

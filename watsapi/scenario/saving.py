@@ -7,14 +7,14 @@ from typing import Any
 import tomli_w
 
 from watsapi.files import replacing
-from watsapi.scenario.schema import FORMAT, Scenario
+from watsapi.scenario.base import FORMAT, AnyScenario
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections"}
 _CODE_KEYS = {"policy", "kernel"}
 
 
-def save(scenario: Scenario, path: Path, heading: str) -> None:
+def save(scenario: AnyScenario, path: Path, heading: str) -> None:
     """Write the scenario with its units as they were typed, under a comment."""
 
     def moved(name: str) -> str:

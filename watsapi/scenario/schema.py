@@ -1,41 +1,25 @@
-"""A whole scenario, and the checks that span its tables."""
+"""A whole task scenario, and the checks that span its tables."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from watsapi.errors import InputError, suggestion
+from watsapi.errors import suggestion
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_NODES, MAX_SITES
 from watsapi.scenario.platform import (
-    DeploymentOptions,
     Failure,
     Link,
     NodeGroup,
     Noise,
-    PlatformOptions,
     Site,
 )
-from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct
-from watsapi.scenario.sweep import Sweep
+from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
 from watsapi.scenario.units import Seconds
-from watsapi.scenario.wireless import Mobility, RadioOptions
+from watsapi.scenario.wireless import RadioOptions
 from watsapi.scenario.workload import Workload
 
-FORMAT = 1
 RESUBMISSIONS = 3
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a scenario came from: what to call it, its raw table, and where its files lie."""
-
-    label: str
-    table: dict[str, Any]
-    folder: Path
-    elsewhere: Mapping[str, Path] = field(default_factory=dict)
 
 
 def _times(value: object) -> object:
@@ -63,50 +47,23 @@ class SchedulerOptions(Section):
         return self
 
 
-class Scenario(Section):
-    """A checked scenario, in SI units. `load` makes one."""
-
-    format: int = Field(FORMAT, ge=1)
+class Scenario(AnyScenario):
     kind: Literal["tasks"] = "tasks"
-    name: Name
-    description: str = ""
-    seed: int = Field(1, ge=0, lt=2**63)
     sites: list[Site] = Field(default_factory=list, max_length=MAX_SITES)
     links: list[Link] = Field(default_factory=list)
     nodes: list[NodeGroup] = Field(default_factory=list)
-    platform: PlatformOptions = PlatformOptions()
-    deployment: DeploymentOptions = DeploymentOptions()
     scheduler: SchedulerOptions | None = None
     schedulers: list[SchedulerOptions] = Field(default_factory=list)
     workload: Workload
-    mobility: Mobility | None = None
     radio: RadioOptions | None = None
     noise: Noise = Noise()
     failures: list[Failure] = Field(default_factory=list)
-    sweep: Sweep = Sweep()
-
-    _origin: Origin = PrivateAttr()
-
-    @property
-    def origin(self) -> Origin:
-        return self._origin
 
     @property
     def scheduler_tables(self) -> dict[str, SchedulerOptions]:
         """Each scheduler's options, by their key in the file."""
         listed = {f"schedulers.{index}": table for index, table in enumerate(self.schedulers)}
         return listed or {"scheduler": self.scheduler or SchedulerOptions()}
-
-    def error(self, key: str, problem: str) -> InputError:
-        """Return an error that points at one of the scenario's keys."""
-        return InputError(f"{self._origin.label}: {key}: {problem}")
-
-    def path(self, key: str, name: str) -> Path:
-        """Find the file or folder that `key` names."""
-        path = self._origin.elsewhere.get(name) or self._origin.folder / Path(name).expanduser()
-        if not path.exists():
-            raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
-        return path
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -140,8 +97,8 @@ class Scenario(Section):
         names = [site.name for site in self.sites]
         if site is None and len(names) > 1:
             raise MistakeError(key, f"is missing. {suggestion('', names)}")
-        if site and names and site not in names:
-            raise MistakeError(key, f"there is no site {site!r}. {suggestion(site, names)}")
+        if site and names:
+            check_known(key, site, "site", names)
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:

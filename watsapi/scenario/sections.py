@@ -58,6 +58,16 @@ def check_distinct(key: str, names: Iterable[str]) -> None:
             raise MistakeError(key, f"{name!r} appears {count} times. Rename or remove one.")
 
 
+def check_known(key: str, name: str, what: str, names: Iterable[str]) -> None:
+    if name not in (known := list(names)):
+        raise MistakeError(key, f"there is no {what} {name!r}. {suggestion(name, known)}")
+
+
+def numbered(name: str, count: int | None) -> list[str]:
+    """Name the members of a group: by number, if it has a count."""
+    return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
+
+
 def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     try:
         table = tomllib.loads(read_text(path, MAX_TOML_BYTES))

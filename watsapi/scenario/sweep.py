@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from watsapi.scenario.limits import MAX_NODES, MAX_RUNS
 from watsapi.scenario.sections import MistakeError, Section
+
+POLICY_KEYS = ("scheduler.policy", "placement.policy")
 
 
 def _listed(value: Any) -> Any:
@@ -37,6 +39,9 @@ def dotted_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 class Sweep(Section):
+    # Keys without a dot that can be swept.
+    TOP_LEVEL: ClassVar[tuple[str, ...]] = ()
+
     policy: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)] | None = None
     workers: (
         Annotated[
@@ -59,9 +64,9 @@ class Sweep(Section):
         for key, value in dotted_items(table):
             if key == "seed":
                 raise MistakeError(key, "cannot be swept. Each of the repetitions has its own.")
-            if key == "scheduler.policy":
+            if key in POLICY_KEYS:
                 own["policy"] = value
-            elif "." not in key:
+            elif "." not in key and key not in cls.TOP_LEVEL:
                 own[key] = value
             elif isinstance(value, list):
                 swept[key] = value

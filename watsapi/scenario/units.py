@@ -66,7 +66,8 @@ FLOPS = Dimension(
         prefix + unit: Decimal(factor)
         for prefix, factor in _DECIMAL.items()
         for unit in ["f", "flop", "flops"]
-    },
+    }
+    | {"MI": Decimal(10**6), "MIPS": Decimal(10**6)},
     '"600Mf" or "1.5Gf"',
 )
 

@@ -35,7 +35,8 @@ VERSION: str = simgrid.simgrid_version
 Semaphore = simgrid.Semaphore
 sleep_for: Callable[[float], None] = simgrid.this_actor.sleep_for
 start_transfer: Callable[[Host, Host, int], Activity] = simgrid.Comm.sendto_async
-execute: Callable[[float], None] = simgrid.this_actor.execute
+start_executing: Callable[[float], Activity] = simgrid.this_actor.exec_async
+move_to: Callable[[Host], None] = simgrid.this_actor.set_host
 CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
 
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that

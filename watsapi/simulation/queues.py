@@ -32,8 +32,11 @@ class Line(Generic[T]):
         """Whether no item is waiting or being handled."""
         return not self.items and self._asleep == self._serving
 
-    def put(self, item: T) -> None:
-        self.items.append(item)
+    def put(self, item: T, first: bool = False) -> None:
+        if first:
+            self.items.appendleft(item)
+        else:
+            self.items.append(item)
         if self._asleep:
             self._asleep -= 1
             self._bell.release()

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from watsapi.core.task import COMPLETED, TIMED_OUT, Attempt
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.engine import Engine, execute
+from watsapi.simulation.engine import Engine, start_executing
 from watsapi.simulation.queues import Agenda, Line
 from watsapi.workloads.noise import Effort
 
@@ -63,7 +63,7 @@ class WorkerActor:
         attempt, bring_back = item
         flops, most = self._effort(attempt.task), self._timeout * self._node.speed
         attempt.start = self._engine.now()
-        execute(min(flops, most))
+        start_executing(min(flops, most)).wait()
         attempt.finish = self._engine.now()
         status = TIMED_OUT if flops > most else COMPLETED
         self.results.put(attempt.finish, (bring_back, attempt, status))

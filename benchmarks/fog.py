@@ -1,0 +1,61 @@
+"""Executions and transfers per second in the fog study, and the time that the whole study takes."""
+
+import argparse
+import shlex
+import subprocess
+import tempfile
+import time
+
+from throughput import HERE, run
+
+import watsapi
+
+
+def timed(**options):
+    began = time.perf_counter()
+    runs = watsapi.simulate("fog-rush-hour", **options).runs
+    return runs, time.perf_counter() - began
+
+
+def rate(policy, **changes):
+    runs, seconds = timed(policy=policy, set=changes)
+    return (runs.executions + runs.transfers).sum() / seconds, seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ifogsim", metavar="COMMAND", help="runs 10 s of the study in iFogSim")
+    parser.add_argument("--study", action="store_true", help="also run all 65 cases")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        run("-m", "watsapi", "render", "fog-rush-hour", "--out", folder)
+        printed = run(HERE / "s4u/pipelines.py", f"{folder}/platform.xml", "10")
+    operations, seconds = map(float, printed.split())
+    ours, taken = rate("fcfs", moved=0)
+    print(f"Bare tuned s4u script {operations / seconds:8,.0f} a second")
+    print(f"Watsapi               {ours:8,.0f} a second, {ours * seconds / operations:.2f} ×")
+    print(f"10 simulated seconds take {taken:.1f} s")
+    if arguments.ifogsim:
+        began = time.perf_counter()
+        subprocess.run(shlex.split(arguments.ifogsim), check=True, capture_output=True)
+        print(f"In iFogSim they take {time.perf_counter() - began:.1f} s")
+    overloads = {
+        "CPU": ("concurrent", {}),
+        "link": ("cloud-only", {"gateways.bandwidth": "1Mbps"}),
+    }
+    for name, (policy, changes) in overloads.items():
+        short, long = (rate(policy, moved=12, duration=s, **changes)[0] for s in (5, 20))
+        print(
+            f"With an overloaded {name}, a run 4 times as long keeps {long / short:.2f} of the rate"
+        )
+    if arguments.study:
+        runs, seconds = timed()
+        print(f"The whole study, {len(runs)} runs, takes {seconds:.0f} s. Loop delay in ms:")
+        delays = runs.pivot(
+            index="moved", columns="policy", values=["vsot_delay_s", "eegtbg_delay_s"]
+        )
+        print((1000 * delays).round().to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The applications that a fog scenario's users can name without defining them."""

@@ -1,0 +1,94 @@
+"""The cases of a fog scenario."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+from watsapi.core.policy import PolicyError, instantiate
+from watsapi.deployments.itineraries import Arrival, itinerary, visits
+from watsapi.deployments.placing import Placer
+from watsapi.deployments.rendering import render_deployment
+from watsapi.errors import RunError, WatsapiError
+from watsapi.experiment.policies import PLACING, FoundPolicy, PolicyFinder, check_params
+from watsapi.platforms.hardware import movement_of
+from watsapi.platforms.hierarchy import Hierarchy
+from watsapi.scenario.fog import FogScenario
+from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES
+from watsapi.usercode import user_traceback
+from watsapi.workloads.applications import peak_rates
+
+
+@dataclass(frozen=True)
+class FogCase:
+    scenario: FogScenario
+    swept: dict[str, Any]
+    policies: list[FoundPolicy]
+    hierarchy: Hierarchy
+    platform_file: Path
+    files: dict[str, Path] = field(default_factory=dict)
+    inputs: list[Path] = field(default_factory=list)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"moved": self.scenario.moved}
+
+    @property
+    def judged_by(self) -> list[str]:
+        used = [group.application for group in self.scenario.users]
+        timed = [app.name for app in self.scenario.applications if app.loops]
+        return [f"{name}_delay_s" for name in dict.fromkeys(used) if name in timed]
+
+    def start(self, seed: int) -> tuple[Placer, list[list[Arrival]]]:
+        """Place everything for time 0. Return the later arrivals too, grouped by their time."""
+        [found], scenario = self.policies, self.scenario
+        policy = instantiate(found.cls, found.accepted(scenario.placement.params), seed, 0)
+        placer = Placer(scenario, self.hierarchy, policy)
+        first, *later = (list(g) for _, g in groupby(itinerary(scenario, seed), lambda a: a.time))
+        placer.follow(first)
+        return placer, later
+
+    def deployment_xml(self, placer: Placer) -> str:
+        return render_deployment(self.scenario, "modules.xml.j2", instances=placer.nodes)
+
+    def xml(self, seed: int) -> tuple[str, str]:
+        try:
+            placer, _ = self.start(seed)
+        except Exception as error:
+            ours = isinstance(error, PolicyError | WatsapiError)
+            raise RunError(str(error) if ours else user_traceback(error)) from None
+        return self.platform_file.read_text("utf-8"), self.deployment_xml(placer)
+
+
+class FogCases:
+    """Makes the cases at each point of a sweep. Their platforms are written into `scratch`."""
+
+    def __init__(self, scratch: Path, classes: Mapping[str, type]) -> None:
+        self._scratch, self._numbers = scratch, count()
+        self._policies = PolicyFinder(PLACING, classes)
+
+    def __call__(self, scenario: FogScenario, swept: dict[str, Any]) -> list[FogCase]:
+        _check_size(scenario)
+        movement_of(scenario)
+        find, options = self._policies.find, scenario.placement
+        own = find(scenario, "placement.policy", options.policy)
+        others = [find(scenario, "policy", p) for p in dict.fromkeys(scenario.sweep.policy or [])]
+        check_params(scenario, "placement", options.params, [own, *others])
+        hierarchy = Hierarchy(scenario, visits(scenario))
+        file = self._scratch / f"platform-{next(self._numbers)}.xml"
+        file.write_text(hierarchy.render(), encoding="utf-8")
+        return [FogCase(scenario, swept, [policy], hierarchy, file) for policy in others or [own]]
+
+
+def _check_size(scenario: FogScenario) -> None:
+    named = {application.name: application for application in scenario.applications}
+    groups = [(group.count or 1, named[group.application]) for group in scenario.users]
+    if sum(users * len(application.modules) for users, application in groups) > MAX_INSTANCES:
+        raise scenario.error("users", f"they have over {MAX_INSTANCES:,} modules, the limit.")
+    messages = scenario.duration * sum(users * sum(peak_rates(app)) for users, app in groups)
+    if messages > MAX_MESSAGES:
+        raise scenario.error(
+            "duration",
+            f"makes {messages:.3g} messages, past the limit of {MAX_MESSAGES:,}. Cut it.",
+        )

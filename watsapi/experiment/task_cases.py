@@ -1,0 +1,125 @@
+"""The cases of a task scenario."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from watsapi.deployments.rendering import render_deployment
+from watsapi.deployments.roles import Deployment, deploy
+from watsapi.errors import suggestion
+from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
+from watsapi.platforms.nodes import Node
+from watsapi.platforms.platform import Platform
+from watsapi.scenario.schema import Scenario
+from watsapi.simulation.survey import survey
+from watsapi.workloads.generation import TaskSource
+
+
+@dataclass(frozen=True)
+class Case:
+    """One point of a sweep. `policies` has one entry per scheduler."""
+
+    scenario: Scenario
+    swept: dict[str, Any]
+    deployment: Deployment
+    policies: list[FoundPolicy]
+    source: TaskSource
+    platform: Platform
+    deployment_file: Path
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self.platform.nodes.values())
+
+    @property
+    def node_names(self) -> list[str]:
+        """The nodes that take part, of all the scenario's `nodes`."""
+        hosts = [post.node for post in self.deployment.schedulers]
+        return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
+
+    @property
+    def shares(self) -> list[float]:
+        return [post.options.share for post in self.deployment.schedulers]
+
+    @property
+    def failures(self) -> list[tuple[float, int]]:
+        """The scenario's failures of workers that take part, as (time, index) in order."""
+        indices = {node.name: index for index, node in enumerate(self.deployment.workers)}
+        return sorted((f.at, indices[f.node]) for f in self.scenario.failures if f.node in indices)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        modes = dict.fromkeys(post.options.dispatch for post in self.deployment.schedulers)
+        return {"dispatch": "+".join(modes), "workers": len(self.deployment.workers)}
+
+    @property
+    def judged_by(self) -> list[str]:
+        return ["completion_rate"] if self.deployment.devices else []
+
+    @property
+    def files(self) -> dict[str, Path]:
+        trace = self.scenario.workload.trace
+        traces = {trace: self.scenario.path("workload.trace", trace)} if trace else {}
+        return traces | self.source.work.files | self.platform.device_files
+
+    @property
+    def inputs(self) -> list[Path]:
+        return self.source.payloads.files
+
+    def xml(self, seed: int) -> tuple[str, str]:
+        return self.platform.file.read_text("utf-8"), self.deployment_file.read_text("utf-8")
+
+
+TaskRun = Run[Case]
+TaskPlan = Plan[Case]
+
+
+class TaskCases:
+    """Makes the cases at each point of a sweep. Their XML files are written into `scratch`."""
+
+    def __init__(self, scratch: Path, classes: Mapping[str, type]) -> None:
+        self._scratch, self._numbers = scratch, count()
+        self._policies = PolicyFinder(SCHEDULING, classes)
+        self._sources: dict[str, TaskSource] = {}
+
+    def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[Case]:
+        workload = scenario.workload.model_dump_json()
+        if workload not in self._sources:
+            self._sources[workload] = TaskSource(scenario)
+        source, line_ups = self._sources[workload], self._line_ups(scenario)
+        platform = Platform(scenario, self._new_file("platform"), survey)
+        _check_failures(scenario, platform)
+        counts: list[int | None] = [*(scenario.sweep.workers or [])]
+        cases = []
+        for workers in dict.fromkeys(counts or [None]):
+            roles, file = deploy(scenario, platform, workers), self._new_file("deployment")
+            xml = render_deployment(
+                scenario, "tasks.xml.j2", schedulers=roles.schedulers, workers=roles.workers
+            )
+            file.write_text(xml, encoding="utf-8")
+            cases += [Case(scenario, swept, roles, up, source, platform, file) for up in line_ups]
+        return cases
+
+    def _new_file(self, stem: str) -> Path:
+        return self._scratch / f"{stem}-{next(self._numbers)}.xml"
+
+    def _line_ups(self, scenario: Scenario) -> list[list[FoundPolicy]]:
+        """List the schedulers' policies: their own, or each swept one for all of them."""
+        find, tables = self._policies.find, scenario.scheduler_tables
+        labels = dict.fromkeys(scenario.sweep.policy or [])
+        swept = [find(scenario, "policy", label) for label in labels]
+        own = [find(scenario, f"{key}.policy", options.policy) for key, options in tables.items()]
+        for key, policy in zip(tables, own, strict=True):
+            check_params(scenario, key, tables[key].params, [policy, *swept])
+        return [[policy] * len(tables) for policy in swept] or [own]
+
+
+def _check_failures(scenario: Scenario, platform: Platform) -> None:
+    workers = [node.name for node in platform.nodes.values() if node.group]
+    for index, failure in enumerate(scenario.failures):
+        if failure.node not in workers:
+            hint = suggestion(failure.node, workers)
+            raise scenario.error(f"failures.{index}.node", f"no worker is {failure.node!r}. {hint}")

@@ -1,0 +1,66 @@
+"""What every kind of scenario has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PrivateAttr
+
+from watsapi.errors import InputError
+from watsapi.scenario.platform import DeploymentOptions, PlatformOptions
+from watsapi.scenario.sections import Name, Section
+from watsapi.scenario.sweep import Sweep
+from watsapi.scenario.wireless import Mobility
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a scenario came from: what to call it, its raw table, and where its files lie."""
+
+    label: str
+    table: dict[str, Any]
+    folder: Path
+    elsewhere: Mapping[str, Path] = field(default_factory=dict)
+
+
+class AnyScenario(Section):
+    """A checked scenario, in SI units. `load` makes one."""
+
+    format: int = Field(FORMAT, ge=1)
+    kind: str
+    name: Name
+    description: str = ""
+    seed: int = Field(1, ge=0, lt=2**63)
+    platform: PlatformOptions = PlatformOptions()
+    deployment: DeploymentOptions = DeploymentOptions()
+    mobility: Mobility | None = None
+    sweep: Sweep = Sweep()
+
+    _origin: Origin = PrivateAttr()
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def error(self, key: str, problem: str) -> InputError:
+        """Return an error that points at one of the scenario's keys."""
+        return InputError(f"{self._origin.label}: {key}: {problem}")
+
+    def path(self, key: str, name: str) -> Path:
+        """Find the file or folder that `key` names."""
+        path = self._origin.elsewhere.get(name) or self._origin.folder / Path(name).expanduser()
+        if not path.exists():
+            raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
+        return path
+
+    def xml_files(self) -> dict[str, Path]:
+        """Return the user's own platform file and templates, by their given names."""
+        names = {
+            "platform.file": self.platform.file,
+            "platform.template": self.platform.template,
+            "deployment.template": self.deployment.template,
+        }
+        return {name: self.path(key, name) for key, name in names.items() if name}
