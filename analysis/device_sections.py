@@ -12,7 +12,7 @@ from watsapi.analysis.device_plots import (
 )
 from watsapi.analysis.display import describe
 from watsapi.analysis.experiments import Experiment
-from watsapi.analysis.plots import line_figure
+from watsapi.analysis.plots import metric_plots
 from watsapi.analysis.report import Block, Plot
 from watsapi.results.layout import DEVICES, TRACKS
 
@@ -24,9 +24,7 @@ _CAUSES = ["lost_to_departure", "lost_to_battery"]
 def completion(cases: Cases) -> Iterator[Block]:
     if not set(_CAUSES) <= set(cases.metrics):
         return
-    for rows, x, keys in cases.panels("completion_rate"):
-        caption = "The share of the tasks whose result came back."
-        yield Plot(line_figure(rows, x, "completion_rate", keys), caption)
+    yield from metric_plots(cases, {"completion_rate": "The share of results that came back."})
     for experiment in cases.experiments:
         yield cases.grid(experiment, ["completion_rate", *_CAUSES, "giga_ops", "gips", "energy_j"])
 

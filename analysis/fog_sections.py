@@ -8,7 +8,7 @@ from watsapi.analysis.cases import Cases
 from watsapi.analysis.display import describe
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.fog_plots import delay_figure, placement_figure, topology_figure
-from watsapi.analysis.plots import MOST_LINES, line_figure
+from watsapi.analysis.plots import MOST_LINES, metric_plots
 from watsapi.analysis.report import Block, Plot
 from watsapi.results.layout import LINKS, LOOPS, PLACEMENT
 
@@ -20,7 +20,7 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
         "Topology": _topology(cases.experiments),
         "Loop delay": _delays(cases),
         "Delay over time": _live(cases.experiments),
-        "Network use and energy": _plots(cases, _USE),
+        "Network use and energy": metric_plots(cases, _USE),
         "Placement": _placements(cases.experiments),
     }
 
@@ -29,12 +29,6 @@ _USE = {
     "network_bytes": "The bytes that modules sent, counted on each link that they cross.",
     "energy_j": "The energy of all nodes and devices, from idle to busy power.",
 }
-
-
-def _plots(cases: Cases, captions: dict[str, str]) -> Iterator[Block]:
-    for metric, caption in captions.items():
-        for rows, x, keys in cases.panels(metric):
-            yield Plot(line_figure(rows, x, metric, keys), caption)
 
 
 def _delays(cases: Cases) -> Iterator[Block]:
@@ -46,7 +40,7 @@ def _delays(cases: Cases) -> Iterator[Block]:
             captions[name] = (
                 "Loops under way at the end. A backlog shows here, and not in the mean."
             )
-    return _plots(cases, captions)
+    return metric_plots(cases, captions)
 
 
 def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:

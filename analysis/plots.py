@@ -1,6 +1,6 @@
 """Line plots of a metric, with 95 % intervals, that stay readable in grey."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from watsapi.analysis.cases import ORIGIN, Cases
 from watsapi.analysis.display import describe, heading, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import margin
+from watsapi.analysis.report import Plot
 from watsapi.errors import InputError, suggestion
 
 MOST_LINES = 24
@@ -30,6 +31,13 @@ class Guide:
     label: str
     x: "pd.Series[float]"
     y: "pd.Series[float]"
+
+
+def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
+    """Plot each metric that the cases have, once for each scenario."""
+    for metric, caption in captions.items():
+        for rows, x, keys in cases.panels(metric):
+            yield Plot(line_figure(rows, x, metric, keys), caption)
 
 
 def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:

@@ -15,7 +15,7 @@ from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.fog_sections import fog_sections
 from watsapi.analysis.gantt import gantt_figure
 from watsapi.analysis.overhead import Fit, fit
-from watsapi.analysis.plots import Guide, line_figure
+from watsapi.analysis.plots import Guide, line_figure, metric_plots
 from watsapi.analysis.ranking import TIES
 from watsapi.analysis.report import Block, Folded, Notes, Plot, Section, Subheading
 from watsapi.errors import InputError
@@ -43,6 +43,7 @@ def sections(
     content = {
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
+        "Deadlines and cost": _service(cases),
         "Completion": completion(cases),
         "Devices": devices(cases.experiments),
         "Makespan": _makespan(cases, fits),
@@ -136,6 +137,12 @@ def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterat
     yield "Figures are means across repetitions. Error bars and ± give 95 % intervals."
     if notes:
         yield Notes(notes)
+
+
+def _service(cases: Cases) -> Iterator[Block]:
+    if any("success_rate" in experiment.judged_by for experiment in cases.experiments):
+        yield from metric_plots(cases, {"success_rate": "The share of results back in time."})
+    yield from metric_plots(cases, {"cost": "The sum of each worker's price times its busy time."})
 
 
 def _makespan(cases: Cases, fits: _Fits) -> Iterator[Block]:

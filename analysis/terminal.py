@@ -13,7 +13,10 @@ from watsapi.analysis.ranking import TIES
 
 _MOST_ERRORS = 8
 _MOST_CASES = 30
-_BESIDE = {"completion_rate": ["makespan_s", "gips", "energy_j"]}
+_BESIDE = {
+    "completion_rate": ["makespan_s", "gips", "energy_j"],
+    "success_rate": ["mean_response_s", "utilization", "cost"],
+}
 
 
 def screen(

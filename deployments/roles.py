@@ -122,4 +122,7 @@ def _spec(index: int, node: Node, route: Route) -> WorkerSpec:
         bandwidth=route.bandwidth,
         overhead=route.overhead,
         price=node.price,
+        kind=node.kind,
+        slowdown=node.slowdown,
+        resources=node.resources,
     )

@@ -1,7 +1,9 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
 from dataclasses import dataclass, field
+from math import inf
 
+from watsapi.core.task import RESOURCES
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.profiles import Load
@@ -20,10 +22,17 @@ class Node:
     group: str | None = None
     advertised_speed: float | None = None
     price: float = 0.0
+    kind: str = ""
+    slowdown: float = 1.0
+    resources: tuple[float, ...] = (inf,) * len(RESOURCES)
     idle_power: float | None = None
     busy_power: float | None = None
     device: DeviceSpec | None = field(default=None, hash=False)
     background: Load | None = field(default=None, hash=False)
+
+    def drag(self, kind: str) -> float:
+        """Return how many times longer than usual it takes over a task of some kind."""
+        return self.slowdown if kind and self.kind and kind != self.kind else 1.0
 
     @property
     def radio_bandwidth(self) -> float | None:
@@ -52,6 +61,9 @@ def listed_nodes(scenario: Scenario, hardware: Hardware) -> dict[str, Node]:
             group.name,
             group.advertised_speed,
             group.price,
+            group.kind or "",
+            group.slowdown,
+            tuple(inf if amount is None else amount for _, amount in group.resources),
             group.idle_power,
             group.busy_power,
             hardware.device(index, name),

@@ -71,12 +71,14 @@ def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
 
 
 def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
-    """Return how a node finds a policy, and the files to push for that."""
+    """Return how a node finds a policy, and the files to push for that. Weights have no name."""
     if policy.is_bundled:
         return {"file": None, "policy": policy.label}, {}
+    folder = f"policy-{id(policy):x}"
+    if policy.file and policy.weights:
+        return {"file": f"{folder}/weights", "policy": None}, {f"{folder}/weights": policy.file}
     name = policy.label.rpartition(":")[2]
     file = policy.file or _file_of(policy.cls)
-    folder = f"policy-{id(policy):x}"
     files = {f"{folder}/{path.name}": path for path in with_imported_neighbours(file)}
     return {"file": f"{folder}/{file.name}", "policy": name}, files
 

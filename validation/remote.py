@@ -32,6 +32,7 @@ PUSHED = (
     "policies/*.py",
     "platforms/__init__.py",
     "platforms/devices/*.py",
+    "trained/*.py",
     "validation/__init__.py",
     "validation/node/*.py",
     "workloads/__init__.py",

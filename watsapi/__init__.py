@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from watsapi.errors import RunError as RunError
     from watsapi.errors import WatsapiError as WatsapiError
     from watsapi.experiment.simulating import simulate as simulate
+    from watsapi.learning import make_env as make_env
+    from watsapi.learning import train as train
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
     from watsapi.validation.calibration.calibrating import calibrate as calibrate
@@ -38,8 +40,10 @@ _HOMES = {
     "compare": "analysis.comparison",
     "fit": "analysis.overhead",
     "load": "scenario.loading",
+    "make_env": "learning",
     "probe": "validation.calibration.probing",
     "simulate": "experiment.simulating",
+    "train": "learning",
     "validate": "validation.campaign",
 }
 

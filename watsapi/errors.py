@@ -1,6 +1,7 @@
 """The exceptions that Watsapi raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +19,18 @@ class RunError(WatsapiError):
 
 class WatsapiWarning(UserWarning):
     """A run went ahead, but its results may not mean what they seem to."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failure to import an optional library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which comes with the {extra} extra. Install it with: "
+            f"pip install 'watsapi[{extra}]', or in a clone: pip install -e '.[{extra}]'"
+        ) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -5,13 +5,15 @@ from math import inf
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
+from watsapi.scenario.workload import Needs
 from watsapi.workloads.payloads import Payloads, payloads_of
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers, TaskSet
-from watsapi.workloads.traces import read_trace
+from watsapi.workloads.traces import NEEDS, read_trace
 from watsapi.workloads.work import work_of
 
 # What policies are told of tasks whose flops nobody has measured yet.
@@ -57,7 +59,27 @@ class TaskSource:
             output_bytes=self._sizes("output_bytes", workload.output, payloads.output_sizes, seed),
             arrival=arrival,
             deadline=self._traced("deadline_s", deadline),
-            kind=self._trace.get("kind", np.full(self.count, "", dtype=object)),
+            kind=self._kinds(seed),
+            needs=self._needs(seed),
+        )
+
+    @property
+    def has_needs(self) -> bool:
+        return self._workload.needs is not None or not self._trace.keys().isdisjoint(NEEDS)
+
+    def _kinds(self, seed: int) -> NDArray[np.object_]:
+        shares = self._workload.kinds or {"": 1.0}
+        chances = np.array(list(shares.values())) / sum(shares.values())
+        drawn = stream(seed, "kind").choice(np.array(list(shares), object), self.count, p=chances)
+        traced = self._trace.get("kind", drawn)
+        return np.where(traced == "", drawn, traced)
+
+    def _needs(self, seed: int) -> Floats:
+        if not self.has_needs:
+            return np.empty((self.count, 0))
+        stated = zip(NEEDS, self._workload.needs or Needs(), strict=True)
+        return np.column_stack(
+            [self._traced(name, self._draw(need or 0.0, seed, name)) for name, (_, need) in stated]
         )
 
     def _arrivals(self, seed: int) -> Floats:

@@ -16,7 +16,10 @@ _CHUNK = 4096
 
 @dataclass(frozen=True)
 class TaskSet:
-    """Tasks in order of arrival; a task's id is its row. The columns follow `Task`'s fields."""
+    """Tasks in order of arrival; a task's id is its row. The columns follow `Task`'s fields.
+
+    `needs` has a column for each resource, or none.
+    """
 
     flops: Floats
     input_bytes: Integers
@@ -24,17 +27,19 @@ class TaskSet:
     arrival: Floats
     deadline: Floats
     kind: NDArray[np.object_]
+    needs: Floats
 
     def __len__(self) -> int:
         return len(self.flops)
 
     def tasks(self, ids: Integers) -> Iterator[Task]:
         """Make the tasks as they are needed, so that a long run need not hold them all."""
-        columns = [getattr(self, field) for field in Task._fields[1:]]
+        columns = [getattr(self, field) for field in Task._fields[1:-1]]
         for start in range(0, len(ids), _CHUNK):
             rows = ids[start : start + _CHUNK]
             values = [column[rows].tolist() for column in columns]
-            yield from map(Task._make, zip(rows.tolist(), *values, strict=True))
+            needs = map(tuple, self.needs[rows].tolist()) if self.needs.size else [()] * len(rows)
+            yield from map(Task._make, zip(rows.tolist(), *values, needs, strict=True))
 
     def split(self, shares: Sequence[float]) -> list[Integers]:
         """Deal out the ids so that at any time each scheduler has had close to its share."""

@@ -10,12 +10,16 @@ from watsapi.scenario.limits import MAX_TASKS
 from watsapi.tables import Table, read_table
 
 MAX_VALUE = 1e18
+NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
 
 
 def read_trace(path: Path, *, relative_deadlines: bool) -> dict[str, NDArray[Any]]:
     """Return the trace's columns in order of arrival. Empty cells are NaN; deadlines absolute."""
     table = read_table(
-        path, ["arrival_s", "flops"], ["input_bytes", "output_bytes", "deadline_s"], ["kind"]
+        path,
+        ["arrival_s", "flops"],
+        ["input_bytes", "output_bytes", "deadline_s", *NEEDS],
+        ["kind"],
     )
     if len(table.lines) > MAX_TASKS:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")

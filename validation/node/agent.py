@@ -55,7 +55,7 @@ class Agent:
             self._cores.close()
         self._cores = Cores(kernel, cores, pace, timeout)
 
-    def load_policy(self, file: "str | None", policy: str) -> None:
+    def load_policy(self, file: "str | None", policy: "str | None") -> None:
         from watsapi.validation.node.scheduling import policy_class
 
         policy_class(file, policy)

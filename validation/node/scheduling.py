@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import time
 from collections import deque
@@ -10,7 +11,7 @@ from math import inf, isnan
 from queue import Empty, SimpleQueue
 from typing import Sequence
 
-from watsapi.core.policy import Policy, instantiate
+from watsapi.core.policy import Policy, PolicyError, instantiate
 from watsapi.core.scheduler import Scheduler
 from watsapi.core.task import (
     COMPLETED,
@@ -56,10 +57,11 @@ class RealScheduler:
         self._keys = count()
         self._awaited: int | None = None
         policy = policy_class(orders["file"], orders["policy"])
+        params = orders["params"] if orders["policy"] else {"weights": orders["file"]}
         devices = {index: DeviceSpec.restore(fields) for index, fields in orders["devices"]}
         self._last_active = 0.0
         self._core = Scheduler(
-            instantiate(policy, orders["params"], orders["seed"], orders["index"]),
+            instantiate(policy, params, orders["seed"], orders["index"]),
             list(self._specs.values()),
             [Task(*fields) for fields in orders["tasks"]],
             index=orders["index"],
@@ -126,15 +128,17 @@ class RealScheduler:
         suffix, data = self._inputs[task.id % len(self._inputs)] if self._inputs else ("", b"")
         if self._inputs:
             attempt.input_bytes = len(data)
-        runtime = task.flops / self._specs[link.index].speed
+        spec = self._specs[link.index]
+        # The stated work stands in for a mismatch of kinds, which real nodes do not have.
+        flops = task.flops * (spec.slowdown if "" != task.kind != spec.kind != "" else 1)
         message = {
             "op": "task",
             "key": key,
-            "flops": task.flops,
+            "flops": flops,
             "padding": attempt.input_bytes,
             "output_bytes": task.output_bytes,
             "suffix": suffix,
-            "timeout": self._orders["timeout"] or default_timeout(runtime),
+            "timeout": self._orders["timeout"] or default_timeout(flops / spec.speed),
         }
         link.open[key] = attempt
         self._awaited = key if self._core.rounds else None
@@ -217,7 +221,13 @@ def default_timeout(runtime: float) -> float:
     return max(LEAST_TIMEOUT_S, TIMEOUT_IN_RUNTIMES * runtime)
 
 
-def policy_class(file: str | None, name: str) -> type[Policy]:
+def policy_class(file: str | None, name: str | None) -> type[Policy]:
+    if name is None:
+        if importlib.util.find_spec("numpy") is None:
+            raise PolicyError("a trained policy needs numpy on its scheduler's node. Install it.")
+        from watsapi.trained.policy import Trained
+
+        return Trained
     if file is None:
         return BUNDLED[name]
     cls: type[Policy] = getattr(load_file(os.path.abspath(file)), name)

@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from watsapi.cli import analysing, calibrating, running, starting, testbeds
+from watsapi.cli import analysing, calibrating, running, starting, testbeds, training
 from watsapi.errors import InputError, WatsapiError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in starting, running, testbeds, calibrating, analysing:
+for group in starting, running, testbeds, calibrating, training, analysing:
     app.add_typer(group.commands)
 
 

@@ -36,10 +36,15 @@ class OneByOne:
     def pick(self, workers: Collection[Worker]) -> tuple[Task, Worker] | None:
         while self._unasked:
             task = self._unasked.popleft()
-            worker = self._choose(task, list(workers))
+            able = [w for w in workers if w.fits(task)] if task.needs else list(workers)
+            worker = self._choose(task, able) if able else None
             if worker is None:
                 self._held.append(task)
-            elif type(worker) is Worker and worker in workers:
+            elif (
+                type(worker) is Worker
+                and worker in workers
+                and (not task.needs or worker.fits(task))
+            ):
                 return task, worker
             else:
                 raise PolicyError(
@@ -81,7 +86,9 @@ class Planned:
             if self._plan is None:
                 self._plan = self._new_plan(workers)
             for pair in self._plan:
-                return self._take(pair, workers)
+                task, worker = self._checked(pair, workers)
+                if worker.fits(task):
+                    return self._tasks.pop(task.id), worker
             self._plan = None
         return None
 
@@ -92,11 +99,11 @@ class Planned:
             raise PolicyError(f"schedule() returned {plan!r:.80}. Yield (task, worker) pairs.")
         return iter(plan)
 
-    def _take(self, pair: object, workers: Collection[Worker]) -> tuple[Task, Worker]:
+    def _checked(self, pair: object, workers: Collection[Worker]) -> tuple[Task, Worker]:
         if isinstance(pair, (tuple, list)) and list(map(type, pair)) == [Task, Worker]:
             task, worker = pair
             if task.id in self._tasks and worker in workers:
-                return self._tasks.pop(task.id), worker
+                return task, worker
         raise PolicyError(
             f"schedule() yielded {pair!r:.200}. "
             "Yield (task, worker) pairs from those it was given, and each task once."

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from math import inf, nan
+from operator import le
 from typing import Collection, Iterable, Sequence
 
 from watsapi.core.pending import OneByOne, Planned
 from watsapi.core.policy import Policy, overrides
 from watsapi.core.records import NO_WORKER, Records
-from watsapi.core.task import COMPLETED, LOSSES, UNSCHEDULED, Attempt, Outcome, Task
+from watsapi.core.task import COMPLETED, LOSSES, REJECTED, UNSCHEDULED, Attempt, Outcome, Task
 from watsapi.core.worker import Clock, Ledger, Report, Worker, WorkerSpec
 
 
@@ -78,7 +79,10 @@ class Scheduler:
         if self.next_arrival > now:
             return False
         while self._upcoming is not None and self._upcoming.arrival <= now:
-            self._pending.add(self._upcoming)
+            if self._upcoming.needs and not self._could_ever_run(self._upcoming):
+                self._records.add(Attempt(self._upcoming, NO_WORKER), 0, REJECTED, nan)
+            else:
+                self._pending.add(self._upcoming)
             self._upcoming = next(self._arrivals, None)
         self._pending.reconsider(at_once=True)
         return True
@@ -154,6 +158,9 @@ class Scheduler:
             number = self._resubmitted.get(task.id, 0)
             self._records.add(Attempt(task, NO_WORKER), number, UNSCHEDULED, nan)
         return self._records
+
+    def _could_ever_run(self, task: Task) -> bool:
+        return any(all(map(le, task.needs, own.spec.resources)) for own in self._ledgers.values())
 
     def _start_round(self) -> None:
         self._served.clear()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 COMPLETED = "completed"
 UNSCHEDULED = "unscheduled"
+REJECTED = "rejected"
 KERNEL_ERROR = "kernel_error"
 TIMED_OUT = "timed_out"
 WORKER_DIED = "worker_died"
@@ -19,11 +20,15 @@ DEVICE_LOSSES = tuple(
 )
 # Attempts that another worker, or another try, might complete.
 LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES)
-STATUSES = (COMPLETED, UNSCHEDULED, KERNEL_ERROR, *LOSSES)
+STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES)
+RESOURCES = ("cpu", "ram", "bandwidth", "storage")
 
 
 class Task(NamedTuple):
-    """A piece of work. Times are seconds since the run began; no deadline is infinity."""
+    """A piece of work. Times are seconds since the run began; no deadline is infinity.
+
+    `needs` is empty, or has an amount of each of `RESOURCES`, held from assignment to return.
+    """
 
     id: int
     flops: float
@@ -32,6 +37,7 @@ class Task(NamedTuple):
     arrival: float = 0.0
     deadline: float = inf
     kind: str = ""
+    needs: tuple[float, ...] = ()
 
 
 class Outcome(NamedTuple):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass
 from math import inf
+from operator import add, le, sub
 from typing import NamedTuple
 
-from watsapi.core.task import Task
+from watsapi.core.task import RESOURCES, Task
 
 REPORTS_KEPT = 16
 # A radio carries messages above this size at a better rate.
@@ -27,6 +28,9 @@ class WorkerSpec:
     bandwidth: float = inf
     overhead: float = 0.0
     price: float = 0.0
+    kind: str = ""
+    slowdown: float = 1.0
+    resources: tuple[float, ...] = (inf,) * len(RESOURCES)
 
 
 class Report(NamedTuple):
@@ -56,6 +60,7 @@ class Ledger:
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
         self.first_free = 0.0
+        self.free = tuple(spec.resources)
         self._slot_backlog = [0.0] * spec.cores
         self.bandwidth = self.bulk_bandwidth = spec.bandwidth
         self.battery = 1.0
@@ -85,6 +90,8 @@ class Ledger:
         self._slot_backlog[slot] += runtime
         self.queued += 1
         self.backlog_flops += task.flops
+        if task.needs:
+            self.free = tuple(map(sub, self.free, task.needs))
         return slot
 
     def release(self, task: Task, slot: int) -> None:
@@ -95,6 +102,8 @@ class Ledger:
         self.free_at[slot] = finished + self._slot_backlog[slot]
         self.queued -= 1
         self.backlog_flops -= task.flops
+        if task.needs:
+            self.free = tuple(map(add, self.free, task.needs) if self.queued else spec.resources)
         if not self.queued:  # Rounding must not make one idle worker look busier than another.
             self.backlog_flops = 0.0
             self._slot_backlog = [0.0] * spec.cores
@@ -141,6 +150,26 @@ class Worker:
     def price(self) -> float:
         """The cost of a second of its time."""
         return self._spec.price
+
+    @property
+    def kind(self) -> str:
+        """The kind of task that it suits; empty if it suits all."""
+        return self._spec.kind
+
+    @property
+    def resources(self) -> tuple[float, ...]:
+        """Its cpu, ram, bandwidth and storage, in the order of a task's `needs`."""
+        return tuple(self._spec.resources)
+
+    @property
+    def free(self) -> tuple[float, ...]:
+        """What its `queued` tasks leave of its `resources`."""
+        return self._ledger.free
+
+    @property
+    def free_at(self) -> float:
+        """When it last had a core come free, or is next expected to."""
+        return self._ledger.first_free
 
     @property
     def queued(self) -> int:
@@ -199,7 +228,14 @@ class Worker:
 
     def runtime(self, task: Task) -> float:
         """Estimate the seconds it would compute `task` for."""
-        return task.flops / self._spec.speed
+        spec = self._spec
+        if task.kind and spec.kind and task.kind != spec.kind:
+            return task.flops * spec.slowdown / spec.speed
+        return task.flops / spec.speed
+
+    def fits(self, task: Task) -> bool:
+        """Tell whether it has the resources free that `task` needs."""
+        return all(map(le, task.needs, self._ledger.free))
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""

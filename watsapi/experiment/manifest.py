@@ -22,7 +22,9 @@ def describe(
     copies: dict[str, Path] = {}
     named = {n: p for c in plan.cases for n, p in (c.scenario.xml_files() | dict(c.files)).items()}
     policies = {p.label: p for case in plan.cases for p in case.policies}.values()
-    for label, file in ((p.label, p.file) for p in policies if p.file):
+    named |= {p.label: p.file for p in policies if p.file and p.weights}
+    trained = [f"{p.label} was {p.weights.about['trained']}." for p in policies if p.weights]
+    for label, file in ((p.label, p.file) for p in policies if p.file and not p.weights):
         folder = Path(label.rpartition(":")[0]).parent
         named |= {str(folder / path.name): path for path in with_imported_neighbours(file)}
     for name, path in named.items():
@@ -47,7 +49,7 @@ def describe(
             "python": platform.python_version(),
             "simgrid": more.pop("simgrid", None),
         },
-        "notes": [],
+        "notes": [*more.pop("notes", []), *trained],
     }
     return manifest | more, copies
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy, overrides
-from watsapi.errors import suggestion
+from watsapi.errors import InputError, suggestion
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.scenario.base import AnyScenario
+from watsapi.trained.policy import Trained
+from watsapi.trained.weights import Weights, read_weights
 from watsapi.usercode import load_file, user_traceback
 
 
@@ -36,6 +38,7 @@ class FoundPolicy:
     label: str
     cls: type[Any]
     file: Path | None = None
+    weights: Weights | None = None
 
     @property
     def is_bundled(self) -> bool:
@@ -43,6 +46,8 @@ class FoundPolicy:
 
     def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Keep the parameters that its constructor takes, as other policies share them."""
+        if self.weights:
+            return {"weights": str(self.file)}
         if not params:
             return {}
         known = inspect.signature(self.cls).parameters
@@ -93,10 +98,13 @@ def check_params(
 
 def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
     file, _, name = (label, "", "") if label.endswith(".py") else label.rpartition(":")
+    if family is SCHEDULING and not label.endswith(".py") and _is_file(scenario, label):
+        return _from_weights(scenario, key, label)
     if not file:
         hint = suggestion(label, family.bundled)
         raise scenario.error(
-            key, f"there is no policy {label!r}. {hint} Give your own as file.py:Class."
+            key,
+            f"there is no policy {label!r}. {hint} Or give file.py:Class, or a trained file.",
         )
     path = scenario.path(key, file)
     try:
@@ -114,3 +122,18 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
         problem = f"has no policy {name!r}" if name else f"needs a class, as in {file}:Class"
         raise scenario.error(key, f"{file} {problem}. {hint}")
     return FoundPolicy(label, classes[name], path)
+
+
+def _is_file(scenario: AnyScenario, name: str) -> bool:
+    try:
+        return scenario.path("policy", name).is_file()
+    except (InputError, OSError):
+        return False
+
+
+def _from_weights(scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
+    path = scenario.path(key, label)
+    try:
+        return FoundPolicy(label, Trained, path, read_weights(str(path)))
+    except ValueError as error:
+        raise scenario.error(key, f"{label} {error}") from None

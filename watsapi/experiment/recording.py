@@ -40,7 +40,7 @@ def record(
     try:
         with Store(folder, *describe(plan, source, **about), overwrite=overwrite) as store:
             runs = [run for run in plan if run.id not in store.rows]
-            with _progress_bar() as bar, closing(make(runs)) as outcomes:
+            with progress_bar() as bar, closing(make(runs)) as outcomes:
                 title = escape(f"{plan.scenario.name}, {source}")
                 line = bar.add_task(title, total=len(plan), completed=len(store.rows))
                 for run, outcome in zip(runs, outcomes, strict=False):
@@ -94,7 +94,7 @@ def _row(run: Run[AnyCase], source: str, status: str) -> dict[str, Any]:
     }
 
 
-def _progress_bar() -> Progress:
+def progress_bar() -> Progress:
     """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
     console = Console(stderr=True)
     return Progress(

@@ -44,10 +44,9 @@ def simulate(
                 yield answer.message if isinstance(answer, Failure) else answer
 
     with planned(scenario, options) as plan:
-        if any(isinstance(case, Case) and not case.source.knows_flops for case in plan.cases):
-            raise plan.scenario.error(
-                "workload.flops", "a simulation needs it. State it, or run `watsapi calibrate`."
-            )
+        for case in plan.cases:
+            if isinstance(case, Case):
+                case.check_flops_are_known()
         return record(plan, make, source="simulated", out=out, overwrite=overwrite, simgrid=VERSION)
 
 

@@ -37,6 +37,8 @@ def tabulate(
     capacity = sum(node.speed * node.cores for node in deployment.workers)
     metrics = summarize(attempts, warmup=run.case.scenario.workload.warmup, capacity=capacity)
     metrics |= _usage(deployment.workers, attempts, history)
+    if tasks.needs.size:
+        metrics["resource_utilization"] = _resource_utilization(deployment.workers, tasks, attempts)
     finished = Finished(metrics, {TASKS: Rows(attempts, names)})
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
@@ -87,6 +89,19 @@ def _usage(
             extra = (node.busy_power - node.idle_power) * busy[index] / node.cores
             joules.append(node.idle_power * duration + extra)
     return usage | ({"energy_j": sum(joules)} if joules else {})
+
+
+def _resource_utilization(
+    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]
+) -> float:
+    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5)."""
+    held = np.nan_to_num(attempts["end_s"] - attempts["dispatch_s"]) @ tasks.needs[attempts["task"]]
+    offered = np.sum([node.resources for node in workers], axis=0)
+    limited = np.isfinite(offered) & (offered > 0)
+    duration = np.nan_to_num(attempts["end_s"]).max()
+    if not (duration and limited.any()):
+        return np.nan
+    return float((held[limited] / offered[limited]).mean() / duration)
 
 
 def _connection_traces(run: TaskRun, history: History) -> dict[str, bytes]:

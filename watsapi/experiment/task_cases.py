@@ -57,7 +57,16 @@ class Case:
 
     @property
     def judged_by(self) -> list[str]:
+        if self.scenario.workload.deadline:
+            return ["success_rate"]
         return ["completion_rate"] if self.deployment.devices else []
+
+    @property
+    def features(self) -> str:
+        """Which set of features a learned policy sees here."""
+        if self.deployment.devices:
+            return "devices"
+        return "resources" if self.source.has_needs else "tasks"
 
     @property
     def files(self) -> dict[str, Path]:
@@ -68,6 +77,12 @@ class Case:
     @property
     def inputs(self) -> list[Path]:
         return self.source.payloads.files
+
+    def check_flops_are_known(self) -> None:
+        if not self.source.knows_flops:
+            raise self.scenario.error(
+                "workload.flops", "a simulation needs it. State it, or run `watsapi calibrate`."
+            )
 
     def xml(self, seed: int) -> tuple[str, str]:
         return self.platform.file.read_text("utf-8"), self.deployment_file.read_text("utf-8")
@@ -101,6 +116,8 @@ class TaskCases:
             )
             file.write_text(xml, encoding="utf-8")
             cases += [Case(scenario, swept, roles, up, source, platform, file) for up in line_ups]
+        for case in cases:
+            _check_trained(case)
         return cases
 
     def _new_file(self, stem: str) -> Path:
@@ -115,6 +132,14 @@ class TaskCases:
         for key, policy in zip(tables, own, strict=True):
             check_params(scenario, key, tables[key].params, [policy, *swept])
         return [[policy] * len(tables) for policy in swept] or [own]
+
+
+def _check_trained(case: Case) -> None:
+    for policy in case.policies:
+        if policy.weights and (
+            why := policy.weights.misfit(case.features, case.settings["workers"])
+        ):
+            raise case.scenario.error("policy", f"{policy.label} does not fit: {why}")
 
 
 def _check_failures(scenario: Scenario, platform: Platform) -> None:

@@ -44,7 +44,7 @@ def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
         WorkerActor(
             engine,
             node,
-            effort(node.name),
+            effort(node),
             timeout,
             executes=bool(own_xml) and not (node.device or node.background),
         )

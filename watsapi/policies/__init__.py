@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from watsapi.core.policy import Policy
-from watsapi.policies import classic, dew, stay_aware
+from watsapi.policies import classic, cloud, dew, stay_aware
 
-BUNDLED: dict[str, type[Policy]] = {**classic.POLICIES, **dew.POLICIES, **stay_aware.POLICIES}
+BUNDLED: dict[str, type[Policy]] = {
+    name: policy
+    for module in (classic, cloud, dew, stay_aware)
+    for name, policy in module.POLICIES.items()
+}

@@ -73,11 +73,20 @@ class EarliestDeadlineFirst(Policy):
 
 
 def soonest_done(task: Task, workers: list[Worker]) -> Worker:
-    return min(workers, key=lambda w: w.expected_wait + w.runtime(task))
+    return min(_fitting(task, workers), key=lambda w: w.expected_wait + w.runtime(task))
 
 
 def soonest_back(task: Task, workers: list[Worker]) -> Worker:
-    return min(workers, key=lambda w: w.expected_wait + w.transfer_time(task) + w.runtime(task))
+    return min(_fitting(task, workers), key=lambda w: time_to_result(task, w))
+
+
+def time_to_result(task: Task, worker: Worker) -> float:
+    return worker.expected_wait + worker.transfer_time(task) + worker.runtime(task)
+
+
+def _fitting(task: Task, workers: list[Worker]) -> list[Worker]:
+    """With none that fits, any will do: the scheduler then holds the task."""
+    return ([w for w in workers if w.fits(task)] if task.needs else None) or workers
 
 
 POLICIES: dict[str, type[Policy]] = {

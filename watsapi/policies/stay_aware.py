@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from math import erf, inf, sqrt
+from math import erf, exp, inf, sqrt
 from typing import NamedTuple, Sequence
 
 from watsapi.core.policy import Policy
 from watsapi.core.task import Task
 from watsapi.core.worker import Report, Worker
 
-# Distances are in units of the access point's range. These describe people on foot.
+# Distances are in units of the access point's range.
 DB_PER_TENFOLD_DISTANCE = 30.0
-READING_ERROR = 0.2
+READING_ERROR = 0.23
 WANDERING_PER_S = 0.001
-TYPICAL_SPEED = 0.02
-# Absent evidence, a device is taken to have stayed this long once.
-BENEFIT_OF_THE_DOUBT_S = 600.0
+# A position says nothing more once devices have had the time to go this far.
+FORGOTTEN_AFTER = 0.3
+# What is assumed before there is evidence: people on foot, who stay for a few minutes.
+TYPICAL_SPEED = 0.015
+TYPICAL_STAY_S = 200.0
 
 
 class Outlook(NamedTuple):
@@ -25,6 +27,7 @@ class Outlook(NamedTuple):
     distance: float
     outward_speed: float
     error: float
+    foresight: float
     mean_stay: float
     empty_at: float
 
@@ -39,6 +42,8 @@ class StayAware(Policy):
         self.edge_dbm, self.departures = edge_dbm, 1
         self.outlooks: dict[int, Outlook] = {}
         self.charges: dict[int, list[Report]] = {}
+        # A weighted sum of the devices' squared speeds, net of noise, and the sum of the weights.
+        self.speed_squares, self.speed_weights = 1.0, TYPICAL_SPEED**-2
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         best, best_chance, best_seconds = workers[0], -1.0, inf
@@ -61,12 +66,16 @@ class StayAware(Policy):
             self.edge_dbm += (sum(signals) / len(signals) - self.edge_dbm) / self.departures
 
     def _outlook(self, worker: Worker) -> Outlook:
-        reports, past = worker.reports, worker.past_connections
-        seen = BENEFIT_OF_THE_DOUBT_S + sum(past) + worker.connected_for
-        mean_stay = seen / (len(past) + 1)
-        return Outlook(
-            worker.last_report, *self._motion(reports), mean_stay, self._empty_at(worker)
+        motion, past = self._motion(worker.reports), worker.past_connections
+        # One device's few departures are mostly chance, so the typical stay counts several times.
+        mean_stay = (STAYS * TYPICAL_STAY_S + sum(past) + worker.connected_for) / (
+            STAYS + len(past)
         )
+        foresight = FORGOTTEN_AFTER / self._usual_speed()
+        return Outlook(worker.last_report, *motion, foresight, mean_stay, self._empty_at(worker))
+
+    def _usual_speed(self) -> float:
+        return sqrt(max(self.speed_squares / self.speed_weights, 1e-6))
 
     def _motion(self, reports: Sequence[Report]) -> tuple[float, float, float]:
         """Fit a line to distance over time: return its end, its slope, and the end's error."""
@@ -82,7 +91,10 @@ class StayAware(Policy):
         noise = READING_ERROR * mean
         covariance = sum((t - middle) * (d - mean) for t, d in points)
         variance = sum((t - middle) ** 2 for t, _ in points)
-        slope = covariance / (variance + (noise / TYPICAL_SPEED) ** 2)  # Shrunk towards rest.
+        if variance:
+            self.speed_squares += covariance**2 / variance / noise**2 - 1
+            self.speed_weights += variance / noise**2
+        slope = covariance / (variance + (noise / self._usual_speed()) ** 2)  # Shrunk towards rest.
         return mean + slope * (points[-1][0] - middle), max(slope, 0.0), noise / sqrt(count)
 
     def _empty_at(self, worker: Worker) -> float:
@@ -100,16 +112,19 @@ class StayAware(Policy):
 
 def _chance(outlook: Outlook, now: float, seconds: float) -> float:
     """Estimate the chance that a device is still there some seconds from now."""
-    _, distance, outward_speed, error, mean_stay, empty_at = outlook
+    _, distance, outward_speed, error, foresight, mean_stay, empty_at = outlook
     if now + seconds >= empty_at:
         return 0.0
-    by_record = mean_stay / (mean_stay + seconds)
+    by_record = exp(-seconds / mean_stay)
     if not error:
         return by_record
+    if seconds > foresight:
+        seconds = foresight
     margin = 1 - distance - outward_speed * seconds
     spread = sqrt(2 * (error * error + WANDERING_PER_S * seconds))
     # Time to wander is no reason to trust a device that seems out of range already.
     return by_record * (1 + erf(margin / (spread if margin > 0 else sqrt(2) * error))) / 2
 
 
+STAYS = 5
 POLICIES: dict[str, type[Policy]] = {"stay-aware": StayAware}

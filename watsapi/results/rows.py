@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,25 @@ class Rows:
         """Take rows that have a table's columns in order, without the run's id."""
         columns = map(np.array, zip(*rows, strict=True))
         return cls(dict(zip(list(TABLES[table])[1:], columns, strict=True)))
+
+    def batch(self, table: str, run_id: int) -> Any:
+        """Return the rows as an Arrow batch of a table."""
+        import pyarrow as pa
+
+        schema = schema_of(table)
+        columns: dict[str, Any] = dict(self.columns)
+        columns["run_id"] = np.full(len(columns[schema.names[1]]), run_id)
+        for name, names in self.names.items():
+            positions = columns[name]
+            columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
+        return pa.RecordBatch.from_pydict(columns, schema=schema)
+
+
+@cache
+def schema_of(table: str) -> Any:
+    import pyarrow as pa
+
+    return pa.schema(TABLES[table].items())
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -33,11 +32,10 @@ from watsapi.results.layout import (
     escape_cell,
 )
 from watsapi.results.reading import read_manifest
-from watsapi.results.rows import Rows
+from watsapi.results.rows import Rows, schema_of
 
 SAVE_EVERY_S = 2.0
 _ROWS_KEY = b"watsapi.runs"
-_SCHEMAS = {name: pa.schema(columns.items()) for name, columns in TABLES.items()}
 
 Row = dict[str, Any]
 
@@ -152,8 +150,8 @@ class Store:
     def _write_part(
         self, table: str, name: str, parts: Sequence[tuple[int, Rows]], rows: Sequence[Row]
     ) -> None:
-        schema = _SCHEMAS[table].with_metadata({_ROWS_KEY: json.dumps(rows)})
-        batches = [_batch(run_id, part, _SCHEMAS[table]) for run_id, part in parts]
+        schema = schema_of(table).with_metadata({_ROWS_KEY: json.dumps(rows)})
+        batches = [part.batch(table, run_id) for run_id, part in parts]
         with replacing(self._part(table, name)) as draft:
             pq.write_table(pa.Table.from_batches(batches, schema), draft)
 
@@ -178,15 +176,6 @@ def _write_csv(path: Path, header: list[str], rows: Iterable[Iterable[object]]) 
 
 def _part_name(first: Row) -> str:
     return f"runs-{first['run_id']:07}"
-
-
-def _batch(run_id: int, rows: Rows, schema: Any) -> Any:
-    columns: dict[str, Any] = dict(rows.columns)
-    columns["run_id"] = np.full(len(columns[schema.names[1]]), run_id)
-    for name, names in rows.names.items():
-        positions = columns[name]
-        columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
-    return pa.RecordBatch.from_pydict(columns, schema=schema)
 
 
 def _cell(value: object) -> object:

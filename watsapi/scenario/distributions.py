@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from watsapi.scenario.sections import MistakeError, Section
-from watsapi.scenario.units import Bytes, Duration, Flops
+from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops
 
 Q = TypeVar("Q", bound=float)
 
@@ -49,6 +49,10 @@ _FIXED, _DRAWN, _EITHER = Tag("<fixed>"), Tag("<drawn>"), Discriminator(_form)
 
 VaryingFlops = Annotated[Annotated[Flops, _FIXED] | Annotated[Distribution[Flops], _DRAWN], _EITHER]
 VaryingBytes = Annotated[Annotated[Bytes, _FIXED] | Annotated[Distribution[Bytes], _DRAWN], _EITHER]
+VaryingCount = Annotated[Annotated[Count, _FIXED] | Annotated[Distribution[Count], _DRAWN], _EITHER]
+VaryingBandwidth = Annotated[
+    Annotated[Bandwidth, _FIXED] | Annotated[Distribution[Bandwidth], _DRAWN], _EITHER
+]
 VaryingDuration = Annotated[
     Annotated[Duration, _FIXED] | Annotated[Distribution[Duration], _DRAWN], _EITHER
 ]

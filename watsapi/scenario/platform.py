@@ -8,7 +8,7 @@ from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES
 from watsapi.scenario.sections import MistakeError, Name, Section, numbered
-from watsapi.scenario.units import Bandwidth, Flops, Joules, Seconds, Watts
+from watsapi.scenario.units import Bandwidth, Bytes, Count, Flops, Joules, Seconds, Watts
 from watsapi.scenario.wireless import Signal
 
 NOMINAL_SPEED = 1e9
@@ -37,6 +37,13 @@ class Link(Section):
     overhead: Seconds = 0.0
 
 
+class Resources(Section):
+    cpu: Count | None = None
+    ram: Bytes | None = None
+    bandwidth: Bandwidth | None = None
+    storage: Bytes | None = None
+
+
 class NodeGroup(Section):
     name: Name
     site: Name | None = None
@@ -45,6 +52,9 @@ class NodeGroup(Section):
     advertised_speed: Flops | None = None
     cores: int | None = Field(None, ge=1, le=MAX_CORES)
     price: float = Field(0.0, ge=0)
+    kind: Name | None = None
+    slowdown: float = Field(2.0, ge=1)
+    resources: Resources = Resources()
     device: str | None = None
     idle_power: Watts | None = None
     busy_power: Watts | None = None

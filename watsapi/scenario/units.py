@@ -81,6 +81,7 @@ POWER = Dimension(
 )
 LENGTH = Dimension("a length", {"m": Decimal(1), "km": Decimal(1000)}, '"30m"')
 
+Count = Annotated[float, Field(gt=0)]
 Joules = Annotated[float, Field(gt=0), BeforeValidator(ENERGY.parse)]
 Watts = Annotated[float, Field(ge=0), BeforeValidator(POWER.parse)]
 Metres = Annotated[float, Field(ge=0.1, le=1e7), BeforeValidator(LENGTH.parse)]

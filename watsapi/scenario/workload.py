@@ -5,10 +5,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from watsapi.errors import suggestion
-from watsapi.scenario.distributions import VaryingBytes, VaryingDuration, VaryingFlops
+from watsapi.scenario.distributions import (
+    VaryingBandwidth,
+    VaryingBytes,
+    VaryingCount,
+    VaryingDuration,
+    VaryingFlops,
+)
 from watsapi.scenario.limits import MAX_TASKS
-from watsapi.scenario.sections import MistakeError, Section
-from watsapi.scenario.units import Duration
+from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.units import Count, Duration
 
 KERNELS = ("spin", "otsu")
 
@@ -19,12 +25,21 @@ Command = Annotated[
 ]
 
 
+class Needs(Section):
+    cpu: VaryingCount | None = None
+    ram: VaryingBytes | None = None
+    bandwidth: VaryingBandwidth | None = None
+    storage: VaryingBytes | None = None
+
+
 class Workload(Section):
     count: int | None = Field(None, ge=1, le=MAX_TASKS)
     flops: VaryingFlops | None = None
     input: VaryingBytes | None = None
     output: VaryingBytes | None = None
     deadline: VaryingDuration | None = None
+    kinds: dict[Name, Count] | None = Field(None, min_length=1)
+    needs: Needs | None = None
     arrival: Literal["batch", "poisson", "periodic"] = "batch"
     rate: float | None = Field(None, gt=0)
     trace: str | None = None

@@ -62,13 +62,13 @@ def usable_cpus() -> int:
 def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure, None, None]:
     """Run each job in a fresh child, some at a time, and yield their answers in order."""
     waiting = iter(jobs)
-    started: deque[_Child[T]] = deque()
-    running: dict[Any, _Child[T]] = {}
+    started: deque[Child[T]] = deque()
+    running: dict[Any, Child[T]] = {}
     try:
         while True:
             room = min(processes - len(running), processes * LOOKAHEAD_PER_PROCESS - len(started))
             for job in islice(waiting, room):
-                started.append(child := _Child(job))
+                started.append(child := Child(job))
                 running[child.pipe] = child
             if not started:
                 return
@@ -79,11 +79,12 @@ def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure,
                 running.pop(pipe).collect()
     finally:
         for child in running.values():
-            os.kill(child.pid, signal.SIGKILL)
-            child.reap()
+            child.kill()
 
 
-class _Child(Generic[T]):
+class Child(Generic[T]):
+    """A job in a process of its own. It must be ended by `collect`, which waits, or `kill`."""
+
     answer: T | Failure
 
     def __init__(self, job: Job[T]) -> None:
@@ -117,11 +118,15 @@ class _Child(Generic[T]):
         except (EOFError, OSError):
             self._log.seek(0)
             log = self._log.read()
-            self.answer = Failure(_cause_of_death(self.reap(), log))
+            self.answer = Failure(_cause_of_death(self._reap(), log))
         else:
-            self.reap()
+            self._reap()
 
-    def reap(self) -> int:
+    def kill(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+        self._reap()
+
+    def _reap(self) -> int:
         self.pipe.close()
         self._log.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])

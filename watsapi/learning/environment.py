@@ -1,0 +1,134 @@
+"""A Gymnasium environment for any task scenario, which steps the real SimGrid actors."""
+
+import weakref
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from watsapi.core.policy import overrides
+from watsapi.errors import InputError, RunError, suggestion
+from watsapi.experiment.options import planned_tasks
+from watsapi.experiment.task_cases import Case
+from watsapi.learning.episode import Episode, Setting, Turn
+from watsapi.learning.rewards import REWARDS
+from watsapi.results.layout import TASKS
+from watsapi.scenario.loading import ScenarioLike
+from watsapi.trained.features import FEATURES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Observation = NDArray[np.float32]
+Info = dict[str, Any]
+
+
+class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
+    """An episode is one run of a scenario, without its sweep. An action is a worker's index.
+
+    An observation has a row of `feature_names` for each worker, one after the other, and zeros
+    for a worker that cannot take the task. Choosing such a worker gives the next that can.
+    `reset(seed=N)` makes the tasks and movements of `simulate` with that seed.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioLike,
+        *,
+        reward: str = "success",
+        teacher: str | None = None,
+        workers: int | None = None,
+        set: Mapping[str, Any] | None = None,
+    ) -> None:
+        if reward not in REWARDS:
+            raise InputError(f"reward: there is no {reward!r}. {suggestion(reward, REWARDS)}")
+        resources = ExitStack()
+        self._close = weakref.finalize(self, resources.close)
+        changes = {"sweep": {}, **(set or {}), "scheduler.policy": teacher or "round-robin"}
+        plan = resources.enter_context(
+            planned_tasks(scenario, {"workers": workers, "set": changes})
+        )
+        case = plan.cases[0]
+        _check(case)
+        self.setting = Setting(case, REWARDS[reward], *_units(case), taught=teacher is not None)
+        self.feature_names = FEATURES[case.features].NAMES
+        self._workers = len(case.deployment.workers)
+        size = self._workers * len(self.feature_names)
+        self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (size,), np.float32)
+        self.action_space = gymnasium.spaces.Discrete(self._workers)
+        self._episode: Episode | None = None
+        self._running = resources.enter_context(ExitStack())
+        self._mask = np.ones(self._workers, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[Observation, Info]:
+        super().reset(seed=seed)
+        if not self._close.alive:
+            raise RunError("The environment is closed. Make a new one.")
+        self._running.close()
+        run_seed = int(self.np_random.integers(2**62)) if seed is None else seed
+        self._episode = Episode(self.setting, run_seed)
+        self._running.callback(self._episode.close)
+        turn = self._episode.turn()
+        if self._episode.finished:
+            raise RunError(f"With seed {run_seed}, no worker can take any task. Mend the scenario.")
+        return turn.features, self._describe(turn)
+
+    def step(self, action: np.int64 | int) -> tuple[Observation, float, bool, bool, Info]:
+        episode = self._episode
+        if episode is None or episode.finished or not self._close.alive:
+            raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
+        if not 0 <= action < self._workers:
+            raise InputError(f"action: {action} is no worker. Give 0 to {self._workers - 1}.")
+        turn = episode.turn(int(action))
+        if not episode.finished:
+            return turn.features, turn.reward, False, False, self._describe(turn)
+        self._mask = np.ones(self._workers, bool)
+        info = {"action_mask": self._mask, "outcomes": turn.outcomes}
+        nothing = np.zeros(self._workers * len(self.feature_names), np.float32)
+        return nothing, turn.reward, True, False, info | {"metrics": episode.finished.metrics}
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which workers can take the task, under the name that sb3-contrib looks for."""
+        return self._mask
+
+    @property
+    def tasks(self) -> "pd.DataFrame":
+        """The records of the episode that has just ended, as in `Results.tasks`."""
+        if self._episode is None or self._episode.finished is None:
+            raise RunError("There are records only once an episode has ended.")
+        table: pd.DataFrame = self._episode.finished.tables[TASKS].batch(TASKS, 0).to_pandas()
+        return table
+
+    def close(self) -> None:
+        self._close()
+
+    def _describe(self, turn: Turn) -> Info:
+        self._mask = turn.features[:: len(self.feature_names)] > 0
+        info: Info = {"action_mask": self._mask, "outcomes": turn.outcomes}
+        if self.setting.taught:
+            info["suggestion"] = turn.suggestion
+        return info
+
+
+def _check(case: Case) -> None:
+    case.check_flops_are_known()
+    if overrides(case.policies[0].cls, "schedule"):
+        raise InputError(
+            f"teacher: {case.policies[0].label} reorders tasks. Take one that has `choose`."
+        )
+
+
+def _units(case: Case) -> tuple[float, float]:
+    """Return a typical task's runtime, and a typical price."""
+    workers = case.deployment.workers
+    flops = case.source.draw(case.scenario.seed).flops.mean()
+    speed, price = np.mean([(node.speed, node.price) for node in workers], axis=0)
+    return float(flops / speed), float(price) or 1.0
+
+
+gymnasium.register("watsapi/Scheduling-v0", f"{__name__}:SchedulingEnv")

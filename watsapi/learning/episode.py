@@ -1,0 +1,189 @@
+"""One simulated run, in a process of its own, that stops at every decision to ask an agent."""
+
+import socket
+import struct
+from array import array
+from dataclasses import dataclass, replace
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watsapi.core.policy import Policy, instantiate
+from watsapi.core.task import Outcome, Task
+from watsapi.core.worker import Worker
+from watsapi.errors import RunError
+from watsapi.experiment.plan import Run
+from watsapi.experiment.policies import FoundPolicy
+from watsapi.experiment.task_cases import Case
+from watsapi.experiment.task_run import simulate_tasks
+from watsapi.learning.rewards import Reward
+from watsapi.results.rows import Finished
+from watsapi.simulation.forks import Child, Failure, Reply
+from watsapi.trained.features import FEATURES
+
+# The reward since the last decision, the teacher's choice, and how many features and outcomes
+# follow. The run has ended if there are no features.
+_HEAD = struct.Struct("=diII")
+_ACTION = struct.Struct("=i")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`seconds` and `price` are the units of the features."""
+
+    case: Case
+    reward: Reward
+    seconds: float
+    price: float
+    taught: bool
+
+
+class Turn(NamedTuple):
+    """`outcomes` pairs the number of an earlier decision with whether its task succeeded."""
+
+    reward: float
+    suggestion: int
+    features: NDArray[np.float32]
+    outcomes: list[tuple[int, bool]]
+
+
+class Episode:
+    """The agent's side. `finished` is set by the turn that has no features."""
+
+    def __init__(self, setting: Setting, seed: int) -> None:
+        self.finished: Finished | None = None
+        self._socket, theirs = socket.socketpair()
+        self._child: Child[Finished] | None = Child(
+            lambda reply: _Desk(setting, seed, theirs, reply).simulate()
+        )
+        theirs.close()
+        self._stream = self._socket.makefile("rb")
+
+    def turn(self, action: int | None = None) -> Turn:
+        if action is not None:
+            self._socket.send(_ACTION.pack(action))
+        head = self._stream.read(_HEAD.size)
+        reward, suggestion, count, ended = _HEAD.unpack(head) if head else (0.0, -1, 0, 0)
+        features = np.frombuffer(bytearray(self._stream.read(4 * count)), np.float32)
+        codes = array("i", self._stream.read(4 * ended)) if ended else ()
+        if not count:
+            self._collect()
+        return Turn(reward, suggestion, features, [(code >> 1, bool(code & 1)) for code in codes])
+
+    def close(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child = None
+        self._stream.close()
+        self._socket.close()
+
+    def _collect(self) -> None:
+        child, self._child = self._child, None
+        assert child
+        child.collect()
+        if isinstance(child.answer, Failure):
+            raise RunError(child.answer.message)
+        self.finished = child.answer
+
+
+class _Desk(Reply[Finished]):
+    """The simulation's side. It also takes the run's reply, which follows a last turn."""
+
+    def __init__(
+        self, setting: Setting, seed: int, line: socket.socket, reply: Reply[Finished]
+    ) -> None:
+        self.setting, self.seed, self._line, self._reply = setting, seed, line, reply
+        self._earned, self._outcomes = 0.0, array("i")
+        self._decisions: dict[int, int] = {}
+        self._count = 0
+
+    def __call__(self, answer: Finished | Failure) -> NoReturn:
+        if isinstance(answer, Finished):
+            self._earned += self.setting.reward.for_completion * answer.metrics["completion_rate"]
+        self._tell(array("f"), -1)
+        self._reply(answer)
+
+    def simulate(self) -> None:
+        case = self.setting.case
+        asking = [
+            FoundPolicy(own.label, type("Asking", (_Asking,), {"desk": self, "scheduler": index}))
+            for index, own in enumerate(case.policies)
+        ]
+        simulate_tasks(Run(0, replace(case, policies=asking), 1, self.seed), self)
+
+    def ask(self, task: Task, features: "array[float]", suggestion: int) -> int:
+        self._tell(features, suggestion)
+        self._decisions[task.id] = self._count
+        self._count += 1
+        return int(_ACTION.unpack(self._line.recv(_ACTION.size))[0])
+
+    def earn(self, amount: float) -> None:
+        self._earned += amount
+
+    def note(self, task: Task, succeeded: bool) -> None:
+        self._outcomes.append(self._decisions.pop(task.id) << 1 | succeeded)
+        self._earned += self.setting.reward.per_success * succeeded
+
+    def _tell(self, features: "array[float]", suggestion: int) -> None:
+        head = _HEAD.pack(self._earned, suggestion, len(features), len(self._outcomes))
+        self._line.sendall(head + features.tobytes() + self._outcomes.tobytes())
+        self._earned = 0.0
+        del self._outcomes[:]
+
+
+class _Asking(Policy):
+    """Passes each decision to the agent. The scenario's policy looks on, if it is to teach."""
+
+    desk: _Desk
+    scheduler: int
+
+    def __init__(self) -> None:
+        setting, case = self.desk.setting, self.desk.setting.case
+        self._features = FEATURES[case.features](setting.seconds, setting.price)
+        self._width, self._workers = len(self._features.NAMES), len(case.deployment.workers)
+        self._at_decision, self._teacher = setting.reward.at_decision, None
+        if setting.taught:
+            found, post = case.policies[self.scheduler], case.deployment.schedulers[self.scheduler]
+            params = found.accepted(post.options.params)
+            self._teacher = instantiate(found.cls, params, self.desk.seed, self.scheduler)
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
+        advice = self._pass_on("choose", task, workers)
+        if self._teacher and advice is None:
+            return None
+        rows = array("f", self._features.rows(task, workers, self.now))
+        if len(workers) < self._workers:
+            rows = self._spread(rows, workers)
+        action = self.desk.ask(task, rows, advice.index if advice else -1)
+        worker = next((w for w in workers if w.index >= action), workers[0])
+        if self._at_decision:
+            self.desk.earn(self._at_decision(task, worker, self.now, self._features))
+        return worker
+
+    def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        self._features.completed += outcome.completed
+        self.desk.note(task, outcome.completed and self.now <= task.deadline)
+        self._pass_on("on_result", task, worker, outcome)
+
+    def on_join(self, worker: Worker) -> None:
+        self._pass_on("on_join", worker)
+
+    def on_leave(self, worker: Worker) -> None:
+        self._pass_on("on_leave", worker)
+
+    def _pass_on(self, method: str, *arguments: object) -> Worker | None:
+        if self._teacher is None:
+            return None
+        self._teacher.now = self.now
+        answer: Worker | None = getattr(self._teacher, method)(*arguments)
+        return answer
+
+    def _spread(self, rows: "array[float]", workers: list[Worker]) -> "array[float]":
+        """Leave zeros for the workers that are not on offer."""
+        width = self._width
+        spread = array("f", bytes(4 * width * self._workers))
+        for place, worker in enumerate(workers):
+            start = worker.index * width
+            spread[start : start + width] = rows[place * width : (place + 1) * width]
+        return spread

@@ -1,0 +1,145 @@
+"""The dew agent of Sanabria et al., on sb3-contrib's MaskablePPO."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.vec_env import DummyVecEnv
+from torch import Tensor, nn
+
+from watsapi.learning.lesson import Lesson, Preset
+from watsapi.learning.network import Scorer
+
+LONGEST_ROLLOUT = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ppo(Preset):
+    """With `own_outcomes`, a decision is judged by what became of its task, and by nothing else."""
+
+    rate: float
+    batch: int
+    epochs: int
+    own_outcomes: bool
+
+    def learn(self, lesson: Lesson) -> None:
+        envs = DummyVecEnv([partial(lambda env: env, env) for env in lesson.envs])
+        rollout = min(lesson.envs[0].setting.case.source.count, LONGEST_ROLLOUT)
+        model = MaskablePPO(
+            _Policy,
+            envs,
+            learning_rate=self.rate,
+            n_steps=max(rollout, 2),  # Whole episodes, so that every outcome is in.
+            batch_size=self.batch,
+            n_epochs=self.epochs,
+            gamma=1.0,
+            gae_lambda=1.0,
+            policy_kwargs={"actor": lesson.network, "hidden": self.hidden, "ortho_init": False},
+            seed=lesson.seed,
+            device="cpu",
+        )
+        envs.seed(lesson.seeded_envs()[0][1])
+        model.learn(lesson.steps, _Bookkeeping(lesson, self.own_outcomes))
+
+
+class _Heads(nn.Module):
+    """Our network as the actor, and one like it as the critic."""
+
+    def __init__(self, actor: Scorer, hidden: tuple[int, ...]) -> None:
+        super().__init__()
+        self.actor = actor
+        self.critic = Scorer(actor.workers, actor.features, hidden, shared=actor.shared)
+        self.latent_dim_pi, self.latent_dim_vf = actor.workers, 1
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        return self.forward_actor(observations), self.forward_critic(observations)
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        scores: Tensor = self.actor(observations)
+        return scores
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        offered = self.critic.offered(observations)
+        total: Tensor = (self.critic(observations) * offered).sum(dim=1, keepdim=True)
+        return total / offered.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+class _Policy(MaskableActorCriticPolicy):
+    def __init__(self, *spaces: Any, actor: Scorer, hidden: tuple[int, ...], **rest: Any) -> None:
+        self._make_heads = partial(_Heads, actor, hidden)
+        super().__init__(*spaces, **rest)
+
+    def _build_mlp_extractor(self) -> None:
+        self.mlp_extractor = self._make_heads()  # type: ignore[assignment]
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        super()._build(lr_schedule)
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+
+
+class _Bookkeeping(BaseCallback):
+    """Reports each step, and with `own_outcomes` rewrites a rollout's returns before it is used."""
+
+    def __init__(self, lesson: Lesson, own_outcomes: bool) -> None:
+        super().__init__()
+        self._lesson, self._own_outcomes = lesson, own_outcomes
+        self._decided = [0] * len(lesson.envs)
+        self._credits: list[tuple[int, int, bool]] = []
+
+    def _on_step(self) -> bool:
+        step = self.locals
+        for index, info in enumerate(step["infos"]):
+            self._lesson.note(float(step["rewards"][index]), info, index)
+            first = (
+                step["n_steps"] - self._decided[index]
+            )  # Where its episode began in the rollout.
+            self._credits += [
+                (first + n, index, won) for n, won in info["outcomes"] if first + n >= 0
+            ]
+            self._decided[index] = 0 if step["dones"][index] else self._decided[index] + 1
+        return True
+
+    def _on_rollout_end(self) -> None:
+        buffer = self.locals["rollout_buffer"]
+        if self._own_outcomes:
+            buffer.returns = np.copy(
+                buffer.values
+            )  # An outcome that is not in yet teaches nothing.
+            for place, index, succeeded in self._credits:
+                buffer.returns[place, index] = succeeded
+            buffer.advantages = buffer.returns - buffer.values
+        self._credits.clear()
+
+
+AGENTS: dict[str, dict[str, Preset]] = {
+    "dew-ppo": {
+        # The paper calls its layers a CNN but states no kernels, so they are dense here.
+        "paper": Ppo(
+            reward="completion",
+            hidden=(512,) * 5,
+            shared=False,
+            steps=50_000_000,
+            environments=32,
+            rate=1e-5,
+            batch=64,
+            epochs=10,
+            own_outcomes=False,
+        ),
+        "quick": Ppo(
+            reward="success",
+            hidden=(32, 32),
+            shared=True,
+            steps=240_000,
+            environments=8,
+            rate=2e-3,
+            batch=500,
+            epochs=4,
+            own_outcomes=True,
+        ),
+    }
+}
