@@ -7,7 +7,7 @@ from pathlib import Path
 import watsapi
 
 # No policy was developed on these seeds.
-SEED, REPETITIONS = 2025, 20
+SEED, REPETITIONS = 2026, 20
 POLICIES = ["random", "bpa", "eseas", "relbpa", "releseas", "stay-aware", "edf"]
 VARIANTS = {
     "1,500 jobs": ({}, REPETITIONS),

@@ -1,7 +1,6 @@
 """Turn a scenario's batteries, radios and traces into the specs that the device models take."""
 
 from functools import cache
-from pathlib import Path
 
 from watsapi.errors import suggestion
 from watsapi.platforms.connections import Connections, file_name, read_connections
@@ -20,11 +19,10 @@ LEAST_POWER_W = 1e-9
 
 
 class Hardware:
-    """Reads each of a scenario's device files once. `files` lists them, by their given names."""
+    """Reads each of a scenario's device files once."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self.files: dict[str, Path] = {}
         self._curve, self._load = cache(read_curve), cache(read_load)
         self._connections = cache(read_connections)
         self._radio = _radio(scenario.radio or RadioOptions())
@@ -53,7 +51,7 @@ class Hardware:
     def load(self, index: int) -> Load | None:
         background = self._scenario.nodes[index].background
         if isinstance(background, str):
-            return self._load(self._file(f"nodes.{index}.background", background))
+            return self._load(self._scenario.path(f"nodes.{index}.background", background))
         return Load([0.0], [background]) if background else None
 
     def _battery(self, index: int, group: NodeGroup) -> BatterySpec | None:
@@ -62,7 +60,7 @@ class Hardware:
 
         def curve(key: str, file: str | None, power: float | None) -> Points:
             if file:
-                return self._curve(self._file(f"nodes.{index}.{key}", file))
+                return self._curve(self._scenario.path(f"nodes.{index}.{key}", file))
             return [(0.0, 1.0), (capacity / (power or LEAST_POWER_W), 0.0)]
 
         idle = curve("idle_curve", group.idle_curve, group.idle_power)
@@ -74,13 +72,7 @@ class Hardware:
         if not name:
             return [(0.0, True)]
         path = self._scenario.path(key, name)
-        if path.is_dir():
-            name, path = f"{name}/{file_name(node)}", path / file_name(node)
-        self.files[name] = path
-        return self._connections(path)
-
-    def _file(self, key: str, name: str) -> Path:
-        return self.files.setdefault(name, self._scenario.path(key, name))
+        return self._connections(path / file_name(node) if path.is_dir() else path)
 
 
 def movement_of(scenario: AnyScenario) -> Movement | None:

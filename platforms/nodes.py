@@ -49,9 +49,9 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
     return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
 
 
-def listed_nodes(scenario: Scenario, hardware: Hardware) -> dict[str, Node]:
+def listed_nodes(scenario: Scenario) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
-    site = default_site(scenario)
+    site, hardware = default_site(scenario), Hardware(scenario)
     nodes = {
         name: Node(
             name,

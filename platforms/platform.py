@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from watsapi.errors import suggestion
-from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.network import LOCAL, Network, Route
 from watsapi.platforms.nodes import Node, default_site, listed_nodes
 from watsapi.platforms.rendering import render
@@ -32,9 +31,7 @@ class Platform:
     def __init__(self, scenario: Scenario, draft: Path, survey: Surveyor) -> None:
         self._scenario = scenario
         self._network = Network(scenario.sites, scenario.links)
-        hardware = Hardware(scenario)
-        self.nodes = listed_nodes(scenario, hardware)
-        self.device_files = hardware.files
+        self.nodes = listed_nodes(scenario)
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
         options = scenario.platform
         self._survey = survey if options.file or options.template else None

@@ -32,10 +32,14 @@ def load_file(path: str) -> ModuleType:
     return module
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OUR_FOLDER)
+
+
 def user_traceback(error: BaseException) -> str:
     """Format an exception from the first frame that is not Watsapi's, or whole if all are."""
     frame = error.__traceback__
-    while frame and frame.tb_frame.f_code.co_filename.startswith(_OUR_FOLDER):
+    while frame and is_ours(frame.tb_frame.f_code.co_filename):
         frame = frame.tb_next
     if frame is None and not isinstance(error, SyntaxError):
         frame = error.__traceback__

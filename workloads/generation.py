@@ -41,11 +41,16 @@ class TaskSource:
         if workload.warmup >= self.count:
             raise scenario.error("workload.warmup", f"leaves none of {self.count} tasks. Lower it.")
 
+    def first(self, count: int) -> Self:
+        """Return a source of the first `count` tasks at most."""
+        part = copy(self)
+        part.count = min(count, self.count)
+        part._trace = {name: column[:count] for name, column in self._trace.items()}
+        return part
+
     def first_batch(self, count: int) -> Self:
-        """Return a source of the first `count` tasks at most, all arriving at once."""
-        batch = copy(self)
-        batch.count = min(count, self.count)
-        batch._trace = {name: column[:count] for name, column in self._trace.items()}
+        """As `first`, with all arriving at once."""
+        batch = self.first(count)
         batch._trace["arrival_s"] = np.zeros(batch.count)
         return batch
 

@@ -1,4 +1,4 @@
-"""Find the files that a user's Python file needs beside it."""
+"""Find the files that go with a user's Python file or folder."""
 
 import ast
 from contextlib import suppress
@@ -16,6 +16,12 @@ def with_imported_neighbours(file: Path) -> list[Path]:
                     if neighbour.is_file() and neighbour not in found:
                         found.append(neighbour)
     return found
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Leave out Python's caches, whose changes would make an experiment look like another."""
+    found = sorted(filter(Path.is_file, folder.rglob("*")))
+    return [file for file in found if file.parent.name != "__pycache__"]
 
 
 def _imported(node: ast.AST) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
-from watsapi.workloads.sources import with_imported_neighbours
+from watsapi.workloads.sources import files_in, with_imported_neighbours
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def work_of(scenario: Scenario) -> Work:
         kernel = {"file": file.name, "function": function}
     files: dict[str, Path] = {}
     for path in paths:
-        for file in _files_in(path) if path.is_dir() else [path]:
+        for file in files_in(path) if path.is_dir() else [path]:
             name = str(file.relative_to(path.parent))
             if not (file.is_file() and os.access(file, os.R_OK)):
                 raise scenario.error("workload.files", f"{file} cannot be read. Mend that.")
@@ -50,12 +50,6 @@ def _listed(scenario: Scenario, name: str) -> Path:
             f"{name!r} holds the scenario itself. List the files and folders that the work needs.",
         )
     return path
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Leave out Python's caches, whose changes would make an experiment look like another."""
-    found = sorted(filter(Path.is_file, folder.rglob("*")))
-    return [file for file in found if file.parent.name != "__pycache__"]
 
 
 def _check_kernel(scenario: Scenario, file: Path, function: str) -> None:

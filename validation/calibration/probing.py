@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import Any
 
 from watsapi.analysis.probing import Probe
-from watsapi.errors import InputError
 from watsapi.experiment.options import planned_tasks
 from watsapi.experiment.task_cases import Case, TaskPlan
 from watsapi.scenario.loading import ScenarioLike
@@ -28,12 +27,7 @@ def probe(
     set: Mapping[str, Any] | None = None,
 ) -> Probe:
     """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
-    try:
-        seconds = TIME.parse(duration)
-    except ValueError as error:
-        raise InputError(f"duration: {error}") from None
-    if not 0 <= seconds <= MAX_DURATION_S:
-        raise InputError(f"duration: should be from 0 to 7 days, not {duration}.")
+    seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
     with (
         planned_tasks(scenario, {"workers": workers, "set": set}) as plan,
         closing(muster(plan, testbed, pacing)) as fleet,

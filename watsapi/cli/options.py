@@ -12,17 +12,22 @@ if TYPE_CHECKING:
     from watsapi.experiment.options import RunOptions
 
 Scenario = Annotated[
-    str, Argument(metavar="SCENARIO", help="A TOML file, or a name from `watsapi list`.")
+    str,
+    Argument(metavar="SCENARIO", help="A TOML file, a name from `watsapi list`, or old results."),
 ]
-Out = Annotated[
-    Path, Option(metavar="DIR", help="The results folder. The same command resumes in it.")
-]
+OUT = Option(metavar="DIR", help="The results folder. The same command resumes in it.")
+Out = Annotated[Path, OUT]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results that --out holds.")]
 Policy = Annotated[
-    list[str] | None, Option(metavar="P", help="A name, or file.py:Class. Repeatable.")
+    list[str] | None,
+    Option(metavar="P", help="A name, file.py:Class or a trained file. Repeatable."),
 ]
 Workers = Annotated[str | None, Option(metavar="COUNTS", help="As in 1-10 or 1,2,5.")]
 Repetitions = Annotated[int | None, Option(metavar="N", help="Runs of each case.")]
+Precision = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Repeat until each interval is within this share, as in 0.02."),
+]
 Seed = Annotated[int | None, Option(metavar="N", help="The seed of the first repetition.")]
 Set = Annotated[
     list[str] | None,

@@ -11,6 +11,7 @@ from typer import Option, Typer
 
 import watsapi
 from watsapi.cli import options as o
+from watsapi.errors import InputError
 from watsapi.files import replacing
 
 if TYPE_CHECKING:
@@ -42,21 +43,45 @@ def render(
 @commands.command()
 def simulate(
     scenario: o.Scenario,
-    out: o.Out,
+    out: Annotated[Path | None, o.OUT] = None,
     policy: o.Policy = None,
     workers: o.Workers = None,
     repetitions: o.Repetitions = None,
+    precision: o.Precision = None,
     seed: o.Seed = None,
     settings: o.Set = None,
     jobs: Annotated[
         int | None, Option(metavar="N", help="Runs at a time; by default one per core.")
     ] = None,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Have a Dask scheduler's workers make the runs.")
+    ] = None,
+    timeout: Annotated[
+        str | None, Option(metavar="TIME", help="Fail a run that takes longer, as in 10min.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only show the plan and estimate its time.")
+    ] = False,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Run a scenario on SimGrid."""
     options = o.run_options(policy, workers, repetitions, seed, settings)
+    options["precision"] = precision
+    if dry_run:
+        from watsapi.experiment.forecast import forecast
+        from watsapi.experiment.options import planned
+        from watsapi.experiment.simulating import processes_for
+
+        with planned(scenario, options) as plan:
+            print(forecast(plan, processes_for(jobs)))
+        return
+    if out is None:
+        raise InputError("--out: is missing. Name a folder for the results.")
     with _resumable():
-        _tell(watsapi.simulate(scenario, out=out, jobs=jobs, overwrite=overwrite, **options))
+        results = watsapi.simulate(
+            scenario, out=out, jobs=jobs, dask=dask, timeout=timeout, overwrite=overwrite, **options
+        )
+        _tell(results)
 
 
 @commands.command()
@@ -67,6 +92,7 @@ def validate(
     policy: o.Policy = None,
     workers: o.Workers = None,
     repetitions: o.Repetitions = None,
+    precision: o.Precision = None,
     seed: o.Seed = None,
     settings: o.Set = None,
     pacing: o.Pacing = True,
@@ -74,6 +100,7 @@ def validate(
 ) -> None:
     """Run a scenario on nodes, over SSH."""
     options = o.run_options(policy, workers, repetitions, seed, settings)
+    options["precision"] = precision
     with _resumable():
         results = watsapi.validate(
             scenario, testbed=testbed, out=out, pacing=pacing, overwrite=overwrite, **options

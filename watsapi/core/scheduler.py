@@ -70,6 +70,11 @@ class Scheduler:
         return not self._in_flight and self._upcoming is None and not self.ready
 
     @property
+    def progress(self) -> tuple[int, int]:
+        """Something that changes with every assignment and result."""
+        return self._in_flight, len(self._records.numbers)
+
+    @property
     def holds_tasks(self) -> bool:
         """Whether any task waits for a worker."""
         return bool(self._pending)

@@ -1,10 +1,10 @@
 """The cases of a fog scenario."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from watsapi.core.policy import PolicyError, instantiate
 from watsapi.deployments.itineraries import Arrival, itinerary, visits
@@ -14,10 +14,13 @@ from watsapi.errors import RunError, WatsapiError
 from watsapi.experiment.policies import PLACING, FoundPolicy, PolicyFinder, check_params
 from watsapi.platforms.hardware import movement_of
 from watsapi.platforms.hierarchy import Hierarchy
+from watsapi.scenario.applications import Application
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES
 from watsapi.usercode import user_traceback
 from watsapi.workloads.applications import peak_rates
+
+SAMPLED_MESSAGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,6 @@ class FogCase:
     policies: list[FoundPolicy]
     hierarchy: Hierarchy
     platform_file: Path
-    files: dict[str, Path] = field(default_factory=dict)
-    inputs: list[Path] = field(default_factory=list)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -39,6 +40,11 @@ class FogCase:
         used = [group.application for group in self.scenario.users]
         timed = [app.name for app in self.scenario.applications if app.loops]
         return [f"{name}_delay_s" for name in dict.fromkeys(used) if name in timed]
+
+    def sample(self) -> tuple[Self, float]:
+        share = min(1.0, SAMPLED_MESSAGES / max(_messages(self.scenario), 1))
+        shorter = self.scenario.model_copy(update={"duration": share * self.scenario.duration})
+        return replace(self, scenario=shorter), share
 
     def start(self, seed: int) -> tuple[Placer, list[list[Arrival]]]:
         """Place everything for time 0. Return the later arrivals too, grouped by their time."""
@@ -81,13 +87,19 @@ class FogCases:
         return [FogCase(scenario, swept, [policy], hierarchy, file) for policy in others or [own]]
 
 
-def _check_size(scenario: FogScenario) -> None:
+def _applications(scenario: FogScenario) -> list[tuple[int, Application]]:
     named = {application.name: application for application in scenario.applications}
-    groups = [(group.count or 1, named[group.application]) for group in scenario.users]
-    if sum(users * len(application.modules) for users, application in groups) > MAX_INSTANCES:
+    return [(group.count or 1, named[group.application]) for group in scenario.users]
+
+
+def _messages(scenario: FogScenario) -> float:
+    return scenario.duration * sum(n * sum(peak_rates(app)) for n, app in _applications(scenario))
+
+
+def _check_size(scenario: FogScenario) -> None:
+    if sum(users * len(app.modules) for users, app in _applications(scenario)) > MAX_INSTANCES:
         raise scenario.error("users", f"they have over {MAX_INSTANCES:,} modules, the limit.")
-    messages = scenario.duration * sum(users * sum(peak_rates(app)) for users, app in groups)
-    if messages > MAX_MESSAGES:
+    if (messages := _messages(scenario)) > MAX_MESSAGES:
         raise scenario.error(
             "duration",
             f"makes {messages:.3g} messages, past the limit of {MAX_MESSAGES:,}. Cut it.",

@@ -26,6 +26,7 @@ def simulate_fog(run: Run[FogCase], reply: Reply[Finished]) -> None:
     deployment = case.platform_file.with_name(f"deployment-of-run-{run.id}.xml")
     deployment.write_text(case.deployment_xml(placer), encoding="utf-8")
     engine = Engine(case.platform_file, scenario.platform.network_model, reply.fail)
+    reply.pulse = engine.now
     fog = Fog(engine, scenario, case.hierarchy, placer, run.seed)
 
     def clock() -> None:

@@ -12,9 +12,11 @@ from watsapi.errors import InputError, suggestion
 from watsapi.experiment.fog_cases import FogCase, FogCases
 from watsapi.experiment.plan import Plan
 from watsapi.experiment.task_cases import Case, TaskCases, TaskPlan
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.loading import ScenarioLike, load, load_tasks
 from watsapi.scenario.schema import Scenario
+from watsapi.scenario.sweep import MOST_REPETITIONS_FOR_PRECISION
 
 PolicyLike = str | type[Policy] | type[Placement]
 
@@ -25,6 +27,7 @@ class RunOptions(TypedDict, total=False):
     policy: PolicyLike | Iterable[PolicyLike] | None
     workers: int | str | Iterable[int] | None
     repetitions: int | None
+    precision: float | None
     seed: int | None
     set: Mapping[str, Any] | None
 
@@ -34,12 +37,17 @@ def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan[Case |
     """Plan a scenario of any kind."""
     changes, classes = _changes(options)
     with tempfile.TemporaryDirectory(prefix="watsapi-") as scratch:
-        loaded = load(scenario, changes)
-        if isinstance(loaded, FogScenario):
-            yield Plan(loaded, FogCases(Path(scratch), classes))
-        else:
-            assert isinstance(loaded, Scenario)
-            yield Plan(loaded, TaskCases(Path(scratch), classes))
+        yield plan_in(Path(scratch), load(scenario, changes), classes)
+
+
+def plan_in(
+    scratch: Path, scenario: AnyScenario, classes: Mapping[str, type]
+) -> Plan[Case | FogCase]:
+    """Plan with its XML files in `scratch`. `classes` are a program's own policies, by label."""
+    if isinstance(scenario, FogScenario):
+        return Plan(scenario, FogCases(scratch, classes))
+    assert isinstance(scenario, Scenario)
+    return Plan(scenario, TaskCases(scratch, classes))
 
 
 @contextmanager
@@ -60,8 +68,11 @@ def _changes(options: RunOptions) -> tuple[dict[str, Any], dict[str, type]]:
         "sweep.policy": list(policies) or None,
         "sweep.workers": options.get("workers"),
         "sweep.repetitions": options.get("repetitions"),
+        "sweep.precision": options.get("precision"),
         "seed": options.get("seed"),
     }
+    if given["sweep.precision"] and not given["sweep.repetitions"]:
+        given["sweep.repetitions"] = MOST_REPETITIONS_FOR_PRECISION
     changes = {**(options.get("set") or {}), **{k: v for k, v in given.items() if v is not None}}
     return changes, {label: cls for label, cls in policies.items() if isinstance(cls, type)}
 

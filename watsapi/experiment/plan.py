@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.scenario.base import AnyScenario
@@ -34,13 +33,8 @@ class AnyCase(Protocol):
     def judged_by(self) -> Sequence[str]:
         """The metrics that matter most, if these are not times of tasks."""
 
-    @property
-    def files(self) -> Mapping[str, Path]:
-        """The user's files to keep beside the results, other than policies and XML, by name."""
-
-    @property
-    def inputs(self) -> Sequence[Path]:
-        """The user's files that are too many to keep."""
+    def sample(self) -> tuple[Self, float]:
+        """Return a case that is quick to run, and the share of this one's work that it has."""
 
     def xml(self, seed: int) -> tuple[str, str]:
         """Return the platform and the deployment that SimGrid loads."""
@@ -89,10 +83,11 @@ class Plan(Generic[C]):
 
     def __iter__(self) -> Iterator[Run[C]]:
         """Go through all cases before repeating any, so that drift in a testbed favours none."""
-        for run_id, ((repetition, seed), case) in enumerate(
-            product(enumerate(self.seeds), self.cases)
-        ):
-            yield Run(run_id, case, repetition, seed)
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, run_id: int) -> Run[C]:
+        repetition, case = divmod(run_id, len(self.cases))
+        return Run(run_id, self.cases[case], repetition, self.seeds[repetition])
 
     def _check_size(self) -> None:
         sweep = self.scenario.sweep

@@ -18,6 +18,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from watsapi.errors import RunError, WatsapiWarning
 from watsapi.experiment.manifest import describe
 from watsapi.experiment.plan import AnyCase, C, Plan, Run
+from watsapi.experiment.stages import stages
 from watsapi.results.reading import Results
 from watsapi.results.rows import Finished
 from watsapi.results.writing import Store
@@ -38,19 +39,23 @@ def record(
     folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
     failures: list[tuple[Run[C], str]] = []
     try:
-        with Store(folder, *describe(plan, source, **about), overwrite=overwrite) as store:
-            runs = [run for run in plan if run.id not in store.rows]
-            with progress_bar() as bar, closing(make(runs)) as outcomes:
-                title = escape(f"{plan.scenario.name}, {source}")
-                line = bar.add_task(title, total=len(plan), completed=len(store.rows))
-                for run, outcome in zip(runs, outcomes, strict=False):
-                    if error := _keep(store, run, source, outcome):
-                        failures.append((run, error))
-                    bar.update(line, advance=1, refresh=run.id % (len(plan) // 200 + 1) == 0)
+        with (
+            Store(folder, *describe(plan, source, **about), overwrite=overwrite) as store,
+            progress_bar() as bar,
+        ):
+            line = bar.add_task(escape(f"{plan.scenario.name}, {source}"))
+            for total in stages(plan, store.rows):
+                runs = [plan[run_id] for run_id in range(total) if run_id not in store.rows]
+                bar.update(line, total=total, completed=total - len(runs))
+                with closing(make(runs)) as outcomes:
+                    for run, outcome in zip(runs, outcomes, strict=False):
+                        if error := _keep(store, run, source, outcome):
+                            failures.append((run, error))
+                        bar.update(line, advance=1, refresh=run.id % (total // 200 + 1) == 0)
         if failures:
             kept = f" Records are in {folder}; the same command tries again." if out else ""
             raise RunError(
-                f"{len(failures)} of {len(plan)} runs failed.{kept} "
+                f"{len(failures)} of {len(store.rows)} runs failed.{kept} "
                 f"This is from {failures[0][0]}:\n{failures[0][1]}"
             )
     except BaseException:

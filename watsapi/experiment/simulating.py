@@ -1,23 +1,21 @@
 """Make an experiment's runs on SimGrid."""
 
-from collections.abc import Generator
 from contextlib import closing
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
-from watsapi.errors import InputError
-from watsapi.experiment.fog_cases import FogCase
-from watsapi.experiment.fog_run import simulate_fog
+from watsapi.errors import InputError, needs_extra
 from watsapi.experiment.options import RunOptions, planned
-from watsapi.experiment.plan import Run
 from watsapi.experiment.recording import Out, record
-from watsapi.experiment.task_cases import Case
-from watsapi.experiment.task_run import simulate_tasks
+from watsapi.experiment.runs import check_it_can_be_simulated, simulate_runs
 from watsapi.results.reading import Results
-from watsapi.results.rows import Finished
 from watsapi.scenario.loading import ScenarioLike
+from watsapi.scenario.units import TIME
 from watsapi.simulation.engine import VERSION
-from watsapi.simulation.forks import Failure, Reply, run_forked, usable_cpus
+from watsapi.simulation.forks import usable_cpus
+
+MAX_JOBS = 1024
+MAX_TIMEOUT_S = 1e8
 
 
 def simulate(
@@ -25,6 +23,8 @@ def simulate(
     *,
     out: Out = None,
     jobs: int | None = None,
+    dask: str | None = None,
+    timeout: float | str | None = None,
     overwrite: bool = False,
     **options: Unpack[RunOptions],
 ) -> Results:
@@ -32,23 +32,27 @@ def simulate(
 
     Results go to the folder `out`, where the same call resumes, or else to a temporary one that
     lasts as long as the returned object. Another experiment's results are only replaced with
-    `overwrite`. If a run fails, the others are still made, and then `RunError` is raised.
+    `overwrite`. With `dask`, the address of a scheduler, its workers make the runs. A run fails
+    after `timeout`, or without one when it is stuck. If a run fails, the others are still made,
+    and then `RunError` is raised.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs: should be 1 or more, not {jobs}.")
-
-    def make(runs: list[Run[Case | FogCase]]) -> Generator[Finished | str, None, None]:
-        work = (partial(_simulate_run, run) for run in runs)
-        with closing(run_forked(work, jobs or usable_cpus())) as answers:
-            for answer in answers:
-                yield answer.message if isinstance(answer, Failure) else answer
-
+    processes = processes_for(jobs)
+    seconds = None if timeout is None else TIME.argument("timeout", timeout, 1e-3, MAX_TIMEOUT_S)
     with planned(scenario, options) as plan:
-        for case in plan.cases:
-            if isinstance(case, Case):
-                case.check_flops_are_known()
-        return record(plan, make, source="simulated", out=out, overwrite=overwrite, simgrid=VERSION)
+        check_it_can_be_simulated(plan)
+        keep = partial(record, plan, source="simulated", out=out, overwrite=overwrite)
+        if not dask:
+            return keep(
+                partial(simulate_runs, processes=processes, timeout=seconds), simgrid=VERSION
+            )
+        with needs_extra("cluster"):
+            from watsapi.experiment.cluster import Cluster
+
+        with closing(Cluster(dask, plan, seconds)) as cluster:
+            return keep(cluster.make, simgrid=cluster.simgrid)
 
 
-def _simulate_run(run: Run[Any], reply: Reply[Finished]) -> None:
-    (simulate_fog if isinstance(run.case, FogCase) else simulate_tasks)(run, reply)
+def processes_for(jobs: int | None) -> int:
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"jobs: should be from 1 to {MAX_JOBS}, not {jobs}.")
+    return jobs or usable_cpus()

@@ -1,10 +1,10 @@
 """The cases of a task scenario."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
@@ -16,6 +16,8 @@ from watsapi.platforms.platform import Platform
 from watsapi.scenario.schema import Scenario
 from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
+
+SAMPLED_TASKS = 5000
 
 
 @dataclass(frozen=True)
@@ -68,15 +70,9 @@ class Case:
             return "devices"
         return "resources" if self.source.has_needs else "tasks"
 
-    @property
-    def files(self) -> dict[str, Path]:
-        trace = self.scenario.workload.trace
-        traces = {trace: self.scenario.path("workload.trace", trace)} if trace else {}
-        return traces | self.source.work.files | self.platform.device_files
-
-    @property
-    def inputs(self) -> list[Path]:
-        return self.source.payloads.files
+    def sample(self) -> tuple[Self, float]:
+        source = self.source.first(SAMPLED_TASKS + self.scenario.workload.warmup)
+        return replace(self, source=source), source.count / self.source.count
 
     def check_flops_are_known(self) -> None:
         if not self.source.knows_flops:

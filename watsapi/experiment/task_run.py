@@ -35,6 +35,7 @@ def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
     ]
     population = Population(devices, run.seed, cores)
     engine = Engine(case.platform.file, scenario.platform.network_model, reply.fail)
+    reply.pulse = lambda: (engine.now(), [core.progress for core in cores])
     effort, timeout = (
         efforts(scenario.noise, run.seed, len(tasks)),
         scenario.workload.timeout or inf,

@@ -7,17 +7,18 @@ from typing import NamedTuple, Sequence
 
 from watsapi.core.policy import Policy
 from watsapi.core.task import Task
-from watsapi.core.worker import Report, Worker
+from watsapi.core.worker import REPORTS_KEPT, Report, Worker
 
 # Distances are in units of the access point's range.
 DB_PER_TENFOLD_DISTANCE = 30.0
 READING_ERROR = 0.23
 WANDERING_PER_S = 0.001
 # A position says nothing more once devices have had the time to go this far.
-FORGOTTEN_AFTER = 0.3
-# What is assumed before there is evidence: people on foot, who stay for a few minutes.
-TYPICAL_SPEED = 0.015
-TYPICAL_STAY_S = 200.0
+FORGOTTEN_AFTER = 0.45
+# How far a device typically goes before it leaves, and how many stays that guess is worth.
+TYPICAL_WAY, GUESSED_STAYS = 2.0, 5
+# Speeds along a steady course, as first assumed and at the least.
+FIRST_SPEED, LEAST_SPEED = 0.015, 0.001
 
 
 class Outlook(NamedTuple):
@@ -43,7 +44,7 @@ class StayAware(Policy):
         self.outlooks: dict[int, Outlook] = {}
         self.charges: dict[int, list[Report]] = {}
         # A weighted sum of the devices' squared speeds, net of noise, and the sum of the weights.
-        self.speed_squares, self.speed_weights = 1.0, TYPICAL_SPEED**-2
+        self.speed_squares, self.speed_weights = 1.0, FIRST_SPEED**-2
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         best, best_chance, best_seconds = workers[0], -1.0, inf
@@ -67,15 +68,15 @@ class StayAware(Policy):
 
     def _outlook(self, worker: Worker) -> Outlook:
         motion, past = self._motion(worker.reports), worker.past_connections
-        # One device's few departures are mostly chance, so the typical stay counts several times.
-        mean_stay = (STAYS * TYPICAL_STAY_S + sum(past) + worker.connected_for) / (
-            STAYS + len(past)
-        )
-        foresight = FORGOTTEN_AFTER / self._usual_speed()
+        speed = self._usual_speed()
+        seen = GUESSED_STAYS * TYPICAL_WAY / speed + sum(past) + worker.connected_for
+        foresight, mean_stay = FORGOTTEN_AFTER / speed, seen / (GUESSED_STAYS + len(past))
         return Outlook(worker.last_report, *motion, foresight, mean_stay, self._empty_at(worker))
 
     def _usual_speed(self) -> float:
-        return sqrt(max(self.speed_squares / self.speed_weights, 1e-6))
+        """How quickly devices have been going in or out, beyond what aimless wandering explains."""
+        steady = self.speed_squares / self.speed_weights - WANDERING_PER_S / REPORTS_KEPT
+        return sqrt(max(steady, LEAST_SPEED**2))
 
     def _motion(self, reports: Sequence[Report]) -> tuple[float, float, float]:
         """Fit a line to distance over time: return its end, its slope, and the end's error."""
@@ -126,5 +127,4 @@ def _chance(outlook: Outlook, now: float, seconds: float) -> float:
     return by_record * (1 + erf(margin / (spread if margin > 0 else sqrt(2) * error))) / 2
 
 
-STAYS = 5
 POLICIES: dict[str, type[Policy]] = {"stay-aware": StayAware}

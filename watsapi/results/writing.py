@@ -117,7 +117,8 @@ class Store:
 
     def _clear(self, manifest: Row, keep: set[Path]) -> None:
         """Remove what an earlier experiment wrote, and nothing that its user added."""
-        copies = [Path(file["copy"]).name for file in manifest.get("files", {}).values()]
+        inside = self._folder.resolve()
+        copies = [n for n in manifest.get("copies", []) if inside in (inside / n).resolve().parents]
         for path in [self._folder / name for name in (RUNS, *AS_CSV.values(), *copies)]:
             if path.absolute() not in keep:
                 path.unlink(missing_ok=True)
@@ -209,6 +210,8 @@ def _differences(old: Row, new: Row) -> str:
     old, new = deepcopy(old), json.loads(json.dumps(new))
     if new["seeds"][: len(old["seeds"])] == old["seeds"]:
         old["scenario"]["sweep"]["repetitions"] = len(new["seeds"])
+    for manifest in old, new:
+        manifest["scenario"]["sweep"].pop("precision", None)
     old, new = old | old["scenario"], new | new["scenario"]
     ignored = {"scenario", "seeds", "versions", "notes"}
     return ", ".join(key for key in old if key not in ignored and old[key] != new.get(key))

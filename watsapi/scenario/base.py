@@ -18,12 +18,16 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a scenario came from: what to call it, its raw table, and where its files lie."""
+    """Where a scenario came from: what to call it, its raw table, and where its files lie.
+
+    `used` fills with the files and folders that have been looked up, by their given names.
+    """
 
     label: str
     table: dict[str, Any]
     folder: Path
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
+    used: dict[str, Path] = field(default_factory=dict)
 
 
 class AnyScenario(Section):
@@ -45,6 +49,10 @@ class AnyScenario(Section):
     def origin(self) -> Origin:
         return self._origin
 
+    def resolved(self) -> dict[str, Any]:
+        """Return every key with its value in SI units, as a table that loads again."""
+        return self.model_dump(mode="json", exclude_none=True)
+
     def error(self, key: str, problem: str) -> InputError:
         """Return an error that points at one of the scenario's keys."""
         return InputError(f"{self._origin.label}: {key}: {problem}")
@@ -54,13 +62,5 @@ class AnyScenario(Section):
         path = self._origin.elsewhere.get(name) or self._origin.folder / Path(name).expanduser()
         if not path.exists():
             raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
+        self._origin.used[name] = path
         return path
-
-    def xml_files(self) -> dict[str, Path]:
-        """Return the user's own platform file and templates, by their given names."""
-        names = {
-            "platform.file": self.platform.file,
-            "platform.template": self.platform.template,
-            "deployment.template": self.deployment.template,
-        }
-        return {name: self.path(key, name) for key, name in names.items() if name}

@@ -1,4 +1,4 @@
-"""Open a scenario by path or bundled name, and change its keys."""
+"""Open a scenario by path, by bundled name or from its results, and change its keys."""
 
 import os
 from collections.abc import Mapping
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from watsapi.errors import InputError, suggestion
+from watsapi.results.layout import MANIFEST
+from watsapi.results.reading import read_manifest
 from watsapi.scenario.base import FORMAT, AnyScenario, Origin
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.schema import Scenario
@@ -40,8 +42,11 @@ def find(name: str | os.PathLike[str]) -> Path:
 
 def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> AnyScenario:
     """Read and check a scenario. `set` replaces dotted keys, as in {"workload.count": 20}."""
-    origin = _open(scenario, set or {})
-    return revise(_kind(origin), origin, set or {})
+    return load_from(_open(scenario, set or {}), set)
+
+
+def load_from(origin: Origin, changes: Mapping[str, Any] | None = None) -> AnyScenario:
+    return revise(_kind(origin), origin, changes or {})
 
 
 def load_tasks(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> Scenario:
@@ -57,11 +62,24 @@ def load_tasks(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> 
 def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
     if isinstance(scenario, AnyScenario):
         origin = scenario.origin
+    elif (Path(scenario) / MANIFEST).is_file():
+        origin = origin_in(Path(scenario), read_manifest(Path(scenario)))
     else:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
-    return replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)})
+    return replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)}, used={})
+
+
+def origin_in(folder: Path, manifest: Mapping[str, Any]) -> Origin:
+    """Return the scenario that a results folder records, with the copies there as its files."""
+    try:
+        copies = {
+            name: folder.absolute() / file["copy"] for name, file in manifest["files"].items()
+        }
+        return Origin(str(folder), dict(manifest["scenario"]), folder.absolute(), copies)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{folder / MANIFEST}: is damaged. Restore it.") from None
 
 
 def _kind(origin: Origin) -> type[AnyScenario]:
@@ -83,7 +101,7 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
     for key, value in changes.items():
         _add_bundled_applications(table)
         path = key.split(".", 1 if key.startswith("sweep.") else -1)
-        if path[0] == "scheduler" and "schedulers" in table:
+        if path[0] == "scheduler" and table.get("schedulers"):
             path[0] = "schedulers"
         _put(table, path, _plain(value), f"{origin.label}: {key}")
     _add_bundled_applications(table)

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from watsapi.scenario.limits import MAX_NODES, MAX_RUNS
 from watsapi.scenario.sections import MistakeError, Section
 
+MOST_REPETITIONS_FOR_PRECISION = 1000
 POLICY_KEYS = ("scheduler.policy", "placement.policy")
 
 
@@ -52,6 +53,7 @@ class Sweep(Section):
         | None
     ) = None
     repetitions: int = Field(1, ge=1, le=MAX_RUNS)
+    precision: float | None = Field(None, gt=0, lt=1)
     keys: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -72,4 +74,6 @@ class Sweep(Section):
                 swept[key] = value
             else:
                 raise MistakeError(key, f"should be a list of values, as in [{value!r}].")
+        if own.get("precision"):
+            own.setdefault("repetitions", MOST_REPETITIONS_FOR_PRECISION)
         return own | {"keys": swept} if swept else own

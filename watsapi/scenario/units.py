@@ -8,6 +8,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from watsapi.errors import InputError
+
 _DECIMAL = {prefix: 1000**power for power, prefix in enumerate(["", *"kMGTP"])}
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTP", 1)}
 _SIZES = {
@@ -36,6 +38,16 @@ class Dimension:
             raise ValueError(f"{value!r} is not {self.name}. Write it like {self.examples}.")
         if not math.isfinite(number):
             raise ValueError(f"{value!r} is not finite. Write it like {self.examples}.")
+        return number
+
+    def argument(self, name: str, value: object, least: float, most: float) -> float:
+        """Parse an option's value, and refuse one that is out of range."""
+        try:
+            number = self.parse(value)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
+        if not least <= number <= most:
+            raise InputError(f"{name}: should be from {least:g} to {most:g}, not {value}.")
         return number
 
     def _factor(self, unit: str) -> Decimal:

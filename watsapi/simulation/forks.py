@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
@@ -18,6 +19,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from watsapi.core.policy import PolicyError
 from watsapi.errors import WatsapiError
+from watsapi.simulation.watchdog import watch
 from watsapi.usercode import user_traceback
 
 T = TypeVar("T")
@@ -35,7 +37,12 @@ class Failure:
 
 
 class Reply(Generic[T]):
-    """A child's way to answer and exit, from any actor and without unwinding the others."""
+    """A child's way to answer and exit, from any actor and without unwinding the others.
+
+    A job sets `pulse` to something whose value changes as long as the job gets on.
+    """
+
+    pulse: Callable[[], object] = staticmethod(lambda: None)
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
@@ -59,8 +66,13 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure, None, None]:
-    """Run each job in a fresh child, some at a time, and yield their answers in order."""
+def run_forked(
+    jobs: Iterable[Job[T]], processes: int, timeout: float | None = None
+) -> Generator[T | Failure, None, None]:
+    """Run each job in a fresh child, some at a time, and yield their answers in order.
+
+    A job fails after `timeout` seconds or, without one, once it is stuck.
+    """
     waiting = iter(jobs)
     started: deque[Child[T]] = deque()
     running: dict[Any, Child[T]] = {}
@@ -68,7 +80,7 @@ def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure,
         while True:
             room = min(processes - len(running), processes * LOOKAHEAD_PER_PROCESS - len(started))
             for job in islice(waiting, room):
-                started.append(child := Child(job))
+                started.append(child := Child(partial(_limited, job, timeout)))
                 running[child.pipe] = child
             if not started:
                 return
@@ -80,6 +92,15 @@ def run_forked(jobs: Iterable[Job[T]], processes: int) -> Generator[T | Failure,
     finally:
         for child in running.values():
             child.kill()
+
+
+def _limited(job: Job[T], timeout: float | None, reply: Reply[T]) -> None:
+    if timeout:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, timeout)
+    else:
+        watch(lambda: reply.pulse(), lambda why: reply(Failure(why)))
+    job(reply)
 
 
 class Child(Generic[T]):
@@ -154,6 +175,8 @@ def _pin() -> None:
 
 def _cause_of_death(code: int, log: str) -> str:
     """Keep SimGrid's complaint, without its C++ backtrace."""
+    if code == -signal.SIGALRM:
+        return "The run took longer than --timeout allows."
     lines = log.split("Backtrace")[0].splitlines()
     if complaint := " ".join(_SIMGRID_PREFIX.sub("", line).strip() for line in lines[:3]).strip():
         return f"SimGrid stopped: {complaint}"

@@ -1,0 +1,40 @@
+"""End a run that no longer gets anywhere, and show where its policy is stuck."""
+
+import _thread
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from typing import NoReturn
+
+from watsapi.usercode import is_ours
+
+STUCK_AFTER_S = 30
+_LOOKS = 10
+
+
+def watch(pulse: Callable[[], object], give_up: Callable[[str], NoReturn]) -> None:
+    """Call `give_up` from a thread once `pulse` has long returned the same."""
+
+    def look() -> None:
+        last, unchanged = None, 0
+        while unchanged < _LOOKS:
+            time.sleep(STUCK_AFTER_S / _LOOKS)
+            now = pulse()
+            last, unchanged = now, unchanged + 1 if now == last else 0
+        give_up(
+            f"The run made no progress for {STUCK_AFTER_S:g} s. If a decision really takes that "
+            f"long, give the run's longest time with --timeout.{_where()}"
+        )
+
+    _thread.start_new_thread(look, ())  # `threading` would wait for it to start, in every run.
+
+
+def _where() -> str:
+    """Return the frames that some thread has below the last of ours."""
+    for frame in sys._current_frames().values():
+        stack = traceback.extract_stack(frame)
+        ours = [place for place, entry in enumerate(stack) if is_ours(entry.filename)]
+        if ours and stack[ours[-1]].filename != __file__ and (theirs := stack[ours[-1] + 1 :]):
+            return f" It was here:\n{''.join(traceback.format_list(theirs)).rstrip()}"
+    return ""
