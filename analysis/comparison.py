@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,6 +17,9 @@ from watsapi.analysis.experiments import Experiment, ResultsLike, open_experimen
 from watsapi.analysis.terminal import screen
 from watsapi.errors import InputError
 from watsapi.results.layout import RUNS
+
+if TYPE_CHECKING:
+    from watsapi.analysis.report import Section
 
 
 class Comparison:
@@ -72,11 +75,21 @@ class Comparison:
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the plots, fits and tables as one HTML file that needs no other."""
         from watsapi.analysis.report import write_report
-        from watsapi.analysis.sections import sections
 
         names = dict.fromkeys(experiment.scenario for experiment in self.experiments)
-        content = sections(self.cases, self.accuracy, self.contrasts, self.notes)
-        return write_report(Path(path), ", ".join(names), content)
+        return write_report(Path(path), ", ".join(names), self._sections)
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the report's figures as SVG and PDF, and its tables as CSV and LaTeX."""
+        from watsapi.analysis.export import export
+
+        return export(Path(folder), self._sections, self.table)
+
+    @cached_property
+    def _sections(self) -> list["Section"]:
+        from watsapi.analysis.sections import sections
+
+        return sections(self.cases, self.accuracy, self.contrasts, self.notes)
 
     def figure(
         self,

@@ -61,7 +61,7 @@ def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
     elif paced:
         pace = {"stretch": max(other.speed for other in case.nodes if other.group) / node.speed}
     if paced and kernel.get("name") == "spin":
-        kernel = {"name": "idle"}
+        kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
     fleet.push(node.name, work.files)
     if fleet.lacks(node.name, "kernel", (kernel, work.files, node.cores, pace)):
         timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)

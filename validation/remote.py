@@ -138,7 +138,7 @@ class Agent:
                 self.login.transport.close()  # This wakes whatever else waits on the connection.
 
     def _start(self) -> None:
-        code = _archive()
+        code = archive()
         # The keeper outwaits the scheduler, so that a cut link is reported before it cleans up.
         arguments = (len(code), self._patience * 2, self.login.tmp)
         script = f"{inspect.getsource(keeper)}\nkeep{arguments!a}".encode()
@@ -209,9 +209,10 @@ def pump(
 
 
 @cache
-def _archive() -> bytes:
+def archive() -> bytes:
+    """Return the zip of our code that nodes get."""
     package, packed = Path(__file__).parents[1], io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as zipped:
         for path in (path for pattern in PUSHED for path in package.glob(pattern)):
-            archive.writestr(str(path.relative_to(package.parent)), path.read_bytes())
+            zipped.writestr(str(path.relative_to(package.parent)), path.read_bytes())
     return packed.getvalue()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from watsapi.validation.calibration.calibrating import calibrate as calibrate
     from watsapi.validation.calibration.probing import probe as probe
     from watsapi.validation.campaign import validate as validate
+    from watsapi.validation.conformance import check_policy as check_policy
 
 __version__ = "0.1.0"
 
@@ -37,6 +38,7 @@ _HOMES = {
     "WatsapiError": "errors",
     "Worker": "core.worker",
     "calibrate": "validation.calibration.calibrating",
+    "check_policy": "validation.conformance",
     "compare": "analysis.comparison",
     "fit": "analysis.overhead",
     "load": "scenario.loading",

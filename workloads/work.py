@@ -8,6 +8,7 @@ from typing import Any
 
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
+from watsapi.workloads.kernels.loading import BUNDLED
 from watsapi.workloads.sources import files_in, with_imported_neighbours
 
 
@@ -31,6 +32,9 @@ def work_of(scenario: Scenario) -> Work:
         _check_kernel(scenario, file, function)
         paths += with_imported_neighbours(file)
         kernel = {"file": file.name, "function": function}
+    elif workload.kernel not in BUNDLED:
+        hint = f"{suggestion(workload.kernel, BUNDLED)} Give your own as file.py:function."
+        raise scenario.error("workload.kernel", f"there is no kernel {workload.kernel!r}. {hint}")
     files: dict[str, Path] = {}
     for path in paths:
         for file in files_in(path) if path.is_dir() else [path]:

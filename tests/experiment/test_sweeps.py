@@ -51,7 +51,10 @@ def own_files(write, tmp_path):
         sites = [{ name = "here", latency = "1ms", bandwidth = "1Mbps" }]
         nodes = [{ name = "n", count = 3, speed = 1 }]
         workload = { trace = "data/runs.csv" }
-        sweep = { policy = ["code/policy.py:Dawdler"], repetitions = 30, "workload.input" = [0, "1kB"] }
+        [sweep]
+        policy = ["code/policy.py:Dawdler"]
+        repetitions = 30
+        "workload.input" = [0, "1kB"]
         """,
     )
 

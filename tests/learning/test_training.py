@@ -73,7 +73,8 @@ def test_one_file_runs_on_10_and_50_devices_without_torch_and_says_what_it_optim
     program = """if True:
         import sys, watsapi
         changes = {"workload.count": 30, "nodes.count": 10}
-        found = watsapi.simulate("dew-walk", policy="dew.npz", workers=[10, 50], repetitions=1, set=changes)
+        options = {"policy": "dew.npz", "workers": [10, 50], "repetitions": 1}
+        found = watsapi.simulate("dew-walk", set=changes, **options)
         print(found.runs.workers.tolist(), "torch" in sys.modules, found.manifest["notes"])
     """
     done = subprocess.run(

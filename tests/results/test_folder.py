@@ -32,7 +32,7 @@ def test_the_folder_opens_with_pandas_and_holds_what_made_it(scenario, write, ou
     manifest = json.loads((out / "manifest.json").read_text())
     assert (manifest["format"], manifest["seeds"]) == (1, [1])
     assert all(manifest["versions"][name] for name in ("watsapi", "simgrid", "python"))
-    assert sorted(manifest["files"]) == ["helper.py", "mine.py", "runs.csv"]
+    assert manifest["copies"] == ["helper.py", "mine.py", "other-1/runs.csv"]
     assert (out / "mine.py").read_text() == POLICY
     assert (out / manifest["files"]["runs.csv"]["copy"]).read_text() == trace.read_text()
     assert pd.read_csv(out / "runs.csv").source.tolist() == ["simulated"]

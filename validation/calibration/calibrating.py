@@ -15,7 +15,7 @@ from watsapi.experiment.options import RunOptions, planned_tasks
 from watsapi.experiment.task_cases import TaskPlan, TaskRun
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike, load_tasks
-from watsapi.scenario.saving import save
+from watsapi.scenario.saving import relocated, write_toml
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration import network
 from watsapi.validation.calibration.overheads import overheads
@@ -83,7 +83,7 @@ def calibrate(
         )
         if timings.costs:
             heading += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
-        save(calibrated, Path(out), heading)
+        write_toml(relocated(calibrated, Path(out).parent), Path(out), heading)
     return calibrated
 
 

@@ -28,6 +28,12 @@ def fit(
 def compare(
     results: Annotated[list[Path], Argument(help="Results folders; the first is the baseline.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
+    export: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Write its figures as SVG and PDF, its tables as CSV and LaTeX."
+        ),
+    ] = None,
     figure: Annotated[
         Path | None, Option(metavar="FILE", help="Draw one plot, as PDF, SVG or PNG.")
     ] = None,
@@ -40,4 +46,5 @@ def compare(
     comparison = watsapi.compare(*results)
     written = [comparison.figure(figure, x, y, by)] if figure else []
     written += [comparison.report(out)] if out else []
+    written += [comparison.export(export)] if export else []
     show(comparison, as_json=as_json, written=written)

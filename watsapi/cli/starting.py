@@ -62,6 +62,14 @@ def init(
     print(write_starter(folder, source))
 
 
+@commands.command()
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for editors."""
+    from watsapi.scenario.json_schema import json_schema
+
+    print(json_schema(), end="")
+
+
 @commands.command("import-dewsim")
 def import_dewsim(
     config: Annotated[Path, Argument(metavar="CONFIG.cnf", help="An EdgeDewSim configuration.")],

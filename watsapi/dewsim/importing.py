@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from watsapi.dewsim.configuration import Configuration
 from watsapi.dewsim.data import DewNode, Series, read_cpu, read_discharge, read_jobs, read_nodes
 from watsapi.errors import InputError
@@ -44,7 +46,9 @@ def import_dewsim(
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:
             csv.writer(file).writerows(rows)
     write_toml(
-        table, out, "\n".join([f"Imported from EdgeDewSim's {config.name}.", *importer.notes])
+        tomli_w.dumps(table),
+        out,
+        "\n".join([f"Imported from EdgeDewSim's {config.name}.", *importer.notes]),
     )
     return importer.notes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy, overrides
-from watsapi.errors import InputError, suggestion
+from watsapi.errors import suggestion
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.scenario.base import AnyScenario
@@ -98,7 +98,7 @@ def check_params(
 
 def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
     file, _, name = (label, "", "") if label.endswith(".py") else label.rpartition(":")
-    if family is SCHEDULING and not label.endswith(".py") and _is_file(scenario, label):
+    if family is SCHEDULING and not label.endswith(".py") and scenario.has_file(label):
         return _from_weights(scenario, key, label)
     if not file:
         hint = suggestion(label, family.bundled)
@@ -122,13 +122,6 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
         problem = f"has no policy {name!r}" if name else f"needs a class, as in {file}:Class"
         raise scenario.error(key, f"{file} {problem}. {hint}")
     return FoundPolicy(label, classes[name], path)
-
-
-def _is_file(scenario: AnyScenario, name: str) -> bool:
-    try:
-        return scenario.path("policy", name).is_file()
-    except (InputError, OSError):
-        return False
 
 
 def _from_weights(scenario: AnyScenario, key: str, label: str) -> FoundPolicy:

@@ -4,12 +4,12 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
 from watsapi.scenario.units import FLOPS, Bytes, Duration, Seconds
 
-Instructions = Annotated[float, Field(ge=0), BeforeValidator(FLOPS.parse)]
+Instructions = Annotated[float, Field(ge=0), FLOPS.validator]
 
 
 class Sensor(Section):

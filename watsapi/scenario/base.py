@@ -1,5 +1,6 @@
 """What every kind of scenario has."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,10 +58,16 @@ class AnyScenario(Section):
         """Return an error that points at one of the scenario's keys."""
         return InputError(f"{self._origin.label}: {key}: {problem}")
 
+    def has_file(self, name: str) -> bool:
+        return os.path.isfile(self._locate(name))
+
     def path(self, key: str, name: str) -> Path:
         """Find the file or folder that `key` names."""
-        path = self._origin.elsewhere.get(name) or self._origin.folder / Path(name).expanduser()
-        if not path.exists():
+        path = self._locate(name)
+        if not os.path.exists(path):
             raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
         self._origin.used[name] = path
         return path
+
+    def _locate(self, name: str) -> Path:
+        return self._origin.elsewhere.get(name) or self._origin.folder / os.path.expanduser(name)

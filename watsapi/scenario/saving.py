@@ -14,12 +14,12 @@ _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections"}
 _CODE_KEYS = {"policy", "kernel"}
 
 
-def save(scenario: AnyScenario, path: Path, heading: str) -> None:
-    """Write the scenario with its units as they were typed, under a comment."""
+def relocated(scenario: AnyScenario, folder: Path) -> str:
+    """Return the scenario's TOML as it should be in `folder`, with its units as they were typed."""
 
     def moved(name: str) -> str:
         found = scenario.path("file", name).absolute()
-        return os.path.relpath(found.parent.resolve() / found.name, path.parent.resolve())
+        return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
         if key == "params":
@@ -30,15 +30,17 @@ def save(scenario: AnyScenario, path: Path, heading: str) -> None:
             }
         if isinstance(value, list):
             return [rewritten(key, item) for item in value]
+        if key == "policy" and scenario.has_file(value):
+            return moved(value)
         if key in _CODE_KEYS and ":" in value:
             file, _, name = value.rpartition(":")
             return f"{moved(file)}:{name}"
         return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
-    write_toml({"format": FORMAT} | rewritten("", scenario.origin.table), path, heading)
+    return tomli_w.dumps({"format": FORMAT} | rewritten("", scenario.origin.table))
 
 
-def write_toml(table: dict[str, Any], path: Path, heading: str) -> None:
+def write_toml(text: str, path: Path, heading: str) -> None:
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
     with replacing(path) as draft:
-        draft.write_text(f"{comment}\n{tomli_w.dumps(table)}", encoding="utf-8")
+        draft.write_text(f"{comment}\n{text}", encoding="utf-8")

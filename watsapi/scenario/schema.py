@@ -36,7 +36,9 @@ class SchedulerOptions(Section):
     dispatch: Literal["eager", "rounds"] = "eager"
     overhead: Seconds = 0.0
     wait_for_ack: bool = False
-    resubmit: Annotated[int, Field(ge=0, le=1000), BeforeValidator(_times)] = 0
+    resubmit: Annotated[
+        int, Field(ge=0, le=1000), BeforeValidator(_times, json_schema_input_type=int | bool)
+    ] = 0
     share: float = Field(1.0, gt=0)
     workers: list[Name] | None = Field(None, min_length=1)
 

@@ -43,12 +43,19 @@ class Sweep(Section):
     # Keys without a dot that can be swept.
     TOP_LEVEL: ClassVar[tuple[str, ...]] = ()
 
-    policy: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    policy: (
+        Annotated[
+            list[str],
+            Field(min_length=1),
+            BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+        ]
+        | None
+    ) = None
     workers: (
         Annotated[
             list[Annotated[int, Field(ge=1, le=MAX_NODES)]],
             Field(min_length=1),
-            BeforeValidator(_worker_counts),
+            BeforeValidator(_worker_counts, json_schema_input_type=int | str | list[int]),
         ]
         | None
     ) = None

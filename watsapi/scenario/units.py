@@ -40,6 +40,10 @@ class Dimension:
             raise ValueError(f"{value!r} is not finite. Write it like {self.examples}.")
         return number
 
+    @property
+    def validator(self) -> BeforeValidator:
+        return BeforeValidator(self.parse, json_schema_input_type=float | str)
+
     def argument(self, name: str, value: object, least: float, most: float) -> float:
         """Parse an option's value, and refuse one that is out of range."""
         try:
@@ -94,11 +98,11 @@ POWER = Dimension(
 LENGTH = Dimension("a length", {"m": Decimal(1), "km": Decimal(1000)}, '"30m"')
 
 Count = Annotated[float, Field(gt=0)]
-Joules = Annotated[float, Field(gt=0), BeforeValidator(ENERGY.parse)]
-Watts = Annotated[float, Field(ge=0), BeforeValidator(POWER.parse)]
-Metres = Annotated[float, Field(ge=0.1, le=1e7), BeforeValidator(LENGTH.parse)]
-Seconds = Annotated[float, Field(ge=0), BeforeValidator(TIME.parse)]
-Duration = Annotated[float, Field(gt=0), BeforeValidator(TIME.parse)]
-Bytes = Annotated[float, Field(ge=0, le=1e15), BeforeValidator(SIZE.parse)]
-Bandwidth = Annotated[float, Field(gt=0), BeforeValidator(BANDWIDTH.parse)]
-Flops = Annotated[float, Field(gt=0), BeforeValidator(FLOPS.parse)]
+Joules = Annotated[float, Field(gt=0), ENERGY.validator]
+Watts = Annotated[float, Field(ge=0), POWER.validator]
+Metres = Annotated[float, Field(ge=0.1, le=1e7), LENGTH.validator]
+Seconds = Annotated[float, Field(ge=0), TIME.validator]
+Duration = Annotated[float, Field(gt=0), TIME.validator]
+Bytes = Annotated[float, Field(ge=0, le=1e15), SIZE.validator]
+Bandwidth = Annotated[float, Field(gt=0), BANDWIDTH.validator]
+Flops = Annotated[float, Field(gt=0), FLOPS.validator]

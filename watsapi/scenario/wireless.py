@@ -15,14 +15,15 @@ def _pair(value: Any) -> Any:
     return value if isinstance(value, list) else [value, value]
 
 
+_OR_ONE = BeforeValidator(_pair, json_schema_input_type=float | str | list[float | str])
 _TWO = Field(min_length=2, max_length=2)
 
 
 class Mobility(Section):
     model: str
-    area: Annotated[list[Metres], _TWO, BeforeValidator(_pair)] = Field([60.0, 60.0])
-    speed: Annotated[list[Annotated[float, Field(gt=0, le=1000)]], _TWO, BeforeValidator(_pair)] = (
-        Field([0.5, 1.5])
+    area: Annotated[list[Metres], _TWO, _OR_ONE] = Field([60.0, 60.0])
+    speed: Annotated[list[Annotated[float, Field(gt=0, le=1000)]], _TWO, _OR_ONE] = Field(
+        [0.5, 1.5]
     )
     pause: Seconds = 30.0
     step: Interval = 1.0

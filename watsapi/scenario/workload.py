@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from watsapi.errors import suggestion
 from watsapi.scenario.distributions import (
     VaryingBandwidth,
     VaryingBytes,
@@ -15,8 +14,6 @@ from watsapi.scenario.distributions import (
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.sections import MistakeError, Name, Section
 from watsapi.scenario.units import Count, Duration
-
-KERNELS = ("spin", "otsu")
 
 Command = Annotated[
     Annotated[str, Field(min_length=1), Tag("<line>")]
@@ -54,7 +51,7 @@ class Workload(Section):
 
     @property
     def is_own_work(self) -> bool:
-        return self.command is not None or self.kernel not in KERNELS
+        return self.command is not None or ":" in self.kernel
 
     @property
     def is_unmeasured(self) -> bool:
@@ -65,9 +62,6 @@ class Workload(Section):
     def _check_the_work(self) -> Self:
         if self.command and self.kernel != "spin":
             raise MistakeError("command", "cannot go with kernel. Keep one of them.")
-        if self.kernel not in KERNELS and not self.kernel.rpartition(":")[0]:
-            hint = f"{suggestion(self.kernel, KERNELS)} Give your own as file.py:function."
-            raise MistakeError("kernel", f"there is no kernel {self.kernel!r}. {hint}")
         if self.inputs and self.kernel == "spin" and not self.command:
             raise MistakeError("inputs", "the spin kernel reads no files. Name another kernel.")
         return self

@@ -28,6 +28,8 @@ def load_kernel(kernel: Description) -> Kernel:
         return partial(_run_command, kernel["command"])
     if "file" in kernel:
         return partial(_run_function, _users_function(kernel["file"], kernel["function"]))
+    if "idle" in kernel:
+        return _idle
     return BUNDLED[kernel["name"]]()
 
 
@@ -105,8 +107,5 @@ def _run_command(command: "str | list[str]", task: Description, data: bytes) -> 
 
 BUNDLED = {
     "spin": lambda: _spin,
-    # An emulated node is held to its stated speed, so there a busy loop would only take a core
-    # from the others.
-    "idle": lambda: _idle,
     "otsu": lambda: partial(_run_function, otsu.best_available()),
 }  # type: dict[str, Callable[[], Kernel]]

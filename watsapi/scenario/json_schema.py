@@ -1,0 +1,24 @@
+"""The JSON Schema from which editors complete and check scenario files."""
+
+import json
+
+from pydantic.json_schema import models_json_schema
+
+from watsapi.scenario.loading import KINDS
+
+
+def json_schema() -> str:
+    references, schema = models_json_schema([(kind, "validation") for kind in KINDS.values()])
+    for name, table in schema["$defs"].items():
+        if name.endswith("Sweep"):  # Any dotted key can be swept.
+            del table["properties"]["keys"], table["additionalProperties"]
+        if name.endswith("Scenario"):  # The file's name stands in.
+            table["required"].remove("name")
+    schema |= {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Watsapi scenario",
+        "if": {"properties": {"kind": {"const": "fog"}}, "required": ["kind"]},
+        "then": references[KINDS["fog"], "validation"],
+        "else": references[KINDS["tasks"], "validation"],
+    }
+    return json.dumps(schema, indent=2) + "\n"
