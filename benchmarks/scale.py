@@ -69,7 +69,7 @@ def largest():
 def sweep():
     tasks_per_second(repetitions=1)  # This one pays for the imports.
     long = tasks_per_second(repetitions=1, set={"workload.count": 20_000})
-    one, two = (tasks_per_second(repetitions=300, jobs=jobs) for jobs in (1, 2))
+    one, two = (tasks_per_second(repetitions=800, jobs=jobs) for jobs in (1, 2))
     print(f"100-task runs keep {one / long:.0%} of a long run's {long:,.0f} tasks/s on one core,")
     print(f"and two cores give {two / one:.2f} × one")
 

@@ -44,7 +44,7 @@ def time_core():
 
 
 def time_script(*arguments):
-    return float(run(*map(str, arguments)))
+    return float(run(*map(str, arguments)).split()[-1])
 
 
 def run(*arguments):

@@ -1,5 +1,6 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,12 +24,12 @@ Surveyor = Callable[[Path, Sequence[tuple[str, str]]], Survey]
 
 
 class Platform:
-    """Writes the XML to `draft` unless the scenario has its own file.
+    """Writes the XML into `scratch`, unless the scenario has its own. Equal ones share a file.
 
     Only SimGrid can say what a user's file or template describes, so `survey` is asked.
     """
 
-    def __init__(self, scenario: Scenario, draft: Path, survey: Surveyor) -> None:
+    def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor) -> None:
         self._scenario = scenario
         self._network = Network(scenario.sites, scenario.links)
         self.nodes = listed_nodes(scenario)
@@ -38,8 +39,9 @@ class Platform:
         if options.file:
             self.file = scenario.path("platform.file", options.file)
         else:
-            self.file = draft
-            draft.write_text(self._render(), encoding="utf-8")
+            xml = self._render().encode()
+            self.file = scratch / f"platform-{hashlib.sha256(xml).hexdigest()[:16]}.xml"
+            self.file.write_bytes(xml)
         if self._survey:
             self._adopt(self._survey(self.file, []).hosts)
 

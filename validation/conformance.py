@@ -87,7 +87,7 @@ def _on_a_bare_node(policy: FoundPolicy, params: Mapping[str, Any]) -> Any:
         )
     if done.returncode:
         raise InputError(
-            f"{refusal}: {done.stderr.strip().rpartition(chr(10))[2]}. Keep to the standard library "
-            "and the files beside it, or check with pushed=False if your nodes have more."
+            f"{refusal}: {done.stderr.strip().rpartition(chr(10))[2]}. Keep to the standard "
+            "library and the files beside it, or check with pushed=False if your nodes have more."
         )
     return json.loads(done.stdout)

@@ -175,3 +175,36 @@ def test_a_dask_cluster_that_loses_a_worker_gives_what_a_local_sweep_does(own_fi
 def test_an_address_with_no_dask_scheduler_is_refused(scenario):
     with pytest.raises(InputError, match="no scheduler answers"):
         watsapi.simulate(scenario(), dask="nonsense://127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        (
+            "iotlab-intersite",
+            {"sweep.workers": [3, 10], "sweep.scheduler.dispatch": ["rounds", "eager"]},
+        ),
+        (
+            "dew-walk",
+            {"mobility.speed": [5, 20], "scheduler.resubmit": 1, "nodes.works_offline": True},
+        ),
+        ("cloud-constrained", {"failures": [{"node": "large-io-1", "at": 1}]}),
+    ],
+)
+def test_runs_that_share_a_process_are_exactly_those_that_have_their_own(name, changes):
+    options = {"repetitions": 3, "set": changes | {"workload.count": 50}}
+    shared, alone = (watsapi.simulate(name, jobs=jobs, **options) for jobs in (1, 8))
+    assert shared.runs.equals(alone.runs)
+    assert shared.tasks.equals(alone.tasks)
+
+
+def test_a_users_class_starts_afresh_in_every_run(scenario):
+    class Counting(Policy):
+        calls = 0
+
+        def choose(self, task, workers):
+            Counting.calls += 1
+            return workers[Counting.calls > 4]
+
+    tasks = watsapi.simulate(scenario(), policy=Counting, repetitions=16, jobs=1).tasks
+    assert set(tasks.worker) == {"n-1"}

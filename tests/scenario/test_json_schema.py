@@ -38,5 +38,5 @@ def test_a_copy_of_a_users_scenario_still_finds_its_files(scenario, write, tmp_p
 
 def test_the_fog_starters_policy_runs(tmp_path):
     write_starter(tmp_path, "fog-rush-hour")
-    options = {"policy": "policy.py:NearestWithRoom", "set": {"moved": 1, "duration": "0.1s"}}
+    options = {"policy": "policy.py:NearestWithRoom", "set": {"moved": 1, "duration": "0.3s"}}
     assert watsapi.simulate(tmp_path / "scenario.toml", **options).runs.vsot_delay_s[0] < 0.035

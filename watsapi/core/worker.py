@@ -239,5 +239,7 @@ class Worker:
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
-        one_way = self._ledger.one_way
-        return self._spec.overhead + one_way(task.input_bytes) + one_way(task.output_bytes)
+        spec, ledger, there, back = self._spec, self._ledger, task.input_bytes, task.output_bytes
+        if there > BULK_BYTES or back > BULK_BYTES:
+            return spec.overhead + ledger.one_way(there) + ledger.one_way(back)
+        return spec.overhead + 2 * spec.latency + (there + back) / ledger.bandwidth

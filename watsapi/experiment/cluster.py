@@ -26,7 +26,7 @@ from watsapi.scenario.loading import load_from, origin_in
 
 CONNECT_S = 10
 # A batch is what a lost worker costs, and what keeps Dask's own cost per run small.
-MOST_IN_A_BATCH = 10
+MOST_IN_A_BATCH = 20
 BATCHES_AHEAD_PER_THREAD = 3
 
 

@@ -20,7 +20,7 @@ from watsapi.simulation.forks import Reply
 LinkBytes = dict[tuple[Branch, bool], float]
 
 
-def simulate_fog(run: Run[FogCase], reply: Reply[Finished]) -> None:
+def simulate_fog(run: Run[FogCase], reply: Reply[list[Finished]]) -> None:
     case, scenario = run.case, run.case.scenario
     placer, moves = case.start(run.seed)
     deployment = case.platform_file.with_name(f"deployment-of-run-{run.id}.xml")
@@ -32,7 +32,7 @@ def simulate_fog(run: Run[FogCase], reply: Reply[Finished]) -> None:
     def clock() -> None:
         deployment.unlink()
         fog.keep_time(moves)
-        reply(_tabulate(scenario, case.hierarchy, placer, fog))
+        reply([_tabulate(scenario, case.hierarchy, placer, fog)])
 
     engine.run(deployment, {"clock": clock, "module": lambda *key: fog.modules[key].run()})
 

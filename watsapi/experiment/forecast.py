@@ -10,6 +10,7 @@ from watsapi.experiment.runs import SimulatedCase, check_it_can_be_simulated, si
 from watsapi.workloads.sampling import stream
 
 SAMPLED_CASES = 6
+SHORT_S, SHORT_TRIALS = 0.1, 40
 MOST_VALUES_SHOWN = 13
 
 
@@ -18,7 +19,7 @@ def forecast(plan: Plan[SimulatedCase], processes: int) -> str:
     check_it_can_be_simulated(plan)
     drawn = stream(plan.scenario.seed, "forecast").permutation(len(plan.cases))[:SAMPLED_CASES]
     at_once = min(processes, len(plan))
-    seconds = fmean(_seconds(plan[int(index)]) for index in drawn) * len(plan) / at_once
+    seconds = fmean(_seconds(plan[int(i)], len(plan) > 1000) for i in drawn) * len(plan) / at_once
     axes: dict[str, dict[str, None]] = {}
     for index, case in enumerate(plan.cases):
         for key, value in {
@@ -38,13 +39,20 @@ def forecast(plan: Plan[SimulatedCase], processes: int) -> str:
     )
 
 
-def _seconds(run: Run[SimulatedCase]) -> float:
+def _seconds(run: Run[SimulatedCase], many: bool) -> float:
     case, share = run.case.sample()
+    seconds = _time([replace(run, case=case)])
+    if seconds < SHORT_S and many:  # These would share processes, and so be quicker.
+        seconds = _time([replace(run, case=case)] * SHORT_TRIALS) / SHORT_TRIALS
+    return seconds / share
+
+
+def _time(runs: list[Run[SimulatedCase]]) -> float:
     began = time.perf_counter()
-    [outcome] = simulate_runs([replace(run, case=case)], 1, None)
-    if isinstance(outcome, str):
-        raise RunError(f"A trial of {run} failed:\n{outcome}")
-    return (time.perf_counter() - began) / share
+    for outcome in simulate_runs(runs, 1, None):
+        if isinstance(outcome, str):
+            raise RunError(f"A trial of {runs[0]} failed:\n{outcome}")
+    return time.perf_counter() - began
 
 
 def _listed(values: list[str]) -> str:

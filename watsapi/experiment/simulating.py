@@ -11,8 +11,8 @@ from watsapi.experiment.runs import check_it_can_be_simulated, simulate_runs
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.units import TIME
+from watsapi.simulation.cpus import usable_cpus
 from watsapi.simulation.engine import VERSION
-from watsapi.simulation.forks import usable_cpus
 
 MAX_JOBS = 1024
 MAX_TIMEOUT_S = 1e8

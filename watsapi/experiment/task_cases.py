@@ -101,12 +101,13 @@ class TaskCases:
         if workload not in self._sources:
             self._sources[workload] = TaskSource(scenario)
         source, line_ups = self._sources[workload], self._line_ups(scenario)
-        platform = Platform(scenario, self._new_file("platform"), survey)
+        platform = Platform(scenario, self._scratch, survey)
         _check_failures(scenario, platform)
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
         cases = []
         for workers in dict.fromkeys(counts or [None]):
-            roles, file = deploy(scenario, platform, workers), self._new_file("deployment")
+            roles = deploy(scenario, platform, workers)
+            file = self._scratch / f"deployment-{next(self._numbers)}.xml"
             xml = render_deployment(
                 scenario, "tasks.xml.j2", schedulers=roles.schedulers, workers=roles.workers
             )
@@ -115,9 +116,6 @@ class TaskCases:
         for case in cases:
             _check_trained(case)
         return cases
-
-    def _new_file(self, stem: str) -> Path:
-        return self._scratch / f"{stem}-{next(self._numbers)}.xml"
 
     def _line_ups(self, scenario: Scenario) -> list[list[FoundPolicy]]:
         """List the schedulers' policies: their own, or each swept one for all of them."""

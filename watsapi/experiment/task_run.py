@@ -1,5 +1,6 @@
-"""Set up one run of a task scenario on SimGrid, in a process of its own."""
+"""Set up runs of a task scenario on SimGrid, in a forked process."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
 
@@ -17,7 +18,26 @@ from watsapi.simulation.workers import WorkerActor
 from watsapi.workloads.noise import efforts
 
 
-def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
+def simulate_tasks(runs: Sequence[TaskRun], reply: Reply[list[Finished]]) -> None:
+    """Make runs on one platform, one after the other. More than one needs `CAN_REWIND`."""
+    case = runs[0].case
+    engine = Engine(case.platform.file, case.scenario.platform.network_model, reply.fail)
+    done: list[Finished] = []
+
+    def finish(finished: Finished) -> None:
+        done.append(finished)
+        if len(done) == len(runs):
+            reply(done)
+        engine.stop()
+
+    for run in runs:
+        _simulate(run, engine, reply, finish)
+        engine.rewind()
+
+
+def _simulate(
+    run: TaskRun, engine: Engine, reply: Reply[list[Finished]], finish: Callable[[Finished], None]
+) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
     posts, devices = deployment.schedulers, deployment.devices
     tasks = case.source.draw(run.seed)
@@ -34,20 +54,18 @@ def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
         for post, policy, ids in zip(posts, case.policies, tasks.split(case.shares), strict=True)
     ]
     population = Population(devices, run.seed, cores)
-    engine = Engine(case.platform.file, scenario.platform.network_model, reply.fail)
-    reply.pulse = lambda: (engine.now(), [core.progress for core in cores])
+    reply.pulse = lambda: (run.id, engine.now(), [core.progress for core in cores])
     effort, timeout = (
         efforts(scenario.noise, run.seed, len(tasks)),
         scenario.workload.timeout or inf,
     )
-    own_xml = scenario.platform.file or scenario.platform.template or scenario.deployment.template
     workers = [
         WorkerActor(
             engine,
             node,
             effort(node),
             timeout,
-            executes=bool(own_xml) and not (node.device or node.background),
+            executes=scenario.has_own_xml and not (node.device or node.background),
         )
         for node in deployment.workers
     ]
@@ -66,7 +84,7 @@ def simulate_tasks(run: TaskRun, reply: Reply[Finished]) -> None:
         records.append(cores[index].close().numbers)
         if len(records) == len(posts):
             population.close(engine.now())
-            reply(tabulate(run, tasks, records, population.history))
+            finish(tabulate(run, tasks, records, population.history))
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions)

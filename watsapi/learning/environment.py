@@ -106,6 +106,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
 
     def close(self) -> None:
         self._close()
+        self._episode = None
 
     def _describe(self, turn: Turn) -> Info:
         self._mask = turn.features[:: len(self.feature_names)] > 0

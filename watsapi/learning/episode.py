@@ -1,10 +1,12 @@
 """One simulated run, in a process of its own, that stops at every decision to ask an agent."""
 
+import os
 import socket
 import struct
 from array import array
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ from watsapi.experiment.task_cases import Case
 from watsapi.experiment.task_run import simulate_tasks
 from watsapi.learning.rewards import Reward
 from watsapi.results.rows import Finished
+from watsapi.simulation.cpus import Seat
 from watsapi.simulation.forks import Child, Failure, Reply
 from watsapi.trained.features import FEATURES
 
@@ -26,6 +29,8 @@ from watsapi.trained.features import FEATURES
 # follow. The run has ended if there are no features.
 _HEAD = struct.Struct("=diII")
 _ACTION = struct.Struct("=i")
+# An agent and its episodes take turns, and waking another CPU for each costs more than a step.
+_SEATS: WeakValueDictionary[int, Seat] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -52,20 +57,23 @@ class Episode:
     """The agent's side. `finished` is set by the turn that has no features."""
 
     def __init__(self, setting: Setting, seed: int) -> None:
+        self._seat = _SEATS.setdefault(os.getpid(), _SEATS.get(os.getpid()) or Seat())
         self.finished: Finished | None = None
         self._socket, theirs = socket.socketpair()
-        self._child: Child[Finished] | None = Child(
-            lambda reply: _Desk(setting, seed, theirs, reply).simulate()
+        self._child: Child[list[Finished]] | None = Child(
+            lambda reply: _Desk(setting, seed, theirs, reply).simulate(), self._seat
         )
         theirs.close()
         self._stream = self._socket.makefile("rb")
 
     def turn(self, action: int | None = None) -> Turn:
-        if action is not None:
-            self._socket.send(_ACTION.pack(action))
-        head = self._stream.read(_HEAD.size)
+        with self._seat:
+            if action is not None:
+                self._socket.send(_ACTION.pack(action))
+            head = self._stream.read(_HEAD.size)
         reward, suggestion, count, ended = _HEAD.unpack(head) if head else (0.0, -1, 0, 0)
-        features = np.frombuffer(bytearray(self._stream.read(4 * count)), np.float32)
+        features = np.empty(count, np.float32)
+        self._stream.readinto(features.data)
         codes = array("i", self._stream.read(4 * ended)) if ended else ()
         if not count:
             self._collect()
@@ -84,24 +92,24 @@ class Episode:
         child.collect()
         if isinstance(child.answer, Failure):
             raise RunError(child.answer.message)
-        self.finished = child.answer
+        [self.finished] = child.answer
 
 
-class _Desk(Reply[Finished]):
+class _Desk(Reply[list[Finished]]):
     """The simulation's side. It also takes the run's reply, which follows a last turn."""
 
     def __init__(
-        self, setting: Setting, seed: int, line: socket.socket, reply: Reply[Finished]
+        self, setting: Setting, seed: int, line: socket.socket, reply: Reply[list[Finished]]
     ) -> None:
         self.setting, self.seed, self._line, self._reply = setting, seed, line, reply
         self._earned, self._outcomes = 0.0, array("i")
         self._decisions: dict[int, int] = {}
         self._count = 0
 
-    def __call__(self, answer: Finished | Failure) -> NoReturn:
-        if isinstance(answer, Finished):
-            self._earned += self.setting.reward.for_completion * answer.metrics["completion_rate"]
-        self._tell(array("f"), -1)
+    def __call__(self, answer: list[Finished] | Failure) -> NoReturn:
+        if not isinstance(answer, Failure):
+            self.earn(self.setting.reward.for_completion * answer[0].metrics["completion_rate"])
+        self._tell([], -1)
         self._reply(answer)
 
     def simulate(self) -> None:
@@ -110,9 +118,9 @@ class _Desk(Reply[Finished]):
             FoundPolicy(own.label, type("Asking", (_Asking,), {"desk": self, "scheduler": index}))
             for index, own in enumerate(case.policies)
         ]
-        simulate_tasks(Run(0, replace(case, policies=asking), 1, self.seed), self)
+        simulate_tasks([Run(0, replace(case, policies=asking), 1, self.seed)], self)
 
-    def ask(self, task: Task, features: "array[float]", suggestion: int) -> int:
+    def ask(self, task: Task, features: list[float], suggestion: int) -> int:
         self._tell(features, suggestion)
         self._decisions[task.id] = self._count
         self._count += 1
@@ -125,9 +133,9 @@ class _Desk(Reply[Finished]):
         self._outcomes.append(self._decisions.pop(task.id) << 1 | succeeded)
         self._earned += self.setting.reward.per_success * succeeded
 
-    def _tell(self, features: "array[float]", suggestion: int) -> None:
+    def _tell(self, features: list[float], suggestion: int) -> None:
         head = _HEAD.pack(self._earned, suggestion, len(features), len(self._outcomes))
-        self._line.sendall(head + features.tobytes() + self._outcomes.tobytes())
+        self._line.sendall(head + struct.pack(f"{len(features)}f", *features) + self._outcomes)
         self._earned = 0.0
         del self._outcomes[:]
 
@@ -149,14 +157,16 @@ class _Asking(Policy):
             self._teacher = instantiate(found.cls, params, self.desk.seed, self.scheduler)
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
-        advice = self._pass_on("choose", task, workers)
-        if self._teacher and advice is None:
+        advice = None
+        if self._teacher and (advice := self._pass_on("choose", task, workers)) is None:
             return None
-        rows = array("f", self._features.rows(task, workers, self.now))
-        if len(workers) < self._workers:
+        rows = self._features.rows(task, workers, self.now)
+        if some_left_out := len(workers) < self._workers:
             rows = self._spread(rows, workers)
         action = self.desk.ask(task, rows, advice.index if advice else -1)
-        worker = next((w for w in workers if w.index >= action), workers[0])
+        if some_left_out:
+            action = next((place for place, w in enumerate(workers) if w.index >= action), 0)
+        worker = workers[action]
         if self._at_decision:
             self.desk.earn(self._at_decision(task, worker, self.now, self._features))
         return worker
@@ -164,7 +174,8 @@ class _Asking(Policy):
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         self._features.completed += outcome.completed
         self.desk.note(task, outcome.completed and self.now <= task.deadline)
-        self._pass_on("on_result", task, worker, outcome)
+        if self._teacher:
+            self._pass_on("on_result", task, worker, outcome)
 
     def on_join(self, worker: Worker) -> None:
         self._pass_on("on_join", worker)
@@ -179,10 +190,10 @@ class _Asking(Policy):
         answer: Worker | None = getattr(self._teacher, method)(*arguments)
         return answer
 
-    def _spread(self, rows: "array[float]", workers: list[Worker]) -> "array[float]":
+    def _spread(self, rows: list[float], workers: list[Worker]) -> list[float]:
         """Leave zeros for the workers that are not on offer."""
         width = self._width
-        spread = array("f", bytes(4 * width * self._workers))
+        spread = [0.0] * (width * self._workers)
         for place, worker in enumerate(workers):
             start = worker.index * width
             spread[start : start + width] = rows[place * width : (place + 1) * width]

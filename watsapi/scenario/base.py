@@ -50,6 +50,10 @@ class AnyScenario(Section):
     def origin(self) -> Origin:
         return self._origin
 
+    @property
+    def has_own_xml(self) -> bool:
+        return bool(self.platform.file or self.platform.template or self.deployment.template)
+
     def resolved(self) -> dict[str, Any]:
         """Return every key with its value in SI units, as a table that loads again."""
         return self.model_dump(mode="json", exclude_none=True)

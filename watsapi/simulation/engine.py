@@ -1,5 +1,6 @@
 """The one module that touches SimGrid, and so holds every difference between its versions."""
 
+import ctypes
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -49,6 +50,20 @@ _NETWORK_SETTINGS = {
 }
 
 
+def _find_clock() -> ctypes.c_double | None:
+    """SimGrid has no call that sets its clock, so look for the variable. 3.32 to 4.1 have it."""
+    try:
+        return ctypes.c_double.in_dll(
+            ctypes.CDLL(simgrid.__file__), "_ZN7simgrid6kernel10EngineImpl4now_E"
+        )
+    except (OSError, ValueError):
+        return None
+
+
+_CLOCK = _find_clock()
+CAN_REWIND = _CLOCK is not None
+
+
 class Engine:
     """A loaded platform and its actors. A process can only ever make one.
 
@@ -76,13 +91,25 @@ class Engine:
         else:
             simgrid.Actor.create(name, host, self._guarded(body))
 
-    def run(self, deployment: Path, functions: Mapping[str, Callable[..., object]]) -> NoReturn:
-        """Start the actors that a deployment file lists. One of them must end the process."""
+    def run(self, deployment: Path, functions: Mapping[str, Callable[..., object]]) -> None:
+        """Start the actors that a deployment file lists. One must `stop`, or end the process."""
         for name, function in functions.items():
             self._engine.register_actor(name, self._guarded(function))
+        self._stopped = False
         self._engine.load_deployment(str(deployment))
         self._engine.run()
-        raise RunError("The simulation came to a halt before its tasks had ended.")
+        if not self._stopped:
+            raise RunError("The simulation came to a halt before its tasks had ended.")
+
+    def stop(self) -> None:
+        """End all actors but the one that calls this, which should then return."""
+        self._stopped = True
+        simgrid.Actor.kill_all()
+
+    def rewind(self) -> None:
+        """Set the clock back to 0 after a run, so that the next has the same rounding errors."""
+        assert _CLOCK is not None
+        _CLOCK.value = 0.0
 
     def _guarded(self, body: Callable[..., object]) -> Callable[..., None]:
         def actor(*arguments: str) -> None:

@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 import signal
-import socket
 import sys
 import tempfile
 from collections import deque
@@ -19,6 +18,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from watsapi.core.policy import PolicyError
 from watsapi.errors import WatsapiError
+from watsapi.simulation.cpus import Seat
 from watsapi.simulation.watchdog import watch
 from watsapi.usercode import user_traceback
 
@@ -60,10 +60,6 @@ class Reply(Generic[T]):
 
 
 Job = Callable[[Reply[T]], object]
-
-
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_forked(
@@ -108,7 +104,8 @@ class Child(Generic[T]):
 
     answer: T | Failure
 
-    def __init__(self, job: Job[T]) -> None:
+    def __init__(self, job: Job[T], seat: Seat | None = None) -> None:
+        self._seat = seat
         self.pipe, theirs = Pipe(duplex=False)
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         sys.stdout.flush()
@@ -128,7 +125,8 @@ class Child(Generic[T]):
             os.dup2(self._log.fileno(), 2)
             if sys.platform == "linux":
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-                _pin()
+            self._seat = self._seat or Seat()
+            self._seat.take()
             job(reply)
         except BaseException as error:
             reply.fail(error)
@@ -151,26 +149,6 @@ class Child(Generic[T]):
         self.pipe.close()
         self._log.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-
-
-def _pin() -> None:
-    """Keep the actors' threads on one CPU, which makes their hand-offs several times quicker.
-
-    A CPU is claimed by binding a name that the kernel frees when this process ends, so that the
-    runs of separate commands keep off each other too.
-    """
-    allowed = sorted(os.sched_getaffinity(0))
-    claim = socket.socket(socket.AF_UNIX)
-    chosen = allowed[os.getpid() % len(allowed)]
-    for cpu in allowed:
-        with suppress(OSError):
-            claim.bind(f"\0watsapi-cpu-{cpu}")
-            chosen = cpu
-            break
-    claim.detach()
-    with suppress(OSError):
-        os.sched_setaffinity(0, {chosen})
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _cause_of_death(code: int, log: str) -> str:
