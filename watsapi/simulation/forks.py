@@ -26,6 +26,9 @@ T = TypeVar("T")
 
 LOOKAHEAD_PER_PROCESS = 8
 _PR_SET_PDEATHSIG = 1
+# From 6.17, Linux gives a process on few CPUs 16 slots for all its sleeping threads. Older
+# kernels have one large table, and refuse this.
+_MORE_FUTEX_SLOTS = [ctypes.c_ulong(argument) for argument in (78, 1, 4096, 0, 0)]
 _SIMGRID_PREFIX = re.compile(r"^(\[[^]]*\] *)+(\S+:\d+: *)?(\[\w+/\w+\] *)?")
 
 
@@ -124,7 +127,9 @@ class Child(Generic[T]):
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
             os.dup2(self._log.fileno(), 2)
             if sys.platform == "linux":
-                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                prctl = ctypes.CDLL(None).prctl
+                prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                prctl(*_MORE_FUTEX_SLOTS)
             self._seat = self._seat or Seat()
             self._seat.take()
             job(reply)
