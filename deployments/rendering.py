@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from watsapi.errors import InputError
-from watsapi.platforms.rendering import render
+from watsapi.platforms.rendering import find_template, render
 from watsapi.scenario.base import AnyScenario
 
 
@@ -16,7 +16,7 @@ def render_deployment(scenario: AnyScenario, bundled: str, **values: Any) -> str
     ours = render(bundled, **values)
     if scenario.deployment.template is None:
         return ours
-    template = scenario.path("deployment.template", scenario.deployment.template)
+    template = find_template(scenario, "deployment.template", scenario.deployment.template)
     theirs = render(template, **values)
     needed, found = _actors(ours, template), _actors(theirs, template)
     if needed != found:
@@ -28,7 +28,7 @@ def render_deployment(scenario: AnyScenario, bundled: str, **values: Any) -> str
     return theirs
 
 
-def _actors(xml: str, template: Path) -> Counter[tuple[str | None, str | None, str]]:
+def _actors(xml: str, template: Path | str) -> Counter[tuple[str | None, str | None, str]]:
     try:
         actors = ElementTree.fromstring(xml).findall("actor")
     except ElementTree.ParseError as error:

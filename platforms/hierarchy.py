@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from watsapi.core.placement import CLOUD, CLOUDLET, GATEWAY
-from watsapi.platforms.rendering import render
+from watsapi.platforms.rendering import find_template, render
 from watsapi.scenario.fog import FogScenario, Group, Users
 from watsapi.scenario.limits import MAX_NODES
 
@@ -59,7 +59,9 @@ class Hierarchy:
     def render(self) -> str:
         scenario, template = self._scenario, self._scenario.platform.template
         return render(
-            scenario.path("platform.template", template) if template else "hierarchy.xml.j2",
+            find_template(scenario, "platform.template", template)
+            if template
+            else "hierarchy.xml.j2",
             scenario=scenario,
             nodes=list(self.branches.values()),
         )

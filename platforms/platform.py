@@ -8,7 +8,7 @@ from pathlib import Path
 from watsapi.errors import suggestion
 from watsapi.platforms.network import LOCAL, Network, Route
 from watsapi.platforms.nodes import Node, default_site, listed_nodes
-from watsapi.platforms.rendering import render
+from watsapi.platforms.rendering import find_template, render
 from watsapi.scenario.schema import Scenario
 
 
@@ -58,7 +58,7 @@ class Platform:
     def _render(self) -> str:
         scenario, template = self._scenario, self._scenario.platform.template
         return render(
-            scenario.path("platform.template", template) if template else "sites.xml.j2",
+            find_template(scenario, "platform.template", template) if template else "sites.xml.j2",
             scenario=scenario,
             sites=scenario.sites,
             links=scenario.links,

@@ -9,15 +9,23 @@ import jinja2
 
 from watsapi.errors import InputError
 from watsapi.files import read_text
+from watsapi.scenario.base import AnyScenario
 
 _BUNDLED = [Path(__file__).parents[1] / part / "templates" for part in ("platforms", "deployments")]
 
 
+def find_template(scenario: AnyScenario, key: str, name: str) -> Path | str:
+    """Return the user's file of that name, or else the name, if a bundled template has it."""
+    if not scenario.has_file(name) and name in _environment().list_templates():
+        return name
+    return scenario.path(key, name)
+
+
 def render(template: Path | str, **values: Any) -> str:
     """Fill a bundled template, given by name, or a user's, which may extend a bundled one."""
-    if isinstance(template, str):
-        return _environment().get_template(template).render(values)
     try:
+        if isinstance(template, str):
+            return _environment().get_template(template).render(values)
         return _environment(template.parent).from_string(read_text(template)).render(values)
     except jinja2.TemplateSyntaxError as error:
         raise InputError(f"{template}, line {error.lineno}: {error.message}") from None

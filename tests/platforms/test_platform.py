@@ -71,6 +71,11 @@ def test_a_users_template_can_change_one_block_of_ours(scenario, write):
     assert runs.makespan_s[0] == pytest.approx(0.5)
 
 
+def test_a_bundled_template_goes_by_its_name(scenario):
+    runs = watsapi.simulate(scenario(platform__template="sites.xml.j2")).runs
+    assert runs.makespan_s[0] == pytest.approx(2)
+
+
 @pytest.mark.parametrize("text", ["\n{{ nodez }}", "\n{% for %}"])
 def test_a_templates_mistake_names_its_line(scenario, write, text):
     write("mine.j2", text)

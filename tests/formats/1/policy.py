@@ -1,0 +1,6 @@
+from watsapi import Policy
+
+
+class ById(Policy):
+    def choose(self, task, workers):
+        return workers[task.id % len(workers)]
