@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import textwrap
@@ -5,6 +6,9 @@ import textwrap
 import pytest
 
 import watsapi
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # One flop is one second's work for 1f, so expected times can be read off the numbers. The network
 # is so quick that it adds less than a nanosecond.

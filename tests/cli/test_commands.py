@@ -34,7 +34,7 @@ def test_options_override_the_sweep_and_fit_prints_json_alone(command, tmp_path)
     [
         (["simulate", "nowhere.toml", "--out", "o"], "neither a scenario file"),
         (["simulate", "demo-intrasite", "--out", "o", "--set", "seed"], "KEY=VALUE"),
-        (["simulate", "demo-intrasite", "--out", "o", "--jobs", "0"], "1 or more"),
+        (["simulate", "demo-intrasite", "--out", "o", "--jobs", "0"], "from 1 to"),
         (["validate", "demo-intrasite", "--out", "o", "--testbed", "x.toml"], "x.toml: No such"),
         (["compare", "."], "not a results folder"),
     ],

@@ -107,25 +107,18 @@ def test_a_file_that_does_not_fit_or_is_no_policy_is_refused_with_the_reason(tin
 
 def test_ctrl_c_keeps_what_was_learned(tmp_path):
     out = tmp_path / "policy.npz"
-    line = [
-        sys.executable,
-        "-m",
-        "watsapi",
-        "train",
-        "cloud-vms",
-        "--agent",
-        "rl-ots",
-        "--out",
-        out,
-    ]
+    program = (
+        "import watsapi.cli, watsapi.learning.training as training;"
+        "training.CHECKPOINT_EVERY_S = 0; watsapi.cli.main()"
+    )
+    line = [sys.executable, "-c", program, "train", "cloud-vms", "--agent=rl-ots", f"--out={out}"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
-        while not out.exists():
+        while not (out.exists() and (saved := read_weights(str(out)).about["steps"])):
             assert process.poll() is None
             time.sleep(0.05)
-        time.sleep(4)
         process.send_signal(signal.SIGINT)
         assert "--from" in process.stderr.read()
-    assert read_weights(str(out)).about["steps"] > 0
+    assert saved <= read_weights(str(out)).about["steps"] < 120_000
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

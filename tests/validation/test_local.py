@@ -126,5 +126,6 @@ def test_the_embedded_server_refuses_any_other_key():
 def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
-        schedules = path.parent.name in ("core", "policies") or path.stem in ("scheduling", "links")
+        schedules = path.parent.name in ("core", "policies", "devices", "trained")
+        schedules |= path.stem in ("scheduling", "links", "rehearsal")
         assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body

@@ -95,9 +95,8 @@ class _Bookkeeping(BaseCallback):
         step = self.locals
         for index, info in enumerate(step["infos"]):
             self._lesson.note(float(step["rewards"][index]), info, index)
-            first = (
-                step["n_steps"] - self._decided[index]
-            )  # Where its episode began in the rollout.
+            # Where its episode began in the rollout.
+            first = step["n_steps"] - self._decided[index]
             self._credits += [
                 (first + n, index, won) for n, won in info["outcomes"] if first + n >= 0
             ]
@@ -107,9 +106,8 @@ class _Bookkeeping(BaseCallback):
     def _on_rollout_end(self) -> None:
         buffer = self.locals["rollout_buffer"]
         if self._own_outcomes:
-            buffer.returns = np.copy(
-                buffer.values
-            )  # An outcome that is not in yet teaches nothing.
+            # An outcome that is not in yet teaches nothing.
+            buffer.returns = np.copy(buffer.values)
             for place, index, succeeded in self._credits:
                 buffer.returns[place, index] = succeeded
             buffer.advantages = buffer.returns - buffer.values
