@@ -20,6 +20,12 @@ from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import difference_margin, relative
 from watsapi.analysis.matching import Match, alike, cases_of, matches, no_match
 
+NEGLIGIBLE = 0.001
+LEGEND = (
+    "Percentages are of the second of each pair. A difference is clear if it is at least "
+    f"{percent(NEGLIGIBLE, '')} and its interval, which needs repetitions, excludes 0."
+)
+
 _FIGURES = ["metric", "subject_mean", "baseline_mean", "difference", "ci95_difference", "relative"]
 
 
@@ -58,27 +64,34 @@ class Contrast:
         return Grid(title, ["Case", *self.headings, "Difference", "Relative"], rows)
 
 
-def metric_names(contrasts: Sequence[Contrast]) -> str:
-    """Name in words, without units, the metrics that some contrasts compare."""
-    metrics = dict.fromkeys(metric for contrast in contrasts for metric in contrast.table["metric"])
-    return " or ".join(heading(metric).partition(" (")[0].lower() for metric in metrics)
-
-
-def summary(title: str, contrasts: Sequence[Contrast]) -> Grid:
-    """Tabulate contrasts, a line each."""
-    rows = []
+def summaries(title: str, contrasts: Sequence[Contrast]) -> Iterator[Grid]:
+    """Tabulate each metric that the contrasts compare, with a line for each contrast."""
+    by_metric = defaultdict(list)
     for contrast in contrasts:
-        table = contrast.table
-        shares, margins = table["relative"], table["ci95_difference"]
-        clear = (table["difference"].abs() > margins) & (shares.abs() > 1e-9)
-        rows.append(
-            [
-                contrast.title,
-                *(percent(value) for value in (shares.mean(), shares.min(), shares.max())),
-                f"{clear.sum()} of {margins.count()}" if margins.count() else ABSENT,
-            ]
-        )
-    return Grid(title, ["Pair", "Mean", "Least", "Most", "Clear"], rows)
+        for metric, table in contrast.table.groupby("metric", sort=False):
+            by_metric[str(metric)].append((contrast.title, table))
+    for metric, pairs in by_metric.items():
+        if all(len(table) == 1 for _, table in pairs):
+            header, cells = ["Difference", "Relative"], _one_case
+        else:
+            header, cells = ["Mean", "Least", "Most"], _many_cases
+        rows = [[pair, *cells(table), _how_many_are_clear(table)] for pair, table in pairs]
+        yield Grid(f"{title}: {heading(metric)}", ["Pair", *header, "Clear"], rows)
+
+
+def _one_case(table: pd.DataFrame) -> list[str]:
+    case = table.iloc[0]
+    return [plus_minus(case["difference"], case["ci95_difference"]), percent(case["relative"])]
+
+
+def _many_cases(table: pd.DataFrame) -> list[str]:
+    return [percent(share) for share in table["relative"].agg(["mean", "min", "max"])]
+
+
+def _how_many_are_clear(table: pd.DataFrame) -> str:
+    margins = table["ci95_difference"]
+    clear = (table["difference"].abs() > margins) & ~(table["relative"].abs() < NEGLIGIBLE)
+    return f"{clear.sum()} of {margins.count()}" if margins.count() else ABSENT
 
 
 class Contrasts:

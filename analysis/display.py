@@ -91,6 +91,8 @@ def number(value: float | None) -> str:
     """Write a number to four significant digits, or to the unit if it is larger."""
     if value is None or math.isnan(value):
         return ABSENT
+    if abs(value) >= 100_000:
+        return f"{value:,.0f}"
     return f"{value:.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
 
 

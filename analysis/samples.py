@@ -16,6 +16,7 @@ from watsapi.tables import read_table
 
 _CSV_SETTINGS = ("scenario", "source", "policy", "dispatch")
 _LARGEST = 1e15
+_ALIKE = 1.05  # Measured speeds of equal nodes differ a little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +50,8 @@ def _from_experiment(experiment: Experiment) -> list[Sample]:
     swept = [key for key in experiment.swept if key != "workload.count"]
     runs, notes = _usable(experiment.runs, str(experiment.results.folder), name)
     nodes = experiment.configured("nodes") or []
-    if len({str(node.get("speed")) for node in nodes}) > 1 or any(
-        node.get("cores", 1) != 1 for node in nodes
-    ):
+    speeds = pd.Series([node.get("speed") for node in nodes]).explode().astype(float)
+    if speeds.max() > _ALIKE * speeds.min() or any(node.get("cores", 1) != 1 for node in nodes):
         notes.append(
             f"{name} has nodes of several speeds or cores. The models assume equal workers "
             "with one core, so their parameters are only rough averages."

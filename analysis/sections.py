@@ -8,7 +8,7 @@ import pandas as pd
 from watsapi.analysis.accuracy import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy_plots import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.cases import Cases
-from watsapi.analysis.contrasts import Contrast, Contrasts, metric_names, summary
+from watsapi.analysis.contrasts import LEGEND, Contrast, Contrasts, summaries
 from watsapi.analysis.device_sections import completion, devices
 from watsapi.analysis.display import ABSENT, Grid, counted, describe, number, percent
 from watsapi.analysis.experiments import Experiment, split
@@ -201,9 +201,8 @@ def _response(cases: Cases) -> Iterator[Block]:
 def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
     if not contrasts:
         return
-    named = metric_names(contrasts)
-    yield summary(f"Difference in {named}, as a share of the second of each pair", contrasts)
-    yield "A case's difference is clear if its 95 % interval excludes 0."
+    yield from summaries("Differences", contrasts)
+    yield LEGEND
     yield from (Folded(contrast.grid()) for contrast in contrasts)
 
 

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 
 from watsapi.analysis.accuracy import Accuracy, pooled
 from watsapi.analysis.cases import Cases
-from watsapi.analysis.contrasts import Contrasts, metric_names, summary
+from watsapi.analysis.contrasts import LEGEND, Contrasts, summaries
 from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.ranking import TIES
@@ -32,17 +32,13 @@ def screen(
     if any(accuracy.same_ranking is not None for accuracy in accuracies):
         legend.append(TIES)
     if any(kinds.values()):
-        metrics = metric_names([*contrasts.scenarios, *contrasts.policies])
-        legend.append(
-            f"Pairs compare {metrics}. "
-            "A difference is clear if its interval, which needs repetitions, excludes 0."
-        )
+        legend.append(LEGEND)
     legend.append("The report (--out) and --json have the details.")
     return Screen(
         [
             *_errors(accuracies),
             *_folders(cases, [e for e in cases.experiments if e not in judged]),
-            *(summary(title, pairs) for title, pairs in kinds.items() if pairs),
+            *(grid for title, pairs in kinds.items() for grid in summaries(title, pairs)),
             Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(legend), "dim")),
         ]
     )

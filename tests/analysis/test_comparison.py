@@ -52,6 +52,14 @@ def test_policies_on_the_same_seeds_are_paired(folder):
     assert row["ci95_difference"] == pytest.approx(half_width(paired))
 
 
+@pytest.mark.parametrize(
+    ("slower", "row"), [(2, "2 ± 0 +2.0 % 1 of 1"), (1 / 64, "0.01562 ± 0 +0.0 % 0 of 1")]
+)
+def test_one_case_shows_its_difference_which_is_clear_unless_tiny(folder, shown, slower, row):
+    runs = repeated(99, 101) + repeated(99 + slower, 101 + slower, policy="random")
+    assert row in " ".join(shown(compare(folder(runs))).split())
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     st.lists(st.integers(1, 1000), min_size=2, max_size=4, unique=True),

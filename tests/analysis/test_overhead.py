@@ -189,9 +189,10 @@ def test_failed_and_unfinished_runs_are_left_out_and_counted(folder, name):
     assert noted(result, "1 run that failed and 1 run with unfinished tasks")
 
 
-def test_unequal_nodes_are_flagged(folder):
-    nodes = {"nodes": [{"speed": 1e6}, {"speed": 2e6}]}
-    assert noted(fit(folder(sweep(in_rounds), scenario=nodes)), "several speeds")
+@pytest.mark.parametrize(("speed", "flagged"), [(2e6, True), ([1e6, 2e6], True), (1.01e6, False)])
+def test_only_nodes_that_really_differ_are_flagged(folder, speed, flagged):
+    nodes = {"nodes": [{"speed": 1e6}, {"speed": speed}]}
+    assert bool(noted(fit(folder(sweep(in_rounds), scenario=nodes)), "several speeds")) == flagged
 
 
 def test_a_stream_of_arrivals_is_refused(folder):

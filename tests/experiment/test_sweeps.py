@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -191,9 +192,14 @@ def test_an_address_with_no_dask_scheduler_is_refused(scenario):
         ("cloud-constrained", {"failures": [{"node": "large-io-1", "at": 1}]}),
     ],
 )
-def test_runs_that_share_a_process_are_exactly_those_that_have_their_own(name, changes):
+def test_runs_that_share_a_process_equal_those_that_have_their_own(
+    name, changes, monkeypatch
+):
     options = {"repetitions": 3, "set": changes | {"workload.count": 50}}
-    shared, alone = (watsapi.simulate(name, jobs=jobs, **options) for jobs in (1, 8))
+    alone = watsapi.simulate(name, jobs=8, **options)
+    monkeypatch.setattr(os, "fork", fork := Mock(wraps=os.fork))
+    shared = watsapi.simulate(name, jobs=1, **options)
+    assert fork.call_count < len(shared.runs) / 2
     assert shared.runs.equals(alone.runs)
     assert shared.tasks.equals(alone.tasks)
 

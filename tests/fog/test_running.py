@@ -1,6 +1,7 @@
 import math
 
 import pytest
+import rich
 
 import watsapi
 from watsapi import InputError
@@ -129,6 +130,13 @@ def test_the_report_has_the_papers_figures_and_the_topology(study, tmp_path):
     page = watsapi.compare(study).report(tmp_path / "report.html").read_text()
     for words in "vsot: loop delay (s)", "Network use", "object-tracker", "cloudlet-3", "100 ms":
         assert words in page
+
+
+def test_policies_are_compared_for_each_application_apart(study, capsys):
+    rich.print(watsapi.compare(study))
+    shown = capsys.readouterr().out
+    assert "Policy against policy: vsot" in shown
+    assert "Policy against policy: eegtbg" in shown
 
 
 def test_a_live_runs_report_shows_delay_over_time(fog, tmp_path):
