@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from watsapi.tables import read_table
+from watsapi.tables import Headless, read_table
 
 Connections = list[tuple[float, bool]]
 
 _HEADER = "Connection Event; Event Time (ms)"
 _EVENT, _TIME = "connection_event", "event_time_ms"
 _WORDS = {True: "ENTER_NETWORK", False: "LEAVE_NETWORK"}
+_ROWS = Headless([_EVENT, _TIME], _WORDS.values())
 
 
 def read_connections(path: Path) -> Connections:
     """Return (seconds, connected) pairs. A device whose first event is to leave was there at 0."""
-    table = read_table(path, [_TIME], texts=[_EVENT], unheaded=[_EVENT, _TIME])
+    table = read_table(path, [_TIME], texts=[_EVENT], unheaded=_ROWS)
     if _EVENT not in table.texts:
         raise table.error(0, f"no column has the events. Use the header {_HEADER!r}, or none.")
     connections: Connections = []

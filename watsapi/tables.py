@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -32,6 +32,18 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
 
 
+class Headless(NamedTuple):
+    """A format whose header is optional, and which may have no rows."""
+
+    columns: Sequence[str]
+    first_words: Collection[str]
+
+    def has_row(self, cells: Sequence[str]) -> bool:
+        """Tell a row, even a faulty one, from a title."""
+        width = len(self.columns)
+        return len(cells) >= width and (all(cells[:width]) or cells[0].upper() in self.first_words)
+
+
 class Record(NamedTuple):
     """A row of a file that has no header."""
 
@@ -47,9 +59,11 @@ class Record(NamedTuple):
 
     def number(self, position: int, name: str) -> float:
         """Return a cell's number, which may not be negative."""
-        value = _parsed(self.text(position))
-        if not 0 <= value < math.inf:
-            raise self.error(_not_a_number(name, self.text(position), "a number, 0 or more"))
+        cell = self.text(position)
+        if "," in cell and _MAYBE_THOUSANDS.fullmatch(cell):
+            raise self.error(_ambiguous(cell))
+        if not 0 <= (value := _parsed(cell)) < math.inf:
+            raise self.error(_not_a_number(name, cell, "a number, 0 or more"))
         return value
 
 
@@ -58,13 +72,12 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     texts: Sequence[str] = (),
-    unheaded: Sequence[str] = (),
+    unheaded: Headless | None = None,
 ) -> Table:
     """Read the named columns, and ignore the others.
 
     Those in `required` must hold a finite number in every row. Those in `optional` and `texts`
-    may be absent, and an empty cell of an optional column is NaN. A format whose header is
-    optional gives its columns' order as `unheaded`, and may also have no rows.
+    may be absent, and an empty cell of an optional column is NaN.
     """
     text = read_text(path)
     try:
@@ -87,7 +100,9 @@ def read_table(
     if not table.lines and not unheaded:
         raise InputError(f"{path}: has a header but no rows.")
     table.texts.update((name, cells.pop(name)) for name in texts if name in cells)
-    _check_decimal_mark(table, cells, usual="," if separator == ";" else ".")
+    # Semicolons imply decimal commas, except in the headless formats, which always have them.
+    for unusual in ".," if unheaded else "." if separator == ";" else ",":
+        _check_decimal_mark(table, cells, unusual)
     for name, column in cells.items():
         table.numbers[name] = [
             _number(table, row, name, cell) if cell or name in required else math.nan
@@ -115,7 +130,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], unheaded: Sequence[str]
+    path: Path, text: str, required: Sequence[str], unheaded: Headless | None
 ) -> tuple[str, int, list[str]]:
     """Find the row that names the required columns, and with it the separator."""
     missing = list(required)
@@ -125,29 +140,33 @@ def _find_header(
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:
                 return separator, line, names
-    for separator in reversed(SEPARATORS) if unheaded else ():  # A comma may be a decimal mark.
-        for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
-            if len(row) >= len(unheaded) and all(row[: len(unheaded)]):
-                return separator, line - 1, list(unheaded)
+    if unheaded:
+        for separator in reversed(SEPARATORS):  # A comma may be a decimal mark.
+            for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
+                if unheaded.has_row(row):
+                    return separator, line - 1, list(unheaded.columns)
     raise InputError(
         f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."
     )
 
 
-def _check_decimal_mark(table: Table, cells: dict[str, list[str]], usual: str) -> None:
+def _check_decimal_mark(table: Table, cells: dict[str, list[str]], unusual: str) -> None:
     """Refuse a table in which a point or a comma might be grouping thousands."""
-    unusual = "," if usual == "." else "."
+    usual = "," if unusual == "." else "."
     marked = [(row, c) for column in cells.values() for row, c in enumerate(column) if unusual in c]
     if not marked:
         return
     mixed = any(usual in cell for column in cells.values() for cell in column)
     if mixed or all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in marked):
         row, cell = marked[0]
-        raise table.error(
-            row,
-            f"{cell!r} is ambiguous. Save numbers without thousands separators, "
-            f"and with {usual!r} as the decimal mark.",
-        )
+        raise table.error(row, _ambiguous(cell))
+
+
+def _ambiguous(cell: str) -> str:
+    return (
+        f"{cell!r} is ambiguous. Save numbers without thousands separators, with one decimal mark "
+        "throughout, and with more or fewer than three decimals."
+    )
 
 
 def _number(table: Table, row: int, name: str, cell: str) -> float:

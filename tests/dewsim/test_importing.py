@@ -93,6 +93,7 @@ def test_an_unknown_scheduler_can_be_replaced(imported):
         ("sim_input/jobs.cnf", "sim_input/job.cnf", "line 14: there is no file sim_input/job.cnf"),
         ("busy.cnf; a", "busy.cnf; c", "nodes.cnf, line 2: a has a battery, but no row under"),
         ("3;99000", "3;lots", "jobs.cnf, line 2: ops is 'lots'"),
+        ("3;99000", "3;99,000", "jobs.cnf, line 2: '99,000' is ambiguous"),
         ("b;2000", "b;fast", "nodes.cnf, line 1: flops is 'fast'"),
         (";nodeFile", ";nodes", "has no ;nodeFile"),
     ],

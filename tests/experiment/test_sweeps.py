@@ -192,9 +192,7 @@ def test_an_address_with_no_dask_scheduler_is_refused(scenario):
         ("cloud-constrained", {"failures": [{"node": "large-io-1", "at": 1}]}),
     ],
 )
-def test_runs_that_share_a_process_equal_those_that_have_their_own(
-    name, changes, monkeypatch
-):
+def test_runs_that_share_a_process_equal_those_that_have_their_own(name, changes, monkeypatch):
     options = {"repetitions": 3, "set": changes | {"workload.count": 50}}
     alone = watsapi.simulate(name, jobs=8, **options)
     monkeypatch.setattr(os, "fork", fork := Mock(wraps=os.fork))

@@ -86,6 +86,9 @@ def test_a_connection_trace_reads_alike_however_it_was_saved(write, text):
     [
         ("ENTER_NETWORK;5\nENTER_NETWORK;6", "line 2: ENTER_NETWORK comes twice"),
         ("ENTER_NETWORK;5\nLEAVE_NETWORK;4", "line 2: the time goes back"),
+        ("ENTER_NETWORK;1,000\nLEAVE_NETWORK;2,500", "line 1: '1,000' is ambiguous"),
+        ("ENTER_NETWORK;900\nLEAVE_NETWORK;2.500", "line 2: '2.500' is ambiguous"),
+        ("ENTER_NETWORK;\nLEAVE_NETWORK;2500", "line 1: event_time_ms is empty"),
         ("ENTER;5", "line 1: 'ENTER' is no event"),
         ("ENTER_NETWORK;soon\nLEAVE_NETWORK;4", "line 1: event_time_ms is 'soon'"),
     ],
