@@ -36,7 +36,8 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
         events = experiment.results.table(DEVICES, run["run_id"].tolist())
         if events.empty:
             continue
-        title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
+        case = describe(run.iloc[0][experiment.settings].to_dict())
+        title = f"{experiment.label}: {case}, run {run['run_id'].iloc[0]}"
         origin = "" if experiment.source == "simulated" else " Replayed from the scenario's model."
         if not (charged := events.dropna(subset="charge")).empty:
             yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")
