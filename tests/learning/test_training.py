@@ -48,9 +48,10 @@ def test_each_agent_learns_a_tiny_problem_that_it_starts_by_getting_wrong(
     assert "Success rate" in (tmp_path / "learned.curve.svg").read_text()
 
 
-@pytest.mark.parametrize("agent", ["lbets", "rl-ots"])
+@pytest.mark.parametrize("agent", ["lbets", "rl-ots", "dew-ppo"])
 def test_the_papers_presets_train_a_network_for_one_number_of_workers(tiny, tmp_path, agent):
-    out = watsapi.train(tiny, agent=agent, preset="paper", steps=200, out=tmp_path / "paper.npz")
+    options = {"preset": "paper", "steps": 200, "set": {"workload.count": 8}}
+    out = watsapi.train(tiny, agent=agent, out=tmp_path / "paper.npz", **options)
     assert watsapi.simulate(tiny, policy=str(out)).runs.completed[0] == 100
     with pytest.raises(InputError, match="takes exactly 2 workers, and there are 1"):
         watsapi.simulate(tiny, policy=str(out), workers=1)
