@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -200,6 +201,23 @@ def test_runs_that_share_a_process_equal_those_that_have_their_own(name, changes
     assert fork.call_count < len(shared.runs) / 2
     assert shared.runs.equals(alone.runs)
     assert shared.tasks.equals(alone.tasks)
+
+
+def test_a_run_leaves_its_parents_garbage_alone(scenario, tmp_path):
+    class Litter:
+        def __del__(self):
+            (tmp_path / f"collected-by-{os.getpid()}").touch()
+
+    class Tidy(Policy):
+        def choose(self, task, workers):
+            heap.clear()
+            gc.collect()
+            return workers[0]
+
+    heap = [Litter()]
+    heap[0].cycle = heap[0]
+    watsapi.simulate(scenario(), policy=Tidy)
+    assert not list(tmp_path.glob("collected-by-*"))
 
 
 def test_a_users_class_starts_afresh_in_every_run(scenario):

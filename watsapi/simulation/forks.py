@@ -1,6 +1,7 @@
 """Give each simulation a process of its own, as SimGrid allows one engine per process."""
 
 import ctypes
+import gc
 import os
 import re
 import signal
@@ -123,6 +124,8 @@ class Child(Generic[T]):
 
     def _work(self, job: Job[T], reply: Reply[T]) -> None:
         try:
+            # A collection would copy the parent's whole heap, which in a notebook takes seconds.
+            gc.freeze()
             # Users' prints keep going to standard error; SimGrid's go to the log.
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
             os.dup2(self._log.fileno(), 2)
