@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -15,6 +16,7 @@ import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.errors import WatsapiWarning
 from watsapi.simulation import watchdog
+from watsapi.simulation.engine import VERSION
 
 VARIED = {"dist": "exponential", "mean": 1}
 DAWDLER = """
@@ -179,6 +181,13 @@ def test_an_address_with_no_dask_scheduler_is_refused(scenario):
         watsapi.simulate(scenario(), dask="nonsense://127.0.0.1")
 
 
+def test_any_thread_can_simulate(scenario):
+    here = watsapi.simulate(scenario())
+    with ThreadPoolExecutor(1) as pool:
+        assert_same(pool.submit(watsapi.simulate, scenario()).result(), here)
+
+
+@pytest.mark.skipif(VERSION > "4.1.0", reason="runs share no process after SimGrid 4.1")
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

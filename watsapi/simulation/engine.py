@@ -61,7 +61,8 @@ def _find_clock() -> ctypes.c_double | None:
 
 
 _CLOCK = _find_clock()
-CAN_REWIND = _CLOCK is not None
+# After 4.1, actors are coroutines, which abort the process when they are killed.
+CAN_REWIND = _CLOCK is not None and tuple(map(int, VERSION.split("."))) <= (4, 1, 0)
 
 
 class Engine:
