@@ -5,19 +5,22 @@ BIN := $(VENV)/bin
 # Without cached bytecode, every command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test pytest lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
 
-test: lint $(VENV)/servers
+test: $(VENV)/.installed-dev $(VENV)/servers
+	$(MAKE) -j2 lint pytest
+
+pytest: $(VENV)/.installed-dev $(VENV)/servers
 	$(BIN)/watsapi setup
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.installed
