@@ -75,7 +75,7 @@ def placement_figure(counts: pd.DataFrame, title: str) -> Figure:
         own = pd.DataFrame(counts.loc[module])
         bottoms = own.cumsum(axis="columns") - own
         for place, (colour, hatch) in zip(own, _BARS, strict=True):
-            look = {"color": colour, "hatch": hatch}
+            look = {"color": colour, "hatch": hatch, "edgecolor": "#333333", "linewidth": 0.4}
             bars[place] = axes.bar(own.index, own[place], bottom=bottoms[place], **look)
         axes.set_title(wrapped(str(module), 26), loc="left", fontsize=9)
         axes.set_xlim(moved.min() - 0.7, moved.max() + 0.7)
