@@ -120,6 +120,7 @@ def inline_svg(figure: Figure) -> str:
         # HTML needs no namespaces, but does need ids that are unique in the whole page.
         element.tag = element.tag.rpartition("}")[2]
         element.attrib = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
-        for key in element.attrib.keys() & {"id", "href", "clip-path"}:
-            element.set(key, re.sub(r"^(url\(#|#|)", rf"\g<1>{prefix}", element.attrib[key]))
+        for key, value in element.items():
+            before = "^#?" if key in ("id", "href") else r"url\(#"
+            element.set(key, re.sub(before, rf"\g<0>{prefix}", value))
     return ElementTree.tostring(root, encoding="unicode")

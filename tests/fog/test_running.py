@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 import rich
@@ -130,6 +131,8 @@ def test_the_report_has_the_papers_figures_and_the_topology(study, tmp_path):
     page = watsapi.compare(study).report(tmp_path / "report.html").read_text()
     for words in "vsot: loop delay (s)", "Network use", "object-tracker", "cloudlet-3", "100 ms":
         assert words in page
+    referred = set(re.findall(r'(?:url\(|href=")#([\w-]+)', page))
+    assert referred <= set(re.findall(r'id="([^"]+)"', page)), "a hatch or a clip would not show"
 
 
 def test_policies_are_compared_for_each_application_apart(study, capsys):
