@@ -1,9 +1,11 @@
+import io
 import signal
 import subprocess
 import sys
 import textwrap
 
 import pytest
+from rich.console import Console
 
 import watsapi
 
@@ -62,3 +64,15 @@ def command(tmp_path):
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, **options)
 
     return command
+
+
+@pytest.fixture
+def shown():
+    """Return what an 80-column terminal shows of something."""
+
+    def show(renderable):
+        console = Console(file=io.StringIO(), width=80)
+        console.print(renderable)
+        return console.file.getvalue()
+
+    return show

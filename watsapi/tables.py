@@ -100,9 +100,11 @@ def read_table(
     if not table.lines and not unheaded:
         raise InputError(f"{path}: has a header but no rows.")
     table.texts.update((name, cells.pop(name)) for name in texts if name in cells)
-    # Semicolons imply decimal commas, except in the headless formats, which always have them.
-    for unusual in ".," if unheaded else "." if separator == ";" else ",":
-        _check_decimal_mark(table, cells, unusual)
+    if unheaded:  # Such a format has semicolons in any locale, so they say nothing of the mark.
+        _check_decimal_mark(table, cells, unusual=".")
+        _check_decimal_mark(table, cells, unusual=",")
+    else:
+        _check_decimal_mark(table, cells, unusual="." if separator == ";" else ",")
     for name, column in cells.items():
         table.numbers[name] = [
             _number(table, row, name, cell) if cell or name in required else math.nan

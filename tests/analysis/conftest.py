@@ -1,12 +1,10 @@
 """Results folders written by hand, so that every expected figure follows from arithmetic."""
 
-import io
 import itertools
 import json
 
 import pandas as pd
 import pytest
-from rich.console import Console
 
 from watsapi.results.layout import escape_cell
 
@@ -61,15 +59,3 @@ def folder(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def shown():
-    """Return what an 80-column terminal shows of something."""
-
-    def show(renderable):
-        console = Console(file=io.StringIO(), width=80)
-        console.print(renderable)
-        return console.file.getvalue()
-
-    return show

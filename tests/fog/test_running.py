@@ -2,7 +2,6 @@ import math
 import re
 
 import pytest
-import rich
 
 import watsapi
 from watsapi import InputError
@@ -135,11 +134,10 @@ def test_the_report_has_the_papers_figures_and_the_topology(study, tmp_path):
     assert referred <= set(re.findall(r'id="([^"]+)"', page)), "a hatch or a clip would not show"
 
 
-def test_policies_are_compared_for_each_application_apart(study, capsys):
-    rich.print(watsapi.compare(study))
-    shown = capsys.readouterr().out
-    assert "Policy against policy: vsot" in shown
-    assert "Policy against policy: eegtbg" in shown
+def test_policies_are_compared_for_each_application_apart(study, shown):
+    text = shown(watsapi.compare(study))
+    assert "Policy against policy: vsot" in text
+    assert "Policy against policy: eegtbg" in text
 
 
 def test_a_live_runs_report_shows_delay_over_time(fog, tmp_path):

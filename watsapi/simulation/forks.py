@@ -124,7 +124,7 @@ class Child(Generic[T]):
 
     def _work(self, job: Job[T], reply: Reply[T]) -> None:
         try:
-            # A collection would copy the parent's whole heap, which in a notebook takes seconds.
+            # A collection would copy the parent's whole heap, and finalise its garbage.
             gc.freeze()
             # Users' prints keep going to standard error; SimGrid's go to the log.
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
