@@ -1,5 +1,6 @@
 """The exceptions that Watsapi raises on purpose."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -19,6 +20,11 @@ class RunError(WatsapiError):
 
 class WatsapiWarning(UserWarning):
     """A run went ahead, but its results may not mean what they seem to."""
+
+
+def warn(text: str) -> None:
+    """Show a warning. Python would show one only the first time that a process has it."""
+    warnings.warn_explicit(text, WatsapiWarning, "watsapi", 0)
 
 
 @contextmanager

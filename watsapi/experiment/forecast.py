@@ -17,6 +17,7 @@ MOST_VALUES_SHOWN = 13
 def forecast(plan: Plan[SimulatedCase], processes: int) -> str:
     """Time the start of a few cases, drawn at random, and scale that up."""
     check_it_can_be_simulated(plan)
+    plan.show_warnings()
     drawn = stream(plan.scenario.seed, "forecast").permutation(len(plan.cases))[:SAMPLED_CASES]
     at_once = min(processes, len(plan))
     seconds = fmean(_seconds(plan[int(i)], len(plan) > 1000) for i in drawn) * len(plan) / at_once

@@ -35,7 +35,7 @@ def describe(
             "python": platform.python_version(),
             "simgrid": more.pop("simgrid", None),
         },
-        "notes": [*more.pop("notes", []), *trained],
+        "notes": [*more.pop("notes", []), *trained, *plan.notes, *plan.warnings],
     }
     return manifest | more, luggage.copies
 

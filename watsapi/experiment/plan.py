@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, Generic, Protocol, Self, TypeVar
 
+from watsapi.errors import warn
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
@@ -61,7 +62,7 @@ class Run(Generic[C]):
 
 
 class Plan(Generic[C]):
-    """All the runs of an experiment."""
+    """All the runs of an experiment. `notes` go into its manifest, as its `warnings` do."""
 
     def __init__(self, scenario: S, cases_at: Callable[[S, dict[str, Any]], Sequence[C]]) -> None:
         self.scenario: AnyScenario = scenario
@@ -77,6 +78,15 @@ class Plan(Generic[C]):
         # alone; the others are drawn, so that neighbouring seeds share no repetitions.
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
         self.seeds: list[int] = [scenario.seed, *drawn.tolist()]
+        self.notes: list[str] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.scenario.origin.warnings)
+
+    def show_warnings(self) -> None:
+        for text in self.warnings:
+            warn(f"{self.scenario.origin.label}: {text}")
 
     def __len__(self) -> int:
         return len(self.cases) * len(self.seeds)

@@ -36,6 +36,7 @@ def record(
     **about: Any,
 ) -> Results:
     """Have `make` do the runs that `out` lacks. It yields each one's records or its error."""
+    plan.show_warnings()
     folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
     failures: list[tuple[Run[C], str]] = []
     try:

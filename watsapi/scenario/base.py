@@ -22,6 +22,7 @@ class Origin:
     """Where a scenario came from: what to call it, its raw table, and where its files lie.
 
     `used` fills with the files and folders that have been looked up, by their given names.
+    `warnings` fills with what its user should know before trusting the results.
     """
 
     label: str
@@ -29,6 +30,7 @@ class Origin:
     folder: Path
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
     used: dict[str, Path] = field(default_factory=dict)
+    warnings: dict[str, None] = field(default_factory=dict)
 
 
 class AnyScenario(Section):
@@ -61,6 +63,10 @@ class AnyScenario(Section):
     def error(self, key: str, problem: str) -> InputError:
         """Return an error that points at one of the scenario's keys."""
         return InputError(f"{self._origin.label}: {key}: {problem}")
+
+    def warn(self, key: str, problem: str) -> None:
+        """Have a warning about a key shown once, and kept in the manifest and the report."""
+        self._origin.warnings[f"{key}: {problem}"] = None
 
     def has_file(self, name: str) -> bool:
         return os.path.isfile(self._locate(name))

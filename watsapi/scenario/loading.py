@@ -68,7 +68,8 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
-    return replace(origin, elsewhere={**origin.elsewhere, **_files_here(changes)}, used={})
+    elsewhere = {**origin.elsewhere, **_files_here(changes)}
+    return replace(origin, elsewhere=elsewhere, used={}, warnings={})
 
 
 def origin_in(folder: Path, manifest: Mapping[str, Any]) -> Origin:
