@@ -72,6 +72,26 @@ class TaskSource:
     def has_needs(self) -> bool:
         return self._workload.needs is not None or not self._trace.keys().isdisjoint(NEEDS)
 
+    @property
+    def has_deadlines(self) -> bool:
+        """Whether any task can have a deadline, from the workload or from the trace."""
+        return self._workload.deadline is not None or bool(self._given("deadline_s").any())
+
+    @property
+    def has_kinds(self) -> bool:
+        """Whether any task can have a kind, from the workload or from the trace."""
+        return self._workload.kinds is not None or bool(self._given("kind").any())
+
+    def fills(self, column: str) -> bool:
+        """Tell whether the trace has a value for every task in a column, such as `deadline_s`."""
+        return bool(self._given(column).all())
+
+    def _given(self, column: str) -> NDArray[np.bool_]:
+        cells = self._trace.get(column)
+        if cells is None:
+            return np.zeros(self.count, bool)
+        return np.asarray(cells != "" if column == "kind" else ~np.isnan(cells))
+
     def _kinds(self, seed: int) -> NDArray[np.object_]:
         shares = self._workload.kinds or {"": 1.0}
         chances = np.array(list(shares.values())) / sum(shares.values())
