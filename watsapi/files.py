@@ -12,14 +12,29 @@ MAX_TEXT_BYTES = 500_000_000
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Return a UTF-8 file's text, unless it is longer than `limit` bytes."""
+    data = read_bytes(path, limit)
+    try:
+        return with_plain_newlines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        from watsapi.filetypes import binary_type
+
+        if found := binary_type(data):
+            raise InputError(f"{path}: is {found}, not text. Check the path.") from None
+        raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """Return a file's contents, unless it is longer than `limit` bytes."""
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: is larger than the limit of {limit / 1e6:g} MB.")
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

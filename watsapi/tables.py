@@ -5,27 +5,44 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from watsapi.columns import resembled
 from watsapi.errors import InputError
-from watsapi.files import read_text
+from watsapi.files import read_bytes, with_plain_newlines
+from watsapi.filetypes import HEAD_BYTES, binary_type, text_type
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
+# Tried in order, unless a byte-order mark says otherwise. The last one decodes anything.
+ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns by name, and the line of the file that each row came from."""
+    """Columns by name, and the line of the file that each row came from.
+
+    `cells` has the columns that were asked for, as written. `near_misses` has a sentence for each
+    other column whose name resembles one of those, for the caller to pass on as a warning.
+    """
 
     path: Path
-    lines: list[int]
-    numbers: dict[str, list[float]]
-    texts: dict[str, list[str]]
+    separator: str
+    header: list[str]
+    near_misses: list[str]
+    lines: list[int] = field(default_factory=list)
+    cells: dict[str, list[str]] = field(default_factory=dict)
+    numbers: dict[str, list[float]] = field(default_factory=dict)
+    texts: dict[str, list[str]] = field(default_factory=dict)
+
+    def parse(self, name: str) -> list[float]:
+        """Return the numbers of one of the extra columns, with NaN for an empty cell."""
+        _check_decimal_mark(self, {name: self.cells[name]}, _unusual_mark(self.separator))
+        return _numbers(self, name, gaps=True)
 
     def error(self, row: int, problem: str) -> InputError:
         """Return an error that points at a row's line."""
@@ -73,21 +90,26 @@ def read_table(
     optional: Sequence[str] = (),
     texts: Sequence[str] = (),
     unheaded: Headless | None = None,
+    *,
+    gaps: bool = False,
+    extras: Sequence[str] = (),
 ) -> Table:
     """Read the named columns, and ignore the others.
 
-    Those in `required` must hold a finite number in every row. Those in `optional` and `texts`
-    may be absent, and an empty cell of an optional column is NaN.
+    Those in `required` must hold a finite number in every row, unless `gaps` allows empty cells.
+    The rest may be absent. An empty cell of a column of numbers is NaN. `extras` are only kept
+    in `cells`, so nothing in them is refused.
     """
-    text = read_text(path)
+    text = _read(path)
     try:
         separator, header_line, header = _find_header(path, text, required, unheaded)
-        wanted = [name for name in (*required, *optional, *texts) if name in header]
-        if twice := [name for name in wanted if header.count(name) > 1]:
+        known = [*required, *optional, *texts]
+        if twice := [name for name in known if header.count(name) > 1]:
             raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
-        table = Table(path, [], {}, {})
-        cells: dict[str, list[str]] = {name: [] for name in wanted}
-        places = [(header.index(name), cells[name]) for name in wanted]
+        others = [name for name in header if name not in extras]
+        table = Table(path, separator, header, _near_misses(others, known))
+        table.cells.update((name, []) for name in (*known, *extras) if name in header)
+        places = [(header.index(name), column) for name, column in table.cells.items()]
         for line, row in _rows(text, separator):
             if line > header_line:
                 table.lines.append(line)
@@ -99,28 +121,55 @@ def read_table(
         raise InputError(f"{path}: is not a table ({error}). Save it as CSV.") from None
     if not table.lines and not unheaded:
         raise InputError(f"{path}: has a header but no rows.")
-    table.texts.update((name, cells.pop(name)) for name in texts if name in cells)
+    table.texts.update((name, table.cells[name]) for name in texts if name in header)
+    cells = {name: table.cells[name] for name in (*required, *optional) if name in header}
     if unheaded:  # Such a format has semicolons in any locale, so they say nothing of the mark.
         _check_decimal_mark(table, cells, unusual=".")
         _check_decimal_mark(table, cells, unusual=",")
     else:
-        _check_decimal_mark(table, cells, unusual="." if separator == ";" else ",")
-    for name, column in cells.items():
-        table.numbers[name] = [
-            _number(table, row, name, cell) if cell or name in required else math.nan
-            for row, cell in enumerate(column)
-        ]
+        _check_decimal_mark(table, cells, _unusual_mark(separator))
+    for name in cells:
+        table.numbers[name] = _numbers(table, name, gaps=gaps or name not in required)
     return table
 
 
 def read_records(path: Path) -> list["Record"]:
     """Read a file of rows with no header, in which `#` starts a comment."""
-    text = re.sub(r"(?m)^[ \t\"]*#.*", "", read_text(path))
+    text = re.sub(r"(?m)^[ \t\"]*#.*", "", _read(path))
     separator = next((mark for mark in ";\t|" if mark in text), ",")
     try:
         return [Record(path, line, cells) for line, cells in _rows(text, separator)]
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}). Save it as text.") from None
+
+
+def _read(path: Path) -> str:
+    from bs4 import UnicodeDammit  # Slow to import, and most commands read no table.
+
+    data = read_bytes(path)
+    decoded = UnicodeDammit(data, user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    found = binary_type(data) or text_type(text)
+    # A stray NUL in a cell does not make UTF-8 a binary file.
+    if not found and "\0" in text[: 2 if decoded.original_encoding == "utf-8" else HEAD_BYTES]:
+        found = "a binary file, or UTF-16 with no byte-order mark"
+    if found:
+        remedy = "Unpack it first." if "archive" in found else "Export the table as CSV."
+        raise InputError(f"{path}: is {found}, not a CSV table. {remedy}")
+    return with_plain_newlines(text)
+
+
+def _near_misses(header: Sequence[str], known: Sequence[str]) -> list[str]:
+    sentences = []
+    for name in dict.fromkeys(header):
+        if name and name not in known and (meant := resembled(name, known)):
+            remedy = (
+                "which the table has too. Remove or rename one of them."
+                if meant in header
+                else "so if that is meant, rename it and check its unit."
+            )
+            sentences.append(f"the column {name} is ignored. It resembles {meant}, {remedy}")
+    return sentences
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -152,6 +201,10 @@ def _find_header(
     )
 
 
+def _unusual_mark(separator: str) -> str:
+    return "." if separator == ";" else ","
+
+
 def _check_decimal_mark(table: Table, cells: dict[str, list[str]], unusual: str) -> None:
     """Refuse a table in which a point or a comma might be grouping thousands."""
     usual = "," if unusual == "." else "."
@@ -169,6 +222,13 @@ def _ambiguous(cell: str) -> str:
         f"{cell!r} is ambiguous. Save numbers without thousands separators, with one decimal mark "
         "throughout, and with more or fewer than three decimals."
     )
+
+
+def _numbers(table: Table, name: str, *, gaps: bool) -> list[float]:
+    return [
+        _number(table, row, name, cell) if cell or not gaps else math.nan
+        for row, cell in enumerate(table.cells[name])
+    ]
 
 
 def _number(table: Table, row: int, name: str, cell: str) -> float:
