@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Needs
+from watsapi.workloads.kinds import spell_as_nodes
 from watsapi.workloads.payloads import Payloads, payloads_of
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers, TaskSet
@@ -31,13 +32,14 @@ class TaskSource:
         self._trace = {}
         self.count = workload.count or len(self.payloads.files)
         if workload.trace:
-            path = scenario.path("workload.trace", workload.trace)
-            trace = read_trace(path, relative_deadlines=workload.relative_deadlines)
-            rows = len(trace["flops"])
-            self.count = workload.count or rows
-            if self.count > rows:
-                raise scenario.error("workload.count", f"the trace has only {rows}. Lower it.")
-            self._trace = {name: column[: self.count] for name, column in trace.items()}
+            self._trace = read_trace(scenario, workload.trace)
+            self.count = len(self._trace["flops"])
+        if "kind" in self._trace:
+            spelt = spell_as_nodes(scenario, "workload.trace", self._trace["kind"])
+            self._trace["kind"] = np.array([spelt[kind] for kind in self._trace["kind"]], object)
+        shares = {} if self.fills("kind") else workload.kinds or {}
+        drawn = [kind for kind, share in shares.items() if share]
+        self._spelling = spell_as_nodes(scenario, "workload.kinds", drawn)
         if workload.warmup >= self.count:
             raise scenario.error("workload.warmup", f"leaves none of {self.count} tasks. Lower it.")
 
@@ -95,7 +97,8 @@ class TaskSource:
     def _kinds(self, seed: int) -> NDArray[np.object_]:
         shares = self._workload.kinds or {"": 1.0}
         chances = np.array(list(shares.values())) / sum(shares.values())
-        drawn = stream(seed, "kind").choice(np.array(list(shares), object), self.count, p=chances)
+        kinds = np.array([self._spelling.get(kind, kind) for kind in shares], object)
+        drawn = stream(seed, "kind").choice(kinds, self.count, p=chances)
         traced = self._trace.get("kind", drawn)
         return np.where(traced == "", drawn, traced)
 

@@ -1,45 +1,164 @@
 """Read tasks from a user's CSV trace."""
 
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
 
+from watsapi.errors import InputError
 from watsapi.scenario.limits import MAX_TASKS
+from watsapi.scenario.schema import Scenario
+from watsapi.scenario.units import Duration
 from watsapi.tables import Table, read_table
+from watsapi.workloads.taskset import Floats
 
 MAX_VALUE = 1e18
 NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
+# Over three years into a run, or after March 1973 as a Unix time.
+EPOCH_S = 1e8
+# Past the year 5000 as a Unix time.
+EPOCH_IN_FINER_UNITS = 1e11
+
+_KEY = "workload.trace"
+_DURATION = TypeAdapter(Duration)
 
 
-def read_trace(path: Path, *, relative_deadlines: bool) -> dict[str, NDArray[Any]]:
-    """Return the trace's columns in order of arrival. Empty cells are NaN; deadlines absolute."""
+def read_trace(scenario: Scenario, name: str) -> dict[str, NDArray[Any]]:
+    """Return the columns of the tasks that the workload takes, in order of arrival.
+
+    Times count from the start of the run. Empty cells are NaN, or "" for kinds.
+    """
+    workload = scenario.workload
     table = read_table(
-        path,
+        scenario.path(_KEY, name),
         ["arrival_s", "flops"],
         ["input_bytes", "output_bytes", "deadline_s", *NEEDS],
         ["kind"],
+        gaps=True,
+        extras=["deadline"],
     )
     if len(table.lines) > MAX_TASKS:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")
+    if (workload.count or 0) > len(table.lines):
+        raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
+    for sentence in table.near_misses:
+        scenario.warn(_KEY, f"in {name}, {sentence}")
+    columns = _checked_columns(table)
+    columns |= _times(scenario, table, columns)
+    taken = np.argsort(columns["arrival_s"], kind="stable")[: workload.count]
+    if workload.flops is None and (empty := taken[np.isnan(columns["flops"][taken])]).size:
+        problem = "flops is empty, and [workload] has no flops to fill it with. Give one of them."
+        raise table.error(int(empty.min()), problem)
+    return {column: values[taken] for column, values in columns.items()}
+
+
+def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     columns = {name: np.array(values) for name, values in table.numbers.items()}
+    blank = np.ones(len(table.lines), bool)
     for name, values in columns.items():
         _refuse(table, values < 0, f"{name} is negative. It should be 0 or more.")
         _refuse(table, values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
-    _refuse(table, columns["flops"] == 0, "flops is 0. Give the task some work, or remove it.")
-    if "deadline_s" in columns:
-        if relative_deadlines:
-            columns["deadline_s"] += columns["arrival_s"]
+        blank &= np.isnan(values)
+    if "kind" in table.texts:
+        columns["kind"] = np.array(table.texts["kind"], dtype=object)
+        blank &= columns["kind"] == ""
+    _refuse(table, blank, "has no arrival_s and no flops. Fill them in, or remove the row.")
+    return columns
+
+
+def _times(scenario: Scenario, table: Table, columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Return the arrivals, and any deadlines, in seconds since the start of the run."""
+    arrivals, empty = columns["arrival_s"], np.isnan(columns["arrival_s"])
+    first = np.fmin.reduce(arrivals)
+    start = first if first >= EPOCH_S else 0.0
+    absolute = "deadline_s" in columns and not scenario.workload.relative_deadlines
+    if absolute:
         _refuse(
             table,
-            columns["deadline_s"] < columns["arrival_s"],
-            "deadline_s is before arrival_s. Both count from the start of the run; "
+            columns["deadline_s"] < np.where(empty, start, arrivals),
+            "deadline_s is before arrival_s. Both are times on the same clock; "
             "if deadlines count from arrival, set relative_deadlines = true in [workload].",
         )
-    columns |= {name: np.array(cells, dtype=object) for name, cells in table.texts.items()}
-    order = np.argsort(columns["arrival_s"], kind="stable")
-    return {name: values[order] for name, values in columns.items()}
+    clocked = ["arrival_s", "deadline_s"] if absolute else ["arrival_s"]
+    times = {name: columns[name] for name in clocked}
+    if start:
+        times = _from_first_arrival(scenario, table, clocked)
+    if empty.any():
+        scenario.warn(
+            _KEY,
+            f"{table.path.name} has no arrival_s in {empty.sum()} of its rows, first on line "
+            f"{table.lines[empty.argmax()]}. Those tasks arrive at the start of the run. "
+            "Fill the cells in, or remove rows that are not tasks.",
+        )
+        times["arrival_s"] = np.nan_to_num(times["arrival_s"])
+    allowed = _deadline_column(scenario, table)
+    if not absolute and (allowed := columns.get("deadline_s", allowed)) is not None:
+        times["deadline_s"] = times["arrival_s"] + allowed
+    return times
+
+
+def _from_first_arrival(scenario: Scenario, table: Table, names: list[str]) -> dict[str, Floats]:
+    """Subtract in decimal, since a float holds a Unix time only to 0.2 µs."""
+    start = min(_exact(cell) for cell in table.cells["arrival_s"] if cell)
+    doubt = " It is too large for a Unix time in seconds, so check the column's unit."
+    scenario.warn(
+        _KEY,
+        f"the first arrival in {table.path.name} is at {start:f} s, which is taken for a clock "
+        "time. Time counts from the first arrival, in the results and in the scenario's other keys."
+        + (doubt if start >= EPOCH_IN_FINER_UNITS else ""),
+    )
+    return {
+        name: np.array([float(_exact(c) - start) if c else np.nan for c in table.cells[name]])
+        for name in names
+    }
+
+
+def _exact(cell: str) -> Decimal:
+    return Decimal(cell.replace(",", "."))
+
+
+def _deadline_column(scenario: Scenario, table: Table) -> Floats | None:
+    """Read `deadline` as the key of that name. A column that holds something else is ignored."""
+    if "deadline" not in table.header:
+        return None
+    warn, column = partial(scenario.warn, _KEY), f"the column deadline of {table.path.name}"
+    if "deadline_s" in table.header:
+        warn(f"{column} is ignored, as deadline_s gives the deadlines. Keep one of them.")
+        return None
+    if table.header.count("deadline") > 1:
+        warn(f"{column} is ignored, as two columns have that name. Keep one of them.")
+        return None
+    try:
+        seconds = _durations(table, "deadline")
+    except InputError as error:
+        why = str(error).removeprefix(f"{table.path}, ")
+        warn(f"{column} is ignored, as it does not hold times from arrival. See {why}")
+        return None
+    if (seconds >= EPOCH_S).any():
+        warn(
+            f"{column} counts from arrival, but holds {np.nanmax(seconds):g} s. "
+            "If these are clock times, name the column deadline_s."
+        )
+    return seconds
+
+
+def _durations(table: Table, name: str) -> Floats:
+    """Read a column whose cells are seconds, or have a unit as in `500ms`."""
+    cells, with_units = list(table.cells[name]), {}
+    for row, cell in enumerate(cells):
+        if cell[-1:].isalpha():
+            with suppress(ValidationError):
+                with_units[row], cells[row] = _DURATION.validate_python(cell), ""
+    seconds = np.array(replace(table, cells={name: cells}).parse(name))
+    seconds[list(with_units)] = list(with_units.values())
+    _refuse(table, seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
+    _refuse(table, seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+    return seconds
 
 
 def _refuse(table: Table, wrong: NDArray[np.bool_], problem: str) -> None:
