@@ -47,7 +47,7 @@ def read_trace(scenario: Scenario, name: str) -> dict[str, NDArray[Any]]:
     if (workload.count or 0) > len(table.lines):
         raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
     for sentence in table.near_misses:
-        scenario.warn(_KEY, f"in {name}, {sentence}")
+        scenario.warn(_KEY, f"in {table.path.name}, {sentence}")
     columns = _checked_columns(table)
     columns |= _times(scenario, table, columns)
     taken = np.argsort(columns["arrival_s"], kind="stable")[: workload.count]
