@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
@@ -14,7 +15,7 @@ def spell_as_nodes(scenario: Scenario, key: str, kinds: Iterable[str]) -> dict[s
     offered = sorted({group.kind for group in scenario.nodes if group.kind})
     spelt = {}
     for kind in dict.fromkeys(kinds):
-        alike = [name for name in offered if name.casefold() == kind.casefold()]
+        alike = [name for name in offered if _folded(name) == _folded(kind)]
         spelt[kind] = alike[0] if len(alike) == 1 else kind
     strays = [kind for kind in spelt.values() if offered and kind and kind not in offered]
     if _has_worker_of_no_kind(scenario):  # It suits every kind, so only a misspelling is a fault.
@@ -29,6 +30,10 @@ def spell_as_nodes(scenario: Scenario, key: str, kinds: Iterable[str]) -> dict[s
             f"that has a kind runs those tasks with its slowdown. {suggestion(strays[0], offered)}",
         )
     return spelt
+
+
+def _folded(kind: str) -> str:
+    return normalize("NFC", kind.casefold())
 
 
 def _has_worker_of_no_kind(scenario: Scenario) -> bool:

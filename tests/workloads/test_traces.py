@@ -136,6 +136,11 @@ def test_drawn_kinds_take_the_spelling_of_the_nodes(read):
     assert (tasks.kind.tolist(), warned) == (["io"], "")
 
 
+def test_a_kind_matches_however_its_accents_are_composed(read):
+    tasks, _ = read("arrival_s,flops,kind\n0,1,Vide\u0301o\n", nodes=[{"kind": "vidéo"}])
+    assert tasks.kind.tolist() == ["vidéo"]
+
+
 def test_nodes_whose_kinds_differ_only_by_case_stay_apart(read):
     trace, nodes = "arrival_s,flops,kind\n0,1,a\n0,1,A\n", [{"kind": "A"}, {"kind": "a"}]
     assert read(trace, nodes=nodes)[0].kind.tolist() == ["a", "A"]
