@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from watsapi.errors import warn
+from watsapi.experiment.effects import check_effects
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
@@ -78,7 +79,7 @@ class Plan(Generic[C]):
         # alone; the others are drawn, so that neighbouring seeds share no repetitions.
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
         self.seeds: list[int] = [scenario.seed, *drawn.tolist()]
-        self.notes: list[str] = []
+        self.notes: list[str] = check_effects(scenario, self.cases)
 
     @property
     def warnings(self) -> list[str]:

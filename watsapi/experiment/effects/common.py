@@ -1,0 +1,30 @@
+"""What both kinds of scenario ask about a case, and the rules that they share."""
+
+from typing import TYPE_CHECKING
+
+from watsapi.experiment.effects.rules import Rule
+
+if TYPE_CHECKING:
+    from watsapi.experiment.plan import AnyCase
+
+
+class CaseFacts:
+    def __init__(self, case: "AnyCase") -> None:
+        self._policies, mobility = case.policies, case.scenario.mobility
+        self.model = mobility.model if mobility else None
+
+    def runs_only_bundled(self, *names: str) -> bool:
+        """Whether all policies are bundled, and among any `names`. Others may read all they see."""
+        return all(p.is_bundled and (not names or p.label in names) for p in self._policies)
+
+
+# fmt: off
+MOBILITY: list[Rule[CaseFacts]] = [
+    ("mobility.pause", lambda f, k: f.model in ("random-walk", "gauss-markov"),
+     "only the random-waypoint model pauses"),
+    ("mobility.step", lambda f, k: f.model == "random-waypoint",
+     "the random-waypoint model takes no steps"),
+    ("mobility.memory", lambda f, k: f.model in ("random-walk", "random-waypoint"),
+     "only the gauss-markov model has a memory"),
+]
+# fmt: on

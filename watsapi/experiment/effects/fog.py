@@ -1,0 +1,124 @@
+"""When a key of a fog scenario has no effect, and whether its cloudlets lie where users roam."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from watsapi.experiment.effects.common import MOBILITY, CaseFacts
+from watsapi.experiment.effects.rules import Rule
+from watsapi.scenario.applications import Application, Edge
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.fog import FogScenario, Users
+
+if TYPE_CHECKING:
+    from watsapi.experiment.fog_cases import FogCase
+
+
+class Facts(CaseFacts):
+    """What the rules ask about a case. `used` has the applications that some user runs."""
+
+    def __init__(self, case: "FogCase") -> None:
+        super().__init__(case)
+        self.scenario, [self.policy] = case.scenario, case.policies
+        named = {group.application for group in self.scenario.users}
+        self.used = {app.name: app for app in self.scenario.applications if app.name in named}
+        self.roaming = any(group.roams for group in self.scenario.users)
+        self.movers = sum(group.count or 1 for group in self.scenario.users if group.moves_to)
+
+    @property
+    def moves_one_by_one(self) -> bool:
+        every, scenario = self.scenario.move_every, self.scenario
+        return bool(every and every < scenario.duration and scenario.moved < self.movers)
+
+    @cached_property
+    def hands_over(self) -> bool:
+        scenario = self.scenario
+        scheduled = any(move.at < scenario.duration for move in scenario.moves)
+        return self.roaming or self.moves_one_by_one or scheduled
+
+    def computes_on_device(self, group: Users) -> bool:
+        return any(module.runs_on == "device" for module in self.used[group.application].modules)
+
+
+def _is_local(application: Application, edge: Edge) -> bool:
+    """Tell whether both ends are always on the device, or both in the cloud."""
+    places = {module.name: module.runs_on for module in application.modules}
+    return places.get(edge.source, "device") == places.get(edge.target, "device") != "placed"
+
+
+# In a condition, `f` has the facts of a case and `k` is the key.
+# fmt: off
+NO_EFFECT: list[Rule[Facts]] = [
+    ("mobility.* cloudlets.positions", lambda f, k: not f.roaming,
+     "no user roams"),
+    ("mobility.* cloudlets.positions", lambda f, k: len(f.scenario.cloudlet_names) == 1,
+     "the one cloudlet is always the nearest"),
+    *MOBILITY,
+    ("moves", lambda f, k: k.table.at >= f.scenario.duration,
+     "the run has ended by then"),
+    ("move_every", lambda f, k: not f.moves_one_by_one,
+     "no user is left to move before the run ends"),
+    ("users.moves_to", lambda f, k: not (f.scenario.moved or f.moves_one_by_one),
+     "neither moved nor move_every sends a user there"),
+    ("observe", lambda f, k: not any(app.loops for app in f.used.values()),
+     "no user's application has a loop to time"),
+    ("placement.params.*", lambda f, k: k.name not in f.policy.accepted(k.table),
+     "no policy that is run takes it"),
+    # Beside idle_power, which acts, it only completes the machine's rating.
+    ("gateways.busy_power",
+     lambda f, k: not k.table.speed and (k.is_swept or not k.table.idle_power),
+     "a gateway without a speed is never busy"),
+    # Every user must have a speed, so only a sweep of it shows an intention.
+    ("users.busy_power users.speed",
+     lambda f, k: (k.is_swept or k.name != "speed") and not f.computes_on_device(k.table),
+     "no module runs on the user's device"),
+
+    ("applications applications.*",
+     lambda f, k: k.outer.name not in f.used and (k.is_swept or k.path == "applications"),
+     "no user runs the application"),
+    ("applications.delay_class",
+     lambda f, k: f.runs_only_bundled("concurrent", "fcfs", "cloud-only"),
+     "no policy here looks at delay classes"),
+    ("applications.delay_class", lambda f, k: f.runs_only_bundled() and len(f.used) == 1,
+     "no other application competes for the nodes"),
+    ("applications.sensors applications.actuators",
+     lambda f, k: not any(k.table.name in (e.source, e.target) for e in k.outer.edges),
+     "no edge starts or ends there"),
+    ("applications.actuators.latency",
+     lambda f, k: not any(loop.path[-1] == k.table.name for loop in k.outer.loops),
+     "no loop ends at the actuator"),
+    ("applications.modules.reserves", lambda f, k: k.table.runs_on == "device",
+     "nothing is reserved on a user's device"),
+    ("applications.modules.reserves", lambda f, k: f.runs_only_bundled("concurrent", "cloud-only"),
+     "no policy here looks at reservations"),
+    ("applications.modules.state", lambda f, k: k.table.runs_on != "placed",
+     "a module that is tied to the device or the cloud never migrates"),
+    ("applications.modules.state", lambda f, k: f.runs_only_bundled() and not f.hands_over,
+     "no user moves during the run, so nothing migrates"),
+    ("applications.edges.instructions",
+     lambda f, k: any(actuator.name == k.table.target for actuator in k.outer.actuators),
+     "an actuator computes nothing"),
+    ("applications.edges.size", lambda f, k: _is_local(k.outer, k.table),
+     "both ends of the edge are on one machine"),
+    ("applications.edges.after",
+     lambda f, k: sum(edge.target == k.table.source for edge in k.outer.edges) == 1,
+     "the source has no other input"),
+]
+# fmt: on
+
+
+def check_positions(scenario: AnyScenario) -> None:
+    """Warn about cloudlets outside the area, as when positions count from its corner."""
+    assert isinstance(scenario, FogScenario)
+    if not (scenario.mobility and any(group.roams for group in scenario.users)):
+        return
+    east, north = (side / 2 for side in scenario.mobility.area)
+    for group in scenario.cloudlets:
+        if outside := [(x, y) for x, y in group.positions or [] if abs(x) > east or abs(y) > north]:
+            x, y = outside[0]
+            others = f", like {len(outside) - 1} more" if outside[1:] else ""
+            scenario.warn(
+                f"cloudlets.{group.name}.positions",
+                f"[{x:g}, {y:g}] lies outside mobility.area{others}. The area is centred on "
+                f"[0, 0], so users roam from [{-east:g}, {-north:g}] to [{east:g}, {north:g}]. "
+                "Move the cloudlets, or widen the area.",
+            )

@@ -1,0 +1,102 @@
+"""List the keys that a scenario states: those that are swept, or differ from their defaults."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from watsapi import bundled
+from watsapi.scenario.applications import Application
+from watsapi.scenario.base import FORMAT, AnyScenario
+from watsapi.scenario.catalogue import DEVICES
+from watsapi.scenario.distributions import Distribution
+from watsapi.scenario.sections import Section, parse, read_toml
+
+
+class Key(NamedTuple):
+    """A stated key or table. `nodes.phone.charge` is a `label`, and `nodes.charge` its `path`.
+
+    `table` is the table that has the key, or for a table itself. `outer` is the top-level table
+    that it lies in, such as an edge's application. A key that is swept has the sweep's label.
+    """
+
+    path: str
+    label: str
+    table: Any
+    outer: Any
+    is_swept: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+def stated_keys(scenario: AnyScenario, swept: Collection[str]) -> Iterator[Key]:
+    """`[[schedulers]]` have the paths of `[scheduler]`."""
+    ends = [(key, key.replace("schedulers.", "scheduler.", 1)) for key in swept]
+    return _walk(Key("", "", scenario, None), None, ends)
+
+
+def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]:
+    """`swept` has each swept key that leads into this table, with what is left of it."""
+    defaults = _defaults(here.table, preset)
+    fields = here.table if isinstance(here.table, dict) else vars(here.table)
+    heads = {rest.partition(".")[0] for _, rest in swept}
+    for name, value in fields.items():
+        step, default = "scheduler" if name == "schedulers" else name, defaults.get(name)
+        if name in ("name", "sweep") or (step not in heads and value == default):
+            continue
+        path, label = f"{here.path}.{step}".lstrip("."), f"{here.label}.{name}".lstrip(".")
+        if name == "params" or _is_table(value):
+            table = Key(path, label, value, here.outer or value)
+            yield table
+            yield from _walk(table, default, _after(step, swept))
+        elif value and isinstance(value, list) and _is_table(value[0]):
+            listed = Key(path, label, value, here.outer)
+            yield from _entries(listed, default or [], _after(step, swept))
+        elif labels := [key for key, rest in swept if rest == name]:
+            yield Key(path, labels[0], here.table, here.outer, is_swept=True)
+        elif value != default:
+            yield Key(path, label, here.table, here.outer)
+
+
+def _entries(listed: Key, presets: list[Any], swept: list[tuple[str, str]]) -> Iterator[Key]:
+    """As in `--set`, an entry goes by its name or position, and with neither all are meant."""
+    for index, entry in enumerate(listed.table):
+        name = getattr(entry, "name", None) or str(index)
+        table = Key(listed.path, f"{listed.label}.{name}", entry, listed.outer or entry)
+        inner = [*swept, *_after(name, swept), *_after(str(index), swept)]
+        yield table
+        yield from _walk(table, presets[index] if index < len(presets) else None, inner)
+
+
+def _after(step: str, swept: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(key, rest[len(step) + 1 :]) for key, rest in swept if rest.startswith(f"{step}.")]
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, Section) and not isinstance(value, Distribution)
+
+
+def _defaults(table: Any, preset: Any) -> Mapping[str, Any]:
+    """The catalogue of devices and the bundled applications give defaults, as the schema does."""
+    if isinstance(table, Application):
+        preset = _bundled_applications().get(table.name)
+    if preset is not None or not isinstance(table, Section):
+        return dict(preset or {})
+    return _schema_defaults(type(table)) | DEVICES.get(getattr(table, "device", ""), {})
+
+
+@cache
+def _schema_defaults(model: type[Section]) -> dict[str, Any]:
+    return {
+        name: field.get_default(call_default_factory=True)
+        for name, field in model.model_fields.items()
+        if not field.is_required()
+    }
+
+
+@cache
+def _bundled_applications() -> dict[str, Application]:
+    files = Path(bundled.__file__).parent.glob("applications/*.toml")
+    return {file.stem: parse(Application, read_toml(file, FORMAT), file) for file in files}

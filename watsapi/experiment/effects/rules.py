@@ -1,0 +1,57 @@
+"""Find the stated keys for which some rule holds in every case of a sweep."""
+
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from watsapi.experiment.effects.keys import Key, stated_keys
+
+if TYPE_CHECKING:
+    from watsapi.experiment.plan import AnyCase
+
+MOST_KEYS_NAMED = 20
+
+F = TypeVar("F")
+
+# The paths of some keys, with * for any text; a condition on the facts of a case and on the key;
+# and what to say where that holds. The first rule that holds for a key speaks for it.
+Rule = tuple[str, Callable[[F, Key], object], str]
+
+
+class Rules(Generic[F]):
+    """`facts` makes, of a case, what the conditions ask about."""
+
+    def __init__(self, facts: Callable[[Any], F], rules: Sequence[Rule[F]]) -> None:
+        self._facts, self._rules = facts, rules
+        self._about = cache(self._rules_about)
+
+    def that_hold(self, cases: Iterable["AnyCase"]) -> dict[str, str]:
+        """Return the reasons by key. A key is not looked at again once no rule has held for it."""
+        reasons: dict[str, dict[str, None]] = {}
+        cleared: set[str] = set()
+        for _, same_point in groupby(cases, lambda case: id(case.scenario)):
+            point = list(same_point)
+            keys = [
+                k for k in stated_keys(point[0].scenario, point[0].swept) if self._about(k.path)
+            ]
+            for facts in map(self._facts, point):
+                keys = [key for key in keys if key.label not in cleared]
+                for key in keys:
+                    if why := self._reason(facts, key):
+                        reasons.setdefault(key.label, {})[why] = None
+                    else:
+                        cleared.add(key.label)
+        return {key: ", or else ".join(why) for key, why in reasons.items() if key not in cleared}
+
+    def _reason(self, facts: F, key: Key) -> str | None:
+        return next((why for _, holds, why in self._about(key.path) if holds(facts, key)), None)
+
+    def _rules_about(self, path: str) -> list[Rule[F]]:
+        return [rule for rule in self._rules if any(fnmatchcase(path, p) for p in rule[0].split())]
+
+
+def spell(keys: Sequence[str]) -> str:
+    more = len(keys) - MOST_KEYS_NAMED
+    return ", ".join(keys[:MOST_KEYS_NAMED]) + (f" and {more:,} more" if more > 0 else "")

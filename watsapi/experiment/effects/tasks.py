@@ -1,0 +1,218 @@
+"""When a key of a task scenario has no effect, or acts only in simulation or on real nodes."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from math import hypot, inf
+from typing import TYPE_CHECKING
+
+from watsapi.core.task import RESOURCES
+from watsapi.experiment.effects.common import MOBILITY, CaseFacts
+from watsapi.experiment.effects.keys import Key
+from watsapi.experiment.effects.rules import Rule
+from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.network import Network
+from watsapi.platforms.nodes import Node
+from watsapi.scenario.platform import NodeGroup
+from watsapi.workloads.traces import NEEDS
+
+if TYPE_CHECKING:
+    from watsapi.experiment.task_cases import Case
+
+# The column of a trace that takes the place of each key of the workload.
+COLUMNS = {"flops": "flops", "input": "input_bytes", "output": "output_bytes"}
+COLUMNS |= {"deadline": "deadline_s", "kinds": "kind", **dict(zip(RESOURCES, NEEDS, strict=True))}
+
+
+class Facts(CaseFacts):
+    """What the rules ask about a case. Anything costly is worked out when first asked for."""
+
+    def __init__(self, case: "Case") -> None:
+        super().__init__(case)
+        self.case, self.scenario, self.source = case, case.scenario, case.source
+        self.workload, self.platform = case.scenario.workload, case.scenario.platform
+        self.workers, self.schedulers = case.deployment.workers, case.deployment.schedulers
+        self.hosts = {post.node.name for post in self.schedulers}
+
+    @cached_property
+    def working(self) -> dict[str | None, list[Node]]:
+        """The workers of each group."""
+        groups = defaultdict(list)
+        for node in self.workers:
+            groups[node.group].append(node)
+        return dict(groups)
+
+    @cached_property
+    def radios(self) -> list[DeviceSpec]:
+        return [node.device for node in self.workers if node.device and node.device.radio]
+
+    @cached_property
+    def routes(self) -> set[tuple[str, str]]:
+        """The sites at both ends of each route from a scheduler to a worker on another node."""
+        return {
+            (post.node.site, worker.site)
+            for post in self.schedulers
+            for worker in post.workers
+            if worker.name != post.node.name
+        }
+
+    @cached_property
+    def crossed(self) -> list[list[str]]:
+        """The `between` of each link on those routes."""
+        network = Network(self.scenario.sites, self.scenario.links)
+        return [hop.link.between for ends in self.routes for hop in network.crossings(*ends) or []]
+
+    @cached_property
+    def deaths(self) -> dict[str, float]:
+        """When each worker that fails does so first."""
+        return {self.workers[index].name: at for at, index in reversed(self.case.failures)}
+
+    @property
+    def sends_bytes(self) -> bool:
+        workload, real = self.workload, self.source.payloads.input_sizes
+        return bool(
+            workload.input or workload.output or workload.trace or workload.is_own_work or real
+        )
+
+    @property
+    def shares_air(self) -> bool:
+        sites = Counter(node.site for node in self.workers if node.radio_bandwidth)
+        return max(sites.values(), default=0) > 1
+
+    @property
+    def reads_kinds(self) -> bool:
+        """Whether a policy may tell workers apart by kind, even for tasks that have none."""
+        aware = any(policy.label == "deadline-aware" for policy in self.case.policies)
+        return not self.runs_only_bundled() or (aware and self.source.has_deadlines)
+
+    def only_schedules(self, group: NodeGroup) -> bool:
+        return group.name not in self.working and not self.hosts.isdisjoint(group.names)
+
+    def returns(self, group: NodeGroup) -> bool:
+        """Whether one of a group's workers can leave, and come back."""
+        return any(node.device and _returns(node.device) for node in self.working[group.name])
+
+    def limits(self, resource: str) -> bool:
+        return any(node.resources[RESOURCES.index(resource)] < inf for node in self.workers)
+
+    def takes(self, key: Key) -> bool:
+        """Whether the policy that a scheduler runs takes one of its parameters."""
+        pairs = zip(self.schedulers, self.case.policies, strict=True)
+        own = (policy for post, policy in pairs if post.options is key.outer or key.is_swept)
+        return any(key.name in policy.accepted(key.table) for policy in own)
+
+
+def _returns(device: DeviceSpec) -> bool:
+    if (area := device.movement) and device.radio:
+        return hypot(area.width, area.height) / 2 > device.radio.range
+    return sum(joins for _, joins in device.connections) > 1
+
+
+# In a condition, `f` has the facts of a case and `k` is the key.
+# fmt: off
+NO_EFFECT: list[Rule[Facts]] = [
+    ("workload.arrival workload.rate", lambda f, k: f.workload.trace,
+     "the trace gives the arrivals"),
+    ("workload.rate", lambda f, k: f.workload.arrival == "batch",
+     "the tasks of a batch all arrive at once"),
+    ("workload.flops workload.input workload.output workload.deadline workload.kinds "
+     "workload.needs.*", lambda f, k: f.workload.trace and f.source.fills(COLUMNS[k.name]),
+     "the trace has a value for every task"),
+    ("workload.relative_deadlines", lambda f, k: not f.source._given("deadline_s").any(),
+     "no trace gives a deadline_s"),
+    ("workload.kinds", lambda f, k: f.runs_only_bundled() and not any(n.kind for n in f.workers),
+     "no worker has a kind"),
+    ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.limits(k.name),
+     "no worker's resources set a limit to it"),
+    ("workload.files", lambda f, k: f.runs_only_bundled() and not f.workload.is_own_work,
+     "the bundled kernels read no files"),
+
+    ("nodes.*", lambda f, k: k.name not in ("site", "count") and f.only_schedules(k.outer),
+     "the node hosts a scheduler and takes no tasks, and only workers have a speed, a battery or "
+     "a radio"),
+    ("nodes.*", lambda f, k: k.outer.name not in f.working and not f.only_schedules(k.outer),
+     "no node of the group is among the workers that the sweep draws"),
+    ("nodes.advertised_speed",
+     lambda f, k: f.runs_only_bundled("random", "round-robin", "least-loaded"),
+     "no policy here looks at speeds"),
+    ("nodes.slowdown", lambda f, k: not k.table.kind,
+     "a node without a kind suits every task"),
+    ("nodes.kind nodes.slowdown",
+     lambda f, k: not (f.source.has_kinds or (k.name == "kind" and f.reads_kinds)),
+     "the tasks have no kinds"),
+    ("nodes.slowdown",
+     lambda f, k: not f.workload.trace and list(f.workload.kinds or []) == [k.table.kind],
+     "all tasks are of the node's own kind"),
+    ("nodes.resources.*", lambda f, k: f.runs_only_bundled() and not f.source.has_needs,
+     "the tasks have no needs"),
+    ("nodes.charge", lambda f, k: not k.table.battery,
+     "the node has no battery"),
+    ("nodes.idle_power", lambda f, k: k.table.idle_curve,
+     "idle_curve takes its place"),
+    ("nodes.busy_power", lambda f, k: k.table.busy_curve,
+     "busy_curve takes its place"),
+    ("nodes.signal nodes.wired", lambda f, k: f.hosts.issuperset(k.table.names),
+     "a scheduler's node is always on a wire"),
+    ("nodes.wired", lambda f, k: not (f.scenario.radio or f.scenario.mobility),
+     "nodes are on a wire anyway without [radio] or [mobility]"),
+    ("nodes.works_offline", lambda f, k: not f.returns(k.table),
+     "the node never leaves and comes back"),
+
+    ("radio radio.*", lambda f, k: not f.radios,
+     "no worker is wireless, and a scheduler's node never is"),
+    ("mobility.* radio.range radio.signal_at_1m radio.path_loss_exponent radio.noise_db "
+     "radio.report_every", lambda f, k: not any(device.movement for device in f.radios),
+     "no worker moves"),
+    ("radio.energy radio.levels.*joules_per_kib",
+     lambda f, k: not any(device.battery for device in f.radios),
+     "no wireless worker has a battery"),
+    ("radio.levels.*joules_per_kib", lambda f, k: not k.outer.energy,
+     "radio.energy is false"),
+    ("radio.shared", lambda f, k: not f.shares_air,
+     "no site has two wireless workers"),
+    *MOBILITY,
+
+    # Calibration writes wait_for_ack with "pipelined", so that its scenario suits either dispatch.
+    ("scheduler.wait_for_ack",
+     lambda f, k: k.table.dispatch != "rounds"
+     and (k.is_swept or f.platform.network_model != "pipelined"),
+     'only dispatch = "rounds" waits for deliveries'),
+    ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
+     "the one scheduler gets all tasks"),
+    ("scheduler.params.*", lambda f, k: not f.takes(k),
+     "no policy that is run takes it"),
+
+    ("sites.latency sites.bandwidth links.latency links.bandwidth", lambda f, k: f.platform.file,
+     "the routes come from platform.file"),
+    ("sites.*",
+     lambda f, k: not (f.platform.template or any(k.table.name in ends for ends in f.routes)),
+     "no route between a scheduler and a worker starts or ends in the site"),
+    ("links.latency links.bandwidth links.overhead",
+     lambda f, k: not (f.platform.template or k.table.between in f.crossed),
+     "no route between a scheduler and a worker takes the link"),
+    # Every site and link must have a bandwidth, so only a sweep of it shows an intention.
+    ("sites.bandwidth links.bandwidth", lambda f, k: k.is_swept and not f.sends_bytes,
+     "the tasks have no input or output"),
+
+    ("failures", lambda f, k: k.table.node not in f.deaths,
+     "the node is not among the workers"),
+    ("failures", lambda f, k: k.table.at > f.deaths[k.table.node],
+     "the node has already failed by then"),
+]
+
+ONE_WORLD: list[Rule[Facts]] = [
+    ("noise.* platform.network_model deployment.template scheduler.overhead "
+     "scheduler.wait_for_ack nodes.background", lambda f, k: True,
+     "simulations"),
+    ("workload.command workload.files workload.keep_outputs", lambda f, k: True,
+     "real runs"),
+    # Otsu's frames give a simulation the sizes that the workload leaves out.
+    ("workload.kernel",
+     lambda f, k: k.table.kernel != "otsu" or None not in (k.table.input, k.table.output),
+     "real runs"),
+    # Only a real node can be lost without the scenario saying so.
+    ("scheduler.resubmit",
+     lambda f, k: not (f.deaths or f.case.deployment.devices or f.workload.timeout
+                       or f.scenario.has_own_xml),
+     "real runs"),
+]
+# fmt: on
