@@ -20,8 +20,9 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.filterwarnings("error::watsapi.errors.WatsapiWarning")
 @pytest.mark.parametrize("page", RUNNABLE, ids=name)
-def test_a_pages_examples_run_in_order(page, tmp_path):
+def test_a_pages_examples_run_in_order_and_without_a_warning(page, tmp_path):
     """A block with a file name after its language is saved under that name."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, file, text in BLOCK.findall(page.read_text()):
@@ -36,6 +37,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
                 [*program, text], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
             )
             assert done.returncode == 0, f"{text}\n{done.stderr.decode()}"
+            assert b"Warning: " not in done.stderr, f"{text}\n{done.stderr.decode()}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
