@@ -78,6 +78,7 @@ def _from_csv(path: Path) -> list[Sample]:
     settings = [column for column in _CSV_SETTINGS if column in runs]
     runs["repetition"] = runs.groupby([*settings, "workers", "tasks"]).cumcount()
     runs, notes = _usable(runs, str(path), path.name)
+    notes += [f"In {path.name}, {sentence}" for sentence in table.near_misses]
     return _samples(path.name, runs, settings, True, notes)
 
 

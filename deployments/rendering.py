@@ -1,12 +1,11 @@
 """Render the deployment XML that starts a run's actors."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from watsapi.errors import InputError
-from watsapi.platforms.rendering import find_template, render
+from watsapi.platforms.rendering import render, render_own
 from watsapi.scenario.base import AnyScenario
 
 
@@ -16,8 +15,8 @@ def render_deployment(scenario: AnyScenario, bundled: str, **values: Any) -> str
     ours = render(bundled, **values)
     if scenario.deployment.template is None:
         return ours
-    template = find_template(scenario, "deployment.template", scenario.deployment.template)
-    theirs = render(template, **values)
+    template = scenario.deployment.template
+    theirs = render_own(scenario, "deployment.template", template, values)
     needed, found = _actors(ours, template), _actors(theirs, template)
     if needed != found:
         function, host, argument = next(iter((needed - found) or (found - needed)))
@@ -28,7 +27,7 @@ def render_deployment(scenario: AnyScenario, bundled: str, **values: Any) -> str
     return theirs
 
 
-def _actors(xml: str, template: Path | str) -> Counter[tuple[str | None, str | None, str]]:
+def _actors(xml: str, template: str) -> Counter[tuple[str | None, str | None, str]]:
     try:
         actors = ElementTree.fromstring(xml).findall("actor")
     except ElementTree.ParseError as error:

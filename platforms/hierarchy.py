@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from watsapi.core.placement import CLOUD, CLOUDLET, GATEWAY
-from watsapi.platforms.rendering import find_template, render
 from watsapi.scenario.fog import FogScenario, Group, Users
 from watsapi.scenario.limits import MAX_NODES
 
@@ -55,16 +54,6 @@ class Hierarchy:
 
     def latency(self, source: str, target: str) -> float:
         return sum(branch.latency for branch, _ in self.route(source, target))
-
-    def render(self) -> str:
-        scenario, template = self._scenario, self._scenario.platform.template
-        return render(
-            find_template(scenario, "platform.template", template)
-            if template
-            else "hierarchy.xml.j2",
-            scenario=scenario,
-            nodes=list(self.branches.values()),
-        )
 
     def _add(self, name: str, owner: str, kind: str, speed: float, group: Group, up: str) -> None:
         if name in self.branches:

@@ -1,6 +1,5 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from watsapi.errors import suggestion
 from watsapi.platforms.network import LOCAL, Network, Route
 from watsapi.platforms.nodes import Node, default_site, listed_nodes
-from watsapi.platforms.rendering import find_template, render
+from watsapi.platforms.own_xml import OwnXml
+from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.schema import Scenario
 
 
@@ -20,7 +20,7 @@ class Survey:
     routes: dict[tuple[str, str], Route] = field(default_factory=dict)
 
 
-Surveyor = Callable[[Path, Sequence[tuple[str, str]]], Survey]
+Surveyor = Callable[[XmlFile, Sequence[tuple[str, str]]], Survey]
 
 
 class Platform:
@@ -34,38 +34,30 @@ class Platform:
         self._network = Network(scenario.sites, scenario.links)
         self.nodes = listed_nodes(scenario)
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
-        options = scenario.platform
-        self._survey = survey if options.file or options.template else None
-        if options.file:
-            self.file = scenario.path("platform.file", options.file)
-        else:
-            xml = self._render().encode()
-            self.file = scratch / f"platform-{hashlib.sha256(xml).hexdigest()[:16]}.xml"
-            self.file.write_bytes(xml)
-        if self._survey:
-            self._adopt(self._survey(self.file, []).hosts)
-
-    def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
-        """Return the routes between pairs of nodes, both ways."""
-        pairs = [*pairs, *((target, source) for source, target in pairs)]
-        if not self._survey:
-            return {pair: self._stated_route(*pair) for pair in pairs}
-        found = self._survey(self.file, [(a, b) for a, b in pairs if a != b]).routes
-        return {
-            pair: replace(found.get(pair, LOCAL), overhead=self._overhead(*pair)) for pair in pairs
-        }
-
-    def _render(self) -> str:
-        scenario, template = self._scenario, self._scenario.platform.template
-        return render(
-            find_template(scenario, "platform.template", template) if template else "sites.xml.j2",
-            scenario=scenario,
+        self.xml = XmlFile(
+            scenario,
+            scratch,
+            "sites.xml.j2",
             sites=scenario.sites,
             links=scenario.links,
             nodes=list(self.nodes.values()),
             routes=self._network.site_routes(),
             shared_air=self._shared_air,
         )
+        self._survey = survey if self.xml.own else None
+        if self.xml.own:
+            self._adopt(survey(self.xml, []).hosts)
+            self._adopt_power(self.xml.own)
+
+    def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
+        """Return the routes between pairs of nodes, both ways."""
+        pairs = [*pairs, *((target, source) for source, target in pairs)]
+        if not self._survey:
+            return {pair: self._stated_route(*pair) for pair in pairs}
+        found = self._survey(self.xml, [(a, b) for a, b in pairs if a != b]).routes
+        return {
+            pair: replace(found.get(pair, LOCAL), overhead=self._overhead(*pair)) for pair in pairs
+        }
 
     def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
         """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
@@ -81,6 +73,22 @@ class Platform:
                     "platform", f"it has no host {name!r}. {suggestion(name, hosts)}"
                 )
             self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
+
+    def _adopt_power(self, xml: OwnXml) -> None:
+        for name, (idle, *barely_busy, busy) in xml.wattages():
+            if not (node := self.nodes.get(name)) or not node.group:
+                continue
+            if node.idle_power is None and not (node.device and node.device.battery):
+                self.nodes[name] = replace(node, idle_power=idle, busy_power=busy)
+                if node.cores > 1 and barely_busy not in ([], [idle]):
+                    xml.warn(
+                        "a wattage's middle figure has no effect: power rises evenly from idle."
+                    )
+            elif (node.idle_power, node.busy_power) != (idle, busy):
+                xml.warn(f"the wattage of {name} has no effect, as the scenario states its power.")
+        for name in xml.profiles("speed"):
+            if (node := self.nodes.get(name)) and (node.device or node.background):
+                xml.warn(f"the speed profile of {name} has no effect on a device. Use background.")
 
     def _stated_route(self, source: str, target: str) -> Route:
         here, there = self.nodes[source].site, self.nodes[target].site

@@ -9,24 +9,25 @@ import jinja2
 
 from watsapi.errors import InputError
 from watsapi.files import read_text
+from watsapi.inputs.observing import observing
 from watsapi.scenario.base import AnyScenario
 
 _BUNDLED = [Path(__file__).parents[1] / part / "templates" for part in ("platforms", "deployments")]
 
 
-def find_template(scenario: AnyScenario, key: str, name: str) -> Path | str:
-    """Return the user's file of that name, or else the name, if a bundled template has it."""
-    if not scenario.has_file(name) and name in _environment().list_templates():
-        return name
-    return scenario.path(key, name)
+def render(bundled: str, **values: Any) -> str:
+    return _bundled().get_template(bundled).render(values)
 
 
-def render(template: Path | str, **values: Any) -> str:
-    """Fill a bundled template, given by name, or a user's, which may extend a bundled one."""
+def render_own(scenario: AnyScenario, key: str, name: str, values: dict[str, Any]) -> str:
+    """Fill the user's template of that name, which may extend a bundled one, or else ours."""
+    if not scenario.has_file(name) and name in _bundled().list_templates():
+        return render(name, **values)
+    template = scenario.path(key, name)
     try:
-        if isinstance(template, str):
-            return _environment().get_template(template).render(values)
-        return _environment(template.parent).from_string(read_text(template)).render(values)
+        text, environment = read_text(template), _environment(template.parent)
+        with observing(scenario.reads_of(name)):
+            return environment.from_string(text).render(values)
     except jinja2.TemplateSyntaxError as error:
         raise InputError(f"{template}, line {error.lineno}: {error.message}") from None
     except InputError:
@@ -41,7 +42,12 @@ def render(template: Path | str, **values: Any) -> str:
 
 
 @cache
+def _bundled() -> jinja2.Environment:
+    return _environment()
+
+
 def _environment(*user_folders: Path) -> jinja2.Environment:
+    """A user's is made anew each time, so that an edit to an included file is never missed."""
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader([*_BUNDLED, *user_folders]),
         autoescape=True,

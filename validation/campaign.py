@@ -1,20 +1,24 @@
 """Make an experiment's runs on real or emulated nodes."""
 
+import json
 import os
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from watsapi.errors import RunError
+from watsapi.errors import InputError, RunError
 from watsapi.experiment.options import RunOptions, planned_tasks
-from watsapi.experiment.recording import Out, record
-from watsapi.experiment.task_cases import TaskPlan, TaskRun
-from watsapi.results.reading import Results
-from watsapi.results.rows import Finished
+from watsapi.experiment.recording import Out, Progress, record
+from watsapi.experiment.task_cases import Case, TaskPlan, TaskRun
+from watsapi.results.layout import TASKS
+from watsapi.results.reading import Results, read_manifest
 from watsapi.scenario.loading import ScenarioLike
+from watsapi.scenario.saving import is_calibration
 from watsapi.validation.equipment import equip, pack
+from watsapi.validation.estimates import Estimates, estimate, needs_estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.inventory import read_inventory
 from watsapi.validation.local.testbed import LocalTestbed
@@ -26,6 +30,9 @@ TestbedLike = str | os.PathLike[str]
 REPLAYED = (
     "Replayed: departures, signal and charge came from the scenario's models, not from the nodes. "
     "Background load, and rates that change with the signal, were not applied."
+)
+TIMED = (
+    "The scenario states no flops, so the inputs were timed first, and policies were told those."
 )
 
 
@@ -46,9 +53,16 @@ def validate(
         about = fleet.testbed.describe()
         if any(case.deployment.devices for case in plan.cases):
             about["notes"].append(REPLAYED)
+        if fleet.testbed.paced and is_calibration(Path(plan.scenario.origin.label)):
+            plan.scenario.warn(
+                "nodes.speed",
+                "the emulated nodes are held to this calibration's own figures, so they would "
+                "only confirm it. Validate the scenario that was calibrated.",
+            )
+        estimates = about["estimates"] = {} if overwrite else _earlier_estimates(out)
         return record(
             plan,
-            partial(_make, fleet),
+            partial(_make, fleet, plan, estimates),
             source=fleet.testbed.source,
             out=out,
             overwrite=overwrite,
@@ -65,13 +79,37 @@ def muster(plan: TaskPlan, testbed: TestbedLike, pacing: bool) -> Fleet:
     return Fleet(SshTestbed(inventory, inventory.cast(plan.cases)))
 
 
-def _make(fleet: Fleet, runs: list[TaskRun]) -> Generator[Finished | str, None, None]:
+def _earlier_estimates(out: Out) -> dict[str, Any]:
+    """A resumed experiment tells its policies what its first runs did."""
+    with suppress(InputError):
+        if out and any(Path(out, TASKS).glob("runs-*")):
+            return dict(read_manifest(Path(out)).get("estimates", {}))
+    return {}
+
+
+def _make(
+    fleet: Fleet, plan: TaskPlan, estimates: dict[str, Any], runs: list[TaskRun]
+) -> Generator[Progress, None, None]:
     """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
     each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
     for run in runs:
         equip(fleet, run.case)
+        known = None
+        if needs_estimates(run.case):
+            if (point := _point(run.case)) not in estimates:
+                alike = [case for case in plan.cases if _point(case) == point]
+                found = estimate(fleet, max(alike, key=lambda case: len(case.deployment.workers)))
+                estimates[point] = found and asdict(found)
+                plan.notes[:] = dict.fromkeys([*plan.notes, TIMED])
+                equip(fleet, run.case)
+            known = Estimates(**estimates[point]) if estimates[point] else None
         try:
-            yield run_on_nodes(fleet, run)
+            yield run.id, run_on_nodes(fleet, run, known)
         except RunError as error:
             fleet.dismiss(run.case.node_names)
-            yield str(error)
+            yield run.id, str(error)
+
+
+def _point(case: Case) -> str:
+    """Name what a sweep changes of a case's work and nodes."""
+    return json.dumps({k: v for k, v in case.swept.items() if k.startswith(("workload", "nodes"))})

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from typing import Any
 from watsapi.core.policy import Policy, PolicyError
 from watsapi.errors import InputError
 from watsapi.experiment.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
+from watsapi.experiment.user_code import entered
 from watsapi.scenario.loading import load, load_from
-from watsapi.usercode import user_traceback
+from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.equipment import OLDEST_SCHEDULER_PYTHON, policy_on_node
 from watsapi.validation.node.keeper import ARCHIVE, python_command
 from watsapi.validation.node.rehearsal import rehearse
@@ -35,11 +37,16 @@ def check_policy(
     It must return offered workers, make the same choices in the same run and, if it is to be
     `pushed`, run on a Python 3.8 that has only the standard library.
     """
-    found, params = _find(policy, params or {}), params or {}
+    with tempfile.TemporaryDirectory() as scratch:
+        _check(_find(policy, params or {}, Path(scratch)), params or {}, pushed)
+
+
+def _check(found: FoundPolicy, params: Mapping[str, Any], pushed: bool) -> None:
     if found.weights:
         raise InputError(f"{found.label}: is a trained file. `simulate` checks that it fits.")
     try:
-        first, second = rehearse(found.cls, params), rehearse(found.cls, params)
+        with entered(found.code) if found.code else nullcontext():
+            first, second = rehearse(found.cls, params), rehearse(found.cls, params)
     except Exception as error:
         why = str(error) if isinstance(error, PolicyError) else f"\n{user_traceback(error)}"
         raise InputError(f"{found.label} fails on a small run: {why}") from None
@@ -49,14 +56,15 @@ def check_policy(
         raise InputError(f"{found.label} {_FICKLE}")
 
 
-def _find(policy: str | type[Policy], params: Mapping[str, Any]) -> FoundPolicy:
+def _find(policy: str | type[Policy], params: Mapping[str, Any], scratch: Path) -> FoundPolicy:
     if not isinstance(policy, str | type):
         raise InputError(f"check_policy: give the class or file.py:Class, and not {policy!r}.")
     here = load_from(
         replace(load("demo-intrasite").origin, label="check_policy", folder=Path.cwd())
     )
     classes = {} if isinstance(policy, str) else {policy.__name__: policy}
-    found = PolicyFinder(SCHEDULING, classes).find(here, "policy", next(iter(classes), str(policy)))
+    label = next(iter(classes), str(policy))
+    found = PolicyFinder(SCHEDULING, classes, scratch).find(here, "policy", label)
     check_params(here, "policy", params, [found])
     return found
 
@@ -68,10 +76,11 @@ def _on_a_bare_node(policy: FoundPolicy, params: Mapping[str, Any]) -> Any:
         Path(folder, ARCHIVE).write_bytes(archive())
         for name, path in files.items():
             try:
-                ast.parse(path.read_bytes(), path.name, feature_version=OLDEST_SCHEDULER_PYTHON)
+                source = path.read_bytes() if path.suffix == ".py" else ""
+                ast.parse(source, path.name, feature_version=OLDEST_SCHEDULER_PYTHON)
             except SyntaxError as error:
                 raise InputError(f"{refusal}, which may have Python 3.8: {error}.") from None
-            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, Path(folder, name))
         python, *arguments = python_command(ARCHIVE, "rehearsal")
         done = subprocess.run(

@@ -1,6 +1,6 @@
 """Give nodes what a case needs: its kernel, its policies and its inputs."""
 
-import inspect
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,17 +8,18 @@ from typing import Any
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.policies import FoundPolicy
 from watsapi.experiment.task_cases import Case, TaskPlan
+from watsapi.experiment.trials import try_plan
+from watsapi.inputs import bundle
 from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.remote import Agent
-from watsapi.workloads.sources import with_imported_neighbours
 
 OLDEST_SCHEDULER_PYTHON = (3, 8)
 LEAST_SETUP_TIMEOUT_S = 600.0
 
 
 def pack(plan: TaskPlan) -> None:
-    """Read a plan's inputs, and refuse policies that cannot be pushed."""
+    """Read a plan's inputs, refuse policies that cannot be pushed, and see what code reads."""
     for case in plan.cases:
         if case.deployment.devices and len(case.deployment.schedulers) > 1:
             raise case.scenario.error(
@@ -27,6 +28,7 @@ def pack(plan: TaskPlan) -> None:
         case.source.payloads.load()
         for policy in case.policies:
             policy_on_node(policy)
+    try_plan(plan)
 
 
 def equip(fleet: Fleet, case: Case) -> None:
@@ -54,16 +56,15 @@ def check_it_can_schedule(agent: Agent) -> None:
 
 
 def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
-    work, paced = case.source.work, fleet.testbed.paced
-    kernel, pace = work.kernel, {}
+    (kernel, files), paced, pace = case.source.work.on_node(), fleet.testbed.paced, {}
     if paced and case.source.knows_flops:
         pace = {"speed": node.speed}
     elif paced:
         pace = {"stretch": max(other.speed for other in case.nodes if other.group) / node.speed}
     if paced and kernel.get("name") == "spin":
         kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
-    fleet.push(node.name, work.files)
-    if fleet.lacks(node.name, "kernel", (kernel, work.files, node.cores, pace)):
+    fleet.push(node.name, files)
+    if fleet.lacks(node.name, "kernel", (kernel, files, node.cores, pace)):
         timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)
         fleet.agent(node.name).ask(
             "start_kernel", kernel=kernel, cores=node.cores, pace=pace, timeout=timeout
@@ -72,33 +73,41 @@ def equip_worker(fleet: Fleet, case: Case, node: Node) -> None:
 
 def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
     """Return how a node finds a policy, and the files to push for that. Weights have no name."""
-    if policy.is_bundled:
-        return {"file": None, "policy": policy.label}, {}
     folder = f"policy-{id(policy):x}"
     if policy.file and policy.weights:
         return {"file": f"{folder}/weights", "policy": None}, {f"{folder}/weights": policy.file}
+    if not (code := policy.code):
+        return {"file": None, "policy": policy.label}, {}
     name = policy.label.rpartition(":")[2]
-    file = policy.file or _file_of(policy.cls)
-    files = {f"{folder}/{path.name}": path for path in with_imported_neighbours(file)}
-    return {"file": f"{folder}/{file.name}", "policy": name}, files
-
-
-def _file_of(cls: type) -> Path:
-    if cls.__module__ == "__main__" or cls.__qualname__ != cls.__name__:
+    if code.gaps:
         raise InputError(
-            f"policy: {cls.__name__} cannot be pushed to a node from where it is defined. "
-            f"Move it to a file of its own, and pass 'file.py:{cls.__name__}'."
+            f"policy: {name} cannot be pushed to a node, as {code.gaps[0]} cannot be written "
+            f"out. Move it to a file of its own, and pass 'file.py:{name}'."
         )
-    return Path(inspect.getfile(cls))
+    packed = bundle.pack({name: code.file}, {name: code.reads})
+    entry = packed.index[name]
+    file = f"{folder}/{entry['copy']}"
+
+    def beside(path: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(file), path))
+
+    reads = entry.get("reads", {}).items()
+    address = {
+        "file": file,
+        "policy": name,
+        "roots": [beside(root) for root in entry.get("roots", [])],
+        "copies": {given: beside(path) for path, read in reads for given in read["opened_as"]},
+    }
+    return address, {f"{folder}/{copy}": path for copy, path in packed.copies.items()}
 
 
 def _equip_scheduler(fleet: Fleet, case: Case, name: str, policy: FoundPolicy) -> None:
     agent, payloads = fleet.agent(name), case.source.payloads
     check_it_can_schedule(agent)
     address, files = policy_on_node(policy)
-    fleet.push(name, case.source.work.files | files)
+    fleet.push(name, case.source.work.on_node()[1] | files)
     if fleet.lacks(name, ("policy", policy.label), address):
-        agent.ask("load_policy", **address)
+        agent.ask("load_policy", address=address)
     if fleet.lacks(name, "inputs", payloads):
         sizes = [(payloads.suffix(index), len(item)) for index, item in enumerate(payloads.items)]
         agent.ask("take_inputs", b"".join(payloads.items), files=sizes)

@@ -27,7 +27,7 @@ CLEAN_UP_S = 3.0
 _WRITE_BYTES = 1 << 18
 PUSHED = (
     "__init__.py",
-    "usercode.py",
+    "usercode/*.py",
     "core/*.py",
     "policies/*.py",
     "platforms/__init__.py",

@@ -1,17 +1,19 @@
 """Make one run on a testbed's nodes."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from watsapi.deployments.roles import Post
-from watsapi.errors import RunError, WatsapiWarning
+from watsapi.errors import RunError
 from watsapi.experiment.tabulating import tabulate
 from watsapi.experiment.task_cases import TaskRun
 from watsapi.results.layout import OUTPUTS
 from watsapi.results.rows import Finished
 from watsapi.validation.equipment import policy_on_node
+from watsapi.validation.estimates import Estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.workloads.taskset import TaskSet
 
@@ -20,10 +22,13 @@ Report = tuple[dict[str, Any], bytes]
 BEHIND_WORTH_A_WARNING = 0.25
 
 
-def run_on_nodes(fleet: Fleet, run: TaskRun) -> Finished:
+def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None) -> Finished:
     """Make a run on nodes that are equipped for it, and check what they sent back."""
     case, posts = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)
+    if estimates:
+        tasks = estimates.of_tasks(tasks)
+        posts = [replace(p, workers=list(map(estimates.of_worker, p.workers))) for p in posts]
     agents = [fleet.agent(post.node.name) for post in posts]
     pairs = [(post.node.name, spec.name) for post in posts for spec in post.workers]
     with fleet.connected(pairs, case.deployment.routes):
@@ -34,12 +39,13 @@ def run_on_nodes(fleet: Fleet, run: TaskRun) -> Finished:
         # These may be hung, or still busy with a task that was given up.
         fleet.dismiss({*faults, *(case.deployment.workers[i].name for _, i in case.failures)})
     if sum(report["behind"] for report, _ in reports) > BEHIND_WORTH_A_WARNING * len(tasks):
-        warnings.warn(
-            "The real work took longer than the nodes' stated speeds allow, so the emulated "
+        case.scenario.warn(
+            "workload.flops",
+            "the real work took longer than the nodes' stated speeds allow, so the emulated "
             "nodes fell behind. State more flops or use fewer workers.",
-            WatsapiWarning,
-            stacklevel=1,
         )
+    if not (estimates or case.source.knows_flops):
+        tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     history = reports[0][0]["history"]
     finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
     if history:
@@ -56,6 +62,7 @@ def _orders(fleet: Fleet, run: TaskRun, post: Post, tasks: TaskSet) -> dict[str,
         **policy_on_node(policy)[0],
         "params": policy.accepted(post.options.model_dump(mode="json")["params"]),
         "seed": run.seed,
+        "first_seed": case.scenario.seed,
         "index": post.index,
         "rounds": post.options.dispatch == "rounds",
         "resubmit": post.options.resubmit,

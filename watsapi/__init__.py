@@ -2,6 +2,7 @@
 
 # Nodes import this file too, so it keeps to Python 3.5 syntax and loads each name on first use.
 from importlib import import_module
+from time import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     from watsapi.validation.campaign import validate as validate
     from watsapi.validation.conformance import check_policy as check_policy
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+_IMPORTED_AT = time()
 
 _HOMES = {
     "InputError": "errors",

@@ -77,18 +77,19 @@ class TaskSource:
     @property
     def has_deadlines(self) -> bool:
         """Whether any task can have a deadline, from the workload or from the trace."""
-        return self._workload.deadline is not None or bool(self._given("deadline_s").any())
+        return self._workload.deadline is not None or bool(self.given("deadline_s").any())
 
     @property
     def has_kinds(self) -> bool:
         """Whether any task can have a kind, from the workload or from the trace."""
-        return self._workload.kinds is not None or bool(self._given("kind").any())
+        return self._workload.kinds is not None or bool(self.given("kind").any())
 
     def fills(self, column: str) -> bool:
         """Tell whether the trace has a value for every task in a column, such as `deadline_s`."""
-        return bool(self._given(column).all())
+        return bool(self.given(column).all())
 
-    def _given(self, column: str) -> NDArray[np.bool_]:
+    def given(self, column: str) -> NDArray[np.bool_]:
+        """Tell, for each task, whether the trace has a value for it in a column."""
         cells = self._trace.get(column)
         if cells is None:
             return np.zeros(self.count, bool)

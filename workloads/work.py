@@ -7,30 +7,53 @@ from pathlib import Path
 from typing import Any
 
 from watsapi.errors import suggestion
+from watsapi.inputs.reads import Reads, files_in
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.kernels.loading import BUNDLED
-from watsapi.workloads.sources import files_in, with_imported_neighbours
 
 
 @dataclass(frozen=True)
 class Work:
-    """`kernel` is for `load_kernel`. `files` go by their paths in the node's working folder."""
+    """`kernel` is for `load_kernel`. `listed` files go by their paths in a node's working folder.
+
+    A kernel of the user's has `reads`, which lie round that folder as they do round its file.
+    """
 
     kernel: dict[str, Any]
-    files: dict[str, Path]
+    listed: dict[str, Path]
+    reads: Reads | None = None
+
+    def on_node(self) -> tuple[dict[str, Any], dict[str, Path]]:
+        """Return the kernel as a node loads it, and all the files to push for that."""
+        if not (reads := self.reads):
+            return self.kernel, self.listed
+
+        def place(path: Path) -> str:
+            inside = path.is_relative_to(reads.folder)
+            return reads.relative(path) if inside else f"elsewhere{path}"
+
+        moved = {
+            given: place(file)
+            for file in reads.inputs
+            for given in [reads.relative(file), *reads.files[file]]
+            if given != place(file)
+        }
+        kernel = self.kernel | {"roots": sorted(map(place, reads.roots)), "copies": moved}
+        return kernel, {place(file): file for file in reads.inputs} | self.listed
 
 
 def work_of(scenario: Scenario) -> Work:
     workload = scenario.workload
     paths = [_listed(scenario, name) for name in workload.files]
     kernel: dict[str, Any] = {"name": workload.kernel}
+    reads = None
     if workload.command:
         kernel = {"command": workload.command}
     elif workload.is_own_work:
         name, _, function = workload.kernel.rpartition(":")
         file = Path(os.path.abspath(scenario.path("workload.kernel", name)))
         _check_kernel(scenario, file, function)
-        paths += with_imported_neighbours(file)
+        paths, reads = [*paths, file], scenario.reads_of(name)
         kernel = {"file": file.name, "function": function}
     elif workload.kernel not in BUNDLED:
         hint = f"{suggestion(workload.kernel, BUNDLED)} Give your own as file.py:function."
@@ -43,7 +66,7 @@ def work_of(scenario: Scenario) -> Work:
                 raise scenario.error("workload.files", f"{file} cannot be read. Mend that.")
             if files.setdefault(name, file) != file:
                 raise scenario.error("workload.files", f"two are named {name}. Rename one.")
-    return Work(kernel, files)
+    return Work(kernel, files, reads)
 
 
 def _listed(scenario: Scenario, name: str) -> Path:

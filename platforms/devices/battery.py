@@ -32,6 +32,11 @@ class Curve:
         left = 1 - _interpolate(self.time_of(charge) + seconds, self._times, self._spent)
         return max(0.0, min(left, charge))
 
+    def before(self, charge: float, seconds: float) -> float:
+        """Return the charge that has fallen to `charge` in some time."""
+        earlier = 1 - _interpolate(self.time_of(charge) - seconds, self._times, self._spent)
+        return max(earlier, charge) if seconds else charge
+
 
 class Battery:
     """`charge` is as of the last `update`. The device computes until `busy_until`."""

@@ -8,7 +8,7 @@ import pytest
 import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.simulation import install
-from watsapi.simulation.forks import run_forked
+from watsapi.simulation.forks import answers_of
 
 VARIED = {"count": 30, "flops": {"dist": "exponential", "mean": 1}, "arrival": "poisson", "rate": 2}
 
@@ -92,7 +92,7 @@ def test_a_run_that_crashes_is_recorded_and_the_others_go_on(scenario, tmp_path)
 
 
 def test_a_run_is_pinned_to_one_allowed_cpu():
-    [cpus] = run_forked([lambda reply: reply(os.sched_getaffinity(0))], 1)
+    [cpus] = answers_of(lambda reply: reply(os.sched_getaffinity(0)))
     assert len(cpus) == 1
     assert cpus <= os.sched_getaffinity(0)
 

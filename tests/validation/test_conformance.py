@@ -43,11 +43,13 @@ def test_a_policy_that_breaks_the_contract_is_told_how(policy, choice, head, mes
         check_policy(policy(choice, head))
 
 
-def test_a_class_in_a_notebook_can_be_checked_for_simulation_alone():
+def test_a_class_that_has_no_file_of_its_own_is_checked_with_what_it_refers_to():
+    import numpy as np
+
     class Last(watsapi.Policy):
         def choose(self, task, workers):
-            return workers[-1]
+            return workers[int(np.argmax([w.index for w in workers]))]
 
     check_policy(Last, pushed=False)
-    with pytest.raises(InputError, match="Move it to a file"):
+    with pytest.raises(InputError, match="No module named 'numpy'"):
         check_policy(Last)

@@ -210,7 +210,7 @@ def agent(lab, struck):
 
 
 def test_a_worker_runs_nothing_for_a_scheduler_without_the_secret(agent, struck):
-    task = {"op": "task", "key": 0, "suffix": "", "timeout": 90}
+    task = {"op": "task", "key": 0, "suffix": "", "timeout": 90, "needs": [], "resources": []}
     calling = {"host": "127.0.0.1", "secret": "right", "name": "pi"}
 
     def pretend():

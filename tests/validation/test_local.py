@@ -106,13 +106,11 @@ def test_a_policys_exception_on_a_node_shows_its_own_traceback(scenario, write):
         watsapi.validate(scenario(**QUICK, scheduler__policy="p.py:Breaks"))
 
 
-def test_a_class_with_no_file_of_its_own_cannot_be_pushed(scenario):
-    class Inner(watsapi.Policy):
-        def choose(self, task, workers):
-            return workers[0]
-
+def test_a_class_whose_source_is_lost_cannot_be_pushed(scenario):
+    made = {"Policy": watsapi.Policy}
+    exec("class Inner(Policy):\n def choose(self, task, workers): return workers[0]", made)
     with pytest.raises(InputError, match="Move it to a file of its own"):
-        watsapi.validate(scenario(), policy=Inner)
+        watsapi.validate(scenario(), policy=made["Inner"])
 
 
 def test_the_embedded_server_refuses_any_other_key():

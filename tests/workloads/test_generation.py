@@ -111,4 +111,4 @@ def test_any_trace_gives_sound_tasks_or_an_input_error(draw, write, rows):
     with suppress(InputError):
         tasks = draw(trace="t.csv")
         assert (np.diff(tasks.arrival, prepend=0) >= 0).all()
-        assert (tasks.flops > 0).all()
+        assert (tasks.flops >= 0).all()

@@ -12,10 +12,10 @@ import pandas as pd
 
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.options import RunOptions, planned_tasks
-from watsapi.experiment.task_cases import TaskPlan, TaskRun
+from watsapi.experiment.task_cases import Case, TaskPlan, TaskRun
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike, load_tasks
-from watsapi.scenario.saving import relocated, write_toml
+from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration import network
 from watsapi.validation.calibration.overheads import overheads
@@ -31,7 +31,6 @@ PROBE_S = 0.5
 REPETITIONS = 3
 TASKS_PER_WORKER = 2
 LEAST_TASKS = 10
-MARK = "Calibrated by Watsapi"
 
 _UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
 _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf")}
@@ -74,11 +73,12 @@ def calibrate(
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
-    figures |= _workload(stated, timings.costs, attempts)
+    figures |= _workload(case, timings.costs, attempts)
     calibrated = _with(wired, figures)
     if out:
+        workers = len(case.deployment.workers)
         heading = (
-            f"{MARK} on {date.today()}, on {len(case.deployment.workers)} {probe.source} workers.\n"
+            f"{CALIBRATED} on {date.today()}, on {workers} {probe.source} workers.\n"
             "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
         )
         if timings.costs:
@@ -93,8 +93,7 @@ def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
             "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
         )
     path = Path(out or "calibrated.toml")
-    ours = f"# {MARK}".encode()
-    if out and path.exists() and not (path.is_file() and path.read_bytes().startswith(ours)):
+    if out and path.exists() and not is_calibration(path):
         raise InputError(
             f"{path}: exists, and is not an earlier calibration. Choose another --out."
         )
@@ -130,12 +129,12 @@ def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
     )
 
 
-def _workload(scenario: Scenario, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
+def _workload(case: Case, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
     """Replace what the scenario guessed about real tasks by what they turned out to be."""
-    workload, figures = scenario.workload, dict[str, Any]()
+    workload, figures = case.scenario.workload, dict[str, Any]()
     if workload.inputs or workload.kernel == "otsu":
         figures |= {"workload.input": None, "workload.output": None}
-    if workload.is_own_work:
+    if workload.is_own_work and not case.source.fills("output_bytes"):
         sizes = (
             costs.output_bytes if costs else attempts.groupby("task").output_bytes.max().tolist()
         )

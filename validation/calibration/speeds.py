@@ -13,7 +13,7 @@ def speeds(scenario: Scenario, samples: pd.DataFrame) -> dict[str, list[float]]:
     A node that was not timed is taken to differ from its stated speed as the timed ones of its
     group do, or else as all timed nodes do.
     """
-    totals = samples.groupby("node")[["flops", "seconds"]].sum()
+    totals = samples[samples.flops > 0].groupby("node")[["flops", "seconds"]].sum()
     measured = totals.flops / totals.seconds
     stated = pd.Series(
         {name: speed for g in scenario.nodes for name, speed in zip(g.names, g.speeds, strict=True)}
@@ -32,6 +32,7 @@ def noise(attempts: pd.DataFrame) -> dict[str, float]:
 
     `attempts` has run_id, node, flops and seconds. This is a one-way analysis of variance.
     """
+    attempts = attempts[attempts.flops > 0]
     pace = attempts.seconds / attempts.flops
     relative = pace / pace.groupby(attempts.node).transform("mean")
     by_run = relative.groupby([attempts.node, attempts.run_id])

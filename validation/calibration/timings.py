@@ -22,6 +22,8 @@ MOST_TIMINGS = 300
 TIMING_S = (0.25, 4.0)
 WANTED_PRECISION = 0.01
 MOST_INPUTS_TIMED = 200
+# Quick inputs are timed several times over.
+MOST_TURNS, TURNS_S = 3, 1.0
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,15 @@ class Timings:
 
 def time_workers(fleet: Fleet, case: Case) -> Timings:
     """Time the same few tasks on every worker, and where costs are unknown, each input on one."""
-    workers, source = case.deployment.workers, case.source
+    workers = case.deployment.workers
     each(lambda node: equip_worker(fleet, case, node), workers)
-    batch = source.first_batch(MOST_INPUTS_TIMED).draw(case.scenario.seed)
-    tasks = list(batch.tasks(np.arange(len(batch))))
-    costs = None if _stated_flops_hold(fleet, case) else _costs(fleet, case, workers[0], tasks)
-    flops = np.resize(costs.flops if costs else batch.flops, len(tasks))
+    tasks = _first_tasks(case)
+    costs = None if _stated_flops_hold(fleet, case) else time_inputs(fleet, case)
+    flops = np.resize(costs.flops if costs else [task.flops for task in tasks], len(tasks))
+    if not (tasks := [task for task in tasks if flops[task.id]]):
+        raise case.scenario.error(
+            "workload", "its first tasks have no work, so no speed can be measured. Add some."
+        )
 
     def time_worker(node: Node) -> list[tuple[str, str, float, float]]:
         _time_task(fleet, case, node, tasks[0])  # The first call pays for cold caches.
@@ -96,14 +101,22 @@ def _stated_flops_hold(fleet: Fleet, case: Case) -> bool:
     return spins or (isinstance(workload.flops, float) and not workload.inputs)
 
 
-def _costs(fleet: Fleet, case: Case, reference: Node, tasks: list[Task]) -> Costs:
-    """Flops are seconds on the reference node, times the speed that the scenario gives it."""
+def _first_tasks(case: Case) -> list[Task]:
+    batch = case.source.first_batch(MOST_INPUTS_TIMED).draw(case.scenario.seed)
+    return list(batch.tasks(np.arange(len(batch))))
+
+
+def time_inputs(fleet: Fleet, case: Case) -> Costs:
+    """Flops are seconds on the first worker, times the speed that the scenario gives it."""
+    reference, tasks = case.deployment.workers[0], _first_tasks(case)
+    equip_worker(fleet, case, reference)
     _time_task(fleet, case, reference, tasks[0])
     distinct = len(case.source.payloads.files)
-    timed = [
-        _time_task(fleet, case, reference, task) for task in tasks[: distinct or ALIKE_TASKS_TIMED]
-    ]
-    seconds, sizes = np.array(timed).T
+    turns: list[Floats] = []
+    while len(turns) < MOST_TURNS and sum(turn[:, 0].sum() for turn in turns) < TURNS_S:
+        timed = tasks[: distinct or ALIKE_TASKS_TIMED]
+        turns.append(np.array([_time_task(fleet, case, reference, task) for task in timed]))
+    seconds, sizes = np.median(turns, axis=0).T
     if not distinct:  # Tasks are alike, so their spread is noise.
         seconds, sizes = seconds.mean(keepdims=True), sizes.mean(keepdims=True)
     return Costs(reference.name, seconds * reference.speed, [round(size) for size in sizes])
@@ -115,6 +128,7 @@ def _time_task(fleet: Fleet, case: Case, node: Node, task: Task) -> tuple[float,
     items = payloads.items or [bytes(task.input_bytes)]
     message = {
         "flops": task.flops,
+        "seed": [case.scenario.seed, task.id],
         "output_bytes": task.output_bytes,
         "suffix": payloads.suffix(task.id),
         "timeout": case.scenario.workload.timeout or default_timeout(task.flops / node.speed),

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from typing import Any, cast
 
-from watsapi.usercode import user_traceback
+from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.keeper import sweep
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
@@ -55,10 +55,10 @@ class Agent:
             self._cores.close()
         self._cores = Cores(kernel, cores, pace, timeout)
 
-    def load_policy(self, file: "str | None", policy: "str | None") -> None:
+    def load_policy(self, address: Message) -> None:
         from watsapi.validation.node.scheduling import policy_class
 
-        policy_class(file, policy)
+        policy_class(address)
 
     def take_inputs(self, files: "list[tuple[str, int]]", data: bytes = b"") -> None:
         """Hold the tasks' inputs in memory, which keeps the disk out of what is timed."""

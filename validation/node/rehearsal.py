@@ -58,4 +58,4 @@ def _run(policy: type[Policy], params: Mapping[str, Any], rounds: bool) -> list[
 def main() -> None:
     orders = json.load(sys.stdin)
     answer, sys.stdout = sys.stdout, sys.stderr
-    json.dump(rehearse(policy_class(orders["file"], orders["policy"]), orders["params"]), answer)
+    json.dump(rehearse(policy_class(orders), orders["params"]), answer)

@@ -28,7 +28,9 @@ from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.population import JOINED, Change, Population
 from watsapi.policies import BUNDLED
-from watsapi.usercode import load_file
+from watsapi.usercode.loading import load_file
+from watsapi.usercode.redirecting import redirect
+from watsapi.usercode.seeding import seed_globals
 from watsapi.validation.node.links import Event, Link
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.wire import Message, in_background
@@ -56,7 +58,9 @@ class RealScheduler:
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._keys = count()
         self._awaited: int | None = None
-        policy = policy_class(orders["file"], orders["policy"])
+        seed_globals("import", orders["first_seed"])
+        policy = policy_class(orders)
+        seed_globals("run", orders["seed"], orders["index"])
         params = orders["params"] if orders["policy"] else {"weights": orders["file"]}
         devices = {index: DeviceSpec.restore(fields) for index, fields in orders["devices"]}
         self._last_active = 0.0
@@ -138,6 +142,9 @@ class RealScheduler:
             "padding": attempt.input_bytes,
             "output_bytes": task.output_bytes,
             "suffix": suffix,
+            "needs": task.needs,
+            "resources": spec.resources if task.needs else (),
+            "seed": [self._orders["seed"], task.id],
             "timeout": self._orders["timeout"] or default_timeout(flops / spec.speed),
         }
         link.open[key] = attempt
@@ -221,7 +228,9 @@ def default_timeout(runtime: float) -> float:
     return max(LEAST_TIMEOUT_S, TIMEOUT_IN_RUNTIMES * runtime)
 
 
-def policy_class(file: str | None, name: str | None) -> type[Policy]:
+def policy_class(address: Message) -> type[Policy]:
+    file, name = address["file"], address["policy"]
+    redirect(address.get("copies", {}))
     if name is None:
         if importlib.util.find_spec("numpy") is None:
             raise PolicyError("a trained policy needs numpy on its scheduler's node. Install it.")
@@ -230,5 +239,6 @@ def policy_class(file: str | None, name: str | None) -> type[Policy]:
         return Trained
     if file is None:
         return BUNDLED[name]
-    cls: type[Policy] = getattr(load_file(os.path.abspath(file)), name)
+    roots = [os.path.abspath(root) for root in address["roots"]]
+    cls: type[Policy] = getattr(load_file(os.path.abspath(file), roots), name)
     return cls

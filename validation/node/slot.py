@@ -7,7 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from watsapi.usercode import user_traceback
+from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.keeper import python_command
 from watsapi.validation.node.pipes import over_pipes, take_standard_streams
 from watsapi.validation.node.wire import Message

@@ -9,6 +9,7 @@ from typing import Tuple
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import Slot
 from watsapi.validation.node.wire import Message, in_background
+from watsapi.workloads.kernels.resources import fit_together
 
 Job = Tuple["Client", Message, bytes, threading.Event]
 
@@ -25,6 +26,8 @@ class Cores:
     ) -> None:
         self.queue = queue.Queue()  # type: queue.Queue[Job | None]
         self._pace = pace
+        self._held = []  # type: list[list[float]]
+        self._turn, self._room = threading.Lock(), threading.Condition()
         self._slots = [Slot(kernel, setup_timeout) for _ in range(count)]
         for slot in self._slots:
             slot.wait_until_ready()
@@ -40,10 +43,24 @@ class Cores:
             self.queue.put(None)
 
     def _serve(self, slot: Slot) -> None:
-        for client, task, data, dropped in iter(self.queue.get, None):
+        for client, task, data, dropped in iter(self._next_that_fits, None):
             if not (dropped.is_set() or client.peer.closed.is_set()):
                 client.outbox.put(self._run(slot, task, data, dropped))
+            with self._room:
+                self._held.remove(task["needs"])
+                self._room.notify()
         slot.stop()
+
+    def _next_that_fits(self) -> "Job | None":
+        """Other schedulers' tasks may hold what this one's sender took to be free."""
+        with self._turn:
+            job = self.queue.get()
+            if job:
+                needs, resources = job[1]["needs"], job[1]["resources"]
+                with self._room:
+                    self._room.wait_for(lambda: fit_together([needs, *self._held], resources))
+                    self._held.append(needs)
+            return job
 
     def _run(
         self, slot: Slot, task: Message, data: bytes, dropped: threading.Event
@@ -54,7 +71,7 @@ class Cores:
         if self._pace and result["status"] == "completed":
             speed = self._pace.get("speed")
             due = task["flops"] / speed if speed else work * self._pace["stretch"]
-            result["behind"] = work > due * 1.05
+            result["behind"] = 0 < due * 1.05 < work
             if due > task["timeout"] > work:
                 result.update(status="timed_out", error="a task ran past workload.timeout.")
             dropped.wait(max(0.0, min(due, task["timeout"]) - work))

@@ -42,8 +42,7 @@ def read_jobs(path: Path) -> list[tuple[float, float, float, float]]:
             continue
         sized = bool(row.text(3) or row.text(4))
         sizes = (row.number(3, "input"), row.number(4, "output")) if sized else (0.0, 0.0)
-        if not (flops := row.number(1, "ops")):
-            raise row.error("ops is 0. Give the job some work, or remove it.")
+        flops = row.number(1, "ops")
         jobs.append((row.number(2, "the arrival") / 1000, flops, *sizes))
     return jobs
 

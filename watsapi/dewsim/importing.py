@@ -67,12 +67,13 @@ class _Importer:
         nodes = read_nodes(configuration.file("nodeFile", "devices"))
         jobs = read_jobs(configuration.file("jobsEvent", "jobs"))
         energy = configuration.take("networkEnergyManagementEnable")
+        is_paid = energy is not None and energy.argument.casefold() == "true"
         header = ["arrival_s", "flops", "input_bytes", "output_bytes"]
         table = {
             "format": FORMAT,
             "name": configuration.path.stem,
             "sites": [{"name": "dew", "latency": 0, "bandwidth": "1Tbps"}],
-            "radio": {"energy": energy is not None and energy.argument.casefold() == "true"},
+            "radio": {"energy": is_paid or not any(node.joules for node in nodes)},
             "scheduler": {"policy": self._policy(policy)},
             "workload": {"trace": self._table("jobs", header, jobs)},
             "nodes": self._nodes(nodes),

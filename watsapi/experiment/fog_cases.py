@@ -1,8 +1,9 @@
 """The cases of a fog scenario."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +13,15 @@ from watsapi.deployments.placing import Placer
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
 from watsapi.experiment.policies import PLACING, FoundPolicy, PolicyFinder, check_params
+from watsapi.experiment.user_code import entered
 from watsapi.platforms.hardware import movement_of
 from watsapi.platforms.hierarchy import Hierarchy
+from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.applications import Application
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES
-from watsapi.usercode import user_traceback
+from watsapi.usercode.seeding import seeded
+from watsapi.usercode.tracebacks import user_traceback
 from watsapi.workloads.applications import peak_rates
 
 SAMPLED_MESSAGES = 10_000
@@ -29,7 +33,7 @@ class FogCase:
     swept: dict[str, Any]
     policies: list[FoundPolicy]
     hierarchy: Hierarchy
-    platform_file: Path
+    platform: XmlFile
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -60,19 +64,21 @@ class FogCase:
 
     def xml(self, seed: int) -> tuple[str, str]:
         try:
-            placer, _ = self.start(seed)
+            code = self.policies[0].code
+            with entered(code) if code else nullcontext(), seeded("run", seed, 0):
+                placer, _ = self.start(seed)
         except Exception as error:
             ours = isinstance(error, PolicyError | WatsapiError)
             raise RunError(str(error) if ours else user_traceback(error)) from None
-        return self.platform_file.read_text("utf-8"), self.deployment_xml(placer)
+        return self.platform.text.decode(), self.deployment_xml(placer)
 
 
 class FogCases:
     """Makes the cases at each point of a sweep. Their platforms are written into `scratch`."""
 
     def __init__(self, scratch: Path, classes: Mapping[str, type]) -> None:
-        self._scratch, self._numbers = scratch, count()
-        self._policies = PolicyFinder(PLACING, classes)
+        self._scratch = scratch
+        self._policies = PolicyFinder(PLACING, classes, scratch)
 
     def __call__(self, scenario: FogScenario, swept: dict[str, Any]) -> list[FogCase]:
         _check_size(scenario)
@@ -82,8 +88,12 @@ class FogCases:
         others = [find(scenario, "policy", p) for p in dict.fromkeys(scenario.sweep.policy or [])]
         check_params(scenario, "placement", options.params, [own, *others])
         hierarchy = Hierarchy(scenario, visits(scenario))
-        file = self._scratch / f"platform-{next(self._numbers)}.xml"
-        file.write_text(hierarchy.render(), encoding="utf-8")
+        nodes = list(hierarchy.branches.values())
+        file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", nodes=nodes)
+        for host, watts in file.own.wattages() if file.own else ():
+            node = hierarchy.branches.get(host)
+            if file.own and node and [node.idle_power, node.busy_power] != watts:
+                file.own.warn(f"the wattage of {host} has no effect, as the scenario's is used.")
         return [FogCase(scenario, swept, [policy], hierarchy, file) for policy in others or [own]]
 
 

@@ -1,8 +1,10 @@
 """Make one run of a fog scenario on SimGrid, and sum it up."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import nan
+from pathlib import Path
 
 import numpy as np
 
@@ -20,19 +22,23 @@ from watsapi.simulation.forks import Reply
 LinkBytes = dict[tuple[Branch, bool], float]
 
 
-def simulate_fog(run: Run[FogCase], reply: Reply[list[Finished]]) -> None:
+def simulate_fog(
+    run: Run[FogCase], reply: Reply[Finished], finish: Callable[[Finished], None]
+) -> None:
     case, scenario = run.case, run.case.scenario
     placer, moves = case.start(run.seed)
-    deployment = case.platform_file.with_name(f"deployment-of-run-{run.id}.xml")
-    deployment.write_text(case.deployment_xml(placer), encoding="utf-8")
-    engine = Engine(case.platform_file, scenario.platform.network_model, reply.fail)
+    descriptor, name = tempfile.mkstemp(".xml")
+    with open(descriptor, "w", encoding="utf-8") as file:
+        file.write(case.deployment_xml(placer))
+    deployment = Path(name)
+    engine = Engine(case.platform, reply.fail)
     reply.pulse = engine.now
     fog = Fog(engine, scenario, case.hierarchy, placer, run.seed)
 
     def clock() -> None:
         deployment.unlink()
         fog.keep_time(moves)
-        reply([_tabulate(scenario, case.hierarchy, placer, fog)])
+        finish(_tabulate(scenario, case.hierarchy, placer, fog))
 
     engine.run(deployment, {"clock": clock, "module": lambda *key: fog.modules[key].run()})
 

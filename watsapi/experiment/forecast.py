@@ -50,7 +50,7 @@ def _seconds(run: Run[SimulatedCase], many: bool) -> float:
 
 def _time(runs: list[Run[SimulatedCase]]) -> float:
     began = time.perf_counter()
-    for outcome in simulate_runs(runs, 1, None):
+    for _, outcome in filter(None, simulate_runs(runs, 1, None)):
         if isinstance(outcome, str):
             raise RunError(f"A trial of {runs[0]} failed:\n{outcome}")
     return time.perf_counter() - began

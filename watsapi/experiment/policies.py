@@ -9,12 +9,13 @@ from typing import Any
 from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy, overrides
 from watsapi.errors import suggestion
+from watsapi.experiment.user_code import UserCode, export_class, load_code
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.scenario.base import AnyScenario
 from watsapi.trained.policy import Trained
 from watsapi.trained.weights import Weights, read_weights
-from watsapi.usercode import load_file, user_traceback
+from watsapi.usercode.tracebacks import user_traceback
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ PLACING = Family(Placement, PLACEMENTS, ("choose", "place"), "choose(self, insta
 
 @dataclass(frozen=True)
 class FoundPolicy:
-    """A policy's class, under the label it has in results. Bundled ones have no `file`."""
+    """A policy's class, under the label it has in results.
+
+    A trained one has `weights` from a `file`, a user's has `code`, and a bundled one has neither.
+    """
 
     label: str
     cls: type[Any]
     file: Path | None = None
     weights: Weights | None = None
+    code: UserCode | None = None
 
     @property
     def is_bundled(self) -> bool:
@@ -58,16 +63,13 @@ class FoundPolicy:
 class PolicyFinder:
     """Loads each policy once. `classes` are those that a program passed in, by label."""
 
-    def __init__(self, family: Family, classes: Mapping[str, type]) -> None:
-        self._family, self._classes = family, {**family.bundled, **classes}
+    def __init__(self, family: Family, classes: Mapping[str, type], scratch: Path) -> None:
+        self._family, self._classes, self._scratch = family, classes, scratch
         self._found: dict[str, FoundPolicy] = {}
 
     def find(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
         if label not in self._found:
-            family, known = self._family, self._classes.get(label)
-            policy = (
-                FoundPolicy(label, known) if known else _from_file(family, scenario, key, label)
-            )
+            family, policy = self._family, self._load(scenario, key, label)
             if not issubclass(policy.cls, family.base):
                 raise scenario.error(
                     key, f"here, {label} must be a watsapi.{family.base.__name__}."
@@ -78,6 +80,13 @@ class PolicyFinder:
                 )
             self._found[label] = policy
         return self._found[label]
+
+    def _load(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
+        if cls := self._classes.get(label):
+            return FoundPolicy(label, cls, code=export_class(scenario, cls, self._scratch))
+        if label in self._family.bundled:
+            return FoundPolicy(label, self._family.bundled[label])
+        return _from_file(self._family, scenario, key, label)
 
 
 def check_params(
@@ -98,7 +107,9 @@ def check_params(
 
 def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
     file, _, name = (label, "", "") if label.endswith(".py") else label.rpartition(":")
-    if family is SCHEDULING and not label.endswith(".py") and scenario.has_file(label):
+    if not file and scenario.origin.recorded.get(label, {}).get("copy", "").endswith(".py"):
+        file = label  # A results folder has the class that a program passed in.
+    elif family is SCHEDULING and not label.endswith(".py") and scenario.has_file(label):
         return _from_weights(scenario, key, label)
     if not file:
         hint = suggestion(label, family.bundled)
@@ -106,9 +117,9 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
             key,
             f"there is no policy {label!r}. {hint} Or give file.py:Class, or a trained file.",
         )
-    path = scenario.path(key, file)
+    scenario.path(key, file)
     try:
-        module = load_file(str(path))
+        module, code = load_code(scenario, file)
     except (Exception, SystemExit) as error:
         raise scenario.error(key, f"{file} does not load.\n{user_traceback(error)}") from None
     classes = {
@@ -121,7 +132,7 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
         hint = suggestion(name, classes) if classes else derive
         problem = f"has no policy {name!r}" if name else f"needs a class, as in {file}:Class"
         raise scenario.error(key, f"{file} {problem}. {hint}")
-    return FoundPolicy(label, classes[name], path)
+    return FoundPolicy(label, classes[name], code=code)
 
 
 def _from_weights(scenario: AnyScenario, key: str, label: str) -> FoundPolicy:

@@ -3,8 +3,10 @@
 Starting a process costs more than a short run does, so such runs share one where that is safe.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -13,11 +15,13 @@ from typing import Any
 from watsapi.experiment.fog_cases import FogCase
 from watsapi.experiment.fog_run import simulate_fog
 from watsapi.experiment.plan import Plan, Run
+from watsapi.experiment.recording import Progress
 from watsapi.experiment.task_cases import Case
 from watsapi.experiment.task_run import simulate_tasks
+from watsapi.experiment.user_code import enter
 from watsapi.results.rows import Finished
-from watsapi.simulation.engine import CAN_REWIND
-from watsapi.simulation.forks import Failure, Reply, run_forked
+from watsapi.simulation.engine import CAN_REWIND, VERSION
+from watsapi.simulation.forks import Failure, Job, Reply, run_forked
 
 SimulatedCase = Case | FogCase
 Batch = list[Run[SimulatedCase]]
@@ -34,24 +38,25 @@ def check_it_can_be_simulated(plan: Plan[SimulatedCase]) -> None:
 
 def simulate_runs(
     runs: Sequence[Run[SimulatedCase]], processes: int, timeout: float | None
-) -> Generator[Finished | str, None, None]:
-    """Yield each run's records or its error, in order."""
+) -> Generator[Progress, None, None]:
     most = min(MOST_RUNS_TOGETHER, len(runs) // (4 * processes))
-    yield from _simulate_batches(list(_batches(runs, 1 if timeout else most)), processes, timeout)
-
-
-def _simulate_batches(
-    batches: list[Batch], processes: int, timeout: float | None
-) -> Iterator[Finished | str]:
-    jobs = (partial(_simulate, batch) for batch in batches)
+    jobs = deque(map(_job, _batches(runs, 1 if timeout else most)))
     with closing(run_forked(jobs, processes, timeout)) as answers:
-        for batch, answer in zip(batches, answers, strict=True):
+        for item in answers:
+            if item is None:
+                yield None
+                continue
+            (left, shared), answer = item
             if not isinstance(answer, Failure):
-                yield from answer
-            elif len(batch) == 1:
-                yield answer.message
-            else:  # Only the runs that fail alone have failed.
-                yield from _simulate_batches([[run] for run in batch], processes, timeout)
+                yield left.popleft().id, answer
+            elif shared:  # Only the runs that fail alone have failed.
+                jobs.extendleft(_job([run]) for run in reversed(left))
+            else:
+                yield left[0].id, answer.message
+
+
+def _job(batch: Batch) -> tuple[tuple[deque[Run[SimulatedCase]], bool], Job[Finished]]:
+    return (deque(batch), len(batch) > 1), partial(simulate_batch, batch)
 
 
 def _batches(runs: Sequence[Run[SimulatedCase]], most: int) -> Iterator[Batch]:
@@ -75,11 +80,25 @@ def _reusable_platform(run: Run[SimulatedCase]) -> tuple[Path, str] | None:
         return None
     if not all(policy.is_bundled or policy.weights for policy in case.policies):
         return None
-    return case.platform.file, case.scenario.platform.network_model
+    return case.platform.xml.path, case.scenario.platform.network_model
 
 
-def _simulate(batch: list[Run[Any]], reply: Reply[list[Finished]]) -> None:
-    if isinstance(batch[0].case, FogCase):
-        simulate_fog(batch[0], reply)
+def simulate_batch(
+    batch: Sequence[Run[Any]], reply: Reply[Finished], before: Callable[[], None] = lambda: None
+) -> None:
+    """Make runs in this process, which must be a fork, and answer for each."""
+    first, left = batch[0], len(batch)
+    codes = [policy.code for policy in first.case.policies if policy.code]
+    observer = enter(codes, first.seed) if codes else None
+    before()
+
+    def finish(finished: Finished) -> None:
+        nonlocal left
+        left -= 1
+        finished = replace(finished, simgrid=VERSION, reads=observer.reads() if observer else None)
+        (reply.send if left else reply)(finished)
+
+    if isinstance(first.case, FogCase):
+        simulate_fog(first, reply, finish)
     else:
-        simulate_tasks(batch, reply)
+        simulate_tasks(batch, reply, finish)

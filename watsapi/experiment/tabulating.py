@@ -11,7 +11,8 @@ from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.task_cases import TaskRun
 from watsapi.platforms.connections import file_name, spell_connections
-from watsapi.platforms.devices.population import JOINED
+from watsapi.platforms.devices.battery import Curve
+from watsapi.platforms.devices.population import END, JOINED
 from watsapi.platforms.devices.track import Track
 from watsapi.platforms.nodes import Node
 from watsapi.results.layout import CONNECTIONS, DEVICES, TASKS, TRACKS
@@ -29,6 +30,8 @@ def tabulate(
     """Sum up each scheduler's `Records.numbers`, and the devices' `Population.history`."""
     deployment, attempts = run.case.deployment, _attempts(run, tasks, records)
     workers = [node.name for node in deployment.workers]
+    window = float(np.nan_to_num(attempts["end_s"]).max())
+    history = _until(window, history, deployment.workers)
     names = {
         "scheduler": [post.name for post in deployment.schedulers],
         "worker": workers,
@@ -36,9 +39,9 @@ def tabulate(
     }
     capacity = sum(node.speed * node.cores for node in deployment.workers)
     metrics = summarize(attempts, warmup=run.case.scenario.workload.warmup, capacity=capacity)
-    metrics |= _usage(deployment.workers, attempts, history)
+    metrics |= _usage(deployment.workers, attempts, history, window)
     if tasks.needs.size:
-        metrics["resource_utilization"] = _resource_utilization(deployment.workers, tasks, attempts)
+        metrics["resource_utilization"] = _held(deployment.workers, tasks, attempts, window)
     finished = Finished(metrics, {TASKS: Rows(attempts, names)})
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
@@ -63,18 +66,28 @@ def _attempts(
     }
     ids, completed = columns["task"], columns["status"] == STATUSES.index(COMPLETED)
     return columns | {
-        "flops": tasks.flops[ids] if run.case.source.knows_flops else np.full(len(ids), np.nan),
+        "flops": tasks.flops[ids],
         "arrival_s": tasks.arrival[ids],
         "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
         "return_s": np.where(completed, columns["end_s"], np.nan),
     }
 
 
+def _until(end: float, history: History, workers: Sequence[Node]) -> History:
+    """Cut the devices' events at the last attempt's end. From then on, all batteries were idle."""
+    kept = [row for row in history if row[1] <= end]
+    first_later = {row[0]: row for row in reversed(history) if row[1] > end}
+    for worker, time, _, charge in sorted(first_later.values()):
+        if (device := workers[worker].device) and device.battery:
+            charge = Curve(device.battery.idle).before(charge, time - end)
+        kept.append((worker, end, END, charge))
+    return kept
+
+
 def _usage(
-    workers: Sequence[Node], attempts: Mapping[str, NDArray[Any]], history: History
+    workers: Sequence[Node], attempts: Mapping[str, NDArray[Any]], history: History, duration: float
 ) -> dict[str, float]:
     """Return utilisation, and the cost and energy of the workers that have figures for them."""
-    duration = float(np.nan_to_num(attempts["end_s"]).max())
     busy = busy_seconds(attempts, len(workers)).tolist()
     core_seconds = duration * sum(node.cores for node in workers)
     usage = {"utilization": sum(busy) / core_seconds if duration else np.nan}
@@ -91,16 +104,24 @@ def _usage(
     return usage | ({"energy_j": sum(joules)} if joules else {})
 
 
-def _resource_utilization(
-    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]
+def _held(
+    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]], duration: float
 ) -> float:
-    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5)."""
-    held = np.nan_to_num(attempts["end_s"] - attempts["dispatch_s"]) @ tasks.needs[attempts["task"]]
-    offered = np.sum([node.resources for node in workers], axis=0)
+    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5).
+
+    Several schedulers may promise more than a worker has, and it then holds only what it has.
+    """
+    resources = np.array([node.resources for node in workers])
+    offered = resources.sum(axis=0)
     limited = np.isfinite(offered) & (offered > 0)
-    duration = np.nan_to_num(attempts["end_s"]).max()
     if not (duration and limited.any()):
         return np.nan
+    sent = ~np.isnan(attempts["end_s"] - attempts["dispatch_s"])
+    needs, owners = tasks.needs[attempts["task"][sent]], np.tile(attempts["worker"][sent], 2)
+    times = np.concatenate([attempts["dispatch_s"][sent], attempts["end_s"][sent]])
+    order = np.lexsort((times, owners))
+    promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
+    held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]
     return float((held[limited] / offered[limited]).mean() / duration)
 
 

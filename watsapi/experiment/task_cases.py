@@ -59,7 +59,7 @@ class Case:
 
     @property
     def judged_by(self) -> list[str]:
-        if self.scenario.workload.deadline:
+        if self.source.has_deadlines:
             return ["success_rate"]
         return ["completion_rate"] if self.deployment.devices else []
 
@@ -81,7 +81,7 @@ class Case:
             )
 
     def xml(self, seed: int) -> tuple[str, str]:
-        return self.platform.file.read_text("utf-8"), self.deployment_file.read_text("utf-8")
+        return self.platform.xml.text.decode(), self.deployment_file.read_text("utf-8")
 
 
 TaskRun = Run[Case]
@@ -93,11 +93,13 @@ class TaskCases:
 
     def __init__(self, scratch: Path, classes: Mapping[str, type]) -> None:
         self._scratch, self._numbers = scratch, count()
-        self._policies = PolicyFinder(SCHEDULING, classes)
+        self._policies = PolicyFinder(SCHEDULING, classes, scratch)
         self._sources: dict[str, TaskSource] = {}
 
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[Case]:
-        workload = scenario.workload.model_dump_json()
+        roles = [(table.node, table.works) for table in scenario.scheduler_tables.values()]
+        kinds = [(group.kind, group.name, group.count == 1) for group in scenario.nodes]
+        workload = f"{scenario.workload.model_dump_json()}{kinds}{roles}"
         if workload not in self._sources:
             self._sources[workload] = TaskSource(scenario)
         source, line_ups = self._sources[workload], self._line_ups(scenario)

@@ -18,25 +18,19 @@ from watsapi.simulation.workers import WorkerActor
 from watsapi.workloads.noise import efforts
 
 
-def simulate_tasks(runs: Sequence[TaskRun], reply: Reply[list[Finished]]) -> None:
+def simulate_tasks(
+    runs: Sequence[TaskRun], reply: Reply[Finished], finish: Callable[[Finished], None]
+) -> None:
     """Make runs on one platform, one after the other. More than one needs `CAN_REWIND`."""
     case = runs[0].case
-    engine = Engine(case.platform.file, case.scenario.platform.network_model, reply.fail)
-    done: list[Finished] = []
-
-    def finish(finished: Finished) -> None:
-        done.append(finished)
-        if len(done) == len(runs):
-            reply(done)
-        engine.stop()
-
+    engine = Engine(case.platform.xml, reply.fail)
     for run in runs:
         _simulate(run, engine, reply, finish)
         engine.rewind()
 
 
 def _simulate(
-    run: TaskRun, engine: Engine, reply: Reply[list[Finished]], finish: Callable[[Finished], None]
+    run: TaskRun, engine: Engine, reply: Reply[Finished], finish: Callable[[Finished], None]
 ) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
     posts, devices = deployment.schedulers, deployment.devices
@@ -85,6 +79,7 @@ def _simulate(
         if len(records) == len(posts):
             population.close(engine.now())
             finish(tabulate(run, tasks, records, population.history))
+            engine.stop()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions)

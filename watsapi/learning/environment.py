@@ -129,7 +129,7 @@ def _units(case: Case) -> tuple[float, float]:
     workers = case.deployment.workers
     flops = case.source.draw(case.scenario.seed).flops.mean()
     speed, price = np.mean([(node.speed, node.price) for node in workers], axis=0)
-    return float(flops / speed), float(price) or 1.0
+    return float(flops / speed) or 1.0, float(price) or 1.0
 
 
 gymnasium.register("watsapi/Scheduling-v0", f"{__name__}:SchedulingEnv")

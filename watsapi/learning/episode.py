@@ -17,8 +17,8 @@ from watsapi.core.worker import Worker
 from watsapi.errors import RunError
 from watsapi.experiment.plan import Run
 from watsapi.experiment.policies import FoundPolicy
+from watsapi.experiment.runs import simulate_batch
 from watsapi.experiment.task_cases import Case
-from watsapi.experiment.task_run import simulate_tasks
 from watsapi.learning.rewards import Reward
 from watsapi.results.rows import Finished
 from watsapi.simulation.cpus import Seat
@@ -60,7 +60,7 @@ class Episode:
         self._seat = _SEATS.setdefault(os.getpid(), _SEATS.get(os.getpid()) or Seat())
         self.finished: Finished | None = None
         self._socket, theirs = socket.socketpair()
-        self._child: Child[list[Finished]] | None = Child(
+        self._child: Child[Finished] | None = Child(
             lambda reply: _Desk(setting, seed, theirs, reply).simulate(), self._seat
         )
         theirs.close()
@@ -89,36 +89,39 @@ class Episode:
     def _collect(self) -> None:
         child, self._child = self._child, None
         assert child
-        child.collect()
-        if isinstance(child.answer, Failure):
-            raise RunError(child.answer.message)
-        [self.finished] = child.answer
+        if isinstance(answer := child.receive(), Failure):
+            raise RunError(answer.message)
+        self.finished = answer
 
 
-class _Desk(Reply[list[Finished]]):
+class _Desk(Reply[Finished]):
     """The simulation's side. It also takes the run's reply, which follows a last turn."""
 
     def __init__(
-        self, setting: Setting, seed: int, line: socket.socket, reply: Reply[list[Finished]]
+        self, setting: Setting, seed: int, line: socket.socket, reply: Reply[Finished]
     ) -> None:
         self.setting, self.seed, self._line, self._reply = setting, seed, line, reply
         self._earned, self._outcomes = 0.0, array("i")
         self._decisions: dict[int, int] = {}
         self._count = 0
 
-    def __call__(self, answer: list[Finished] | Failure) -> NoReturn:
+    def __call__(self, answer: Finished | Failure) -> NoReturn:
         if not isinstance(answer, Failure):
-            self.earn(self.setting.reward.for_completion * answer[0].metrics["completion_rate"])
+            self.earn(self.setting.reward.for_completion * answer.metrics["completion_rate"])
         self._tell([], -1)
         self._reply(answer)
 
     def simulate(self) -> None:
         case = self.setting.case
         asking = [
-            FoundPolicy(own.label, type("Asking", (_Asking,), {"desk": self, "scheduler": index}))
+            FoundPolicy(
+                own.label,
+                type("Asking", (_Asking,), {"desk": self, "scheduler": index}),
+                code=own.code,
+            )
             for index, own in enumerate(case.policies)
         ]
-        simulate_tasks([Run(0, replace(case, policies=asking), 1, self.seed)], self)
+        simulate_batch([Run(0, replace(case, policies=asking), 1, self.seed)], self)
 
     def ask(self, task: Task, features: list[float], suggestion: int) -> int:
         self._tell(features, suggestion)

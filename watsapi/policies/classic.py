@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from heapq import nsmallest
 from operator import attrgetter
 from typing import Iterator
 
@@ -67,9 +66,11 @@ class EarliestDeadlineFirst(Policy):
     """Holds tasks until a core is free, then sends the one with the nearest deadline."""
 
     def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
-        free_cores = sum(w.cores - w.queued for w in workers)
-        for task in nsmallest(free_cores, pending, key=attrgetter("deadline")):
-            yield task, soonest_back(task, [w for w in workers if w.queued < w.cores])
+        for task in sorted(pending, key=attrgetter("deadline")):
+            if not (free := [w for w in workers if w.queued < w.cores]):
+                return
+            if any(w.fits(task) for w in free):
+                yield task, soonest_back(task, free)
 
 
 def soonest_done(task: Task, workers: list[Worker]) -> Worker:

@@ -56,7 +56,11 @@ TABLES = {
 }
 FOLDERS = (*TABLES, OUTPUTS, CONNECTIONS)
 FILES = (MANIFEST, RUNS, *AS_CSV.values())
-RUN_TEXT_COLUMNS = ("status", "scenario", "source", "policy", "dispatch", "error")
+VERSION_COLUMNS = {"watsapi": "watsapi_version", "simgrid": "simgrid_version"}
+RUN_TEXT_COLUMNS = (
+    *("status", "scenario", "source", "policy", "dispatch", "error"),
+    *VERSION_COLUMNS.values(),
+)
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 

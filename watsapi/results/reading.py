@@ -1,5 +1,7 @@
 """Open a results folder."""
 
+import csv
+import io
 import json
 import os
 from collections.abc import Sequence
@@ -7,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from watsapi.errors import InputError
+from watsapi.errors import InputError, warn
 from watsapi.files import read_text
 from watsapi.results.layout import (
     DEVICES,
@@ -25,6 +27,8 @@ from watsapi.results.layout import (
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from watsapi.results.parts import Part
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -58,21 +62,31 @@ class Results:
     @cached_property
     def runs(self) -> "pd.DataFrame":
         """A row per run."""
-        import pandas as pd
+        from watsapi.results.parts import write_runs
 
         path = self.folder / RUNS
+        saved = {row["run_id"]: row for part in self._parts for row in part.rows}
         try:
-            runs = pd.read_csv(
-                path,
-                dtype=dict.fromkeys(RUN_TEXT_COLUMNS, str),
-                keep_default_na=False,
-                na_values=[""],
-            )
-        except (OSError, ValueError) as error:
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
             raise _unreadable(path, error) from None
-        for name in runs.select_dtypes(exclude=["number", "bool"]):
-            runs[name] = runs[name].map(lambda c: unescape_cell(c) if isinstance(c, str) else c)
-        return runs
+        if saved and _is_cut(text, max(saved)):
+            warn(
+                f"{path}: is cut short, so the runs were read from {TASKS}. Run the command that "
+                "made the folder again to mend it."
+            )
+            write_runs(whole := io.StringIO(), [saved[run_id] for run_id in sorted(saved)])
+            text = whole.getvalue()
+        try:
+            return _parse_runs(text)
+        except ValueError as error:
+            raise _unreadable(path, error) from None
+
+    @cached_property
+    def _parts(self) -> list["Part"]:
+        from watsapi.results.parts import parts_in
+
+        return list(parts_in(self.folder))
 
     @cached_property
     def tasks(self) -> "pd.DataFrame":
@@ -109,14 +123,55 @@ class Results:
         import pandas as pd
 
         path = self.folder / name
+        wanted = self.runs["run_id"].tolist() if run_ids is None else run_ids
+        self._check_parts(name, set(wanted))
         if name != TASKS and not any(path.glob("[!.]*")):
             return pd.DataFrame(columns=list(TABLES[name]))
-        wanted = self.runs["run_id"].tolist() if run_ids is None else run_ids
         try:
-            rows = pd.read_parquet(path, filters=[("run_id", "in", [-1, *wanted])])
+            rows = pd.read_parquet(
+                path, filters=[("run_id", "in", [-1, *wanted])], page_checksum_verification=True
+            )
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
         return rows.sort_values("run_id", kind="stable", ignore_index=True)
+
+    def _check_parts(self, table: str, wanted: set[int]) -> None:
+        """Refuse to pass off the rows of some runs as those of all."""
+        if not self._parts:
+            return
+        left = wanted & set(self.runs["run_id"][self.runs["status"] == "completed"])
+        for part in self._parts:
+            if table not in part.tables or (self.folder / table / part.name).exists():
+                left -= {row["run_id"] for row in part.rows}
+        if left:
+            raise InputError(
+                f"{self.folder / table}: the part with run {min(left)} is missing or damaged. "
+                "Run the command that made the folder again."
+            )
+
+
+def _is_cut(text: str, last_run: int) -> bool:
+    """Tell whether runs.csv ends before the end of a run's row."""
+    try:
+        header, *rows = filter(None, csv.reader(io.StringIO(text)))
+        ids = [int(row[header.index("run_id")]) for row in rows if len(row) == len(header)]
+    except (ValueError, csv.Error):
+        return "\n" not in text
+    return max(ids, default=-1) < last_run or len(rows[-1]) < len(header)
+
+
+def _parse_runs(text: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    runs = pd.read_csv(
+        io.StringIO(text),
+        dtype=dict.fromkeys(RUN_TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values=[""],
+    )
+    for name in runs.select_dtypes(exclude=["number", "bool"]):
+        runs[name] = runs[name].map(lambda c: unescape_cell(c) if isinstance(c, str) else c)
+    return runs
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.results.layout import TABLES
+
+if TYPE_CHECKING:
+    from watsapi.inputs.reads import Reads
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,13 @@ def schema_of(table: str) -> Any:
 class Finished:
     """A run that came to its end. `fault` tells of trouble that the scenario did not ask for.
 
-    `tables` and `files` go by their names in the results folder.
+    `tables` and `files` go by their names in the results folder. `reads` has what users' code
+    opened, and `simgrid` the version that made the run.
     """
 
     metrics: dict[str, Any]
     tables: dict[str, Rows]
     files: dict[str, bytes] = field(default_factory=dict)
     fault: str = ""
+    reads: "Reads | None" = None
+    simgrid: str | None = None

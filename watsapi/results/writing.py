@@ -1,72 +1,83 @@
-"""Write a results folder so that it is whole, and can be resumed, whenever it is cut short.
+"""Write a results folder so that it is whole, and can be resumed, whenever it is cut short."""
 
-Finished runs go into tasks.parquet in parts. Each part appears in one step and carries its own
-rows of runs.csv, so the parts alone say what is done. The other tables' parts are written just
-before, under the same name.
-"""
-
-import csv
 import fcntl
 import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from watsapi.errors import InputError
+from watsapi.errors import InputError, warn
 from watsapi.files import replacing
-from watsapi.results.layout import (
-    AS_CSV,
-    FOLDERS,
-    MANIFEST,
-    RUNS,
-    TABLES,
-    TASKS,
-    escape_cell,
-)
+from watsapi.results.layout import AS_CSV, FOLDERS, MANIFEST, RUNS, TABLES, TASKS
+from watsapi.results.parts import Part, Row, parts_in, write_csv, write_part, write_runs
 from watsapi.results.reading import read_manifest
-from watsapi.results.rows import Rows, schema_of
+from watsapi.results.rows import Rows
 
 SAVE_EVERY_S = 2.0
-_ROWS_KEY = b"watsapi.runs"
-
-Row = dict[str, Any]
+# runs.csv is rewritten whole, so it waits this many times as long as that last took.
+LISTING_PAUSE = 20
+_COLUMNS = Part("columns.parquet", [], [TASKS])
 
 
 class Store:
-    """Holds a results folder for one command. `rows` has the runs made so far, by id."""
+    """Holds a results folder for one command, and changes nothing there until `describe`.
 
-    def __init__(
-        self, folder: Path, manifest: Row, copies: Mapping[str, Path], *, overwrite: bool
-    ) -> None:
-        self._folder = folder
+    `rows` has the runs made so far, by id, and `earlier` their manifest, if there are any.
+    """
+
+    def __init__(self, folder: Path, *, overwrite: bool) -> None:
+        self.folder = folder
         self._unsaved: list[tuple[Row, Mapping[str, Rows]]] = []
-        self._saved_at = time.monotonic()
-        self._listed = 0
-        self.rows: dict[int, Row] = {}
+        self._saved_at = self._list_at = time.monotonic()
+        self._is_open = self._unlisted = False
         self._lock = _lock(folder)
         try:
-            self._open(manifest, copies, overwrite)
+            self._manifest = _read_earlier(folder, overwrite)
+            self._whole = [] if overwrite else [p for p in parts_in(folder) if p.is_whole(folder)]
         except BaseException:
             os.close(self._lock)
             raise
+        rows = (row for part in self._whole for row in part.rows if row["status"] == "completed")
+        self.rows: dict[int, Row] = {row["run_id"]: row for row in rows}
+        found = [] if overwrite else [path.name for path in (folder / TASKS).glob("runs-*")]
+        self._damaged = sorted(set(found) - {part.name for part in self._whole})
+        self.earlier = self._manifest if self.rows or self._damaged else None
+        self._copied: dict[str, Path] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         try:
-            self._save()
-            self._list_runs()
+            if self._is_open:
+                self._save()
+                self._list_runs()
         finally:
             os.close(self._lock)
+
+    def describe(self, manifest: Row, copies: Mapping[str, Path]) -> None:
+        """Write the manifest, and the copies of the user's files by their names here."""
+        folder = self.folder
+        if not self._is_open:
+            self._keep_whole_parts()
+        for name, original in copies.items():
+            if self._copied.get(name) != original:
+                with replacing(folder / name) as draft:
+                    shutil.copy(original, draft)
+        with replacing(folder / MANIFEST) as draft:
+            draft.write_text(json.dumps(manifest, indent=2) + "\n")
+        inside, needed = folder.resolve(), {path.resolve() for path in copies.values()}
+        for name in set(self._manifest.get("copies", [])) - copies.keys():
+            if inside in (path := (folder / name).resolve()).parents and path not in needed:
+                path.unlink(missing_ok=True)
+        self._manifest, self._copied, self._is_open = manifest, dict(copies), True
 
     def add(
         self,
@@ -76,113 +87,93 @@ class Store:
     ) -> None:
         """Keep a run. One that failed is made again on resuming."""
         for name, data in (files or {}).items():
-            with replacing(self._folder / name) as draft:
+            with replacing(self.folder / name) as draft:
                 draft.write_bytes(data)
-        self.rows[row["run_id"]] = row
+        self.rows[row["run_id"]], self._unlisted = row, True
         if tables:
             self._unsaved.append((row, tables))
         elif row["source"] != "simulated":
             for table in TABLES:
-                self._part(table, _part_name(row)).unlink(missing_ok=True)
+                (self.folder / table / _part_name(row)).unlink(missing_ok=True)
         # A real run is dear, and a part to itself lets a second try replace it.
-        if row["source"] != "simulated" or time.monotonic() - self._saved_at > SAVE_EVERY_S:
+        self.save_if_due(at_once=row["source"] != "simulated")
+
+    def save_if_due(self, *, at_once: bool = False) -> None:
+        if at_once or time.monotonic() - self._saved_at > SAVE_EVERY_S:
             self._save()
-            if len(self.rows) > self._listed * 1.1:  # Rewriting at every save would be quadratic.
+            if self._unlisted and (began := time.monotonic()) > self._list_at:
                 self._list_runs()
+                self._list_at = began + LISTING_PAUSE * (time.monotonic() - began)
 
-    def _open(self, manifest: Row, copies: Mapping[str, Path], overwrite: bool) -> None:
-        folder = self._folder
-        if (folder / MANIFEST).exists():
-            old = read_manifest(folder)
-            if not overwrite:
-                self.rows = self._saved_rows()
-            if not self.rows:
-                self._clear(old, keep=set(copies.values()))
-            elif differences := _differences(old, manifest):
-                raise InputError(
-                    f"{folder}: holds another experiment, which differs in {differences}. "
-                    "Choose another --out, or replace it with --overwrite."
-                )
-        elif any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise InputError(f"{folder}: holds other files. Choose a new or empty folder as --out.")
-        with replacing(folder / MANIFEST) as draft:
-            draft.write_text(json.dumps(manifest, indent=2) + "\n")
-        for name, original in copies.items():
-            with replacing(folder / name) as draft:
-                shutil.copyfile(original, draft)
-        self._write_part(TASKS, "columns", [], [])
-        for part in (part for table in TABLES for part in (folder / table).glob("*.parquet")):
-            if not (folder / TASKS / part.name).exists():
-                part.unlink()
-
-    def _clear(self, manifest: Row, keep: set[Path]) -> None:
-        """Remove what an earlier experiment wrote, and nothing that its user added."""
-        inside = self._folder.resolve()
-        copies = [n for n in manifest.get("copies", []) if inside in (inside / n).resolve().parents]
-        for path in [self._folder / name for name in (RUNS, *AS_CSV.values(), *copies)]:
-            if path.absolute() not in keep:
-                path.unlink(missing_ok=True)
-        for name in FOLDERS:
-            shutil.rmtree(self._folder / name, ignore_errors=True)
-
-    def _saved_rows(self) -> dict[int, Row]:
-        rows: dict[int, Row] = {}
-        for part in (self._folder / TASKS).glob("[!.]*.parquet"):
-            try:
-                saved = json.loads(pq.read_schema(part).metadata[_ROWS_KEY])
-            except (OSError, ValueError, KeyError, TypeError):
-                raise InputError(f"{part}: is damaged. Delete it to make its runs again.") from None
-            rows |= {row["run_id"]: row for row in saved if row["status"] == "completed"}
-        return rows
+    def _keep_whole_parts(self) -> None:
+        """Remove the rest of what was written here, and nothing that its user added."""
+        folder, whole = self.folder, {part.name for part in self._whole if self.rows}
+        if not (folder / MANIFEST).exists():  # Without one, a second try would find other files.
+            with replacing(folder / MANIFEST) as draft:
+                draft.write_text(json.dumps({"format": 1}))
+        for name in self._damaged:
+            warn(f"{folder}: a table's {name} is damaged or missing, so its runs are made again.")
+        if not self.rows:
+            for name in RUNS, *AS_CSV.values():
+                (folder / name).unlink(missing_ok=True)
+            for name in FOLDERS:
+                shutil.rmtree(folder / name, ignore_errors=True)
+        for path in (path for table in TABLES for path in (folder / table).glob("*.parquet")):
+            if path.name not in whole:
+                path.unlink()
+        write_part(folder, _COLUMNS, TASKS, [])
 
     def _save(self) -> None:
-        if self._unsaved:
-            rows = [row for row, _ in self._unsaved]
-            for table in reversed(TABLES):
-                parts = [(row["run_id"], own[table]) for row, own in self._unsaved if table in own]
-                if parts or table == TASKS:
-                    self._write_part(table, _part_name(rows[0]), parts, rows * (table == TASKS))
+        if unsaved := sorted(self._unsaved, key=lambda pair: pair[0]["run_id"]):
+            tables = [t for t in TABLES if t == TASKS or any(t in own for _, own in unsaved)]
+            part = Part(_part_name(unsaved[0][0]), [row for row, _ in unsaved], tables)
+            for table in reversed(tables):
+                runs = [(row["run_id"], own[table]) for row, own in unsaved if table in own]
+                write_part(self.folder, part, table, runs)
             self._unsaved.clear()
         self._saved_at = time.monotonic()
-
-    def _part(self, table: str, name: str) -> Path:
-        return self._folder / table / f"{name}.parquet"
-
-    def _write_part(
-        self, table: str, name: str, parts: Sequence[tuple[int, Rows]], rows: Sequence[Row]
-    ) -> None:
-        schema = schema_of(table).with_metadata({_ROWS_KEY: json.dumps(rows)})
-        batches = [part.batch(table, run_id) for run_id, part in parts]
-        with replacing(self._part(table, name)) as draft:
-            pq.write_table(pa.Table.from_batches(batches, schema), draft)
 
     def _list_runs(self) -> None:
         if not self.rows:
             return
-        rows = [self.rows[run_id] for run_id in sorted(self.rows)]
-        own = dict.fromkeys(name for row in rows for name in row if name != "error")
-        header = [*own, "error"]
-        _write_csv(self._folder / RUNS, header, ([row.get(n) for n in header] for row in rows))
+        with _new_csv(self.folder / RUNS) as file:
+            write_runs(file, [self.rows[run_id] for run_id in sorted(self.rows)])
         for table, name in AS_CSV.items():
-            if parts := sorted((self._folder / table).glob("[!.]*.parquet")):
-                lines = (line.values() for p in parts for line in pq.read_table(p).to_pylist())
-                _write_csv(self._folder / name, list(TABLES[table]), lines)
-        self._listed = len(rows)
+            if parts := sorted((self.folder / table).glob("[!.]*.parquet")):
+                lines = pa.concat_tables(map(pq.read_table, parts)).sort_by("run_id").to_pylist()
+                with _new_csv(self.folder / name) as file:
+                    write_csv(file, list(TABLES[table]), (line.values() for line in lines))
+        self._unlisted = False
 
 
-def _write_csv(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+@contextmanager
+def _new_csv(path: Path) -> Iterator[TextIO]:
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
+        yield file
 
 
 def _part_name(first: Row) -> str:
-    return f"runs-{first['run_id']:07}"
+    return f"runs-{first['run_id']:07}.parquet"
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return escape_cell(value)
-    return None if value != value else value
+def _read_earlier(folder: Path, overwrite: bool) -> Row:
+    """Return the folder's manifest, or an empty one where there is nothing to keep."""
+    is_ours = (folder / TASKS / _COLUMNS.name).exists()
+    if not ((folder / MANIFEST).exists() or is_ours):
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder}: holds other files. Choose a new or empty folder as --out.")
+        return {}
+    try:
+        return read_manifest(folder)
+    except InputError as error:
+        if not (is_ours or (folder / RUNS).exists()) or "Upgrade" in str(error):
+            raise
+        if overwrite:
+            return {}
+        raise InputError(
+            f"{folder / MANIFEST}: is damaged or missing. Restore it, or start again with "
+            "--overwrite."
+        ) from None
 
 
 def _lock(folder: Path) -> int:
@@ -203,15 +194,3 @@ def _lock(folder: Path) -> int:
     except OSError:
         pass  # Some network file systems have no locks.
     return descriptor
-
-
-def _differences(old: Row, new: Row) -> str:
-    """Name what keeps `new` from carrying on `old`. More repetitions do carry it on."""
-    old, new = deepcopy(old), json.loads(json.dumps(new))
-    if new["seeds"][: len(old["seeds"])] == old["seeds"]:
-        old["scenario"]["sweep"]["repetitions"] = len(new["seeds"])
-    for manifest in old, new:
-        manifest["scenario"]["sweep"].pop("precision", None)
-    old, new = old | old["scenario"], new | new["scenario"]
-    ignored = {"scenario", "seeds", "versions", "notes"}
-    return ", ".join(key for key in old if key not in ignored and old[key] != new.get(key))

@@ -9,6 +9,8 @@ from typing import Any
 from pydantic import Field, PrivateAttr
 
 from watsapi.errors import InputError
+from watsapi.inputs.imports import with_imported_packages
+from watsapi.inputs.reads import Reads, absolute, files_in
 from watsapi.scenario.platform import DeploymentOptions, PlatformOptions
 from watsapi.scenario.sections import Name, Section
 from watsapi.scenario.sweep import Sweep
@@ -22,6 +24,7 @@ class Origin:
     """Where a scenario came from: what to call it, its raw table, and where its files lie.
 
     `used` fills with the files and folders that have been looked up, by their given names.
+    `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
     """
 
@@ -29,7 +32,9 @@ class Origin:
     table: dict[str, Any]
     folder: Path
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
+    recorded: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     used: dict[str, Path] = field(default_factory=dict)
+    reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)
 
 
@@ -41,6 +46,7 @@ class AnyScenario(Section):
     name: Name
     description: str = ""
     seed: int = Field(1, ge=0, lt=2**63)
+    files: list[str] = Field(default_factory=list)
     platform: PlatformOptions = PlatformOptions()
     deployment: DeploymentOptions = DeploymentOptions()
     mobility: Mobility | None = None
@@ -58,7 +64,10 @@ class AnyScenario(Section):
 
     def resolved(self) -> dict[str, Any]:
         """Return every key with its value in SI units, as a table that loads again."""
-        return self.model_dump(mode="json", exclude_none=True)
+        table = self.model_dump(mode="json", exclude_none=True)
+        if self.platform.leaves_the_model_to_its_xml:
+            del table["platform"]["network_model"]
+        return table
 
     def error(self, key: str, problem: str) -> InputError:
         """Return an error that points at one of the scenario's keys."""
@@ -78,6 +87,29 @@ class AnyScenario(Section):
             raise self.error(key, f"{path} does not exist. Paths start at the scenario's folder.")
         self._origin.used[name] = path
         return path
+
+    def reads_of(self, name: str, folder: Path | None = None) -> Reads:
+        """Return what a named file is known to read. It lies in `folder`, or else where it is."""
+        origin = self._origin
+        if name not in origin.reads:
+            file = absolute(self._locate(name))
+            reads = Reads.recorded(folder or file.parent, origin.recorded.get(name, {}))
+            if file.suffix == ".py":
+                reads.add(with_imported_packages(file, file.parent))
+            if name not in origin.recorded and (folder or file.suffix == ".py"):
+                for given, listed in self.listed_files().items():
+                    reads.add([listed], given)
+            origin.reads[name] = reads
+        return origin.reads[name]
+
+    def listed_files(self) -> dict[str, Path]:
+        """Return each file that `files` stands for, by its path from the scenario."""
+        paths = {name: self.path("files", name) for name in self.files}
+        return {
+            os.path.normpath(name / file.relative_to(path)): file
+            for name, path in paths.items()
+            for file in (files_in(path) if path.is_dir() else [path])
+        }
 
     def _locate(self, name: str) -> Path:
         return self._origin.elsewhere.get(name) or self._origin.folder / os.path.expanduser(name)

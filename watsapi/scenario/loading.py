@@ -68,17 +68,17 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
-    elsewhere = {**origin.elsewhere, **_files_here(changes)}
-    return replace(origin, elsewhere=elsewhere, used={}, warnings={})
+    here = _files_here(changes)
+    recorded = {name: entry for name, entry in origin.recorded.items() if name not in here}
+    return Origin(origin.label, origin.table, origin.folder, {**origin.elsewhere, **here}, recorded)
 
 
 def origin_in(folder: Path, manifest: Mapping[str, Any]) -> Origin:
     """Return the scenario that a results folder records, with the copies there as its files."""
     try:
-        copies = {
-            name: folder.absolute() / file["copy"] for name, file in manifest["files"].items()
-        }
-        return Origin(str(folder), dict(manifest["scenario"]), folder.absolute(), copies)
+        files, here = manifest["files"], folder.absolute()
+        copies = {name: here / file["copy"] for name, file in files.items()}
+        return Origin(str(folder), dict(manifest["scenario"]), here, copies, files)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise InputError(f"{folder / MANIFEST}: is damaged. Restore it.") from None
 

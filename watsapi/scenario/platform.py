@@ -127,6 +127,10 @@ class PlatformOptions(Section):
     template: str | None = None
     network_model: Literal["CM02", "LV08", "pipelined"] = "CM02"
 
+    @property
+    def leaves_the_model_to_its_xml(self) -> bool:
+        return bool(self.file or self.template) and "network_model" not in self.model_fields_set
+
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
         if self.file and self.template:

@@ -9,6 +9,8 @@ import tomli_w
 from watsapi.files import replacing
 from watsapi.scenario.base import FORMAT, AnyScenario
 
+CALIBRATED = "Calibrated by Watsapi"
+
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections"}
 _CODE_KEYS = {"policy", "kernel"}
@@ -38,6 +40,10 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
     return tomli_w.dumps({"format": FORMAT} | rewritten("", scenario.origin.table))
+
+
+def is_calibration(path: Path) -> bool:
+    return os.path.isfile(path) and path.read_bytes().startswith(f"# {CALIBRATED}".encode())
 
 
 def write_toml(text: str, path: Path, heading: str) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from watsapi.errors import RunError
+from watsapi.platforms.xml_file import XmlFile
 
 
 @contextmanager
@@ -38,16 +39,8 @@ sleep_for: Callable[[float], None] = simgrid.this_actor.sleep_for
 start_transfer: Callable[[Host, Host, int], Activity] = simgrid.Comm.sendto_async
 start_executing: Callable[[float], Activity] = simgrid.this_actor.exec_async
 move_to: Callable[[Host], None] = simgrid.this_actor.set_host
+TimedOut = simgrid.TimeoutException
 CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
-
-# SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
-# stated latencies and bandwidths mean what they say.
-_PLAIN = ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e18"]
-_NETWORK_SETTINGS = {
-    "CM02": _PLAIN,
-    "pipelined": [*_PLAIN, "network/latency-factor:0"],  # Actors add the latency afterwards.
-    "LV08": ["network/model:LV08"],
-}
 
 
 def _find_clock() -> ctypes.c_double | None:
@@ -71,15 +64,14 @@ class Engine:
     An exception that left an actor would abort the process, so `fail` gets it instead.
     """
 
-    def __init__(
-        self, platform: Path, network_model: str, fail: Callable[[BaseException], NoReturn]
-    ) -> None:
-        settings = [f"--cfg={setting}" for setting in _NETWORK_SETTINGS[network_model]]
+    def __init__(self, platform: XmlFile, fail: Callable[[BaseException], NoReturn]) -> None:
+        stated = platform.own.config if platform.own else {}
+        settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
         self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
         self._fail = fail
-        self.pipelined = network_model == "pipelined"
+        self.pipelined = platform.pipelined
         try:
-            self._engine.load_platform(str(platform))
+            self._engine.load_platform(str(platform.path))
         except (RuntimeError, ValueError, simgrid.AssertionError) as error:
             raise RunError(f"SimGrid stopped: {error}") from None
         self.hosts: dict[str, Host] = {host.name: host for host in self._engine.all_hosts}

@@ -8,11 +8,10 @@ import signal
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NoReturn, TypeVar
@@ -21,11 +20,12 @@ from watsapi.core.policy import PolicyError
 from watsapi.errors import WatsapiError
 from watsapi.simulation.cpus import Seat
 from watsapi.simulation.watchdog import watch
-from watsapi.usercode import user_traceback
+from watsapi.usercode.tracebacks import user_traceback
 
 T = TypeVar("T")
+K = TypeVar("K")
 
-LOOKAHEAD_PER_PROCESS = 8
+IDLE_S = 0.5
 _PR_SET_PDEATHSIG = 1
 # From 6.17, Linux gives a process on few CPUs 16 slots for all its sleeping threads. Older
 # kernels have one large table, and refuse this.
@@ -51,8 +51,12 @@ class Reply(Generic[T]):
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
 
+    def send(self, answer: T) -> None:
+        """Give one of several answers, and go on."""
+        self._pipe.send((answer, False))
+
     def __call__(self, answer: T | Failure) -> NoReturn:
-        self._pipe.send(answer)
+        self._pipe.send((answer, True))
         for stream in sys.stdout, sys.stderr:
             with suppress(OSError, ValueError):
                 stream.flush()
@@ -67,31 +71,37 @@ Job = Callable[[Reply[T]], object]
 
 
 def run_forked(
-    jobs: Iterable[Job[T]], processes: int, timeout: float | None = None
-) -> Generator[T | Failure, None, None]:
-    """Run each job in a fresh child, some at a time, and yield their answers in order.
+    jobs: deque[tuple[K, Job[T]]], processes: int, timeout: float | None = None
+) -> Generator[tuple[K, T | Failure] | None, None, None]:
+    """Run each job in a fresh child, some at a time, and yield each answer with its job's key.
 
-    A job fails after `timeout` seconds or, without one, once it is stuck.
+    None is yielded now and then while no answer comes. More jobs may be added meanwhile. A job
+    fails after `timeout` seconds or, without one, once it is stuck.
     """
-    waiting = iter(jobs)
-    started: deque[Child[T]] = deque()
-    running: dict[Any, Child[T]] = {}
+    running: dict[Any, tuple[K, Child[T]]] = {}
     try:
-        while True:
-            room = min(processes - len(running), processes * LOOKAHEAD_PER_PROCESS - len(started))
-            for job in islice(waiting, room):
-                started.append(child := Child(partial(_limited, job, timeout)))
-                running[child.pipe] = child
-            if not started:
-                return
-            if started[0].pipe not in running:
-                yield started.popleft().answer
-                continue
-            for pipe in wait(list(running)):
-                running.pop(pipe).collect()
+        while jobs or running:
+            while jobs and len(running) < processes:
+                key, job = jobs.popleft()
+                child = Child(partial(_limited, job, timeout))
+                running[child.pipe] = key, child
+            ready = wait(list(running), IDLE_S)
+            if not ready:
+                yield None
+            for pipe in ready:
+                key, child = running[pipe]
+                answer = child.receive()
+                if child.pipe.closed:
+                    del running[pipe]
+                yield key, answer
     finally:
-        for child in running.values():
+        for _, child in running.values():
             child.kill()
+
+
+def answers_of(job: Job[T], timeout: float | None = None) -> list[T | Failure]:
+    """Run one job in a fresh child."""
+    return [item[1] for item in run_forked(deque([(None, job)]), 1, timeout) if item]
 
 
 def _limited(job: Job[T], timeout: float | None, reply: Reply[T]) -> None:
@@ -104,9 +114,7 @@ def _limited(job: Job[T], timeout: float | None, reply: Reply[T]) -> None:
 
 
 class Child(Generic[T]):
-    """A job in a process of its own. It must be ended by `collect`, which waits, or `kill`."""
-
-    answer: T | Failure
+    """A job in a process of its own. It ends when its last answer is received, or by `kill`."""
 
     def __init__(self, job: Job[T], seat: Seat | None = None) -> None:
         self._seat = seat
@@ -139,19 +147,23 @@ class Child(Generic[T]):
         except BaseException as error:
             reply.fail(error)
 
-    def collect(self) -> None:
+    def receive(self) -> T | Failure:
+        """Wait for the next answer. After the last, `pipe` is closed."""
         try:
-            self.answer = self.pipe.recv()
+            message: tuple[T | Failure, bool] = self.pipe.recv()
         except (EOFError, OSError):
             self._log.seek(0)
             log = self._log.read()
-            self.answer = Failure(_cause_of_death(self._reap(), log))
-        else:
+            return Failure(_cause_of_death(self._reap(), log))
+        answer, is_last = message
+        if is_last:
             self._reap()
+        return answer
 
     def kill(self) -> None:
-        os.kill(self.pid, signal.SIGKILL)
-        self._reap()
+        if not self.pipe.closed:
+            os.kill(self.pid, signal.SIGKILL)
+            self._reap()
 
     def _reap(self) -> int:
         self.pipe.close()

@@ -1,30 +1,38 @@
 """Ask SimGrid what a user's platform file describes."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from watsapi.errors import InputError
 from watsapi.platforms.network import Route
 from watsapi.platforms.platform import Survey
-from watsapi.simulation.forks import Failure, Reply, run_forked
+from watsapi.platforms.xml_file import XmlFile
+from watsapi.simulation.forks import Failure, Reply, answers_of
 
 
-def survey(platform: Path, pairs: Sequence[tuple[str, str]]) -> Survey:
+def survey(platform: XmlFile, pairs: Sequence[tuple[str, str]]) -> Survey:
     """Return the file's hosts, and the routes between `pairs` of them."""
     from watsapi.simulation.engine import Engine
 
-    def look(reply: Reply[Survey]) -> None:
-        hosts = Engine(platform, "CM02", reply.fail).hosts
-        found = Survey({name: (host.speed, host.core_count) for name, host in hosts.items()})
-        for source, target in pairs:
+    def look(reply: Reply[Survey | Route | None]) -> None:
+        hosts = Engine(platform, reply.fail).hosts
+        reply.send(Survey({name: (host.speed, host.core_count) for name, host in hosts.items()}))
+        for source, target in pairs:  # A missing route may crash SimGrid, so each is sent at once.
             links, latency = hosts[source].route_to(hosts[target])
             if not links and not latency:
-                raise InputError(f"no route leads from {source!r} to {target!r}. Add one.")
-            hops = {link.name: link.bandwidth for link in links}
-            found.routes[source, target] = Route(latency, hops)
-        reply(found)
+                break
+            reply.send(Route(latency, {link.name: link.bandwidth for link in links}))
+        reply(None)
 
-    [answer] = run_forked([look], 1)
-    if isinstance(answer, Failure):
-        raise InputError(f"{platform}: {answer.message}")
-    return answer
+    assert platform.own
+    found, *answers = answers_of(look)
+    if isinstance(found, Failure):
+        why = found.message.replace(str(platform.path), platform.own.name)
+        raise InputError(f"{platform.own.name}: {why}")
+    assert isinstance(found, Survey)
+    for (source, target), route in zip(pairs, answers, strict=False):
+        if not isinstance(route, Route):
+            raise InputError(
+                f"{platform.own.name}: no route leads from {source!r} to {target!r}. Add one."
+            )
+        found.routes[source, target] = route
+    return found

@@ -2,12 +2,12 @@
 
 import _thread
 import sys
-import time
 import traceback
 from collections.abc import Callable
+from time import sleep
 from typing import NoReturn
 
-from watsapi.usercode import is_ours
+from watsapi.usercode.tracebacks import is_ours
 
 STUCK_AFTER_S = 30
 _LOOKS = 10
@@ -19,7 +19,7 @@ def watch(pulse: Callable[[], object], give_up: Callable[[str], NoReturn]) -> No
     def look() -> None:
         last, unchanged = None, 0
         while unchanged < _LOOKS:
-            time.sleep(STUCK_AFTER_S / _LOOKS)
+            sleep(STUCK_AFTER_S / _LOOKS)
             now = pulse()
             last, unchanged = now, unchanged + 1 if now == last else 0
         give_up(

@@ -1,13 +1,15 @@
 """The worker actor of a task scenario."""
 
 from collections.abc import Callable
-from heapq import heapreplace
+from heapq import heappop, heappush, heapreplace
+from math import inf
 from typing import NoReturn
 
 from watsapi.core.task import COMPLETED, TIMED_OUT, Attempt
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.engine import Engine, start_executing
-from watsapi.simulation.queues import Agenda, Line
+from watsapi.simulation.engine import Engine, Semaphore, TimedOut, start_executing
+from watsapi.simulation.queues import Agenda, Alarm, Line
+from watsapi.workloads.kernels.resources import fit_together
 from watsapi.workloads.noise import Effort
 
 BringBack = Callable[[Attempt, str], None]
@@ -30,6 +32,9 @@ class WorkerActor:
         self._queue = Line(engine, self.host, self._execute, 0) if executes else None
         self._engine, self._node, self._effort, self._timeout = engine, node, effort, timeout
         self._free_at = [0.0] * node.cores
+        self._holding: list[tuple[float, tuple[float, ...]]] = []
+        self._last_start = 0.0
+        self._turn, self._room = Semaphore(1), Alarm()
 
     def run(self) -> NoReturn:
         if self._queue is None:
@@ -42,30 +47,59 @@ class WorkerActor:
             self._queue.put((attempt, bring_back))
             return
         node, status = self._node, COMPLETED
-        start = attempt.start = max(attempt.delivered, self._free_at[0])
+        start = max(attempt.delivered, self._free_at[0])
+        if attempt.task.needs:
+            start = self._room_from(start, attempt.task.needs)
+        attempt.start = start
         seconds = self._effort(attempt.task) / node.speed
         finish = node.background.finish(start, seconds) if node.background else start + seconds
         if finish - start > self._timeout:
             finish, status = start + self._timeout, TIMED_OUT
         attempt.finish = finish
         heapreplace(self._free_at, finish)
+        if attempt.task.needs:
+            heappush(self._holding, (finish, attempt.task.needs))
         if finish > self.busy_until:
             self.busy_until = finish
         self.results.put(finish, (bring_back, attempt, status))
 
     def drop_tasks(self) -> None:
         self._free_at, self.busy_until = [0.0] * self._node.cores, 0.0
+        self._holding, self._last_start = [], 0.0
         self.results.clear()
         if self._queue:
             self._queue.items.clear()
 
+    def _room_from(self, start: float, needs: tuple[float, ...]) -> float:
+        """Other schedulers' tasks may hold what this one's sender took to be free."""
+        start, holding = max(start, self._last_start), self._holding
+        while holding and (holding[0][0] <= start or not self._fits(needs)):
+            start = max(start, heappop(holding)[0])
+        self._last_start = start
+        return start
+
+    def _fits(self, needs: tuple[float, ...]) -> bool:
+        return fit_together([needs, *(held for _, held in self._holding)], self._node.resources)
+
     def _execute(self, item: tuple[Attempt, BringBack]) -> None:
         attempt, bring_back = item
-        flops, most = self._effort(attempt.task), self._timeout * self._node.speed
-        attempt.start = self._engine.now()
-        start_executing(min(flops, most)).wait()
+        if needs := attempt.task.needs:
+            self._turn.acquire()
+            while not self._fits(needs):
+                self._room.sleep(inf)
+            self._holding.append((inf, needs))
+            self._turn.release()
+        attempt.start, status = self._engine.now(), COMPLETED
+        execution = start_executing(self._effort(attempt.task))
+        try:
+            execution.wait() if self._timeout == inf else execution.wait_for(self._timeout + 1e-9)
+        except TimedOut:
+            execution.cancel()
+            status = TIMED_OUT
         attempt.finish = self._engine.now()
-        status = TIMED_OUT if flops > most else COMPLETED
+        if (inf, needs) in self._holding:
+            self._holding.remove((inf, needs))
+            self._room.wake()
         self.results.put(attempt.finish, (bring_back, attempt, status))
 
 

@@ -9,7 +9,9 @@ import tempfile
 from functools import partial
 from typing import Any, Callable, Dict
 
-from watsapi.usercode import load_file
+from watsapi.usercode.loading import load_file
+from watsapi.usercode.redirecting import redirect
+from watsapi.usercode.seeding import seed_globals
 from watsapi.workloads.kernels import otsu
 from watsapi.workloads.kernels.spin import spin
 
@@ -27,7 +29,10 @@ def load_kernel(kernel: Description) -> Kernel:
         _check_command(kernel["command"])
         return partial(_run_command, kernel["command"])
     if "file" in kernel:
-        return partial(_run_function, _users_function(kernel["file"], kernel["function"]))
+        if kernel.get("copies"):
+            redirect(kernel["copies"])
+        function = _users_function(kernel["file"], kernel["function"], kernel["roots"])
+        return partial(_run_seeded, function)
     if "idle" in kernel:
         return _idle
     return BUNDLED[kernel["name"]]()
@@ -49,8 +54,15 @@ def _run_function(function: Callable[[bytes], object], task: Description, data: 
     return bytes(output)
 
 
-def _users_function(file: str, name: str) -> Any:
-    module = load_file(os.path.abspath(file))
+def _run_seeded(function: Callable[[bytes], object], task: Description, data: bytes) -> bytes:
+    """A task draws the same numbers on whichever node it runs."""
+    seed_globals("task", task["seed"])
+    return _run_function(function, task, data)
+
+
+def _users_function(file: str, name: str, roots: "list[str]") -> Any:
+    seed_globals("kernel")
+    module = load_file(os.path.abspath(file), [os.path.abspath(root) for root in roots])
     if not callable(getattr(module, name, None)):
         raise KernelError("{} has no function {!r}.".format(file, name))
     if hasattr(module, "setup"):

@@ -117,7 +117,7 @@ NO_EFFECT: list[Rule[Facts]] = [
     ("workload.flops workload.input workload.output workload.deadline workload.kinds "
      "workload.needs.*", lambda f, k: f.workload.trace and f.source.fills(COLUMNS[k.name]),
      "the trace has a value for every task"),
-    ("workload.relative_deadlines", lambda f, k: not f.source._given("deadline_s").any(),
+    ("workload.relative_deadlines", lambda f, k: not f.source.given("deadline_s").any(),
      "no trace gives a deadline_s"),
     ("workload.kinds", lambda f, k: f.runs_only_bundled() and not any(n.kind for n in f.workers),
      "no worker has a kind"),

@@ -1,0 +1,52 @@
+"""The XML file that SimGrid loads for a scenario of any kind, and the settings that go with it."""
+
+from pathlib import Path
+from typing import Any
+
+from watsapi.errors import InputError
+from watsapi.platforms.own_xml import OwnXml, write_once
+from watsapi.platforms.rendering import render, render_own
+from watsapi.scenario.base import AnyScenario
+
+# SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
+# stated latencies and bandwidths mean what they say.
+_MODEL = "network/model"
+_PLAIN = {_MODEL: "CM02", "network/crosstraffic": "0", "network/TCP-gamma": "1e18"}
+_SETTINGS = {
+    "CM02": _PLAIN,
+    "pipelined": _PLAIN | {"network/latency-factor": "0"},  # Actors add the latency afterwards.
+    "LV08": {_MODEL: "LV08"},
+}
+
+
+class XmlFile:
+    """Written into `scratch`. `text` is as the user would know it, and `own` is set if theirs."""
+
+    def __init__(self, scenario: AnyScenario, scratch: Path, bundled: str, **values: Any) -> None:
+        options = scenario.platform
+        self.pipelined = options.network_model == "pipelined"
+        self.settings = _SETTINGS[options.network_model]
+        self.own: OwnXml | None = None
+        values = {"scenario": scenario, **values}
+        if options.file:
+            try:
+                self.text = scenario.path("platform.file", options.file).read_bytes()
+            except OSError as error:
+                raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
+        elif options.template:
+            self.text = render_own(scenario, "platform.template", options.template, values).encode()
+        else:
+            self.text = render(bundled, **values).encode()
+            self.path = write_once(scratch, "platform", ".xml", self.text)
+            return
+        own = self.own = OwnXml(scenario, self.text, scratch)
+        self.path = own.file
+        if options.leaves_the_model_to_its_xml:
+            model = own.config.get(_MODEL, "CM02")
+            self.settings = _SETTINGS.get(model, {}) | own.config
+        for key in own.config.keys() & self.settings.keys():
+            if own.config[key] != self.settings[key]:
+                own.warn(
+                    f"{key} = {own.config[key]} has no effect, as platform.network_model is set. "
+                    "Remove that key to use the file's."
+                )

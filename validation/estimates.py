@@ -1,0 +1,66 @@
+"""What a policy on real nodes is told of tasks and nodes whose figures the scenario leaves out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from watsapi.core.worker import WorkerSpec
+from watsapi.errors import RunError
+from watsapi.experiment.task_cases import Case
+from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, time_inputs, time_workers
+from watsapi.validation.fleet import Fleet
+from watsapi.workloads.taskset import TaskSet
+
+# These look at neither flops nor speeds, so nothing is timed for them.
+BLIND_POLICIES = ("random", "round-robin", "least-loaded")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """The figures that calibration would give a simulation. Nodes are never paced by them."""
+
+    flops: list[float]
+    output_bytes: list[int]
+    speeds: dict[str, float]
+
+    def of_tasks(self, tasks: TaskSet) -> TaskSet:
+        flops, sizes = (np.resize(column, len(tasks)) for column in (self.flops, self.output_bytes))
+        return replace(tasks, flops=flops, output_bytes=sizes)
+
+    def of_worker(self, spec: WorkerSpec) -> WorkerSpec:
+        return replace(spec, speed=self.speeds.get(spec.name, spec.speed))
+
+
+def needs_estimates(case: Case) -> bool:
+    is_blind = all(p.is_bundled and p.label in BLIND_POLICIES for p in case.policies)
+    return not (case.source.knows_flops or is_blind)
+
+
+def estimate(fleet: Fleet, case: Case) -> Estimates | None:
+    """Time the inputs, and the nodes that have no speed. Work that fails is left to the runs."""
+    scenario = case.scenario
+    groups = [g for g in scenario.nodes if not (g.speed or g.advertised_speed)]
+    unstated = {name for group in groups for name in group.names}
+    try:
+        if unstated and not fleet.testbed.paced:
+            timings = time_workers(fleet, case)
+            costs, speeds = timings.costs, timings.speeds().set_index("node").speed_flops.to_dict()
+        else:
+            costs, speeds = time_inputs(fleet, case), {}
+    except RunError as error:
+        fleet.dismiss(case.node_names)
+        scenario.warn(
+            "workload.flops",
+            f"the inputs could not be timed ({str(error).splitlines()[-1]}), so the policy is "
+            "told that every task is 1 Gflop. State it.",
+        )
+        return None
+    assert costs
+    if len(case.source.payloads.files) > MOST_INPUTS_TIMED:
+        scenario.warn(
+            "workload.flops",
+            f"only the first {MOST_INPUTS_TIMED} inputs were timed, and the policy is told their "
+            "flops again for the others.",
+        )
+    told = {str(node): speed for node, speed in speeds.items() if node in unstated}
+    return Estimates(costs.flops.tolist(), costs.output_bytes, told)

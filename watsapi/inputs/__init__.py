@@ -1,0 +1,1 @@
+"""Whatever a run reads: finding it, fingerprinting it, and laying out its copies."""
