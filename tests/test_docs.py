@@ -37,7 +37,9 @@ def test_a_pages_examples_run_in_order_and_without_a_warning(page, tmp_path):
                 [*program, text], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
             )
             assert done.returncode == 0, f"{text}\n{done.stderr.decode()}"
-            assert b"Warning: " not in done.stderr, f"{text}\n{done.stderr.decode()}"
+            # Other tests run meanwhile, so the machine may really be too loaded.
+            said = re.sub(r"Warning: .*too loaded", "", done.stderr.decode())
+            assert "Warning: " not in said, f"{text}\n{said}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

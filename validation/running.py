@@ -10,11 +10,12 @@ from watsapi.deployments.roles import Post
 from watsapi.errors import RunError
 from watsapi.experiment.tabulating import tabulate
 from watsapi.experiment.task_cases import TaskRun
-from watsapi.results.layout import OUTPUTS
+from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
 from watsapi.validation.equipment import policy_on_node
 from watsapi.validation.estimates import Estimates
 from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.local.lag import is_overloaded
 from watsapi.workloads.taskset import TaskSet
 
 Report = tuple[dict[str, Any], bytes]
@@ -48,6 +49,13 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     history = reports[0][0]["history"]
     finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
+    specs = [spec for post in posts for spec in post.workers]
+    if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, specs):
+        case.scenario.warn(
+            "nodes",
+            "this machine was too loaded to hold the emulated nodes' pace, so their times are too "
+            "long. Use fewer workers or longer tasks, or stop other programs.",
+        )
     if history:
         finished.metrics["devices"] = "replayed"
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())

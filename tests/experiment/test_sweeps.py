@@ -19,6 +19,12 @@ from watsapi.simulation import watchdog
 from watsapi.simulation.engine import VERSION
 
 VARIED = {"dist": "exponential", "mean": 1}
+HELPER = """
+from pathlib import Path
+
+def pick(rng, workers):
+    return rng.choice(workers[int(Path(__file__).with_name("first.txt").read_text()) :])
+"""
 DAWDLER = """
 import time
 from helper import pick
@@ -45,9 +51,10 @@ def assert_same(first, second):
 
 @pytest.fixture
 def own_files(write, tmp_path):
-    """A scenario with a policy, a module that it imports and a trace, in a folder of their own."""
+    """A scenario with a policy, its package, a data file and a trace, in a folder of their own."""
     write("mine/code/policy.py", DAWDLER)
-    write("mine/code/helper.py", "def pick(rng, workers):\n    return rng.choice(workers)")
+    write("mine/code/helper/__init__.py", HELPER)
+    write("mine/code/helper/first.txt", "1")
     write("mine/data/runs.csv", "arrival_s,flops\n0,1\n0,2\n1,3\n1,1")
     return write(
         "mine/study.toml",

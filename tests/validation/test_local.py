@@ -4,12 +4,15 @@ import ast
 import socket
 from pathlib import Path
 
+import numpy as np
 import paramiko
 import pytest
 
 import watsapi
 from watsapi import InputError, RunError
+from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.network import Route
+from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.local.relay import Traffic
 from watsapi.validation.local.sshd import LoopbackServer
 from watsapi.validation.remote import PUSHED
@@ -127,3 +130,19 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
         schedules = path.parent.name in ("core", "policies", "devices", "trained")
         schedules |= path.stem in ("scheduling", "links", "rehearsal")
         assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body
+
+
+def test_a_policy_is_told_the_timed_flops_of_a_kernel_that_states_none(scenario, write):
+    write("nap.py", "import time\ndef run(data):\n    time.sleep(len(data) / 100)\n    return data")
+    write("naps/a", "x" * 2)
+    write("naps/b", "x" * 20)
+    unknown = scenario(workload={"kernel": "nap.py:run", "inputs": "naps"})
+    short, long = watsapi.validate(unknown, policy="earliest-finish").tasks.flops
+    assert 0.02 <= short < 0.2 <= long < 10, "seconds on the first node, at 1 flop/s"
+
+
+@pytest.mark.parametrize(("size", "is_late"), [(0, True), (500, False)])
+def test_deliveries_that_their_bytes_do_not_explain_mean_an_overloaded_machine(size, is_late):
+    times = {"dispatch_s": [0, 0], "delivered_s": [0.5, 1], "return_s": [2, 2]}
+    attempts = {k: np.array(v) for k, v in (times | {"input_bytes": [size] * 2}).items()}
+    assert is_overloaded(attempts, [WorkerSpec(0, "n", "s", 1, bandwidth=1000)]) == is_late

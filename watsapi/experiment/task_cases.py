@@ -97,9 +97,9 @@ class TaskCases:
         self._sources: dict[str, TaskSource] = {}
 
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[Case]:
-        roles = [(table.node, table.works) for table in scenario.scheduler_tables.values()]
+        hosts = [(table.node, table.works) for table in scenario.scheduler_tables.values()]
         kinds = [(group.kind, group.name, group.count == 1) for group in scenario.nodes]
-        workload = f"{scenario.workload.model_dump_json()}{kinds}{roles}"
+        workload = f"{scenario.workload.model_dump_json()}{kinds}{hosts}"
         if workload not in self._sources:
             self._sources[workload] = TaskSource(scenario)
         source, line_ups = self._sources[workload], self._line_ups(scenario)

@@ -94,6 +94,10 @@ class Engine:
         if not self._stopped:
             raise RunError("The simulation came to a halt before its tasks had ended.")
 
+    def seal(self) -> None:
+        """Complete the routes between zones, as SimGrid does when a simulation starts."""
+        self._engine.run_until(0.0)
+
     def stop(self) -> None:
         """End all actors but the one that calls this, which should then return."""
         self._stopped = True

@@ -1,5 +1,6 @@
 """Ask SimGrid what a user's platform file describes."""
 
+import faulthandler
 from collections.abc import Sequence
 
 from watsapi.errors import InputError
@@ -14,7 +15,10 @@ def survey(platform: XmlFile, pairs: Sequence[tuple[str, str]]) -> Survey:
     from watsapi.simulation.engine import Engine
 
     def look(reply: Reply[Survey | Route | None]) -> None:
-        hosts = Engine(platform, reply.fail).hosts
+        engine = Engine(platform, reply.fail)
+        engine.seal()
+        faulthandler.disable()
+        hosts = engine.hosts
         reply.send(Survey({name: (host.speed, host.core_count) for name, host in hosts.items()}))
         for source, target in pairs:  # A missing route may crash SimGrid, so each is sent at once.
             links, latency = hosts[source].route_to(hosts[target])
