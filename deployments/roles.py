@@ -14,7 +14,7 @@ from watsapi.scenario.schema import Scenario, SchedulerOptions
 
 
 @dataclass(frozen=True)
-class Post:
+class SchedulerSpec:
     """A scheduler in its place, with what it is told about its workers."""
 
     index: int
@@ -28,7 +28,7 @@ class Post:
 class Deployment:
     """The actors of a run, and the routes between schedulers and their workers."""
 
-    schedulers: list[Post]
+    schedulers: list[SchedulerSpec]
     workers: list[Node]
     routes: dict[tuple[str, str], Route]
 
@@ -41,30 +41,30 @@ class Deployment:
 def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deployment:
     """Place the schedulers and `count` workers, or all of them."""
     tables = scenario.scheduler_tables
-    seats = {key: _seat(scenario, platform, index) for index, key in enumerate(tables)}
-    resting = {seats[key].name for key in tables} - {
-        seats[key].name for key, options in tables.items() if options.works
+    hosts = {key: _host(scenario, platform, index) for index, key in enumerate(tables)}
+    resting = {hosts[key].name for key in tables} - {
+        hosts[key].name for key, options in tables.items() if options.works
     }
     able = [node for node in platform.nodes.values() if node.group and node.name not in resting]
     workers = _draw_evenly(scenario, able, count)
     teams = {key: _team(scenario, key, able, workers) for key in tables}
     routes = platform.routes(
-        [(seats[key].name, node.name) for key in tables for node in teams[key].values()]
+        [(hosts[key].name, node.name) for key in tables for node in teams[key].values()]
     )
-    posts = [
-        Post(
+    schedulers = [
+        SchedulerSpec(
             index,
             options.name or own_node_name(scenario, index),
-            seats[key],
+            hosts[key],
             options,
-            [_spec(i, node, routes[seats[key].name, node.name]) for i, node in teams[key].items()],
+            [_spec(i, node, routes[hosts[key].name, node.name]) for i, node in teams[key].items()],
         )
         for index, (key, options) in enumerate(tables.items())
     ]
-    return Deployment(posts, workers, routes)
+    return Deployment(schedulers, workers, routes)
 
 
-def _seat(scenario: Scenario, platform: Platform, index: int) -> Node:
+def _host(scenario: Scenario, platform: Platform, index: int) -> Node:
     key, options = list(scenario.scheduler_tables.items())[index]
     name = options.node or own_node_name(scenario, index)
     if name not in platform.nodes:

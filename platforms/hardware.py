@@ -27,13 +27,13 @@ class Hardware:
         self._connections = cache(read_connections)
         self._radio = _radio(scenario.radio or RadioOptions())
         self._movement = movement_of(scenario)
-        self._seats = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
+        self._scheduler_nodes = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
 
     def device(self, index: int, name: str) -> DeviceSpec | None:
         """Describe a node of the group at `index`, unless on mains, wired and always there."""
         scenario, group = self._scenario, self._scenario.nodes[index]
         on_air = scenario.radio or scenario.mobility or group.signal is not None
-        wireless = bool(on_air) and not group.wired and name not in self._seats
+        wireless = bool(on_air) and not group.wired and name not in self._scheduler_nodes
         if not (wireless or group.battery or group.connections):
             return None
         moves = wireless and self._movement and group.signal is None and not group.connections

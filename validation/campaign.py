@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.options import RunOptions, planned_tasks
-from watsapi.experiment.recording import Out, Progress, record
-from watsapi.experiment.task_cases import Case, TaskPlan, TaskRun
+from watsapi.experiment.planning.options import RunOptions, planned_tasks
+from watsapi.experiment.running.recording import Out, Progress, record
+from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.results.layout import TASKS
 from watsapi.results.reading import Results, read_manifest
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.saving import is_calibration
-from watsapi.validation.equipment import equip, pack
 from watsapi.validation.estimates import Estimates, estimate, needs_estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.inventory import read_inventory
 from watsapi.validation.local.testbed import LocalTestbed
+from watsapi.validation.provisioning import pack, provision
 from watsapi.validation.running import run_on_nodes
 from watsapi.validation.ssh.testbed import SshTestbed
 
@@ -49,7 +49,10 @@ def validate(
 
     Without `pacing`, local nodes run at this machine's speed. The rest is as for `simulate`.
     """
-    with planned_tasks(scenario, options) as plan, closing(muster(plan, testbed, pacing)) as fleet:
+    with (
+        planned_tasks(scenario, options) as plan,
+        closing(open_fleet(plan, testbed, pacing)) as fleet,
+    ):
         about = fleet.testbed.describe()
         if any(case.deployment.devices for case in plan.cases):
             about["notes"].append(REPLAYED)
@@ -70,7 +73,7 @@ def validate(
         )
 
 
-def muster(plan: TaskPlan, testbed: TestbedLike, pacing: bool) -> Fleet:
+def open_fleet(plan: TaskPlan, testbed: TestbedLike, pacing: bool) -> Fleet:
     """Check all that can be checked before a node is touched, and return the plan's fleet."""
     pack(plan)
     if testbed == "local":
@@ -93,7 +96,7 @@ def _make(
     """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
     each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
     for run in runs:
-        equip(fleet, run.case)
+        provision(fleet, run.case)
         known = None
         if needs_estimates(run.case):
             if (point := _point(run.case)) not in estimates:
@@ -101,7 +104,7 @@ def _make(
                 found = estimate(fleet, max(alike, key=lambda case: len(case.deployment.workers)))
                 estimates[point] = found and asdict(found)
                 plan.notes[:] = dict.fromkeys([*plan.notes, TIMED])
-                equip(fleet, run.case)
+                provision(fleet, run.case)
             known = Estimates(**estimates[point]) if estimates[point] else None
         try:
             yield run.id, run_on_nodes(fleet, run, known)
@@ -110,6 +113,6 @@ def _make(
             yield run.id, str(error)
 
 
-def _point(case: Case) -> str:
+def _point(case: TaskCase) -> str:
     """Name what a sweep changes of a case's work and nodes."""
     return json.dumps({k: v for k, v in case.swept.items() if k.startswith(("workload", "nodes"))})

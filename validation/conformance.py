@@ -14,13 +14,13 @@ from typing import Any
 
 from watsapi.core.policy import Policy, PolicyError
 from watsapi.errors import InputError
-from watsapi.experiment.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
-from watsapi.experiment.user_code import entered
+from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
+from watsapi.experiment.planning.user_code import entered
 from watsapi.scenario.loading import load, load_from
 from watsapi.usercode.tracebacks import user_traceback
-from watsapi.validation.equipment import OLDEST_SCHEDULER_PYTHON, policy_on_node
-from watsapi.validation.node.keeper import ARCHIVE, python_command
-from watsapi.validation.node.rehearsal import rehearse
+from watsapi.validation.node.smoke_run import smoke_run
+from watsapi.validation.node.supervisor import ARCHIVE, python_command
+from watsapi.validation.provisioning import OLDEST_SCHEDULER_PYTHON, policy_on_node
 from watsapi.validation.remote import archive
 
 _FICKLE = (
@@ -46,7 +46,7 @@ def _check(found: FoundPolicy, params: Mapping[str, Any], pushed: bool) -> None:
         raise InputError(f"{found.label}: is a trained file. `simulate` checks that it fits.")
     try:
         with entered(found.code) if found.code else nullcontext():
-            first, second = rehearse(found.cls, params), rehearse(found.cls, params)
+            first, second = smoke_run(found.cls, params), smoke_run(found.cls, params)
     except Exception as error:
         why = str(error) if isinstance(error, PolicyError) else f"\n{user_traceback(error)}"
         raise InputError(f"{found.label} fails on a small run: {why}") from None
@@ -82,7 +82,7 @@ def _on_a_bare_node(policy: FoundPolicy, params: Mapping[str, Any]) -> Any:
                 raise InputError(f"{refusal}, which may have Python 3.8: {error}.") from None
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, Path(folder, name))
-        python, *arguments = python_command(ARCHIVE, "rehearsal")
+        python, *arguments = python_command(ARCHIVE, "smoke_run")
         done = subprocess.run(
             [python, "-S", *arguments],
             input=json.dumps(address | {"params": params}, default=str),

@@ -6,7 +6,7 @@ import numpy as np
 
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import RunError
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, time_inputs, time_workers
 from watsapi.validation.fleet import Fleet
 from watsapi.workloads.taskset import TaskSet
@@ -31,12 +31,12 @@ class Estimates:
         return replace(spec, speed=self.speeds.get(spec.name, spec.speed))
 
 
-def needs_estimates(case: Case) -> bool:
+def needs_estimates(case: TaskCase) -> bool:
     is_blind = all(p.is_bundled and p.label in BLIND_POLICIES for p in case.policies)
     return not (case.source.knows_flops or is_blind)
 
 
-def estimate(fleet: Fleet, case: Case) -> Estimates | None:
+def estimate(fleet: Fleet, case: TaskCase) -> Estimates | None:
     """Time the inputs, and the nodes that have no speed. Work that fails is left to the runs."""
     scenario = case.scenario
     groups = [g for g in scenario.nodes if not (g.speed or g.advertised_speed)]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from watsapi.errors import InputError, RunError
 from watsapi.platforms.network import Route
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import Agent, NodeLostError
+from watsapi.validation.remote import NodeLostError, RemoteAgent
 from watsapi.validation.testbed import Call, Testbed
 
 T = TypeVar("T")
@@ -56,12 +56,12 @@ class Fleet:
 
     def __init__(self, testbed: Testbed) -> None:
         self.testbed = testbed
-        self._agents: dict[str, Agent] = {}
+        self._agents: dict[str, RemoteAgent] = {}
         self._given: dict[str, dict[object, object]] = {}
 
-    def agent(self, node: str) -> Agent:
+    def agent(self, node: str) -> RemoteAgent:
         if node not in self._agents or self._agents[node].closed.is_set():
-            self._agents[node] = Agent(self.testbed.log_in(node), self.testbed.patience)
+            self._agents[node] = RemoteAgent(self.testbed.log_in(node), self.testbed.patience)
             self._given[node] = {}
         return self._agents[node]
 
@@ -108,7 +108,7 @@ class Fleet:
 
     def dismiss(self, nodes: Iterable[str]) -> None:
         """End some nodes' agents, with whatever they are still doing."""
-        each(Agent.close, [self._agents[node] for node in nodes if node in self._agents])
+        each(RemoteAgent.close, [self._agents[node] for node in nodes if node in self._agents])
 
     def dismiss_lost(self) -> None:
         """End the agents that died or fell silent while idle, so that new ones take their place."""
@@ -121,7 +121,7 @@ class Fleet:
             self.testbed.close()
 
 
-def _put(agent: Agent, name: str, path: Path) -> None:
+def _put(agent: RemoteAgent, name: str, path: Path) -> None:
     """Copy a file in pieces, as a small node may not have the memory for all of it."""
     try:
         mode = path.stat().st_mode & 0o777 | 0o600
@@ -140,6 +140,6 @@ def _put(agent: Agent, name: str, path: Path) -> None:
         ) from None
 
 
-def _hang_up(agent: Agent) -> None:
+def _hang_up(agent: RemoteAgent) -> None:
     with suppress(RunError):  # An agent that is lost by now is replaced on its next use.
         agent.ask("hang_up")

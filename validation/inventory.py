@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from watsapi.errors import InputError, suggestion
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.sections import Name, Section, check_distinct, parse, read_toml
@@ -36,7 +36,7 @@ def _destinations(text: str) -> str:
     return ",".join(_destination(hop.strip()) for hop in text.split(","))
 
 
-class Machine(Section):
+class InventoryNode(Section):
     name: Name
     ssh: Annotated[Name, AfterValidator(_destination)]
     site: Name
@@ -56,7 +56,7 @@ class InventoryFile(Section):
     format: int = Field(FORMAT, ge=1)
     ssh_config: str | None = None
     patience: Annotated[Duration, Field(ge=1, le=3600)] = PATIENCE_S
-    nodes: list[Machine] = Field(min_length=1, max_length=MAX_NODES)
+    nodes: list[InventoryNode] = Field(min_length=1, max_length=MAX_NODES)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -67,11 +67,11 @@ class InventoryFile(Section):
 @dataclass(frozen=True)
 class Inventory:
     path: Path
-    machines: list[Machine]
+    machines: list[InventoryNode]
     ssh_config: Path | None
     patience: float
 
-    def cast(self, cases: Sequence[Case]) -> dict[str, Machine]:
+    def cast(self, cases: Sequence[TaskCase]) -> dict[str, InventoryNode]:
         """Say which machine plays each node that takes part.
 
         The whole scenario is matched if it can be, so that `--workers` never changes who is who.
@@ -79,8 +79,8 @@ class Inventory:
         nodes = {node.name: node for case in cases for node in case.nodes}
         roles: defaultdict[str, set[str]] = defaultdict(set)
         for deployment in (case.deployment for case in cases):
-            for post in deployment.schedulers:
-                roles[post.node.name].add("scheduler")
+            for scheduler in deployment.schedulers:
+                roles[scheduler.node.name].add("scheduler")
             for node in deployment.workers:
                 roles[node.name].add("worker")
         whole = {node: roles.get(name, {"worker"}) for name, node in nodes.items()}
@@ -90,7 +90,7 @@ class Inventory:
             cast = self._match({node: whole[node] for node in whole if node.name in roles})
         return {name: cast[name] for name in nodes if name in roles}
 
-    def _match(self, roles: Mapping[Node, set[str]]) -> dict[str, Machine]:
+    def _match(self, roles: Mapping[Node, set[str]]) -> dict[str, InventoryNode]:
         """Match by name, else in order within a site, where schedulers choose first."""
         spare = {machine.name: machine for machine in self.machines}
         cast = {node.name: spare.pop(node.name) for node in roles if node.name in spare}
@@ -101,7 +101,7 @@ class Inventory:
                 cast[node.name] = spare.pop(self._choose(spare.values(), node, roles[node]).name)
         return cast
 
-    def _check_namesake(self, machine: Machine, node: Node, roles: set[str]) -> None:
+    def _check_namesake(self, machine: InventoryNode, node: Node, roles: set[str]) -> None:
         if machine.site != node.site:
             raise InputError(
                 f"{self.path}: {node.name!r} is in {machine.site!r} here, but in "
@@ -113,7 +113,7 @@ class Inventory:
                 f"{' and '.join(sorted(roles))} in the scenario. Remove its role, or rename it."
             )
 
-    def _choose(self, spare: Iterable[Machine], node: Node, roles: set[str]) -> Machine:
+    def _choose(self, spare: Iterable[InventoryNode], node: Node, roles: set[str]) -> InventoryNode:
         if fitting := [m for m in spare if m.site == node.site and m.can_play(roles)]:
             return min(fitting, key=lambda machine: machine.role != "scheduler")
         sites = dict.fromkeys(machine.site for machine in self.machines)

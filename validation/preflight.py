@@ -10,20 +10,20 @@ from rich.console import Group
 
 from watsapi.analysis.display import ABSENT, Grid, counted, literal
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.options import RunOptions, planned_tasks
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.planning.options import RunOptions, planned_tasks
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.validation.campaign import TestbedLike
-from watsapi.validation.equipment import (
-    OLDEST_SCHEDULER_PYTHON,
-    check_it_can_schedule,
-    equip_node,
-    pack,
-)
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.inventory import read_inventory
 from watsapi.validation.local.testbed import LocalTestbed
-from watsapi.validation.remote import Agent, NodeLostError
+from watsapi.validation.provisioning import (
+    OLDEST_SCHEDULER_PYTHON,
+    check_it_can_schedule,
+    pack,
+    provision_node,
+)
+from watsapi.validation.remote import NodeLostError, RemoteAgent
 from watsapi.validation.ssh.testbed import SshTestbed
 
 LEAST_FREE_BYTES = 1_000_000
@@ -85,7 +85,7 @@ def check(
     if scenario is None and (given := [name for name, value in options.items() if value]):
         raise InputError(f"--{given[0]} changes a scenario, and there is none. Name one.")
     with ExitStack() as stack:
-        cases: Sequence[Case] = []
+        cases: Sequence[TaskCase] = []
         if scenario is not None:
             plan = stack.enter_context(planned_tasks(scenario, options))
             pack(plan)
@@ -96,7 +96,7 @@ def check(
     return Preflight(list(findings.values()))
 
 
-def _local(cases: Sequence[Case]) -> tuple[Fleet, dict[str, Finding]]:
+def _local(cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Finding]]:
     findings = {
         node.name: Finding(node.name, node.site, plays=node.name)
         for case in cases
@@ -106,7 +106,7 @@ def _local(cases: Sequence[Case]) -> tuple[Fleet, dict[str, Finding]]:
     return Fleet(LocalTestbed(paced=True)), findings or {"local": Finding("local", "local")}
 
 
-def _listed(path: Path, cases: Sequence[Case]) -> tuple[Fleet, dict[str, Finding]]:
+def _listed(path: Path, cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Finding]]:
     """A machine goes by the name of the node that it plays, or else by its own."""
     inventory = read_inventory(path)
     parts = {machine.name: node for node, machine in inventory.cast(cases).items()}
@@ -117,19 +117,19 @@ def _listed(path: Path, cases: Sequence[Case]) -> tuple[Fleet, dict[str, Finding
     return Fleet(SshTestbed(inventory, machines)), findings
 
 
-def _visit(fleet: Fleet, cases: Sequence[Case], node: str, finding: Finding) -> None:
+def _visit(fleet: Fleet, cases: Sequence[TaskCase], node: str, finding: Finding) -> None:
     try:
         agent = fleet.agent(node)
         _take_stock(agent, finding)
         for case in cases:
-            equip_node(fleet, case, node)
+            provision_node(fleet, case, node)
     except RunError as error:
         finding.reachable |= isinstance(error, NodeLostError)
         finding.problem = str(error)
     fleet.dismiss([node])
 
 
-def _take_stock(agent: Agent, finding: Finding) -> None:
+def _take_stock(agent: RemoteAgent, finding: Finding) -> None:
     facts = agent.facts
     finding.reachable = True
     finding.python, finding.cores = facts["python"], facts["cores"]

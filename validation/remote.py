@@ -19,7 +19,7 @@ from typing import Any
 import paramiko
 
 from watsapi.errors import RunError
-from watsapi.validation.node import keeper
+from watsapi.validation.node import supervisor as supervisor
 from watsapi.validation.node.wire import Message, Wire, in_background, read_exactly
 
 START_S = 60.0
@@ -60,7 +60,7 @@ class NodeLostError(RunError):
     """A node's agent has gone, or does not answer."""
 
 
-class Agent:
+class RemoteAgent:
     """Pushes our code to a node and runs it there. Closing this, or dying, removes it again."""
 
     def __init__(self, login: Login, patience: float) -> None:
@@ -105,7 +105,7 @@ class Agent:
         return message["value"], data
 
     def close(self) -> None:
-        """Have the keeper clean up, wait a moment for it to be done, and log out."""
+        """Have the supervisor clean up, wait a moment for it to be done, and log out."""
         if not self.closed.is_set():
             self.closed.set()
             in_background(self._log_out).join(CLEAN_UP_S)
@@ -139,13 +139,13 @@ class Agent:
 
     def _start(self) -> None:
         code = archive()
-        # The keeper outwaits the scheduler, so that a cut link is reported before it cleans up.
+        # The supervisor outwaits the scheduler, so that a cut link is reported before it cleans up.
         arguments = (len(code), self._patience * 2, self.login.tmp)
-        script = f"{inspect.getsource(keeper)}\nkeep{arguments!a}".encode()
+        script = f"{inspect.getsource(supervisor)}\nkeep{arguments!a}".encode()
         # Commands start in the home folder, and a quoted ~ would not be expanded.
         python = self.login.python.removeprefix("~/")
         python = f"./{python}" if python != self.login.python else python
-        # The alarm ends a keeper whose link is cut before it has all the code.
+        # The alarm ends a supervisor whose link is cut before it has all the code.
         alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
         boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
         try:
@@ -153,7 +153,7 @@ class Agent:
             self._channel.exec_command(shlex.join(["exec", python, "-I", "-c", boot]))
             self._channel.sendall(script)
             seen = b""
-            while not seen.endswith(keeper.GREETING):
+            while not seen.endswith(supervisor.GREETING):
                 seen = seen[-100:] + read_exactly(self._channel.recv, 1)
             self._channel.sendall(code)
         except BROKEN as error:
@@ -173,7 +173,7 @@ class Agent:
         else:
             remedy = (
                 "Make room, or name another folder as `tmp` in the inventory."
-                if keeper.NO_FOLDER in said
+                if supervisor.NO_FOLDER in said
                 else f"If {self.login.python} is not Python 3.5 or newer, set `python` in the "
                 "inventory."
             )

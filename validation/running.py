@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from watsapi.deployments.roles import Post
+from watsapi.deployments.roles import SchedulerSpec
 from watsapi.errors import RunError
-from watsapi.experiment.tabulating import tabulate
-from watsapi.experiment.task_cases import TaskRun
+from watsapi.experiment.tasks.cases import TaskRun
+from watsapi.experiment.tasks.tabulating import tabulate
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
-from watsapi.validation.equipment import policy_on_node
 from watsapi.validation.estimates import Estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded
+from watsapi.validation.provisioning import policy_on_node
 from watsapi.workloads.taskset import TaskSet
 
 Report = tuple[dict[str, Any], bytes]
@@ -24,17 +24,26 @@ BEHIND_WORTH_A_WARNING = 0.25
 
 
 def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None) -> Finished:
-    """Make a run on nodes that are equipped for it, and check what they sent back."""
-    case, posts = run.case, run.case.deployment.schedulers
+    """Make a run on nodes that are provisioned for it, and check what they sent back."""
+    case, schedulers = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)
     if estimates:
         tasks = estimates.of_tasks(tasks)
-        posts = [replace(p, workers=list(map(estimates.of_worker, p.workers))) for p in posts]
-    agents = [fleet.agent(post.node.name) for post in posts]
-    pairs = [(post.node.name, spec.name) for post in posts for spec in post.workers]
+        schedulers = [
+            replace(p, workers=list(map(estimates.of_worker, p.workers))) for p in schedulers
+        ]
+    agents = [fleet.agent(scheduler.node.name) for scheduler in schedulers]
+    pairs = [
+        (scheduler.node.name, spec.name) for scheduler in schedulers for spec in scheduler.workers
+    ]
     with fleet.connected(pairs, case.deployment.routes):
-        orders = [_orders(fleet, run, post, tasks) for post in posts]
-        each(lambda post: agents[post.index].ask("prepare_run", orders=orders[post.index]), posts)
+        orders = [_orders(fleet, run, scheduler, tasks) for scheduler in schedulers]
+        each(
+            lambda scheduler: agents[scheduler.index].ask(
+                "prepare_run", orders=orders[scheduler.index]
+            ),
+            schedulers,
+        )
         reports = each(lambda agent: agent.exchange("run"), agents)
         faults = {node: why for report, _ in reports for node, why in report["faults"].items()}
         # These may be hung, or still busy with a task that was given up.
@@ -49,7 +58,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     history = reports[0][0]["history"]
     finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
-    specs = [spec for post in posts for spec in post.workers]
+    specs = [spec for scheduler in schedulers for spec in scheduler.workers]
     if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, specs):
         case.scenario.warn(
             "nodes",
@@ -62,20 +71,20 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
 
 
-def _orders(fleet: Fleet, run: TaskRun, post: Post, tasks: TaskSet) -> dict[str, Any]:
+def _orders(fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet) -> dict[str, Any]:
     case, workload = run.case, run.case.scenario.workload
-    policy = case.policies[post.index]
-    ours = {spec.index for spec in post.workers}
+    policy = case.policies[scheduler.index]
+    ours = {spec.index for spec in scheduler.workers}
     return {
         **policy_on_node(policy)[0],
-        "params": policy.accepted(post.options.model_dump(mode="json")["params"]),
+        "params": policy.accepted(scheduler.options.model_dump(mode="json")["params"]),
         "seed": run.seed,
         "first_seed": case.scenario.seed,
-        "index": post.index,
-        "rounds": post.options.dispatch == "rounds",
-        "resubmit": post.options.resubmit,
-        "workers": [asdict(spec) for spec in post.workers],
-        "tasks": list(tasks.tasks(tasks.split(case.shares)[post.index])),
+        "index": scheduler.index,
+        "rounds": scheduler.options.dispatch == "rounds",
+        "resubmit": scheduler.options.resubmit,
+        "workers": [asdict(spec) for spec in scheduler.workers],
+        "tasks": list(tasks.tasks(tasks.split(case.shares)[scheduler.index])),
         "devices": [(index, asdict(spec)) for index, spec in case.deployment.devices.items()],
         "failures": [(at, worker) for at, worker in case.failures if worker in ours],
         "timeout": workload.timeout,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from watsapi.platforms.network import Route
-from watsapi.validation.remote import Agent, Login
+from watsapi.validation.remote import Login, RemoteAgent
 
 PATIENCE_S = 15.0
 
@@ -16,8 +16,8 @@ PATIENCE_S = 15.0
 class Call:
     """A connection that one node is to make to a port on another, and the routes both ways."""
 
-    caller: Agent
-    listener: Agent
+    caller: RemoteAgent
+    listener: RemoteAgent
     port: int
     there: Route
     back: Route
@@ -42,7 +42,7 @@ class Testbed(ABC):
         """Open an SSH connection to the machine that plays a scenario's node."""
 
     @abstractmethod
-    def listening_host(self, listener: Agent) -> str:
+    def listening_host(self, listener: RemoteAgent) -> str:
         """Return the address at which a node should wait for others."""
 
     @abstractmethod

@@ -6,8 +6,8 @@ from time import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from watsapi.analysis.comparison import compare as compare
-    from watsapi.analysis.overhead import fit as fit
+    from watsapi.analysis.comparing.comparison import compare as compare
+    from watsapi.analysis.overhead.fitting import fit as fit
     from watsapi.core.placement import Placement as Placement
     from watsapi.core.policy import Policy as Policy
     from watsapi.core.task import Outcome as Outcome
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from watsapi.errors import InputError as InputError
     from watsapi.errors import RunError as RunError
     from watsapi.errors import WatsapiError as WatsapiError
-    from watsapi.experiment.simulating import simulate as simulate
+    from watsapi.experiment.running.simulating import simulate as simulate
     from watsapi.learning import make_env as make_env
     from watsapi.learning import train as train
     from watsapi.results.reading import Results as Results
@@ -41,12 +41,12 @@ _HOMES = {
     "Worker": "core.worker",
     "calibrate": "validation.calibration.calibrating",
     "check_policy": "validation.conformance",
-    "compare": "analysis.comparison",
-    "fit": "analysis.overhead",
+    "compare": "analysis.comparing.comparison",
+    "fit": "analysis.overhead.fitting",
     "load": "scenario.loading",
     "make_env": "learning",
     "probe": "validation.calibration.probing",
-    "simulate": "experiment.simulating",
+    "simulate": "experiment.running.simulating",
     "train": "learning",
     "validate": "validation.campaign",
 }

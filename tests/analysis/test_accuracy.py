@@ -4,8 +4,8 @@ import math
 import pandas as pd
 import pytest
 
-from watsapi.analysis import phases
-from watsapi.analysis.comparison import compare
+from watsapi.analysis.accuracy import phases
+from watsapi.analysis.comparing.comparison import compare
 from watsapi.results.reading import Results
 
 

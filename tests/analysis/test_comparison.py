@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from watsapi.analysis.comparison import compare
+from watsapi.analysis.comparing.comparison import compare
 from watsapi.analysis.intervals import difference_margin
 from watsapi.errors import InputError
 
@@ -148,6 +148,6 @@ def test_a_damaged_table_is_refused_with_the_place(folder):
 
 
 def test_matplotlib_is_not_loaded_until_something_is_plotted():
-    modules = "sys, watsapi.analysis.comparison, watsapi.analysis.overhead"
+    modules = "sys, watsapi.analysis.comparing.comparison, watsapi.analysis.overhead.fitting"
     code = f"import {modules}; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from watsapi.analysis.models import Equation, Observations
-from watsapi.analysis.overhead import fit
+from watsapi.analysis.overhead.fitting import fit
+from watsapi.analysis.overhead.models import Equation, Observations
 from watsapi.errors import InputError
 from watsapi.results.reading import Results
 

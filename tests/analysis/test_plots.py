@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watsapi.analysis.comparison import compare
-from watsapi.analysis.gantt import gantt_figure, lanes
-from watsapi.analysis.plots import metric_figure
+from watsapi.analysis.comparing.comparison import compare
+from watsapi.analysis.plots.gantt import gantt_figure, lanes
+from watsapi.analysis.plots.lines import metric_figure
 from watsapi.errors import InputError
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from watsapi.analysis.probing import Probe
+from watsapi.analysis.probes.probe import Probe
 
 
 def trips(times, milliseconds, origin="lyon", target="lyon"):

@@ -3,9 +3,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from watsapi.analysis.comparison import compare
-from watsapi.analysis.report import Plot
-from watsapi.analysis.sections import sections
+from watsapi.analysis.comparing.comparison import compare
+from watsapi.analysis.report.page import Plot
+from watsapi.analysis.report.sections import sections
 from watsapi.errors import InputError
 
 ONE_RUN = [{"makespan_s": 5.0}]

@@ -14,7 +14,7 @@ from pyarrow.parquet import ParquetFile
 
 import watsapi
 from watsapi.experiment.effects import fog, tasks
-from watsapi.experiment.options import planned
+from watsapi.experiment.planning.options import planned
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.loading import KINDS, bundled_scenarios
 from watsapi.scenario.sections import Section

@@ -15,8 +15,8 @@ from scipy import stats
 import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.errors import WatsapiWarning
-from watsapi.simulation import watchdog
 from watsapi.simulation.engine import VERSION
+from watsapi.simulation.processes import watchdog
 
 VARIED = {"dist": "exponential", "mean": 1}
 HELPER = """

@@ -4,7 +4,7 @@ import pytest
 
 import watsapi
 from watsapi import Placement, RunError
-from watsapi.experiment.options import planned
+from watsapi.experiment.planning.options import planned
 
 MODULES = ["object-detector", "object-tracker", "concentration-calculator", "coordinator"]
 

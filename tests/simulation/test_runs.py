@@ -8,7 +8,7 @@ import pytest
 import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.simulation import install
-from watsapi.simulation.forks import answers_of
+from watsapi.simulation.processes.forks import answers_of
 
 VARIED = {"count": 30, "flops": {"dist": "exponential", "mean": 1}, "arrival": "poisson", "rate": 2}
 

@@ -5,7 +5,7 @@ import pytest
 
 import watsapi
 from watsapi import InputError
-from watsapi.analysis.probing import Probe
+from watsapi.analysis.probes.probe import Probe
 from watsapi.validation.calibration import network
 from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.speeds import noise, speeds

@@ -6,7 +6,7 @@ import pytest
 import tomli_w
 
 from watsapi import InputError
-from watsapi.experiment.options import planned
+from watsapi.experiment.planning.options import planned
 from watsapi.validation.inventory import read_inventory
 from watsapi.validation.iotlab import import_iotlab
 

@@ -13,7 +13,7 @@ from watsapi import InputError, RunError
 from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.network import Route
 from watsapi.validation.local.lag import is_overloaded
-from watsapi.validation.local.relay import Traffic
+from watsapi.validation.local.relay import LinkBookings
 from watsapi.validation.local.sshd import LoopbackServer
 from watsapi.validation.remote import PUSHED
 from watsapi.workloads.payloads import OtsuPayloads
@@ -75,7 +75,7 @@ def test_nodes_and_links_are_held_to_their_stated_figures(scenario):
 
 
 def test_flows_that_meet_on_an_emulated_link_take_turns():
-    traffic = Traffic()
+    traffic = LinkBookings()
     first, second = (Route(0, {"shared": 100, own: 1000}) for own in "ab")
     assert [traffic.book(first, 100, 5), traffic.book(second, 100, 5)] == [6, 7]
     assert traffic.book(first, 100, 20) == 21
@@ -128,7 +128,7 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("core", "policies", "devices", "trained")
-        schedules |= path.stem in ("scheduling", "links", "rehearsal")
+        schedules |= path.stem in ("scheduling", "links", "smoke_run")
         assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body
 
 

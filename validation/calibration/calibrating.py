@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.options import RunOptions, planned_tasks
-from watsapi.experiment.task_cases import Case, TaskPlan, TaskRun
+from watsapi.experiment.planning.options import RunOptions, planned_tasks
+from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike, load_tasks
 from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
@@ -22,9 +22,9 @@ from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.probing import probe_case, widest_case
 from watsapi.validation.calibration.speeds import noise, speeds
 from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs
-from watsapi.validation.campaign import TestbedLike, muster
-from watsapi.validation.equipment import equip
+from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
+from watsapi.validation.provisioning import provision
 from watsapi.validation.running import run_on_nodes
 
 PROBE_S = 0.5
@@ -64,7 +64,7 @@ def calibrate(
     }
     with (
         planned_tasks(stated, {**options, "set": short}) as plan,
-        closing(muster(plan, testbed, pacing)) as fleet,
+        closing(open_fleet(plan, testbed, pacing)) as fleet,
     ):
         case = widest_case(plan)
         probe, timings = probe_case(fleet, case, PROBE_S)
@@ -110,7 +110,7 @@ def _short_runs(plan: TaskPlan) -> list[TaskRun]:
 
 def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
     """Make a run, and return its attempts with the node and site at both ends."""
-    equip(fleet, run.case)
+    provision(fleet, run.case)
     finished = run_on_nodes(fleet, run)
     if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
         cause = finished.fault or "The policy held some back: calibrate with --policy round-robin."
@@ -129,7 +129,7 @@ def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
     )
 
 
-def _workload(case: Case, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
+def _workload(case: TaskCase, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
     """Replace what the scenario guessed about real tasks by what they turned out to be."""
     workload, figures = case.scenario.workload, dict[str, Any]()
     if workload.inputs or workload.kernel == "otsu":

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.stats import trim_mean
 
-from watsapi.analysis.probing import Probe
+from watsapi.analysis.probes.probe import Probe
 from watsapi.platforms.network import Network
 from watsapi.scenario.schema import Scenario
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet
 
@@ -23,7 +23,9 @@ BULK_REPEATS = 3
 Pair = tuple[Node, Node]
 
 
-def measure_network(fleet: Fleet, case: Case, duration: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def measure_network(
+    fleet: Fleet, case: TaskCase, duration: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return `Probe`'s round trips, taken over `duration` seconds, and its bandwidths.
 
     Pairs take turns, so that none disturbs another's measurements.
@@ -50,15 +52,15 @@ def measure_network(fleet: Fleet, case: Case, duration: float) -> tuple[pd.DataF
     )
 
 
-def _pairs(case: Case) -> list[Pair]:
+def _pairs(case: TaskCase) -> list[Pair]:
     """Pick two nodes in each site, across each link, and from each scheduler to each site."""
     sites = defaultdict(list)
     for node in map(case.platform.nodes.__getitem__, case.node_names):
         sites[node.site].append(node)
     wanted = [(nodes[0], nodes[1]) for nodes in sites.values() if len(nodes) > 1]
-    for post in case.deployment.schedulers:
-        workers = (case.platform.nodes[spec.name] for spec in post.workers)
-        wanted += [(post.node, worker) for worker in workers if worker != post.node]
+    for scheduler in case.deployment.schedulers:
+        workers = (case.platform.nodes[spec.name] for spec in scheduler.workers)
+        wanted += [(scheduler.node, worker) for worker in workers if worker != scheduler.node]
     for first, second in (link.between for link in case.scenario.links):
         if first in sites and second in sites:
             wanted.append((sites[first][0], sites[second][0]))

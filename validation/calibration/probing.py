@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from watsapi.analysis.probing import Probe
-from watsapi.experiment.options import planned_tasks
-from watsapi.experiment.task_cases import Case, TaskPlan
+from watsapi.analysis.probes.probe import Probe
+from watsapi.experiment.planning.options import planned_tasks
+from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.units import TIME
 from watsapi.validation.calibration.pings import measure_network
 from watsapi.validation.calibration.timings import Timings, time_workers
-from watsapi.validation.campaign import TestbedLike, muster
+from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
 
 MAX_DURATION_S = 7 * 86400
@@ -30,16 +30,16 @@ def probe(
     seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
     with (
         planned_tasks(scenario, {"workers": workers, "set": set}) as plan,
-        closing(muster(plan, testbed, pacing)) as fleet,
+        closing(open_fleet(plan, testbed, pacing)) as fleet,
     ):
         return probe_case(fleet, widest_case(plan), seconds)[0]
 
 
-def widest_case(plan: TaskPlan) -> Case:
+def widest_case(plan: TaskPlan) -> TaskCase:
     return max(plan.cases, key=lambda case: len(case.deployment.workers))
 
 
-def probe_case(fleet: Fleet, case: Case, duration: float) -> tuple[Probe, Timings]:
+def probe_case(fleet: Fleet, case: TaskCase, duration: float) -> tuple[Probe, Timings]:
     timings = time_workers(fleet, case)
     round_trips, bandwidths = measure_network(fleet, case, duration)
     return Probe(fleet.testbed.source, round_trips, bandwidths, timings.speeds()), timings

@@ -8,11 +8,11 @@ import pandas as pd
 
 from watsapi.core.task import COMPLETED, Task
 from watsapi.errors import RunError
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
-from watsapi.validation.equipment import equip_worker
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.node.scheduling import default_timeout
+from watsapi.validation.provisioning import provision_worker
 from watsapi.workloads.taskset import Floats
 
 REPRESENTATIVE_TASKS = 3
@@ -54,10 +54,10 @@ class Timings:
         return pd.DataFrame(columns).reset_index()
 
 
-def time_workers(fleet: Fleet, case: Case) -> Timings:
+def time_workers(fleet: Fleet, case: TaskCase) -> Timings:
     """Time the same few tasks on every worker, and where costs are unknown, each input on one."""
     workers = case.deployment.workers
-    each(lambda node: equip_worker(fleet, case, node), workers)
+    each(lambda node: provision_worker(fleet, case, node), workers)
     tasks = _first_tasks(case)
     costs = None if _stated_flops_hold(fleet, case) else time_inputs(fleet, case)
     flops = np.resize(costs.flops if costs else [task.flops for task in tasks], len(tasks))
@@ -90,7 +90,7 @@ def _enough(seconds: list[float]) -> bool:
     return bool(turns.std() / np.sqrt(len(turns)) < WANTED_PRECISION * turns.mean())
 
 
-def _stated_flops_hold(fleet: Fleet, case: Case) -> bool:
+def _stated_flops_hold(fleet: Fleet, case: TaskCase) -> bool:
     """Tell whether a task's time follows from its stated flops, rather than from its input."""
     workload = case.scenario.workload
     if not case.source.knows_flops:
@@ -101,15 +101,15 @@ def _stated_flops_hold(fleet: Fleet, case: Case) -> bool:
     return spins or (isinstance(workload.flops, float) and not workload.inputs)
 
 
-def _first_tasks(case: Case) -> list[Task]:
+def _first_tasks(case: TaskCase) -> list[Task]:
     batch = case.source.first_batch(MOST_INPUTS_TIMED).draw(case.scenario.seed)
     return list(batch.tasks(np.arange(len(batch))))
 
 
-def time_inputs(fleet: Fleet, case: Case) -> Costs:
+def time_inputs(fleet: Fleet, case: TaskCase) -> Costs:
     """Flops are seconds on the first worker, times the speed that the scenario gives it."""
     reference, tasks = case.deployment.workers[0], _first_tasks(case)
-    equip_worker(fleet, case, reference)
+    provision_worker(fleet, case, reference)
     _time_task(fleet, case, reference, tasks[0])
     distinct = len(case.source.payloads.files)
     turns: list[Floats] = []
@@ -122,7 +122,7 @@ def time_inputs(fleet: Fleet, case: Case) -> Costs:
     return Costs(reference.name, seconds * reference.speed, [round(size) for size in sizes])
 
 
-def _time_task(fleet: Fleet, case: Case, node: Node, task: Task) -> tuple[float, int]:
+def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[float, int]:
     """Return the seconds that a task takes on a node, and the size of its output."""
     payloads, agent = case.source.payloads, fleet.agent(node.name)
     items = payloads.items or [bytes(task.input_bytes)]

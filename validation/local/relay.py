@@ -17,7 +17,7 @@ TURN_S = 0.002
 _CHUNK_BYTES = (1500, 1 << 20)
 
 
-class Traffic:
+class LinkBookings:
     """Until when each emulated link is booked."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Traffic:
 class Relay:
     """Passes one connection on to `port`, `there` one way and `back` the other."""
 
-    def __init__(self, port: int, there: Route, back: Route, traffic: Traffic) -> None:
+    def __init__(self, port: int, there: Route, back: Route, traffic: LinkBookings) -> None:
         self._traffic = traffic
         self._sockets = [socket.create_server((LOOPBACK, 0))]
         self.port: int = self._sockets[0].getsockname()[1]

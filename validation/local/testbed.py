@@ -4,9 +4,9 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
-from watsapi.validation.local.relay import Relay, Traffic
+from watsapi.validation.local.relay import LinkBookings, Relay
 from watsapi.validation.local.sshd import LOOPBACK, LoopbackServer
-from watsapi.validation.remote import Agent, Login
+from watsapi.validation.remote import Login, RemoteAgent
 from watsapi.validation.testbed import Call, Dial, Testbed
 
 
@@ -18,7 +18,7 @@ class LocalTestbed(Testbed):
     def __init__(self, *, paced: bool) -> None:
         self.paced = paced
         self._server = LoopbackServer()
-        self._traffic = Traffic()
+        self._traffic = LinkBookings()
 
     def describe(self) -> dict[str, Any]:
         speed = (
@@ -36,7 +36,7 @@ class LocalTestbed(Testbed):
     def log_in(self, node: str) -> Login:
         return Login(self._server.log_in(), sys.executable, node)
 
-    def listening_host(self, listener: Agent) -> str:
+    def listening_host(self, listener: RemoteAgent) -> str:
         return LOOPBACK
 
     def connect(self, call: Call, dial: Dial, cleanup: ExitStack) -> str | None:

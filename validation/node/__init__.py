@@ -1,4 +1,4 @@
 """The programs that run on nodes, with nothing but the standard library.
 
-All keep to Python 3.5 syntax, except `scheduling`, `links` and `rehearsal`, which need 3.8.
+All keep to Python 3.5 syntax, except `scheduling`, `links` and `smoke_run`, which need 3.8.
 """

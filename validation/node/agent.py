@@ -12,9 +12,9 @@ from contextlib import suppress
 from typing import Any, cast
 
 from watsapi.usercode.tracebacks import user_traceback
-from watsapi.validation.node.keeper import sweep
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
+from watsapi.validation.node.supervisor import sweep
 from watsapi.validation.node.wire import Message, Wire, in_background
 from watsapi.validation.node.working import Client, Cores
 
@@ -134,7 +134,7 @@ def _read_requests(wire: Wire, requests: "queue.Queue[tuple[Message, bytes]]", f
     with suppress(OSError, EOFError):
         while True:
             requests.put(wire.receive())
-    sweep(os.getpid(), folder)  # The keeper would have, so it was killed.
+    sweep(os.getpid(), folder)  # The supervisor would have, so it was killed.
     os._exit(0)
 
 

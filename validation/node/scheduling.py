@@ -31,7 +31,7 @@ from watsapi.policies import BUNDLED
 from watsapi.usercode.loading import load_file
 from watsapi.usercode.redirecting import redirect
 from watsapi.usercode.seeding import seed_globals
-from watsapi.validation.node.links import Event, Link
+from watsapi.validation.node.connections import Event, WorkerConnection
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.wire import Message, in_background
 
@@ -75,7 +75,7 @@ class RealScheduler:
         )
         self.population = Population(devices, orders["seed"], [self._core])
         self._links = {
-            index: Link(index, spec.name, peers[spec.name], self._events)
+            index: WorkerConnection(index, spec.name, peers[spec.name], self._events)
             for index, spec in self._specs.items()
         }
         starting = [in_background(link.start, orders["patience"]) for link in self._links.values()]
@@ -117,7 +117,7 @@ class RealScheduler:
                 self._replay(self._links[change.worker], change)
         self.population.report_signals(now)
 
-    def _replay(self, link: Link, change: Change) -> None:
+    def _replay(self, link: WorkerConnection, change: Change) -> None:
         link.away = change.event != JOINED
         if not link.away:
             while link.kept:
@@ -177,7 +177,7 @@ class RealScheduler:
         else:
             self._take_result(link, message, data)
 
-    def _take_result(self, link: Link, result: Message, output: bytes) -> None:
+    def _take_result(self, link: WorkerConnection, result: Message, output: bytes) -> None:
         attempt = link.open.pop(result["key"])
         attempt.start = self._our_time(link, result["start"], attempt.delivered)
         attempt.finish = min(attempt.start + result["finish"] - result["start"], self._now())
@@ -192,16 +192,16 @@ class RealScheduler:
         elif self._orders["hold_outputs"]:
             self.outputs.append((attempt.task.id, link.index, output))
 
-    def _our_time(self, link: Link, theirs: float, earliest: float) -> float:
+    def _our_time(self, link: WorkerConnection, theirs: float, earliest: float) -> float:
         return min(max(theirs + link.clock_offset - self._began, earliest), self._now())
 
-    def _lose(self, link: Link, status: str) -> None:
+    def _lose(self, link: WorkerConnection, status: str) -> None:
         link.close()
         self.population.retire(link.index, self._now())
         self._core.leave(link.index, self._now())
         self._give_up(link, status, keep_delivered=False)
 
-    def _give_up(self, link: Link, cause: str, *, keep_delivered: bool) -> None:
+    def _give_up(self, link: WorkerConnection, cause: str, *, keep_delivered: bool) -> None:
         at_work, cores = _at_work(link), self._specs[link.index].cores
         phases = {key: RUNNING if place < cores else QUEUED for place, key in enumerate(at_work)}
         for key in list(link.open):
@@ -214,12 +214,12 @@ class RealScheduler:
             self._core.settle(link.open.pop(key), status, self._now())
         self._update_power(link)
 
-    def _update_power(self, link: Link) -> None:
+    def _update_power(self, link: WorkerConnection) -> None:
         if link.index in self.population.devices:
             self.population.work(link.index, self._now(), until=inf if _at_work(link) else 0.0)
 
 
-def _at_work(link: Link) -> list[int]:
+def _at_work(link: WorkerConnection) -> list[int]:
     """Return the keys of the tasks that a worker has, and has not finished, in its order."""
     return [k for k, a in link.open.items() if not isnan(a.delivered) and k not in link.kept]
 

@@ -8,8 +8,8 @@ import threading
 from contextlib import suppress
 
 from watsapi.usercode.tracebacks import user_traceback
-from watsapi.validation.node.keeper import python_command
 from watsapi.validation.node.pipes import over_pipes, take_standard_streams
+from watsapi.validation.node.supervisor import python_command
 from watsapi.validation.node.wire import Message
 from watsapi.workloads.kernels.loading import KernelError, load_kernel
 

@@ -9,9 +9,9 @@ from typing import Any
 import paramiko
 
 from watsapi.errors import RunError, WatsapiWarning
-from watsapi.validation.inventory import Inventory, Machine
+from watsapi.validation.inventory import Inventory, InventoryNode
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import BROKEN, Agent, Login, pump
+from watsapi.validation.remote import BROKEN, Login, RemoteAgent, pump
 from watsapi.validation.ssh.channels import orderly
 from watsapi.validation.ssh.connecting import Connector
 from watsapi.validation.testbed import Call, Dial, Testbed
@@ -24,7 +24,7 @@ class SshTestbed(Testbed):
 
     source = "measured"
 
-    def __init__(self, inventory: Inventory, cast: Mapping[str, Machine]) -> None:
+    def __init__(self, inventory: Inventory, cast: Mapping[str, InventoryNode]) -> None:
         self.patience = inventory.patience
         self._connector = Connector(inventory.ssh_config)
         self._tunnelled: defaultdict[str, set[str]] = defaultdict(set)
@@ -46,7 +46,7 @@ class SshTestbed(Testbed):
             raise RunError(f"{label}: {error}") from None
         return Login(transport, machine.python, label, machine.address, machine.tunnel, machine.tmp)
 
-    def listening_host(self, listener: Agent) -> str:
+    def listening_host(self, listener: RemoteAgent) -> str:
         """Listen where SSH came in. A stated address may lie beyond a NAT, so then everywhere."""
         if address := listener.login.address:
             return "::" if ":" in address else "0.0.0.0"
@@ -104,7 +104,7 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
     return refusals[0] if problem and refusals else problem
 
 
-def _no_tunnel(agent: Agent, error: Exception) -> str:
+def _no_tunnel(agent: RemoteAgent, error: Exception) -> str:
     return (
         f"the SSH server of {agent.login.label} opens no tunnel ({error}). "
         "See AllowTcpForwarding in its settings, or set `address` in the inventory"

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from watsapi.errors import InputError
 
 if TYPE_CHECKING:
-    from watsapi.experiment.options import RunOptions
+    from watsapi.experiment.planning.options import RunOptions
 
 Scenario = Annotated[
     str,

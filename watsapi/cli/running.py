@@ -28,7 +28,7 @@ def render(
     settings: o.Set = None,
 ) -> None:
     """Write the platform.xml and deployment.xml that SimGrid loads."""
-    from watsapi.experiment.options import planned
+    from watsapi.experiment.planning.options import planned
 
     options = o.run_options(repetitions=1, settings=settings)
     options["set"] = {**(options["set"] or {}), "sweep.workers": workers}
@@ -68,9 +68,9 @@ def simulate(
     options = o.run_options(policy, workers, repetitions, seed, settings)
     options["precision"] = precision
     if dry_run:
-        from watsapi.experiment.forecast import forecast
-        from watsapi.experiment.options import planned
-        from watsapi.experiment.simulating import processes_for
+        from watsapi.experiment.planning.options import planned
+        from watsapi.experiment.running.forecast import forecast
+        from watsapi.experiment.running.simulating import processes_for
 
         with planned(scenario, options) as plan:
             print(forecast(plan, processes_for(jobs)))

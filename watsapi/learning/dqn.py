@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from watsapi.learning.lesson import Lesson, Preset
+from watsapi.learning.context import Preset, TrainingContext
 from watsapi.learning.network import Scorer
 
 
@@ -24,22 +24,22 @@ class Dqn(Preset):
     updates_per_target: int = 250
     centred: bool = False
 
-    def learn(self, lesson: Lesson) -> None:
-        online, rng = lesson.network, np.random.default_rng(lesson.seed)
+    def learn(self, context: TrainingContext) -> None:
+        online, rng = context.network, np.random.default_rng(context.seed)
         target = deepcopy(online).requires_grad_(False)
         optimiser = self.optimiser(online.parameters(), lr=self.rate[0])
-        seen = np.stack([env.reset(seed=seed)[0] for env, seed in lesson.seeded_envs()])
-        memory = _Memory(min(self.memory, lesson.steps + len(seen)), seen.shape[1])
-        for update, done in enumerate(range(0, lesson.steps, len(seen))):
-            progress = done / lesson.steps
+        seen = np.stack([env.reset(seed=seed)[0] for env, seed in context.seeded_envs()])
+        memory = _Memory(min(self.memory, context.steps + len(seen)), seen.shape[1])
+        for update, done in enumerate(range(0, context.steps, len(seen))):
+            progress = done / context.steps
             # A network that has learned already would only be set back by acting at random.
-            explored = 1.0 if lesson.is_transfer else 3 * progress
+            explored = 1.0 if context.is_transfer else 3 * progress
             actions = _act(online, seen, np.interp(explored, (0, 1), self.exploration), rng)
-            for index, (env, action) in enumerate(zip(lesson.envs, actions, strict=True)):
+            for index, (env, action) in enumerate(zip(context.envs, actions, strict=True)):
                 following, reward, ended, _, info = env.step(action)
                 memory.add(seen[index], action, reward, following, ended)
                 seen[index] = env.reset()[0] if ended else following
-                lesson.note(reward, info, index)
+                context.note(reward, info, index)
             if memory.count >= self.batch:
                 optimiser.param_groups[0]["lr"] = float(np.interp(progress, (0, 1), self.rate))
                 optimiser.zero_grad()

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from watsapi.core.policy import overrides
 from watsapi.errors import InputError, RunError, suggestion
-from watsapi.experiment.options import planned_tasks
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.planning.options import planned_tasks
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.learning.episode import Episode, Setting, Turn
 from watsapi.learning.rewards import REWARDS
 from watsapi.results.layout import TASKS
@@ -116,7 +116,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         return info
 
 
-def _check(case: Case) -> None:
+def _check(case: TaskCase) -> None:
     case.check_flops_are_known()
     if overrides(case.policies[0].cls, "schedule"):
         raise InputError(
@@ -124,7 +124,7 @@ def _check(case: Case) -> None:
         )
 
 
-def _units(case: Case) -> tuple[float, float]:
+def _units(case: TaskCase) -> tuple[float, float]:
     """Return a typical task's runtime, and a typical price."""
     workers = case.deployment.workers
     flops = case.source.draw(case.scenario.seed).flops.mean()

@@ -15,14 +15,14 @@ from watsapi.core.policy import Policy, instantiate
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.errors import RunError
-from watsapi.experiment.plan import Run
-from watsapi.experiment.policies import FoundPolicy
-from watsapi.experiment.runs import simulate_batch
-from watsapi.experiment.task_cases import Case
+from watsapi.experiment.planning.plan import Run
+from watsapi.experiment.planning.policies import FoundPolicy
+from watsapi.experiment.running.batches import simulate_batch
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.learning.rewards import Reward
 from watsapi.results.rows import Finished
-from watsapi.simulation.cpus import Seat
-from watsapi.simulation.forks import Child, Failure, Reply
+from watsapi.simulation.processes.forks import Child, Crash, Reply
+from watsapi.simulation.processes.pinning import CpuPin
 from watsapi.trained.features import FEATURES
 
 # The reward since the last decision, the teacher's choice, and how many features and outcomes
@@ -30,14 +30,14 @@ from watsapi.trained.features import FEATURES
 _HEAD = struct.Struct("=diII")
 _ACTION = struct.Struct("=i")
 # An agent and its episodes take turns, and waking another CPU for each costs more than a step.
-_SEATS: WeakValueDictionary[int, Seat] = WeakValueDictionary()
+_PINS: WeakValueDictionary[int, CpuPin] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
 class Setting:
     """`seconds` and `price` are the units of the features."""
 
-    case: Case
+    case: TaskCase
     reward: Reward
     seconds: float
     price: float
@@ -57,17 +57,17 @@ class Episode:
     """The agent's side. `finished` is set by the turn that has no features."""
 
     def __init__(self, setting: Setting, seed: int) -> None:
-        self._seat = _SEATS.setdefault(os.getpid(), _SEATS.get(os.getpid()) or Seat())
+        self._pin = _PINS.setdefault(os.getpid(), _PINS.get(os.getpid()) or CpuPin())
         self.finished: Finished | None = None
         self._socket, theirs = socket.socketpair()
         self._child: Child[Finished] | None = Child(
-            lambda reply: _Desk(setting, seed, theirs, reply).simulate(), self._seat
+            lambda reply: _AgentChannel(setting, seed, theirs, reply).simulate(), self._pin
         )
         theirs.close()
         self._stream = self._socket.makefile("rb")
 
     def turn(self, action: int | None = None) -> Turn:
-        with self._seat:
+        with self._pin:
             if action is not None:
                 self._socket.send(_ACTION.pack(action))
             head = self._stream.read(_HEAD.size)
@@ -89,12 +89,12 @@ class Episode:
     def _collect(self) -> None:
         child, self._child = self._child, None
         assert child
-        if isinstance(answer := child.receive(), Failure):
+        if isinstance(answer := child.receive(), Crash):
             raise RunError(answer.message)
         self.finished = answer
 
 
-class _Desk(Reply[Finished]):
+class _AgentChannel(Reply[Finished]):
     """The simulation's side. It also takes the run's reply, which follows a last turn."""
 
     def __init__(
@@ -105,8 +105,8 @@ class _Desk(Reply[Finished]):
         self._decisions: dict[int, int] = {}
         self._count = 0
 
-    def __call__(self, answer: Finished | Failure) -> NoReturn:
-        if not isinstance(answer, Failure):
+    def __call__(self, answer: Finished | Crash) -> NoReturn:
+        if not isinstance(answer, Crash):
             self.earn(self.setting.reward.for_completion * answer.metrics["completion_rate"])
         self._tell([], -1)
         self._reply(answer)
@@ -116,7 +116,7 @@ class _Desk(Reply[Finished]):
         asking = [
             FoundPolicy(
                 own.label,
-                type("Asking", (_Asking,), {"desk": self, "scheduler": index}),
+                type("Asking", (_Asking,), {"channel": self, "scheduler": index}),
                 code=own.code,
             )
             for index, own in enumerate(case.policies)
@@ -146,18 +146,21 @@ class _Desk(Reply[Finished]):
 class _Asking(Policy):
     """Passes each decision to the agent. The scenario's policy looks on, if it is to teach."""
 
-    desk: _Desk
+    channel: _AgentChannel
     scheduler: int
 
     def __init__(self) -> None:
-        setting, case = self.desk.setting, self.desk.setting.case
+        setting, case = self.channel.setting, self.channel.setting.case
         self._features = FEATURES[case.features](setting.seconds, setting.price)
         self._width, self._workers = len(self._features.NAMES), len(case.deployment.workers)
         self._at_decision, self._teacher = setting.reward.at_decision, None
         if setting.taught:
-            found, post = case.policies[self.scheduler], case.deployment.schedulers[self.scheduler]
-            params = found.accepted(post.options.params)
-            self._teacher = instantiate(found.cls, params, self.desk.seed, self.scheduler)
+            found, scheduler = (
+                case.policies[self.scheduler],
+                case.deployment.schedulers[self.scheduler],
+            )
+            params = found.accepted(scheduler.options.params)
+            self._teacher = instantiate(found.cls, params, self.channel.seed, self.scheduler)
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
         advice = None
@@ -166,17 +169,17 @@ class _Asking(Policy):
         rows = self._features.rows(task, workers, self.now)
         if some_left_out := len(workers) < self._workers:
             rows = self._spread(rows, workers)
-        action = self.desk.ask(task, rows, advice.index if advice else -1)
+        action = self.channel.ask(task, rows, advice.index if advice else -1)
         if some_left_out:
             action = next((place for place, w in enumerate(workers) if w.index >= action), 0)
         worker = workers[action]
         if self._at_decision:
-            self.desk.earn(self._at_decision(task, worker, self.now, self._features))
+            self.channel.earn(self._at_decision(task, worker, self.now, self._features))
         return worker
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         self._features.completed += outcome.completed
-        self.desk.note(task, outcome.completed and self.now <= task.deadline)
+        self.channel.note(task, outcome.completed and self.now <= task.deadline)
         if self._teacher:
             self._pass_on("on_result", task, worker, outcome)
 

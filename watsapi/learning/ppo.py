@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import DummyVecEnv
 from torch import Tensor, nn
 
-from watsapi.learning.lesson import Lesson, Preset
+from watsapi.learning.context import Preset, TrainingContext
 from watsapi.learning.network import Scorer
 
 LONGEST_ROLLOUT = 4096
@@ -27,9 +27,9 @@ class Ppo(Preset):
     epochs: int
     own_outcomes: bool
 
-    def learn(self, lesson: Lesson) -> None:
-        envs = DummyVecEnv([partial(lambda env: env, env) for env in lesson.envs])
-        rollout = min(lesson.envs[0].setting.case.source.count, LONGEST_ROLLOUT)
+    def learn(self, context: TrainingContext) -> None:
+        envs = DummyVecEnv([partial(lambda env: env, env) for env in context.envs])
+        rollout = min(context.envs[0].setting.case.source.count, LONGEST_ROLLOUT)
         model = MaskablePPO(
             _Policy,
             envs,
@@ -39,12 +39,12 @@ class Ppo(Preset):
             n_epochs=self.epochs,
             gamma=1.0,
             gae_lambda=1.0,
-            policy_kwargs={"actor": lesson.network, "hidden": self.hidden, "ortho_init": False},
-            seed=lesson.seed,
+            policy_kwargs={"actor": context.network, "hidden": self.hidden, "ortho_init": False},
+            seed=context.seed,
             device="cpu",
         )
-        envs.seed(lesson.seeded_envs()[0][1])
-        model.learn(lesson.steps, _Bookkeeping(lesson, self.own_outcomes))
+        envs.seed(context.seeded_envs()[0][1])
+        model.learn(context.steps, _Bookkeeping(context, self.own_outcomes))
 
 
 class _Heads(nn.Module):
@@ -85,10 +85,10 @@ class _Policy(MaskableActorCriticPolicy):
 class _Bookkeeping(BaseCallback):
     """Reports each step, and with `own_outcomes` rewrites a rollout's returns before it is used."""
 
-    def __init__(self, lesson: Lesson, own_outcomes: bool) -> None:
+    def __init__(self, context: TrainingContext, own_outcomes: bool) -> None:
         super().__init__()
-        self._lesson, self._own_outcomes = lesson, own_outcomes
-        self._decided = [0] * len(lesson.envs)
+        self._lesson, self._own_outcomes = context, own_outcomes
+        self._decided = [0] * len(context.envs)
         self._credits: list[tuple[int, int, bool]] = []
 
     def _on_step(self) -> bool:

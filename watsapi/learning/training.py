@@ -1,4 +1,4 @@
-"""Train an agent: set up its lesson, show progress, and keep a checkpoint and a learning curve."""
+"""Train an agent: set up its context, show progress, and keep a checkpoint and a learning curve."""
 
 import time
 from collections.abc import Mapping
@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 import torch
 
-from watsapi.analysis.canvas import save
-from watsapi.analysis.learning_curve import curve_figure
+from watsapi.analysis.plots.canvas import save
+from watsapi.analysis.plots.learning_curve import curve_figure
 from watsapi.errors import InputError, suggestion
-from watsapi.experiment.recording import progress_bar
+from watsapi.experiment.running.recording import progress_bar
 from watsapi.files import replacing
 from watsapi.learning import dqn, ppo
+from watsapi.learning.context import Preset, TrainingContext
 from watsapi.learning.environment import Info, SchedulingEnv
-from watsapi.learning.lesson import Lesson, Preset
 from watsapi.learning.network import Scorer
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.trained.weights import Weights, read_weights
@@ -66,7 +66,9 @@ def run_training(
         }
         logbook = stack.enter_context(closing(_Logbook(out, network, about, steps, len(envs))))
         if steps:
-            settings.learn(Lesson(network, envs, steps, seed, origin is not None, logbook.note))
+            settings.learn(
+                TrainingContext(network, envs, steps, seed, origin is not None, logbook.note)
+            )
     return out
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from watsapi.core.scheduler import Scheduler
 from watsapi.core.task import Attempt
-from watsapi.deployments.roles import Post
+from watsapi.deployments.roles import SchedulerSpec
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.connection import Connection
 from watsapi.simulation.engine import Engine, sleep_for
@@ -18,7 +18,7 @@ class SchedulerActor:
     def __init__(
         self,
         engine: Engine,
-        post: Post,
+        post: SchedulerSpec,
         core: Scheduler,
         workers: Sequence[WorkerActor],
         population: Population,

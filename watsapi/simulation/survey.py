@@ -7,7 +7,7 @@ from watsapi.errors import InputError
 from watsapi.platforms.network import Route
 from watsapi.platforms.platform import Survey
 from watsapi.platforms.xml_file import XmlFile
-from watsapi.simulation.forks import Failure, Reply, answers_of
+from watsapi.simulation.processes.forks import Crash, Reply, answers_of
 
 
 def survey(platform: XmlFile, pairs: Sequence[tuple[str, str]]) -> Survey:
@@ -29,7 +29,7 @@ def survey(platform: XmlFile, pairs: Sequence[tuple[str, str]]) -> Survey:
 
     assert platform.own
     found, *answers = answers_of(look)
-    if isinstance(found, Failure):
+    if isinstance(found, Crash):
         why = found.message.replace(str(platform.path), platform.own.name)
         raise InputError(f"{platform.own.name}: {why}")
     assert isinstance(found, Survey)

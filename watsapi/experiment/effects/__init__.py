@@ -9,19 +9,19 @@ from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario
 
 if TYPE_CHECKING:
-    from watsapi.experiment.plan import AnyCase
+    from watsapi.experiment.planning.plan import AnyCase
 
 
 def check_effects(scenario: AnyScenario, cases: Sequence["AnyCase"]) -> list[str]:
     """Warn about the keys that act in no case. Return a note on those that act in one world."""
     if isinstance(scenario, FogScenario):
-        _warn(scenario, Rules(fog.Facts, fog.NO_EFFECT).that_hold(cases))
+        _warn(scenario, Rules(fog.FogFacts, fog.NO_EFFECT).that_hold(cases))
         for case in cases:
             fog.check_positions(case.scenario)
         return []
-    unused = Rules(tasks.Facts, tasks.NO_EFFECT).that_hold(cases)
+    unused = Rules(tasks.TaskFacts, tasks.NO_EFFECT).that_hold(cases)
     _warn(scenario, unused)
-    one_world = Rules(tasks.Facts, tasks.ONE_WORLD).that_hold(cases)
+    one_world = Rules(tasks.TaskFacts, tasks.ONE_WORLD).that_hold(cases)
     worlds = _by_reason({key: world for key, world in one_world.items() if key not in unused})
     clauses = [f"only {world} use {spell(keys)}" for world, keys in sorted(worlds.items())]
     return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from watsapi.experiment.effects.rules import Rule
 
 if TYPE_CHECKING:
-    from watsapi.experiment.plan import AnyCase
+    from watsapi.experiment.planning.plan import AnyCase
 
 
 class CaseFacts:

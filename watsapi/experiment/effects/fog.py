@@ -10,10 +10,10 @@ from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario, Users
 
 if TYPE_CHECKING:
-    from watsapi.experiment.fog_cases import FogCase
+    from watsapi.experiment.fog.cases import FogCase
 
 
-class Facts(CaseFacts):
+class FogFacts(CaseFacts):
     """What the rules ask about a case. `used` has the applications that some user runs."""
 
     def __init__(self, case: "FogCase") -> None:
@@ -47,7 +47,7 @@ def _is_local(application: Application, edge: Edge) -> bool:
 
 # In a condition, `f` has the facts of a case and `k` is the key.
 # fmt: off
-NO_EFFECT: list[Rule[Facts]] = [
+NO_EFFECT: list[Rule[FogFacts]] = [
     ("mobility.* cloudlets.positions", lambda f, k: not f.roaming,
      "no user roams"),
     ("mobility.* cloudlets.positions", lambda f, k: len(f.scenario.cloudlet_names) == 1,

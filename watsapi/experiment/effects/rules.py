@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from watsapi.experiment.effects.keys import Key, stated_keys
 
 if TYPE_CHECKING:
-    from watsapi.experiment.plan import AnyCase
+    from watsapi.experiment.planning.plan import AnyCase
 
 MOST_KEYS_NAMED = 20
 

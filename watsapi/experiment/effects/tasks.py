@@ -16,22 +16,22 @@ from watsapi.scenario.platform import NodeGroup
 from watsapi.workloads.traces import NEEDS
 
 if TYPE_CHECKING:
-    from watsapi.experiment.task_cases import Case
+    from watsapi.experiment.tasks.cases import TaskCase
 
 # The column of a trace that takes the place of each key of the workload.
 COLUMNS = {"flops": "flops", "input": "input_bytes", "output": "output_bytes"}
 COLUMNS |= {"deadline": "deadline_s", "kinds": "kind", **dict(zip(RESOURCES, NEEDS, strict=True))}
 
 
-class Facts(CaseFacts):
+class TaskFacts(CaseFacts):
     """What the rules ask about a case. Anything costly is worked out when first asked for."""
 
-    def __init__(self, case: "Case") -> None:
+    def __init__(self, case: "TaskCase") -> None:
         super().__init__(case)
         self.case, self.scenario, self.source = case, case.scenario, case.source
         self.workload, self.platform = case.scenario.workload, case.scenario.platform
         self.workers, self.schedulers = case.deployment.workers, case.deployment.schedulers
-        self.hosts = {post.node.name for post in self.schedulers}
+        self.hosts = {scheduler.node.name for scheduler in self.schedulers}
 
     @cached_property
     def working(self) -> dict[str | None, list[Node]]:
@@ -49,10 +49,10 @@ class Facts(CaseFacts):
     def routes(self) -> set[tuple[str, str]]:
         """The sites at both ends of each route from a scheduler to a worker on another node."""
         return {
-            (post.node.site, worker.site)
-            for post in self.schedulers
-            for worker in post.workers
-            if worker.name != post.node.name
+            (scheduler.node.site, worker.site)
+            for scheduler in self.schedulers
+            for worker in scheduler.workers
+            if worker.name != scheduler.node.name
         }
 
     @cached_property
@@ -97,7 +97,9 @@ class Facts(CaseFacts):
     def takes(self, key: Key) -> bool:
         """Whether the policy that a scheduler runs takes one of its parameters."""
         pairs = zip(self.schedulers, self.case.policies, strict=True)
-        own = (policy for post, policy in pairs if post.options is key.outer or key.is_swept)
+        own = (
+            policy for scheduler, policy in pairs if scheduler.options is key.outer or key.is_swept
+        )
         return any(key.name in policy.accepted(key.table) for policy in own)
 
 
@@ -109,7 +111,7 @@ def _returns(device: DeviceSpec) -> bool:
 
 # In a condition, `f` has the facts of a case and `k` is the key.
 # fmt: off
-NO_EFFECT: list[Rule[Facts]] = [
+NO_EFFECT: list[Rule[TaskFacts]] = [
     ("workload.arrival workload.rate", lambda f, k: f.workload.trace,
      "the trace gives the arrivals"),
     ("workload.rate", lambda f, k: f.workload.arrival == "batch",
@@ -199,7 +201,7 @@ NO_EFFECT: list[Rule[Facts]] = [
      "the node has already failed by then"),
 ]
 
-ONE_WORLD: list[Rule[Facts]] = [
+ONE_WORLD: list[Rule[TaskFacts]] = [
     ("noise.* platform.network_model deployment.template scheduler.overhead "
      "scheduler.wait_for_ack nodes.background", lambda f, k: True,
      "simulations"),

@@ -1,0 +1,1 @@
+"""How far a simulation is from real runs, and where."""

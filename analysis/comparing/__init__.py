@@ -1,0 +1,1 @@
+"""Cases side by side, and the differences between scenarios and between policies."""

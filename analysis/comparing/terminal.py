@@ -1,0 +1,80 @@
+"""What a terminal shows of a comparison: its summaries, and the cases while they are few."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+
+from watsapi.analysis.accuracy.errors import Accuracy, pooled
+from watsapi.analysis.accuracy.ranking import TIES
+from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.comparing.contrasts import LEGEND, Contrasts, summaries
+from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
+from watsapi.analysis.experiments import Experiment
+
+_MOST_ERRORS = 8
+_MOST_CASES = 30
+_BESIDE = {
+    "completion_rate": ["makespan_s", "gips", "energy_j"],
+    "success_rate": ["mean_response_s", "utilization", "cost"],
+}
+
+
+def screen(
+    cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
+) -> Screen:
+    """Lay out a comparison, with the error of the simulation first."""
+    judged = {side for accuracy in accuracies for side in (accuracy.simulated, accuracy.real)}
+    kinds = {
+        "Scenario against scenario": contrasts.scenarios,
+        "Policy against policy": contrasts.policies,
+    }
+    legend = ["± gives a 95 % interval."] if len(judged) < len(cases.experiments) else []
+    if any(accuracy.same_ranking is not None for accuracy in accuracies):
+        legend.append(TIES)
+    if any(kinds.values()):
+        legend.append(LEGEND)
+    legend.append("The report (--out) and --json have the details.")
+    return Screen(
+        [
+            *_errors(accuracies),
+            *_folders(cases, [e for e in cases.experiments if e not in judged]),
+            *(grid for title, pairs in kinds.items() for grid in summaries(title, pairs)),
+            Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(legend), "dim")),
+        ]
+    )
+
+
+def _errors(accuracies: Sequence[Accuracy]) -> Iterator[RenderableType]:
+    if len(accuracies) > 1:
+        overall = pooled(accuracies)
+        title = f"Error of the simulation overall, in {counted(len(overall.cases), 'case')}"
+        yield Group(literal(title, "bold"), *map(literal, overall.headline))
+    for accuracy in accuracies:
+        yield accuracy
+        yield accuracy.brief_grid(_MOST_ERRORS)
+
+
+def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
+    """Tabulate each folder's cases or, if they are many, the range of its metrics."""
+    grids = [cases.grid(experiment, _metrics(experiment)) for experiment in experiments]
+    if sum(len(grid.rows) for grid in grids) <= _MOST_CASES:
+        return grids
+    rows = []
+    for experiment in experiments:
+        own = cases.of(experiment)
+        for index, name in enumerate(name for name in _metrics(experiment) if name in own):
+            label = "" if index else f"{experiment.label}, {counted(len(own), 'case')}"
+            figures = own[name].agg(["min", "median", "max"])
+            rows.append([label, heading(name), *map(number, figures)])
+    return [Grid("Range over the cases", ["Results", "Metric", "Least", "Median", "Most"], rows, 2)]
+
+
+def _metrics(experiment: Experiment) -> list[str]:
+    if experiment.is_fog:
+        return [*experiment.judged_by, "network_bytes"]
+    if experiment.judged_by:
+        return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
+    stream = experiment.runs["offered_load"].notna().any()
+    metrics = ["mean_response_s", "p95_response_s"] if stream else ["makespan_s", "speedup"]
+    rates = experiment.finished.filter(["completion_rate", "success_rate"])
+    return metrics + [str(name) for name in rates if (rates[name] < 1).any()][-1:]

@@ -1,0 +1,1 @@
+"""The overhead model, and its fit to makespans."""

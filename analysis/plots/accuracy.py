@@ -1,0 +1,76 @@
+"""Plots of a simulation's errors: per case, and per phase of a task."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from watsapi.analysis.accuracy.errors import Accuracy
+from watsapi.analysis.accuracy.phases import PHASES
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+
+MOST_CASES = 24
+
+_PHASE_COLOURS = ("#c4c4c4", "#b34700", "#f2c14e", "#6fa8d6", "#2e6b4f")
+
+
+@house_style()
+def error_figure(accuracy: Accuracy) -> Figure:
+    """Draw the errors in makespan and in the 95th percentile, for the cases furthest off."""
+    shown = accuracy.worst(MOST_CASES)
+    figure, axes = _case_axes(accuracy.names[shown])
+    entries: list[tuple[Artist, str]] = []
+    for short, label, colour, marker, shift in (
+        ("makespan", "makespan", "#0072b2", "o", -0.15),
+        ("p95", "95th percentile of response", "#d55e00", "s", 0.15),
+    ):
+        drawn = axes.errorbar(
+            100 * accuracy.cases.loc[shown, f"{short}_error"],
+            np.arange(len(shown)) + shift,
+            xerr=100 * accuracy.cases.loc[shown, f"ci95_{short}_error"].fillna(0),
+            color=colour,
+            marker=marker,
+            markersize=4.5,
+            linestyle="none",
+            linewidth=0.8,
+        )
+        entries.append((drawn.lines[0], label))
+    axes.set_xlabel(f"Simulated less {accuracy.real.source} (% of {accuracy.real.source})")
+    add_legend(axes, entries)
+    return figure
+
+
+@house_style()
+def phase_figure(accuracy: Accuracy) -> Figure:
+    """Stack each phase's difference to the left or right of 0, and mark their sum."""
+    differences = 1000 * accuracy.phases.differences
+    largest = differences.abs().sum(axis="columns").nlargest(MOST_CASES).index
+    differences = differences.loc[sorted(largest)]
+    figure, axes = _case_axes(accuracy.names[differences.index])
+    axes.use_sticky_edges = False
+    places = np.arange(len(differences))
+    left, right = np.zeros(len(places)), np.zeros(len(places))
+    entries: list[tuple[Artist, str]] = []
+    for name, colour in zip(PHASES, _PHASE_COLOURS, strict=True):
+        gaps = differences[name].to_numpy()
+        bars = axes.barh(places, gaps, 0.65, np.where(gaps < 0, left, right), color=colour)
+        left, right = left + gaps.clip(max=0), right + gaps.clip(min=0)
+        entries.append((bars[0], name))
+    (sums,) = axes.plot(left + right, places, "D", color="black", markersize=4)
+    axes.set_xlabel(f"Simulated less {accuracy.real.source} (ms per task)")
+    add_legend(axes, [*entries, (sums, "their sum: response time")])
+    return figure
+
+
+def _case_axes(names: "pd.Series[str]") -> tuple[Figure, Axes]:
+    """Return a figure with a row for each case, and a line at no error."""
+    labels = [wrapped(name, 48) for name in names]
+    lines = 1 + max(label.count("\n") for label in labels)
+    figure = Figure(figsize=(WIDTH_INCHES, 0.8 + (0.12 + 0.14 * lines) * len(labels)))
+    axes = figure.subplots()
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.grid(axis="x")
+    return figure, axes

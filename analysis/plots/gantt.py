@@ -1,0 +1,123 @@
+"""A Gantt chart of one run: where each task spent its time, worker by worker."""
+
+import heapq
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from watsapi.analysis.accuracy.phases import TIMES
+from watsapi.analysis.display import counted, natural_order
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+
+MOST_WORKERS = 16
+MOST_LANES = 40
+MOST_ATTEMPTS = 500
+
+# How each of the phases looks. Heights are in lanes.
+_PHASES = (
+    ("waiting at the scheduler", "#e4e4e4", "none"),
+    ("transfer", "#b34700", "#b34700"),
+    ("queued on the worker", "#f2c14e", "none"),
+    ("compute", "#6fa8d6", "#17405f"),
+    ("return", "#111111", "#111111"),
+)
+_STRIP = 0.3
+_GAP = 0.5
+
+
+def lanes(attempts: pd.DataFrame) -> "pd.Series[int]":
+    """Give each of a worker's attempts the lowest lane that is free when it starts."""
+    assigned = pd.Series(0, index=attempts.index)
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    ran = attempts.dropna(subset=["start_s", "finish_s"]).sort_values(["start_s", "finish_s"])
+    chosen = []
+    for start, finish in zip(ran["start_s"], ran["finish_s"], strict=True):
+        while busy and busy[0][0] <= start + 1e-9:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        chosen.append(heapq.heappop(free) if free else len(busy))
+        heapq.heappush(busy, (finish, chosen[-1]))
+    assigned.loc[ran.index] = np.array(chosen, dtype=int)
+    return assigned
+
+
+@house_style()
+def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
+    """Draw a run's attempts, of which some have a worker. Say what had to be left out."""
+    placed = attempts.dropna(subset=["worker"])
+    shown = _excerpt(placed)
+    depths = shown.groupby("worker", sort=False)["lane"].max() + 1
+    heights = depths + 4 * _STRIP + _GAP
+    tops = heights.cumsum() - heights
+    top, depth = (shown["worker"].map(column).to_numpy(float) for column in (tops, depths))
+
+    figure = Figure(figsize=(WIDTH_INCHES, max(2.2, 1 + 0.14 * heights.sum())))
+    axes = figure.subplots()
+    lane_top = top + 3 * _STRIP + shown["lane"].to_numpy()
+    rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]
+    entries: list[tuple[Artist, str]] = []
+    for index, (name, fill, edge) in enumerate(_PHASES):
+        spans = shown[TIMES[index : index + 2]].to_numpy(float, copy=True)
+        if "end_s" in shown:  # A lost attempt's last phase lasts until it is lost.
+            spans[:, 1] = np.fmin(spans[:, 1], shown["end_s"])
+        outline = _bars(spans, rows[index], 1 if name == "compute" else _STRIP)
+        patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
+        entries.append((axes.add_artist(patch), name))
+    last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
+    if (lost := (shown["status"] != "completed").to_numpy()).any():
+        (marks,) = axes.plot(last[lost], lane_top[lost] + 0.5, "kx", clip_on=False)
+        entries.append((marks, "not completed"))
+    axes.set_xlim(0, 1.01 * last.max() or 1)
+    _label(axes, title, tops + 3 * _STRIP + depths / 2, heights.sum())
+    add_legend(axes, entries)
+    return figure, _omissions(attempts, placed, shown)
+
+
+def _excerpt(placed: pd.DataFrame) -> pd.DataFrame:
+    """Return the earliest attempts on the first workers, in the workers' order, with lanes."""
+    names = sorted(placed["worker"].unique(), key=natural_order)[:MOST_WORKERS]
+    rows = placed[placed["worker"].isin(names)]
+    rows = rows.loc[rows["start_s"].fillna(rows["dispatch_s"]).sort_values(kind="stable").index]
+    rows = rows.head(MOST_ATTEMPTS)
+    kept: list[pd.DataFrame] = []
+    room = MOST_LANES
+    for name in names:
+        own = rows[rows["worker"] == name]
+        if room > 0 and not own.empty:
+            own = own.assign(lane=lanes(own))
+            kept.append(own[own["lane"] < room])
+            room -= own["lane"].max() + 1
+    return pd.concat(kept)
+
+
+def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:
+    """Return one path for all the bars, which makes a far smaller file than a path for each."""
+    happened = spans[:, 1] > spans[:, 0]
+    x = spans[happened][:, [0, 1, 1, 0]]
+    y = tops[happened, None] + height * np.array([0, 0, 1, 1])
+    return Path.make_compound_path_from_polys(np.stack([x, y], axis=-1))
+
+
+def _label(axes: Axes, title: str, middles: "pd.Series[float]", height: float) -> None:
+    axes.set_title(wrapped(title, 80), loc="left")
+    axes.set_yticks(middles, [wrapped(str(name), 28) for name in middles.index])
+    axes.set(xlabel="Time since the run began (s)", ylabel="Worker", ylim=(height, -_GAP))
+    axes.grid(axis="x")
+
+
+def _omissions(attempts: pd.DataFrame, placed: pd.DataFrame, shown: pd.DataFrame) -> str:
+    sentences = []
+    if len(shown) < len(placed):
+        sentences.append(
+            f"Only a part is shown: {len(shown):,} of {counted(len(placed), 'attempt')}, the "
+            f"earliest on {shown['worker'].nunique()} of "
+            f"{counted(placed['worker'].nunique(), 'worker')}."
+        )
+    if unplaced := len(attempts) - len(placed):
+        sentences.append(f"Not drawn: {counted(unplaced, 'task')} that never had a worker.")
+    return " ".join(sentences)

@@ -1,0 +1,151 @@
+"""Line plots of a metric, with 95 % intervals, that stay readable in grey."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator, StrMethodFormatter
+
+from watsapi.analysis.comparing.cases import ORIGIN, Cases
+from watsapi.analysis.display import describe, heading, setting
+from watsapi.analysis.experiments import split, varying
+from watsapi.analysis.intervals import margin
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.report.page import Plot
+from watsapi.errors import InputError, suggestion
+
+MOST_LINES = 24
+
+_GUIDE_DASHES = ((0, (7, 2)), (0, (1, 2)))
+_WIDE_RANGE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """A line from theory, drawn in black without markers."""
+
+    label: str
+    x: "pd.Series[float]"
+    y: "pd.Series[float]"
+
+
+def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
+    """Plot each metric that the cases have, once for each scenario."""
+    for metric, caption in captions.items():
+        for rows, x, keys in cases.panels(metric):
+            yield Plot(line_figure(rows, x, metric, keys), caption)
+
+
+def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
+    """Plot a metric against any column, with a line for each value of `by` and other settings."""
+    columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all")]
+    for role, name, known in (("x", x, columns), ("by", by, columns)):
+        if name not in known:
+            raise InputError(f"{role}: {_lack(cases, name)} {suggestion(name, known)}")
+    metrics = [*cases.metrics, "speedup"]
+    if y not in metrics or y not in cases.table or cases.table[y].isna().all():
+        others = [name for name in metrics if name != y]
+        raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
+
+    keys = list(dict.fromkeys([by, *cases.keys, *([] if x in cases.metrics else [x])]))
+    if {x, by} <= set(cases.table):
+        points = cases.table
+    elif y in cases.metrics:
+        grouped = cases.runs.groupby(keys, dropna=False, sort=False)
+        values = grouped[[name for name in dict.fromkeys([x, y]) if name not in keys]]
+        points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
+        points = points.reset_index()
+    else:
+        raise InputError(f"y: {y} belongs to a whole case. Choose settings for x and by.")
+    points = points.dropna(subset=[x, y])
+    if points.empty:
+        raise InputError(f"No run has both {x} and {y}. Choose other columns.")
+    along = _along(points, keys, x, by)
+    return line_figure(points, x, y, [key for key in keys if key not in along])
+
+
+def _lack(cases: Cases, name: str) -> str:
+    return (
+        f"{name} is empty in every run." if name in cases.runs else f"there is no column {name!r}."
+    )
+
+
+def _along(points: pd.DataFrame, keys: list[str], x: str, by: str) -> list[str]:
+    """Return the key that changes along a line, if any: x, or the setting behind it."""
+    if x in keys:
+        return [x]
+    # An outcome such as the offered load follows a setting: take the one that moves it most.
+    spread = {
+        key: points.groupby(key, dropna=False)[x].mean().std()
+        for key in varying(points, keys)
+        if key not in (by, *ORIGIN)
+    }
+    return [max(spread, key=lambda key: spread[key])] if spread else []
+
+
+@house_style()
+def line_figure(
+    points: pd.DataFrame, x: str, y: str, keys: Sequence[str], guides: Sequence[Guide] = ()
+) -> Figure:
+    """Draw a line for each combination of the keys, and name in the title those that are fixed."""
+    figure = Figure(figsize=(WIDTH_INCHES, 3.8))
+    axes = figure.subplots()
+    changing = varying(points, keys)
+    lines = list(split(points, changing))
+    numeric = points[x].dtype.kind in "iuf"
+    categories = [] if numeric else list(points[x].map(setting).unique())
+    entries: list[tuple[Artist, str]] = []
+    for index, (settings, rows) in enumerate(lines[:MOST_LINES]):
+        if numeric:
+            rows = rows.sort_values(x)
+            places = rows[x]
+        else:
+            shift = 0.5 * ((index + 0.5) / min(len(lines), MOST_LINES) - 0.5)
+            places = rows[x].map(setting).map(categories.index) + shift
+        drawn = axes.errorbar(
+            places,
+            rows[y],
+            yerr=rows[f"ci95_{y}"].fillna(0) if f"ci95_{y}" in rows else None,
+            markevery=max(1, len(rows) // 25),
+            **(line_style(index) if numeric else line_style(index, linestyle="none")),
+        )
+        entries.append((drawn.lines[0], describe(settings)))
+    if guides and not changing:
+        entries = [(entries[0][0], str(points["source"].iloc[0]))]
+    for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
+        (line,) = axes.plot(guide.x, guide.y, color="black", linestyle=dashes, lw=1, zorder=1.9)
+        entries.append((line, guide.label))
+
+    title = describe({key: points[key].iloc[0] for key in keys if key not in changing})
+    if len(lines) > MOST_LINES:
+        title += f" (the first {MOST_LINES} of {len(lines)} lines)"
+    axes.set_title(wrapped(title, 70), loc="left")
+    axes.set(xlabel=wrapped(heading(x), 70), ylabel=wrapped(heading(y), 45))
+    _scale(axes, points[x], points[y], categories)
+    if changing or guides:
+        add_legend(axes, entries)
+    return figure
+
+
+def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list[str]) -> None:
+    axes.grid(axis="y" if names else "both")
+    if names:
+        axes.set_xticks(range(len(names)), [wrapped(name, 18) for name in names])
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.tick_params(axis="x", labelrotation=90 if len(names) > 5 else 0)
+    elif x.max() > _WIDE_RANGE * x.min() > 0:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.xaxis.set_minor_locator(NullLocator())
+    elif not np.mod(x, 1).any():
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if str(y.name).endswith("_delay_s") and y.max() > _WIDE_RANGE / 5 * y.min() > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    elif y.min() >= 0:
+        axes.set_ylim(0, 1.06 * axes.dataLim.y1 or 1)

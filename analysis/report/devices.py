@@ -1,0 +1,54 @@
+"""What a report says of runs on devices that come and go."""
+
+from collections.abc import Iterator, Sequence
+
+from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.display import describe
+from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.plots.devices import (
+    MOST_LINES,
+    MOST_ROWS,
+    charge_figure,
+    connection_figure,
+    track_figure,
+)
+from watsapi.analysis.plots.lines import metric_plots
+from watsapi.analysis.report.page import Block, Plot
+from watsapi.results.layout import DEVICES, TRACKS
+
+DEFAULT_RANGE_M = 30.0
+
+_CAUSES = ["lost_to_departure", "lost_to_battery"]
+
+
+def completion(cases: Cases) -> Iterator[Block]:
+    if not set(_CAUSES) <= set(cases.metrics):
+        return
+    yield from metric_plots(cases, {"completion_rate": "The share of results that came back."})
+    for experiment in cases.experiments:
+        yield cases.grid(experiment, ["completion_rate", *_CAUSES, "giga_ops", "gips", "energy_j"])
+
+
+def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    """Show the first run of each folder."""
+    for experiment in experiments:
+        run = experiment.finished.head(1)
+        events = experiment.results.table(DEVICES, run["run_id"].tolist())
+        if events.empty:
+            continue
+        case = describe(run.iloc[0][experiment.settings].to_dict())
+        title = f"{experiment.label}: {case}, run {run['run_id'].iloc[0]}"
+        origin = "" if experiment.source == "simulated" else " Replayed from the scenario's model."
+        if not (charged := events.dropna(subset="charge")).empty:
+            yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")
+        part = _first(MOST_ROWS, events["worker"].nunique())
+        yield Plot(connection_figure(events, title), f"When devices were connected.{part}{origin}")
+        if not (tracks := experiment.results.table(TRACKS, run["run_id"].tolist())).empty:
+            radius = experiment.configured("radio.range") or DEFAULT_RANGE_M
+            figure = track_figure(tracks, run.iloc[0].get("radio.range", radius), title)
+            part = _first(MOST_LINES, tracks["worker"].nunique())
+            yield Plot(figure, f"Where devices went, each from its marker.{part}{origin}")
+
+
+def _first(shown: int, count: int) -> str:
+    return f" Only the first {shown} of {count} are drawn." if count > shown else ""

@@ -1,0 +1,56 @@
+"""Write a report's figures and tables as files for a paper."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from watsapi.analysis.display import Grid
+from watsapi.analysis.plots.canvas import save
+from watsapi.analysis.report.page import Folded, Plot, ReportSection
+from watsapi.files import replacing
+from watsapi.results.layout import escape_cell
+
+# pandas escapes LaTeX's special characters, but not those that its default fonts lack.
+_LATEX = str.maketrans(
+    {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
+)
+_FIGURE = re.compile(r"[+-][\d.e+-]+( ± [\d.e+-]+| %)?")
+
+
+def export(folder: Path, sections: Sequence[ReportSection], cases: pd.DataFrame) -> Path:
+    """Name each file by its section and its place there. `cases` is written unrounded."""
+    _write_csv(cases, folder / "cases.csv")
+    for section in sections:
+        stem = re.sub(r"\W+", "-", section.title.lower())
+        plots = (block for block in section.blocks if isinstance(block, Plot))
+        for number, plot in enumerate(plots, 1):
+            for suffix in ".svg", ".pdf":
+                save(plot.figure, folder / f"{stem}-figure-{number}{suffix}")
+        for number, grid in enumerate(_grids(section), 1):
+            table = pd.DataFrame(grid.rows, columns=grid.header)
+            _write_csv(table, folder / f"{stem}-table-{number}.csv")
+            with replacing(folder / f"{stem}-table-{number}.tex") as draft:
+                draft.write_text(_latex(grid, table), encoding="utf-8")
+    return folder
+
+
+def _grids(section: ReportSection) -> Iterator[Grid]:
+    for block in section.blocks:
+        if isinstance(block, Grid | Folded):
+            yield block.grid if isinstance(block, Folded) else block
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    def safe(cell: object) -> object:
+        return escape_cell(cell) if isinstance(cell, str) and not _FIGURE.fullmatch(cell) else cell
+
+    with replacing(path) as draft:
+        table.map(safe).rename(columns=escape_cell).to_csv(draft, index=False)
+
+
+def _latex(grid: Grid, table: pd.DataFrame) -> str:
+    alignment = "l" * grid.labels + "r" * (len(grid.header) - grid.labels)
+    body = table.to_latex(index=False, escape=True, column_format=alignment).translate(_LATEX)
+    return f"% {' '.join(grid.title.split())}\n% Needs \\usepackage{{booktabs}}.\n{body}"

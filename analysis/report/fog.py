@@ -1,0 +1,98 @@
+"""What a report says of fog runs."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.display import describe
+from watsapi.analysis.experiments import Experiment, split, varying
+from watsapi.analysis.plots.fog import delay_figure, placement_figure, topology_figure
+from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
+from watsapi.analysis.report.page import Block, Plot
+from watsapi.results.layout import LINKS, LOOPS, PLACEMENT
+
+MOST_PLACEMENT_PLOTS = 10
+
+
+def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
+    return {
+        "Topology": _topology(cases.experiments),
+        "Loop delay": _delays(cases),
+        "Delay over time": _live(cases.experiments),
+        "Network use and energy": metric_plots(cases, _USE),
+        "Placement": _placements(cases.experiments),
+    }
+
+
+_USE = {
+    "network_bytes": "The bytes that modules sent, counted on each link that they cross.",
+    "energy_j": "The energy of all nodes and devices, from idle to busy power.",
+}
+
+
+def _delays(cases: Cases) -> Iterator[Block]:
+    captions = {}
+    for name in cases.metrics:
+        if name.endswith("_unfinished_loops"):
+            delay = name.removesuffix("unfinished_loops") + "delay_s"
+            captions[delay] = "The mean of the loops that finished, for the observed cloudlets."
+            captions[name] = (
+                "Loops under way at the end. A backlog shows here, and not in the mean."
+            )
+    return metric_plots(cases, captions)
+
+
+def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    for experiment in experiments:
+        run = experiment.finished.head(1)
+        if not (links := experiment.results.table(LINKS, run["run_id"].tolist())).empty:
+            title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
+            caption = "Each link's one-way latency, and the bytes it carried both ways in this run."
+            yield Plot(topology_figure(links, title), caption)
+
+
+def _live(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    for experiment in experiments:
+        runs = _first_runs(experiment)
+        if not runs.get("hand_overs", pd.Series()).any():
+            continue
+        runs = runs[runs["hand_overs"] > 0].head(MOST_LINES)
+        changing = varying(runs, experiment.settings) or ["policy"]
+        names = dict(
+            zip(runs["run_id"], map(describe, runs[changing].to_dict("records")), strict=True)
+        )
+        passes = experiment.results.table(LOOPS, list(names))
+        for loop, rows in split(passes, ["application", "loop"]):
+            title = f"{experiment.label}: {loop['application']}, {loop['loop']}"
+            caption = "The mean delay of the loops that ended in each slice of time."
+            yield Plot(delay_figure(rows.assign(case=rows["run_id"].map(names)), title), caption)
+
+
+def _placements(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    """Count, at the start of each run, the modules that policies place for the observed users."""
+    for experiment in experiments:
+        runs = _first_runs(experiment)
+        rows = experiment.results.table(PLACEMENT, runs["run_id"].tolist())
+        rows = rows[(rows["time_s"] == 0) & (rows["node"] != rows["user"])]
+        if observed := experiment.configured("observe"):
+            rows = rows[rows["cloudlet"].isin(observed)]
+        if runs["moved"].nunique() < 2 or rows.empty:
+            continue
+        places = {
+            "own cloudlet": rows["node"] == rows["cloudlet"],
+            "cloud": rows["node"] == experiment.configured("cloud.name"),
+        }
+        rows = rows.assign(**places, elsewhere=~(places["own cloudlet"] | places["cloud"]))
+        rows = rows.merge(runs, on="run_id", suffixes=("", "_of_run"))
+        groups = list(split(rows, experiment.settings[:-1]))
+        for settings, own in groups[:MOST_PLACEMENT_PLOTS]:
+            counts = own.groupby(["module", "moved"], sort=False)[[*places, "elsewhere"]].sum()
+            figure = placement_figure(counts, f"{experiment.label}: {describe(settings)}")
+            yield Plot(figure, "Where the observed users' modules run, other than on devices.")
+        if len(groups) > MOST_PLACEMENT_PLOTS:
+            yield f"Only the first {MOST_PLACEMENT_PLOTS} of {len(groups)} cases are drawn."
+
+
+def _first_runs(experiment: Experiment) -> pd.DataFrame:
+    return experiment.finished[experiment.finished["repetition"] == 0]

@@ -1,0 +1,113 @@
+"""Give nodes what a case needs: its kernel, its policies and its inputs."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from watsapi.errors import InputError, RunError
+from watsapi.experiment.planning.policies import FoundPolicy
+from watsapi.experiment.running.trials import try_plan
+from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
+from watsapi.inputs import bundle
+from watsapi.platforms.nodes import Node
+from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.remote import RemoteAgent
+
+OLDEST_SCHEDULER_PYTHON = (3, 8)
+LEAST_SETUP_TIMEOUT_S = 600.0
+
+
+def pack(plan: TaskPlan) -> None:
+    """Read a plan's inputs, refuse policies that cannot be pushed, and see what code reads."""
+    for case in plan.cases:
+        if case.deployment.devices and len(case.deployment.schedulers) > 1:
+            raise case.scenario.error(
+                "schedulers", "only one can replay devices on real nodes. Keep one, or simulate."
+            )
+        case.source.payloads.load()
+        for policy in case.policies:
+            policy_on_node(policy)
+    try_plan(plan)
+
+
+def provision(fleet: Fleet, case: TaskCase) -> None:
+    """Bring every node of a case up to date. Nothing that a node already has is sent again."""
+    fleet.dismiss_lost()
+    each(partial(provision_node, fleet, case), case.node_names)
+
+
+def provision_node(fleet: Fleet, case: TaskCase, name: str) -> None:
+    """Give a node what its parts in a case need, if it has any."""
+    for scheduler, policy in zip(case.deployment.schedulers, case.policies, strict=True):
+        if scheduler.node.name == name:
+            _provision_scheduler(fleet, case, name, policy)
+    for node in case.deployment.workers:
+        if node.name == name:
+            provision_worker(fleet, case, node)
+
+
+def check_it_can_schedule(agent: RemoteAgent) -> None:
+    if agent.python_version < OLDEST_SCHEDULER_PYTHON:
+        raise RunError(
+            f"{agent.login.label}: has Python {agent.facts['python']}, and a scheduler needs 3.8 "
+            "or newer. Set `python` in the inventory, or give another node that role."
+        )
+
+
+def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
+    (kernel, files), paced, pace = case.source.work.on_node(), fleet.testbed.paced, {}
+    if paced and case.source.knows_flops:
+        pace = {"speed": node.speed}
+    elif paced:
+        pace = {"stretch": max(other.speed for other in case.nodes if other.group) / node.speed}
+    if paced and kernel.get("name") == "spin":
+        kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
+    fleet.push(node.name, files)
+    if fleet.lacks(node.name, "kernel", (kernel, files, node.cores, pace)):
+        timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)
+        fleet.agent(node.name).ask(
+            "start_kernel", kernel=kernel, cores=node.cores, pace=pace, timeout=timeout
+        )
+
+
+def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
+    """Return how a node finds a policy, and the files to push for that. Weights have no name."""
+    folder = f"policy-{id(policy):x}"
+    if policy.file and policy.weights:
+        return {"file": f"{folder}/weights", "policy": None}, {f"{folder}/weights": policy.file}
+    if not (code := policy.code):
+        return {"file": None, "policy": policy.label}, {}
+    name = policy.label.rpartition(":")[2]
+    if code.gaps:
+        raise InputError(
+            f"policy: {name} cannot be pushed to a node, as {code.gaps[0]} cannot be written "
+            f"out. Move it to a file of its own, and pass 'file.py:{name}'."
+        )
+    packed = bundle.pack({name: code.file}, {name: code.reads})
+    entry = packed.index[name]
+    file = f"{folder}/{entry['copy']}"
+
+    def beside(path: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(file), path))
+
+    reads = entry.get("reads", {}).items()
+    address = {
+        "file": file,
+        "policy": name,
+        "roots": [beside(root) for root in entry.get("roots", [])],
+        "copies": {given: beside(path) for path, read in reads for given in read["opened_as"]},
+    }
+    return address, {f"{folder}/{copy}": path for copy, path in packed.copies.items()}
+
+
+def _provision_scheduler(fleet: Fleet, case: TaskCase, name: str, policy: FoundPolicy) -> None:
+    agent, payloads = fleet.agent(name), case.source.payloads
+    check_it_can_schedule(agent)
+    address, files = policy_on_node(policy)
+    fleet.push(name, case.source.work.on_node()[1] | files)
+    if fleet.lacks(name, ("policy", policy.label), address):
+        agent.ask("load_policy", address=address)
+    if fleet.lacks(name, "inputs", payloads):
+        sizes = [(payloads.suffix(index), len(item)) for index, item in enumerate(payloads.items)]
+        agent.ask("take_inputs", b"".join(payloads.items), files=sizes)

@@ -1,0 +1,1 @@
+"""What is particular to fog scenarios: cases, a run, and its metrics."""

@@ -1,0 +1,1 @@
+"""Expand a scenario's sweep into cases and runs, with their policies."""

@@ -1,0 +1,1 @@
+"""Execute the runs that a results folder lacks, here or on a cluster."""

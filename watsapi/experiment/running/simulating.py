@@ -1,0 +1,58 @@
+"""Make an experiment's runs on SimGrid."""
+
+from contextlib import closing
+from functools import partial
+from typing import Unpack
+
+from watsapi.errors import InputError, needs_extra
+from watsapi.experiment.planning.options import RunOptions, planned
+from watsapi.experiment.running.batches import check_it_can_be_simulated, simulate_runs
+from watsapi.experiment.running.recording import Out, record
+from watsapi.results.reading import Results
+from watsapi.scenario.loading import ScenarioLike
+from watsapi.scenario.units import TIME
+from watsapi.simulation.engine import VERSION
+from watsapi.simulation.processes.pinning import usable_cpus
+
+MAX_JOBS = 1024
+MAX_TIMEOUT_S = 1e8
+
+
+def simulate(
+    scenario: ScenarioLike,
+    *,
+    out: Out = None,
+    jobs: int | None = None,
+    dask: str | None = None,
+    timeout: float | str | None = None,
+    overwrite: bool = False,
+    **options: Unpack[RunOptions],
+) -> Results:
+    """Simulate a scenario's sweep, `jobs` runs at a time (by default, one per core).
+
+    Results go to the folder `out`, where the same call resumes, or else to a temporary one that
+    lasts as long as the returned object. Another experiment's results are only replaced with
+    `overwrite`. With `dask`, the address of a scheduler, its workers make the runs. A run fails
+    after `timeout`, or without one when it is stuck. If a run fails, the others are still made,
+    and then `RunError` is raised.
+    """
+    processes = processes_for(jobs)
+    seconds = None if timeout is None else TIME.argument("timeout", timeout, 1e-3, MAX_TIMEOUT_S)
+    with planned(scenario, options) as plan:
+        check_it_can_be_simulated(plan)
+        keep = partial(record, plan, source="simulated", out=out, overwrite=overwrite)
+        if not dask:
+            return keep(
+                partial(simulate_runs, processes=processes, timeout=seconds), simgrid=VERSION
+            )
+        with needs_extra("cluster"):
+            from watsapi.experiment.running.cluster import Cluster
+
+        with closing(Cluster(dask, plan, seconds)) as cluster:
+            return keep(cluster.make, simgrid=cluster.simgrid)
+
+
+def processes_for(jobs: int | None) -> int:
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"jobs: should be from 1 to {MAX_JOBS}, not {jobs}.")
+    return jobs or usable_cpus()

@@ -1,0 +1,1 @@
+"""What is particular to task scenarios: cases, a run, and its metrics."""

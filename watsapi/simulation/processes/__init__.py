@@ -1,0 +1,1 @@
+"""The forked processes that simulations run in."""
