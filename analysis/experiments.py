@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError
+from watsapi.kinds import KINDS, Kind
 from watsapi.results.layout import RUNS
 from watsapi.results.reading import Results
 
@@ -30,7 +31,7 @@ class Experiment:
     scenario: str
     source: str
     swept: list[str]
-    is_fog: bool
+    kind: Kind
     tag: str = ""
 
     @property
@@ -41,7 +42,7 @@ class Experiment:
     @property
     def settings(self) -> list[str]:
         """The columns whose values make a case. The last is its size."""
-        return ["policy", "dispatch", *self.swept, "moved" if self.is_fog else "workers"]
+        return ["policy", "dispatch", *self.swept, self.kind.size]
 
     @property
     def judged_by(self) -> list[str]:
@@ -67,10 +68,11 @@ def open_experiment(given: ResultsLike) -> Experiment:
     runs, path = results.runs.copy(), results.folder / RUNS
     remedy = "Restore the file, or run the experiment again."
     swept = [key for key in results.manifest.get("swept", []) if key not in _ALWAYS_COLUMNS]
-    is_fog = "moved" in runs and "workers" not in runs
-    counts = (*_COUNTS, "moved" if is_fog else "workers")
+    stated = results.manifest.get("scenario", {}).get("kind")
+    kind = KINDS.get(stated, KINDS["tasks"])
+    counts = (*_COUNTS, kind.size)
     optional = ["dispatch", *_OPTIONAL]
-    if is_fog or (runs.get("status", pd.Series()) == "failed").all():
+    if kind.size != "workers" or (runs.get("status", pd.Series()) == "failed").all():
         optional += _OUTCOMES
     runs = runs.assign(**{name: np.nan for name in optional if name not in runs})
     if missing := [name for name in (*_TEXTS, *counts, *_OUTCOMES, *swept) if name not in runs]:
@@ -85,7 +87,7 @@ def open_experiment(given: ResultsLike) -> Experiment:
             raise InputError(f"{path}, line {line}: {name} is not a number. {remedy}")
         runs[name] = values
     first = runs.iloc[0]
-    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, is_fog)
+    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, kind)
 
 
 def open_experiments(given: Sequence[ResultsLike]) -> list[Experiment]:

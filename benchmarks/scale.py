@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
+
+import tomli_w
 
 import watsapi
 
@@ -66,6 +69,34 @@ def largest():
     workers([10_000])
 
 
+def sites():
+    names = [f"s{number}" for number in range(200)]
+    for shape, pairs in ("star", [(names[0], n) for n in names[1:]]), ("chain", pairwise(names)):
+        figures = {"latency": "1ms", "bandwidth": "1Gbps"}
+        scenario = {
+            "sites": [{"name": name, **figures} for name in names],
+            "links": [{"between": list(pair), **figures} for pair in pairs],
+            "nodes": [{"name": f"at-{name}", "site": name, "speed": "1Gf"} for name in names],
+            "scheduler": {"site": names[0]},
+            "workload": {"count": 200, "flops": "1Gf", "input": "1kB"},
+        }
+        with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
+            print(tomli_w.dumps(scenario), file=file, flush=True)
+            seconds, memory = simulate(file.name)
+        print(f"200 sites in a {shape}: {seconds:.1f} s, {memory:.0f} MB")
+
+
+def dry_run():
+    def values(key, count):
+        return f"--set=sweep.{key}={[10_000 * (1 + n) for n in range(count)]}"
+
+    for keys in {"workload.flops": 100, "nodes.speed": 100}, {"sites.bandwidth": 10_000}:
+        seconds, _ = simulate(
+            BAG, "--dry-run", *(values(*pair) for pair in keys.items()), workload_count=100
+        )
+        print(f"--dry-run of 10,000 cases of {' by '.join(keys)}: {seconds:.1f} s")
+
+
 def sweep():
     tasks_per_second(repetitions=1)  # This one pays for the imports.
     long = tasks_per_second(repetitions=1, set={"workload.count": 20_000})
@@ -81,7 +112,10 @@ def campaign():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start_up, tasks, workers, largest, sweep, campaign)}
+    parts = {
+        part.__name__: part
+        for part in (start_up, tasks, workers, largest, sites, dry_run, sweep, campaign)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

@@ -1,82 +1,82 @@
-"""Tasks per second of Watsapi, with full records, against s4u scripts and YAFS."""
+"""Tasks per second of Watsapi, with full records, against s4u scripts, YAFS and another version.
+
+Each rival runs in a process of its own, and times itself without its imports.
+"""
 
 import argparse
+import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
 
 import watsapi
-from watsapi.core.policy import instantiate
-from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED
-from watsapi.core.worker import WorkerSpec
-from watsapi.policies import BUNDLED
-from watsapi.simulation.engine import VERSION
 
 HERE = Path(__file__).parent
 BAG = watsapi.load(HERE / "bag.toml")
 TASKS, WORKERS = BAG.workload.count, BAG.nodes[0].count
+POISSON = {"workload.arrival": "poisson", "workload.rate": 2}  # The workers are 80 % busy.
+CASES = {
+    "A batch": {},
+    "Poisson arrivals": POISSON,
+    "The same, pipelined": POISSON | {"platform.network_model": "pipelined"},
+}
+# A hand-off is two context switches: from an actor to SimGrid's kernel, and on to an actor.
+TIMED = """
+import json, resource, sys, time, watsapi
+watsapi.simulate(sys.argv[1], set={"workload.count": 1})
+began = time.perf_counter()
+results = watsapi.simulate(sys.argv[1], set=json.loads(sys.argv[2]))
+seconds = time.perf_counter() - began
+assert results.tasks.return_s.count() == results.runs.tasks[0]
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_nvcsw / 2, seconds)
+"""
 
 
-def time_watsapi():
-    began = time.perf_counter()
-    results = watsapi.simulate(BAG)
-    seconds = time.perf_counter() - began
-    assert results.tasks.return_s.count() == TASKS
-    return seconds
+def run(*arguments, path=None):
+    """Return what Python prints. `path` is a clone to take Watsapi from."""
+    environment = os.environ | ({"PYTHONPATH": str(path)} if path else {})
+    command = [sys.executable, "-P", *map(str, arguments)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    return done.stdout
 
 
-def time_core():
-    """Make, assign, settle and record every task, with no simulator."""
-    began = time.perf_counter()
-    specs = [WorkerSpec(index, f"w{index}", "site", 60e6) for index in range(WORKERS)]
-    tasks = (watsapi.Task(index, 600e6, 173_000, 22_000) for index in range(TASKS))
-    core = Scheduler(instantiate(BUNDLED["round-robin"], {}, 1, 0), specs, tasks)
-    core.admit(0.0)
-    for attempt in [core.assign(0.0) for _ in range(TASKS)]:
-        core.settle(attempt, COMPLETED, 1.0)
-    assert core.finished
-    return time.perf_counter() - began
-
-
-def time_script(*arguments):
-    return float(run(*map(str, arguments)).split()[-1])
-
-
-def run(*arguments):
-    command = [sys.executable, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def figures(*arguments, **options):
+    return [float(word) for word in run(*arguments, **options).splitlines()[-1].split()]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many is shown")
     parser.add_argument("--yafs", metavar="DIR", help="the folder that holds the yafs package")
+    parser.add_argument("--against", metavar="DIR", help="a clone of another version of Watsapi")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         run("-m", "watsapi", "render", HERE / "bag.toml", "--out", folder)
         work = BAG.workload
         bag = [f"{folder}/platform.xml", TASKS, *map(int, (work.flops, work.input, work.output))]
-        rivals = {
-            "Watsapi": time_watsapi,
-            "plain s4u script": partial(time_script, HERE / "s4u/plain.py", *bag),
-            "bare tuned script": partial(time_script, HERE / "s4u/floor.py", *bag),
-        }
-        if arguments.yafs:
-            script = HERE / "with_yafs.py"
-            rivals["YAFS"] = partial(time_script, script, arguments.yafs, TASKS, WORKERS)
-        times = [[rival() for rival in rivals.values()] for _ in range(arguments.rounds)]
-    seconds = dict(zip(rivals, map(statistics.median, zip(*times, strict=True)), strict=True))
-    print(f"{TASKS:,} tasks on {WORKERS} workers, SimGrid {VERSION}, median of {arguments.rounds}")
-    for name, taken in seconds.items():
-        ratio = taken / seconds["Watsapi"]
-        print(f"{name:18}{TASKS / taken:9,.0f} tasks/s   Watsapi is {ratio:.2f} ×")
-    own = statistics.median(time_core() for _ in range(arguments.rounds)) / TASKS
-    print(f"The core, round-robin and records alone take {own * 1e6:.1f} µs a task")
+        for case, changes in CASES.items():
+            ours = ["-c", TIMED, HERE / "bag.toml", json.dumps(changes)]
+            rivals = {"Watsapi": (ours, None)}
+            if arguments.against:
+                rivals["the other version"] = ours, arguments.against
+            if arguments.yafs:
+                rivals["YAFS"] = [HERE / "with_yafs.py", arguments.yafs, TASKS, WORKERS], None
+            if not changes:
+                rivals["a plain s4u script"] = [HERE / "s4u/plain.py", *bag], None
+                rivals["a bare tuned script"] = [HERE / "s4u/floor.py", *bag], None
+            rounds = [
+                {name: figures(*line, path=path) for name, (line, path) in rivals.items()}
+                for _ in range(arguments.rounds)
+            ]
+            hand_offs = rounds[0]["Watsapi"][0] / TASKS
+            rate = TASKS / statistics.median(found["Watsapi"][-1] for found in rounds)
+            print(f"{case}: {rate:,.0f} tasks/s, {hand_offs:.1f} hand-offs a task")
+            for name in list(rivals)[1:]:
+                ratio = statistics.median(f[name][-1] / f["Watsapi"][-1] for f in rounds)
+                print(f"  {ratio:.2f} × {name}", flush=True)
 
 
 if __name__ == "__main__":

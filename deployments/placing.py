@@ -1,5 +1,6 @@
 """Keep track of where each user is, and where a policy has put each of their modules."""
 
+from watsapi.core.decider import Requests
 from watsapi.core.placement import FogNode, Instance, Placement, place_all
 from watsapi.deployments.itineraries import Arrival, groups_by_user
 from watsapi.platforms.hierarchy import DEVICE, Hierarchy
@@ -24,20 +25,26 @@ class Placer:
         self.applications = {u: named[g.application] for u, g in groups_by_user(scenario).items()}
         self._modules = {name: in_data_flow_order(app) for name, app in named.items()}
         self._policy, self._cloud = policy, scenario.cloud.name
+        self.requests = Requests.of(policy)
         self._views = {
-            branch.name: FogNode(branch.name, branch.kind, branch.speed, hierarchy.latency)
-            for branch in hierarchy.branches.values()
-            if branch.speed and branch.kind != DEVICE
+            node.name: FogNode(
+                node.name, node.kind, node.speed * node.cores, hierarchy.topology.latency
+            )
+            for node in hierarchy.nodes.values()
+            if node.speed and node.kind != DEVICE
         }
 
-    def follow(self, arrivals: list[Arrival]) -> dict[Key, str]:
-        """Hand over users who arrive at one time, and return the instances that are to move."""
-        now = self._policy.now = arrivals[0].time
+    def follow(self, now: float, arrivals: list[Arrival]) -> dict[Key, str]:
+        """Hand over the users who arrive now, or hear of a timer. Return what is to move."""
+        self._policy.now = now
         for _, user, cloudlet in arrivals:
             if self.cloudlets.get(user) != cloudlet:
                 self.hand_overs += now > 0
                 self.cloudlets.pop(user, None)  # It is now the last to have arrived.
                 self.cloudlets[user] = cloudlet
+        if not arrivals:
+            self.requests.pop_timer()
+            self._policy.on_timer()
         moving = {key: node for key, node in self._place().items() if self.nodes.get(key) != node}
         self.nodes |= moving
         self.history += [(now, *key, node, self.cloudlets[key[0]]) for key, node in moving.items()]

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import suggestion
+from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
-from watsapi.platforms.network import Route
+from watsapi.platforms.failures import outages_of
 from watsapi.platforms.nodes import Node, own_node_name
 from watsapi.platforms.platform import Platform
+from watsapi.platforms.topology import Route
 from watsapi.scenario.schema import Scenario, SchedulerOptions
 
 
@@ -26,13 +29,13 @@ class SchedulerSpec:
 
 @dataclass(frozen=True)
 class Deployment:
-    """The actors of a run, and the routes between schedulers and their workers."""
+    """The actors of a run, and and what may fail."""
 
     schedulers: list[SchedulerSpec]
     workers: list[Node]
-    routes: dict[tuple[str, str], Route]
+    outages: list[Outage]
 
-    @property
+    @cached_property
     def devices(self) -> dict[int, DeviceSpec]:
         """The workers that have a battery, a radio or a connection trace, by their index."""
         return {index: node.device for index, node in enumerate(self.workers) if node.device}
@@ -42,26 +45,25 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
     """Place the schedulers and `count` workers, or all of them."""
     tables = scenario.scheduler_tables
     hosts = {key: _host(scenario, platform, index) for index, key in enumerate(tables)}
-    resting = {hosts[key].name for key in tables} - {
-        hosts[key].name for key, options in tables.items() if options.works
-    }
+    resting = scenario.idle_hosts
     able = [node for node in platform.nodes.values() if node.group and node.name not in resting]
     workers = _draw_evenly(scenario, able, count)
     teams = {key: _team(scenario, key, able, workers) for key in tables}
-    routes = platform.routes(
-        [(hosts[key].name, node.name) for key in tables for node in teams[key].values()]
-    )
+    outages = outages_of(scenario, platform, workers)
+    frail = {outage.subject for outage in outages if isinstance(outage.subject, str)}
     schedulers = [
         SchedulerSpec(
             index,
             options.name or own_node_name(scenario, index),
             hosts[key],
             options,
-            [_spec(i, node, routes[hosts[key].name, node.name]) for i, node in teams[key].items()],
+            _specs(
+                teams[key], platform.routes_from(hosts[key].name, [*teams[key].values()]), frail
+            ),
         )
         for index, (key, options) in enumerate(tables.items())
     ]
-    return Deployment(schedulers, workers, routes)
+    return Deployment(schedulers, workers, outages)
 
 
 def _host(scenario: Scenario, platform: Platform, index: int) -> Node:
@@ -111,18 +113,22 @@ def _team(scenario: Scenario, key: str, able: list[Node], workers: list[Node]) -
     return team
 
 
-def _spec(index: int, node: Node, route: Route) -> WorkerSpec:
-    return WorkerSpec(
-        index=index,
-        name=node.name,
-        site=node.site,
-        speed=node.advertised_speed or node.speed,
-        cores=node.cores,
-        latency=route.latency,
-        bandwidth=route.bandwidth,
-        overhead=route.overhead,
-        price=node.price,
-        kind=node.kind,
-        slowdown=node.slowdown,
-        resources=node.resources,
-    )
+def _specs(team: dict[int, Node], routes: list[Route], frail: set[str]) -> list[WorkerSpec]:
+    return [
+        WorkerSpec(
+            index=index,
+            name=node.name,
+            site=node.site,
+            speed=node.advertised_speed or node.speed,
+            cores=node.cores,
+            latency=route.latency,
+            bandwidth=route.bandwidth,
+            overhead=route.overhead,
+            price=node.price,
+            kind=node.kind,
+            slowdown=node.slowdown,
+            resources=node.resources,
+            links=tuple(sorted(filter(route.crosses, frail))) if frail else (),
+        )
+        for (index, node), route in zip(team.items(), routes, strict=True)
+    ]

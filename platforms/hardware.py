@@ -25,7 +25,7 @@ class Hardware:
         self._scenario = scenario
         self._curve, self._load = cache(read_curve), cache(read_load)
         self._connections = cache(read_connections)
-        self._radio = _radio(scenario.radio or RadioOptions())
+        self._radio = _radio(scenario.radio) if scenario.radio else _USUAL_RADIO
         self._movement = movement_of(scenario)
         self._scheduler_nodes = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
 
@@ -97,3 +97,6 @@ def _radio(options: RadioOptions) -> RadioSpec:
         for level in options.levels
     )
     return RadioSpec(**options.model_dump(exclude={"levels", "shared"}), levels=levels)
+
+
+_USUAL_RADIO = _radio(RadioOptions())

@@ -1,9 +1,9 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import inf
 
-from watsapi.core.task import RESOURCES
+from watsapi.core.task import RESOURCES, Task, work_on
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.profiles import Load
@@ -11,9 +11,12 @@ from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.schema import Scenario
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Node:
-    """A machine. `group` is None for one that only hosts a scheduler."""
+    """A machine. `group` is None for one that only hosts a scheduler.
+
+    With `follows_xml`, its speed is whatever a user's XML makes it at each moment.
+    """
 
     name: str
     site: str
@@ -27,12 +30,21 @@ class Node:
     resources: tuple[float, ...] = (inf,) * len(RESOURCES)
     idle_power: float | None = None
     busy_power: float | None = None
-    device: DeviceSpec | None = field(default=None, hash=False)
-    background: Load | None = field(default=None, hash=False)
+    device: DeviceSpec | None = None
+    background: Load | None = None
+    sharing: str = "queue"
+    follows_xml: bool = False
 
-    def drag(self, kind: str) -> float:
-        """Return how many times longer than usual it takes over a task of some kind."""
-        return self.slowdown if kind and self.kind and kind != self.kind else 1.0
+    def work(self, task: Task) -> float:
+        """Return the flops that a task comes to here."""
+        return work_on(task, self.kind, self.slowdown)
+
+    def energy(self, seconds: float, core_seconds: float) -> float | None:
+        """Return the joules of a run on mains, in which its cores were busy for so long in all."""
+        if self.idle_power is None and self.busy_power is None:
+            return None
+        idle, busy = self.idle_power or 0.0, self.busy_power or 0.0
+        return idle * seconds + (busy - idle) * core_seconds / self.cores
 
     @property
     def radio_bandwidth(self) -> float | None:
@@ -40,7 +52,7 @@ class Node:
 
 
 def default_site(scenario: Scenario) -> str:
-    return scenario.sites[0].name if scenario.sites else "default"
+    return next(iter(scenario.network.by_name), "default")
 
 
 def own_node_name(scenario: Scenario, scheduler: int) -> str:
@@ -51,27 +63,28 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
 
 def listed_nodes(scenario: Scenario) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
-    site, hardware = default_site(scenario), Hardware(scenario)
-    nodes = {
-        name: Node(
-            name,
-            group.site or site,
-            speed,
-            group.cores or 1,
-            group.name,
-            group.advertised_speed,
-            group.price,
-            group.kind or "",
-            group.slowdown,
-            tuple(inf if amount is None else amount for _, amount in group.resources),
-            group.idle_power,
-            group.busy_power,
-            hardware.device(index, name),
-            hardware.load(index),
-        )
-        for index, group in enumerate(scenario.nodes)
-        for name, speed in zip(group.names, group.speeds, strict=True)
-    }
+    hardware = Hardware(scenario)
+    nodes = {}
+    for index, group in enumerate(scenario.nodes):
+        resources = tuple(inf if amount is None else amount for _, amount in group.resources)
+        for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
+            nodes[name] = Node(
+                name,
+                site,
+                speed,
+                group.cores or 1,
+                group.name,
+                group.advertised_speed,
+                group.price,
+                group.kind or "",
+                group.slowdown,
+                resources,
+                group.idle_power,
+                group.busy_power,
+                hardware.device(index, name),
+                hardware.load(index),
+                group.sharing,
+            )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.node:
             continue
@@ -82,5 +95,6 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
             raise scenario.error(
                 key, f'a node is already named {name!r}. Rename it, or add node = "{name}" here.'
             )
-        nodes[name] = Node(name, scheduler.site or site, NOMINAL_SPEED)
+        [site] = scenario.sites_named(f"{key}.site", scheduler.site)
+        nodes[name] = Node(name, site, NOMINAL_SPEED)
     return nodes

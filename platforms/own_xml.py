@@ -5,13 +5,20 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
 from watsapi.errors import InputError
+from watsapi.files import read_text
+from watsapi.platforms.devices.availability import Outage
 from watsapi.scenario.base import AnyScenario
 
 _FILE_ATTRIBUTE = re.compile(rb"""(\s(?:\w+_)?file\s*=\s*)(["'])(.*?)\2""")
+_STATE = re.compile(
+    rb"""\sstate_file\s*=\s*(["']).*?\1|<trace_connect\b(?![^>]*["'](SPEED|BANDWIDTH|LATENCY)["'])[^>]*>"""
+    rb"""(\s*</trace_connect>)?"""
+)
 _UNUSED_PROPERTIES = {
     "wattage_range": "links use no energy here",
     "wattage_off": "a host that is down is charged its idle power",
@@ -22,6 +29,8 @@ class OwnXml:
     """`file` is a copy for SimGrid to load, beside copies of the profiles that it names.
 
     SimGrid would look for those in the working folder first. `config` has the file's settings.
+    A host that SimGrid turns off loses its actors, so the copy has no state profiles: they are
+    `outages`, by the ("host" or "link", name) that they belong to.
     """
 
     def __init__(self, scenario: AnyScenario, xml: bytes, scratch: Path) -> None:
@@ -34,6 +43,8 @@ class OwnXml:
         self.config = {
             prop.get("id", ""): prop.get("value", "") for prop in self._root.iterfind("config/prop")
         }
+        self.outages = dict(self._read_states(scratch))
+        xml = _STATE.sub(b"", xml)
         copies = {name.encode(): self._copy(name, scratch).encode() for name in self._named()}
         xml = _FILE_ATTRIBUTE.sub(lambda m: m[1] + m[2] + copies.get(m[3], m[3]) + m[2], xml)
         self.file = write_once(scratch, "platform", ".xml", xml)
@@ -67,6 +78,29 @@ class OwnXml:
                         f"the wattage of {element.get('id')} is not idle:busy, so is ignored."
                     )
 
+    def _read_states(self, scratch: Path) -> Iterator[tuple[tuple[str, str], Outage]]:
+        def text_of(file: str) -> str:
+            return read_text(scratch / self._copy(file, scratch))
+
+        texts = {
+            (element.tag, element.get("id", "")): text_of(file)
+            for element in self._root.iter()
+            if (file := element.get("state_file"))
+        }
+        for trace, connect in product(self._root.iter("trace"), self._root.iter("trace_connect")):
+            kind = connect.get("kind", "HOST_AVAIL")
+            if connect.get("trace") == trace.get("id") and kind.endswith("_AVAIL"):
+                text = text_of(file) if (file := trace.get("file")) else trace.text or ""
+                subject = kind[:4].lower(), connect.get("element", "")
+                texts[subject] = f"PERIODICITY {trace.get('periodicity', 0)}\n{text}"
+        for (tag, name), text in texts.items():
+            try:
+                yield ("link" if tag == "link" else "host", name), _outage(name, text)
+            except ValueError:
+                self.warn(
+                    f"the state profile of {name} is ignored: give rows of a time and 0 or 1."
+                )
+
     def _named(self) -> set[str]:
         attributes = (item for element in self._root.iter() for item in element.attrib.items())
         return {value for key, value in attributes if key.endswith("file") and value}
@@ -95,6 +129,21 @@ class OwnXml:
                 f"the latency profile of {self.profiles('latency')[0]} has no effect, as the "
                 "pipelined model keeps each route's first latency. Use CM02."
             )
+
+
+def _outage(name: str, profile: str) -> Outage:
+    changes, period, pause = [], 0.0, -1.0
+    for words in filter(None, (re.split("[#%]", line)[0].split() for line in profile.splitlines())):
+        first, second = words
+        if first == "PERIODICITY":
+            period = float(second)
+        elif first == "LOOPAFTER":
+            pause = float(second)
+        else:
+            changes.append((float(first), float(second) <= 0))
+    if pause >= 0 and changes:
+        period = changes[-1][0] + pause
+    return Outage(name, name, sorted(changes, key=lambda c: c[0]), max(period, 0.0) * bool(changes))
 
 
 def write_once(folder: Path, stem: str, suffix: str, data: bytes) -> Path:

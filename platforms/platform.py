@@ -1,13 +1,15 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from watsapi.errors import suggestion
-from watsapi.platforms.network import LOCAL, Network, Route
 from watsapi.platforms.nodes import Node, default_site, listed_nodes
 from watsapi.platforms.own_xml import OwnXml
+from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.schema import Scenario
 
@@ -31,33 +33,60 @@ class Platform:
 
     def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor) -> None:
         self._scenario = scenario
-        self._network = Network(scenario.sites, scenario.links)
-        self.nodes = listed_nodes(scenario)
+        self._scratch, self._survey = scratch, survey
+        self.topology, self.nodes = topology_of(scenario), listed_nodes(scenario)
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
-        self.xml = XmlFile(
-            scenario,
-            scratch,
+        self.own: OwnXml | None = None
+        if scenario.platform.file or scenario.platform.template:
+            self.own = self.xml.own
+            assert self.own
+            self._adopt(survey(self.xml, []).hosts)
+            self._adopt_power(self.own)
+            self._adopt_profiles(self.own)
+
+    @cached_property
+    def xml(self) -> XmlFile:
+        """The file, with only those routes between sites that a run or a probe can use."""
+        topology, nodes = self.topology, list(self.nodes.values())
+        by_site = defaultdict(list)
+        for node in nodes:
+            by_site[node.site].append(node)
+        hosts = {table.node for table in self._scenario.scheduler_tables.values()}
+        senders = {node.site for node in nodes if not node.group or node.name in hosts}
+        used = [(a, b) for a in senders for b in by_site] + [k.between for k in topology.links]
+        order = {name: index for index, name in enumerate(topology.sites)}
+        pairs = {(a, b) if order[a] < order[b] else (b, a) for a, b in used if a != b and order}
+        return XmlFile(
+            self._scenario,
+            self._scratch,
             "sites.xml.j2",
-            sites=scenario.sites,
-            links=scenario.links,
-            nodes=list(self.nodes.values()),
-            routes=self._network.site_routes(),
+            sites=list(topology.sites.values()),
+            links=topology.links,
+            nodes=nodes,
+            nodes_by_site=by_site,
+            routes=[(*ends, way) for ends in sorted(pairs) if (way := topology.crossings(*ends))],
             shared_air=self._shared_air,
         )
-        self._survey = survey if self.xml.own else None
-        if self.xml.own:
-            self._adopt(survey(self.xml, []).hosts)
-            self._adopt_power(self.xml.own)
 
     def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
         """Return the routes between pairs of nodes, both ways."""
         pairs = [*pairs, *((target, source) for source, target in pairs)]
-        if not self._survey:
+        if not self.own:
             return {pair: self._stated_route(*pair) for pair in pairs}
         found = self._survey(self.xml, [(a, b) for a, b in pairs if a != b]).routes
         return {
             pair: replace(found.get(pair, LOCAL), overhead=self._overhead(*pair)) for pair in pairs
         }
+
+    def routes_from(self, source: str, targets: Sequence[Node]) -> list[Route]:
+        """Return a route like each target's. Nodes of one group and site differ in name alone."""
+        if self.own:
+            found = self.routes([(source, node.name) for node in targets])
+            return [found[source, node.name] for node in targets]
+        likes = [(n.site, n.radio_bandwidth, n.name == source) for n in targets]
+        named = dict(zip(likes, targets, strict=True))
+        routes = {like: self._stated_route(source, node.name) for like, node in named.items()}
+        return [routes[like] for like in likes]
 
     def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
         """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
@@ -86,13 +115,17 @@ class Platform:
                     )
             elif (node.idle_power, node.busy_power) != (idle, busy):
                 xml.warn(f"the wattage of {name} has no effect, as the scenario states its power.")
+
+    def _adopt_profiles(self, xml: OwnXml) -> None:
         for name in xml.profiles("speed"):
             if (node := self.nodes.get(name)) and (node.device or node.background):
                 xml.warn(f"the speed profile of {name} has no effect on a device. Use background.")
+            elif node:
+                self.nodes[name] = replace(node, follows_xml=True)
 
     def _stated_route(self, source: str, target: str) -> Route:
         here, there = self.nodes[source].site, self.nodes[target].site
-        if route := self._network.route((source, here), (target, there)):
+        if route := self.topology.route((source, here), (target, there)):
             for node in self.nodes[source], self.nodes[target]:
                 if node.radio_bandwidth and route is not LOCAL:
                     air = f"air {node.site if self._shared_air else node.name}"
@@ -103,5 +136,6 @@ class Platform:
         )
 
     def _overhead(self, source: str, target: str) -> float:
-        crossings = self._network.crossings(self.nodes[source].site, self.nodes[target].site)
+        ends = self.nodes[source].site, self.nodes[target].site
+        crossings = self.topology.crossings(*ends) if self.topology.links else None
         return sum(crossing.link.overhead for crossing in crossings or [])

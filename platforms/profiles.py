@@ -30,6 +30,12 @@ class Load:
             step, start, seconds = step + 1, self.times[step + 1], seconds - done
         return start + seconds / (1 - self.shares[step])
 
+    def spare(self, start: float, end: float) -> float:
+        """Return the seconds of a free CPU that the time from `start` to `end` is worth."""
+        steps = range(bisect(self.times, start) - 1, bisect(self.times, end))
+        edges = pairwise([start, *(self.times[step] for step in steps[1:]), end])
+        return sum((b - a) * (1 - self.shares[s]) for s, (a, b) in zip(steps, edges, strict=True))
+
 
 def read_load(path: Path) -> Load:
     table = _series(path, "load")

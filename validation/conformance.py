@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from watsapi.core.policy import Policy, PolicyError
+from watsapi.core.decider import PolicyError
+from watsapi.core.policy import Policy
 from watsapi.errors import InputError
 from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
@@ -85,7 +86,7 @@ def _on_a_bare_node(policy: FoundPolicy, params: Mapping[str, Any]) -> Any:
         python, *arguments = python_command(ARCHIVE, "smoke_run")
         done = subprocess.run(
             [python, "-S", *arguments],
-            input=json.dumps(address | {"params": params}, default=str),
+            input=json.dumps([address, dict(params)], default=str),
             cwd=folder,
             env={
                 name: value for name, value in os.environ.items() if not name.startswith("PYTHON")

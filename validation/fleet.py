@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from watsapi.errors import InputError, RunError
-from watsapi.platforms.network import Route
+from watsapi.platforms.topology import Route
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.remote import NodeLostError, RemoteAgent
 from watsapi.validation.testbed import Call, Testbed

@@ -3,7 +3,6 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.planning.policies import FoundPolicy
@@ -12,6 +11,8 @@ from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.inputs import bundle
 from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.node.messages import Pace
+from watsapi.validation.node.orders import PolicyAddress
 from watsapi.validation.remote import RemoteAgent
 
 OLDEST_SCHEDULER_PYTHON = (3, 8)
@@ -56,28 +57,27 @@ def check_it_can_schedule(agent: RemoteAgent) -> None:
 
 
 def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
-    (kernel, files), paced, pace = case.source.work.on_node(), fleet.testbed.paced, {}
+    (kernel, files), paced, pace = case.source.work.on_node(), fleet.testbed.paced, None
     if paced and case.source.knows_flops:
-        pace = {"speed": node.speed}
+        pace = Pace(node.speed, 0.0)
     elif paced:
-        pace = {"stretch": max(other.speed for other in case.nodes if other.group) / node.speed}
+        pace = Pace(0.0, max(other.speed for other in case.nodes if other.group) / node.speed)
     if paced and kernel.get("name") == "spin":
         kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
     fleet.push(node.name, files)
-    if fleet.lacks(node.name, "kernel", (kernel, files, node.cores, pace)):
+    cores = {"cores": node.cores, "shares_time": node.sharing == "time", "pace": pace}
+    if fleet.lacks(node.name, "kernel", (kernel, files, cores)):
         timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)
-        fleet.agent(node.name).ask(
-            "start_kernel", kernel=kernel, cores=node.cores, pace=pace, timeout=timeout
-        )
+        fleet.agent(node.name).ask("start_kernel", b"", kernel=kernel, timeout=timeout, **cores)
 
 
-def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]]:
-    """Return how a node finds a policy, and the files to push for that. Weights have no name."""
+def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]:
+    """Return how a node finds a policy, and the files to push for that."""
     folder = f"policy-{id(policy):x}"
     if policy.file and policy.weights:
-        return {"file": f"{folder}/weights", "policy": None}, {f"{folder}/weights": policy.file}
+        return PolicyAddress(f"{folder}/weights", None), {f"{folder}/weights": policy.file}
     if not (code := policy.code):
-        return {"file": None, "policy": policy.label}, {}
+        return PolicyAddress(None, policy.label), {}
     name = policy.label.rpartition(":")[2]
     if code.gaps:
         raise InputError(
@@ -92,12 +92,12 @@ def policy_on_node(policy: FoundPolicy) -> tuple[dict[str, Any], dict[str, Path]
         return os.path.normpath(os.path.join(os.path.dirname(file), path))
 
     reads = entry.get("reads", {}).items()
-    address = {
-        "file": file,
-        "policy": name,
-        "roots": [beside(root) for root in entry.get("roots", [])],
-        "copies": {given: beside(path) for path, read in reads for given in read["opened_as"]},
-    }
+    address = PolicyAddress(
+        file,
+        name,
+        [beside(root) for root in entry.get("roots", [])],
+        {given: beside(path) for path, read in reads for given in read["opened_as"]},
+    )
     return address, {f"{folder}/{copy}": path for copy, path in packed.copies.items()}
 
 

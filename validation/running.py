@@ -1,8 +1,7 @@
 """Make one run on a testbed's nodes."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from watsapi.results.rows import Finished
 from watsapi.validation.estimates import Estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded
+from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.provisioning import policy_on_node
 from watsapi.workloads.taskset import TaskSet
 
-Report = tuple[dict[str, Any], bytes]
+Report = tuple[RunReport, bytes]
 
 BEHIND_WORTH_A_WARNING = 0.25
 
@@ -36,7 +36,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     pairs = [
         (scheduler.node.name, spec.name) for scheduler in schedulers for spec in scheduler.workers
     ]
-    with fleet.connected(pairs, case.deployment.routes):
+    with fleet.connected(pairs, case.platform.routes(pairs)):
         orders = [_orders(fleet, run, scheduler, tasks) for scheduler in schedulers]
         each(
             lambda scheduler: agents[scheduler.index].ask(
@@ -44,11 +44,11 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
             ),
             schedulers,
         )
-        reports = each(lambda agent: agent.exchange("run"), agents)
-        faults = {node: why for report, _ in reports for node, why in report["faults"].items()}
+        reports: list[Report] = each(lambda agent: agent.exchange("run"), agents)
+        faults = {node: why for report, _ in reports for node, why in report.faults.items()}
         # These may be hung, or still busy with a task that was given up.
-        fleet.dismiss({*faults, *(case.deployment.workers[i].name for _, i in case.failures)})
-    if sum(report["behind"] for report, _ in reports) > BEHIND_WORTH_A_WARNING * len(tasks):
+        fleet.dismiss(faults)
+    if sum(report.behind for report, _ in reports) > BEHIND_WORTH_A_WARNING * len(tasks):
         case.scenario.warn(
             "workload.flops",
             "the real work took longer than the nodes' stated speeds allow, so the emulated "
@@ -56,8 +56,10 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         )
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
-    history = reports[0][0]["history"]
-    finished = tabulate(run, tasks, [report["records"] for report, _ in reports], history)
+    history = reports[0][0].history
+    finished = tabulate(
+        run, tasks, [(report.numbers, report.recorded) for report, _ in reports], history
+    )
     specs = [spec for scheduler in schedulers for spec in scheduler.workers]
     if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, specs):
         case.scenario.warn(
@@ -71,26 +73,26 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
 
 
-def _orders(fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet) -> dict[str, Any]:
-    case, workload = run.case, run.case.scenario.workload
+def _orders(fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet) -> RunOrders:
+    case, workload, options = run.case, run.case.scenario.workload, scheduler.options
     policy = case.policies[scheduler.index]
-    ours = {spec.index for spec in scheduler.workers}
-    return {
-        **policy_on_node(policy)[0],
-        "params": policy.accepted(scheduler.options.model_dump(mode="json")["params"]),
-        "seed": run.seed,
-        "first_seed": case.scenario.seed,
-        "index": scheduler.index,
-        "rounds": scheduler.options.dispatch == "rounds",
-        "resubmit": scheduler.options.resubmit,
-        "workers": [asdict(spec) for spec in scheduler.workers],
-        "tasks": list(tasks.tasks(tasks.split(case.shares)[scheduler.index])),
-        "devices": [(index, asdict(spec)) for index, spec in case.deployment.devices.items()],
-        "failures": [(at, worker) for at, worker in case.failures if worker in ours],
-        "timeout": workload.timeout,
-        "hold_outputs": workload.keep_outputs or workload.kernel == "otsu",
-        "patience": fleet.testbed.patience,
-    }
+    return RunOrders(
+        policy=policy_on_node(policy)[0],
+        params=policy.accepted(options.model_dump(mode="json")["params"]),
+        seed=run.seed,
+        first_seed=case.scenario.seed,
+        scheduler=scheduler.index,
+        node=scheduler.node.name,
+        rounds=options.dispatch == "rounds",
+        resubmit=options.resubmit,
+        workers=scheduler.workers,
+        tasks=list(tasks.tasks(tasks.split(case.shares)[scheduler.index])),
+        devices=list(case.deployment.devices.items()),
+        outages=case.deployment.outages,
+        timeout=workload.timeout,
+        holds_outputs=workload.keep_outputs or workload.kernel == "otsu",
+        patience=fleet.testbed.patience,
+    )
 
 
 def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:
@@ -108,6 +110,6 @@ def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:
 def _outputs(reports: list[Report]) -> Iterator[tuple[int, int, bytes]]:
     for report, data in reports:
         start = 0
-        for task, worker, size in report["outputs"]:
+        for task, worker, size in report.outputs:
             yield task, worker, data[start : start + size]
             start += size

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from watsapi.platforms.network import Route
+from watsapi.platforms.topology import Route
 from watsapi.validation.remote import Login, RemoteAgent
 
 PATIENCE_S = 15.0

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -93,16 +93,17 @@ def read_table(
     *,
     gaps: bool = False,
     extras: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
 ) -> Table:
     """Read the named columns, and ignore the others.
 
     Those in `required` must hold a finite number in every row, unless `gaps` allows empty cells.
     The rest may be absent. An empty cell of a column of numbers is NaN. `extras` are only kept
-    in `cells`, so nothing in them is refused.
+    in `cells`, so nothing in them is refused. `aliases` has other names for columns.
     """
     text = _read(path)
     try:
-        separator, header_line, header = _find_header(path, text, required, unheaded)
+        separator, header_line, header = _find_header(path, text, required, unheaded, aliases or {})
         known = [*required, *optional, *texts]
         if twice := [name for name in known if header.count(name) > 1]:
             raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
@@ -181,13 +182,18 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], unheaded: Headless | None
+    path: Path,
+    text: str,
+    required: Sequence[str],
+    unheaded: Headless | None,
+    aliases: Mapping[str, str],
 ) -> tuple[str, int, list[str]]:
     """Find the row that names the required columns, and with it the separator."""
     missing = list(required)
     for separator in SEPARATORS:
         for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
             names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
+            names = [n if aliases.get(n) in names else aliases.get(n, n) for n in names]
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:
                 return separator, line, names

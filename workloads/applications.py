@@ -2,6 +2,7 @@
 
 from graphlib import TopologicalSorter
 
+from watsapi.core.dataflow import ApplicationSpec, EdgeSpec
 from watsapi.scenario.applications import Application, Module
 
 
@@ -28,3 +29,29 @@ def peak_rates(application: Application) -> list[float]:
     for edge in TopologicalSorter(causes).static_order():
         rates[edge] += sum(rates[cause] for cause in causes[edge])
     return rates
+
+
+def spec_of(application: Application) -> ApplicationSpec:
+    causes = application.causes()
+    lags = {
+        part.name: part.latency
+        for parts in (application.sensors, application.actuators)
+        for part in parts
+    }
+    paces = zip(periods(application), peak_rates(application), strict=True)
+    edges = [
+        EdgeSpec(
+            edge.source,
+            edge.target,
+            edge.instructions,
+            edge.size,
+            edge.share,
+            period or 0.0,
+            lags.get(edge.source, 0.0),
+            lags.get(edge.target, 0.0),
+            rate,
+            [follower for follower in causes if index in causes[follower]],
+        )
+        for index, (edge, (period, rate)) in enumerate(zip(application.edges, paces, strict=True))
+    ]
+    return ApplicationSpec(edges, list(map(application.edges_of, application.loops)))

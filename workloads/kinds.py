@@ -37,5 +37,5 @@ def _folded(kind: str) -> str:
 
 
 def _has_worker_of_no_kind(scenario: Scenario) -> bool:
-    idle = {table.node for table in scenario.scheduler_tables.values() if not table.works}
+    idle = scenario.idle_hosts
     return any(not group.kind and set(group.names) - idle for group in scenario.nodes)

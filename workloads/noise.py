@@ -16,11 +16,11 @@ _STATED: Effort = attrgetter("flops")
 def efforts(noise: Noise, seed: int, count: int) -> Callable[[Node], Effort]:
     """Return, for a node, the flops that each task really takes there in this run."""
     if not (noise.task or noise.run):
-        return lambda node: (lambda t: t.flops * node.drag(t.kind)) if node.kind else _STATED
+        return lambda node: node.work if node.kind else _STATED
     by_task: list[float] = lognormal(stream(seed, "task noise"), 1.0, noise.task, count).tolist()
 
     def on(node: Node) -> Effort:
         by_run = float(lognormal(stream(seed, f"run noise on {node.name}"), 1.0, noise.run, 1)[0])
-        return lambda task: task.flops * node.drag(task.kind) * by_task[task.id] * by_run
+        return lambda task: node.work(task) * by_task[task.id] * by_run
 
     return on

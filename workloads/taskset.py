@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _CHUNK = 4096
+_make_task = partial(tuple.__new__, Task)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class TaskSet:
             rows = ids[start : start + _CHUNK]
             values = [column[rows].tolist() for column in columns]
             needs = map(tuple, self.needs[rows].tolist()) if self.needs.size else [()] * len(rows)
-            yield from map(Task._make, zip(rows.tolist(), *values, needs, strict=True))
+            yield from map(_make_task, zip(rows.tolist(), *values, needs, strict=True))
 
     def split(self, shares: Sequence[float]) -> list[Integers]:
         """Deal out the ids so that at any time each scheduler has had close to its share."""

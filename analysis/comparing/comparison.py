@@ -119,7 +119,7 @@ def compare(*results: ResultsLike) -> Comparison:
     if not results:
         raise InputError("There is nothing to compare. Give at least one results folder.")
     experiments = open_experiments(results)
-    if len({experiment.is_fog for experiment in experiments}) > 1:
+    if len({experiment.kind.size for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
     if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):
         raise InputError(

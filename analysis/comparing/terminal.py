@@ -56,22 +56,28 @@ def _errors(accuracies: Sequence[Accuracy]) -> Iterator[RenderableType]:
 
 def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
     """Tabulate each folder's cases or, if they are many, the range of its metrics."""
-    grids = [cases.grid(experiment, _metrics(experiment)) for experiment in experiments]
+    grids = [
+        cases.grid(experiment, experiment.kind.headline(experiment)) for experiment in experiments
+    ]
     if sum(len(grid.rows) for grid in grids) <= _MOST_CASES:
         return grids
     rows = []
     for experiment in experiments:
         own = cases.of(experiment)
-        for index, name in enumerate(name for name in _metrics(experiment) if name in own):
+        for index, name in enumerate(
+            name for name in experiment.kind.headline(experiment) if name in own
+        ):
             label = "" if index else f"{experiment.label}, {counted(len(own), 'case')}"
             figures = own[name].agg(["min", "median", "max"])
             rows.append([label, heading(name), *map(number, figures)])
     return [Grid("Range over the cases", ["Results", "Metric", "Least", "Median", "Most"], rows, 2)]
 
 
-def _metrics(experiment: Experiment) -> list[str]:
-    if experiment.is_fog:
-        return [*experiment.judged_by, "network_bytes"]
+def fog_metrics(experiment: Experiment) -> list[str]:
+    return [*experiment.judged_by, "network_bytes"]
+
+
+def task_metrics(experiment: Experiment) -> list[str]:
     if experiment.judged_by:
         return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
     stream = experiment.runs["offered_load"].notna().any()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import ceil, hypot, inf
 from random import Random
-from typing import Any, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from watsapi.core.worker import Report
 from watsapi.platforms.devices.battery import Battery, BatterySpec
@@ -30,17 +30,6 @@ class DeviceSpec:
     signal: float | None
     connections: Sequence[tuple[float, bool]]
     works_offline: bool
-
-    @classmethod
-    def restore(cls, fields: dict[str, Any]) -> DeviceSpec:
-        """Undo `dataclasses.asdict` and a trip through JSON."""
-        battery, radio, movement = fields["battery"], fields["radio"], fields["movement"]
-        parts = {
-            "battery": battery and BatterySpec(**battery),
-            "radio": radio and RadioSpec._make([*radio[:-1], list(map(Level._make, radio[-1]))]),
-            "movement": movement and Movement(**movement),
-        }
-        return cls(**{**fields, **parts})
 
 
 class Device:
@@ -72,6 +61,13 @@ class Device:
         """Return what its radio link manages now, if it has one."""
         signal = self.signal(now)
         return self.radio.level(signal) if self.radio and signal is not None else None
+
+    def bytes_on_air(self, size: int, now: float) -> int:
+        """Return what its radio's best rate would carry in the time that `size` takes now."""
+        level = self.level(now)
+        return (
+            round(level.seconds(size) * self.radio.spec.bandwidth) if self.radio and level else size
+        )
 
     def report(self, now: float) -> Report:
         """Say how it is. A moving device reads its signal with some noise."""

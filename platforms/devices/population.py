@@ -4,45 +4,33 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 from math import inf
-from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Callable, Iterator, Mapping
 
-from watsapi.core.scheduler import Scheduler
+from watsapi.core.events import JOINED, REPORTED, Event
+from watsapi.core.scheduler import PATIENCE_S
 from watsapi.core.task import DEPLETED, LEFT
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
-JOINED, CHARGE, END = "joined", "charge", "end"
-# Moving devices come and go for ever, so tasks that none of them releases must be given up.
-PATIENCE_S = 3600.0
+CHARGE, END = "charge", "end"
 _CHECK_CHARGE, _CONNECT, _DISCONNECT = range(3)
 
 
-class Change(NamedTuple):
-    """A device joined, left or ran empty. With `works_on`, it keeps the tasks that it has."""
-
-    worker: int
-    event: str
-    works_on: bool = False
-
-
 class Population:
-    """Works out when devices join, leave, report and run empty, and tells the schedulers.
+    """Works out when devices join, leave, report and run empty.
 
-    A shell calls `advance` at `next_event`, and acts on the changes. `hurry` is called when that
-    moment has come nearer. `history` has (worker, time, event, charge) rows.
+    `advance` yields those events from `next_event` on. `hurry` is called when that moment has
+    come nearer. `history` has (worker, time, event, charge) rows.
     """
 
-    def __init__(
-        self, specs: Mapping[int, DeviceSpec], seed: int, schedulers: Sequence[Scheduler]
-    ) -> None:
+    def __init__(self, specs: Mapping[int, DeviceSpec], seed: int) -> None:
         self.devices = {worker: Device(spec, seed) for worker, spec in specs.items()}
         self.history: list[tuple[int, float, str, float]] = []
         self.hurry: Callable[[], None] = lambda: None
-        self._schedulers = schedulers
         self._events: list[tuple[float, int, int]] = []
         self._moving = {worker: device for worker, device in self.devices.items() if device.track}
         radios = [spec.radio for spec in specs.values() if spec.movement and spec.radio]
         self._report_every = radios[0].report_every if radios else inf
-        self._reports = 1
+        self._reports, self.next_report = 1, self._report_every
         for worker, device in self.devices.items():
             self._expect_presence(worker, device)
             self._watch_charge(worker, device)
@@ -52,28 +40,28 @@ class Population:
     def next_event(self) -> float:
         return self._events[0][0] if self._events else inf
 
-    def advance(self, now: float) -> Iterator[Change]:
-        """Go through the events up to `now`. Schedulers have heard of each change that comes."""
+    def advance(self, now: float) -> Iterator[Event]:
         while self._events and self._events[0][0] <= now:
             time, worker, kind = heappop(self._events)
             device = self.devices[worker]
             if not device.alive:
                 continue
-            self.report_signals(time)
+            yield from self.reports(time)
             if kind != _CHECK_CHARGE:
                 self._expect_presence(worker, device)
                 if device.connected != (kind == _CONNECT):
                     yield self._join(worker, now) if kind == _CONNECT else self._leave(worker, now)
-            elif time == device.check_charge_at and self._runs_empty(worker, now):
-                yield self._deplete(worker, now)
+            elif time == device.check_charge_at:
+                yield from self._check_charge(worker, now)
 
-    def report_signals(self, now: float) -> None:
-        """Pass on the reports that moving devices have made by now. These wake nobody."""
-        while self._reports * self._report_every <= now:
+    def reports(self, now: float) -> Iterator[Event]:
+        """Yield the reports that moving devices have made by now. Nobody need wake for these."""
+        while self.next_report <= now:
             for worker, device in self._moving.items():
                 if device.connected:
-                    self._report(worker, self._reports * self._report_every)
+                    yield Event(self.next_report, REPORTED, worker, device.report(self.next_report))
             self._reports += 1
+            self.next_report = self._reports * self._report_every
 
     def work(self, worker: int, now: float, until: float) -> None:
         """Hear that a worker is busy from now until some time, and idle after that."""
@@ -102,7 +90,10 @@ class Population:
             device.alive = device.connected = False
 
     def may_join(self, waited: float) -> bool:
-        """Tell whether tasks that have `waited` so long should go on waiting for a device."""
+        """Tell whether tasks that have `waited` so long should go on waiting for a device.
+
+        Moving devices come and go for ever, so tasks that none of them releases must be given up.
+        """
         patient = waited < PATIENCE_S
         return any(
             device.alive and (patient if device.track else device.joins_to_come > 0)
@@ -127,7 +118,7 @@ class Population:
             if soonest:
                 self.hurry()
 
-    def _runs_empty(self, worker: int, now: float) -> bool:
+    def _check_charge(self, worker: int, now: float) -> Iterator[Event]:
         device = self.devices[worker]
         battery, step = device.battery, device.next_charge_step
         assert battery
@@ -136,39 +127,27 @@ class Population:
         if battery.charge <= step + 1e-12 or battery.reaches(step) <= now + 1e-9:
             device.known_charge = battery.charge = min(battery.charge, step)
             if not battery.charge:
-                return True
+                device.alive = False
+                yield self._leave(worker, now, DEPLETED)
+                return
             self._note(worker, now, CHARGE)
             if device.connected:
-                self._report(worker, now)
+                yield Event(now, REPORTED, worker, device.report(now))
         self._watch_charge(worker, device)
-        return False
 
-    def _join(self, worker: int, now: float) -> Change:
+    def _join(self, worker: int, now: float) -> Event:
         device = self.devices[worker]
-        device.connected, report = True, device.report(now)
+        device.connected = True
         device.joins_to_come -= 1
         self._note(worker, now, JOINED)
-        for scheduler in self._schedulers:
-            scheduler.join(worker, report)
-        return Change(worker, JOINED)
+        return Event(now, JOINED, worker, device.report(now))
 
-    def _leave(self, worker: int, now: float, event: str = LEFT) -> Change:
+    def _leave(self, worker: int, now: float, kind: str = LEFT) -> Event:
         device = self.devices[worker]
         device.connected = False
-        self._note(worker, now, event)
-        for scheduler in self._schedulers:
-            scheduler.leave(worker, now)
+        self._note(worker, now, kind)
         returns = device.alive and (worker in self._moving or device.joins_to_come > 0)
-        return Change(worker, event, returns and device.spec.works_offline)
-
-    def _deplete(self, worker: int, now: float) -> Change:
-        self.devices[worker].alive = False
-        return self._leave(worker, now, DEPLETED)
-
-    def _report(self, worker: int, now: float) -> None:
-        report = self.devices[worker].report(now)
-        for scheduler in self._schedulers:
-            scheduler.report(worker, report)
+        return Event(now, kind, worker, works_on=returns and device.spec.works_offline)
 
     def _note(self, worker: int, now: float, event: str) -> None:
         battery = self.devices[worker].battery

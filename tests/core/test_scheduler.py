@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watsapi import Policy, Task
-from watsapi.core.policy import PolicyError, instantiate
+from watsapi.core.decider import PolicyError, instantiate
+from watsapi.core.events import JOINED, Event
 from watsapi.core.records import FIELDS
 from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, STATUSES, WORKER_DIED
+from watsapi.core.task import COMPLETED, LEFT, STATUSES, WORKER_DIED
 from watsapi.core.worker import Report, WorkerSpec
 from watsapi.policies import BUNDLED
 
@@ -25,7 +26,7 @@ def start(policy, flops, workers=2, spec=None, **options):
     policy = instantiate(policy, {}, seed=1, scheduler=0)
     specs = [WorkerSpec(i, f"w{i}", "here", 2.0, **(spec or {})) for i in range(workers)]
     core = Scheduler(policy, specs, [Task(i, f) for i, f in enumerate(flops)], **options)
-    core.admit(0.0)
+    core.advance(0.0)
     return core, policy
 
 
@@ -127,9 +128,9 @@ def test_a_policy_hears_of_joins_leaves_and_losses_with_their_time():
 
     core, policy = start(Listener, [1], workers=1)
     [attempt] = drain(core)
-    core.leave(0, 2.0)
+    core.observe(Event(2.0, LEFT, 0))
     core.settle(attempt, WORKER_DIED, 2.0)
-    core.join(0, Report(3.0, 1.0))
+    core.observe(Event(3.0, JOINED, 0, Report(3.0, 1.0)))
     assert policy.heard == [
         (0, "join", "w0"),
         (2, "leave", "w0"),
@@ -184,10 +185,10 @@ def test_under_any_churn_each_task_has_numbered_attempts_and_one_end(name, round
         worker = rng.randrange(3)
         if worker in away:
             away.remove(worker)
-            core.join(worker, Report(now, 1.0))
+            core.observe(Event(now, JOINED, worker, Report(now, 1.0)))
         elif rng.random() < 0.2:
             away.add(worker)
-            core.leave(worker, now)
+            core.observe(Event(now, LEFT, worker))
             for attempt in [a for a in under_way if a.worker == worker]:
                 under_way.remove(attempt)
                 core.settle(attempt, WORKER_DIED, now)

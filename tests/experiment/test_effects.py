@@ -13,10 +13,12 @@ import pytest
 from pyarrow.parquet import ParquetFile
 
 import watsapi
-from watsapi.experiment.effects import fog, tasks
+from watsapi.experiment.fog import effects as fog
 from watsapi.experiment.planning.options import planned
+from watsapi.experiment.tasks import effects as tasks
+from watsapi.kinds import KINDS
 from watsapi.scenario.distributions import Distribution
-from watsapi.scenario.loading import KINDS, bundled_scenarios
+from watsapi.scenario.loading import bundled_scenarios
 from watsapi.scenario.sections import Section
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
@@ -91,6 +93,15 @@ FILES = {
     "slow-fog.j2": '{% extends "hierarchy.xml.j2" %}{% block node %}'
     '<host id="{{ node.name }}" speed="9f"/>{% endblock %}',
     "empty.j2": "",
+    "places.csv": "latitude,longitude\n0,0\n0,9\n",
+    "other-places.csv": "latitude,longitude\n0,0\n0,50\n",
+    **{
+        f"{name}.gml": (
+            'graph [ node [ id 0 label "near" ] node [ id 1 label "far" ] '
+            f"edge [ source 0 target 1 {edge} ] ]"
+        )
+        for name, edge in [("bare", ""), ("rich", "latency 1 lag 2 bandwidth 100 rate 200")]
+    },
     "in/one": "one",
     "in/two": "three",
     "word.txt": "word",
@@ -133,6 +144,15 @@ WATCHED = (
 KINDED = 'workload.kinds = { io = 1, cpu = 1 }, nodes.a.kind = "io", nodes.b.kind = "cpu"'
 ROUNDS = 'scheduler.dispatch = "rounds"'
 FAILING = 'failures = [{ node = "a", at = 1 }]'
+GRAPH = "sites = [], links = [], topology = { file = 'rich.gml', bandwidth = 1e4 }"
+BARE = "sites = [], links = [], topology = { file = 'bare.gml', bandwidth = 1e4, latency = 1 }"
+PLACED = "sites.latitude = 0, sites.longitude = 0, sites.far.longitude = 9, links.latency = 'none'"
+GROUP = (
+    "sites.latitude = 0, sites.longitude = 1, sites.far.latitude = 'none', "
+    "sites.far.longitude = 'none', sites.far.positions = 'places.csv', links.latency = 'none'"
+)
+RANDOM = "failures = [{ node = 'a', mtbf = 2, mttr = 1 }]"
+CUT = "failures = [{ link = ['near', 'spare'], at = 1 }]"
 SEATED = 'scheduler.node = "a"'
 TWO = 'scheduler = "none", schedulers = [{ site = "near" }, { site = "far" }]'
 FROM_FILE = f'{SEATED}, nodes.speed = "none", platform.file = "slow.xml"'
@@ -263,6 +283,23 @@ ACTS = {
         ("", "noise.run = 0.1"),
         (FAILING, "failures.0.node = 'b'"),
         (FAILING, "failures.0.at = 5"),
+        (f"{FAILING}, workload.arrival = 'periodic', workload.rate = 1", "failures.0.until = 1.5"),
+        (CUT, "failures.0.link = ['near', 'far']"),
+        (RANDOM, "failures.0.mtbf = 20"),
+        (f"{RANDOM}, sweep.workers = 1, scheduler.resubmit = 9", "failures.0.mttr = 2"),
+        ("", "nodes.a.sharing = 'time'"),
+        ("", "sites.far.count = 2"),
+        (GROUP, "sites.far.positions = 'other-places.csv'"),
+        (PLACED, "sites.far.latitude = 9"),
+        (PLACED, "sites.far.longitude = 20"),
+        (BARE, "topology.file = 'rich.gml'"),
+        (BARE, "topology.bandwidth = 100"),
+        (BARE, "topology.latency = 2"),
+        (GRAPH, "topology.site_latency = 1"),
+        (GRAPH, "topology.latency_attribute = 'lag'"),
+        (GRAPH, "topology.latency_unit = 'ms'"),
+        (GRAPH, "topology.bandwidth_attribute = 'rate'"),
+        (GRAPH, "topology.bandwidth_unit = 'bps'"),
     ],
     "fog": [
         ("", "name = 'other'"),
@@ -298,6 +335,9 @@ ACTS = {
         ("", "users.cloudlet = 'c-2'"),
         (f"{MOVER}, moved = 1", "users.moves_to = 'c-1'"),
         ("", ROAM_WALK),
+        (f"{RIVALS}, cloudlets.speed = 4, placement.policy = 'concurrent'", "cloudlets.cores = 2"),
+        *[(f"{t}.busy_power = 1", f"{t}.cores = 2") for t in ("cloud", "users")],
+        (f"{GATE_WORKS}, gateways.busy_power = 1", "gateways.cores = 2"),
         *[("", f"{t}.idle_power = 1") for t in ("cloud", "gateways", "cloudlets", "users")],
         *[("", f"{t}.busy_power = 1") for t in ("cloud", "cloudlets", "users")],
         *[("", f"{t}.latency = 0.2") for t in ("gateways", "cloudlets", "users")],
@@ -420,6 +460,8 @@ IDLE = {
         ("workload.input = 0", "sweep = { 'sites.far.bandwidth' = [9] }", "no input or output"),
         (SEATED, FAILING, "not among the workers"),
         (FAILING, "failures = [{ node = 'a', at = 1 }, { node = 'a', at = 2 }]", "already failed"),
+        ("", CUT, "takes the link"),
+        ("", "sites.far.latitude = 1, sites.far.longitude = 1", "from the site's position"),
     ],
     "fog": [
         ("", "mobility.model = 'random-walk', cloudlets.positions = [[0, 0]]", "no user roams"),
@@ -565,7 +607,7 @@ def test_every_key_of_the_schema_is_tried_here(kind):
     tried |= {key_of(change) for change in [*CHECKED[kind], *RECORDED]}
     if kind == "tasks":
         tried |= {key_of(change) for change, _ in ON_REAL_NODES}
-    assert tried == set(leaves(KINDS[kind]))
+    assert tried == set(leaves(KINDS[kind].schema))
 
 
 @pytest.mark.parametrize(("kind", "line"), lines(ACTS))

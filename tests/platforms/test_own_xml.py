@@ -93,3 +93,38 @@ def test_a_template_may_extend_ours_over_several_sites(scenario, write):
         workload__count=1,
     )
     assert watsapi.simulate(far).runs.makespan_s[0] == pytest.approx(2 + 1 + 2)
+
+
+@pytest.mark.parametrize(("part", "status"), [("host", "worker_died"), ("link", "worker_silent")])
+def test_a_state_profile_is_a_failure_that_ends(own, write, part, status):
+    write("net/off.txt", "# down for a while\n0 1\n1.5 0\n10 1\n")
+    tasks = watsapi.simulate(
+        own(**{part: 'state_file="off.txt"'}), set={"scheduler.resubmit": 1}
+    ).tasks
+    assert tasks.end_s[tasks.status == status].tolist() == [1.5, 1.5]
+    assert tasks.return_s.dropna().tolist() == pytest.approx([1, 11, 12])
+
+
+def test_a_state_profile_may_repeat(own, write):
+    write("net/off.txt", "1.5 0\n2 1\nLOOPAFTER 0\n")
+    results = watsapi.simulate(own(host='state_file="off.txt"'), set={"scheduler.resubmit": 5})
+    assert results.tasks.return_s.dropna().tolist() == pytest.approx([1, 3, 5])
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_time_sharing_equals_simgrids_own_cpu_model(own, write, cores):
+    """A speed profile, even a flat one, has SimGrid execute the tasks."""
+    write("net/flat.txt", "0 1\n")
+    work = {
+        "count": 200,
+        "flops": {"dist": "exponential", "mean": cores},
+        "arrival": "poisson",
+        "rate": 0.9,
+    }
+    changes = {"nodes": [{"name": "hand", "sharing": "time"}], "workload": work}
+    ours, simgrids = (
+        watsapi.simulate(own(host=f'core="{cores}" {profile}'), set=changes).tasks
+        for profile in ("", 'speed_file="flat.txt"')
+    )
+    assert (ours.finish_s - ours.start_s > 2 * ours.flops).any()
+    assert ours.finish_s.tolist() == pytest.approx(simgrids.finish_s.tolist(), abs=1e-4)

@@ -3,9 +3,10 @@ from collections import Counter
 import pytest
 
 from watsapi import Task
-from watsapi.core.policy import instantiate
+from watsapi.core.decider import instantiate
+from watsapi.core.events import JOINED, REPORTED, Event
 from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED
+from watsapi.core.task import COMPLETED, LEFT
 from watsapi.core.worker import Report, WorkerSpec
 from watsapi.policies import BUNDLED
 
@@ -18,30 +19,30 @@ def start(name, speeds, flops=(1,), arrival=0.0):
 
 
 def picks(core, now):
-    core.admit(now)
+    core.advance(now)
     return [attempt.worker for attempt in iter(lambda: core.assign(now), None)]
 
 
 def present(name, speeds, charges, flops):
     core, _ = start(name, speeds, flops)
     for worker, charge in enumerate(charges):
-        core.join(worker, Report(0.0, charge))
+        core.observe(Event(0.0, JOINED, worker, Report(0.0, charge)))
     return core
 
 
 def with_records(name, speeds, flops):
     """The paper's example: one device is there from 1 to 2 and 5 to 10, the other from 0 to 10."""
     core, policy = start(name, speeds, flops, arrival=11.0)
-    core.join(1, Report(0.0, 1.0))
-    core.join(0, Report(1.0, 1.0))
-    core.leave(0, 2.0)
-    core.join(0, Report(5.0, 1.0))
+    core.observe(Event(0.0, JOINED, 1, Report(0.0, 1.0)))
+    core.observe(Event(1.0, JOINED, 0, Report(1.0, 1.0)))
+    core.observe(Event(2.0, LEFT, 0))
+    core.observe(Event(5.0, JOINED, 0, Report(5.0, 1.0)))
     for worker in 0, 1:
-        core.leave(worker, 10.0)
+        core.observe(Event(10.0, LEFT, worker))
     seen = []
     policy.on_join = seen.append
     for worker in 0, 1:
-        core.join(worker, Report(11.0, 1.0))
+        core.observe(Event(11.0, JOINED, worker, Report(11.0, 1.0)))
     return core, seen
 
 
@@ -54,7 +55,7 @@ def test_reliability_is_the_time_since_the_start_until_a_device_first_leaves():
     core, policy = start("random", [1])
     seen = []
     policy.on_join = seen.append
-    core.join(0, Report(4.0, 1.0))
+    core.observe(Event(4.0, JOINED, 0, Report(4.0, 1.0)))
     assert seen[0].reliability == 4
 
 
@@ -110,7 +111,9 @@ def listening(signals, speeds=(1, 1)):
     core, _ = start("stay-aware", speeds, [10], arrival=9.0)
     for second, readings in enumerate(zip(*signals, strict=True)):
         for worker, signal in enumerate(readings):
-            (core.report if second else core.join)(worker, Report(second, 1.0, signal))
+            core.observe(
+                Event(second, REPORTED if second else JOINED, worker, Report(second, 1.0, signal))
+            )
     return picks(core, 9.0)
 
 
@@ -132,10 +135,12 @@ def test_stay_aware_prefers_the_device_that_has_left_less_often():
 
 def test_stay_aware_avoids_a_battery_that_will_be_empty_first():
     core, _ = start("stay-aware", [2, 1], [1, 100], arrival=10.0)
-    core.join(0, Report(0.0, 0.03))
-    core.join(1, Report(0.0, 1.0))
-    core.report(0, Report(10.0, 0.02))  # 20 s are left, and the second task needs 50.
-    core.admit(10.0)
+    core.observe(Event(0.0, JOINED, 0, Report(0.0, 0.03)))
+    core.observe(Event(0.0, JOINED, 1, Report(0.0, 1.0)))
+    core.observe(
+        Event(10.0, REPORTED, 0, Report(10.0, 0.02))
+    )  # 20 s are left, and the second task needs 50.
+    core.advance(10.0)
     short = core.assign(10.0)
     core.settle(short, COMPLETED, 10.5)
     assert (short.worker, core.assign(10.5).worker) == (0, 1)

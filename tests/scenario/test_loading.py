@@ -33,7 +33,10 @@ OTHER_SITE = [{"name": name, "latency": 0, "bandwidth": 1} for name in ("here", 
         ({"sweep__workers": 3}, r"sweep\.workers: 3 are asked for, but only 2"),
         ({"sweep__workers": "4-1"}, r"sweep\.workers: .*1-10 or 1,2,5"),
         ({"sweep": {"repetitions": 10**6, "workers": [1, 2]}}, r"sweep: .*2,000,000 runs"),
-        ({"failures": [{"node": "m-1", "at": 1}]}, r"failures\.0\.node: no worker is 'm-1'"),
+        (
+            {"failures": [{"node": "m-1", "at": 1}]},
+            r"failures\.0\.node: no worker or group is 'm-1'",
+        ),
         (
             {"sites": OTHER_SITE, "nodes__site": "there", "scheduler__site": "here"},
             r"links: no route leads from 'here' to 'there'",

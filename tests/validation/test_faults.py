@@ -15,9 +15,11 @@ from watsapi import Results, RunError
 from watsapi.errors import WatsapiWarning
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.inventory import read_inventory
+from watsapi.validation.node.messages import Compute, Delivered, Result
 from watsapi.validation.node.peers import Listener, Peer, call
 from watsapi.validation.node.wire import in_background, read_exactly
 from watsapi.validation.ssh.testbed import SshTestbed
+from watsapi.workloads.kernels.loading import Job
 
 PATIENCE_S = 4
 # Round robin gives n-2 tasks 1 and 3 of each run, so its third task is task 1 of the second run.
@@ -205,12 +207,12 @@ def agent(lab, struck):
     with closing(Fleet(SshTestbed(inventory, {"pi": inventory.machines[0]}))) as fleet:
         agent = fleet.agent("pi")
         kernel = {"command": ["touch", str(struck)]}
-        agent.ask("start_kernel", kernel=kernel, cores=1, pace={}, timeout=90)
+        agent.ask("start_kernel", kernel=kernel, cores=1, shares_time=False, pace=None, timeout=90)
         yield agent
 
 
 def test_a_worker_runs_nothing_for_a_scheduler_without_the_secret(agent, struck):
-    task = {"op": "task", "key": 0, "suffix": "", "timeout": 90, "needs": [], "resources": []}
+    task = Compute(0, Job(0, 0, "", "", 90), (), ())
     calling = {"host": "127.0.0.1", "secret": "right", "name": "pi"}
 
     def pretend():
@@ -230,7 +232,7 @@ def test_a_worker_runs_nothing_for_a_scheduler_without_the_secret(agent, struck)
     with closing(Listener("127.0.0.1", "right")) as genuine:
         assert agent.ask("work_for", port=genuine.port, **calling) is None
         genuine.peers["pi"].send(task)
-        assert [genuine.peers["pi"].receive()[0]["op"] for _ in "12"] == ["delivered", "result"]
+        assert [type(genuine.peers["pi"].receive()[0]) for _ in "12"] == [Delivered, Result]
     assert struck.exists()
 
 

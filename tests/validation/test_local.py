@@ -11,7 +11,7 @@ import pytest
 import watsapi
 from watsapi import InputError, RunError
 from watsapi.core.worker import WorkerSpec
-from watsapi.platforms.network import Route
+from watsapi.platforms.topology import Route
 from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.local.relay import LinkBookings
 from watsapi.validation.local.sshd import LoopbackServer
@@ -128,7 +128,7 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("core", "policies", "devices", "trained")
-        schedules |= path.stem in ("scheduling", "links", "smoke_run")
+        schedules |= path.stem in ("scheduling", "connections", "orders", "smoke_run")
         assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body
 
 

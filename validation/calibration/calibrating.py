@@ -4,6 +4,7 @@ import os
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
+from itertools import compress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,6 +14,7 @@ import pandas as pd
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
+from watsapi.platforms.topology import topology_of
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike, load_tasks
 from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
@@ -50,6 +52,7 @@ def calibrate(
     """
     stated = load_tasks(scenario, options.get("set"))
     _check(stated, out)
+    stated = _site_by_site(stated)
     sweep = stated.sweep
     short: dict[str, Any] = {
         "sweep": {
@@ -59,6 +62,7 @@ def calibrate(
         },
         "scheduler.dispatch": "rounds",
         "failures": [],
+        "nodes.sharing": "queue",
         "workload.warmup": 0,
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
@@ -88,7 +92,7 @@ def calibrate(
 
 
 def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
-    if scenario.platform.file or not scenario.sites:
+    if scenario.platform.file or not scenario.network.by_name:
         raise scenario.error(
             "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
         )
@@ -97,6 +101,32 @@ def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
         raise InputError(
             f"{path}: exists, and is not an earlier calibration. Choose another --out."
         )
+
+
+def _site_by_site(scenario: Scenario) -> Scenario:
+    """Give each site and link of a group or a graph file a table, which can take its figures."""
+    sites = scenario.network
+    if not (scenario.topology or any(site.count or site.positions for site in scenario.sites)):
+        return scenario
+    tables, topology = sites.as_tables(), topology_of(scenario)
+    is_taken = [len(topology.crossings(*link.between) or []) == 1 for link in sites.links]
+    changes: dict[str, Any] = {
+        "topology": None,
+        "sites": tables["sites"],
+        "links": list(compress(tables["links"], is_taken)),
+    }
+    for index, group in enumerate(scenario.nodes):
+        if group.site not in (None, *sites.by_name):
+            changes[f"nodes.{index}.site"] = list(dict.fromkeys(group.sites.values()))
+    kept = [frozenset(link["between"]) for link in changes["links"]]
+    failures: list[dict[str, Any]] = []
+    for failure in scenario.failures:
+        table = failure.model_dump(exclude_none=True)
+        pairs = sites.pairs("failures", failure.link) if failure.link else []
+        failures += (
+            [table | {"link": list(p)} for p in pairs if frozenset(p) in kept] if pairs else [table]
+        )
+    return load_tasks(scenario, changes | ({"failures": failures} if failures else {}))
 
 
 def _short_runs(plan: TaskPlan) -> list[TaskRun]:

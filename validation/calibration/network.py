@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 from scipy.stats import trim_mean
 
 from watsapi.analysis.probes.probe import Probe
-from watsapi.platforms.network import Network
+from watsapi.platforms.topology import topology_of
 from watsapi.scenario.schema import Scenario
 
 # Small enough to leave every measured route as measured. It only decides what they leave open.
@@ -19,9 +19,9 @@ SitePair = tuple[str, str]
 
 def latencies(scenario: Scenario, probe: Probe) -> dict[str, float]:
     """Solve, by key, for latencies whose sums along each probed route are half its round trip."""
-    network, names = Network(scenario.sites, scenario.links), [s.name for s in scenario.sites]
+    network, names = topology_of(scenario), [s.name for s in scenario.sites]
     stated = {f"sites.{index}.latency": site.latency for index, site in enumerate(scenario.sites)}
-    stated |= {f"links.{index}.latency": link.latency for index, link in enumerate(scenario.links)}
+    stated |= {f"links.{index}.latency": link.latency for index, link in enumerate(network.links)}
     rows, one_way = [], []
     for pair, trips in probe.round_trips.groupby(["from_site", "to_site"]).round_trip_s:
         source, target = map(str, pair)

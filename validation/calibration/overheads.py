@@ -7,7 +7,7 @@ from itertools import pairwise
 import pandas as pd
 from scipy.stats import trim_mean
 
-from watsapi.platforms.network import Network
+from watsapi.platforms.topology import Topology, topology_of
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.network import TRIMMED, SitePair
 
@@ -18,7 +18,7 @@ def overheads(scenario: Scenario, attempts: pd.DataFrame) -> dict[str, float]:
     `scenario` has the measured network. `attempts` are those of batches sent in rounds, with the
     columns of tasks.parquet, and the node and site at both ends.
     """
-    network, found = Network(scenario.sites, scenario.links), {}
+    network, found = topology_of(scenario), {}
     for index, key in enumerate(scenario.scheduler_tables):
         excess: dict[SitePair, list[float]] = defaultdict(list)
         thinking: list[float] = []
@@ -35,7 +35,9 @@ def overheads(scenario: Scenario, attempts: pd.DataFrame) -> dict[str, float]:
     return found
 
 
-def _excesses(network: Network, run: pd.DataFrame) -> Iterator[tuple[SitePair, float, list[float]]]:
+def _excesses(
+    network: Topology, run: pd.DataFrame
+) -> Iterator[tuple[SitePair, float, list[float]]]:
     """Yield, for each dispatch, how much later the next one came than transfers explain.
 
     Within a round the scheduler waits for a delivery and its acknowledgement, alone on the links.

@@ -61,7 +61,7 @@ def _pairs(case: TaskCase) -> list[Pair]:
     for scheduler in case.deployment.schedulers:
         workers = (case.platform.nodes[spec.name] for spec in scheduler.workers)
         wanted += [(scheduler.node, worker) for worker in workers if worker != scheduler.node]
-    for first, second in (link.between for link in case.scenario.links):
+    for first, second in (link.between for link in case.platform.topology.links):
         if first in sites and second in sites:
             wanted.append((sites[first][0], sites[second][0]))
     by_sites: dict[frozenset[str], Pair] = {}

@@ -13,6 +13,7 @@ from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.node.scheduling import default_timeout
 from watsapi.validation.provisioning import provision_worker
+from watsapi.workloads.kernels.loading import Job
 from watsapi.workloads.taskset import Floats
 
 REPRESENTATIVE_TASKS = 3
@@ -126,14 +127,10 @@ def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[fl
     """Return the seconds that a task takes on a node, and the size of its output."""
     payloads, agent = case.source.payloads, fleet.agent(node.name)
     items = payloads.items or [bytes(task.input_bytes)]
-    message = {
-        "flops": task.flops,
-        "seed": [case.scenario.seed, task.id],
-        "output_bytes": task.output_bytes,
-        "suffix": payloads.suffix(task.id),
-        "timeout": case.scenario.workload.timeout or default_timeout(task.flops / node.speed),
-    }
-    result = agent.ask("time_task", items[task.id % len(items)], task=message)
-    if result["status"] != COMPLETED:
-        raise RunError(f"{agent.login.label}: {result['error']}")
-    return result["finish"] - result["start"], result["output_bytes"]
+    timeout = case.scenario.workload.timeout or default_timeout(task.flops / node.speed)
+    seed = f"{case.scenario.seed}/{task.id}"
+    job = Job(task.flops, task.output_bytes, payloads.suffix(task.id), seed, timeout)
+    result, size = agent.ask("time_job", items[task.id % len(items)], job=job)
+    if result.status != COMPLETED:
+        raise RunError(f"{agent.login.label}: {result.error}")
+    return result.finish - result.start, size

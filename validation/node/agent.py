@@ -12,11 +12,14 @@ from contextlib import suppress
 from typing import Any, cast
 
 from watsapi.usercode.tracebacks import user_traceback
+from watsapi.validation.node.cores import Cores, Work
+from watsapi.validation.node.messages import Compute, Pace, Ping
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
 from watsapi.validation.node.supervisor import sweep
 from watsapi.validation.node.wire import Message, Wire, in_background
-from watsapi.validation.node.working import Client, Cores
+from watsapi.validation.node.working import Client
+from watsapi.workloads.kernels.loading import Job
 
 _NOT_YET = cast(Any, None)
 _RUNNING_A_POLICY = ("load_policy", "prepare_run", "run")
@@ -49,13 +52,13 @@ class Agent:
         os.chmod(name, mode)
 
     def start_kernel(
-        self, kernel: Message, cores: int, pace: "dict[str, float]", timeout: float
+        self, kernel: Message, cores: int, shares_time: bool, pace: "Pace | None", timeout: float
     ) -> None:
         if self._cores:
             self._cores.close()
-        self._cores = Cores(kernel, cores, pace, timeout)
+        self._cores = Cores(kernel, cores, shares_time, pace, timeout)
 
-    def load_policy(self, address: Message) -> None:
+    def load_policy(self, address: Any) -> None:
         from watsapi.validation.node.scheduling import policy_class
 
         policy_class(address)
@@ -79,35 +82,31 @@ class Agent:
             return str(error) or "the connection closed"
         return None
 
-    def prepare_run(self, orders: Message) -> None:
+    def prepare_run(self, orders: Any) -> None:
         from watsapi.validation.node.scheduling import RealScheduler
 
         self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs)
 
-    def run(self) -> "tuple[Message, bytes]":
-        scheduler = self._scheduler
-        report = {
-            "records": scheduler.run(),
-            "history": scheduler.population.history,
-            "faults": scheduler.faults,
-            "behind": scheduler.behind,
-            "outputs": [(task, worker, len(data)) for task, worker, data in scheduler.outputs],
-        }
-        return report, b"".join(data for _, _, data in scheduler.outputs)
+    def run(self) -> Any:
+        return self._scheduler.run()
 
     def time_round_trips(self, name: str, count: int, size: int) -> "list[float]":
         """Time `size` bytes going to a peer and its short answer coming back."""
         peer, data, seconds = self._listener.peers[name], bytes(size), []
         for _ in range(count):
             start = time.monotonic()
-            peer.send({"op": "ping"}, data)
+            peer.send(Ping(start), data)
             peer.receive()
             seconds.append(time.monotonic() - start)
         return seconds
 
-    def time_task(self, task: Message, data: bytes = b"") -> Message:
+    def time_job(self, job: Job, data: bytes = b"") -> "list[object]":
+        """Run a job outside any run, and return its result and the size of its output."""
         assert self._cores
-        return self._cores.time_task(task, data)
+        done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
+        self._cores.submit(Work(Compute(0, job, (), ()), data, lambda *both: done.put(both)))
+        result, output = done.get()
+        return [result, len(output)]
 
     def hang_up(self) -> None:
         for client in self._clients:
@@ -146,5 +145,5 @@ def _answer(agent: Agent, request: Message, data: bytes) -> "tuple[Message, byte
         # PolicyError goes by its name, as a worker's Python may be too old to import it.
         from_policy = op in _RUNNING_A_POLICY and type(error).__name__ != "PolicyError"
         return {"error": user_traceback(error) if from_policy else str(error) or repr(error)}, b""
-    value, data = value if isinstance(value, tuple) else (value, b"")
+    value, data = value if type(value) is tuple else (value, b"")
     return {"value": value}, data

@@ -7,14 +7,21 @@ import time
 from contextlib import suppress
 from math import inf
 from queue import Empty, SimpleQueue
-from typing import Tuple
+from typing import NamedTuple, Tuple, Union
 
 from watsapi.core.task import WORKER_DIED, WORKER_SILENT, Attempt
+from watsapi.validation.node.messages import Compute, Delivered, Drop, Ping, Pong, Result
 from watsapi.validation.node.peers import Peer
-from watsapi.validation.node.wire import Message, in_background
+from watsapi.validation.node.wire import in_background
 
-Event = Tuple["WorkerConnection", Message, bytes]
 
+class Lost(NamedTuple):
+    """What a connection reports when it has broken."""
+
+    status: str
+
+
+News = Tuple["WorkerConnection", Union[Delivered, Result, Lost], bytes]
 FIRST_PINGS = 5
 PING_WHEN_IDLE_S = 2.0
 
@@ -23,18 +30,18 @@ class WorkerConnection:
     """Sends tasks in order from one thread, and puts what comes back into `events` from another.
 
     Workers stamp their events with their own clock. Pings say how far that is from ours, and are
-    repeated as the two drift apart. While a replayed device is `away`, its results are `kept`.
+    repeated as the two drift apart. While the worker is `away`, its results are `kept`.
     """
 
-    def __init__(self, index: int, name: str, peer: Peer, events: SimpleQueue[Event]) -> None:
+    def __init__(self, index: int, name: str, peer: Peer, events: SimpleQueue[News]) -> None:
         self.index, self.name = index, name
         self.open: dict[int, Attempt] = {}
         self.away = False
-        self.kept: dict[int, tuple[Message, bytes]] = {}
+        self.kept: dict[int, tuple[Result, bytes]] = {}
         self.clock_offset = 0.0
         self._best_round_trip = inf
         self._peer, self._events = peer, events
-        self._outbox: SimpleQueue[tuple[Message, bytes] | None] = SimpleQueue()
+        self._outbox: SimpleQueue[tuple[Compute | Drop, bytes] | None] = SimpleQueue()
 
     def start(self, patience: float) -> None:
         self._peer.connection.settimeout(patience)
@@ -48,7 +55,7 @@ class WorkerConnection:
         in_background(self._read)
         in_background(self._write)
 
-    def send(self, message: Message, data: bytes) -> None:
+    def send(self, message: Compute | Drop, data: bytes = b"") -> None:
         self._outbox.put((message, data))
 
     def close(self) -> None:
@@ -56,19 +63,19 @@ class WorkerConnection:
         self._peer.close()
 
     def _ping(self) -> None:
-        self._peer.send({"op": "ping", "sent": time.monotonic()})
+        self._peer.send(Ping(time.monotonic()))
 
-    def _synchronise(self, pong: Message) -> None:
-        round_trip = time.monotonic() - pong["sent"]
+    def _synchronise(self, pong: Pong) -> None:
+        round_trip = time.monotonic() - pong.sent
         if round_trip <= self._best_round_trip * 1.1:  # One that queued says little of the clock.
-            self.clock_offset = pong["sent"] + round_trip / 2 - pong["at"]
+            self.clock_offset = pong.sent + round_trip / 2 - pong.at
             self._best_round_trip = min(round_trip, self._best_round_trip)
 
     def _read(self) -> None:
         try:
             while True:
                 message, data = self._peer.receive()
-                if message["op"] == "pong":
+                if isinstance(message, Pong):
                     self._synchronise(message)
                 else:
                     self._events.put((self, message, data))
@@ -78,7 +85,7 @@ class WorkerConnection:
     def _report_loss(self, error: Exception) -> None:
         status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
         if not self._peer.closed.is_set():
-            self._events.put((self, {"op": "lost", "status": status}, b""))
+            self._events.put((self, Lost(status), b""))
 
     def _write(self) -> None:
         with suppress(OSError):
@@ -91,7 +98,9 @@ class WorkerConnection:
                 if item is None:
                     return
                 message, data = item
-                if message["op"] != "task":
+                if isinstance(message, Drop):
                     self._peer.send(message)
-                elif message["key"] in self.open:
-                    self._peer.send(message, data or bytes(message["padding"]))
+                    continue
+                attempt = self.open.get(message.key)
+                if attempt:
+                    self._peer.send(message, data or bytes(attempt.input_bytes))

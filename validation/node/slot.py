@@ -11,7 +11,7 @@ from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.pipes import over_pipes, take_standard_streams
 from watsapi.validation.node.supervisor import python_command
 from watsapi.validation.node.wire import Message
-from watsapi.workloads.kernels.loading import KernelError, load_kernel
+from watsapi.workloads.kernels.loading import Job, KernelError, load_kernel
 
 
 class Slot:
@@ -31,26 +31,31 @@ class Slot:
         if "error" in answer:
             raise KernelError("the kernel did not start: " + answer["error"])
 
-    def run(self, task: Message, data: bytes) -> "tuple[Message, bytes]":
-        """Return the task's status, with its error or its output."""
+    def run(self, job: Job, data: bytes) -> "tuple[str, str, bytes]":
+        """Return the job's status, its error and its output."""
         try:
-            return self._ask(task, data, task["timeout"])
+            answer, output = self._ask(job, data, job.timeout)
+            return (
+                "kernel_error" if "error" in answer else "completed",
+                answer.get("error", ""),
+                output,
+            )
         except TimeoutError:
             problem = "a task ran for over {:g} s. If it needs longer, raise workload.timeout."
-            result = {"status": "timed_out", "error": problem.format(task["timeout"])}
+            status, why = "timed_out", problem.format(job.timeout)
         except KernelError as error:
-            result = {"status": "kernel_error", "error": str(error)}
+            status, why = "kernel_error", str(error)
         self._start()
         with suppress(KernelError):
             self.wait_until_ready()
-        return result, b""
+        return status, why, b""
 
     def stop(self) -> int:
-        self._kill()
+        self.kill()
         with self._process:
             return self._process.wait()
 
-    def _ask(self, message: Message, data: bytes, timeout: float) -> "tuple[Message, bytes]":
+    def _ask(self, message: object, data: bytes, timeout: float) -> "tuple[Message, bytes]":
         """Return the process's answer, or else stop it and say why."""
         overdue = threading.Event()
         timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), self._give_up, [overdue])
@@ -59,7 +64,7 @@ class Slot:
             with suppress(OSError, EOFError):
                 if self._process.returncode is None:
                     self._wire.send(message, data)
-                    answer = self._wire.receive()
+                    answer = self._wire.receive()  # type: tuple[Message, bytes]
                     if not overdue.is_set():
                         return answer
         finally:
@@ -80,9 +85,9 @@ class Slot:
 
     def _give_up(self, overdue: threading.Event) -> None:
         overdue.set()
-        self._kill()
+        self.kill()
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         if self._process.returncode is None:  # After that, its number may be another's.
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -100,13 +105,13 @@ def main() -> None:
     wire.send({"ready": True})
     with suppress(EOFError):
         while True:
-            task, data = wire.receive()
+            job, data = wire.receive()
             try:
-                output = kernel(task, data)
+                output = kernel(job, data)
             except BaseException as error:
-                wire.send({"status": "kernel_error", "error": _describe(error)})
+                wire.send({"error": _describe(error)})
             else:
-                wire.send({"status": "completed"}, output)
+                wire.send({"done": True}, output)
 
 
 def _describe(error: BaseException) -> str:

@@ -9,10 +9,13 @@ from math import inf
 from random import Random
 from typing import Any, Mapping
 
-from watsapi.core.policy import Policy, instantiate
+from watsapi.core.decider import instantiate
+from watsapi.core.events import JOINED, Event
+from watsapi.core.policy import Policy
 from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, WORKER_DIED, Attempt, Task
+from watsapi.core.task import COMPLETED, LEFT, WORKER_DIED, Attempt, Task
 from watsapi.core.worker import Report, WorkerSpec
+from watsapi.validation.node.orders import PolicyAddress
 from watsapi.validation.node.scheduling import policy_class
 
 TASKS = 120
@@ -43,12 +46,14 @@ def _run(policy: type[Policy], params: Mapping[str, Any], rounds: bool) -> list[
             heappush(running, (attempt.finish, len(pairs), attempt))
             pairs.append([attempt.task.id, attempt.worker])
         elif not (core.ready or core.finished):
-            now = min(core.next_arrival, changes[0], running[0][0] if running else inf)
+            now = min(core.next_due, changes[0], running[0][0] if running else inf)
             if now == changes[0] == AWAY_FROM_S:
-                core.leave(0, changes.pop(0))
+                core.observe(Event(changes.pop(0), LEFT, 0))
             elif now == changes[0]:
-                core.join(0, Report(changes.pop(0), 0.5))
-            elif not core.admit(now):
+                core.observe(Event(changes.pop(0), JOINED, 0, Report(now, 0.5)))
+            elif now == core.next_due:
+                core.advance(now)
+            else:
                 ended = heappop(running)[2]
                 is_lost = ended.worker == 0 and AWAY_FROM_S < now < BACK_AT_S
                 core.settle(ended, WORKER_DIED if is_lost else COMPLETED, now)
@@ -56,6 +61,6 @@ def _run(policy: type[Policy], params: Mapping[str, Any], rounds: bool) -> list[
 
 
 def main() -> None:
-    orders = json.load(sys.stdin)
+    address, params = json.load(sys.stdin)
     answer, sys.stdout = sys.stdout, sys.stderr
-    json.dump(smoke_run(policy_class(orders), orders["params"]), answer)
+    json.dump(smoke_run(policy_class(PolicyAddress(*address)), params), answer)

@@ -1,13 +1,18 @@
-"""Messages between the controller, schedulers and workers: a JSON object, then raw bytes."""
+"""Messages between the controller, schedulers and workers: JSON, then raw bytes.
+
+Watsapi's own named tuples and dataclasses arrive as what they were. No other type is ever made.
+"""
 
 import json
 import struct
 import threading
+from importlib import import_module
 from typing import Any, Callable, Dict
 
 Message = Dict[str, Any]
 
 BEAT_EVERY_S = 0.5
+_TYPE = "watsapi type"
 _SIZES = struct.Struct("!IQ")
 _JOIN_BELOW_BYTES = 65536
 
@@ -19,20 +24,20 @@ class Wire:
         self._read, self._write_all = read, write_all
         self._sending = threading.Lock()
 
-    def send(self, message: Message, data: bytes = b"") -> None:
-        text = json.dumps(message).encode()
+    def send(self, message: object, data: bytes = b"") -> None:
+        text = json.dumps(_plain(message)).encode()
         head = _SIZES.pack(len(text), len(data)) + text
         with self._sending:
             for part in [head + data] if len(data) < _JOIN_BELOW_BYTES else [head, data]:
                 self._write_all(part)
 
-    def receive(self) -> "tuple[Message, bytes]":
+    def receive(self) -> "tuple[Any, bytes]":
         """Return the next message other than a heartbeat, or raise EOFError."""
         while True:
             text_size, data_size = _SIZES.unpack(read_exactly(self._read, _SIZES.size))
-            message = json.loads(read_exactly(self._read, text_size).decode())
+            message = json.loads(read_exactly(self._read, text_size).decode(), object_hook=_typed)
             data = read_exactly(self._read, data_size)
-            if message:
+            if message != {}:
                 return message, data
 
     def keep_beating(self, until: threading.Event) -> None:
@@ -46,6 +51,37 @@ class Wire:
                 pass
 
         in_background(beat)
+
+
+def _fields(kind: type) -> Any:
+    is_ours = kind.__module__.startswith("watsapi.")
+    return (
+        getattr(kind, "_fields", getattr(kind, "__dataclass_fields__", None)) if is_ours else None
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (int, float, str)):
+        return value
+    kind = type(value)
+    fields = _fields(kind)
+    if fields is not None:
+        return {
+            _TYPE: [kind.__module__, kind.__name__, [_plain(getattr(value, f)) for f in fields]]
+        }
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, (list, tuple)) else value
+
+
+def _typed(table: Message) -> Any:
+    if _TYPE not in table:
+        return table
+    module, name, values = table[_TYPE]
+    kind = getattr(import_module(module), name) if module.startswith("watsapi.") else object
+    if _fields(kind) is None:
+        raise ConnectionError("a message has a type that is not one of ours")
+    return kind(*(tuple(value) if isinstance(value, list) else value for value in values))
 
 
 def read_exactly(read: Callable[[int], bytes], size: int) -> bytes:

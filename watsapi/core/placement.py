@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from random import Random
 from typing import Callable, Iterable, NamedTuple, Sequence
 
-from watsapi.core.policy import PolicyError
+from watsapi.core.decider import Decider, PolicyError
 
 CLOUD, GATEWAY, CLOUDLET = "cloud", "gateway", "cloudlet"
 
@@ -66,15 +65,11 @@ class Instance(NamedTuple):
     node: FogNode | None
 
 
-class Placement:
+class Placement(Decider):
     """Decides where modules run. Write `choose`, or `place` to reorder or revise.
 
-    Every instance is placed at the start, and again whenever a user moves. `now` and `rng` are as
-    in `Policy`.
+    Every instance is placed at the start, and again whenever a user moves or a timer is due.
     """
-
-    now: float
-    rng: Random
 
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         """Return one of `nodes`, which go from the nearest to its user to the furthest."""

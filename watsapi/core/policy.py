@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from random import Random
-from typing import Any, Iterable, Mapping, TypeVar
+from enum import Enum
+from typing import Iterable
 
+from watsapi.core.decider import Decider
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 
-P = TypeVar("P")
+
+class Hold(Enum):
+    ALL = "all"
 
 
-class PolicyError(Exception):
-    """A policy answered with something that it was not offered."""
-
-
-class Policy:
+class Policy(Decider):
     """Decides which worker gets which task. Write `choose`, or `schedule` to reorder tasks.
 
-    Each run and scheduler gets a fresh instance. `now` is the time in seconds since the run
-    began, and `rng` is seeded from the run's seed. Both are set before `__init__` is called.
+    Each run and scheduler gets a fresh instance.
     """
 
-    now: float
-    rng: Random
+    HOLD_ALL = Hold.ALL
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Hold | None:
         """Return one of `workers` for `task`, or None to hold it until something changes.
 
+        `self.HOLD_ALL` also holds all the tasks behind it, which are then not offered one by one.
         `workers` is never empty. It holds those that can take the task now, in scenario order.
         """
         raise NotImplementedError
@@ -35,8 +33,8 @@ class Policy:
     def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterable[tuple[Task, Worker]]:
         """Yield (task, worker) pairs in the order to send them; tasks left out are held.
 
-        Called after simultaneous arrivals, a result or a join. The workers' views are brought up
-        to date after each pair.
+        Called after simultaneous arrivals, a result, a join or a timer. The workers' views are
+        brought up to date after each pair.
         """
         raise NotImplementedError
 
@@ -50,14 +48,13 @@ class Policy:
         """Hear that a worker is gone."""
 
 
-def overrides(cls: type, method: str) -> bool:
-    """Tell whether a policy class has its own version of a method of our base class."""
-    return sum(method in vars(base) for base in cls.__mro__) > 1
+class PriorityPolicy(Policy):
+    """A policy whose `choose` gets the waiting tasks by priority, from a queue that lasts."""
 
+    def priority(self, task: Task) -> float:
+        """Return a number that never changes. The least goes first, and of equals the oldest."""
+        raise NotImplementedError
 
-def instantiate(cls: type[P], params: Mapping[str, Any], seed: int, scheduler: int) -> P:
-    """Make the policy of one scheduler for one run."""
-    policy = cls.__new__(cls)
-    vars(policy).update(now=0.0, rng=Random(f"policy/{seed}/{scheduler}"))
-    cls.__init__(policy, **params)
-    return policy
+    def usable(self, workers: Iterable[Worker]) -> list[Worker]:
+        """Return the workers that it would give a task to now."""
+        return list(workers)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 
+from watsapi.core.decider import Recorded
 from watsapi.core.task import STATUSES, Attempt
 
 FIELDS = (
@@ -25,9 +26,13 @@ _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
 class Records:
-    """One scheduler's ended attempts: `len(FIELDS)` numbers each, one after the other."""
+    """One scheduler's ended attempts: `len(FIELDS)` numbers each, one after the other.
 
-    def __init__(self, scheduler: int) -> None:
+    `recorded` has the rows that its policy recorded.
+    """
+
+    def __init__(self, scheduler: int, recorded: list[Recorded]) -> None:
+        self.recorded = recorded
         self._scheduler = scheduler
         self.numbers = array("d")
 

@@ -6,21 +6,39 @@ from math import inf, nan
 from operator import le
 from typing import Collection, Iterable, Sequence
 
+from watsapi.core.decider import Requests, overrides
+from watsapi.core.events import JOINED, REPAIRED, REPORTED, Change, Event
 from watsapi.core.pending import OneByOne, Planned
-from watsapi.core.policy import Policy, overrides
+from watsapi.core.policy import Policy
 from watsapi.core.records import NO_WORKER, Records
-from watsapi.core.task import COMPLETED, LOSSES, REJECTED, UNSCHEDULED, Attempt, Outcome, Task
-from watsapi.core.worker import Clock, Ledger, Report, Worker, WorkerSpec
+from watsapi.core.task import (
+    COMPLETED,
+    DEPLETED,
+    LEFT,
+    LOSSES,
+    REJECTED,
+    UNSCHEDULED,
+    WORKER_DIED,
+    WORKER_SILENT,
+    Attempt,
+    Outcome,
+    Task,
+)
+from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
+
+# Tasks are given up once a policy has held them through this many timers and this many seconds.
+MOST_TIMERS_IN_VAIN, PATIENCE_S = 10_000, 3600.0
+_CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED}
 
 
 class Scheduler:
     """Asks a policy where tasks go, and records what becomes of them.
 
-    A shell reports events with their time, which never runs backwards. It calls `assign` while
-    `ready`, otherwise waits for an event or for `next_arrival`, and stops once `finished`.
+    A shell reports events with their time, which never runs backwards. It calls `advance` at
+    `next_due` and `assign` while `ready`, carries each attempt out, and stops once `finished`.
     With `rounds`, each worker gets one task, and the next round waits for all their results.
     A lost task goes back to the policy up to `resubmit` times. The workers in `absent` have yet to
-    `join`. Events about other schedulers' workers are ignored.
+    join. `node` is where it runs.
     """
 
     def __init__(
@@ -30,12 +48,15 @@ class Scheduler:
         tasks: Iterable[Task],
         *,
         index: int = 0,
+        node: str = "",
         rounds: bool = False,
         resubmit: int = 0,
         absent: Collection[int] = (),
     ) -> None:
-        self.rounds = rounds
-        self._policy = policy
+        self.rounds, self.node = rounds, node
+        self.last_active = 0.0
+        self._policy, self._requests = policy, Requests.of(policy)
+        self._timers_in_vain = 0
         self._resubmit = resubmit
         self._resubmitted: dict[int, int] = {}
         self._learns = overrides(type(policy), "on_result")
@@ -44,8 +65,8 @@ class Scheduler:
         self._clock = Clock()
         self._ledgers = {spec.index: Ledger(spec, self._clock) for spec in workers}
         for worker_index in self._ledgers.keys() & absent:
-            self._ledgers[worker_index].connected_since = None
-        self._records = Records(index)
+            self._ledgers[worker_index].obstacles.add(LEFT)
+        self._records = Records(index, self._requests.recorded)
         self._in_flight = 0
         self._served: set[int] = set()
         self._offered: dict[Worker, Ledger] = {}
@@ -56,18 +77,25 @@ class Scheduler:
             policy.on_join(worker)
 
     @property
-    def next_arrival(self) -> float:
-        return inf if self._upcoming is None else self._upcoming.arrival
+    def next_due(self) -> float:
+        """The time of the next arrival or timer."""
+        timer, task = self._requests.next_timer, self._upcoming
+        return timer if task is None or timer < task.arrival else task.arrival
 
     @property
     def ready(self) -> bool:
         """Whether the policy has something new to decide."""
-        return self._pending.worth_asking() and bool(self._offered)
+        return self._pending.worth_asking and bool(self._offered)
 
     @property
     def finished(self) -> bool:
-        """Whether nothing is under way, nothing can be sent, and no task is still to arrive."""
-        return not self._in_flight and self._upcoming is None and not self.ready
+        """Whether no task is under way or still to arrive, and none can be sent."""
+        if self._in_flight or self._upcoming is not None or self.ready:
+            return False
+        timer = self._requests.next_timer
+        has_waited = timer - self.last_active > PATIENCE_S
+        gives_up = has_waited and self._timers_in_vain >= MOST_TIMERS_IN_VAIN
+        return not self._pending or timer == inf or gives_up
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -79,21 +107,24 @@ class Scheduler:
         """Whether any task waits for a worker."""
         return bool(self._pending)
 
-    def admit(self, now: float) -> bool:
-        """Take in the tasks that have arrived by `now`, and tell whether there were any."""
-        if self.next_arrival > now:
-            return False
+    def advance(self, now: float) -> None:
+        """Take in the tasks that have arrived by `now`, and tell the policy of a timer."""
+        self._clock.now = self._policy.now = now
         while self._upcoming is not None and self._upcoming.arrival <= now:
             if self._upcoming.needs and not self._could_ever_run(self._upcoming):
                 self._records.add(Attempt(self._upcoming, NO_WORKER), 0, REJECTED, nan)
             else:
                 self._pending.add(self._upcoming)
             self._upcoming = next(self._arrivals, None)
+            self.last_active, self._timers_in_vain = now, 0
+        if self._requests.next_timer <= now:
+            self._requests.pop_timer()
+            self._timers_in_vain += 1
+            self._policy.on_timer()
         self._pending.reconsider(at_once=True)
-        return True
 
     def assign(self, now: float) -> Attempt | None:
-        """Return the next attempt to send, or None if the policy holds all that waits."""
+        """Return the next attempt to carry out, or None if the policy holds all that waits."""
         self._clock.now = self._policy.now = now
         pair = self._pending.pick(self._offered) if self._offered else None
         if pair is None:
@@ -107,11 +138,12 @@ class Scheduler:
             self._served.add(ledger.spec.index)
             del self._offered[worker]
             self._pending.reconsider(at_once=True)
-        return Attempt(task, ledger.spec.index, ledger.book(task))
+        return Attempt(task, ledger.spec.index, ledger.book(task), self.node)
 
     def settle(self, attempt: Attempt, status: str, now: float) -> None:
         """End an attempt, with its result or without."""
-        self._clock.now = self._policy.now = now
+        self._clock.now = self._policy.now = self.last_active = now
+        self._timers_in_vain = 0
         task, ledger = attempt.task, self._ledgers[attempt.worker]
         ledger.release(task, attempt.slot)
         self._in_flight -= 1
@@ -128,34 +160,29 @@ class Scheduler:
         if self._served and not self._in_flight and not self._offered:
             self._start_round()
 
-    def join(self, worker: int, report: Report) -> None:
-        """Start offering a worker, which says how it is."""
-        ledger = self._ledgers.get(worker)
-        if ledger is None:
-            return
-        self._clock.now = self._policy.now = ledger.connected_since = report.time
-        ledger.reports.clear()
-        ledger.note(report)
-        self._update_offer()
-        self._policy.on_join(ledger.view)
-
-    def leave(self, worker: int, now: float) -> None:
-        """Stop offering a worker. The shell settles the attempts that were lost with it."""
-        ledger = self._ledgers.get(worker)
-        if ledger is None or ledger.connected_since is None:
-            return
-        self._clock.now = self._policy.now = now
-        ledger.past_connections.append(now - ledger.connected_since)
-        ledger.connected_since = None
-        self._update_offer()
-        if not self._in_flight and not self._offered:
-            self._start_round()
-        self._policy.on_leave(ledger.view)
-
-    def report(self, worker: int, report: Report) -> None:
-        """Note a worker's charge and signal."""
-        if worker in self._ledgers:
-            self._ledgers[worker].note(report)
+    def observe(self, event: Event) -> list[Change]:
+        """Hear of a worker or a link. The shell settles the attempts that go with lost workers."""
+        time, kind, subject, report, works_on = event
+        if isinstance(subject, str):
+            ledgers = [own for own in self._ledgers.values() if subject in own.spec.links]
+            cause, obstacle = WORKER_SILENT, f"link {subject}"
+        elif subject in self._ledgers:
+            ledgers = [self._ledgers[subject]]
+            if kind == JOINED:
+                ledgers[0].reports.clear()
+            if report:
+                ledgers[0].note(report)
+            if kind == REPORTED:
+                return []
+            cause = obstacle = _CAUSES.get(kind, WORKER_DIED)
+        else:
+            return []
+        self._clock.now = self._policy.now = time
+        if kind in (JOINED, REPAIRED):
+            return [Change(own.spec.index) for own in ledgers if self._clear(own, obstacle)]
+        for ledger in ledgers:
+            self._obstruct(ledger, obstacle)
+        return [Change(own.spec.index, cause, works_on) for own in ledgers]
 
     def close(self) -> Records:
         """End what still waits as unscheduled, and return the records."""
@@ -167,6 +194,26 @@ class Scheduler:
     def _could_ever_run(self, task: Task) -> bool:
         return any(all(map(le, task.needs, own.spec.resources)) for own in self._ledgers.values())
 
+    def _clear(self, ledger: Ledger, obstacle: str) -> bool:
+        """Offer a worker again, unless something else keeps it away. Tell which."""
+        ledger.obstacles.discard(obstacle)
+        if ledger.obstacles:
+            return False
+        ledger.connected_since = self._clock.now
+        self._update_offer()
+        self._policy.on_join(ledger.view)
+        return True
+
+    def _obstruct(self, ledger: Ledger, obstacle: str) -> None:
+        was_there = not ledger.obstacles
+        ledger.obstacles.add(obstacle)
+        if was_there:
+            ledger.past_connections.append(self._clock.now - ledger.connected_since)
+            self._update_offer()
+            if not self._in_flight and not self._offered:
+                self._start_round()
+            self._policy.on_leave(ledger.view)
+
     def _start_round(self) -> None:
         self._served.clear()
         self._update_offer()
@@ -175,6 +222,6 @@ class Scheduler:
         self._offered = {
             ledger.view: ledger
             for index, ledger in self._ledgers.items()
-            if ledger.connected_since is not None and index not in self._served
+            if not ledger.obstacles and index not in self._served
         }
         self._pending.reconsider(at_once=True)

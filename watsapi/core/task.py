@@ -53,13 +53,17 @@ class Outcome(NamedTuple):
 
 
 class Attempt:
-    """A task on its way through a worker. The shell stamps each phase as it happens."""
+    """A task on its way through a worker. The shell stamps each phase as it happens.
+
+    It moves the input from the node named `origin` to the worker, and the output back there.
+    """
 
     __slots__ = (
         "delivered",
         "dispatch",
         "finish",
         "input_bytes",
+        "origin",
         "output_bytes",
         "slot",
         "start",
@@ -67,10 +71,11 @@ class Attempt:
         "worker",
     )
 
-    def __init__(self, task: Task, worker: int, slot: int = 0) -> None:
+    def __init__(self, task: Task, worker: int, slot: int = 0, origin: str = "") -> None:
         self.task = task
         self.worker = worker
         self.slot = slot
+        self.origin = origin
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = nan
@@ -79,3 +84,8 @@ class Attempt:
 def loss_status(cause: str, phase: str) -> str:
     """Name the end of an attempt that was in some phase when its worker went."""
     return f"{cause}_{phase}" if cause in (LEFT, DEPLETED) else cause
+
+
+def work_on(task: Task, kind: str, slowdown: float) -> float:
+    """Return the flops that a task comes to on a node that suits one kind."""
+    return task.flops * slowdown if task.kind and kind and task.kind != kind else task.flops

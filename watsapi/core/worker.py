@@ -8,16 +8,19 @@ from math import inf
 from operator import add, le, sub
 from typing import NamedTuple
 
-from watsapi.core.task import RESOURCES, Task
+from watsapi.core.task import RESOURCES, Task, work_on
 
 REPORTS_KEPT = 16
 # A radio carries messages above this size at a better rate.
 BULK_BYTES = 100 * 1024
 
 
-@dataclass(frozen=True)
+@dataclass
 class WorkerSpec:
-    """A worker's advertised figures, and those of the route from one scheduler to it."""
+    """A worker's advertised figures, and those of the route from one scheduler to it.
+
+    `links` names those on that route which may fail.
+    """
 
     index: int
     name: str
@@ -31,6 +34,7 @@ class WorkerSpec:
     kind: str = ""
     slowdown: float = 1.0
     resources: tuple[float, ...] = (inf,) * len(RESOURCES)
+    links: tuple[str, ...] = ()
 
 
 class Report(NamedTuple):
@@ -50,7 +54,10 @@ class Clock:
 
 
 class Ledger:
-    """The scheduler's own account of a worker. Policies read it through `Worker`."""
+    """The scheduler's own account of a worker. Policies read it through `Worker`.
+
+    `obstacles` has whatever keeps the worker away now.
+    """
 
     def __init__(self, spec: WorkerSpec, clock: Clock) -> None:
         self.spec = spec
@@ -66,7 +73,8 @@ class Ledger:
         self.battery = 1.0
         self.signal: float | None = None
         self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
-        self.connected_since: float | None = 0.0
+        self.obstacles: set[str] = set()
+        self.connected_since = 0.0
         self.past_connections: list[float] = []
 
     def note(self, report: Report) -> None:
@@ -85,7 +93,7 @@ class Ledger:
         slot = free_at.index(self.first_free)
         runtime = self.view.runtime(task)
         there = self.clock.now + spec.overhead + self.one_way(task.input_bytes)
-        free_at[slot] = max(free_at[slot], there) + runtime
+        free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at)
         self._slot_backlog[slot] += runtime
         self.queued += 1
@@ -98,16 +106,18 @@ class Ledger:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
         finished = self.clock.now - self.one_way(task.output_bytes)
-        self._slot_backlog[slot] -= self.view.runtime(task)
-        self.free_at[slot] = finished + self._slot_backlog[slot]
         self.queued -= 1
-        self.backlog_flops -= task.flops
+        if self.queued:
+            self._slot_backlog[slot] -= self.view.runtime(task)
+            self.free_at[slot] = finished + self._slot_backlog[slot]
+            self.backlog_flops -= task.flops
+        else:  # Rounding must not make one idle worker look busier than another.
+            self.backlog_flops, self.free_at[slot] = 0.0, finished
+            self._slot_backlog = [0.0] * spec.cores
+            if spec.cores > 1:
+                self.free_at = [min(at, finished) for at in self.free_at]
         if task.needs:
             self.free = tuple(map(add, self.free, task.needs) if self.queued else spec.resources)
-        if not self.queued:  # Rounding must not make one idle worker look busier than another.
-            self.backlog_flops = 0.0
-            self._slot_backlog = [0.0] * spec.cores
-            self.free_at = [min(at, finished) for at in self.free_at]
         self.first_free = min(self.free_at)
 
 
@@ -212,8 +222,8 @@ class Worker:
     @property
     def connected_for(self) -> float:
         """The seconds since it last joined."""
-        since = self._ledger.connected_since
-        return 0.0 if since is None else self._ledger.clock.now - since
+        ledger = self._ledger
+        return 0.0 if ledger.obstacles else ledger.clock.now - ledger.connected_since
 
     @property
     def past_connections(self) -> tuple[float, ...]:
@@ -229,13 +239,11 @@ class Worker:
     def runtime(self, task: Task) -> float:
         """Estimate the seconds it would compute `task` for."""
         spec = self._spec
-        if task.kind and spec.kind and task.kind != spec.kind:
-            return task.flops * spec.slowdown / spec.speed
-        return task.flops / spec.speed
+        return (work_on(task, spec.kind, spec.slowdown) if task.kind else task.flops) / spec.speed
 
     def fits(self, task: Task) -> bool:
         """Tell whether it has the resources free that `task` needs."""
-        return all(map(le, task.needs, self._ledger.free))
+        return not task.needs or all(map(le, task.needs, self._ledger.free))
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""

@@ -9,7 +9,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.policy import overrides
+from watsapi.core.decider import overrides
+from watsapi.core.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase
@@ -117,8 +118,10 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
 
 
 def _check(case: TaskCase) -> None:
-    case.check_flops_are_known()
-    if overrides(case.policies[0].cls, "schedule"):
+    case.check_it_can_be_simulated()
+    if overrides(case.policies[0].cls, "schedule") or issubclass(
+        case.policies[0].cls, PriorityPolicy
+    ):
         raise InputError(
             f"teacher: {case.policies[0].label} reorders tasks. Take one that has `choose`."
         )

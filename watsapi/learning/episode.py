@@ -11,7 +11,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.policy import Policy, instantiate
+from watsapi.core.decider import Requests, instantiate
+from watsapi.core.policy import Hold, Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.errors import RunError
@@ -60,6 +61,7 @@ class Episode:
         self._pin = _PINS.setdefault(os.getpid(), _PINS.get(os.getpid()) or CpuPin())
         self.finished: Finished | None = None
         self._socket, theirs = socket.socketpair()
+        setting.case.prepare()
         self._child: Child[Finished] | None = Child(
             lambda reply: _AgentChannel(setting, seed, theirs, reply).simulate(), self._pin
         )
@@ -161,11 +163,12 @@ class _Asking(Policy):
             )
             params = found.accepted(scheduler.options.params)
             self._teacher = instantiate(found.cls, params, self.channel.seed, self.scheduler)
+            Requests.of(self._teacher).attach(self)
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
-        advice = None
-        if self._teacher and (advice := self._pass_on("choose", task, workers)) is None:
-            return None
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Hold | None:
+        advice = self._pass_on("choose", task, workers)
+        if self._teacher and not isinstance(advice, Worker):
+            return advice
         rows = self._features.rows(task, workers, self.now)
         if some_left_out := len(workers) < self._workers:
             rows = self._spread(rows, workers)
@@ -188,6 +191,9 @@ class _Asking(Policy):
 
     def on_leave(self, worker: Worker) -> None:
         self._pass_on("on_leave", worker)
+
+    def on_timer(self) -> None:
+        self._pass_on("on_timer")
 
     def _pass_on(self, method: str, *arguments: object) -> Worker | None:
         if self._teacher is None:

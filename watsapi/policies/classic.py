@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from operator import attrgetter
-from typing import Iterator
+from typing import Iterable
 
-from watsapi.core.policy import Policy
+from watsapi.core.policy import Policy, PriorityPolicy
 from watsapi.core.task import Task
 from watsapi.core.worker import Worker
 
@@ -45,49 +44,43 @@ class EarliestFinish(Policy):
         return soonest_back(task, workers)
 
 
-class MinMin(Policy):
+class MinMin(PriorityPolicy):
     """First the task that can finish soonest, on the worker where it does."""
 
-    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
+    def priority(self, task: Task) -> float:
         # Runtime grows with flops on every worker, so the smallest task has the least minimum.
-        for task in sorted(pending, key=attrgetter("flops")):
-            yield task, soonest_done(task, workers)
+        return task.flops
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        return min(workers, key=lambda w: w.expected_wait + w.runtime(task))
 
 
-class MaxMin(Policy):
+class MaxMin(MinMin):
     """First the task whose soonest finish is latest, on the worker where it is soonest."""
 
-    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
-        for task in sorted(pending, key=attrgetter("flops"), reverse=True):
-            yield task, soonest_done(task, workers)
+    def priority(self, task: Task) -> float:
+        return -task.flops
 
 
-class EarliestDeadlineFirst(Policy):
+class EarliestDeadlineFirst(PriorityPolicy):
     """Holds tasks until a core is free, then sends the one with the nearest deadline."""
 
-    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
-        for task in sorted(pending, key=attrgetter("deadline")):
-            if not (free := [w for w in workers if w.queued < w.cores]):
-                return
-            if any(w.fits(task) for w in free):
-                yield task, soonest_back(task, free)
+    def priority(self, task: Task) -> float:
+        return task.deadline
 
+    def usable(self, workers: Iterable[Worker]) -> list[Worker]:
+        return [w for w in workers if w.queued < w.cores]
 
-def soonest_done(task: Task, workers: list[Worker]) -> Worker:
-    return min(_fitting(task, workers), key=lambda w: w.expected_wait + w.runtime(task))
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        return soonest_back(task, workers)
 
 
 def soonest_back(task: Task, workers: list[Worker]) -> Worker:
-    return min(_fitting(task, workers), key=lambda w: time_to_result(task, w))
+    return min(workers, key=lambda w: time_to_result(task, w))
 
 
 def time_to_result(task: Task, worker: Worker) -> float:
     return worker.expected_wait + worker.transfer_time(task) + worker.runtime(task)
-
-
-def _fitting(task: Task, workers: list[Worker]) -> list[Worker]:
-    """With none that fits, any will do: the scheduler then holds the task."""
-    return ([w for w in workers if w.fits(task)] if task.needs else None) or workers
 
 
 POLICIES: dict[str, type[Policy]] = {

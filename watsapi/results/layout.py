@@ -9,6 +9,7 @@ TRACKS = "tracks.parquet"
 LOOPS = "loops.parquet"
 PLACEMENT = "placement.parquet"
 LINKS = "links.parquet"
+RECORDED = "recorded.parquet"
 # Small tables that people read are also written out whole.
 AS_CSV = {PLACEMENT: "placement.csv", LINKS: "links.csv"}
 OUTPUTS = "outputs"
@@ -38,6 +39,7 @@ TABLES = {
     TASKS: _TASK_COLUMNS,
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
     TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
+    RECORDED: {"run_id": "int64", "scheduler": "string", "time_s": "double", "values": "string"},
     LOOPS: {
         "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),

@@ -17,6 +17,7 @@ from watsapi.results.layout import (
     LOOPS,
     MANIFEST,
     PLACEMENT,
+    RECORDED,
     RUN_TEXT_COLUMNS,
     RUNS,
     TABLES,
@@ -112,6 +113,14 @@ class Results:
     def loops(self) -> "pd.DataFrame":
         """A row for each finished pass round a loop of a fog's applications."""
         return self.table(LOOPS)
+
+    @cached_property
+    def recorded(self) -> "pd.DataFrame":
+        """A row for each call of a policy's `record`, with a column for each name that it gave."""
+        import pandas as pd
+
+        rows = self.table(RECORDED)
+        return rows.join(pd.DataFrame(list(map(json.loads, rows.pop("values")))))
 
     def tasks_of(self, run_ids: Sequence[int]) -> "pd.DataFrame":
         """Return the rows of `tasks` for some runs, without loading the others."""

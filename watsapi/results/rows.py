@@ -1,5 +1,6 @@
 """What a run yields, as it travels from the run to the results folder."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.results.layout import TABLES
+from watsapi.results.layout import RECORDED, TABLES
 
 if TYPE_CHECKING:
     from watsapi.inputs.reads import Reads
@@ -38,6 +39,12 @@ class Rows:
             positions = columns[name]
             columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
         return pa.RecordBatch.from_pydict(columns, schema=schema)
+
+
+def recorded_table(rows: Sequence[tuple[str, float, Mapping[str, Any]]]) -> dict[str, Rows]:
+    """Each policy names its own columns, so a row's values are kept as JSON."""
+    spelt = [(scheduler, time, json.dumps(values)) for scheduler, time, values in rows]
+    return {RECORDED: Rows.of(RECORDED, spelt)} if rows else {}
 
 
 @cache

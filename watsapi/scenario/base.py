@@ -1,12 +1,13 @@
 """What every kind of scenario has."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
+from pydantic_core import to_json
 
 from watsapi.errors import InputError
 from watsapi.inputs.imports import with_imported_packages
@@ -17,6 +18,7 @@ from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.wireless import Mobility
 
 FORMAT = 1
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Origin:
     `used` fills with the files and folders that have been looked up, by their given names.
     `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
+    `made` keeps what the points of a sweep can share.
     """
 
     label: str
@@ -36,6 +39,7 @@ class Origin:
     used: dict[str, Path] = field(default_factory=dict)
     reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)
+    made: dict[str, Any] = field(default_factory=dict)
 
 
 class AnyScenario(Section):
@@ -61,6 +65,17 @@ class AnyScenario(Section):
     @property
     def has_own_xml(self) -> bool:
         return bool(self.platform.file or self.platform.template or self.deployment.template)
+
+    def complete(self) -> None:
+        """Make the checks, and work out the names, that need the scenario's files."""
+
+    def shared(self, make: Callable[[], T], purpose: str, *parts: object) -> T:
+        """Make something once for all the points of a sweep at which `parts` are the same."""
+        key, made = f"{purpose}{to_json(parts).decode()}", self._origin.made
+        if key not in made:
+            made[key] = make()
+        found: T = made[key]
+        return found
 
     def resolved(self) -> dict[str, Any]:
         """Return every key with its value in SI units, as a table that loads again."""

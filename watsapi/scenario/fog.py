@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from watsapi.scenario.applications import Application
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_NODES
+from watsapi.scenario.platform import Machine
 from watsapi.scenario.sections import (
     MistakeError,
     Name,
@@ -17,14 +18,9 @@ from watsapi.scenario.sections import (
     numbered,
 )
 from watsapi.scenario.sweep import Sweep
-from watsapi.scenario.units import Bandwidth, Duration, Flops, Seconds, Watts
+from watsapi.scenario.units import Bandwidth, Duration, Flops, Seconds
 
 Position = Annotated[list[float], Field(min_length=2, max_length=2)]
-
-
-class Machine(Section):
-    idle_power: Watts = 0.0
-    busy_power: Watts = 0.0
 
 
 class Cloud(Machine):

@@ -4,11 +4,11 @@ import json
 
 from pydantic.json_schema import models_json_schema
 
-from watsapi.scenario.loading import KINDS
+from watsapi.kinds import KINDS
 
 
 def json_schema() -> str:
-    references, schema = models_json_schema([(kind, "validation") for kind in KINDS.values()])
+    references, schema = models_json_schema([(k.schema, "validation") for k in KINDS.values()])
     for name, table in schema["$defs"].items():
         if name.endswith("Sweep"):  # Any dotted key can be swept.
             del table["properties"]["keys"], table["additionalProperties"]
@@ -18,7 +18,7 @@ def json_schema() -> str:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Watsapi scenario",
         "if": {"properties": {"kind": {"const": "fog"}}, "required": ["kind"]},
-        "then": references[KINDS["fog"], "validation"],
-        "else": references[KINDS["tasks"], "validation"],
+        "then": references[KINDS["fog"].schema, "validation"],
+        "else": references[KINDS["tasks"].schema, "validation"],
     }
     return json.dumps(schema, indent=2) + "\n"

@@ -1,6 +1,7 @@
 """The largest inputs that Watsapi takes."""
 
-MAX_SITES = 200
+MAX_SITES = 2_000
+MAX_LINKS = 100_000
 MAX_NODES = 10_000
 MAX_CORES = 1_024
 MAX_TASKS = 10_000_000

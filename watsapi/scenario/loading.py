@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from watsapi.errors import InputError, suggestion
+from watsapi.kinds import KINDS
 from watsapi.results.layout import MANIFEST
 from watsapi.results.reading import read_manifest
 from watsapi.scenario.base import FORMAT, AnyScenario, Origin
-from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
 from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
@@ -19,7 +19,6 @@ from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
 ScenarioLike = AnyScenario | str | os.PathLike[str]
 S = TypeVar("S", bound=AnyScenario)
 
-KINDS: dict[str, type[AnyScenario]] = {"tasks": Scenario, "fog": FogScenario}
 _BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
@@ -87,12 +86,13 @@ def _kind(origin: Origin) -> type[AnyScenario]:
     kind = str(origin.table.get("kind", "tasks"))
     if kind not in KINDS:
         raise InputError(f"{origin.label}: kind: there is no {kind!r}. {suggestion(kind, KINDS)}")
-    return KINDS[kind]
+    schema: type[AnyScenario] = KINDS[kind].schema
+    return schema
 
 
 def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
     """Return the scenario with some keys replaced, and no longer swept."""
-    table = deepcopy(origin.table)
+    table = dict(origin.table)
     if isinstance(sweep := table.setdefault("sweep", {}), dict):
         sweep = table["sweep"] = dict(dotted_items(sweep))
         for key in changes:
@@ -104,10 +104,13 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
         path = key.split(".", 1 if key.startswith("sweep.") else -1)
         if path[0] == "scheduler" and table.get("schedulers"):
             path[0] = "schedulers"
+        if path[0] in table:
+            table[path[0]] = deepcopy(table[path[0]])
         _put(table, path, _plain(value), f"{origin.label}: {key}")
     _add_bundled_applications(table)
     scenario = parse(kind, table, origin.label)
     scenario._origin = replace(origin, table=table)
+    scenario.complete()
     return scenario
 
 

@@ -2,13 +2,24 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
-from watsapi.scenario.limits import MAX_CORES, MAX_NODES
-from watsapi.scenario.sections import MistakeError, Name, Section, numbered
-from watsapi.scenario.units import Bandwidth, Bytes, Count, Flops, Joules, Seconds, Watts
+from watsapi.scenario.limits import MAX_CORES, MAX_NODES, MAX_SITES
+from watsapi.scenario.sections import MistakeError, Name, Section, check_known, numbered
+from watsapi.scenario.units import (
+    BANDWIDTH,
+    TIME,
+    Bandwidth,
+    Bytes,
+    Count,
+    Duration,
+    Flops,
+    Joules,
+    Seconds,
+    Watts,
+)
 from watsapi.scenario.wireless import Signal
 
 NOMINAL_SPEED = 1e9
@@ -18,6 +29,10 @@ Speeds = Annotated[
     Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
 ]
 
+SiteNames = Annotated[
+    Annotated[Name, Tag("<one>")] | Annotated[list[Name], Field(min_length=1), Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
+]
 Background = Annotated[
     Annotated[float, Field(ge=0, lt=1), Tag("<share>")] | Annotated[str, Tag("<file>")],
     Discriminator(lambda value: "<file>" if isinstance(value, str) else "<share>"),
@@ -25,16 +40,49 @@ Background = Annotated[
 
 
 class Site(Section):
+    """One site, or a group: `count` of them, or one for each row of the table `positions`."""
+
     name: Name
     latency: Seconds
     bandwidth: Bandwidth
+    count: int | None = Field(None, ge=1, le=MAX_SITES)
+    positions: str | None = None
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+
+    @model_validator(mode="after")
+    def _check_place(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise MistakeError("latitude", "goes with longitude. Give both.")
+        if self.positions and self.latitude is not None:
+            raise MistakeError("latitude", "cannot go with positions. Keep one of them.")
+        return self
 
 
 class Link(Section):
     between: list[Name] = Field(min_length=2, max_length=2)
-    latency: Seconds
+    latency: Seconds | None = None
     bandwidth: Bandwidth
     overhead: Seconds = 0.0
+
+
+class TopologyOptions(Section):
+    """A graph file, and how to read its edges."""
+
+    file: str
+    bandwidth: Bandwidth
+    latency: Seconds | None = None
+    site_latency: Seconds = 0.0
+    latency_attribute: str = "latency"
+    latency_unit: str = "s"
+    bandwidth_attribute: str = "bandwidth"
+    bandwidth_unit: str = "Bps"
+
+    @model_validator(mode="after")
+    def _check_units(self) -> Self:
+        for key, dimension in ("latency_unit", TIME), ("bandwidth_unit", BANDWIDTH):
+            check_known(key, getattr(self, key), "unit", dimension.units)
+        return self
 
 
 class Resources(Section):
@@ -44,20 +92,28 @@ class Resources(Section):
     storage: Bytes | None = None
 
 
-class NodeGroup(Section):
+class Machine(Section):
+    """What a node of any kind of scenario is made of."""
+
+    cores: int | None = Field(None, ge=1, le=MAX_CORES)
+    idle_power: Watts | None = None
+    busy_power: Watts | None = None
+
+
+class NodeGroup(Machine):
+    """`count` nodes alike on each of some sites."""
+
     name: Name
-    site: Name | None = None
+    site: SiteNames | None = None
     count: int | None = Field(None, ge=1, le=MAX_NODES)
     speed: Speeds | None = None
     advertised_speed: Flops | None = None
-    cores: int | None = Field(None, ge=1, le=MAX_CORES)
+    sharing: Literal["queue", "time"] = "queue"
     price: float = Field(0.0, ge=0)
     kind: Name | None = None
     slowdown: float = Field(2.0, ge=1)
     resources: Resources = Resources()
     device: str | None = None
-    idle_power: Watts | None = None
-    busy_power: Watts | None = None
     battery: Joules | None = None
     charge: float = Field(1.0, gt=0, le=1)
     idle_curve: str | None = None
@@ -67,6 +123,8 @@ class NodeGroup(Section):
     wired: bool = False
     connections: str | None = None
     works_offline: bool = False
+
+    _sites: dict[str, str] = PrivateAttr()
 
     @model_validator(mode="before")
     @classmethod
@@ -93,21 +151,26 @@ class NodeGroup(Section):
             raise MistakeError("signal", "cannot go with wired. Remove one of them.")
         return self
 
-    @model_validator(mode="after")
-    def _check_speeds(self) -> Self:
-        if isinstance(self.speed, list) and len(self.speed) != len(self.names):
-            raise MistakeError("speed", f"give one speed, or {len(self.names)}: one for each node.")
-        return self
+    def place_on(self, sites: list[str], *, is_group: bool) -> None:
+        """Name the nodes, numbered on from site to site."""
+        count = len(sites) * (self.count or 1)
+        names = numbered(self.name, count if is_group else self.count)
+        self._sites = {name: sites[i // (self.count or 1)] for i, name in enumerate(names)}
+
+    @property
+    def sites(self) -> dict[str, str]:
+        """Each node's site, by the node's name."""
+        return self._sites
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._sites)
 
     @property
     def speeds(self) -> list[float]:
         if isinstance(self.speed, list):
             return self.speed
-        return [self.speed or NOMINAL_SPEED] * (self.count or 1)
-
-    @property
-    def names(self) -> list[str]:
-        return numbered(self.name, self.count)
+        return [self.speed or NOMINAL_SPEED] * len(self._sites)
 
 
 class Noise(Section):
@@ -118,8 +181,25 @@ class Noise(Section):
 
 
 class Failure(Section):
-    node: Name
-    at: Seconds
+    """A node, each node of a group, or a link is down: from `at` to `until`, or now and then."""
+
+    node: Name | None = None
+    link: list[Name] | None = Field(None, min_length=2, max_length=2)
+    at: Seconds | None = None
+    until: Seconds | None = None
+    mtbf: Duration | None = None
+    mttr: Duration | None = None
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if (self.node is None) == (self.link is None):
+            raise MistakeError("node", 'give either node = "…" or link = ["…", "…"].')
+        stated = [key for key in ("at", "until", "mtbf", "mttr") if getattr(self, key) is not None]
+        if stated not in (["at"], ["at", "until"], ["mtbf", "mttr"]):
+            raise MistakeError("at", "give at and perhaps until, or else mtbf and mttr.")
+        if self.until is not None and self.until <= (self.at or 0):
+            raise MistakeError("until", "should be later than at. Both count from the run's start.")
+        return self
 
 
 class PlatformOptions(Section):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
@@ -13,8 +13,10 @@ from watsapi.scenario.platform import (
     NodeGroup,
     Noise,
     Site,
+    TopologyOptions,
 )
-from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
+from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct
+from watsapi.scenario.sites import Sites
 from watsapi.scenario.units import Seconds
 from watsapi.scenario.wireless import RadioOptions
 from watsapi.scenario.workload import Workload
@@ -51,6 +53,7 @@ class SchedulerOptions(Section):
 
 class Scenario(AnyScenario):
     kind: Literal["tasks"] = "tasks"
+    topology: TopologyOptions | None = None
     sites: list[Site] = Field(default_factory=list, max_length=MAX_SITES)
     links: list[Link] = Field(default_factory=list)
     nodes: list[NodeGroup] = Field(default_factory=list)
@@ -61,46 +64,70 @@ class Scenario(AnyScenario):
     noise: Noise = Noise()
     failures: list[Failure] = Field(default_factory=list)
 
+    _network: Sites = PrivateAttr()
+
+    @property
+    def network(self) -> Sites:
+        return self._network
+
     @property
     def scheduler_tables(self) -> dict[str, SchedulerOptions]:
         """Each scheduler's options, by their key in the file."""
         listed = {f"schedulers.{index}": table for index, table in enumerate(self.schedulers)}
         return listed or {"scheduler": self.scheduler or SchedulerOptions()}
 
+    @property
+    def idle_hosts(self) -> set[str | None]:
+        """The listed nodes that host a scheduler and take no tasks."""
+        tables = self.scheduler_tables.values()
+        return {table.node for table in tables} - {table.node for table in tables if table.works}
+
+    def complete(self) -> None:
+        tables = self.topology, self.sites, self.links
+        self._network = self.shared(
+            lambda: Sites(
+                self, self.topology, self.sites, self.links if self.sites or self.topology else []
+            ),
+            "sites",
+            *tables,
+        )
+        room = MAX_NODES
+        for index, group in enumerate(self.nodes):
+            sites = self.sites_named(f"nodes.{index}.site", group.site)
+            if (room := room - len(sites) * (group.count or 1)) < 0:
+                raise self.error("nodes", f"there are more than {MAX_NODES:,}, which is the limit.")
+            group.place_on(sites, is_group=group.site is not None and sites != [group.site])
+            if len(group.speeds) != len(group.names):
+                problem = f"give one speed, or {len(group.names)}: one for each node."
+                raise self.error(f"nodes.{index}.speed", problem)
+        try:
+            check_distinct("nodes", (name for group in self.nodes for name in group.names))
+        except MistakeError as error:
+            raise self.error(error.key, str(error)) from None
+        for key, options in self.scheduler_tables.items():
+            is_placed = options.site or not options.node
+            if is_placed and len(self.sites_named(f"{key}.site", options.site)) > 1:
+                raise self.error(f"{key}.site", "should name one site, and not a group.")
+
+    def sites_named(self, key: str, given: str | list[str] | None) -> list[str]:
+        """With one site, or a platform file and none, the name can be left out."""
+        known, names = list(self._network.by_name), [given] if isinstance(given, str) else given
+        if not names and len(known) > 1:
+            raise self.error(key, f"is missing. {suggestion('', known)}")
+        if not (names and known):
+            return names or known or ["default"]
+        return [site for name in names for site in self._network.named(key, name)]
+
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if sum(group.count or 1 for group in self.nodes) > MAX_NODES:
-            raise MistakeError("nodes", f"there are more than {MAX_NODES:,}, which is the limit.")
+    def _check_tables(self) -> Self:
         if self.scheduler and self.schedulers:
             raise MistakeError("schedulers", "cannot go with [scheduler]. Keep one of them.")
-        check_distinct("sites", (site.name for site in self.sites))
-        check_distinct("nodes", (name for group in self.nodes for name in group.names))
-        check_distinct("links", (" to ".join(sorted(link.between)) for link in self.links))
         check_distinct("schedulers", (table.name for table in self.schedulers if table.name))
+        if not (self.sites or self.topology or self.platform.file or self.platform.template):
+            raise MistakeError(
+                "sites", "is missing. Add [[sites]], or a [topology] or [platform] file."
+            )
         return self
-
-    @model_validator(mode="after")
-    def _check_sites(self) -> Self:
-        if not self.sites and not (self.platform.file or self.platform.template):
-            raise MistakeError("sites", "is missing. Add [[sites]], or a [platform] file.")
-        for index, link in enumerate(self.links):
-            if link.between[0] == link.between[1]:
-                raise MistakeError(f"links.{index}.between", "should name two different sites.")
-            for site in link.between:
-                self._check_site(f"links.{index}.between", site)
-        for index, group in enumerate(self.nodes):
-            self._check_site(f"nodes.{index}.site", group.site)
-        for key, scheduler in self.scheduler_tables.items():
-            if scheduler.site or not scheduler.node:
-                self._check_site(f"{key}.site", scheduler.site)
-        return self
-
-    def _check_site(self, key: str, site: str | None) -> None:
-        names = [site.name for site in self.sites]
-        if site is None and len(names) > 1:
-            raise MistakeError(key, f"is missing. {suggestion('', names)}")
-        if site and names:
-            check_known(key, site, "site", names)
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:

@@ -30,17 +30,38 @@ try:
 except ImportError as error:
     raise RunError(f"SimGrid does not load ({error}). Run `watsapi setup`.") from None
 
+STACKS_BYTES, USUAL_STACK_BYTES, LEAST_STACK_BYTES = 1 << 31, 1 << 23, 1 << 18
+_M_ARENA_MAX = -8
+
 Host = Any
 Activity = Any
 VERSION: str = simgrid.simgrid_version
 
 Semaphore = simgrid.Semaphore
-sleep_for: Callable[[float], None] = simgrid.this_actor.sleep_for
-start_transfer: Callable[[Host, Host, int], Activity] = simgrid.Comm.sendto_async
+prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
 start_executing: Callable[[float], Activity] = simgrid.this_actor.exec_async
 move_to: Callable[[Host], None] = simgrid.this_actor.set_host
-TimedOut = simgrid.TimeoutException
 CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
+
+
+def start_transfer(source: Host, target: Host, size: int) -> Activity:
+    transfer = simgrid.Comm.sendto_async(source, target, size)
+    if not size:  # SimGrid takes this for a size that has yet to be set.
+        transfer.start()
+    return transfer
+
+
+def _wait_in_a_set(transfers: list[Activity], seconds: float) -> int:
+    try:
+        return transfers.index(simgrid.ActivitySet(transfers).wait_any_for(seconds))
+    except simgrid.TimeoutException:
+        return -1
+
+
+# Returns the position of the first transfer to end, or -1 after `seconds`, unless those are -1.
+wait_for_any: Callable[[list[Activity], float], int] = getattr(
+    simgrid.Comm, "wait_any_for", _wait_in_a_set
+)
 
 
 def _find_clock() -> ctypes.c_double | None:
@@ -56,6 +77,18 @@ def _find_clock() -> ctypes.c_double | None:
 _CLOCK = _find_clock()
 # After 4.1, actors are coroutines, which abort the process when they are killed.
 CAN_REWIND = _CLOCK is not None and tuple(map(int, VERSION.split("."))) <= (4, 1, 0)
+
+
+def _limit_stacks(actors: int) -> None:
+    """Each actor is a thread, whose stack and heap count against a limit on address space."""
+    libc, size = ctypes.CDLL(None), max(STACKS_BYTES // (actors + 1), LEAST_STACK_BYTES)
+    if hasattr(libc, "pthread_setattr_default_np") and size < USUAL_STACK_BYTES:
+        attributes = ctypes.create_string_buffer(128)
+        libc.pthread_attr_init(attributes)
+        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size >> 16 << 16))
+        libc.pthread_setattr_default_np(attributes)
+    if hasattr(libc, "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)
 
 
 class Engine:
@@ -75,7 +108,9 @@ class Engine:
         except (RuntimeError, ValueError, simgrid.AssertionError) as error:
             raise RunError(f"SimGrid stopped: {error}") from None
         self.hosts: dict[str, Host] = {host.name: host for host in self._engine.all_hosts}
-        self.now: Callable[[], float] = partial(getattr, simgrid.Engine, "clock")
+        self.now: Callable[[], float] = partial(
+            getattr, *(_CLOCK, "value") if _CLOCK is not None else (simgrid.Engine, "clock")
+        )
 
     def spawn(self, name: str, host: Host, body: Callable[[], object]) -> None:
         """Start one more actor."""
@@ -89,6 +124,7 @@ class Engine:
         for name, function in functions.items():
             self._engine.register_actor(name, self._guarded(function))
         self._stopped = False
+        _limit_stacks(deployment.read_bytes().count(b"<actor"))
         self._engine.load_deployment(str(deployment))
         self._engine.run()
         if not self._stopped:

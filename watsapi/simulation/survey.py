@@ -4,8 +4,8 @@ import faulthandler
 from collections.abc import Sequence
 
 from watsapi.errors import InputError
-from watsapi.platforms.network import Route
 from watsapi.platforms.platform import Survey
+from watsapi.platforms.topology import Route
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.simulation.processes.forks import Crash, Reply, answers_of
 

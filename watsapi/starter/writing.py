@@ -5,6 +5,7 @@ from pathlib import Path
 
 from watsapi.errors import InputError
 from watsapi.files import read_text, replacing
+from watsapi.kinds import KINDS
 from watsapi.scenario.json_schema import json_schema
 from watsapi.scenario.loading import bundled_scenarios, load
 from watsapi.scenario.saving import relocated
@@ -12,10 +13,6 @@ from watsapi.scenario.saving import relocated
 SCHEMA = "scenario.schema.json"
 
 _HERE = Path(__file__).parent
-_POLICIES = {
-    "tasks": ("policy.py.j2", "SoonestDone"),
-    "fog": ("placement.py.j2", "NearestWithRoom"),
-}
 
 
 def write_starter(folder: Path, source: str | None) -> str:
@@ -23,7 +20,7 @@ def write_starter(folder: Path, source: str | None) -> str:
     scenario, policy = folder / "scenario.toml", folder / "policy.py"
     original = bundled_scenarios().get(source) if source else _HERE / "scenario.toml"
     loaded = load(source or _HERE / "scenario.toml")
-    template, name = _POLICIES[loaded.kind]
+    template, name = KINDS[loaded.kind].starter
     text = read_text(original) if original else relocated(loaded, folder)
     texts = {
         scenario: f"#:schema ./{SCHEMA}\n{text}",

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from functools import partial
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, NamedTuple
 
 from watsapi.usercode.loading import load_file
 from watsapi.usercode.redirecting import redirect
@@ -16,7 +16,12 @@ from watsapi.workloads.kernels import otsu
 from watsapi.workloads.kernels.spin import spin
 
 Description = Dict[str, Any]
-Kernel = Callable[[Description, bytes], bytes]
+# `suffix` is the ending of the input's file, and `seed` names the numbers that the kernel draws.
+Job = NamedTuple(
+    "Job",
+    [("flops", float), ("output_bytes", int), ("suffix", str), ("seed", str), ("timeout", float)],
+)
+Kernel = Callable[[Job, bytes], bytes]
 
 
 class KernelError(Exception):
@@ -38,26 +43,26 @@ def load_kernel(kernel: Description) -> Kernel:
     return BUNDLED[kernel["name"]]()
 
 
-def _spin(task: Description, data: bytes) -> bytes:
-    spin(task["flops"])
-    return _idle(task, data)
+def _spin(job: Job, data: bytes) -> bytes:
+    spin(job.flops)
+    return _idle(job, data)
 
 
-def _idle(task: Description, data: bytes) -> bytes:
-    return bytes(task["output_bytes"])
+def _idle(job: Job, data: bytes) -> bytes:
+    return bytes(job.output_bytes)
 
 
-def _run_function(function: Callable[[bytes], object], task: Description, data: bytes) -> bytes:
+def _run_function(function: Callable[[bytes], object], job: Job, data: bytes) -> bytes:
     output = function(data)
     if not isinstance(output, (bytes, bytearray, memoryview)):
         raise KernelError("the kernel returned {}. Return bytes.".format(type(output).__name__))
     return bytes(output)
 
 
-def _run_seeded(function: Callable[[bytes], object], task: Description, data: bytes) -> bytes:
+def _run_seeded(function: Callable[[bytes], object], job: Job, data: bytes) -> bytes:
     """A task draws the same numbers on whichever node it runs."""
-    seed_globals("task", task["seed"])
-    return _run_function(function, task, data)
+    seed_globals("task", job.seed)
+    return _run_function(function, job, data)
 
 
 def _users_function(file: str, name: str, roots: "list[str]") -> Any:
@@ -90,13 +95,13 @@ def _check_command(command: "str | list[str]") -> None:
         )
 
 
-def _run_command(command: "str | list[str]", task: Description, data: bytes) -> bytes:
+def _run_command(command: "str | list[str]", job: Job, data: bytes) -> bytes:
     """Run a shell line or a list of arguments, through files if it names them, else pipes."""
     words = ["sh", "-c", command] if isinstance(command, str) else command
     quote = shlex.quote if isinstance(command, str) else str
     with tempfile.TemporaryDirectory() as folder:
         # The input's own name stays out of the command; tools need only its ending.
-        source, target = (os.path.join(folder, name + task["suffix"]) for name in ("in", "out"))
+        source, target = (os.path.join(folder, name + job.suffix) for name in ("in", "out"))
         reads, writes = (any(mark in word for word in words) for mark in ("{input}", "{output}"))
         if reads:
             with open(source, "wb") as file:

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from watsapi.experiment.effects.keys import Key, stated_keys
+from watsapi.scenario.base import AnyScenario
 
 if TYPE_CHECKING:
     from watsapi.experiment.planning.plan import AnyCase
@@ -33,6 +34,13 @@ class Rules(Generic[F]):
         cleared: set[str] = set()
         for _, same_point in groupby(cases, lambda case: id(case.scenario)):
             point = list(same_point)
+            swept = point[0].swept.values()
+            if (
+                cleared
+                and cleared >= reasons.keys()
+                and all(type(v) in (int, float) for v in swept)
+            ):
+                continue  # Other numbers bring no other keys, and all have been seen to act.
             keys = [
                 k for k in stated_keys(point[0].scenario, point[0].swept) if self._about(k.path)
             ]
@@ -55,3 +63,15 @@ class Rules(Generic[F]):
 def spell(keys: Sequence[str]) -> str:
     more = len(keys) - MOST_KEYS_NAMED
     return ", ".join(keys[:MOST_KEYS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
+    keys: dict[str, list[str]] = {}
+    for key, why in reasons.items():
+        keys.setdefault(why, []).append(key)
+    return keys
+
+
+def warn_of(scenario: AnyScenario, reasons: dict[str, str]) -> None:
+    for why, keys in by_reason(reasons).items():
+        scenario.warn(spell(keys), f"{'have' if keys[1:] else 'has'} no effect, as {why}.")

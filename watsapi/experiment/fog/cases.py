@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-from watsapi.core.policy import PolicyError, instantiate
+from watsapi.core.decider import PolicyError, instantiate
 from watsapi.deployments.itineraries import Arrival, itinerary, visits
 from watsapi.deployments.placing import Placer
 from watsapi.deployments.rendering import render_deployment
@@ -33,7 +33,7 @@ class FogCase:
     swept: dict[str, Any]
     policies: list[FoundPolicy]
     hierarchy: Hierarchy
-    platform: XmlFile
+    xml_file: XmlFile
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -50,13 +50,23 @@ class FogCase:
         shorter = self.scenario.model_copy(update={"duration": share * self.scenario.duration})
         return replace(self, scenario=shorter), share
 
+    @property
+    def work(self) -> int:
+        return int(_messages(self.scenario))
+
+    def check_it_can_be_simulated(self) -> None:
+        """Any can."""
+
+    def prepare(self) -> None:
+        """Its deployment depends on the seed, and its runs never share a process."""
+
     def start(self, seed: int) -> tuple[Placer, list[list[Arrival]]]:
         """Place everything for time 0. Return the later arrivals too, grouped by their time."""
         [found], scenario = self.policies, self.scenario
         policy = instantiate(found.cls, found.accepted(scenario.placement.params), seed, 0)
         placer = Placer(scenario, self.hierarchy, policy)
         first, *later = (list(g) for _, g in groupby(itinerary(scenario, seed), lambda a: a.time))
-        placer.follow(first)
+        placer.follow(0.0, first)
         return placer, later
 
     def deployment_xml(self, placer: Placer) -> str:
@@ -70,7 +80,7 @@ class FogCase:
         except Exception as error:
             ours = isinstance(error, PolicyError | WatsapiError)
             raise RunError(str(error) if ours else user_traceback(error)) from None
-        return self.platform.text.decode(), self.deployment_xml(placer)
+        return self.xml_file.text.decode(), self.deployment_xml(placer)
 
 
 class FogCases:
@@ -88,12 +98,16 @@ class FogCases:
         others = [find(scenario, "policy", p) for p in dict.fromkeys(scenario.sweep.policy or [])]
         check_params(scenario, "placement", options.params, [own, *others])
         hierarchy = Hierarchy(scenario, visits(scenario))
-        nodes = list(hierarchy.branches.values())
+        nodes = list(hierarchy.nodes.values())
         file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", nodes=nodes)
+        for name in hierarchy.nodes.keys() & (file.own.profiles("speed") if file.own else ()):
+            hierarchy.nodes[name] = replace(hierarchy.nodes[name], follows_xml=True)
         for host, watts in file.own.wattages() if file.own else ():
-            node = hierarchy.branches.get(host)
+            node = hierarchy.nodes.get(host)
             if file.own and node and [node.idle_power, node.busy_power] != watts:
                 file.own.warn(f"the wattage of {host} has no effect, as the scenario's is used.")
+        if file.own and file.own.outages:
+            file.own.warn("the state profiles have no effect in a fog scenario.")
         return [FogCase(scenario, swept, [policy], hierarchy, file) for policy in others or [own]]
 
 

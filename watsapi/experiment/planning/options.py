@@ -9,13 +9,11 @@ from typing import Any, TypedDict
 from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy
 from watsapi.errors import InputError, suggestion
-from watsapi.experiment.fog.cases import FogCase, FogCases
-from watsapi.experiment.planning.plan import Plan
-from watsapi.experiment.tasks.cases import TaskCase, TaskCases, TaskPlan
+from watsapi.experiment.planning.plan import AnyCase, Plan
+from watsapi.experiment.tasks.cases import TaskCases, TaskPlan
+from watsapi.kinds import KINDS
 from watsapi.scenario.base import AnyScenario
-from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.loading import ScenarioLike, load, load_tasks
-from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sweep import MOST_REPETITIONS_FOR_PRECISION
 
 PolicyLike = str | type[Policy] | type[Placement]
@@ -33,21 +31,16 @@ class RunOptions(TypedDict, total=False):
 
 
 @contextmanager
-def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan[TaskCase | FogCase]]:
+def planned(scenario: ScenarioLike, options: RunOptions) -> Iterator[Plan[AnyCase]]:
     """Plan a scenario of any kind."""
     changes, classes = _changes(options)
     with tempfile.TemporaryDirectory(prefix="watsapi-") as scratch:
         yield plan_in(Path(scratch), load(scenario, changes), classes)
 
 
-def plan_in(
-    scratch: Path, scenario: AnyScenario, classes: Mapping[str, type]
-) -> Plan[TaskCase | FogCase]:
+def plan_in(scratch: Path, scenario: AnyScenario, classes: Mapping[str, type]) -> Plan[AnyCase]:
     """Plan with its XML files in `scratch`. `classes` are a program's own policies, by label."""
-    if isinstance(scenario, FogScenario):
-        return Plan(scenario, FogCases(scratch, classes))
-    assert isinstance(scenario, Scenario)
-    return Plan(scenario, TaskCases(scratch, classes))
+    return Plan(scenario, KINDS[scenario.kind].cases(scratch, classes))
 
 
 @contextmanager

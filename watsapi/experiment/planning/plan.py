@@ -1,17 +1,18 @@
 """Unroll a scenario's sweep into cases and runs, checking all of it before any work starts."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from watsapi.errors import warn
-from watsapi.experiment.effects import check_effects
 from watsapi.experiment.planning.policies import FoundPolicy
+from watsapi.kinds import KINDS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
 from watsapi.scenario.loading import revise
+from watsapi.scenario.sweep import dotted_items
 from watsapi.workloads.sampling import stream
 
 
@@ -37,6 +38,15 @@ class AnyCase(Protocol):
 
     def sample(self) -> tuple[Self, float]:
         """Return a case that is quick to run, and the share of this one's work that it has."""
+
+    @property
+    def work(self) -> int:
+        """About how many tasks or messages a run has."""
+
+    def check_it_can_be_simulated(self) -> None: ...
+
+    def prepare(self) -> Hashable:
+        """Write its files. Runs of cases that return the same may share a process, unless None."""
 
     def xml(self, seed: int) -> tuple[str, str]:
         """Return the platform and the deployment that SimGrid loads."""
@@ -70,16 +80,20 @@ class Plan(Generic[C]):
         self._check_size()
         keys = scenario.sweep.keys
         points = (dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
+        # A point need not check the other points' values again, which would be quadratic.
+        sweep = dict(dotted_items(scenario.origin.table["sweep"]))
+        own = {key: value for key, value in sweep.items() if key not in ("keys", *keys)}
+        origin = replace(scenario.origin, table=scenario.origin.table | {"sweep": own})
         self.cases: Sequence[C] = [
             case
             for swept in points
-            for case in cases_at(revise(type(scenario), scenario.origin, swept), swept)
+            for case in cases_at(revise(type(scenario), origin, swept), swept)
         ]
         # Every case sees the same seeds. The first is the scenario's, so any run can be repeated
         # alone; the others are drawn, so that neighbouring seeds share no repetitions.
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
         self.seeds: list[int] = [scenario.seed, *drawn.tolist()]
-        self.notes: list[str] = check_effects(scenario, self.cases)
+        self.notes: list[str] = KINDS[scenario.kind].check_effects(scenario, self.cases)
 
     @property
     def warnings(self) -> list[str]:

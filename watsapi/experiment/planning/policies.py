@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from watsapi.core.decider import overrides
 from watsapi.core.placement import Placement
-from watsapi.core.policy import Policy, overrides
+from watsapi.core.policy import Policy
 from watsapi.errors import suggestion
 from watsapi.experiment.planning.user_code import UserCode, export_class, load_code
 from watsapi.policies import BUNDLED

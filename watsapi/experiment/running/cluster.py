@@ -21,9 +21,9 @@ import distributed
 import watsapi
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.planning.options import plan_in
-from watsapi.experiment.planning.plan import Plan, Run
+from watsapi.experiment.planning.plan import AnyCase, Plan, Run
 from watsapi.experiment.planning.user_code import UserCode, entered
-from watsapi.experiment.running.batches import SimulatedCase, simulate_runs
+from watsapi.experiment.running.batches import simulate_runs
 from watsapi.experiment.running.recording import Progress
 from watsapi.experiment.running.trials import try_policies
 from watsapi.inputs.bundle import pack
@@ -52,7 +52,7 @@ class Parcel:
 class Cluster:
     """Dask itself makes again what a worker had under way when it died."""
 
-    def __init__(self, address: str, plan: Plan[SimulatedCase], timeout: float | None) -> None:
+    def __init__(self, address: str, plan: Plan[AnyCase], timeout: float | None) -> None:
         self._plan, self._timeout, self._retries = plan, timeout, 1
         cases = {_code_and_params(case): index for index, case in enumerate(plan.cases)}
         try_policies(plan[index] for index in cases.values())
@@ -70,7 +70,7 @@ class Cluster:
             raise
         self._send_files()
 
-    def make(self, runs: list[Run[SimulatedCase]]) -> Generator[Progress, None, None]:
+    def make(self, runs: list[Run[AnyCase]]) -> Generator[Progress, None, None]:
         batches = deque(_batches(runs))
         sent: dict[Any, list[int]] = {}
         while batches or sent:
@@ -151,13 +151,13 @@ class Cluster:
         return ", ".join(sorted({answer[1] for answer in found.values()}))
 
 
-def _code_and_params(case: SimulatedCase) -> str:
+def _code_and_params(case: AnyCase) -> str:
     """What a policy reads may depend on its parameters, but seldom on the rest of a sweep."""
     params = {key: value for key, value in case.swept.items() if ".params" in key}
     return repr(([policy.label for policy in case.policies], params))
 
 
-def _batches(runs: list[Run[SimulatedCase]]) -> Generator[list[int], None, None]:
+def _batches(runs: list[Run[AnyCase]]) -> Generator[list[int], None, None]:
     """End a batch at each run that is too long to be its own sample."""
     batch: list[int] = []
     for run in runs:
@@ -174,7 +174,7 @@ def _same(parcel: Parcel) -> Parcel:
 
 
 _UNPACKING = threading.Lock()
-_UNPACKED: dict[str, tuple[Plan[SimulatedCase], tempfile.TemporaryDirectory[str]]] = {}
+_UNPACKED: dict[str, tuple[Plan[AnyCase], tempfile.TemporaryDirectory[str]]] = {}
 
 
 def _work(parcel: Parcel, run_ids: list[int]) -> tuple[str, list[tuple[int, Finished | str]]]:
@@ -194,7 +194,7 @@ def _work(parcel: Parcel, run_ids: list[int]) -> tuple[str, list[tuple[int, Fini
     return parcel.key, done
 
 
-def _checked(run: Run[SimulatedCase], finished: Finished) -> Finished | str:
+def _checked(run: Run[AnyCase], finished: Finished) -> Finished | str:
     """Fail a run that read a file of this machine's, which nobody has fingerprinted."""
     reads, codes = finished.reads, [policy.code for policy in run.case.policies if policy.code]
     for file in reads.inputs if reads else []:
@@ -203,7 +203,7 @@ def _checked(run: Run[SimulatedCase], finished: Finished) -> Finished | str:
     return replace(finished, reads=None)
 
 
-def _unpack(parcel: Parcel) -> tuple[Plan[SimulatedCase], tempfile.TemporaryDirectory[str]]:
+def _unpack(parcel: Parcel) -> tuple[Plan[AnyCase], tempfile.TemporaryDirectory[str]]:
     folder = tempfile.TemporaryDirectory(prefix="watsapi-")
     files = Path(folder.name, "files")
     for name, data in parcel.files.items():

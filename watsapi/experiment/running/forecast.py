@@ -5,9 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from watsapi.errors import RunError
-from watsapi.experiment.planning.plan import Plan, Run
+from watsapi.experiment.planning.plan import AnyCase, Plan, Run
 from watsapi.experiment.running.batches import (
-    SimulatedCase,
     check_it_can_be_simulated,
     simulate_runs,
 )
@@ -18,7 +17,7 @@ SHORT_S, SHORT_TRIALS = 0.1, 40
 MOST_VALUES_SHOWN = 13
 
 
-def forecast(plan: Plan[SimulatedCase], processes: int) -> str:
+def forecast(plan: Plan[AnyCase], processes: int) -> str:
     """Time the start of a few cases, drawn at random, and scale that up."""
     check_it_can_be_simulated(plan)
     plan.show_warnings()
@@ -44,7 +43,7 @@ def forecast(plan: Plan[SimulatedCase], processes: int) -> str:
     )
 
 
-def _seconds(run: Run[SimulatedCase], many: bool) -> float:
+def _seconds(run: Run[AnyCase], many: bool) -> float:
     case, share = run.case.sample()
     seconds = _time([replace(run, case=case)])
     if seconds < SHORT_S and many:  # These would share processes, and so be quicker.
@@ -52,7 +51,7 @@ def _seconds(run: Run[SimulatedCase], many: bool) -> float:
     return seconds / share
 
 
-def _time(runs: list[Run[SimulatedCase]]) -> float:
+def _time(runs: list[Run[AnyCase]]) -> float:
     began = time.perf_counter()
     for _, outcome in filter(None, simulate_runs(runs, 1, None)):
         if isinstance(outcome, str):

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Generator
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ def record(
                     for outcome in outcomes:
                         if outcome is None:
                             store.save_if_due()
+                            import_module("pandas")  # Saving needs it, and nothing is to do now.
                             continue
                         recorder.keep(plan[outcome[0]], outcome[1])
                         bar.update(line, advance=1, refresh=outcome[0] % (total // 200 + 1) == 0)

@@ -25,6 +25,7 @@ from watsapi.results.rows import Finished
 from watsapi.simulation.processes.forks import Job, Reply, answers_of, run_forked
 from watsapi.simulation.processes.pinning import usable_cpus
 from watsapi.usercode.redirecting import redirect
+from watsapi.workloads.kernels.loading import Job as KernelJob
 from watsapi.workloads.kernels.loading import load_kernel
 
 MOST_TRIALS = 100
@@ -113,7 +114,7 @@ def _try_kernel(case: TaskCase, scratch: str, reply: Reply[Reads]) -> None:
         for data in case.source.payloads.items[:KERNEL_INPUTS] or [b""]:
             reply.send(reads())
             if time.monotonic() - began < KERNEL_TRIAL_S:
-                kernel({"seed": 0}, data)
+                kernel(KernelJob(0.0, 0, "", "", KERNEL_TRIAL_S), data)
     reply(reads())
 
 

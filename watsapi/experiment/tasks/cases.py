@@ -1,23 +1,25 @@
 """The cases of a task scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
-from watsapi.errors import suggestion
 from watsapi.experiment.planning.plan import Plan, Run
 from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
 from watsapi.platforms.nodes import Node
+from watsapi.platforms.own_xml import write_once
 from watsapi.platforms.platform import Platform
+from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.schema import Scenario
 from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
 
 SAMPLED_TASKS = 5000
+_NOT_OF_THE_PLATFORM = ("workload", "sweep", "noise")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class TaskCase:
     policies: list[FoundPolicy]
     source: TaskSource
     platform: Platform
-    deployment_file: Path
+    scratch: Path
 
     @property
     def nodes(self) -> list[Node]:
@@ -47,10 +49,24 @@ class TaskCase:
         return [scheduler.options.share for scheduler in self.deployment.schedulers]
 
     @property
-    def failures(self) -> list[tuple[float, int]]:
-        """The scenario's failures of workers that take part, as (time, index) in order."""
-        indices = {node.name: index for index, node in enumerate(self.deployment.workers)}
-        return sorted((f.at, indices[f.node]) for f in self.scenario.failures if f.node in indices)
+    def xml_file(self) -> XmlFile:
+        return self.platform.xml
+
+    @property
+    def deployment_file(self) -> Path:
+        """It is written when first asked for, as a sweep may never get to this case."""
+        roles = self.deployment
+
+        def write() -> Path:
+            actors = {"schedulers": roles.schedulers, "workers": roles.workers}
+            xml = render_deployment(self.scenario, "tasks.xml.j2", **actors)
+            return write_once(self.scratch, "deployment", ".xml", xml.encode())
+
+        return self.scenario.shared(write, "deployment file", id(roles))
+
+    @property
+    def work(self) -> int:
+        return self.source.count
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -76,14 +92,21 @@ class TaskCase:
         source = self.source.first(SAMPLED_TASKS + self.scenario.workload.warmup)
         return replace(self, source=source), source.count / self.source.count
 
-    def check_flops_are_known(self) -> None:
+    def prepare(self) -> Hashable:
+        """A user's code or XML could carry something over from run to run, and ours does not."""
+        files = self.xml_file.path, self.deployment_file
+        if self.scenario.has_own_xml or not all(p.is_bundled or p.weights for p in self.policies):
+            return None
+        return files[0], self.scenario.platform.network_model
+
+    def check_it_can_be_simulated(self) -> None:
         if not self.source.knows_flops:
             raise self.scenario.error(
                 "workload.flops", "a simulation needs it. State it, or run `watsapi calibrate`."
             )
 
     def xml(self, seed: int) -> tuple[str, str]:
-        return self.platform.xml.text.decode(), self.deployment_file.read_text("utf-8")
+        return self.xml_file.text.decode(), self.deployment_file.read_text("utf-8")
 
 
 TaskRun = Run[TaskCase]
@@ -94,33 +117,39 @@ class TaskCases:
     """Makes the cases at each point of a sweep. Their XML files are written into `scratch`."""
 
     def __init__(self, scratch: Path, classes: Mapping[str, type]) -> None:
-        self._scratch, self._numbers = scratch, count()
+        self._scratch = scratch
         self._policies = PolicyFinder(SCHEDULING, classes, scratch)
-        self._sources: dict[str, TaskSource] = {}
 
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[TaskCase]:
-        hosts = [(table.node, table.works) for table in scenario.scheduler_tables.values()]
+        """Points that differ only in their workload share a platform, and the other way round."""
         kinds = [(group.kind, group.name, group.count == 1) for group in scenario.nodes]
-        workload = f"{scenario.workload.model_dump_json()}{kinds}{hosts}"
-        if workload not in self._sources:
-            self._sources[workload] = TaskSource(scenario)
-        source, line_ups = self._sources[workload], self._line_ups(scenario)
-        platform = Platform(scenario, self._scratch, survey)
-        _check_failures(scenario, platform)
+        hosts = sorted(filter(None, scenario.idle_hosts))
+        source = scenario.shared(
+            partial(TaskSource, scenario), "tasks", scenario.workload, kinds, hosts
+        )
+        tables = [value for key, value in scenario if key not in _NOT_OF_THE_PLATFORM]
+        own = id(scenario) if scenario.has_own_xml else None  # A template may use any key.
+        platform = scenario.shared(
+            partial(Platform, scenario, self._scratch, survey), "platform", own, tables
+        )
+        deciders = scenario.sweep.policy, scenario.scheduler, scenario.schedulers
+        line_ups, cases = (
+            scenario.shared(partial(self._line_ups, scenario), "policies", deciders),
+            [],
+        )
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
-        cases = []
         for workers in dict.fromkeys(counts or [None]):
-            roles = deploy(scenario, platform, workers)
-            file = self._scratch / f"deployment-{next(self._numbers)}.xml"
-            xml = render_deployment(
-                scenario, "tasks.xml.j2", schedulers=roles.schedulers, workers=roles.workers
+            roles = scenario.shared(
+                partial(deploy, scenario, platform, workers), "roles", id(platform), workers
             )
-            file.write_text(xml, encoding="utf-8")
             cases += [
-                TaskCase(scenario, swept, roles, up, source, platform, file) for up in line_ups
+                TaskCase(scenario, swept, roles, up, source, platform, self._scratch)
+                for up in line_ups
             ]
         for case in cases:
             _check_trained(case)
+            if scenario.deployment.template:
+                case.prepare()
         return cases
 
     def _line_ups(self, scenario: Scenario) -> list[list[FoundPolicy]]:
@@ -140,11 +169,3 @@ def _check_trained(case: TaskCase) -> None:
             why := policy.weights.misfit(case.features, case.settings["workers"])
         ):
             raise case.scenario.error("policy", f"{policy.label} does not fit: {why}")
-
-
-def _check_failures(scenario: Scenario, platform: Platform) -> None:
-    workers = [node.name for node in platform.nodes.values() if node.group]
-    for index, failure in enumerate(scenario.failures):
-        if failure.node not in workers:
-            hint = suggestion(failure.node, workers)
-            raise scenario.error(f"failures.{index}.node", f"no worker is {failure.node!r}. {hint}")

@@ -1,6 +1,6 @@
 """The figures that sum up one run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import nan
 from typing import Any
 
@@ -39,11 +39,16 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
     }
 
 
-def busy_seconds(attempts: Columns, workers: int) -> NDArray[Any]:
+def busy_seconds(attempts: Columns, cores: Sequence[int]) -> NDArray[Any]:
     """Return how long each worker's cores computed in all, lost work included."""
     ran = ~np.isnan(attempts["start_s"])
-    seconds = np.fmin(attempts["finish_s"], attempts["end_s"]) - attempts["start_s"]
-    return np.bincount(attempts["worker"][ran], seconds[ran], workers)
+    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
+    times = np.concatenate([ends[ran], attempts["start_s"][ran]])
+    workers = np.tile(attempts["worker"][ran], 2)
+    order = np.lexsort((times, workers))
+    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
+    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
+    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
 
 
 def _work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:

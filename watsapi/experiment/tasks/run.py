@@ -1,20 +1,24 @@
 """Set up runs of a task scenario on SimGrid, in a forked process."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
-from watsapi.core.policy import instantiate
+from watsapi.core.decider import instantiate
 from watsapi.core.scheduler import Scheduler
+from watsapi.core.task import Task
+from watsapi.deployments.roles import SchedulerSpec
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.tabulating import tabulate
-from watsapi.platforms.devices.population import Population
+from watsapi.platforms.devices.availability import Availability
 from watsapi.results.rows import Finished
-from watsapi.simulation.churn import Churn
+from watsapi.simulation.actor import Clock
+from watsapi.simulation.cpus import cpu_of
 from watsapi.simulation.engine import Engine
+from watsapi.simulation.network import Network
 from watsapi.simulation.processes.forks import Reply
-from watsapi.simulation.schedulers import SchedulerActor
-from watsapi.simulation.workers import WorkerActor
+from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.scheduler import SchedulerActor
+from watsapi.simulation.tasks.worker import WorkerActor
 from watsapi.workloads.noise import efforts
 
 
@@ -23,7 +27,7 @@ def simulate_tasks(
 ) -> None:
     """Make runs on one platform, one after the other. More than one needs `CAN_REWIND`."""
     case = runs[0].case
-    engine = Engine(case.platform.xml, reply.fail)
+    engine = Engine(case.xml_file, reply.fail)
     for run in runs:
         _simulate(run, engine, reply, finish)
         engine.rewind()
@@ -33,57 +37,48 @@ def _simulate(
     run: TaskRun, engine: Engine, reply: Reply[Finished], finish: Callable[[Finished], None]
 ) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
-    posts, devices = deployment.schedulers, deployment.devices
-    tasks = case.source.draw(run.seed)
-    cores = [
-        Scheduler(
-            instantiate(
-                policy.cls, policy.accepted(scheduler.options.params), run.seed, scheduler.index
-            ),
-            scheduler.workers,
-            tasks.tasks(ids),
-            index=scheduler.index,
-            rounds=scheduler.options.dispatch == "rounds",
-            resubmit=scheduler.options.resubmit,
-            absent=devices.keys(),
-        )
-        for scheduler, policy, ids in zip(
-            posts, case.policies, tasks.split(case.shares), strict=True
-        )
-    ]
-    population = Population(devices, run.seed, cores)
-    reply.pulse = lambda: (run.id, engine.now(), [core.progress for core in cores])
-    effort, timeout = (
-        efforts(scenario.noise, run.seed, len(tasks)),
-        scenario.workload.timeout or inf,
-    )
+    tasks, clock = case.source.draw(run.seed), Clock(engine)
+    availability = Availability(deployment.devices, deployment.outages, run.seed)
+    population, disturbances = availability.population, Disturbances(clock, availability)
+    network = Network(engine, clock, population)
+    effort, timeout = efforts(scenario.noise, run.seed, len(tasks)), scenario.workload.timeout
     workers = [
-        WorkerActor(
-            engine,
-            node,
-            effort(node),
-            timeout,
-            executes=scenario.has_own_xml and not (node.device or node.background),
-        )
-        for node in deployment.workers
+        WorkerActor(network, index, node, cpu_of(node, clock, engine), effort(node), timeout or inf)
+        for index, node in enumerate(deployment.workers)
     ]
-    schedulers = [SchedulerActor(engine, p, cores[p.index], workers, population) for p in posts]
-    churn = Churn(engine, population, cores, schedulers, workers)
-    records = []
+    schedulers = [
+        SchedulerActor(network, spec, _core(run, spec, tasks.tasks(ids)), workers, disturbances)
+        for spec, ids in zip(deployment.schedulers, tasks.split(case.shares), strict=True)
+    ]
+    reply.pulse = lambda: (run.id, engine.now(), [own.core.progress for own in schedulers])
+    disturbances.begin(schedulers)
+    records = {}
 
     def scheduler(argument: str) -> None:
-        index = int(argument)
-        host = schedulers[index].host
-        if index == 0 and case.failures:
-            engine.spawn("failures", host, partial(churn.fail_workers, case.failures))
-        if index == 0 and devices:
-            engine.spawn("devices", host, churn.follow_devices)
-        schedulers[index].run()
-        records.append(cores[index].close().numbers)
-        if len(records) == len(posts):
-            population.close(engine.now())
-            finish(tabulate(run, tasks, records, population.history))
-            engine.stop()
+        actor = schedulers[int(argument)]
+        actor.run()
+        records[int(argument)] = actor.core.close()
+        is_last = len(records) == len(schedulers)
+        while not is_last:  # It may still have timers and transfers that the others need.
+            actor.serve()
+        population.close(clock.now)
+        kept = [(own.numbers, own.recorded) for _, own in sorted(records.items())]
+        finish(tabulate(run, tasks, kept, population.history))
+        engine.stop()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions)
+
+
+def _core(run: TaskRun, spec: SchedulerSpec, tasks: Iterable[Task]) -> Scheduler:
+    policy, options = run.case.policies[spec.index], spec.options
+    return Scheduler(
+        instantiate(policy.cls, policy.accepted(options.params), run.seed, spec.index),
+        spec.workers,
+        tasks,
+        index=spec.index,
+        node=spec.node.name,
+        rounds=options.dispatch == "rounds",
+        resubmit=options.resubmit,
+        absent=run.case.deployment.devices.keys(),
+    )

@@ -6,29 +6,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from watsapi.core.decider import Recorded
+from watsapi.core.events import JOINED
 from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.metrics import busy_seconds, summarize
 from watsapi.platforms.connections import file_name, spell_connections
 from watsapi.platforms.devices.battery import Curve
-from watsapi.platforms.devices.population import END, JOINED
+from watsapi.platforms.devices.population import END
 from watsapi.platforms.devices.track import Track
 from watsapi.platforms.nodes import Node
 from watsapi.results.layout import CONNECTIONS, DEVICES, TASKS, TRACKS
-from watsapi.results.rows import Finished, Rows
+from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
 MOST_TRACK_POINTS = 600
 
+Kept = tuple[Iterable[float], Sequence[Recorded]]
 History = Sequence[tuple[int, float, str, float]]
 
 
 def tabulate(
-    run: TaskRun, tasks: TaskSet, records: Iterable[Iterable[float]], history: History = ()
+    run: TaskRun, tasks: TaskSet, records: Sequence[Kept], history: History = ()
 ) -> Finished:
-    """Sum up each scheduler's `Records.numbers`, and the devices' `Population.history`."""
-    deployment, attempts = run.case.deployment, _attempts(run, tasks, records)
+    """Sum up each scheduler's `Records`, and the devices' `Population.history`."""
+    deployment, attempts = (
+        run.case.deployment,
+        _attempts(tasks, [numbers for numbers, _ in records]),
+    )
     workers = [node.name for node in deployment.workers]
     window = float(np.nan_to_num(attempts["end_s"]).max())
     history = _until(window, history, deployment.workers)
@@ -43,6 +49,12 @@ def tabulate(
     if tasks.needs.size:
         metrics["resource_utilization"] = _held(deployment.workers, tasks, attempts, window)
     finished = Finished(metrics, {TASKS: Rows(attempts, names)})
+    recorded = [
+        (name, *row)
+        for name, (_, rows) in zip(names["scheduler"], records, strict=True)
+        for row in rows
+    ]
+    finished.tables.update(recorded_table(recorded))
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
         for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
@@ -55,9 +67,7 @@ def tabulate(
     return finished
 
 
-def _attempts(
-    run: TaskRun, tasks: TaskSet, records: Iterable[Iterable[float]]
-) -> dict[str, NDArray[Any]]:
+def _attempts(tasks: TaskSet, records: Iterable[Iterable[float]]) -> dict[str, NDArray[Any]]:
     numbers = np.concatenate([np.asarray(part) for part in records]).reshape(-1, len(FIELDS))
     order = np.lexsort((numbers[:, FIELDS.index("attempt")], numbers[:, FIELDS.index("task")]))
     columns = {
@@ -88,7 +98,7 @@ def _usage(
     workers: Sequence[Node], attempts: Mapping[str, NDArray[Any]], history: History, duration: float
 ) -> dict[str, float]:
     """Return utilisation, and the cost and energy of the workers that have figures for them."""
-    busy = busy_seconds(attempts, len(workers)).tolist()
+    busy = busy_seconds(attempts, [node.cores for node in workers]).tolist()
     core_seconds = duration * sum(node.cores for node in workers)
     usage = {"utilization": sum(busy) / core_seconds if duration else np.nan}
     if any(node.price for node in workers):
@@ -98,9 +108,8 @@ def _usage(
     for index, node in enumerate(workers):
         if node.device and (battery := node.device.battery):
             joules.append(battery.capacity * (battery.charge - last_charge[index]))
-        elif node.idle_power is not None and node.busy_power is not None:
-            extra = (node.busy_power - node.idle_power) * busy[index] / node.cores
-            joules.append(node.idle_power * duration + extra)
+        elif (on_mains := node.energy(duration, busy[index])) is not None:
+            joules.append(on_mains)
     return usage | ({"energy_j": sum(joules)} if joules else {})
 
 

@@ -16,7 +16,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NoReturn, TypeVar
 
-from watsapi.core.policy import PolicyError
+from watsapi.core.decider import PolicyError
 from watsapi.errors import WatsapiError
 from watsapi.simulation.processes.pinning import CpuPin
 from watsapi.simulation.processes.watchdog import watch
@@ -25,11 +25,15 @@ from watsapi.usercode.tracebacks import user_traceback
 T = TypeVar("T")
 K = TypeVar("K")
 
-IDLE_S = 0.5
+IDLE_S = 0.2
 _PR_SET_PDEATHSIG = 1
 # From 6.17, Linux gives a process on few CPUs 16 slots for all its sleeping threads. Older
 # kernels have one large table, and refuse this.
 _MORE_FUTEX_SLOTS = [ctypes.c_ulong(argument) for argument in (78, 1, 4096, 0, 0)]
+_NO_THREADS = (
+    "This machine has no room for a thread for each worker or instance. Raise `ulimit -v` and "
+    "`ulimit -u`, or use fewer of them."
+)
 _SIMGRID_PREFIX = re.compile(r"^(\[[^]]*\] *)+(\S+:\d+: *)?(\[\w+/\w+\] *)?")
 
 
@@ -63,6 +67,8 @@ class Reply(Generic[T]):
         os._exit(0)
 
     def fail(self, error: BaseException) -> NoReturn:
+        if isinstance(error, RuntimeError) and "Resource temporarily unavailable" in str(error):
+            self(Crash(_NO_THREADS))
         ours = isinstance(error, PolicyError | WatsapiError)
         self(Crash(str(error) if ours else user_traceback(error)))
 
@@ -134,6 +140,7 @@ class Child(Generic[T]):
         try:
             # A collection would copy the parent's whole heap, and finalise its garbage.
             gc.freeze()
+            gc.set_threshold(100_000)  # A run makes many objects, and few cycles.
             # Users' prints keep going to standard error; SimGrid's go to the log.
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
             os.dup2(self._log.fileno(), 2)
@@ -175,6 +182,8 @@ def _cause_of_death(code: int, log: str) -> str:
     """Keep SimGrid's complaint, without its C++ backtrace."""
     if code == -signal.SIGALRM:
         return "The run took longer than --timeout allows."
+    if any(sign in log for sign in ("Resource temporarily unavailable", "bad_alloc")):
+        return _NO_THREADS
     lines = log.split("Backtrace")[0].splitlines()
     if complaint := " ".join(_SIMGRID_PREFIX.sub("", line).strip() for line in lines[:3]).strip():
         return f"SimGrid stopped: {complaint}"

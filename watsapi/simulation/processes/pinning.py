@@ -18,13 +18,13 @@ class CpuPin:
     """A claim on the least used CPU, for as long as this object lasts. Only Linux has them.
 
     It binds a name that the kernel frees with the process, so that separate commands keep off
-    each other too.
+    each other too. WATSAPI_PIN_CPU=0 in the environment turns it off.
     """
 
     def __init__(self) -> None:
         self._cpus: set[int] = set()
         self._before: set[int] = set()
-        if sys.platform != "linux":
+        if sys.platform != "linux" or os.environ.get("WATSAPI_PIN_CPU") == "0":
             return
         claim, allowed = socket.socket(socket.AF_UNIX), sorted(os.sched_getaffinity(0))
         weakref.finalize(self, claim.close)

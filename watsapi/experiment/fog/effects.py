@@ -1,22 +1,19 @@
 """When a key of a fog scenario has no effect, and whether its cloudlets lie where users roam."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from watsapi.experiment.effects.common import MOBILITY, CaseFacts
-from watsapi.experiment.effects.rules import Rule
+from watsapi.experiment.effects.rules import Rule, Rules, warn_of
+from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
-from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario, Users
-
-if TYPE_CHECKING:
-    from watsapi.experiment.fog.cases import FogCase
 
 
 class FogFacts(CaseFacts):
     """What the rules ask about a case. `used` has the applications that some user runs."""
 
-    def __init__(self, case: "FogCase") -> None:
+    def __init__(self, case: FogCase) -> None:
         super().__init__(case)
         self.scenario, [self.policy] = case.scenario, case.policies
         named = {group.application for group in self.scenario.users}
@@ -64,11 +61,11 @@ NO_EFFECT: list[Rule[FogFacts]] = [
     ("placement.params.*", lambda f, k: k.name not in f.policy.accepted(k.table),
      "no policy that is run takes it"),
     # Beside idle_power, which acts, it only completes the machine's rating.
-    ("gateways.busy_power",
-     lambda f, k: not k.table.speed and (k.is_swept or not k.table.idle_power),
+    ("gateways.busy_power gateways.cores",
+     lambda f, k: not k.table.speed and (k.is_swept or k.name == "cores" or not k.table.idle_power),
      "a gateway without a speed is never busy"),
     # Every user must have a speed, so only a sweep of it shows an intention.
-    ("users.busy_power users.speed",
+    ("users.busy_power users.cores users.speed",
      lambda f, k: (k.is_swept or k.name != "speed") and not f.computes_on_device(k.table),
      "no module runs on the user's device"),
 
@@ -106,9 +103,16 @@ NO_EFFECT: list[Rule[FogFacts]] = [
 # fmt: on
 
 
-def check_positions(scenario: AnyScenario) -> None:
+def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
+    """Warn about the keys that act in no case."""
+    warn_of(scenario, Rules(FogFacts, NO_EFFECT).that_hold(cases))
+    for case in cases:
+        _check_positions(case.scenario)
+    return []
+
+
+def _check_positions(scenario: FogScenario) -> None:
     """Warn about cloudlets outside the area, as when positions count from its corner."""
-    assert isinstance(scenario, FogScenario)
     if not (scenario.mobility and any(group.roams for group in scenario.users)):
         return
     east, north = (side / 2 for side in scenario.mobility.area)

@@ -1,22 +1,22 @@
 """When a key of a task scenario has no effect, or acts only in simulation or on real nodes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from math import hypot, inf
-from typing import TYPE_CHECKING
 
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import MOBILITY, CaseFacts
 from watsapi.experiment.effects.keys import Key
-from watsapi.experiment.effects.rules import Rule
+from watsapi.experiment.effects.rules import Rule, Rules, by_reason, spell, warn_of
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
-from watsapi.platforms.network import Network
+from watsapi.platforms.failures import subjects_of
 from watsapi.platforms.nodes import Node
-from watsapi.scenario.platform import NodeGroup
+from watsapi.platforms.topology import Crossing
+from watsapi.scenario.platform import Failure, Link, NodeGroup, Site
+from watsapi.scenario.schema import Scenario
 from watsapi.workloads.traces import NEEDS
-
-if TYPE_CHECKING:
-    from watsapi.experiment.tasks.cases import TaskCase
 
 # The column of a trace that takes the place of each key of the workload.
 COLUMNS = {"flops": "flops", "input": "input_bytes", "output": "output_bytes"}
@@ -26,7 +26,7 @@ COLUMNS |= {"deadline": "deadline_s", "kinds": "kind", **dict(zip(RESOURCES, NEE
 class TaskFacts(CaseFacts):
     """What the rules ask about a case. Anything costly is worked out when first asked for."""
 
-    def __init__(self, case: "TaskCase") -> None:
+    def __init__(self, case: TaskCase) -> None:
         super().__init__(case)
         self.case, self.scenario, self.source = case, case.scenario, case.source
         self.workload, self.platform = case.scenario.workload, case.scenario.platform
@@ -56,15 +56,51 @@ class TaskFacts(CaseFacts):
         }
 
     @cached_property
-    def crossed(self) -> list[list[str]]:
-        """The `between` of each link on those routes."""
-        network = Network(self.scenario.sites, self.scenario.links)
-        return [hop.link.between for ends in self.routes for hop in network.crossings(*ends) or []]
+    def crossed(self) -> list[Crossing]:
+        """The links on those routes."""
+        crossings = self.case.platform.topology.crossings
+        return [
+            hop
+            for ends in self.routes
+            if self.scenario.network.links
+            for hop in crossings(*ends) or []
+        ]
 
-    @cached_property
-    def deaths(self) -> dict[str, float]:
-        """When each worker that fails does so first."""
-        return {self.workers[index].name: at for at, index in reversed(self.case.failures)}
+    def is_used(self, site: Site) -> bool:
+        ends = {name for route in self.routes for name in route}
+        return any(
+            s.group == site.name and s.name in ends for s in self.scenario.network.by_name.values()
+        )
+
+    def is_taken(self, link: Link) -> bool:
+        return self.scenario.links.index(link) in {hop.link.table for hop in self.crossed}
+
+    def struck_by(self, failure: Failure) -> set[str]:
+        """The workers, and the links on their routes, that a failure is about."""
+        used = (
+            [hop.name for hop in self.crossed] if failure.link else [n.name for n in self.workers]
+        )
+        return set(subjects_of(self.scenario, self.case.platform, failure, "")).intersection(used)
+
+    def comes_late(self, failure: Failure) -> bool:
+        """Whether all that it strikes is down for good by then."""
+        earlier = [
+            other
+            for other in self.scenario.failures
+            if other.at is not None and other.until is None and other.at < (failure.at or 0)
+        ]
+        return self.struck_by(failure) <= {name for f in earlier for name in self.struck_by(f)}
+
+    def is_placed(self, site: Site) -> bool:
+        """Whether a link takes its latency from where a site is."""
+        sites, links = self.scenario.network, self.scenario.links
+        ends = {
+            end
+            for k in sites.links
+            if k.table is not None and links[k.table].latency is None
+            for end in k.between
+        }
+        return any(sites.by_name[name].group == site.name for name in ends)
 
     @property
     def sends_bytes(self) -> bool:
@@ -183,21 +219,26 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("scheduler.params.*", lambda f, k: not f.takes(k),
      "no policy that is run takes it"),
 
-    ("sites.latency sites.bandwidth links.latency links.bandwidth", lambda f, k: f.platform.file,
+    ("topology sites.latency sites.bandwidth links.latency links.bandwidth",
+     lambda f, k: f.platform.file,
      "the routes come from platform.file"),
-    ("sites.*",
-     lambda f, k: not (f.platform.template or any(k.table.name in ends for ends in f.routes)),
+    ("sites.latitude sites.longitude", lambda f, k: not f.is_placed(k.table),
+     "no link takes its latency from the site's position"),
+    ("sites.latency sites.bandwidth",
+     lambda f, k: not (f.platform.template or f.is_used(k.table)),
      "no route between a scheduler and a worker starts or ends in the site"),
     ("links.latency links.bandwidth links.overhead",
-     lambda f, k: not (f.platform.template or k.table.between in f.crossed),
+     lambda f, k: not (f.platform.template or f.is_taken(k.table)),
      "no route between a scheduler and a worker takes the link"),
     # Every site and link must have a bandwidth, so only a sweep of it shows an intention.
     ("sites.bandwidth links.bandwidth", lambda f, k: k.is_swept and not f.sends_bytes,
      "the tasks have no input or output"),
 
-    ("failures", lambda f, k: k.table.node not in f.deaths,
+    ("failures", lambda f, k: k.table.link and not f.struck_by(k.table),
+     "no route between a scheduler and a worker takes the link"),
+    ("failures", lambda f, k: not f.struck_by(k.table),
      "the node is not among the workers"),
-    ("failures", lambda f, k: k.table.at > f.deaths[k.table.node],
+    ("failures", lambda f, k: f.comes_late(k.table),
      "the node has already failed by then"),
 ]
 
@@ -213,8 +254,17 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
      "real runs"),
     # Only a real node can be lost without the scenario saying so.
     ("scheduler.resubmit",
-     lambda f, k: not (f.deaths or f.case.deployment.devices or f.workload.timeout
+     lambda f, k: not (f.case.deployment.outages or f.case.deployment.devices or f.workload.timeout
                        or f.scenario.has_own_xml),
      "real runs"),
 ]
 # fmt: on
+
+
+def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
+    """Warn about the keys that act in no case. Return a note on those that act in one world."""
+    unused, one_world = (Rules(TaskFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
+    warn_of(scenario, unused)
+    worlds = by_reason({key: world for key, world in one_world.items() if key not in unused})
+    clauses = [f"only {world} use {spell(keys)}" for world, keys in sorted(worlds.items())]
+    return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []

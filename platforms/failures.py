@@ -1,0 +1,56 @@
+"""Turn a scenario's `[[failures]]`, and the state profiles of its own XML, into outages."""
+
+from collections.abc import Iterator, Sequence
+
+from watsapi.errors import suggestion
+from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.nodes import Node
+from watsapi.platforms.platform import Platform
+from watsapi.scenario.platform import Failure
+from watsapi.scenario.schema import Scenario
+
+
+def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) -> list[Outage]:
+    """Return those of links, and of the workers that take part."""
+    indices = {node.name: index for index, node in enumerate(workers)}
+    outages = []
+    for position, failure in enumerate(scenario.failures):
+        changes = [
+            (t, down) for t, down in [(failure.at, True), (failure.until, False)] if t is not None
+        ]
+        times = changes, 0.0, failure.mtbf or 0.0, failure.mttr or 0.0
+        for name in subjects_of(scenario, platform, failure, f"failures.{position}"):
+            if failure.link or name in indices:
+                outages.append(
+                    Outage(name if failure.link else indices[name], f"{position}/{name}", *times)
+                )
+    for (kind, name), outage in platform.own.outages.items() if platform.own else ():
+        if kind == "link" or name in indices:
+            outages.append(outage._replace(subject=name if kind == "link" else indices[name]))
+        elif platform.own and (name not in platform.nodes or name in scenario.idle_hosts):
+            platform.own.warn(f"the state profile of {name} has no effect, as it is not a worker.")
+    return outages
+
+
+def subjects_of(scenario: Scenario, platform: Platform, failure: Failure, key: str) -> list[str]:
+    """Return the names of the nodes or the links that a failure is about."""
+    if failure.link:
+        return list(_links(scenario, platform, failure.link, f"{key}.link"))
+    groups = {node.name: node.group for node in platform.nodes.values() if node.group}
+    if failure.node in groups:
+        return [failure.node]
+    if not (members := [name for name, group in groups.items() if group == failure.node]):
+        hint = suggestion(str(failure.node), groups)
+        raise scenario.error(f"{key}.node", f"no worker or group is {failure.node!r}. {hint}")
+    return members
+
+
+def _links(scenario: Scenario, platform: Platform, ends: list[str], key: str) -> Iterator[str]:
+    if scenario.platform.file:
+        raise scenario.error(key, "the links come from platform.file. Give one a state_file there.")
+    direct = platform.topology.direct
+    if not (pairs := [pair for pair in scenario.network.pairs(key, ends) if pair in direct]):
+        neighbours = [second for first, second in direct if first == ends[0]]
+        hint = suggestion(ends[1], neighbours)
+        raise scenario.error(key, f"no link joins {ends[0]!r} and {ends[1]!r}. {hint}")
+    return (direct[pair].name for pair in pairs)

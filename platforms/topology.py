@@ -1,0 +1,150 @@
+"""Sites and links as a graph, and the routes through it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple
+
+from watsapi.scenario.places import LinkSpec, SiteSpec
+from watsapi.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    import networkx
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way from one node to another. `hops` has each link's bandwidth, by SimGrid's name."""
+
+    latency: float
+    hops: dict[str, float]
+    overhead: float = 0.0
+
+    @cached_property
+    def bandwidth(self) -> float:
+        return min(self.hops.values(), default=inf)
+
+    def crosses(self, link: str) -> bool:
+        return any(link + way in self.hops for way in ("", "_UP", "_DOWN"))
+
+
+LOCAL = Route(0.0, {})
+
+
+class Crossing(NamedTuple):
+    """A link between sites, taken in one direction: `up` is from the first site it names."""
+
+    index: int  # type: ignore[assignment]
+    link: LinkSpec
+    up: bool
+
+    @property
+    def name(self) -> str:
+        return f"link:{self.index}"
+
+
+class Topology:
+    """Sites that are stars of full-duplex links, and the links between the sites.
+
+    A route takes the chain of least latency, and the same one back. Without `least_latency`, two
+    sites that have a link of their own take that.
+    """
+
+    def __init__(
+        self, sites: Iterable[SiteSpec], links: Sequence[LinkSpec], *, least_latency: bool = False
+    ) -> None:
+        self.sites, self.links = {site.name: site for site in sites}, links
+        self.direct: dict[tuple[str, str], Crossing] = {}
+        for index, link in enumerate(links):
+            first, second = link.between
+            self.direct[first, second] = Crossing(index, link, up=True)
+            self.direct[second, first] = Crossing(index, link, up=False)
+        self._least_latency = least_latency
+        self._found: dict[tuple[str, str], list[Crossing] | None] = {}
+
+    def crossings(self, source: str, target: str) -> list[Crossing] | None:
+        """Return the links from one site to another, or None if none leads there."""
+        if source == target:
+            return []
+        if (source, target) in self.direct and not self._least_latency:
+            return [self.direct[source, target]]
+        if (source, target) not in self._found:
+            ends = min(source, target), max(source, target)
+            chain = self._chain(*ends)
+            for pair, sites in (ends, chain), (ends[::-1], chain[::-1]):
+                self._found[pair] = [self.direct[hop] for hop in pairwise(sites)] or None
+        return self._found[source, target]
+
+    def latency(self, source: str, target: str) -> float:
+        return sum(hop.link.latency for hop in self.crossings(source, target) or [])
+
+    def route(self, source: tuple[str, str], target: tuple[str, str]) -> Route | None:
+        """Return the route between two (node, site) pairs, if there is one."""
+        if source == target:
+            return LOCAL
+        here, there = self.sites[source[1]], self.sites[target[1]]
+        if (crossings := self.crossings(here.name, there.name)) is None:
+            return None
+        return Route(
+            latency=(here.latency + there.latency) / 2 + sum(c.link.latency for c in crossings),
+            hops={
+                f"node:{source[0]}_UP": here.bandwidth,
+                **{f"{c.name}_{'UP' if c.up else 'DOWN'}": c.link.bandwidth for c in crossings},
+                f"node:{target[0]}_DOWN": there.bandwidth,
+            },
+            overhead=sum(c.link.overhead for c in crossings),
+        )
+
+    def _chain(self, source: str, target: str) -> list[str]:
+        """Return the sites on the way, or none. A tree has one way, which is quick to find."""
+        if (parents := self._forest) is None:
+            import networkx
+
+            try:
+                return list(networkx.dijkstra_path(self._graph, source, target))
+            except networkx.NetworkXNoPath:
+                return []
+        up, down = [source], [target]
+        for chain in up, down:
+            while (parent := parents[chain[-1]]) is not None:
+                chain.append(parent)
+        if up[-1] != down[-1]:
+            return []
+        while up[1:] and down[1:] and up[-2] == down[-2]:
+            del up[-1], down[-1]
+        return up + down[-2::-1]
+
+    @cached_property
+    def _forest(self) -> dict[str, str | None] | None:
+        """Each site's parent, if the links have no cycle."""
+        neighbours, parents = defaultdict(list), dict[str, str | None]()
+        for first, second in self.direct:
+            neighbours[first].append(second)
+        for root in (site for site in self.sites if site not in parents):
+            parents[root], reached = None, [root]
+            for site in reached:
+                children = [other for other in neighbours[site] if other not in parents]
+                parents |= dict.fromkeys(children, site)
+                reached += children
+        return parents if sum(map(bool, parents.values())) == len(self.links) else None
+
+    @cached_property
+    def _graph(self) -> "networkx.Graph[str]":
+        import networkx
+
+        graph: networkx.Graph[str] = networkx.Graph()
+        graph.add_weighted_edges_from((*ends, c.link.latency) for ends, c in self.direct.items())
+        graph.add_nodes_from(self.sites)
+        return graph
+
+
+def topology_of(scenario: Scenario) -> Topology:
+    sites = scenario.network
+
+    def make() -> Topology:
+        return Topology(sites.by_name.values(), sites.links, least_latency=sites.least_latency)
+
+    return scenario.shared(make, "topology", id(sites))

@@ -1,0 +1,121 @@
+"""Whatever features a scenario mixes, its records keep to the rules of the model."""
+
+import random
+
+import numpy as np
+import pytest
+
+import watsapi
+from watsapi.core.task import LOSSES
+from watsapi.policies import BUNDLED
+from watsapi.workloads.generation import TaskSource
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "end_s"]
+COUNT, RAM = 40, 4
+
+
+def mixture(rng):
+    def maybe(**keys):
+        return keys if rng.random() < 0.4 else {}
+
+    def uniform(least, most):
+        return {"dist": "uniform", "min": least, "max": most}
+
+    def span():
+        at = rng.uniform(0, 8)
+        return rng.choice([{"at": at}, {"at": at, "until": at + 3}, {"mtbf": 5, "mttr": 1}])
+
+    def group(name):
+        return {
+            "name": name,
+            "site": name,
+            "count": 2,
+            "speed": rng.uniform(1, 3),
+            "cores": rng.randint(1, 3),
+            "resources": {"ram": RAM},
+            **maybe(sharing="time"),
+            **maybe(background=0.3),
+            **maybe(battery=rng.uniform(5, 50), idle_power=0.1, busy_power=2),
+            **maybe(works_offline=True),
+        }
+
+    def scheduler(site):
+        return {
+            "site": site,
+            "policy": rng.choice(sorted(BUNDLED)),
+            **maybe(dispatch="rounds"),
+            **maybe(overhead=0.01),
+            **maybe(resubmit=2),
+        }
+
+    figures = {"latency": rng.choice([0, 0.02]), "bandwidth": 1e4}
+    return {
+        "seed": rng.randrange(1000),
+        "sites": [{"name": name, **figures} for name in "abc"],
+        "links": [
+            {"between": list(ends), **figures, **maybe(overhead=0.01)} for ends in ("ab", "bc")
+        ],
+        "nodes": [group("a"), group("c")],
+        "schedulers": [scheduler(site) for site in "ab"[: rng.randint(1, 2)]],
+        "failures": [
+            subject | span()
+            for subject in ({"node": "a-1"}, {"node": "c"}, {"link": ["b", "c"]})
+            if rng.random() < 0.4
+        ],
+        "workload": {
+            "count": COUNT,
+            "flops": uniform(0.1, 2),
+            **maybe(input=uniform(1, 3000), output=uniform(1, 3000)),
+            **maybe(arrival="poisson", rate=4),
+            **maybe(needs={"ram": uniform(1, RAM + 0.2)}),
+            **maybe(deadline=uniform(1, 9)),
+            **maybe(timeout=1),
+        },
+        **maybe(mobility={"model": "random-waypoint", "speed": 9, "pause": 1}),
+        **maybe(platform={"network_model": "pipelined"}),
+        **maybe(noise={"task": 0.2}),
+    }
+
+
+def most_at_once(rows, amounts):
+    times = np.concatenate([rows.start_s + 1e-7, rows.finish_s.fillna(rows.end_s)])
+    return np.concatenate([amounts, -amounts])[np.argsort(times, kind="stable")].cumsum().max()
+
+
+def check_each_task_ends_once(tasks):
+    for _, attempts in tasks.groupby("task"):
+        assert attempts.attempt.tolist() == list(range(len(attempts)))
+        assert attempts.status[:-1].isin(LOSSES).all()
+        assert not (attempts.dispatch_s < attempts.end_s.shift()).any()
+
+
+def check_times_are_ordered(tasks):
+    assert not (tasks[TIMES].ffill(axis="columns").diff(axis="columns") < 0).any(axis=None)
+    assert tasks[tasks.status == "completed"][TIMES].notna().all(axis=None)
+
+
+def check_nothing_is_overcommitted(tasks, scenario, needs):
+    for group in scenario.nodes:
+        for _, rows in tasks[tasks.worker.isin(group.names) & tasks.start_s.notna()].groupby(
+            "worker"
+        ):
+            assert most_at_once(rows, needs[rows.task]) <= RAM + 1e-6
+            assert group.sharing == "time" or most_at_once(rows, np.ones(len(rows))) <= group.cores
+            done = rows[rows.status == "completed"]
+            if len(done) and not scenario.noise.task:
+                span = done.finish_s.max() - done.start_s.min()
+                assert done.flops.sum() <= span * group.speed * group.cores + 1e-6
+                assert (done.finish_s - done.start_s >= done.flops / group.speed - 1e-6).all()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, seed):
+    mixed = scenario(**mixture(random.Random(seed)))
+    results = watsapi.simulate(mixed)
+    tasks, needs = results.tasks, TaskSource(mixed).draw(mixed.seed).needs
+    assert tasks.task.nunique() == COUNT
+    check_each_task_ends_once(tasks)
+    check_times_are_ordered(tasks)
+    check_nothing_is_overcommitted(tasks, mixed, needs[:, 1] if needs.size else np.zeros(COUNT))
+    assert not results.runs.utilization[0] > 1 + 1e-9

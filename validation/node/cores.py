@@ -1,0 +1,154 @@
+"""A real node's cores: which jobs run now, in which process, and on an emulated one how long."""
+
+import threading
+import time
+from collections import deque
+from functools import partial
+from typing import Callable
+
+from watsapi.platforms.sharing import ProcessorSharing
+from watsapi.validation.node.messages import Compute, Pace, Result
+from watsapi.validation.node.slot import Slot
+from watsapi.validation.node.wire import Message, in_background
+from watsapi.workloads.kernels.resources import fit_together
+
+# Under time sharing, further jobs wait for one of this many processes.
+MOST_SLOTS = 64
+
+
+class Work:
+    """An order with its input. `report` gets the result, unless it is dropped first."""
+
+    def __init__(
+        self, order: Compute, data: bytes, report: Callable[[Result, bytes], None]
+    ) -> None:
+        self.order, self.data, self.report = order, data, report
+        self.slot = None  # type: Slot | None
+        self.is_dropped = False
+
+
+class Cores:
+    """Starts jobs in order, as far as the cores and resources allow.
+
+    With a `pace`, each job is held after its real work until it has lasted as long as it should.
+    Without, jobs that share time each get a process, and the operating system shares the cores.
+    """
+
+    def __init__(
+        self,
+        kernel: Message,
+        count: int,
+        shares_time: bool,
+        pace: "Pace | None",
+        setup_timeout: float,
+    ) -> None:
+        self._new_slot = partial(Slot, kernel, setup_timeout)
+        self._most_running = float("inf") if shares_time else count
+        self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0
+        self._pace, self._changed = pace, threading.Condition()
+        self._waiting = deque()  # type: deque[Work]
+        self._running = []  # type: list[Work]
+        self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
+        self._paced_until = 0.0
+        self._slots = [self._new_slot() for _ in range(count)]
+        for slot in self._slots:
+            slot.wait_until_ready()
+        self._free = list(self._slots)
+
+    def submit(self, work: Work) -> None:
+        with self._changed:
+            self._waiting.append(work)
+            self._start_next()
+
+    def drop(self, report: object) -> None:
+        """Give up all work that reports to one place."""
+        with self._changed:
+            self._waiting = deque(work for work in self._waiting if work.report != report)
+            for work in (work for work in self._running if work.report == report):
+                work.is_dropped = True
+                if work.slot:
+                    work.slot.kill()
+            self._start_next()
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.stop()
+
+    def _start_next(self) -> None:
+        """Other schedulers' tasks may hold what this one's sender took to be free."""
+        while self._waiting and len(self._running) < self._most_running:
+            works = [self._waiting[0], *self._running]
+            if not fit_together([work.order.needs for work in works], works[0].order.resources):
+                return
+            self._running.append(self._waiting.popleft())
+            in_background(self._run, works[0], time.monotonic())
+
+    def _run(self, work: Work, start: float) -> None:
+        job, pace = work.order.job, self._pace
+        due = job.flops / pace.speed if pace and pace.speed else 0.0
+        if due:
+            self._share(work, due)
+        status, error, output, seconds = self._compute(work)
+        if pace and pace.stretch > 1:
+            self._share(work, seconds * (pace.stretch - 1))
+        is_done = status == "completed"
+        if pace and not self._hold(work, (start + job.timeout) * is_done) and is_done:
+            status, error, output = "timed_out", "a task ran past workload.timeout.", b""
+        result = Result(
+            work.order.key, status, error, start, time.monotonic(), 0 < due * 1.05 < seconds
+        )
+        with self._changed:
+            self._running.remove(work)
+            self._start_next()
+            if not work.is_dropped:
+                work.report(result, output)
+
+    def _compute(self, work: Work) -> "tuple[str, str, bytes, float]":
+        with self._changed:
+            self._changed.wait_for(lambda: self._free or self._spare_slots or work.is_dropped)
+            if work.is_dropped:
+                return "", "", b"", 0.0
+            slot = work.slot = self._free.pop() if self._free else None
+            self._spare_slots -= slot is None
+        if slot is None:
+            slot = self._new_slot()
+            self._slots.append(slot)
+            slot.wait_until_ready()
+            work.slot = slot
+        began = time.monotonic()
+        status, error, output = slot.run(work.order.job, work.data)
+        with self._changed:
+            work.slot = None
+            self._free.append(slot)
+            self._changed.notify_all()
+        return status, error, output, time.monotonic() - began
+
+    def _share(self, work: Work, seconds: float) -> None:
+        with self._changed:
+            self._catch_up()
+            self._paced.add(work, seconds)
+            self._changed.notify_all()
+
+    def _hold(self, work: Work, limit: float) -> bool:
+        """Wait until a job has had its time on the cores, and tell whether it has by `limit`."""
+        with self._changed:
+            self._catch_up()
+            while work in self._paced.jobs and not work.is_dropped and self._paced_until < limit:
+                self._changed.wait(min(self._paced.first()[1], limit - self._paced_until))
+                self._catch_up()
+            is_done = work not in self._paced.jobs
+            self._paced.jobs.discard(work)
+            self._changed.notify_all()
+        return is_done
+
+    def _catch_up(self) -> None:
+        now = time.monotonic()
+        passed, self._paced_until = now - self._paced_until, now
+        while self._paced.jobs:
+            work, seconds = self._paced.first()
+            self._paced.run_for(min(seconds, passed))
+            if seconds > passed:
+                return
+            self._paced.jobs.remove(work)
+            passed -= seconds

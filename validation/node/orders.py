@@ -1,0 +1,57 @@
+"""What the controller tells a real scheduler about a run, and what that reports at its end."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+from watsapi.core.decider import Recorded
+from watsapi.core.task import Task
+from watsapi.core.worker import WorkerSpec
+from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.devices.device import DeviceSpec
+
+
+class PolicyAddress(NamedTuple):
+    """A bundled policy has no `file`, and trained weights have no `name`.
+
+    `roots` are further folders to import from, and `copies` say where the files that it opens are.
+    """
+
+    file: str | None
+    name: str | None
+    roots: Sequence[str] = ()
+    copies: dict[str, str] | None = None
+
+
+class RunOrders(NamedTuple):
+    """`first_seed` is the scenario's, and `patience` how long a worker may be silent."""
+
+    policy: PolicyAddress
+    params: dict[str, Any]
+    seed: int
+    first_seed: int
+    scheduler: int
+    node: str
+    rounds: bool
+    resubmit: int
+    workers: Sequence[WorkerSpec]
+    tasks: Sequence[Task]
+    devices: Sequence[tuple[int, DeviceSpec]]
+    outages: Sequence[Outage]
+    timeout: float | None
+    holds_outputs: bool
+    patience: float
+
+
+class RunReport(NamedTuple):
+    """`outputs` has the (task, worker, size) of each part of the bytes that follow it.
+
+    `faults` says what went wrong on which node, and `behind` how many tasks outlasted their pace.
+    """
+
+    numbers: Sequence[float]
+    recorded: Sequence[Recorded]
+    history: Sequence[tuple[int, float, str, float]]
+    faults: dict[str, str]
+    behind: int
+    outputs: Sequence[tuple[int, int, int]]

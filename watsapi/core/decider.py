@@ -1,0 +1,95 @@
+"""What scheduling and placement policies share: a clock, chance, timers and recorded values."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+from math import inf
+from numbers import Real
+from random import Random
+from typing import Any, Dict, Mapping, Tuple, TypeVar
+
+P = TypeVar("P")
+Recorded = Tuple[float, Dict[str, Any]]
+_OUR_COLUMNS = ("run_id", "scheduler", "time_s")
+
+
+class PolicyError(Exception):
+    """A policy answered with something that it was not offered."""
+
+
+class Decider:
+    """`now` is the time in seconds since the run began, and `rng` is seeded from the run's seed.
+
+    Both are set before `__init__` is called.
+    """
+
+    now: float
+    rng: Random
+
+    def wake_at(self, time: float) -> None:
+        """Have `on_timer` called at a time of the run, and be asked to decide again then."""
+        if not isinstance(time, Real) or time != time:
+            raise PolicyError(f"wake_at() got {time!r:.80}. Give seconds, as in self.now + 0.5.")
+        Requests.of(self).add_timer(max(float(time), self.now))
+
+    def on_timer(self) -> None:
+        """Hear that a time given to `wake_at` has come."""
+
+    def record(self, **values: float | str | None) -> None:
+        """Add a row of numbers or texts, with the time, to `Results.recorded`."""
+        row = {name: _plain(name, value) for name, value in values.items()}
+        Requests.of(self).recorded.append((self.now, row))
+
+
+class Requests:
+    """The timers that a policy has set, and the rows that it has recorded."""
+
+    def __init__(self) -> None:
+        self.recorded: list[Recorded] = []
+        self.next_timer = inf
+        self._timers = [inf]
+        self._is_set = {inf}
+
+    @classmethod
+    def of(cls, policy: Decider) -> Requests:
+        """They lie on the policy, under a name that no attribute of its author's has."""
+        if "watsapi requests" not in vars(policy):
+            cls().attach(policy)
+        requests: Requests = vars(policy)["watsapi requests"]
+        return requests
+
+    def attach(self, policy: Decider) -> None:
+        vars(policy)["watsapi requests"] = self
+
+    def add_timer(self, time: float) -> None:
+        if time not in self._is_set:
+            self._is_set.add(time)
+            heappush(self._timers, time)
+            self.next_timer = self._timers[0]
+
+    def pop_timer(self) -> None:
+        self._is_set.remove(heappop(self._timers))
+        self.next_timer = self._timers[0]
+
+
+def overrides(cls: type, method: str) -> bool:
+    """Tell whether a policy class has its own version of a method of our base class."""
+    return sum(method in vars(base) for base in cls.__mro__) > 1
+
+
+def instantiate(cls: type[P], params: Mapping[str, Any], seed: int, scheduler: int) -> P:
+    """Make the policy of one scheduler for one run."""
+    policy = cls.__new__(cls)
+    vars(policy).update(now=0.0, rng=Random(f"policy/{seed}/{scheduler}"))
+    cls.__init__(policy, **params)
+    return policy
+
+
+def _plain(name: str, value: Any) -> Any:
+    if name in _OUR_COLUMNS:
+        raise PolicyError(f"record() got {name}, which every row has already. Use another name.")
+    if getattr(value, "shape", None) == ():  # One of numpy's or torch's numbers.
+        value = value.item()
+    if value is None or isinstance(value, (int, float, str)):
+        return value
+    raise PolicyError(f"record() got {name}={value!r:.80}. Give a number or a text.")

@@ -1,0 +1,52 @@
+"""What differs between the kinds of scenario, in one table.
+
+Its parts lie in many layers, and some are slow to import, so each is found on first use.
+"""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+
+class Kind(NamedTuple):
+    """`size` is the column of runs.csv that its results are drawn against by default.
+
+    `starter` has the template and the class of the policy that `init` writes. Each of `parts` is
+    an attribute too.
+    """
+
+    size: str
+    starter: tuple[str, str]
+    parts: dict[str, str]
+
+    def __getattr__(self, part: str) -> Any:
+        if part not in self.parts:
+            raise AttributeError(part)
+        return resolve_name(f"watsapi.{self.parts[part]}")
+
+
+KINDS = {
+    "tasks": Kind(
+        "workers",
+        ("policy.py.j2", "SoonestDone"),
+        {
+            "schema": "scenario.schema:Scenario",
+            "cases": "experiment.tasks.cases:TaskCases",
+            "check_effects": "experiment.tasks.effects:check_effects",
+            "simulate": "experiment.tasks.run:simulate_tasks",
+            "sections": "analysis.report.tasks:task_sections",
+            "headline": "analysis.comparing.terminal:task_metrics",
+        },
+    ),
+    "fog": Kind(
+        "moved",
+        ("placement.py.j2", "NearestWithRoom"),
+        {
+            "schema": "scenario.fog:FogScenario",
+            "cases": "experiment.fog.cases:FogCases",
+            "check_effects": "experiment.fog.effects:check_effects",
+            "simulate": "experiment.fog.run:simulate_fog",
+            "sections": "analysis.report.fog:fog_sections",
+            "headline": "analysis.comparing.terminal:fog_metrics",
+        },
+    ),
+}

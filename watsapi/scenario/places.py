@@ -1,0 +1,44 @@
+"""Single sites and links, and where on the Earth they are."""
+
+from math import asin, cos, radians, sin, sqrt
+from typing import NamedTuple
+
+EARTH_RADIUS_M = 6_371_009.0
+LIGHT_IN_FIBRE = 2e8
+
+
+class Place(NamedTuple):
+    latitude: float
+    longitude: float
+
+    def distance_to(self, other: "Place") -> float:
+        """Return the metres along a great circle."""
+        here, there = radians(self.latitude), radians(other.latitude)
+        across = cos(here) * cos(there) * sin(radians(other.longitude - self.longitude) / 2) ** 2
+        return 2 * EARTH_RADIUS_M * asin(min(1.0, sqrt(sin((there - here) / 2) ** 2 + across)))
+
+
+class SiteSpec(NamedTuple):
+    """`group` is the name of the `[[sites]]` table that it comes from."""
+
+    name: str
+    latency: float
+    bandwidth: float
+    place: Place | None = None
+    group: str = ""
+
+
+class LinkSpec(NamedTuple):
+    """`table` is the position of the `[[links]]` table that it comes from."""
+
+    between: tuple[str, str]
+    latency: float
+    bandwidth: float
+    overhead: float = 0.0
+    table: int | None = None
+
+
+def fibre_latency(first: SiteSpec, second: SiteSpec) -> float | None:
+    if not (first.place and second.place):
+        return None
+    return first.place.distance_to(second.place) / LIGHT_IN_FIBRE

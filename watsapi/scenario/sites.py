@@ -1,0 +1,126 @@
+"""Expand a scenario's graph file, groups and tables of positions into single sites and links."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+from typing import Any
+
+from watsapi.errors import suggestion
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
+from watsapi.scenario.places import LinkSpec, Place, SiteSpec, fibre_latency
+from watsapi.scenario.platform import Link, Site, TopologyOptions
+from watsapi.scenario.sections import numbered
+from watsapi.tables import read_table
+
+ALL_SITES = "*"
+_OTHER_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
+
+
+class Sites:
+    """With `least_latency`, a route may pass by a direct link, as it does in a graph file."""
+
+    def __init__(
+        self,
+        scenario: AnyScenario,
+        topology: TopologyOptions | None,
+        sites: Sequence[Site],
+        links: Sequence[Link],
+    ) -> None:
+        self._scenario, self.least_latency = scenario, topology is not None
+        found: list[SiteSpec] = []
+        self.links: list[LinkSpec] = []
+        if topology:
+            from watsapi.scenario.graphs import read_graph  # networkx is slow to import.
+
+            found, self.links = read_graph(scenario, topology)
+        self._groups: dict[str, list[str]] = {}
+        for index, table in enumerate(sites):
+            members = list(self._members(f"sites.{index}", table))
+            found += members
+            if table.count or table.positions:
+                self._groups[table.name] = [site.name for site in members]
+            if len(found) > MAX_SITES:
+                raise scenario.error("sites", f"there are more than {MAX_SITES:,}, the limit.")
+        self.by_name = {site.name: site for site in found}
+        self._groups.setdefault(ALL_SITES, list(self.by_name))
+        self._check_distinct("sites", [site.name for site in found])
+        for index, link in enumerate(links):
+            self.links += self._links(index, link)
+        self._check_distinct("links", [" to ".join(sorted(link.between)) for link in self.links])
+
+    def named(self, key: str, name: str) -> list[str]:
+        """Return the sites that a name stands for: one, a group, or all."""
+        if name in self.by_name:
+            return [name]
+        if name not in self._groups:
+            hint = suggestion(name, [*self.by_name, *self._groups.keys() - {ALL_SITES}])
+            raise self._scenario.error(key, f"there is no site {name!r}. {hint}")
+        return self._groups[name]
+
+    def pairs(self, key: str, ends: Sequence[str]) -> list[tuple[str, str]]:
+        """Pair each site of one name with each of another. A group with itself is a mesh."""
+        first, second = (self.named(key, name) for name in ends)
+        if len(first) * len(second) + len(self.links) > 2 * MAX_LINKS:
+            raise self._scenario.error(key, f"makes more than {MAX_LINKS:,} links, the limit.")
+        pairs = combinations(first, 2) if first == second else product(first, second)
+        if not (found := [(a, b) for a, b in pairs if a != b]):
+            raise self._scenario.error(key, "should name two different sites.")
+        return found
+
+    def as_tables(self) -> dict[str, list[dict[str, Any]]]:
+        """Return a `[[sites]]` table for each site and a `[[links]]` table for each link."""
+        return {
+            "sites": [
+                {"name": s.name, "latency": s.latency, "bandwidth": s.bandwidth}
+                | (s.place._asdict() if s.place else {})
+                for s in self.by_name.values()
+            ],
+            "links": [
+                {"between": list(k.between), "latency": k.latency, "bandwidth": k.bandwidth}
+                | ({"overhead": k.overhead} if k.overhead else {})
+                for k in self.links
+            ],
+        }
+
+    def _members(self, key: str, table: Site) -> Iterator[SiteSpec]:
+        places: Sequence[Place | None] = [None] * (table.count or 1)
+        if table.latitude is not None and table.longitude is not None:
+            places = [Place(table.latitude, table.longitude)] * len(places)
+        if table.positions:
+            places = self._positions(key, table.positions, table.count)
+        names = numbered(table.name, len(places) if table.count or table.positions else None)
+        for name, place in zip(names, places, strict=True):
+            yield SiteSpec(name, table.latency, table.bandwidth, place, table.name)
+
+    def _positions(self, key: str, file: str, count: int | None) -> list[Place]:
+        path = self._scenario.path(f"{key}.positions", file)
+        table = read_table(path, Place._fields, aliases=_OTHER_NAMES)
+        places = [Place(*pair) for pair in zip(*table.numbers.values(), strict=True)]
+        for row, place in enumerate(places):
+            if abs(place.latitude) > 90 or abs(place.longitude) > 180:
+                raise table.error(row, "is not on the Earth. Give degrees, or swap the columns.")
+        if (count or 0) > len(places):
+            raise self._scenario.error(f"{key}.count", f"{file} has only {len(places)}. Lower it.")
+        return places[:count]
+
+    def _links(self, index: int, link: Link) -> list[LinkSpec]:
+        found = []
+        for ends in self.pairs(f"links.{index}.between", link.between):
+            latency = link.latency
+            if (
+                latency is None
+                and (latency := fibre_latency(*map(self.by_name.__getitem__, ends))) is None
+            ):
+                raise self._scenario.error(
+                    f"links.{index}.latency", "is missing. Add it, or give both sites a position."
+                )
+            found.append(LinkSpec(ends, latency, link.bandwidth, link.overhead, index))
+        return found
+
+    def _check_distinct(self, key: str, names: list[str]) -> None:
+        for name, count in Counter(names).most_common(1):
+            if count > 1:
+                raise self._scenario.error(
+                    key, f"{name!r} appears {count} times. Rename or remove one."
+                )

@@ -1,0 +1,128 @@
+"""A simulated node's cores. A job's end is a timer of the actor that owns the job."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+from typing import Any
+
+from watsapi.platforms.nodes import Node
+from watsapi.platforms.sharing import ProcessorSharing
+from watsapi.simulation.actor import PRECISION_S, Actor, Clock
+from watsapi.simulation.engine import CANCELLED, Activity, Engine, start_executing
+
+
+class Job:
+    """`done` gets `subject` when the job's flops are computed, unless it is cancelled first."""
+
+    __slots__ = ("done", "flops", "is_cancelled", "owner", "subject")
+
+    def __init__(self, owner: Actor, flops: float, done: Callable[[Any], None], subject: Any):
+        self.owner, self.flops, self.done, self.subject = owner, flops, done, subject
+        self.is_cancelled = False
+
+    def end(self) -> None:
+        if not self.is_cancelled:
+            self.done(self.subject)
+
+
+class Cpu(ABC):
+    def __init__(self, clock: Clock, node: Node) -> None:
+        self._clock, self._speed, self._background = clock, node.speed, node.background
+
+    @abstractmethod
+    def start(self, job: Job) -> None: ...
+
+    def cancel(self, job: Job) -> None:
+        job.is_cancelled = True
+
+    def _after(self, seconds: float) -> float:
+        now = self._clock.now
+        return self._background.finish(now, seconds) if self._background else now + seconds
+
+
+class DedicatedCores(Cpu):
+    """For no more jobs at once than cores, so that each one's end is known at its start."""
+
+    def start(self, job: Job) -> None:
+        job.owner.at(self._after(job.flops / self._speed), Job.end, job)
+
+
+class SharedCores(Cpu):
+    """Processor sharing with one timer, which lies with the owner of the job that ends first."""
+
+    def __init__(self, clock: Clock, node: Node) -> None:
+        super().__init__(clock, node)
+        self._sharing: ProcessorSharing[Job] = ProcessorSharing(node.cores)
+        self._updated = 0.0
+        self._timer: tuple[float, Actor | None] = inf, None
+
+    def start(self, job: Job) -> None:
+        self._update()
+        self._sharing.add(job, job.flops / self._speed)
+        self._set_timer()
+
+    def cancel(self, job: Job) -> None:
+        self._update()
+        job.is_cancelled = True
+        self._sharing.jobs.discard(job)
+        self._set_timer()
+
+    def _update(self) -> None:
+        since, now = self._updated, self._clock.now
+        if now > since:
+            load, self._updated = self._background, now
+            self._sharing.run_for(load.spare(since, now) if load else now - since)
+
+    def _set_timer(self) -> None:
+        """End the jobs that are done. A timer that is merely early is left to find that out."""
+        sharing, now = self._sharing, self._clock.now
+        while sharing.jobs:
+            job, seconds = sharing.first()
+            due = self._after(seconds) if seconds > 0 else now
+            if due > now + PRECISION_S:
+                if due < self._timer[0] or job.owner is not self._timer[1]:
+                    timer = self._timer = due, job.owner
+                    job.owner.at(due, self._on_timer, timer)
+                return
+            sharing.jobs.remove(job)
+            job.owner.at(due, Job.end, job)
+
+    def _on_timer(self, timer: tuple[float, Actor]) -> None:
+        if timer is self._timer:
+            self._timer = inf, None
+            self._update()
+            self._set_timer()
+
+
+class SimGridCores(Cpu):
+    """SimGrid's own CPU model, which follows a user's XML. Each job takes a helper actor."""
+
+    def __init__(self, clock: Clock, node: Node, engine: Engine) -> None:
+        super().__init__(clock, node)
+        self._spawn = partial(engine.spawn, "execution", engine.hosts[node.name])
+        self._executions: dict[Job, Activity] = {}
+
+    def start(self, job: Job) -> None:
+        self._clock.running.chores.append(partial(self._spawn, partial(self._execute, job)))
+
+    def cancel(self, job: Job) -> None:
+        job.is_cancelled = True
+        if execution := self._executions.pop(job, None):
+            self._clock.running.chores.append(execution.cancel)
+
+    def _execute(self, job: Job) -> None:
+        execution = self._executions[job] = start_executing(job.flops)
+        with suppress(*CANCELLED):
+            execution.cancel() if job.is_cancelled else execution.wait()
+        self._executions.pop(job, None)
+        helper = Actor(self._clock)
+        helper.at(0.0, lambda _: job.owner.at(self._clock.now, Job.end, job))
+        helper.serve(until=0.0)
+
+
+def cpu_of(node: Node, clock: Clock, engine: Engine) -> Cpu:
+    if node.follows_xml:
+        return SimGridCores(clock, node, engine)
+    return (SharedCores if node.sharing == "time" else DedicatedCores)(clock, node)

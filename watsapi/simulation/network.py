@@ -1,0 +1,114 @@
+"""Move data between any two nodes: in order along a stream, and by radio where they have one."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from watsapi.platforms.devices.population import Population
+from watsapi.simulation.actor import Actor, Clock, Flow
+from watsapi.simulation.engine import Engine, Host
+
+
+class Path:
+    """One direction between two nodes. `radios` has the devices at its ends, by their index."""
+
+    def __init__(
+        self,
+        ends: tuple[Host, Host],
+        latency: float,
+        radios: list[int],
+        receiver: Actor | None,
+    ) -> None:
+        self.ends, self.latency, self.radios, self.receiver = ends, latency, radios, receiver
+        self.is_local = ends[0] is ends[1]
+
+
+class Transfer(Flow):
+    """`arrived` gets `subject` once the bytes are there. `has_left` is set when they are sent."""
+
+    __slots__ = ("arrived", "bytes", "has_left", "path", "stream", "subject")
+
+    def __init__(
+        self, stream: "Stream", path: Path, size: int, arrived: Callable[[Any], None], subject: Any
+    ) -> None:
+        self.stream, self.path, self.arrived, self.subject = stream, path, arrived, subject
+        self.ends, self.size, self.bytes, self.receiver = path.ends, size, size, path.receiver
+        self.done, self.activity, self.watcher = stream.sent, None, None
+        self.is_cancelled = self.has_left = False
+
+    def land(self) -> None:
+        if not self.is_cancelled:
+            self.arrived(self.subject)
+
+
+class Network:
+    def __init__(self, engine: Engine, clock: Clock, population: Population) -> None:
+        self.clock, self.population, self.pipelined = clock, population, engine.pipelined
+        self._hosts = engine.hosts
+        self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
+
+    def path(self, source: str, target: str, latency: float, receiver: Actor | None) -> Path:
+        radios = [self._radios[name] for name in (source, target) if name in self._radios]
+        return Path((self._hosts[source], self._hosts[target]), latency, radios, receiver)
+
+    def airtime(self, transfer: Transfer) -> int:
+        """Return the bytes that keep SimGrid's link busy for as long as a radio would be."""
+        devices = (self.population.devices[index] for index in transfer.path.radios)
+        return max(device.bytes_on_air(transfer.bytes, self.clock.now) for device in devices)
+
+    def pay(self, transfer: Transfer) -> bool:
+        """Take a transfer's energy from the radios at its ends. Tell whether they had it."""
+        use, now = self.population.use_radio, self.clock.now
+        paid = [use(index, transfer.bytes, now) for index in transfer.path.radios]
+        return all(paid)
+
+
+class Stream:
+    """Sends one transfer after the other. Under "pipelined", their latencies overlap."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._clock = network, network.clock
+        self._waiting: deque[Transfer] = deque()
+        self._sending: Transfer | None = None
+
+    def send(self, path: Path, size: int, arrived: Callable[[Any], None], subject: Any) -> Transfer:
+        transfer = Transfer(self, path, size, arrived, subject)
+        self._waiting.append(transfer)
+        if self._sending is None:
+            self._send_next()
+        return transfer
+
+    def cancel(self, transfer: Transfer) -> None:
+        running = self._clock.running
+        running.cancel(transfer)
+        if transfer is self._sending:  # The next may be about to be cancelled too.
+            running.at(self._clock.now, self._send_next)
+
+    def sent(self, transfer: Transfer) -> None:
+        path, network = transfer.path, self._network
+        transfer.has_left, self._sending = True, None
+        if self._waiting:
+            self._send_next()
+        if path.radios and not network.pay(transfer):
+            return
+        if network.pipelined and path.latency:
+            self._clock.running.at(self._clock.now + path.latency, Transfer.land, transfer)
+        else:
+            transfer.arrived(transfer.subject)
+
+    def _send_next(self, _: object = None) -> None:
+        self._sending, waiting, running = None, self._waiting, self._clock.running
+        while waiting:
+            transfer = waiting.popleft()
+            path = transfer.path
+            if transfer.is_cancelled:
+                continue
+            if path.is_local or not (transfer.bytes or path.latency):
+                transfer.has_left = True
+                running.at(self._clock.now, Transfer.land, transfer)
+                continue
+            if path.radios:
+                transfer.size = self._network.airtime(transfer)
+            self._sending = transfer
+            running.chores.append(transfer)
+            return

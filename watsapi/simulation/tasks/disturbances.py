@@ -1,0 +1,50 @@
+"""Bring failures and the events of devices to the schedulers, each at its time."""
+
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import TYPE_CHECKING
+
+from watsapi.core.events import Event
+from watsapi.platforms.devices.availability import Availability
+from watsapi.simulation.actor import Clock
+
+if TYPE_CHECKING:
+    from watsapi.simulation.tasks.scheduler import SchedulerActor
+
+
+class Disturbances:
+    """Its one timer lies with the first scheduler."""
+
+    def __init__(self, clock: Clock, availability: Availability) -> None:
+        self._clock, self._availability = clock, availability
+        self.population = availability.population
+        self._schedulers: Sequence[SchedulerActor] = ()
+        self._due = inf
+
+    def begin(self, schedulers: Sequence["SchedulerActor"]) -> None:
+        """Apply what holds from time 0, before any actor runs."""
+        self._schedulers, self.population.hurry = schedulers, self._set_timer
+        self._clock.running = schedulers[0]
+        self._advance(self._due)
+
+    def may_end(self, last_active: float) -> bool:
+        """Tell whether a worker may yet come for tasks that have been held since `last_active`."""
+        return self._availability.may_improve(last_active, self._clock.now)
+
+    def _set_timer(self) -> None:
+        if (due := self._availability.next_event) < self._due:
+            self._due = due
+            self._schedulers[0].at(due, self._advance, due)
+
+    def _advance(self, due: float) -> None:
+        if due == self._due:
+            self.tell(self._availability.advance(self._clock.now))
+            self._due = inf
+            self._set_timer()
+            for scheduler in self._schedulers:
+                scheduler.wake_if_needed()
+
+    def tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            for scheduler in self._schedulers:
+                scheduler.observe(event)
