@@ -29,7 +29,7 @@ class SchedulerSpec:
 
 @dataclass(frozen=True)
 class Deployment:
-    """The actors of a run, and and what may fail."""
+    """The actors of a run, and what may fail."""
 
     schedulers: list[SchedulerSpec]
     workers: list[Node]

@@ -11,7 +11,7 @@ from watsapi.platforms.hierarchy import DEVICE, Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.applications import Application
 from watsapi.scenario.fog import FogScenario
-from watsapi.simulation.actor import Actor, Clock
+from watsapi.simulation.actor import PRECISION_S, Actor, Clock
 from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Traffic
@@ -51,7 +51,8 @@ class Fog:
             timer = self._placer.requests.next_timer
             arrivals = coming.pop() if coming and coming[-1][0].time <= timer else []
             time = arrivals[0].time if arrivals else timer
-            self._actor.serve(min(time, end))
+            # A move comes before the messages that are sent at the same time.
+            self._actor.serve(min(time - 3 * PRECISION_S, end))
             if time >= end:
                 return
             for key, node in self._placer.follow(time, arrivals).items():
