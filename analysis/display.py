@@ -24,6 +24,8 @@ _TITLES = {
     "ifogsim_network_usage": "iFogSim's usage (bit)",
     "giga_ops": "Completed work (Gflop)",
     "gips": "Work rate (Gflop/s)",
+    "miss_rate": "Late or lost (share of tasks)",
+    "origin_energy_j": "Energy of an origin (J)",
     "utilization": "Utilisation (0 to 1)",
     "lost_to_departure": "Lost to departure (tasks)",
     "lost_to_battery": "Lost to battery (tasks)",
@@ -122,6 +124,8 @@ def counted(count: int, noun: str) -> str:
 
 def heading(column: str) -> str:
     """Name a column of runs.csv in words, with its unit."""
+    if match := re.fullmatch(r"(.+)\.(success_rate|mean_response_s)", column):
+        return f"{match[1]}: {heading(match[2]).lower()}"
     if column in _TITLES or "." in column:
         return _TITLES.get(column, column)
     if match := re.fullmatch(r"(.+?)_((?:p95_)?delay)_s|(.+)_(unfinished_loops)", column):

@@ -1,12 +1,13 @@
 """Which cloudlet each user of a fog is connected to, at the start and later."""
 
 from collections.abc import Iterator
-from itertools import chain, zip_longest
-from math import dist
+from itertools import chain, groupby, takewhile, zip_longest
+from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
+from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.track import Track
-from watsapi.platforms.hardware import movement_of
 from watsapi.scenario.fog import FogScenario, Users
 
 
@@ -39,8 +40,10 @@ def itinerary(scenario: FogScenario, seed: int) -> list[Arrival]:
     }
     for user, group in groups_by_user(scenario).items():
         if group.roams and movement:
-            nearest = _nearest(Track(movement, seed, user), places, scenario.duration)
-            arrivals += [Arrival(time, user, cloudlet) for time, cloudlet in nearest]
+            nearest = Track(movement, seed, user).visits(places, inf)
+            early = takewhile(lambda visit: visit[0] < scenario.duration, nearest)
+            stays = groupby(early, itemgetter(1))
+            arrivals += [Arrival(next(stay)[0], user, str(cloudlet)) for cloudlet, stay in stays]
     return sorted((a for a in arrivals if a.time < scenario.duration), key=lambda a: a.time)
 
 
@@ -55,23 +58,3 @@ def _planned(scenario: FogScenario) -> list[Arrival]:
     if every := scenario.move_every:
         arrivals += [Arrival(turn * every, *pair) for turn, pair in enumerate(to_go, 1)]
     return arrivals + [Arrival(move.at, move.user, move.to) for move in scenario.moves]
-
-
-def _nearest(
-    track: Track, places: dict[str, tuple[float, float]], until: float
-) -> Iterator[tuple[float, str]]:
-    """Yield each time that another place becomes the nearest, from time 0."""
-    here = min(places, key=lambda name: dist(places[name], track.place(0.0)))
-    yield 0.0, here
-    for (began, *start), (ended, *end) in track.legs():
-        if began >= until:
-            return
-        # Along a straight stretch, the gap between two squared distances changes evenly.
-        squares = {name: (dist(at, start) ** 2, dist(at, end) ** 2) for name, at in places.items()}
-        while overtaking := [
-            (max(0.0, first - squares[here][0]), squares[here][1] - last, name)
-            for name, (first, last) in squares.items()
-            if last < squares[here][1]
-        ]:
-            share, here = min((gap / (gap + lead), name) for gap, lead, name in overtaking)
-            yield began + share * (ended - began), here

@@ -1,10 +1,12 @@
 """Decide which nodes work, where each scheduler sits, and which workers it has."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 
+from watsapi.core.surroundings import Chart
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
@@ -12,123 +14,181 @@ from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.failures import outages_of
 from watsapi.platforms.nodes import Node, own_node_name
 from watsapi.platforms.platform import Platform
-from watsapi.platforms.topology import Route
+from watsapi.platforms.topology import LOCAL, Route
+from watsapi.scenario.limits import MAX_PAIRS
 from watsapi.scenario.schema import Scenario, SchedulerOptions
+
+Team = dict[int, Node]
 
 
 @dataclass(frozen=True)
 class SchedulerSpec:
-    """A scheduler in its place, with what it is told about its workers."""
+    """A scheduler in its place, with what it is told about its workers.
+
+    `origins` has the names of the nodes whose tasks it may get, by their index among the workers.
+    """
 
     index: int
     name: str
     node: Node
     options: SchedulerOptions
     workers: list[WorkerSpec]
+    origins: dict[int, str]
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """The actors of a run, and what may fail."""
+    """The actors of a run, and what may fail. `workers` has the origins too.
+
+    There is a `chart` where data does not simply go between a scheduler and a fixed worker.
+    """
 
     schedulers: list[SchedulerSpec]
     workers: list[Node]
     outages: list[Outage]
+    chart: Chart | None
 
     @cached_property
     def devices(self) -> dict[int, DeviceSpec]:
         """The workers that have a battery, a radio or a connection trace, by their index."""
         return {index: node.device for index, node in enumerate(self.workers) if node.device}
 
+    @cached_property
+    def servers(self) -> list[Node]:
+        """The workers that take any origin's tasks."""
+        return [node for node in self.workers if node.serves_others]
+
+    @cached_property
+    def slots(self) -> int:
+        """How many workers a task can be offered: the servers, and perhaps its own origin."""
+        return len(self.servers) + any(n.computes and not n.serves_others for n in self.workers)
+
 
 def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deployment:
-    """Place the schedulers and `count` workers, or all of them."""
-    tables = scenario.scheduler_tables
-    hosts = {key: _host(scenario, platform, index) for index, key in enumerate(tables)}
-    resting = scenario.idle_hosts
-    able = [node for node in platform.nodes.values() if node.group and node.name not in resting]
+    """Place the schedulers, the origins and `count` other workers, or all of them."""
+    able = [
+        node
+        for node in platform.nodes.values()
+        if node.group and (node.serves_others or node.is_origin)
+    ]
     workers = _draw_evenly(scenario, able, count)
-    teams = {key: _team(scenario, key, able, workers) for key in tables}
     outages = outages_of(scenario, platform, workers)
     frail = {outage.subject for outage in outages if isinstance(outage.subject, str)}
-    schedulers = [
-        SchedulerSpec(
-            index,
-            options.name or own_node_name(scenario, index),
-            hosts[key],
-            options,
-            _specs(
-                teams[key], platform.routes_from(hosts[key].name, [*teams[key].values()]), frail
-            ),
-        )
-        for index, (key, options) in enumerate(tables.items())
-    ]
-    return Deployment(schedulers, workers, outages)
+    origins = {index: node for index, node in enumerate(workers) if node.is_origin}
+    has_chart = bool(origins or scenario.access_points)
+    slots = {node: slot for slot, node in enumerate(n for n in workers if n.serves_others)}
+    specs = {
+        i: _spec(i, node, LOCAL, set(), slots.get(node, len(slots)))
+        for i, node in enumerate(workers)
+        if has_chart
+    }
+    schedulers: list[SchedulerSpec] = []
+    for key, options in scenario.scheduler_tables.items():
+        team = _team(scenario, key, able, workers)
+        hosts = list(_hosts(scenario, platform, key, origins))
+        if len(hosts) * len(team) > MAX_PAIRS:
+            problem = f"makes {len(hosts):,} schedulers of {len(team):,} workers each"
+            raise scenario.error(f"{key}.at", f"{problem}, past the limit of {MAX_PAIRS:,} pairs.")
+        for name, host, own in hosts:
+            if has_chart:
+                told = [specs[i] for i in sorted({*team, *(i for i in own if own[i].computes)})]
+            else:
+                routes = zip(
+                    team.items(), platform.routes_from(host.name, [*team.values()]), strict=True
+                )
+                told = [_spec(i, node, route, frail, i) for (i, node), route in routes]
+            names = {index: node.name for index, node in own.items()}
+            schedulers.append(SchedulerSpec(len(schedulers), name, host, options, told, names))
+    senders = [*origins.values(), *(scheduler.node for scheduler in schedulers)]
+    chart = platform.chart(senders, workers, frail) if has_chart else None
+    return Deployment(schedulers, workers, outages, chart)
 
 
-def _host(scenario: Scenario, platform: Platform, index: int) -> Node:
-    key, options = list(scenario.scheduler_tables.items())[index]
-    name = options.node or own_node_name(scenario, index)
-    if name not in platform.nodes:
-        hint = suggestion(name, platform.nodes)
-        raise scenario.error(f"{key}.node", f"there is no node {name!r}. {hint}")
-    node = platform.nodes[name]
-    if options.site not in (None, node.site):
-        raise scenario.error(f"{key}.site", f"{name!r} is in {node.site!r}. Remove this key.")
-    return node
+def _hosts(
+    scenario: Scenario, platform: Platform, key: str, origins: Team
+) -> Iterator[tuple[str, Node, Team]]:
+    """Yield the name, the node and the origins of each scheduler that a table stands for."""
+    index, options = list(scenario.scheduler_tables).index(key), scenario.scheduler_tables[key]
+    if options.at == "origin":
+        yield from ((node.name, node, {i: node}) for i, node in origins.items())
+    elif options.at == "site":
+        for host in (node for node in platform.nodes.values() if not node.group):
+            yield (
+                host.site,
+                host,
+                {i: node for i, node in origins.items() if host.site in node.sites},
+            )
+    else:
+        name = options.node or own_node_name(scenario, index)
+        if name not in platform.nodes:
+            hint = suggestion(name, platform.nodes)
+            raise scenario.error(f"{key}.node", f"there is no node {name!r}. {hint}")
+        node = platform.nodes[name]
+        if options.site not in (None, node.site):
+            raise scenario.error(f"{key}.site", f"{name!r} is in {node.site!r}. Remove this key.")
+        own = {i: n for i, n in origins.items() if scenario.origins or n is node}
+        yield own_node_name(scenario, index), node, own
 
 
 def _draw_evenly(scenario: Scenario, able: list[Node], count: int | None) -> list[Node]:
-    """Take one node from each group in turn, and return them in scenario order."""
-    if not able:
+    """Take one server from each group in turn. Return them and the origins, in scenario order."""
+    if not any(node.computes for node in able):
         raise scenario.error("nodes", "none is left to work. Add one, or set works = true.")
-    if count is not None and count > len(able):
+    origins = scenario.origins
+    servers = [node for node in able if node.serves_others and node.name not in origins]
+    if count is not None and count > len(servers):
         raise scenario.error(
             "sweep.workers",
-            f"{count} are asked for, but only {len(able)} nodes can work. "
+            f"{count} are asked for, but only {len(servers)} nodes can work. "
             "Ask for fewer, or raise a group's count.",
         )
     groups = defaultdict(list)
-    for node in able:
-        groups[node.group].append(node.name)
-    drawn = set([name for name in chain(*zip_longest(*groups.values())) if name][:count])
-    return [node for node in able if node.name in drawn]
+    for node in servers:
+        groups[node.group].append(node)
+    drawn = set([node for node in chain(*zip_longest(*groups.values())) if node][:count])
+    return [
+        node for node in able if node in drawn or node.name in origins or not node.serves_others
+    ]
 
 
-def _team(scenario: Scenario, key: str, able: list[Node], workers: list[Node]) -> dict[int, Node]:
-    """Return a scheduler's workers by their index in the run."""
+def _team(scenario: Scenario, key: str, able: list[Node], workers: list[Node]) -> Team:
+    """Return the workers that a scheduler offers to any task, by their index in the run."""
+    servers = {index: node for index, node in enumerate(workers) if node.serves_others}
     wanted = scenario.scheduler_tables[key].workers
     if wanted is None:
-        return dict(enumerate(workers))
-    known = dict.fromkeys(name for node in able for name in (node.group, node.name) if name)
+        return servers
+    known = dict.fromkeys(n for node in able if node.computes for n in (node.group, node.name) if n)
     for name in wanted:
         if name not in known:
             hint = suggestion(name, known)
             raise scenario.error(f"{key}.workers", f"no worker or group is {name!r}. {hint}")
-    team = {i: node for i, node in enumerate(workers) if {node.name, node.group} & set(wanted)}
-    if not team:
+    team = {i: node for i, node in servers.items() if {node.name, node.group} & set(wanted)}
+    if not team and not scenario.origins:
         raise scenario.error(
             f"{key}.workers", f"none is among the {len(workers)} that take part. Use more workers."
         )
     return team
 
 
-def _specs(team: dict[int, Node], routes: list[Route], frail: set[str]) -> list[WorkerSpec]:
-    return [
-        WorkerSpec(
-            index=index,
-            name=node.name,
-            site=node.site,
-            speed=node.advertised_speed or node.speed,
-            cores=node.cores,
-            latency=route.latency,
-            bandwidth=route.bandwidth,
-            overhead=route.overhead,
-            price=node.price,
-            kind=node.kind,
-            slowdown=node.slowdown,
-            resources=node.resources,
-            links=tuple(sorted(filter(route.crosses, frail))) if frail else (),
-        )
-        for (index, node), route in zip(team.items(), routes, strict=True)
-    ]
+def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> WorkerSpec:
+    return WorkerSpec(
+        index=index,
+        name=node.name,
+        site=node.site,
+        speed=node.advertised_speed or node.speed,
+        cores=node.cores,
+        latency=route.latency,
+        bandwidth=route.bandwidth,
+        overhead=route.overhead,
+        price=node.price,
+        kind=node.kind,
+        slowdown=node.slowdown,
+        resources=node.resources,
+        links=tuple(sorted(filter(route.crosses, frail))) if frail else (),
+        tier=node.tier,
+        shares_time=node.sharing == "time",
+        refuses=node.refuses,
+        watts=node.watts,
+        serves_others=node.serves_others,
+        slot=slot,
+    )

@@ -2,14 +2,12 @@
 
 from functools import cache
 
-from watsapi.errors import suggestion
 from watsapi.platforms.connections import Connections, file_name, read_connections
+from watsapi.platforms.coverage import Coverage
 from watsapi.platforms.devices.battery import BatterySpec, Points
 from watsapi.platforms.devices.device import DeviceSpec
-from watsapi.platforms.devices.mobility import MODELS, Movement
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.platforms.profiles import Load, read_curve, read_load
-from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.wireless import RadioOptions
@@ -26,26 +24,33 @@ class Hardware:
         self._curve, self._load = cache(read_curve), cache(read_load)
         self._connections = cache(read_connections)
         self._radio = _radio(scenario.radio) if scenario.radio else _USUAL_RADIO
-        self._movement = movement_of(scenario)
-        self._scheduler_nodes = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
+        self._coverage = Coverage(scenario, self._radio.range)
+        self._wireless = list(map(scenario.is_wireless, scenario.nodes))
+        hosts = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
+        self._on_wires = hosts - scenario.origins.keys()
 
-    def device(self, index: int, name: str) -> DeviceSpec | None:
+    def device(self, index: int, name: str, *, serves_others: bool) -> DeviceSpec | None:
         """Describe a node of the group at `index`, unless on mains, wired and always there."""
         scenario, group = self._scenario, self._scenario.nodes[index]
-        on_air = scenario.radio or scenario.mobility or group.signal is not None
-        wireless = bool(on_air) and not group.wired and name not in self._scheduler_nodes
+        wireless = self._wireless[index] and (
+            name not in self._on_wires or group.signal is not None
+        )
         if not (wireless or group.battery or group.connections):
             return None
-        moves = wireless and self._movement and group.signal is None and not group.connections
+        movement = self._coverage.next_movement() if wireless and scenario.roams(group) else None
         signal = self._radio.levels[-1].signal if group.signal is None else group.signal
         return DeviceSpec(
             name=name,
             battery=self._battery(index, group),
             radio=self._radio if wireless else None,
-            movement=self._movement if moves else None,
-            signal=signal if wireless and not moves else None,
-            connections=[] if moves else self._trace(index, group, name),
+            movement=movement,
+            signal=signal if wireless else None,
+            connections=[] if movement else self._trace(index, group, name),
             works_offline=group.works_offline,
+            site=group.sites[name],
+            access_points=self._coverage.access_points if wireless else (),
+            follows=not scenario.radio or scenario.radio.hand_over == "follow",
+            serves_others=serves_others,
         )
 
     def load(self, index: int) -> Load | None:
@@ -75,16 +80,6 @@ class Hardware:
         return self._connections(path / file_name(node) if path.is_dir() else path)
 
 
-def movement_of(scenario: AnyScenario) -> Movement | None:
-    if not (how := scenario.mobility):
-        return None
-    if how.model not in MODELS:
-        hint = suggestion(how.model, MODELS)
-        raise scenario.error("mobility.model", f"there is no model {how.model!r}. {hint}")
-    (width, height), (slowest, fastest) = how.area, how.speed
-    return Movement(how.model, width, height, slowest, fastest, how.pause, how.step, how.memory)
-
-
 def _radio(options: RadioOptions) -> RadioSpec:
     levels = sorted(
         Level(
@@ -96,7 +91,10 @@ def _radio(options: RadioOptions) -> RadioSpec:
         )
         for level in options.levels
     )
-    return RadioSpec(**options.model_dump(exclude={"levels", "shared"}), levels=levels)
+    return RadioSpec(
+        **options.model_dump(exclude={"levels", "shared", "access_points", "hand_over"}),
+        levels=levels,
+    )
 
 
 _USUAL_RADIO = _radio(RadioOptions())

@@ -1,5 +1,6 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 
@@ -15,7 +16,8 @@ from watsapi.scenario.schema import Scenario
 class Node:
     """A machine. `group` is None for one that only hosts a scheduler.
 
-    With `follows_xml`, its speed is whatever a user's XML makes it at each moment.
+    With `follows_xml`, its speed is whatever a user's XML makes it at each moment. One that
+    `is_origin` makes tasks. It runs them only if it `computes`, and others' if it `serves_others`.
     """
 
     name: str
@@ -34,6 +36,27 @@ class Node:
     background: Load | None = None
     sharing: str = "queue"
     follows_xml: bool = False
+    tier: str = ""
+    refuses: bool = False
+    is_origin: bool = False
+    computes: bool = True
+    serves_others: bool = True
+
+    @property
+    def watts(self) -> float:
+        """What one busy core adds to its power. Any busy core drains a battery at the busy rate."""
+        if battery := self.device and self.device.battery:
+            busy, idle = (
+                battery.capacity / (c[-1][0] - c[0][0]) for c in (battery.busy, battery.idle)
+            )
+            return busy - idle
+        return ((self.busy_power or 0.0) - (self.idle_power or 0.0)) / self.cores
+
+    @property
+    def sites(self) -> list[str]:
+        """All the sites that it may be in."""
+        points = self.device.access_points if self.device and self.device.movement else ()
+        return [point.site for point in points] or [self.site]
 
     def work(self, task: Task) -> float:
         """Return the flops that a task comes to here."""
@@ -61,13 +84,21 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
     return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
 
 
+def origin_sites(nodes: Mapping[str, Node]) -> list[str]:
+    return list(dict.fromkeys(s for node in nodes.values() if node.is_origin for s in node.sites))
+
+
 def listed_nodes(scenario: Scenario) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
     hardware = Hardware(scenario)
-    nodes = {}
+    nodes, origins, idle = {}, scenario.origins, scenario.idle_hosts
+    hosts = {table.node for table in scenario.scheduler_tables.values()}
     for index, group in enumerate(scenario.nodes):
         resources = tuple(inf if amount is None else amount for _, amount in group.resources)
         for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
+            is_origin = name in origins or (name in hosts and group.signal is not None)
+            serves = group.serves_others if name in origins else name not in idle
+            has_speed = bool(group.speed or scenario.platform.file)
             nodes[name] = Node(
                 name,
                 site,
@@ -81,12 +112,22 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
                 resources,
                 group.idle_power,
                 group.busy_power,
-                hardware.device(index, name),
+                hardware.device(index, name, serves_others=serves),
                 hardware.load(index),
                 group.sharing,
+                tier=group.tier or ("device" if is_origin else ""),
+                refuses=group.when_full == "refuse",
+                is_origin=is_origin,
+                computes=serves or (has_speed and name in origins),
+                serves_others=serves,
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
-        if scheduler.node:
+        if scheduler.at == "site":
+            hosts_of_sites = [
+                Node(f"scheduler at {s}", s, NOMINAL_SPEED) for s in origin_sites(nodes)
+            ]
+            nodes |= {node.name: node for node in hosts_of_sites}
+        if scheduler.node or scheduler.at != "centre":
             continue
         if scenario.platform.file:
             raise scenario.error(f"{key}.node", "is missing. Name a host of the platform file.")

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
+from watsapi.core.surroundings import Chart, Leg
 from watsapi.errors import suggestion
-from watsapi.platforms.nodes import Node, default_site, listed_nodes
+from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites
 from watsapi.platforms.own_xml import OwnXml
 from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
@@ -53,7 +55,11 @@ class Platform:
             by_site[node.site].append(node)
         hosts = {table.node for table in self._scenario.scheduler_tables.values()}
         senders = {node.site for node in nodes if not node.group or node.name in hosts}
-        used = [(a, b) for a in senders for b in by_site] + [k.between for k in topology.links]
+        points = self._scenario.access_points
+        senders |= {*origin_sites(self.nodes)}
+        used = [(a, b) for a in senders for b in {*by_site, *points}] + [
+            k.between for k in topology.links
+        ]
         order = {name: index for index, name in enumerate(topology.sites)}
         pairs = {(a, b) if order[a] < order[b] else (b, a) for a, b in used if a != b and order}
         return XmlFile(
@@ -66,6 +72,8 @@ class Platform:
             nodes_by_site=by_site,
             routes=[(*ends, way) for ends in sorted(pairs) if (way := topology.crossings(*ends))],
             shared_air=self._shared_air,
+            access_points=points,
+            air_bandwidth=next(filter(None, (node.radio_bandwidth for node in nodes)), 1),
         )
 
     def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
@@ -88,11 +96,40 @@ class Platform:
         routes = {like: self._stated_route(source, node.name) for like, node in named.items()}
         return [routes[like] for like in likes]
 
+    def chart(self, sources: Sequence[Node], targets: Sequence[Node], frail: set[str]) -> Chart:
+        """Return the legs, both ways, between any of some nodes and any of some others."""
+
+        def leg(route: Route) -> Leg:
+            links = sorted(filter(route.crosses, frail))
+            return Leg(route.latency, route.bandwidth, route.overhead, links)
+
+        nodes, legs = {*sources, *targets}, defaultdict[str, dict[str, Leg]](dict)
+        if self._scenario.platform.file:  # It has no sites, so each node stands for one.
+            pairs = [(source.name, target.name) for source in sources for target in targets]
+            for (source, target), route in self.routes(pairs).items():
+                legs[source][target] = leg(route)
+            return Chart({node.name: node.name for node in nodes}, dict(legs))
+        ends = ({site for node in some for site in node.sites} for some in (sources, targets))
+        for here, there in product(*ends):
+            legs[here][there] = legs[there][here] = leg(self._between(("a", here), ("b", there)))
+        return Chart({node.name: node.site for node in nodes}, dict(legs))
+
+    def route_at(self, source: Node, target: Node, sites: Sequence[str]) -> Route:
+        """Return the route between two nodes while they are in two sites."""
+        route = self._between((source.name, sites[0]), (target.name, sites[1]))
+        for node, site in zip((source, target), sites, strict=True):
+            if node.radio_bandwidth and route is not LOCAL:
+                route.hops[f"air {site if self._shared_air else node.name}"] = node.radio_bandwidth
+        return route
+
     def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
         """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
         scenario, site = self._scenario, default_site(self._scenario)
         if not scenario.nodes:
-            self.nodes = {name: Node(name, site, 0.0, group=name) for name in hosts}
+            idle = scenario.idle_hosts
+            self.nodes = {
+                n: Node(n, site, 0.0, group=n, serves_others=n not in idle) for n in hosts
+            }
         for scheduler in scenario.scheduler_tables.values():
             if scheduler.node in hosts and scheduler.node not in self.nodes:
                 self.nodes[scheduler.node] = Node(scheduler.node, scheduler.site or site, 0.0)
@@ -124,13 +161,13 @@ class Platform:
                 self.nodes[name] = replace(node, follows_xml=True)
 
     def _stated_route(self, source: str, target: str) -> Route:
-        here, there = self.nodes[source].site, self.nodes[target].site
-        if route := self.topology.route((source, here), (target, there)):
-            for node in self.nodes[source], self.nodes[target]:
-                if node.radio_bandwidth and route is not LOCAL:
-                    air = f"air {node.site if self._shared_air else node.name}"
-                    route.hops[air] = node.radio_bandwidth
+        ends = self.nodes[source], self.nodes[target]
+        return self.route_at(*ends, [node.site for node in ends])
+
+    def _between(self, source: tuple[str, str], target: tuple[str, str]) -> Route:
+        if route := self.topology.route(source, target):
             return route
+        here, there = source[1], target[1]
         raise self._scenario.error(
             "links", f"no route leads from {here!r} to {there!r}. Add [[links]] between them."
         )

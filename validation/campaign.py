@@ -29,7 +29,7 @@ TestbedLike = str | os.PathLike[str]
 
 REPLAYED = (
     "Replayed: departures, signal and charge came from the scenario's models, not from the nodes. "
-    "Background load, and rates that change with the signal, were not applied."
+    "Background load was not applied, and the radio's rates only on emulated origins."
 )
 TIMED = (
     "The scenario states no flops, so the inputs were timed first, and policies were told those."

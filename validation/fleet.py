@@ -2,11 +2,12 @@
 
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from watsapi.errors import InputError, RunError
 from watsapi.platforms.topology import Route
@@ -19,6 +20,18 @@ R = TypeVar("R")
 
 AT_ONCE = 64
 _PUT_BYTES = 1 << 22
+
+
+# Returns the route from one node to another as it is now.
+Routes = Callable[[str, str], Route]
+
+
+class Pairing(NamedTuple):
+    """`caller` connects to `listener`, which knows it by `name`."""
+
+    listener: str
+    caller: str
+    name: str
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -78,31 +91,29 @@ class Fleet:
                 _put(self.agent(node), name, path)
 
     @contextmanager
-    def connected(
-        self, pairs: list[tuple[str, str]], routes: Mapping[tuple[str, str], Route]
-    ) -> Iterator[None]:
-        """Connect each (listener, caller) pair of nodes under a new secret."""
+    def connected(self, calls: Sequence[Pairing], routes: Routes) -> Iterator[None]:
+        """Connect pairs of nodes under a new secret."""
         secret, testbed = secrets.token_hex(32), self.testbed
-        agents = {node: self.agent(node) for pair in pairs for node in pair}
-        listeners = list(dict.fromkeys(listener for listener, _ in pairs))
+        agents = {node: self.agent(node) for call in calls for node in call[:2]}
+        listeners = list(dict.fromkeys(call.listener for call in calls))
 
         def listen(node: str) -> Any:
             host = testbed.listening_host(agents[node])
             return agents[node].ask("listen", host=host, secret=secret)
 
         def dial_out(node: str) -> None:
-            def dial(host: str, port: int) -> Any:
-                return agents[node].ask("work_for", host=host, port=port, secret=secret, name=node)
+            def dial(name: str, host: str, port: int) -> Any:
+                return agents[node].ask("work_for", host=host, port=port, secret=secret, name=name)
 
-            for other in (listener for listener, caller in pairs if caller == node):
-                there, back = routes[node, other], routes[other, node]
+            for other, _, name in (pairing for pairing in calls if pairing.caller == node):
+                there, back = partial(routes, node, other), partial(routes, other, node)
                 call = Call(agents[node], agents[other], ports[other], there, back)
-                if problem := testbed.connect(call, dial, cleanup):
+                if problem := testbed.connect(call, partial(dial, name), cleanup):
                     raise RunError(f"{node}: cannot connect to {other}: {problem}.")
 
         with ExitStack() as cleanup:
             ports = dict(zip(listeners, each(listen, listeners), strict=True))
-            each(dial_out, dict.fromkeys(caller for _, caller in pairs))
+            each(dial_out, dict.fromkeys(call.caller for call in calls))
             yield
             each(_hang_up, agents.values())
 

@@ -102,7 +102,7 @@ class Inventory:
         return cast
 
     def _check_namesake(self, machine: InventoryNode, node: Node, roles: set[str]) -> None:
-        if machine.site != node.site:
+        if machine.site not in node.sites:
             raise InputError(
                 f"{self.path}: {node.name!r} is in {machine.site!r} here, but in "
                 f"{node.site!r} in the scenario. Make them agree."
@@ -114,7 +114,7 @@ class Inventory:
             )
 
     def _choose(self, spare: Iterable[InventoryNode], node: Node, roles: set[str]) -> InventoryNode:
-        if fitting := [m for m in spare if m.site == node.site and m.can_play(roles)]:
+        if fitting := [m for m in spare if m.site in node.sites and m.can_play(roles)]:
             return min(fitting, key=lambda machine: machine.role != "scheduler")
         sites = dict.fromkeys(machine.site for machine in self.machines)
         if node.site not in sites:

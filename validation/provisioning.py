@@ -1,6 +1,7 @@
 """Give nodes what a case needs: its kernel, its policies and its inputs."""
 
 import os
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -22,14 +23,25 @@ LEAST_SETUP_TIMEOUT_S = 600.0
 def pack(plan: TaskPlan) -> None:
     """Read a plan's inputs, refuse policies that cannot be pushed, and see what code reads."""
     for case in plan.cases:
-        if case.deployment.devices and len(case.deployment.schedulers) > 1:
-            raise case.scenario.error(
-                "schedulers", "only one can replay devices on real nodes. Keep one, or simulate."
-            )
+        _check_batteries_can_be_replayed(case)
         case.source.payloads.load()
-        for policy in case.policies:
+        for policy in {policy.label: policy for policy in case.policies}.values():
             policy_on_node(policy)
     try_plan(plan)
+
+
+def _check_batteries_can_be_replayed(case: TaskCase) -> None:
+    concerned = (
+        {*s.origins, *(spec.index for spec in s.workers)} for s in case.deployment.schedulers
+    )
+    users = Counter(index for indices in concerned for index in indices)
+    for index, device in case.deployment.devices.items():
+        if device.battery and users[index] > 1:
+            raise case.scenario.error(
+                "schedulers",
+                f"only one can replay devices on real nodes, and several use the battery of "
+                f"{device.name}. Have one scheduler, or one at each origin, or simulate.",
+            )
 
 
 def provision(fleet: Fleet, case: TaskCase) -> None:
@@ -44,8 +56,10 @@ def provision_node(fleet: Fleet, case: TaskCase, name: str) -> None:
         if scheduler.node.name == name:
             _provision_scheduler(fleet, case, name, policy)
     for node in case.deployment.workers:
-        if node.name == name:
+        if node.name == name and node.computes:
             provision_worker(fleet, case, node)
+        if node.name == name and node.is_origin:
+            _give_inputs(fleet, case, name)
 
 
 def check_it_can_schedule(agent: RemoteAgent) -> None:
@@ -61,7 +75,10 @@ def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
     if paced and case.source.knows_flops:
         pace = Pace(node.speed, 0.0)
     elif paced:
-        pace = Pace(0.0, max(other.speed for other in case.nodes if other.group) / node.speed)
+        pace = Pace(
+            0.0,
+            max(other.speed for other in case.nodes if other.group and other.computes) / node.speed,
+        )
     if paced and kernel.get("name") == "spin":
         kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
     fleet.push(node.name, files)
@@ -102,12 +119,17 @@ def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]
 
 
 def _provision_scheduler(fleet: Fleet, case: TaskCase, name: str, policy: FoundPolicy) -> None:
-    agent, payloads = fleet.agent(name), case.source.payloads
+    agent = fleet.agent(name)
     check_it_can_schedule(agent)
     address, files = policy_on_node(policy)
     fleet.push(name, case.source.work.on_node()[1] | files)
     if fleet.lacks(name, ("policy", policy.label), address):
         agent.ask("load_policy", address=address)
+    _give_inputs(fleet, case, name)
+
+
+def _give_inputs(fleet: Fleet, case: TaskCase, name: str) -> None:
+    agent, payloads = fleet.agent(name), case.source.payloads
     if fleet.lacks(name, "inputs", payloads):
         sizes = [(payloads.suffix(index), len(item)) for index, item in enumerate(payloads.items)]
         agent.ask("take_inputs", b"".join(payloads.items), files=sizes)

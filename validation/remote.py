@@ -31,6 +31,7 @@ PUSHED = (
     "core/*.py",
     "policies/*.py",
     "platforms/__init__.py",
+    "platforms/loads.py",
     "platforms/sharing.py",
     "platforms/devices/*.py",
     "trained/*.py",

@@ -1,14 +1,18 @@
 """Make one run on a testbed's nodes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from watsapi.deployments.roles import SchedulerSpec
+from watsapi.deployments.routing import Share, map_of, share_out
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.tabulating import tabulate
+from watsapi.platforms.devices.device import Device
+from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
 from watsapi.validation.estimates import Estimates
@@ -16,6 +20,7 @@ from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.provisioning import policy_on_node
+from watsapi.validation.wiring import ReplayedRoutes, pairings
 from watsapi.workloads.taskset import TaskSet
 
 Report = tuple[RunReport, bytes]
@@ -30,20 +35,20 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     if estimates:
         tasks = estimates.of_tasks(tasks)
         schedulers = [
-            replace(p, workers=list(map(estimates.of_worker, p.workers))) for p in schedulers
+            replace(p, workers=[estimates.of_worker(w) for w in p.workers]) for p in schedulers
         ]
     agents = [fleet.agent(scheduler.node.name) for scheduler in schedulers]
-    pairs = [
-        (scheduler.node.name, spec.name) for scheduler in schedulers for spec in scheduler.workers
-    ]
-    with fleet.connected(pairs, case.platform.routes(pairs)):
-        orders = [_orders(fleet, run, scheduler, tasks) for scheduler in schedulers]
-        each(
-            lambda scheduler: agents[scheduler.index].ask(
-                "prepare_run", orders=orders[scheduler.index]
-            ),
-            schedulers,
-        )
+    deployment, calls = case.deployment, list(pairings(case.deployment))
+    map = map_of(deployment, {i: Device(spec, run.seed) for i, spec in deployment.devices.items()})
+    routes = ReplayedRoutes(case, [call[:2] for call in calls], map, tasks)
+    shares = zip(schedulers, share_out(deployment, tasks, map), strict=True)
+    orders = [_orders(fleet, run, scheduler, tasks, share) for scheduler, share in shares]
+    with fleet.connected(calls, routes):
+        settings = {"patience": orders[0].patience, "returns": orders[0].holds_outputs}
+        forwarding = {call.caller for call in calls if call.name == f"origin {call.caller}"}
+        each(lambda node: fleet.agent(node).ask("prepare_forwarding", b"", **settings), forwarding)
+        each(lambda own: agents[own.scheduler].ask("prepare_run", orders=own), orders)
+        routes.begin()
         reports: list[Report] = each(lambda agent: agent.exchange("run"), agents)
         faults = {node: why for report, _ in reports for node, why in report.faults.items()}
         # These may be hung, or still busy with a task that was given up.
@@ -56,26 +61,29 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         )
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
-    history = reports[0][0].history
+    devices = _device_log(reports)
     finished = tabulate(
-        run, tasks, [(report.numbers, report.recorded) for report, _ in reports], history
+        run, tasks, [(report.numbers, report.recorded) for report, _ in reports], devices
     )
-    specs = [spec for scheduler in schedulers for spec in scheduler.workers]
-    if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, specs):
+    ways = [routes(*call[:2]) for call in calls]
+    if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, ways):
         case.scenario.warn(
             "nodes",
             "this machine was too loaded to hold the emulated nodes' pace, so their times are too "
             "long. Use fewer workers or longer tasks, or stop other programs.",
         )
-    if history:
+    if devices.history:
         finished.metrics["devices"] = "replayed"
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())
     return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
 
 
-def _orders(fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet) -> RunOrders:
+def _orders(
+    fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet, share: Share
+) -> RunOrders:
     case, workload, options = run.case, run.case.scenario.workload, scheduler.options
     policy = case.policies[scheduler.index]
+    concerned = {*scheduler.origins, *(spec.index for spec in scheduler.workers)}
     return RunOrders(
         policy=policy_on_node(policy)[0],
         params=policy.accepted(options.model_dump(mode="json")["params"]),
@@ -83,16 +91,33 @@ def _orders(fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet
         first_seed=case.scenario.seed,
         scheduler=scheduler.index,
         node=scheduler.node.name,
+        site=scheduler.node.site,
         rounds=options.dispatch == "rounds",
         resubmit=options.resubmit,
         workers=scheduler.workers,
-        tasks=list(tasks.tasks(tasks.split(case.shares)[scheduler.index])),
-        devices=list(case.deployment.devices.items()),
+        tasks=list(tasks.tasks(share.ids)),
+        heard=share.heard,
+        chart=case.deployment.chart,
+        origins=list(scheduler.origins.items()),
+        report_interval=options.report_interval,
+        devices=[pair for pair in case.deployment.devices.items() if pair[0] in concerned],
         outages=case.deployment.outages,
         timeout=workload.timeout,
         holds_outputs=workload.keep_outputs or workload.kernel == "otsu",
         patience=fleet.testbed.patience,
     )
+
+
+def _device_log(reports: list[Report]) -> DeviceLog:
+    """Several schedulers may replay one device. The one that went on the longest speaks for it."""
+    logs = [report.devices for report, _ in reports]
+    ends = sorted((row[1], place, row[0]) for place, log in enumerate(logs) for row in log.history)
+    speaker = {worker: place for _, place, worker in ends}
+    history = [r for place, log in enumerate(logs) for r in log.history if speaker[r[0]] == place]
+    joules: Counter[int] = Counter()
+    for log in logs:
+        joules.update(dict(log.radio_joules))
+    return DeviceLog(sorted(history, key=lambda row: row[1]), list(joules.items()))
 
 
 def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:

@@ -19,8 +19,8 @@ class Call:
     caller: RemoteAgent
     listener: RemoteAgent
     port: int
-    there: Route
-    back: Route
+    there: Callable[[], Route]
+    back: Callable[[], Route]
 
 
 Dial = Callable[[str, int], str | None]

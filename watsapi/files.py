@@ -4,8 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from watsapi.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 MAX_TEXT_BYTES = 500_000_000
 
@@ -31,6 +35,19 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def read_xml(path: Path) -> "Element":
+    """Return an XML file's root. Entities could make a small file huge, so they are refused."""
+    from xml.etree import ElementTree
+
+    data = read_bytes(path)
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise InputError(f"{path}: declares XML entities, which are not read. Spell them out.")
+    try:
+        return ElementTree.fromstring(data)
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path}: is not well-formed XML ({error}). Mend it.") from None
 
 
 def with_plain_newlines(text: str) -> str:

@@ -1,8 +1,9 @@
 """All the tasks of a run, as columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,18 +31,28 @@ class TaskSet:
     deadline: Floats
     kind: NDArray[np.object_]
     needs: Floats
+    origin: NDArray[np.object_]
+    application: NDArray[np.object_]
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self], most: int | None) -> Self:
+        """Return the first tasks of several sets, by arrival."""
+        if len(parts) == 1 and most is None:
+            return parts[0]
+        columns = {f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)}
+        order = np.argsort(columns["arrival"], kind="stable")[:most]
+        return cls(**{name: column[order] for name, column in columns.items()})
 
     def __len__(self) -> int:
         return len(self.flops)
 
     def tasks(self, ids: Integers) -> Iterator[Task]:
         """Make the tasks as they are needed, so that a long run need not hold them all."""
-        columns = [getattr(self, field) for field in Task._fields[1:-1]]
         for start in range(0, len(ids), _CHUNK):
             rows = ids[start : start + _CHUNK]
-            values = [column[rows].tolist() for column in columns]
-            needs = map(tuple, self.needs[rows].tolist()) if self.needs.size else [()] * len(rows)
-            yield from map(_make_task, zip(rows.tolist(), *values, needs, strict=True))
+            values = {name: getattr(self, name)[rows].tolist() for name in Task._fields[1:]}
+            values["needs"] = map(tuple, values["needs"])
+            yield from map(_make_task, zip(rows.tolist(), *values.values(), strict=True))
 
     def split(self, shares: Sequence[float]) -> list[Integers]:
         """Deal out the ids so that at any time each scheduler has had close to its share."""

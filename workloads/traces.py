@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
-from watsapi.errors import InputError
+from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import Duration
@@ -28,17 +28,18 @@ _KEY = "workload.trace"
 _DURATION = TypeAdapter(Duration)
 
 
-def read_trace(scenario: Scenario, name: str) -> dict[str, NDArray[Any]]:
+def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     """Return the columns of the tasks that the workload takes, in order of arrival.
 
     Times count from the start of the run. Empty cells are NaN, or "" for kinds.
     """
-    workload = scenario.workload
+    workload = scenario.workload_tables[key]
+    is_offloaded = bool(workload.origin or scenario.workloads)
     table = read_table(
-        scenario.path(_KEY, name),
+        scenario.path(f"{key}.trace", str(workload.trace)),
         ["arrival_s", "flops"],
         ["input_bytes", "output_bytes", "deadline_s", *NEEDS],
-        ["kind"],
+        ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
         gaps=True,
         extras=["deadline"],
     )
@@ -49,12 +50,33 @@ def read_trace(scenario: Scenario, name: str) -> dict[str, NDArray[Any]]:
     for sentence in table.near_misses:
         scenario.warn(_KEY, f"in {table.path.name}, {sentence}")
     columns = _checked_columns(table)
-    columns |= _times(scenario, table, columns)
-    taken = np.argsort(columns["arrival_s"], kind="stable")[: workload.count]
+    columns |= _times(scenario, table, columns, relative=workload.relative_deadlines)
+    columns |= {name: np.array(cells, object) for name, cells in table.texts.items()}
+    wanted = columns["arrival_s"] < (workload.duration or np.inf)
+    if "application" in columns and (scenario.workloads or workload.name):
+        wanted &= _of_application(scenario, table, str(workload.name))
+        del columns["application"]
+    taken = np.argsort(columns["arrival_s"], kind="stable")
+    taken = taken[wanted[taken]][: workload.count]
     if workload.flops is None and (empty := taken[np.isnan(columns["flops"][taken])]).size:
         problem = "flops is empty, and [workload] has no flops to fill it with. Give one of them."
         raise table.error(int(empty.min()), problem)
     return {column: values[taken] for column, values in columns.items()}
+
+
+def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:
+    """Applications that name the same trace each take their own rows."""
+    known = [str(workload.name) for workload in scenario.workload_tables.values()]
+    readers = [w for w in scenario.workload_tables.values() if w.trace]
+    names = {
+        str(w.name).casefold() for w in readers if scenario.path(_KEY, str(w.trace)) == table.path
+    }
+    cells = table.texts["application"]
+    for row, cell in enumerate(cells):
+        if cell.casefold() not in names and (cell or len(names) > 1):
+            hint = suggestion(cell, [n for n in known if n.casefold() in names])
+            raise table.error(row, f"no application that has this trace is {cell!r}. {hint}")
+    return np.array([cell.casefold() in ("", name.casefold()) for cell in cells])
 
 
 def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
@@ -71,12 +93,14 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     return columns
 
 
-def _times(scenario: Scenario, table: Table, columns: dict[str, Floats]) -> dict[str, Floats]:
+def _times(
+    scenario: Scenario, table: Table, columns: dict[str, Floats], *, relative: bool
+) -> dict[str, Floats]:
     """Return the arrivals, and any deadlines, in seconds since the start of the run."""
     arrivals, empty = columns["arrival_s"], np.isnan(columns["arrival_s"])
     first = np.fmin.reduce(arrivals)
     start = first if first >= EPOCH_S else 0.0
-    absolute = "deadline_s" in columns and not scenario.workload.relative_deadlines
+    absolute = "deadline_s" in columns and not relative
     if absolute:
         _refuse(
             table,

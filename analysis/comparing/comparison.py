@@ -14,7 +14,7 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
 from watsapi.analysis.comparing.terminal import screen
 from watsapi.analysis.display import EMULATED, Screen, counted, records
-from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments
+from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments, varying
 from watsapi.errors import InputError
 from watsapi.results.layout import RUNS
 
@@ -102,13 +102,16 @@ class Comparison:
 
         There is a line for each value of `by`, and for each value of any other setting that
         varies, so that unlike runs are never averaged. By default the makespan, or the metric that
-        judges these results, is plotted against the workers, or in a fog against `moved`.
+        judges these results, is plotted against the workers or `moved`, or else a swept key.
         """
         from watsapi.analysis.plots.canvas import save
         from watsapi.analysis.plots.lines import metric_figure
 
         y = y or [*self.experiments[0].judged_by, "makespan_s"][0]
-        return save(metric_figure(self.cases, x or self.cases.size, y, by), Path(path))
+        swept = varying(self.table, [*self.experiments[0].swept, self.cases.size])
+        return save(
+            metric_figure(self.cases, x or [self.cases.size, *swept][-1], y, by), Path(path)
+        )
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)

@@ -78,6 +78,8 @@ def fog_metrics(experiment: Experiment) -> list[str]:
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
+    if "origin_energy_j" in experiment.runs:
+        return [*experiment.judged_by, "mean_response_s", "origin_energy_j"]
     if experiment.judged_by:
         return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
     stream = experiment.runs["offered_load"].notna().any()

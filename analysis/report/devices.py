@@ -14,7 +14,7 @@ from watsapi.analysis.plots.devices import (
 )
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.report.page import Block, Plot
-from watsapi.results.layout import DEVICES, TRACKS
+from watsapi.results.layout import ACCESS_POINTS, DEVICES, TRACKS
 
 DEFAULT_RANGE_M = 30.0
 
@@ -22,7 +22,7 @@ _CAUSES = ["lost_to_departure", "lost_to_battery"]
 
 
 def completion(cases: Cases) -> Iterator[Block]:
-    if not set(_CAUSES) <= set(cases.metrics):
+    if not set(_CAUSES) <= set(cases.metrics) or "miss_rate" in cases.metrics:
         return
     yield from metric_plots(cases, {"completion_rate": "The share of results that came back."})
     for experiment in cases.experiments:
@@ -43,7 +43,11 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
             yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")
         part = _first(MOST_ROWS, events["worker"].nunique())
         yield Plot(connection_figure(events, title), f"When devices were connected.{part}{origin}")
-        if not (tracks := experiment.results.table(TRACKS, run["run_id"].tolist())).empty:
+        has_map = not experiment.results.table(ACCESS_POINTS, run["run_id"].tolist()).empty
+        if (
+            not has_map
+            and not (tracks := experiment.results.table(TRACKS, run["run_id"].tolist())).empty
+        ):
             radius = experiment.configured("radio.range") or DEFAULT_RANGE_M
             figure = track_figure(tracks, run.iloc[0].get("radio.range", radius), title)
             part = _first(MOST_LINES, tracks["worker"].nunique())

@@ -12,6 +12,7 @@ from watsapi.analysis.overhead.fitting import Fit, fit
 from watsapi.analysis.plots.gantt import gantt_figure
 from watsapi.analysis.plots.lines import Guide, line_figure, metric_plots
 from watsapi.analysis.report.devices import completion, devices
+from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
 from watsapi.errors import InputError
 
@@ -24,6 +25,8 @@ def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
     fits = {experiment: _try_fit(experiment) for experiment in batches}
     return {
         "Deadlines and cost": _service(cases),
+        "Offloading": offloading(cases),
+        "Map": maps(cases),
         "Completion": completion(cases),
         "Devices": devices(cases.experiments),
         "Makespan": _makespan(cases, fits),
@@ -49,6 +52,8 @@ def _service(cases: Cases) -> Iterator[Block]:
 
 def _makespan(cases: Cases, fits: _Fits) -> Iterator[Block]:
     for rows, x, keys in cases.panels("makespan_s"):
+        if "miss_rate" in rows and "offered_load" in rows:
+            continue  # It would only show how long devices went on making tasks.
         caption = "The time until the last result is back."
         guides: list[Guide] = []
         fitted = [

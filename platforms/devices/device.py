@@ -7,9 +7,12 @@ from math import ceil, hypot, inf
 from random import Random
 from typing import Iterator, Sequence
 
+from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.task import HANDED_OVER, ORIGIN_LEFT
 from watsapi.core.worker import Report
 from watsapi.platforms.devices.battery import Battery, BatterySpec
-from watsapi.platforms.devices.mobility import Movement
+from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, dwelling
+from watsapi.platforms.devices.mobility import DWELL, Movement
 from watsapi.platforms.devices.radio import Level, Radio, RadioSpec
 from watsapi.platforms.devices.track import Track
 
@@ -20,7 +23,9 @@ REPORT_STEPS = 100
 class DeviceSpec:
     """A device with a radio either has a `movement`, or a fixed `signal`.
 
-    One that does not move is connected as its alternating (time, connected) pairs say.
+    One that does not move is connected as its alternating (time, connected) pairs say, at its
+    own `site`. One that moves uses the nearest of `access_points`. With `follows`, a result waits
+    for it and finds it at another. Only one that `serves_others` reports its signal to them.
     """
 
     name: str
@@ -30,6 +35,10 @@ class DeviceSpec:
     signal: float | None
     connections: Sequence[tuple[float, bool]]
     works_offline: bool
+    site: str = "site"
+    access_points: Sequence[AccessPoint] = ()
+    follows: bool = True
+    serves_others: bool = True
 
 
 class Device:
@@ -37,10 +46,19 @@ class Device:
         self.spec = spec
         self.battery = Battery(spec.battery) if spec.battery else None
         self.radio = Radio(spec.radio) if spec.radio else None
-        self.track = Track(spec.movement, seed, spec.name) if spec.movement else None
-        self.presence: Iterator[tuple[float, bool]] = iter(spec.connections)
-        if self.track and spec.radio:
-            self.presence = self.track.presence(spec.radio.range)
+        self.track: Track | None = None
+        self._places = {p.site: (p.x, p.y) for p in spec.access_points} or {spec.site: (0.0, 0.0)}
+        visits: Iterator[Visit] = (
+            (t, spec.site if is_on else None) for t, is_on in spec.connections
+        )
+        if spec.movement and spec.movement.model == DWELL:
+            visits = dwelling(Random(f"mobility/{seed}/{spec.name}"), spec.access_points)
+        elif spec.movement and spec.radio:
+            self.track = Track(spec.movement, seed, spec.name)
+            visits = self.track.visits(self._places, spec.radio.range)
+        self.itinerary = Itinerary(visits)
+        self.presence = iter(self.itinerary)
+        self.radio_joules = 0.0
         self.joins_to_come = sum(joins for _, joins in spec.connections)
         self.connected, self.alive = False, True
         self.known_charge = spec.battery.charge if spec.battery else 1.0
@@ -52,9 +70,28 @@ class Device:
         """The whole percentage at which it next looks at its charge."""
         return max(0, ceil(self.known_charge * REPORT_STEPS - 1e-9) - 1) / REPORT_STEPS
 
+    def last_site(self, now: float) -> str:
+        return self.itinerary.site(now) or self.itinerary.last_site(now) or self.spec.site
+
+    def reachable(self, since: float, now: float) -> tuple[float, str]:
+        """Return when the data of a task sent at `since` can cross its radio, or why never."""
+        if self.spec.follows:
+            time = (
+                now if self.itinerary.site(now) else self.itinerary.next_connected(now, PATIENCE_S)
+            )
+            return time, ORIGIN_LEFT if time == inf else ""
+        sites = set(self.itinerary.sites(since, now))
+        return now, ORIGIN_LEFT if None in sites else HANDED_OVER if len(sites) > 1 else ""
+
+    def joules(self, size: int, now: float) -> float:
+        """Return what sending or receiving some bytes costs it now."""
+        level = self.level(now) if self.radio and self.radio.spec.energy else None
+        return level.joules(size) if level else 0.0
+
     def signal(self, now: float) -> float | None:
         if self.track and self.radio:
-            return self.radio.signal(hypot(*self.track.place(now)))
+            (x, y), (at_x, at_y) = self.track.place(now), self._places[self.last_site(now)]
+            return self.radio.signal(hypot(x - at_x, y - at_y))
         return self.spec.signal
 
     def level(self, now: float) -> Level | None:

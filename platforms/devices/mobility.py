@@ -7,16 +7,20 @@ To add one, write such a function and list it in `MODELS`.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import count
 from math import cos, hypot, inf, pi, sin, sqrt
 from random import Random
-from typing import Callable, Generator, Iterator, Tuple
+from typing import Callable, Generator, Iterator, Sequence, Tuple
 
 Waypoint = Tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Movement:
-    """Lengths are in metres and speeds in m/s."""
+    """Lengths are in metres and speeds in m/s. The rectangle lies round `centre`.
+
+    A device that follows a file has its own `waypoints`.
+    """
 
     model: str
     width: float
@@ -26,6 +30,8 @@ class Movement:
     longest_pause: float
     step: float
     memory: float
+    centre: Sequence[float] = (0.0, 0.0)
+    waypoints: Sequence[Waypoint] = ()
 
     def anywhere(self, rng: Random) -> tuple[float, float]:
         return (rng.random() - 0.5) * self.width, (rng.random() - 0.5) * self.height
@@ -65,6 +71,14 @@ def gauss_markov(rng: Random, how: Movement) -> Iterator[Waypoint]:
         east, north = (how.memory * v + rng.gauss(0, renewal) for v in (east, north))
 
 
+def recorded(rng: Random, how: Movement) -> Iterator[Waypoint]:
+    """Follow a track from a file. Before its start and after its end, stand still there."""
+    yield (0.0, *how.waypoints[0][1:])
+    yield from (point for point in how.waypoints if point[0] > 0)
+    time, x, y = how.waypoints[-1]
+    yield from ((time + 60.0 * minutes, x, y) for minutes in count(1))
+
+
 def _step(
     start: Waypoint, east: float, north: float, how: Movement
 ) -> Generator[Waypoint, None, tuple[Waypoint, float, float]]:
@@ -89,4 +103,7 @@ MODELS: dict[str, Callable[[Random, Movement], Iterator[Waypoint]]] = {
     "random-walk": random_walk,
     "random-waypoint": random_waypoint,
     "gauss-markov": gauss_markov,
+    "tracks": recorded,
 }
+# Devices stay at one access point and then appear at another, so they have no waypoints.
+DWELL = "dwell"

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 from math import inf
-from typing import Callable, Iterator, Mapping
+from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from watsapi.core.events import JOINED, REPORTED, Event
 from watsapi.core.scheduler import PATIENCE_S
 from watsapi.core.task import DEPLETED, LEFT
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
-CHARGE, END = "charge", "end"
+# A log ends with PAUSED for a device that is still there, as other schedulers may go on for longer.
+CHARGE, END, PAUSED = "charge", "end", "paused"
 _CHECK_CHARGE, _CONNECT, _DISCONNECT = range(3)
+
+
+class DeviceLog(NamedTuple):
+    """(worker, time, event, charge) rows, and the joules that each worker's radio used."""
+
+    history: Sequence[tuple[int, float, str, float]] = ()
+    radio_joules: Sequence[tuple[int, float]] = ()
 
 
 class Population:
     """Works out when devices join, leave, report and run empty.
 
     `advance` yields those events from `next_event` on. `hurry` is called when that moment has
-    come nearer. `history` has (worker, time, event, charge) rows.
+    come nearer.
     """
 
     def __init__(self, specs: Mapping[int, DeviceSpec], seed: int) -> None:
@@ -27,8 +35,12 @@ class Population:
         self.history: list[tuple[int, float, str, float]] = []
         self.hurry: Callable[[], None] = lambda: None
         self._events: list[tuple[float, int, int]] = []
-        self._moving = {worker: device for worker, device in self.devices.items() if device.track}
-        radios = [spec.radio for spec in specs.values() if spec.movement and spec.radio]
+        self._moving = {
+            worker: device
+            for worker, device in self.devices.items()
+            if device.track and device.spec.serves_others
+        }
+        radios = [device.spec.radio for device in self._moving.values() if device.spec.radio]
         self._report_every = radios[0].report_every if radios else inf
         self._reports, self.next_report = 1, self._report_every
         for worker, device in self.devices.items():
@@ -74,11 +86,14 @@ class Population:
     def use_radio(self, worker: int, size: int, now: float) -> bool:
         """Pay for a message that has just crossed, and tell whether the charge sufficed."""
         device = self.devices.get(worker)
-        if not (device and device.battery and device.radio and device.radio.spec.energy):
+        if not (device and device.radio and device.radio.spec.energy):
+            return True
+        joules = device.joules(size, now)
+        device.radio_joules += joules
+        if not device.battery:
             return True
         device.battery.update(now)
-        level = device.level(now)
-        device.battery.spend(level.joules(size) if level else 0.0)
+        device.battery.spend(joules)
         self._watch_charge(worker, device)
         return device.battery.charge > 0
 
@@ -100,13 +115,16 @@ class Population:
             for device in self.devices.values()
         )
 
-    def close(self, now: float) -> None:
-        for worker in self.devices:
-            self.retire(worker, now)
+    def log(self, now: float) -> DeviceLog:
+        """End the run, and return what became of the devices."""
+        for worker in (worker for worker, device in self.devices.items() if device.alive):
+            self._note(worker, now, PAUSED)
+        joules = [(worker, device.radio_joules) for worker, device in self.devices.items()]
+        return DeviceLog(self.history, joules)
 
     def _expect_presence(self, worker: int, device: Device) -> None:
-        for time, connected in device.presence:
-            heappush(self._events, (time, worker, _CONNECT if connected else _DISCONNECT))
+        for time, site in device.presence:
+            heappush(self._events, (time, worker, _CONNECT if site else _DISCONNECT))
             break
 
     def _watch_charge(self, worker: int, device: Device) -> None:
@@ -146,7 +164,7 @@ class Population:
         device = self.devices[worker]
         device.connected = False
         self._note(worker, now, kind)
-        returns = device.alive and (worker in self._moving or device.joins_to_come > 0)
+        returns = device.alive and (device.track is not None or device.joins_to_come > 0)
         return Event(now, kind, worker, works_on=returns and device.spec.works_offline)
 
     def _note(self, worker: int, now: float, event: str) -> None:

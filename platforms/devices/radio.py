@@ -29,7 +29,7 @@ class Level(NamedTuple):
 
 
 class RadioSpec(NamedTuple):
-    """An access point at the origin. `levels` go from the weakest signal to the strongest."""
+    """What access points have in common. `levels` go from the weakest signal upwards."""
 
     range: float
     signal_at_1m: float

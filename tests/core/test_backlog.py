@@ -1,10 +1,10 @@
 import random
-from types import SimpleNamespace
 
 import pytest
 
 from watsapi import Task
 from watsapi.core.backlog import NeedsBacklog
+from watsapi.core.worker import Clock, Ledger, WorkerSpec
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -30,7 +30,12 @@ def test_the_trees_give_what_a_scan_of_a_sorted_list_would(seed):
                 all(a <= b for a, b in zip(entry[2].needs, room, strict=True)) for room in rooms
             )
         ]
-        assert backlog.take([SimpleNamespace(free=room) for room in rooms]) == [*fitting, None][0]
+        assert (
+            backlog.take(
+                [Ledger(WorkerSpec(0, "n", "s", 1, resources=room), Clock()).view for room in rooms]
+            )
+            == [*fitting, None][0]
+        )
         if fitting:
             waiting.remove(fitting[0])
             after = fitting[0][:2]

@@ -6,8 +6,8 @@ import pytest
 import watsapi
 from watsapi import InputError
 from watsapi.deployments.itineraries import itinerary
+from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.track import Track
-from watsapi.platforms.hardware import movement_of
 
 AT_THE_ENDS = 0.01 + 1 / 4 + 20 / 100 + 10 / 100 + 0.02
 

@@ -10,7 +10,6 @@ import pytest
 
 import watsapi
 from watsapi import InputError, RunError
-from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.topology import Route
 from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.local.relay import LinkBookings
@@ -128,7 +127,7 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("core", "policies", "devices", "trained")
-        schedules |= path.stem in ("scheduling", "connections", "orders", "smoke_run")
+        schedules |= path.stem in ("scheduling", "connections", "orders", "policies", "smoke_run")
         assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body
 
 
@@ -145,4 +144,4 @@ def test_a_policy_is_told_the_timed_flops_of_a_kernel_that_states_none(scenario,
 def test_deliveries_that_their_bytes_do_not_explain_mean_an_overloaded_machine(size, is_late):
     times = {"dispatch_s": [0, 0], "delivered_s": [0.5, 1], "return_s": [2, 2]}
     attempts = {k: np.array(v) for k, v in (times | {"input_bytes": [size] * 2}).items()}
-    assert is_overloaded(attempts, [WorkerSpec(0, "n", "s", 1, bandwidth=1000)]) == is_late
+    assert is_overloaded(attempts, [Route(0, {"wire": 1000})]) == is_late

@@ -66,6 +66,7 @@ def calibrate(
         "workload.warmup": 0,
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
+    short |= _as_a_star(stated)
     with (
         planned_tasks(stated, {**options, "set": short}) as plan,
         closing(open_fleet(plan, testbed, pacing)) as fleet,
@@ -77,6 +78,8 @@ def calibrate(
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
+    if stated.origins and probe.source == "measured":
+        figures |= network.radio(wired)
     figures |= _workload(case, timings.costs, attempts)
     calibrated = _with(wired, figures)
     if out:
@@ -118,6 +121,8 @@ def _site_by_site(scenario: Scenario) -> Scenario:
     for index, group in enumerate(scenario.nodes):
         if group.site not in (None, *sites.by_name):
             changes[f"nodes.{index}.site"] = list(dict.fromkeys(group.sites.values()))
+    if scenario.access_points:
+        changes["radio.access_points"] = scenario.access_points
     kept = [frozenset(link["between"]) for link in changes["links"]]
     failures: list[dict[str, Any]] = []
     for failure in scenario.failures:
@@ -129,11 +134,28 @@ def _site_by_site(scenario: Scenario) -> Scenario:
     return load_tasks(scenario, changes | ({"failures": failures} if failures else {}))
 
 
+def _as_a_star(scenario: Scenario) -> dict[str, Any]:
+    """Return the changes that leave one origin to send to all that compute, over fixed wires."""
+    if not scenario.origins:
+        return {}
+    first = next(iter(scenario.origins))
+    changes: dict[str, Any] = {"workload.share": None, "workload.warmup_time": 0}
+    for index, group in enumerate(scenario.nodes):
+        if scenario.is_origin(group):
+            sites = list(dict.fromkeys(group.sites.values()))
+            changes[f"nodes.{index}.site"] = group.site or sites[0]
+            changes[f"nodes.{index}.serves_others"] = bool(group.speed)
+    idle = [g.name for g in scenario.nodes if scenario.is_origin(g) and not g.speed]
+    changes["workload.origin"] = [first, *idle]
+    return changes | {"scheduler.at": "centre", "scheduler.node": first, "scheduler.site": None}
+
+
 def _short_runs(plan: TaskPlan) -> list[TaskRun]:
     runs = []
     for run in plan:
         count = max(LEAST_TASKS, TASKS_PER_WORKER * len(run.case.deployment.workers))
-        source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED))
+        origin = run.case.deployment.schedulers[0].node.name if run.case.scenario.origins else ""
+        source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED), origin)
         runs.append(replace(run, case=replace(run.case, source=source)))
     return runs
 

@@ -7,6 +7,7 @@ from scipy.stats import trim_mean
 from watsapi.analysis.probes.probe import Probe
 from watsapi.platforms.topology import topology_of
 from watsapi.scenario.schema import Scenario
+from watsapi.scenario.wireless import RadioOptions
 
 # Small enough to leave every measured route as measured. It only decides what they leave open.
 PULL_TO_STATED = 1e-4
@@ -64,3 +65,14 @@ def bandwidths(scenario: Scenario, probe: Probe) -> dict[str, float]:
             limits = rate < SLOWER_THAN_SITES * min(sites[first], sites[second])
             found[f"links.{index}.bandwidth"] = rate if limits else max(rate, link.bandwidth)
     return found
+
+
+def radio(scenario: Scenario) -> dict[str, list[dict[str, float]]]:
+    """Real origins stay put, so the radio has the rate of the first one's site at every signal."""
+    groups = [g for g in scenario.nodes if scenario.is_origin(g) and scenario.is_wireless(g)]
+    if not groups:
+        return {}
+    rate = scenario.network.by_name[next(iter(groups[0].sites.values()))].bandwidth
+    levels = (scenario.radio or RadioOptions()).levels
+    rates = {"bandwidth": rate, "bulk_bandwidth": rate}
+    return {"radio.levels": [level.model_dump(exclude_none=True) | rates for level in levels]}

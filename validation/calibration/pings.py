@@ -11,7 +11,7 @@ import pandas as pd
 
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
-from watsapi.validation.fleet import Fleet
+from watsapi.validation.fleet import Fleet, Pairing
 
 PINGS_PER_TURN = 5
 LEAST_TURNS = 4
@@ -34,7 +34,8 @@ def measure_network(
     names = [(source.name, target.name) for source, target in pairs]
     trips: list[dict[str, Any]] = []
     rates: list[dict[str, Any]] = []
-    with fleet.connected(names, case.platform.routes(names)):
+    routes = case.platform.routes(names)
+    with fleet.connected([Pairing(*pair, pair[1]) for pair in names], lambda *pair: routes[pair]):
         send = {pair: partial(_time_round_trips, fleet, pair) for pair in pairs}
         began, turns = time.monotonic(), 0
         while turns < LEAST_TURNS or time.monotonic() - began < duration:

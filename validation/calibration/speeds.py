@@ -21,6 +21,8 @@ def speeds(scenario: Scenario, samples: pd.DataFrame) -> dict[str, list[float]]:
     ratios = (measured / stated).dropna()
     found = {}
     for index, group in enumerate(scenario.nodes):
+        if scenario.is_origin(group) and not group.speed:
+            continue
         own = ratios.reindex(group.names)
         usual = own.mean() if own.count() else ratios.mean()
         found[f"nodes.{index}.speed"] = (own.fillna(usual) * stated[group.names]).tolist()

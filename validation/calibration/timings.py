@@ -57,7 +57,7 @@ class Timings:
 
 def time_workers(fleet: Fleet, case: TaskCase) -> Timings:
     """Time the same few tasks on every worker, and where costs are unknown, each input on one."""
-    workers = case.deployment.workers
+    workers = [node for node in case.deployment.workers if node.computes]
     each(lambda node: provision_worker(fleet, case, node), workers)
     tasks = _first_tasks(case)
     costs = None if _stated_flops_hold(fleet, case) else time_inputs(fleet, case)
@@ -109,7 +109,7 @@ def _first_tasks(case: TaskCase) -> list[Task]:
 
 def time_inputs(fleet: Fleet, case: TaskCase) -> Costs:
     """Flops are seconds on the first worker, times the speed that the scenario gives it."""
-    reference, tasks = case.deployment.workers[0], _first_tasks(case)
+    reference, tasks = next(n for n in case.deployment.workers if n.computes), _first_tasks(case)
     provision_worker(fleet, case, reference)
     _time_task(fleet, case, reference, tasks[0])
     distinct = len(case.source.payloads.files)

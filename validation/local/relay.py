@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 
@@ -15,6 +16,8 @@ from watsapi.validation.node.wire import in_background
 # A flow books the links for this long at a time, so flows that meet take turns.
 TURN_S = 0.002
 _CHUNK_BYTES = (1500, 1 << 20)
+# A route changes as a device moves.
+Way = Callable[[], Route]
 
 
 class LinkBookings:
@@ -35,7 +38,7 @@ class LinkBookings:
 class Relay:
     """Passes one connection on to `port`, `there` one way and `back` the other."""
 
-    def __init__(self, port: int, there: Route, back: Route, traffic: LinkBookings) -> None:
+    def __init__(self, port: int, there: Way, back: Way, traffic: LinkBookings) -> None:
         self._traffic = traffic
         self._sockets = [socket.create_server((LOOPBACK, 0))]
         self.port: int = self._sockets[0].getsockname()[1]
@@ -45,7 +48,7 @@ class Relay:
         for connection in self._sockets:
             hang_up(connection)
 
-    def _join(self, port: int, there: Route, back: Route) -> None:
+    def _join(self, port: int, there: Way, back: Way) -> None:
         with suppress(OSError):
             caller = undelayed(self._sockets[0].accept()[0])
             called = undelayed(socket.create_connection((LOOPBACK, port)))
@@ -53,12 +56,14 @@ class Relay:
             in_background(self._carry, caller, called, there)
             self._carry(called, caller, back)
 
-    def _carry(self, source: socket.socket, target: socket.socket, route: Route) -> None:
+    def _carry(self, source: socket.socket, target: socket.socket, way: Way) -> None:
         under_way: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
         in_background(_deliver, under_way, target)
+        route = way()
         chunk = int(min(max(route.bandwidth * TURN_S, _CHUNK_BYTES[0]), _CHUNK_BYTES[1]))
         with suppress(OSError):
             while data := source.recv(chunk):
+                route = way()
                 sent = self._traffic.book(route, len(data), time.monotonic())
                 under_way.put((sent + route.latency, data))
                 _sleep_until(sent - TURN_S)  # Early, so that waking late leaves no link idle.

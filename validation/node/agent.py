@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.cores import Cores, Work
+from watsapi.validation.node.forwarding import Forwarder
 from watsapi.validation.node.messages import Compute, Pace, Ping
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
@@ -33,6 +34,7 @@ class Agent:
         self._clients = []  # type: list[Client]
         self._inputs = []  # type: list[tuple[str, bytes]]
         self._listener = _NOT_YET
+        self._forwarder = Forwarder()
         self._scheduler = _NOT_YET
 
     def facts(self) -> Message:
@@ -59,7 +61,7 @@ class Agent:
         self._cores = Cores(kernel, cores, shares_time, pace, timeout)
 
     def load_policy(self, address: Any) -> None:
-        from watsapi.validation.node.scheduling import policy_class
+        from watsapi.validation.node.policies import policy_class
 
         policy_class(address)
 
@@ -77,10 +79,16 @@ class Agent:
     def work_for(self, host: str, port: int, secret: str, name: str) -> "str | None":
         """Call a listener and serve it. Return why not, if it cannot be reached."""
         try:
-            self._clients.append(Client(call(host, port, secret, name), self._cores))
+            self._clients.append(
+                Client(call(host, port, secret, name), self._cores, self._forwarder)
+            )
         except (OSError, EOFError) as error:
             return str(error) or "the connection closed"
         return None
+
+    def prepare_forwarding(self, patience: float, returns: bool) -> None:
+        inputs = [data for _, data in self._inputs]
+        self._forwarder.prepare(self._listener.peers, inputs, patience, returns)
 
     def prepare_run(self, orders: Any) -> None:
         from watsapi.validation.node.scheduling import RealScheduler
@@ -104,7 +112,9 @@ class Agent:
         """Run a job outside any run, and return its result and the size of its output."""
         assert self._cores
         done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
-        self._cores.submit(Work(Compute(0, job, (), ()), data, lambda *both: done.put(both)))
+        self._cores.submit(
+            Work(Compute(0, job, (), (), False, 0.0, 0), data, lambda *both: done.put(both))
+        )
         result, output = done.get()
         return [result, len(output)]
 
@@ -114,6 +124,7 @@ class Agent:
         if self._listener:
             self._listener.close()
         self._clients, self._listener, self._scheduler = [], _NOT_YET, _NOT_YET
+        self._forwarder = Forwarder()
 
 
 def main() -> None:

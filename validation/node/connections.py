@@ -1,4 +1,4 @@
-"""A real scheduler's connection to one worker."""
+"""A real scheduler's connections: to a worker, or through an origin to each of its workers."""
 
 from __future__ import annotations
 
@@ -7,100 +7,134 @@ import time
 from contextlib import suppress
 from math import inf
 from queue import Empty, SimpleQueue
-from typing import NamedTuple, Tuple, Union
+from threading import Semaphore
+from typing import Any, NamedTuple
 
 from watsapi.core.task import WORKER_DIED, WORKER_SILENT, Attempt
-from watsapi.validation.node.messages import Compute, Delivered, Drop, Ping, Pong, Result
+from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Via
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.wire import in_background
 
-
-class Lost(NamedTuple):
-    """What a connection reports when it has broken."""
-
-    status: str
-
-
-News = Tuple["WorkerConnection", Union[Delivered, Result, Lost], bytes]
 FIRST_PINGS = 5
 PING_WHEN_IDLE_S = 2.0
 
 
+class LostOrigin(NamedTuple):
+    """The connection to an origin that forwards has broken."""
+
+    status: str
+
+
+class News(NamedTuple):
+    """A message from a worker, with its data if that came along, and the size that this had."""
+
+    connection: WorkerConnection
+    message: Any
+    data: bytes = b""
+    size: int = 0
+
+
 class WorkerConnection:
-    """Sends tasks in order from one thread, and puts what comes back into `events` from another.
+    """The attempts from one origin on one worker. While the worker is `away`, results are `kept`.
 
     Workers stamp their events with their own clock. Pings say how far that is from ours, and are
-    repeated as the two drift apart. While the worker is `away`, its results are `kept`.
+    repeated as the two drift apart.
     """
 
-    def __init__(self, index: int, name: str, peer: Peer, events: SimpleQueue[News]) -> None:
-        self.index, self.name = index, name
+    def __init__(self, index: int, name: str, origin: str, line: PeerLine) -> None:
+        self.index, self.name, self.origin, self.line = index, name, origin, line
         self.open: dict[int, Attempt] = {}
         self.away = False
-        self.kept: dict[int, tuple[Result, bytes]] = {}
+        self.kept: dict[int, News] = {}
         self.clock_offset = 0.0
         self._best_round_trip = inf
-        self._peer, self._events = peer, events
-        self._outbox: SimpleQueue[tuple[Compute | Drop, bytes] | None] = SimpleQueue()
+        line.connections[name] = self
 
-    def start(self, patience: float) -> None:
-        self._peer.connection.settimeout(patience)
-        try:
-            for _ in range(FIRST_PINGS):
-                self._ping()
-                self._synchronise(self._peer.receive()[0])
-        except (OSError, EOFError) as error:
-            self._report_loss(error)
-            return
-        in_background(self._read)
-        in_background(self._write)
+    def send(self, message: object, data: bytes = b"", item: int = -1) -> None:
+        """`item` is the number of the input that `data` is, for an origin that has its own copy."""
+        self.line.outbox.put((self, message, data, item))
 
-    def send(self, message: Compute | Drop, data: bytes = b"") -> None:
-        self._outbox.put((message, data))
-
-    def close(self) -> None:
-        self._outbox.put(None)
-        self._peer.close()
-
-    def _ping(self) -> None:
-        self._peer.send(Ping(time.monotonic()))
-
-    def _synchronise(self, pong: Pong) -> None:
+    def synchronise(self, pong: Pong) -> None:
         round_trip = time.monotonic() - pong.sent
         if round_trip <= self._best_round_trip * 1.1:  # One that queued says little of the clock.
             self.clock_offset = pong.sent + round_trip / 2 - pong.at
             self._best_round_trip = min(round_trip, self._best_round_trip)
 
+
+class PeerLine:
+    """Sends orders in turn from one thread, and puts what comes back into `news` from another.
+
+    With `is_origin`, the peer passes each order on to the worker that it is for.
+    """
+
+    def __init__(self, peer: Peer, news: SimpleQueue[News], *, is_origin: bool) -> None:
+        self.connections: dict[str, WorkerConnection] = {}
+        self.outbox: SimpleQueue[tuple[WorkerConnection, object, bytes, int] | None] = SimpleQueue()
+        self._peer, self._news, self._is_origin = peer, news, is_origin
+        self._pongs, self._is_broken = Semaphore(0), False
+
+    def start(self, patience: float) -> None:
+        self._peer.connection.settimeout(patience)
+        in_background(self._read)
+        in_background(self._write)
+        for connection in [*self.connections.values()] * FIRST_PINGS:
+            connection.send(Ping)
+            if not self._pongs.acquire(timeout=patience) or self._is_broken:
+                return
+
+    def close(self) -> None:
+        self.outbox.put(None)
+        self._peer.close()
+
     def _read(self) -> None:
+        connection = next(iter(self.connections.values()))
         try:
             while True:
                 message, data = self._peer.receive()
+                size = len(data)
+                if isinstance(message, Via):
+                    connection, message, size = (
+                        self.connections[message.worker],
+                        message.message,
+                        message.size,
+                    )
                 if isinstance(message, Pong):
-                    self._synchronise(message)
+                    connection.synchronise(message)
+                    self._pongs.release()
                 else:
-                    self._events.put((self, message, data))
+                    self._news.put(News(connection, message, data, size))
         except (OSError, EOFError) as error:
-            self._report_loss(error)
-
-    def _report_loss(self, error: Exception) -> None:
-        status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
-        if not self._peer.closed.is_set():
-            self._events.put((self, Lost(status), b""))
+            status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
+            if not self._peer.closed.is_set():
+                self._news.put(
+                    News(connection, LostOrigin(status) if self._is_origin else Lost(status))
+                )
+            self._is_broken = True
+            self._pongs.release()
 
     def _write(self) -> None:
         with suppress(OSError):
             while True:
                 try:
-                    item = self._outbox.get(timeout=PING_WHEN_IDLE_S)
+                    item = self.outbox.get(timeout=PING_WHEN_IDLE_S)
                 except Empty:
-                    self._ping()
+                    for connection in self.connections.values():
+                        connection.send(Ping)
                     continue
                 if item is None:
                     return
-                message, data = item
-                if isinstance(message, Drop):
-                    self._peer.send(message)
-                    continue
-                attempt = self.open.get(message.key)
-                if attempt:
-                    self._peer.send(message, data or bytes(attempt.input_bytes))
+                self._send(*item)
+
+    def _send(self, connection: WorkerConnection, message: object, data: bytes, item: int) -> None:
+        size = 0
+        if message is Ping:
+            message = Ping(time.monotonic())
+        elif isinstance(message, Compute):
+            attempt = connection.open.get(message.key)
+            if attempt is None:
+                return
+            size = attempt.input_bytes
+        if self._is_origin:
+            self._peer.send(Via(connection.name, message, size, item))
+        else:
+            self._peer.send(message, data or bytes(size))

@@ -4,16 +4,18 @@ import threading
 import time
 from collections import deque
 from functools import partial
-from typing import Callable
+from typing import Callable, Sequence
 
+from watsapi.platforms.loads import LoadMeter
 from watsapi.platforms.sharing import ProcessorSharing
-from watsapi.validation.node.messages import Compute, Pace, Result
+from watsapi.validation.node.messages import Compute, Load, Pace, Result
 from watsapi.validation.node.slot import Slot
 from watsapi.validation.node.wire import Message, in_background
 from watsapi.workloads.kernels.resources import fit_together
 
 # Under time sharing, further jobs wait for one of this many processes.
 MOST_SLOTS = 64
+NEVER = float("nan")
 
 
 class Work:
@@ -50,6 +52,8 @@ class Cores:
         self._running = []  # type: list[Work]
         self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
         self._paced_until = 0.0
+        self._meter = LoadMeter()
+        self.on_change = []  # type: list[Callable[[Load], None]]
         self._slots = [self._new_slot() for _ in range(count)]
         for slot in self._slots:
             slot.wait_until_ready()
@@ -57,13 +61,24 @@ class Cores:
 
     def submit(self, work: Work) -> None:
         with self._changed:
+            order = work.order
+            if order.refuses and not _fit([work, *self._waiting, *self._running]):
+                work.report(Result(order.key, "refused", "", NEVER, NEVER, False), b"")
+                return
+            self._note(work, self._meter.add)
             self._waiting.append(work)
             self._start_next()
+
+    def load(self) -> Load:
+        with self._changed:
+            return Load(time.monotonic(), self._meter.total, list(self._meter.parts.items()))
 
     def drop(self, report: object) -> None:
         """Give up all work that reports to one place."""
         with self._changed:
-            self._waiting = deque(work for work in self._waiting if work.report != report)
+            for work in [work for work in self._waiting if work.report == report]:
+                self._waiting.remove(work)
+                self._note(work, self._meter.remove)
             for work in (work for work in self._running if work.report == report):
                 work.is_dropped = True
                 if work.slot:
@@ -78,11 +93,15 @@ class Cores:
     def _start_next(self) -> None:
         """Other schedulers' tasks may hold what this one's sender took to be free."""
         while self._waiting and len(self._running) < self._most_running:
-            works = [self._waiting[0], *self._running]
-            if not fit_together([work.order.needs for work in works], works[0].order.resources):
+            if not _fit([self._waiting[0], *self._running]):
                 return
             self._running.append(self._waiting.popleft())
-            in_background(self._run, works[0], time.monotonic())
+            in_background(self._run, self._running[-1], time.monotonic())
+
+    def _note(self, work: Work, change: "Callable[[int, float, Sequence[float]], None]") -> None:
+        change(work.order.scheduler, work.order.flops, work.order.needs)
+        for tell in list(self.on_change):
+            tell(self.load())
 
     def _run(self, work: Work, start: float) -> None:
         job, pace = work.order.job, self._pace
@@ -100,6 +119,7 @@ class Cores:
         )
         with self._changed:
             self._running.remove(work)
+            self._note(work, self._meter.remove)
             self._start_next()
             if not work.is_dropped:
                 work.report(result, output)
@@ -152,3 +172,7 @@ class Cores:
                 return
             self._paced.jobs.remove(work)
             passed -= seconds
+
+
+def _fit(works: "list[Work]") -> bool:
+    return fit_together([work.order.needs for work in works], works[0].order.resources)

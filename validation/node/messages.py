@@ -1,14 +1,31 @@
 """What schedulers and workers say to each other. Times are on the clock of the node that speaks."""
 
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from watsapi.workloads.kernels.loading import Job
 
-# The order to run a job. Its input follows, and `resources` are the worker's own.
+# The order to run a job. Its input follows, and `resources` are the worker's own. One that
+# `refuses` does not let a job wait for those. `flops` and `scheduler` go into reports of its load.
 Compute = NamedTuple(
     "Compute",
-    [("key", int), ("job", Job), ("needs", Sequence[float]), ("resources", Sequence[float])],
+    [
+        ("key", int),
+        ("job", Job),
+        ("needs", Sequence[float]),
+        ("resources", Sequence[float]),
+        ("refuses", bool),
+        ("flops", float),
+        ("scheduler", int),
+    ],
 )
+# The order to report the load at an interval, or with 0 at each change.
+Subscribe = NamedTuple("Subscribe", [("interval", float)])
+Load = NamedTuple("Load", [("at", float), ("total", Sequence[float]), ("parts", Sequence[Any])])
+# A message that an origin passes on, to or from a `worker`. Its data stays away from the
+# scheduler: the origin sends its input number `item`, or else `size` bytes, and reports the size.
+Via = NamedTuple("Via", [("worker", str), ("message", Any), ("size", int), ("item", int)])
+# A connection has broken, as a worker died or fell silent.
+Lost = NamedTuple("Lost", [("status", str)])
 # The order to give up all of this scheduler's jobs.
 Drop = NamedTuple("Drop", [])
 Delivered = NamedTuple("Delivered", [("key", int), ("at", float)])

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Sequence
 
 from watsapi.core.decider import Recorded
+from watsapi.core.surroundings import Chart
 from watsapi.core.task import Task
 from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.devices.population import DeviceLog
 
 
 class PolicyAddress(NamedTuple):
@@ -32,10 +34,15 @@ class RunOrders(NamedTuple):
     first_seed: int
     scheduler: int
     node: str
+    site: str
     rounds: bool
     resubmit: int
     workers: Sequence[WorkerSpec]
     tasks: Sequence[Task]
+    heard: Sequence[float] | None
+    chart: Chart | None
+    origins: Sequence[tuple[int, str]]
+    report_interval: float | None
     devices: Sequence[tuple[int, DeviceSpec]]
     outages: Sequence[Outage]
     timeout: float | None
@@ -51,7 +58,7 @@ class RunReport(NamedTuple):
 
     numbers: Sequence[float]
     recorded: Sequence[Recorded]
-    history: Sequence[tuple[int, float, str, float]]
+    devices: DeviceLog
     faults: dict[str, str]
     behind: int
     outputs: Sequence[tuple[int, int, int]]

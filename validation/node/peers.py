@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import queue
 import socket
 import threading
 from contextlib import suppress
@@ -63,6 +64,23 @@ class Peer(Wire):
             except socket.timeout:
                 if self.closed.is_set():
                     raise
+
+
+class Outbox:
+    """Sends a peer's messages in order from a thread, so that no sender waits for the network."""
+
+    def __init__(self, peer: Peer) -> None:
+        self._messages = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
+        in_background(self._write, peer)
+
+    def send(self, message: object, data: bytes = b"") -> None:
+        self._messages.put((message, data))
+
+    def _write(self, peer: Peer) -> None:
+        with suppress(OSError):
+            while not peer.closed.is_set():
+                with suppress(queue.Empty):
+                    peer.send(*self._messages.get(timeout=1))
 
 
 def call(host: str, port: int, secret: str, name: str) -> Peer:

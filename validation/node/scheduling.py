@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import importlib.util
-import os
 import time
+from heapq import heappop, heappush
 from itertools import count
 from math import inf, isnan
 from queue import Empty, SimpleQueue
-from typing import Iterable, Sequence
+from typing import Callable, Iterable, Sequence
 
-from watsapi.core.decider import PolicyError, instantiate
+from watsapi.core.decider import instantiate
 from watsapi.core.events import FAILED, Event
-from watsapi.core.policy import Policy
-from watsapi.core.scheduler import Scheduler
+from watsapi.core.offloading import scheduler_for
+from watsapi.core.surroundings import LoadReport, Map
 from watsapi.core.task import (
     COMPLETED,
     IN_FLIGHT,
+    LEFT,
     QUEUED,
+    REFUSED,
     RUNNING,
     WORKER_DIED,
     WORKER_SILENT,
@@ -26,14 +27,12 @@ from watsapi.core.task import (
     work_on,
 )
 from watsapi.platforms.devices.availability import Availability
-from watsapi.policies import BUNDLED
-from watsapi.usercode.loading import load_file
-from watsapi.usercode.redirecting import redirect
 from watsapi.usercode.seeding import seed_globals
-from watsapi.validation.node.connections import Lost, News, WorkerConnection
-from watsapi.validation.node.messages import Compute, Delivered, Drop, Result
-from watsapi.validation.node.orders import PolicyAddress, RunOrders, RunReport
+from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
+from watsapi.validation.node.messages import Compute, Delivered, Drop, Load, Lost, Subscribe
+from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.node.peers import Peer
+from watsapi.validation.node.policies import policy_class
 from watsapi.validation.node.wire import in_background
 from watsapi.workloads.kernels.loading import Job
 
@@ -56,7 +55,10 @@ class RealScheduler:
         self._faults: dict[str, str] = {}
         self._behind = 0
         self._specs = {spec.index: spec for spec in orders.workers}
+        self._origins = {name: index for index, name in orders.origins}
         self._news: SimpleQueue[News] = SimpleQueue()
+        self._postponed: list[tuple[float, int, News]] = []
+        self._loads: dict[int, LoadReport] = {}
         self._keys = count()
         self._awaited: int | None = None
         seed_globals("import", orders.first_seed)
@@ -65,27 +67,33 @@ class RealScheduler:
         params = orders.params if orders.policy.name else {"weights": orders.policy.file}
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
         self._population = self._availability.population
-        self._core = Scheduler(
+        devices = {device.spec.name: device for device in self._population.devices.values()}
+        self._map = orders.chart and Map(orders.chart, devices)
+        self._core = scheduler_for(
             instantiate(policy, params, orders.seed, orders.scheduler),
             orders.workers,
             orders.tasks,
+            self._map,
+            dict(orders.origins),
             index=orders.scheduler,
             node=orders.node,
+            site=orders.site,
+            heard=orders.heard,
+            loads=None if orders.report_interval is None else self._load_of,
             rounds=orders.rounds,
             resubmit=orders.resubmit,
             absent=self._population.devices.keys(),
         )
-        self._connections = {
-            index: WorkerConnection(index, spec.name, peers[spec.name], self._news)
-            for index, spec in self._specs.items()
-        }
-        for thread in [in_background(c.start, orders.patience) for c in self._connections.values()]:
-            thread.join()
+        self._connections: dict[int, dict[str, WorkerConnection]] = {i: {} for i in self._specs}
+        self._lines = self._connect(peers)
 
     def run(self) -> tuple[RunReport, bytes]:
         """Make the run. Return its report, and the outputs that it holds."""
-        core = self._core
+        core, interval = self._core, self._orders.report_interval
         self._began = time.monotonic()
+        for index, connections in self._connections.items():
+            if interval is not None and self._specs[index].serves_others:
+                next(iter(connections.values())).send(Subscribe(interval))
         self._replay(self._availability.advance(0.0))
         while not self._is_done():
             self._replay(self._availability.advance(self._now()))
@@ -98,19 +106,35 @@ class RealScheduler:
                     self._send(attempt)
             elif not self._is_done():
                 self._wait_for_news()
-        for connection in self._connections.values():
-            connection.close()
-        self._population.close(self._now())
+        for line in self._lines:
+            line.close()
         records = core.close()
         report = RunReport(
             records.numbers.tolist(),
             records.recorded,
-            self._population.history,
+            self._population.log(self._now()),
             self._faults,
             self._behind,
             [(task, worker, len(data)) for task, worker, data in self._outputs],
         )
         return report, b"".join(data for _, _, data in self._outputs)
+
+    def _connect(self, peers: dict[str, Peer]) -> list[PeerLine]:
+        """Workers have called this node if it is the origin. Other origins have called instead."""
+        lines, here = {}, self._orders.node
+        for origin in self._origins or [here]:
+            for spec in self._specs.values():
+                if spec.serves_others or spec.name == origin:
+                    peer = spec.name if origin == here else f"origin {origin}"
+                    if peer not in lines:
+                        lines[peer] = PeerLine(peers[peer], self._news, is_origin=origin != here)
+                    name = spec.name if origin == here else f"{self._orders.scheduler} {spec.name}"
+                    self._connections[spec.index][origin] = WorkerConnection(
+                        spec.index, name, origin, lines[peer]
+                    )
+        for thread in [in_background(line.start, self._orders.patience) for line in lines.values()]:
+            thread.join()
+        return list(lines.values())
 
     def _now(self) -> float:
         return time.monotonic() - self._began
@@ -121,72 +145,112 @@ class RealScheduler:
             core.holds_tasks and may_improve(core.last_active, self._now())
         )
 
+    def _load_of(self, worker: int, latency: Callable[[], float]) -> LoadReport | None:
+        return self._loads.get(worker)
+
     def _replay(self, events: Iterable[Event], status: str = "") -> None:
         """Have nodes that really stay where they are act out failures and departures."""
         for event in events:
-            for worker, cause, works_on in self._core.observe(event):
-                connection = self._connections[worker]
-                connection.away = bool(cause)
-                while connection.kept and not cause:
-                    self._take_result(connection, *connection.kept.pop(next(iter(connection.kept))))
-                if cause:
-                    self._give_up(connection, status or cause, keep_delivered=works_on)
-                if cause and not works_on:
-                    connection.send(Drop())
+            for worker, cause, works_on, only in self._core.observe(event):
+                for origin, connection in self._connections[worker].items():
+                    if only not in ("", origin) or (
+                        cause == LEFT and origin == self._specs[worker].name
+                    ):
+                        continue
+                    connection.away = works_on
+                    while connection.kept and not cause:
+                        self._take_result(connection.kept.pop(next(iter(connection.kept))))
+                    if cause and connection.open:
+                        self._give_up(connection, status or cause, keep_delivered=works_on)
+                        if not works_on:
+                            connection.send(Drop())
 
     def _send(self, attempt: Attempt) -> None:
-        task, connection, key = attempt.task, self._connections[attempt.worker], next(self._keys)
-        suffix, data = self._inputs[task.id % len(self._inputs)] if self._inputs else ("", b"")
+        task, spec, orders = attempt.task, self._specs[attempt.worker], self._orders
+        item = task.id % len(self._inputs) if self._inputs else -1
+        suffix, data = self._inputs[item] if self._inputs else ("", b"")
         if self._inputs:
             attempt.input_bytes = len(data)
-        spec, orders = self._specs[attempt.worker], self._orders
         # The stated work stands in for a mismatch of kinds, which real nodes do not have.
         flops = work_on(task, spec.kind, spec.slowdown)
         timeout = orders.timeout or default_timeout(flops / spec.speed)
         job = Job(flops, task.output_bytes, suffix, f"{orders.seed}/{task.id}", timeout)
+        connection, key = self._connections[attempt.worker][attempt.origin], next(self._keys)
         connection.open[key] = attempt
         self._awaited = key if self._core.rounds else None
         attempt.dispatch = self._now()
-        connection.send(Compute(key, job, task.needs, spec.resources if task.needs else ()), data)
+        resources = spec.resources if task.needs else ()
+        order = Compute(key, job, task.needs, resources, spec.refuses, task.flops, orders.scheduler)
+        connection.send(order, data, item)
 
     def _wait_for_news(self) -> None:
-        seconds = min(self._core.next_due, self._availability.next_event) - self._now()
+        postponed = self._postponed[0][0] if self._postponed else inf
+        seconds = min(self._core.next_due, self._availability.next_event, postponed) - self._now()
         try:
-            connection, news, data = self._news.get(timeout=min(max(0, seconds), 3600))
+            news = self._news.get(timeout=min(max(0, seconds), 3600))
         except Empty:
-            return
-        if isinstance(news, Lost):
-            self._faults[connection.name] = _LOSSES[news.status]
-            connection.close()
-            self._availability.retire(connection.index, self._now())
-            self._replay([Event(self._now(), FAILED, connection.index)], news.status)
-        elif news.key not in connection.open:
+            if postponed > self._now():
+                return
+            news = heappop(self._postponed)[2]
+        connection, message = news[:2]
+        if isinstance(message, (Lost, LostOrigin)):
+            self._lose(connection, message)
+        elif isinstance(message, Load):
+            sent = self._our_time(connection, message.at, 0.0)
+            self._loads[connection.index] = sent, message.total, dict(message.parts)
+            if self._core.holds_tasks:
+                self._core.advance(self._now())
+        elif message.key not in connection.open:
             pass  # It was given up as lost while this was on its way.
-        elif isinstance(news, Delivered):
-            attempt = connection.open[news.key]
-            attempt.delivered = self._our_time(connection, news.at, attempt.dispatch)
-            if news.key == self._awaited:
+        elif isinstance(message, Delivered):
+            attempt = connection.open[message.key]
+            attempt.delivered = self._our_time(connection, message.at, attempt.dispatch)
+            if message.key == self._awaited:
                 self._awaited = None
-            self._population.use_radio(connection.index, attempt.input_bytes, self._now())
-            self._update_power(connection)
+            self._pay(connection, attempt.input_bytes)
         elif connection.away:
-            connection.kept[news.key] = news, data
-            self._update_power(connection)
+            connection.kept[message.key] = news
+            self._pay(connection, 0)
         else:
-            self._take_result(connection, news, data)
+            self._take_result(news)
 
-    def _take_result(self, connection: WorkerConnection, result: Result, output: bytes) -> None:
-        attempt = connection.open.pop(result.key)
-        attempt.start = self._our_time(connection, result.start, attempt.delivered)
-        attempt.finish = min(attempt.start + result.finish - result.start, self._now())
-        attempt.output_bytes = len(output)
-        self._core.settle(attempt, result.status, self._now())
-        self._population.use_radio(connection.index, len(output), self._now())
-        self._update_power(connection)
+    def _lose(self, connection: WorkerConnection, loss: Lost | LostOrigin) -> None:
+        spec = self._specs[connection.index]
+        index, name = spec.index, spec.name
+        if isinstance(loss, LostOrigin):
+            index, name = self._origins[connection.origin], connection.origin
+        self._faults[name] = _LOSSES[loss.status]
+        if isinstance(loss, LostOrigin) or connection.origin == self._orders.node:
+            connection.line.close()
+        self._availability.retire(index, self._now())
+        self._replay([Event(self._now(), FAILED, index)], loss.status)
+
+    def _take_result(self, news: News) -> None:
+        connection, result, output, size = news
+        attempt, now, status = connection.open[result.key], self._now(), result.status
+        name = self._specs[connection.index].name
+        device = self._map.devices.get(attempt.origin) if self._map else None
+        if device and attempt.origin != name and status == COMPLETED:
+            due, loss = device.reachable(attempt.dispatch, now)
+            if due > now and not loss:
+                heappush(self._postponed, (due, next(self._keys), news))
+                return
+            status = loss or status
+        del connection.open[result.key]
+        if self._map:  # The news has taken this long from the origin.
+            delay = self._map.leg(attempt.origin, self._orders.node, now).latency
+            attempt.end = max(now - delay, attempt.delivered)
+        if status != REFUSED:
+            attempt.start = self._our_time(connection, result.start, attempt.delivered)
+            attempt.finish = min(attempt.start + result.finish - result.start, now)
+            attempt.end = max(attempt.end, attempt.finish)
+        attempt.output_bytes = size
+        self._core.settle(attempt, status, now)
+        self._pay(connection, size)
         self._behind += result.is_behind
-        if result.status != COMPLETED:
-            self._faults.setdefault(connection.name, result.error)
-        elif self._orders.holds_outputs:
+        if result.error:
+            self._faults.setdefault(name, result.error)
+        elif self._orders.holds_outputs and status == COMPLETED:
             self._outputs.append((attempt.task.id, connection.index, output))
 
     def _our_time(self, connection: WorkerConnection, theirs: float, earliest: float) -> float:
@@ -203,12 +267,16 @@ class RealScheduler:
                 self._awaited = None
             status = loss_status(cause, phases.get(key, IN_FLIGHT))
             self._core.settle(connection.open.pop(key), status, self._now())
-        self._update_power(connection)
+        self._pay(connection, 0)
 
-    def _update_power(self, connection: WorkerConnection) -> None:
-        if connection.index in self._population.devices:
-            until = inf if _at_work(connection) else 0.0
-            self._population.work(connection.index, self._now(), until)
+    def _pay(self, connection: WorkerConnection, size: int) -> None:
+        """Charge the devices at both ends for some bytes, and note whether the worker is busy."""
+        worker, origin = connection.index, self._origins.get(connection.origin, -1)
+        for end in (worker, origin) if size and worker != origin else ():
+            self._population.use_radio(end, size, self._now())
+        if worker in self._population.devices:
+            is_busy = any(map(_at_work, self._connections[worker].values()))
+            self._population.work(worker, self._now(), inf if is_busy else 0.0)
 
 
 def _at_work(connection: WorkerConnection) -> list[int]:
@@ -220,19 +288,3 @@ def _at_work(connection: WorkerConnection) -> list[int]:
 
 def default_timeout(runtime: float) -> float:
     return max(LEAST_TIMEOUT_S, TIMEOUT_IN_RUNTIMES * runtime)
-
-
-def policy_class(address: PolicyAddress) -> type[Policy]:
-    file, name = address.file, address.name
-    redirect(address.copies or {})
-    if name is None:
-        if importlib.util.find_spec("numpy") is None:
-            raise PolicyError("a trained policy needs numpy on its scheduler's node. Install it.")
-        from watsapi.trained.policy import Trained
-
-        return Trained
-    if file is None:
-        return BUNDLED[name]
-    roots = [os.path.abspath(root) for root in address.roots]
-    cls: type[Policy] = getattr(load_file(os.path.abspath(file), roots), name)
-    return cls

@@ -16,7 +16,7 @@ from watsapi.core.scheduler import Scheduler
 from watsapi.core.task import COMPLETED, LEFT, WORKER_DIED, Attempt, Task
 from watsapi.core.worker import Report, WorkerSpec
 from watsapi.validation.node.orders import PolicyAddress
-from watsapi.validation.node.scheduling import policy_class
+from watsapi.validation.node.policies import policy_class
 
 TASKS = 120
 AWAY_FROM_S, BACK_AT_S = 10.0, 20.0

@@ -82,6 +82,24 @@ def import_dewsim(
     """Turn an EdgeDewSim configuration and its files into a scenario."""
     from watsapi.dewsim.importing import import_dewsim
 
-    for note in import_dewsim(config, out, policy, overwrite=overwrite):
+    _tell_of_import(import_dewsim(config, out, policy, overwrite=overwrite), out)
+
+
+@commands.command("import-edgecloudsim")
+def import_edgecloudsim(
+    config: Annotated[
+        Path, Argument(metavar="CONFIG.properties", help="With its two XML files beside it.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The scenario to write.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+) -> None:
+    """Turn an EdgeCloudSim configuration into a scenario."""
+    from watsapi.edgecloudsim import import_edgecloudsim
+
+    _tell_of_import(import_edgecloudsim(config, out, overwrite=overwrite), out)
+
+
+def _tell_of_import(notes: list[str], out: Path) -> None:
+    for note in notes:
         print(f"Note: {note}")
     print(f"Wrote {out}. Next: watsapi simulate {shlex.quote(str(out))} --out simulated")

@@ -7,12 +7,14 @@ from math import inf
 from operator import attrgetter, itemgetter, le
 from typing import Iterator, Sequence, Tuple
 
-from watsapi.core.task import Task
+from watsapi.core.task import RESOURCES, Task
 from watsapi.core.worker import Worker
 
 # A priority, a number in order of arrival, and the task.
 Entry = Tuple[float, int, Task]
 _NONE: tuple[float, float] = (inf, inf)
+# A worker that refuses what does not fit is offered whatever it has free.
+_ANY = (inf,) * len(RESOURCES)
 _START: tuple[float, float] = (-inf, -1)
 
 
@@ -63,7 +65,7 @@ class NeedsBacklog(Backlog):
             while self._trees and self._trees[-1].size <= 2 * len(entries):
                 entries += self._trees.pop().entries()
             self._trees.append(_Tree(entries, None, 0))
-        rooms, found = list({worker.free for worker in workers}), None
+        rooms, found = list({_ANY if w._spec.refuses else w.free for w in workers}), None
         for tree in self._trees:
             found = tree.first(rooms, self._after, found)
         if found is None:

@@ -21,8 +21,12 @@ class Event(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A worker is lost to a scheduler for some `cause`, or with none is back."""
+    """A worker is lost to a scheduler for some `cause`, or with none is back.
+
+    With an `origin`, this concerns only the tasks from there.
+    """
 
     worker: int
     cause: str = ""
     works_on: bool = False
+    origin: str = ""

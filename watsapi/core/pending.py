@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from itertools import count
-from typing import Collection, Iterable, Iterator
+from typing import Callable, Collection, Iterable, Iterator, Tuple, Union
 
 from watsapi.core.backlog import Backlog, NeedsBacklog
 from watsapi.core.decider import PolicyError
-from watsapi.core.policy import Hold, Policy, PriorityPolicy
+from watsapi.core.policy import Answer, Policy, PriorityPolicy
 from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.worker import Ledger, Worker
+
+Pick = Tuple[Task, Union[Worker, Answer]]
+
+
+class Offer:
+    """The `workers` that take any task now. Where tasks have origins, `narrow` is for each task.
+
+    With `has_more`, a task may have a worker besides those, and with `all_refuse`, needs never
+    keep one waiting.
+    """
+
+    def __init__(self) -> None:
+        self.workers: dict[Worker, Ledger] = {}
+        self.narrow: Callable[[Task, list[Worker]], list[Worker]] | None = None
+        self.has_more = self.all_refuse = False
 
 
 class OneByOne:
@@ -18,9 +33,9 @@ class OneByOne:
     `worth_asking` is false from the end of a pass until something changes.
     """
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, offer: Offer) -> None:
         self.worth_asking = False
-        self._choose = policy.choose
+        self._choose, self._offer = policy.choose, offer
         self._ranks = policy if isinstance(policy, PriorityPolicy) else None
         self._backlog, self._order = Backlog(), count()
         self._count = 0
@@ -33,12 +48,25 @@ class OneByOne:
         return self._count
 
     def add(self, task: Task) -> None:
-        """Take a task in for the next pass."""
-        if task.needs and type(self._backlog) is Backlog:
-            self._backlog = NeedsBacklog()  # Either all of a run's tasks have needs, or none.
+        """Take a task in for the next pass. Either all of a run's tasks have needs, or none."""
+        offer = self._offer
+        if (
+            task.needs
+            and type(self._backlog) is Backlog
+            and not (offer.has_more or offer.all_refuse)
+        ):
+            self._backlog = NeedsBacklog()
         priority = self._ranks.priority(task) if self._ranks else 0.0
         self._backlog.passed.append((priority, next(self._order), task))
         self._count += 1
+
+    def remove(self, ids: Collection[int]) -> None:
+        kept, self._backlog = (
+            [e for e in self._backlog if e[2].id not in ids],
+            type(self._backlog)(),
+        )
+        self._backlog.passed, self._count = kept, len(kept)
+        self.reconsider(at_once=True)
 
     def reconsider(self, at_once: bool) -> None:
         """Start another pass. One by priority is first followed to its end, unless `at_once`."""
@@ -48,40 +76,57 @@ class OneByOne:
             self._ask_again = True
         self.worth_asking = self._count > 0
 
-    def pick(self, workers: Collection[Worker]) -> tuple[Task, Worker] | None:
+    def pick(self) -> Pick | None:
+        offer, ranks = self._offer, self._ranks
         while self.worth_asking:
             if self._rewinds:
                 self._rewinds = self._ask_again = False
                 self._backlog.rewind()
-            usable = self._ranks.usable(workers) if self._ranks else list(workers)
-            entry = self._backlog.take(usable) if usable else None
+            able = ranks.usable(offer.workers) if ranks else list(offer.workers)
+            entry = self._backlog.take(able) if able or offer.has_more else None
             if entry is not None:
-                task = entry[2]
-                able = [w for w in usable if w.fits(task)] if task.needs else usable
-                answer = self._choose(task, able)
-                if type(answer) is Worker and answer in workers and answer.fits(task):
+                answer = self._ask(entry[2], able)
+                if answer is not None and answer is not Answer.HOLD_ALL:
                     self._count -= 1
-                    self.worth_asking = self._count > 0 if self._ranks else self._backlog.has_more
-                    return task, answer
+                    self.worth_asking = self._count > 0 if ranks else self._backlog.has_more
+                    return entry[2], answer
                 self._backlog.passed.append(entry)
                 if answer is None:
                     continue
-                if answer is not Hold.ALL:
-                    raise PolicyError(
-                        f"choose() returned {answer!r:.80} for task {task.id}. "
-                        "Return one of the workers it was given, or None to hold the task."
-                    )
             self.worth_asking = self._rewinds = self._ask_again
         return None
 
+    def _ask(self, task: Task, able: list[Worker]) -> Worker | Answer | None:
+        offer = self._offer
+        if offer.narrow:
+            able = offer.narrow(task, able)
+            able = self._ranks.usable(able) if self._ranks else able
+        if task.needs and not offer.all_refuse:
+            able = [worker for worker in able if _admits(worker, task)]
+        if not able:
+            return None
+        is_plain = not (task.needs or offer.narrow)
+        answer = self._choose(task, able if is_plain else able[:])  # It may change the list.
+        if isinstance(answer, Worker) and answer in (offer.workers if is_plain else able):
+            return answer
+        if answer is None or isinstance(answer, Answer):
+            return answer
+        raise PolicyError(
+            f"choose() returned {answer!r:.80} for task {task.id}. "
+            "Return one of the workers it was given, or None to hold the task."
+        )
+
 
 class Planned:
-    """Offers all waiting tasks to `Policy.schedule`, and follows its plan pair by pair."""
+    """Offers all waiting tasks to `Policy.schedule`, and follows its plan pair by pair.
 
-    def __init__(self, policy: Policy) -> None:
-        self._schedule = policy.schedule
+    Where workers differ from origin to origin, each origin's tasks get a call of their own.
+    """
+
+    def __init__(self, policy: Policy, offer: Offer) -> None:
+        self._schedule, self._offer = policy.schedule, offer
         self._tasks: dict[int, Task] = {}
-        self._plan: Iterator[object] | None = None
+        self._plan: Iterator[Pick] | None = None
         self._ask_again = False
 
     def __iter__(self) -> Iterator[Task]:
@@ -93,6 +138,10 @@ class Planned:
     def add(self, task: Task) -> None:
         self._tasks[task.id] = task
 
+    def remove(self, ids: Collection[int]) -> None:
+        self._tasks = {key: task for key, task in self._tasks.items() if key not in ids}
+        self.reconsider(at_once=True)
+
     @property
     def worth_asking(self) -> bool:
         return bool(self._tasks) and (self._ask_again or self._plan is not None)
@@ -103,30 +152,50 @@ class Planned:
         if at_once:
             self._plan = None
 
-    def pick(self, workers: Collection[Worker]) -> tuple[Task, Worker] | None:
+    def pick(self) -> Pick | None:
         while self.worth_asking:
             if self._plan is None:
-                self._plan = self._new_plan(workers)
-            for pair in self._plan:
-                task, worker = self._checked(pair, workers)
-                if worker.fits(task):
-                    return self._tasks.pop(task.id), worker
+                self._ask_again, self._plan = False, self._new_plan()
+            for task, answer in self._plan:
+                if isinstance(answer, Answer) or _admits(answer, task):
+                    return self._tasks.pop(task.id), answer
             self._plan = None
         return None
 
-    def _new_plan(self, workers: Collection[Worker]) -> Iterator[object]:
-        self._ask_again = False
-        plan = self._schedule(list(self._tasks.values()), list(workers))
+    def _new_plan(self) -> Iterator[Pick]:
+        offer, tasks = self._offer, list(self._tasks.values())
+        if not offer.narrow:
+            yield from self._follow(tasks, offer.workers)
+            return
+        by_origin: dict[str, list[Task]] = {}
+        for task in tasks:
+            by_origin.setdefault(task.origin, []).append(task)
+        groups: dict[tuple[Worker, ...], list[Task]] = {}
+        for own in by_origin.values():
+            groups.setdefault(tuple(offer.narrow(own[0], list(offer.workers))), []).extend(own)
+        for workers, own in groups.items():
+            if workers:
+                offer.narrow(own[0], [])  # Which tells the views whose tasks these are.
+                yield from self._follow(sorted(own), workers)
+
+    def _follow(self, tasks: list[Task], workers: Collection[Worker]) -> Iterator[Pick]:
+        plan = self._schedule(tasks, list(workers))
         if not isinstance(plan, Iterable):
             raise PolicyError(f"schedule() returned {plan!r:.80}. Yield (task, worker) pairs.")
-        return iter(plan)
+        for pair in plan:
+            task, answer = (
+                pair if isinstance(pair, (tuple, list)) and len(pair) == 2 else (None, None)
+            )
+            is_offered = answer is Answer.REJECT or (
+                isinstance(answer, Worker) and answer in workers
+            )
+            if not (type(task) is Task and task.id in self._tasks and answer and is_offered):
+                raise PolicyError(
+                    f"schedule() yielded {pair!r:.200}. "
+                    "Yield (task, worker) pairs from those it was given, and each task once."
+                )
+            yield task, answer
 
-    def _checked(self, pair: object, workers: Collection[Worker]) -> tuple[Task, Worker]:
-        if isinstance(pair, (tuple, list)) and list(map(type, pair)) == [Task, Worker]:
-            task, worker = pair
-            if task.id in self._tasks and worker in workers:
-                return task, worker
-        raise PolicyError(
-            f"schedule() yielded {pair!r:.200}. "
-            "Yield (task, worker) pairs from those it was given, and each task once."
-        )
+
+def _admits(worker: Worker, task: Task) -> bool:
+    return worker._spec.refuses or worker.fits(task)

@@ -10,8 +10,10 @@ from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 
 
-class Hold(Enum):
-    ALL = "all"
+class Answer(Enum):
+    """What a policy may answer in place of a worker."""
+
+    HOLD_ALL, REJECT = range(2)
 
 
 class Policy(Decider):
@@ -20,17 +22,20 @@ class Policy(Decider):
     Each run and scheduler gets a fresh instance.
     """
 
-    HOLD_ALL = Hold.ALL
+    HOLD_ALL, REJECT = Answer.HOLD_ALL, Answer.REJECT
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | Hold | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
         """Return one of `workers` for `task`, or None to hold it until something changes.
 
         `self.HOLD_ALL` also holds all the tasks behind it, which are then not offered one by one.
+        `self.REJECT` ends the task without running it.
         `workers` is never empty. It holds those that can take the task now, in scenario order.
         """
         raise NotImplementedError
 
-    def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterable[tuple[Task, Worker]]:
+    def schedule(
+        self, pending: list[Task], workers: list[Worker]
+    ) -> Iterable[tuple[Task, Worker | Answer]]:
         """Yield (task, worker) pairs in the order to send them; tasks left out are held.
 
         Called after simultaneous arrivals, a result, a join or a timer. The workers' views are

@@ -50,6 +50,6 @@ class Records:
                 attempt.delivered,
                 attempt.start,
                 attempt.finish,
-                ended,
+                attempt.end if attempt.end <= ended else ended,
             ]
         )

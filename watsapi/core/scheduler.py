@@ -8,9 +8,11 @@ from typing import Collection, Iterable, Sequence
 
 from watsapi.core.decider import Requests, overrides
 from watsapi.core.events import JOINED, REPAIRED, REPORTED, Change, Event
-from watsapi.core.pending import OneByOne, Planned
+from watsapi.core.informed import InformedLedger
+from watsapi.core.pending import Offer, OneByOne, Planned
 from watsapi.core.policy import Policy
 from watsapi.core.records import NO_WORKER, Records
+from watsapi.core.surroundings import LoadReports, Map
 from watsapi.core.task import (
     COMPLETED,
     DEPLETED,
@@ -38,7 +40,8 @@ class Scheduler:
     `next_due` and `assign` while `ready`, carries each attempt out, and stops once `finished`.
     With `rounds`, each worker gets one task, and the next round waits for all their results.
     A lost task goes back to the policy up to `resubmit` times. The workers in `absent` have yet to
-    join. `node` is where it runs.
+    join. It runs on `node`, in `site`. It hears of each task at the next of `heard`, if that is
+    given, and of other schedulers' tasks through `loads`.
     """
 
     def __init__(
@@ -49,6 +52,9 @@ class Scheduler:
         *,
         index: int = 0,
         node: str = "",
+        site: str = "",
+        heard: Iterable[float] | None = None,
+        loads: LoadReports | None = None,
         rounds: bool = False,
         resubmit: int = 0,
         absent: Collection[int] = (),
@@ -61,36 +67,41 @@ class Scheduler:
         self._resubmitted: dict[int, int] = {}
         self._learns = overrides(type(policy), "on_result")
         plans = overrides(type(policy), "schedule")
-        self._pending = Planned(policy) if plans else OneByOne(policy)
-        self._clock = Clock()
-        self._ledgers = {spec.index: Ledger(spec, self._clock) for spec in workers}
+        self._offer = Offer()
+        self._offer.all_refuse = all(spec.refuses for spec in workers)
+        self._pending = (Planned if plans else OneByOne)(policy, self._offer)
+        self._clock, self._index, self._loads = Clock(node, site), index, loads
+        self._ledgers = {spec.index: self._ledger(spec) for spec in workers}
+        self._sizes = list({tuple(spec.resources) for spec in workers})
         for worker_index in self._ledgers.keys() & absent:
             self._ledgers[worker_index].obstacles.add(LEFT)
         self._records = Records(index, self._requests.recorded)
         self._in_flight = 0
         self._served: set[int] = set()
-        self._offered: dict[Worker, Ledger] = {}
-        self._arrivals = iter(tasks)
-        self._upcoming = next(self._arrivals, None)
+        self._arrivals, self._heard = iter(tasks), None if heard is None else iter(heard)
+        self._expect_task()
         self._update_offer()
-        for worker in self._offered:
-            policy.on_join(worker)
+        for ledger in self._ledgers.values():
+            if not (ledger.obstacles and ledger.spec.serves_others):
+                policy.on_join(ledger.view)
 
     @property
     def next_due(self) -> float:
         """The time of the next arrival or timer."""
-        timer, task = self._requests.next_timer, self._upcoming
-        return timer if task is None or timer < task.arrival else task.arrival
+        timer = self._requests.next_timer
+        return timer if timer < self._next_arrival else self._next_arrival
 
     @property
     def ready(self) -> bool:
         """Whether the policy has something new to decide."""
-        return self._pending.worth_asking and bool(self._offered)
+        return self._pending.worth_asking and bool(self._offer.workers or self._offer.has_more)
 
     @property
     def finished(self) -> bool:
         """Whether no task is under way or still to arrive, and none can be sent."""
         if self._in_flight or self._upcoming is not None or self.ready:
+            return False
+        if self.waits_for_others:
             return False
         timer = self._requests.next_timer
         has_waited = timer - self.last_active > PATIENCE_S
@@ -107,15 +118,19 @@ class Scheduler:
         """Whether any task waits for a worker."""
         return bool(self._pending)
 
+    @property
+    def waits_for_others(self) -> bool:
+        """Whether it holds tasks while other schedulers' are on its workers, which may change."""
+        if self._loads is None or not self._pending:
+            return False
+        return any(own.view.queued > own.queued for own in self._offer.workers.values())
+
     def advance(self, now: float) -> None:
         """Take in the tasks that have arrived by `now`, and tell the policy of a timer."""
         self._clock.now = self._policy.now = now
-        while self._upcoming is not None and self._upcoming.arrival <= now:
-            if self._upcoming.needs and not self._could_ever_run(self._upcoming):
-                self._records.add(Attempt(self._upcoming, NO_WORKER), 0, REJECTED, nan)
-            else:
-                self._pending.add(self._upcoming)
-            self._upcoming = next(self._arrivals, None)
+        while self._upcoming is not None and self._next_arrival <= now:
+            self._admit(self._upcoming)
+            self._expect_task()
             self.last_active, self._timers_in_vain = now, 0
         if self._requests.next_timer <= now:
             self._requests.pop_timer()
@@ -124,21 +139,24 @@ class Scheduler:
         self._pending.reconsider(at_once=True)
 
     def assign(self, now: float) -> Attempt | None:
-        """Return the next attempt to carry out, or None if the policy holds all that waits."""
+        """Return the next attempt to carry out, if the policy chooses a worker for a task."""
         self._clock.now = self._policy.now = now
-        pair = self._pending.pick(self._offered) if self._offered else None
+        pair = self._pending.pick() if self._offer.workers or self._offer.has_more else None
         if pair is None:
             if self._served and not self._in_flight:
                 self._start_round()
             return None
         task, worker = pair
-        ledger = self._offered[worker]
+        if not isinstance(worker, Worker):
+            self._end_unsent(task, REJECTED)
+            return None
+        ledger = worker._ledger
         self._in_flight += 1
-        if self.rounds:
+        if self.rounds and worker in self._offer.workers:
+            del self._offer.workers[worker]
             self._served.add(ledger.spec.index)
-            del self._offered[worker]
             self._pending.reconsider(at_once=True)
-        return Attempt(task, ledger.spec.index, ledger.book(task), self.node)
+        return Attempt(task, ledger.spec.index, ledger.book(task), task.origin or self.node)
 
     def settle(self, attempt: Attempt, status: str, now: float) -> None:
         """End an attempt, with its result or without."""
@@ -151,13 +169,14 @@ class Scheduler:
         self._records.add(attempt, number, status, now)
         if number < self._resubmit and status in LOSSES:
             self._resubmitted[task.id] = number + 1
-            self._pending.add(task)
+            self._admit(task)
         if self._learns:
-            returned = now if status == COMPLETED else nan
+            returned = (attempt.end if attempt.end <= now else now) if status == COMPLETED else nan
+            self._clock.origin = attempt.origin
             outcome = Outcome(status, attempt.finish - attempt.start, returned - task.arrival)
             self._policy.on_result(task, ledger.view, outcome)
         self._pending.reconsider(at_once=False)
-        if self._served and not self._in_flight and not self._offered:
+        if self._served and not self._in_flight and not self._offer.workers:
             self._start_round()
 
     def observe(self, event: Event) -> list[Change]:
@@ -187,12 +206,28 @@ class Scheduler:
     def close(self) -> Records:
         """End what still waits as unscheduled, and return the records."""
         for task in self._pending:
-            number = self._resubmitted.get(task.id, 0)
-            self._records.add(Attempt(task, NO_WORKER), number, UNSCHEDULED, nan)
+            self._end_unsent(task, UNSCHEDULED)
         return self._records
 
-    def _could_ever_run(self, task: Task) -> bool:
-        return any(all(map(le, task.needs, own.spec.resources)) for own in self._ledgers.values())
+    def _ledger(self, spec: WorkerSpec, map: Map | None = None) -> Ledger:
+        if map is None and self._loads is None:
+            return Ledger(spec, self._clock)
+        return InformedLedger(spec, self._clock, map, self._loads, self._index, self.node)
+
+    def _expect_task(self) -> None:
+        task = self._upcoming = next(self._arrivals, None)
+        self._next_arrival = (
+            inf if task is None else next(self._heard) if self._heard else task.arrival
+        )
+
+    def _admit(self, task: Task) -> None:
+        if task.needs and not any(all(map(le, task.needs, size)) for size in self._sizes):
+            self._end_unsent(task, REJECTED)
+        else:
+            self._pending.add(task)
+
+    def _end_unsent(self, task: Task, status: str) -> None:
+        self._records.add(Attempt(task, NO_WORKER), self._resubmitted.get(task.id, 0), status, nan)
 
     def _clear(self, ledger: Ledger, obstacle: str) -> bool:
         """Offer a worker again, unless something else keeps it away. Tell which."""
@@ -201,7 +236,8 @@ class Scheduler:
             return False
         ledger.connected_since = self._clock.now
         self._update_offer()
-        self._policy.on_join(ledger.view)
+        if ledger.spec.serves_others or obstacle != LEFT:  # An origin never leaves itself.
+            self._policy.on_join(ledger.view)
         return True
 
     def _obstruct(self, ledger: Ledger, obstacle: str) -> None:
@@ -210,18 +246,19 @@ class Scheduler:
         if was_there:
             ledger.past_connections.append(self._clock.now - ledger.connected_since)
             self._update_offer()
-            if not self._in_flight and not self._offered:
+            if not self._in_flight and not self._offer.workers:
                 self._start_round()
-            self._policy.on_leave(ledger.view)
+            if ledger.spec.serves_others or obstacle != LEFT:
+                self._policy.on_leave(ledger.view)
 
     def _start_round(self) -> None:
         self._served.clear()
         self._update_offer()
 
     def _update_offer(self) -> None:
-        self._offered = {
+        self._offer.workers = {
             ledger.view: ledger
             for index, ledger in self._ledgers.items()
-            if not ledger.obstacles and index not in self._served
+            if ledger.spec.serves_others and not ledger.obstacles and index not in self._served
         }
         self._pending.reconsider(at_once=True)

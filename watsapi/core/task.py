@@ -18,9 +18,12 @@ IN_FLIGHT, QUEUED, RUNNING = "in_flight", "queued", "running"
 DEVICE_LOSSES = tuple(
     f"{cause}_{phase}" for cause in (LEFT, DEPLETED) for phase in (IN_FLIGHT, QUEUED, RUNNING)
 )
+REFUSED = "refused"
+# A result was lost as its origin had changed access points, was out of range, or was down.
+HANDED_OVER, ORIGIN_LEFT, ORIGIN_DOWN = "handed_over", "origin_left", "origin_down"
 # Attempts that another worker, or another try, might complete.
-LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES)
-STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES)
+LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES, REFUSED, HANDED_OVER, ORIGIN_LEFT)
+STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES, ORIGIN_DOWN)
 RESOURCES = ("cpu", "ram", "bandwidth", "storage")
 
 
@@ -28,6 +31,7 @@ class Task(NamedTuple):
     """A piece of work. Times are seconds since the run began; no deadline is infinity.
 
     `needs` is empty, or has an amount of each of `RESOURCES`, held from assignment to return.
+    `origin` names the node that made it, and is empty if that is its scheduler's.
     """
 
     id: int
@@ -38,6 +42,8 @@ class Task(NamedTuple):
     deadline: float = inf
     kind: str = ""
     needs: tuple[float, ...] = ()
+    origin: str = ""
+    application: str = ""
 
 
 class Outcome(NamedTuple):
@@ -56,11 +62,13 @@ class Attempt:
     """A task on its way through a worker. The shell stamps each phase as it happens.
 
     It moves the input from the node named `origin` to the worker, and the output back there.
+    `end` is stamped only if its scheduler hears of that later.
     """
 
     __slots__ = (
         "delivered",
         "dispatch",
+        "end",
         "finish",
         "input_bytes",
         "origin",
@@ -78,7 +86,7 @@ class Attempt:
         self.origin = origin
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
-        self.dispatch = self.delivered = self.start = self.finish = nan
+        self.dispatch = self.delivered = self.start = self.finish = self.end = nan
 
 
 def loss_status(cause: str, phase: str) -> str:

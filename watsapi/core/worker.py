@@ -19,7 +19,9 @@ BULK_BYTES = 100 * 1024
 class WorkerSpec:
     """A worker's advertised figures, and those of the route from one scheduler to it.
 
-    `links` names those on that route which may fail.
+    `links` names those on that route which may fail. `watts` is what a busy core adds to its power.
+    One that `serves_others` is offered for any task, and not only for those that it makes. `slot`
+    is its place in a learned policy's observation, where all other origins share the last.
     """
 
     index: int
@@ -35,6 +37,12 @@ class WorkerSpec:
     slowdown: float = 1.0
     resources: tuple[float, ...] = (inf,) * len(RESOURCES)
     links: tuple[str, ...] = ()
+    tier: str = ""
+    shares_time: bool = False
+    refuses: bool = False
+    watts: float = 0.0
+    serves_others: bool = True
+    slot: int = 0
 
 
 class Report(NamedTuple):
@@ -48,9 +56,10 @@ class Report(NamedTuple):
 
 
 class Clock:
-    """The time of the scheduler's latest event."""
+    """The time of the scheduler's latest event, and where the task on offer comes from."""
 
-    now = 0.0
+    def __init__(self, origin: str = "", site: str = "") -> None:
+        self.now, self.origin, self.site = 0.0, origin, site
 
 
 class Ledger:
@@ -62,7 +71,7 @@ class Ledger:
     def __init__(self, spec: WorkerSpec, clock: Clock) -> None:
         self.spec = spec
         self.clock = clock
-        self.view = Worker(self)
+        self.view = self._view()
         self.queued = 0
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
@@ -77,13 +86,16 @@ class Ledger:
         self.connected_since = 0.0
         self.past_connections: list[float] = []
 
+    def _view(self) -> Worker:
+        return Worker(self)
+
     def note(self, report: Report) -> None:
         self.reports.append(report)
         self.battery, self.signal = report.battery, report.signal
         if report.bandwidth and report.bulk_bandwidth:
             self.bandwidth, self.bulk_bandwidth = report.bandwidth, report.bulk_bandwidth
 
-    def one_way(self, size: int) -> float:
+    def one_way(self, task: Task, size: int) -> float:
         bandwidth = self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
         return self.spec.latency + size / bandwidth
 
@@ -92,7 +104,7 @@ class Ledger:
         spec, free_at = self.spec, self.free_at
         slot = free_at.index(self.first_free)
         runtime = self.view.runtime(task)
-        there = self.clock.now + spec.overhead + self.one_way(task.input_bytes)
+        there = self.clock.now + spec.overhead + self.one_way(task, task.input_bytes)
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at)
         self._slot_backlog[slot] += runtime
@@ -105,7 +117,7 @@ class Ledger:
     def release(self, task: Task, slot: int) -> None:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
-        finished = self.clock.now - self.one_way(task.output_bytes)
+        finished = self.clock.now - self.one_way(task, task.output_bytes)
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
@@ -145,6 +157,31 @@ class Worker:
     @property
     def site(self) -> str:
         return self._spec.site
+
+    @property
+    def tier(self) -> str:
+        """Free text from the scenario; by convention "device", "edge" or "cloud"."""
+        return self._spec.tier
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is the origin of the task that is on offer."""
+        return self._spec.name == self._ledger.clock.origin
+
+    @property
+    def is_nearby(self) -> bool:
+        """Whether it is in the site where that origin is now."""
+        return self._spec.site == self._ledger.clock.site
+
+    @property
+    def shares_time(self) -> bool:
+        """Whether its tasks share the cores, rather than queue for them."""
+        return self._spec.shares_time
+
+    @property
+    def load_age(self) -> float:
+        """The seconds since it reported the load that others gave it; 0 if it reports none."""
+        return 0.0
 
     @property
     def speed(self) -> float:
@@ -243,11 +280,15 @@ class Worker:
 
     def fits(self, task: Task) -> bool:
         """Tell whether it has the resources free that `task` needs."""
-        return not task.needs or all(map(le, task.needs, self._ledger.free))
+        return not task.needs or all(map(le, task.needs, self.free))
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
         spec, ledger, there, back = self._spec, self._ledger, task.input_bytes, task.output_bytes
         if there > BULK_BYTES or back > BULK_BYTES:
-            return spec.overhead + ledger.one_way(there) + ledger.one_way(back)
+            return spec.overhead + ledger.one_way(task, there) + ledger.one_way(task, back)
         return spec.overhead + 2 * spec.latency + (there + back) / ledger.bandwidth
+
+    def energy(self, task: Task) -> float:
+        """Estimate the joules that the task's origin would spend on it, beyond idling."""
+        return self._spec.watts * self.runtime(task) if self.is_local else 0.0

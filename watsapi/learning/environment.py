@@ -30,6 +30,7 @@ Info = dict[str, Any]
 class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
     """An episode is one run of a scenario, without its sweep. An action is a worker's index.
 
+    Where tasks have origins, it counts the servers alone, and the last action is the task's origin.
     An observation has a row of `feature_names` for each worker, one after the other, and zeros
     for a worker that cannot take the task. Choosing such a worker gives the next that can.
     `reset(seed=N)` makes the tasks and movements of `simulate` with that seed.
@@ -56,7 +57,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         _check(case)
         self.setting = Setting(case, REWARDS[reward], *_units(case), taught=teacher is not None)
         self.feature_names = FEATURES[case.features].NAMES
-        self._workers = len(case.deployment.workers)
+        self._workers = case.deployment.slots
         size = self._workers * len(self.feature_names)
         self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (size,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(self._workers)
@@ -129,7 +130,7 @@ def _check(case: TaskCase) -> None:
 
 def _units(case: TaskCase) -> tuple[float, float]:
     """Return a typical task's runtime, and a typical price."""
-    workers = case.deployment.workers
+    workers = case.deployment.servers or case.deployment.workers
     flops = case.source.draw(case.scenario.seed).flops.mean()
     speed, price = np.mean([(node.speed, node.price) for node in workers], axis=0)
     return float(flops / speed) or 1.0, float(price) or 1.0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.decider import Requests, instantiate
-from watsapi.core.policy import Hold, Policy
+from watsapi.core.policy import Answer, Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.errors import RunError
@@ -154,7 +154,7 @@ class _Asking(Policy):
     def __init__(self) -> None:
         setting, case = self.channel.setting, self.channel.setting.case
         self._features = FEATURES[case.features](setting.seconds, setting.price)
-        self._width, self._workers = len(self._features.NAMES), len(case.deployment.workers)
+        self._width, self._workers = len(self._features.NAMES), case.deployment.slots
         self._at_decision, self._teacher = setting.reward.at_decision, None
         if setting.taught:
             found, scheduler = (
@@ -165,16 +165,17 @@ class _Asking(Policy):
             self._teacher = instantiate(found.cls, params, self.channel.seed, self.scheduler)
             Requests.of(self._teacher).attach(self)
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | Hold | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
         advice = self._pass_on("choose", task, workers)
         if self._teacher and not isinstance(advice, Worker):
             return advice
         rows = self._features.rows(task, workers, self.now)
-        if some_left_out := len(workers) < self._workers:
+        if some_left_out := len(workers) < self._workers or bool(task.origin):
             rows = self._spread(rows, workers)
-        action = self.channel.ask(task, rows, advice.index if advice else -1)
+        action = self.channel.ask(task, rows, advice._spec.slot if advice else -1)
         if some_left_out:
-            action = next((place for place, w in enumerate(workers) if w.index >= action), 0)
+            slots = [(worker._spec.slot - action) % self._workers for worker in workers]
+            action = slots.index(min(slots))
         worker = workers[action]
         if self._at_decision:
             self.channel.earn(self._at_decision(task, worker, self.now, self._features))
@@ -207,6 +208,6 @@ class _Asking(Policy):
         width = self._width
         spread = [0.0] * (width * self._workers)
         for place, worker in enumerate(workers):
-            start = worker.index * width
+            start = worker._spec.slot * width
             spread[start : start + width] = rows[place * width : (place + 1) * width]
         return spread

@@ -52,7 +52,7 @@ def run_training(
             for _ in range(settings.environments)
         ]
         setting = envs[0].setting
-        workers, features = len(setting.case.deployment.workers), len(envs[0].feature_names)
+        workers, features = setting.case.deployment.slots, len(envs[0].feature_names)
         network = Scorer(workers, features, settings.hidden, shared=settings.shared)
         if origin:
             _transfer(origin, network, setting.case.features)

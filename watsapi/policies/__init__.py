@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from watsapi.core.policy import Policy
-from watsapi.policies import classic, cloud, dew, stay_aware
+from watsapi.policies import classic, cloud, dew, offloading, stay_aware
 
 BUNDLED: dict[str, type[Policy]] = {
     name: policy
-    for module in (classic, cloud, dew, stay_aware)
+    for module in (classic, cloud, dew, offloading, stay_aware)
     for name, policy in module.POLICIES.items()
 }

@@ -10,6 +10,8 @@ LOOPS = "loops.parquet"
 PLACEMENT = "placement.parquet"
 LINKS = "links.parquet"
 RECORDED = "recorded.parquet"
+ORIGINS = "origins.parquet"
+ACCESS_POINTS = "access_points.parquet"
 # Small tables that people read are also written out whole.
 AS_CSV = {PLACEMENT: "placement.csv", LINKS: "links.csv"}
 OUTPUTS = "outputs"
@@ -33,6 +35,7 @@ _TASK_COLUMNS = {
     "finish_s": "double",
     "return_s": "double",
     "end_s": "double",
+    **dict.fromkeys(["origin", "application", "kind", "tier"], "string"),
 }
 _WHO_AND_WHEN = {"run_id": "int64", "worker": "string", "time_s": "double"}
 TABLES = {
@@ -40,6 +43,12 @@ TABLES = {
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
     TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
     RECORDED: {"run_id": "int64", "scheduler": "string", "time_s": "double", "values": "string"},
+    ORIGINS: {"run_id": "int64", "origin": "string", "energy_j": "double", "hand_overs": "int64"},
+    ACCESS_POINTS: {
+        "run_id": "int64",
+        "site": "string",
+        **dict.fromkeys(["x_m", "y_m", "range_m"], "double"),
+    },
     LOOPS: {
         "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),

@@ -79,6 +79,6 @@ def _cell(value: object) -> object:
 def _implied(rows: list[Row]) -> list[str]:
     """Parts from Watsapi 0.1 do not list their tables, but their metrics give most away."""
     known = {name for row in rows for name, value in row.items() if value == value}
-    signs = {DEVICES: "lost_to_battery", PLACEMENT: "hand_overs", LINKS: "hand_overs"}
+    signs = {DEVICES: "lost_to_battery", PLACEMENT: "migrations", LINKS: "migrations"}
     signs[LOOPS] = "_p95_delay_s"
     return [TASKS, *(t for t, sign in signs.items() if any(n.endswith(sign) for n in known))]

@@ -122,6 +122,12 @@ class Results:
         rows = self.table(RECORDED)
         return rows.join(pd.DataFrame(list(map(json.loads, rows.pop("values")))))
 
+    def by(self, column: str) -> "pd.DataFrame":
+        """Sum each run up by a column of `tasks`, such as "application", "tier" or "origin"."""
+        from watsapi.results.breakdown import break_down
+
+        return break_down(self, column)
+
     def tasks_of(self, run_ids: Sequence[int]) -> "pd.DataFrame":
         """Return the rows of `tasks` for some runs, without loading the others."""
         tasks = self.table(TASKS, run_ids)
@@ -142,6 +148,8 @@ class Results:
             )
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
+        for column in (column for column in TABLES[name] if column not in rows):
+            rows[column] = None  # An earlier release did not have it.
         return rows.sort_values("run_id", kind="stable", ignore_index=True)
 
     def _check_parts(self, table: str, wanted: set[int]) -> None:

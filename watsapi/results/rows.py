@@ -37,7 +37,9 @@ class Rows:
         columns["run_id"] = np.full(len(columns[schema.names[1]]), run_id)
         for name, names in self.names.items():
             positions = columns[name]
-            columns[name] = pa.array(names).take(pa.array(positions, mask=positions < 0))
+            columns[name] = pa.array(names, pa.string()).take(
+                pa.array(positions, mask=positions < 0)
+            )
         return pa.RecordBatch.from_pydict(columns, schema=schema)
 
 

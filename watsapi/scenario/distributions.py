@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from watsapi.scenario.sections import MistakeError, Section
-from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops
+from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops, Seconds
 
 Q = TypeVar("Q", bound=float)
 
@@ -55,4 +55,7 @@ VaryingBandwidth = Annotated[
 ]
 VaryingDuration = Annotated[
     Annotated[Duration, _FIXED] | Annotated[Distribution[Duration], _DRAWN], _EITHER
+]
+VaryingSeconds = Annotated[
+    Annotated[Seconds, _FIXED] | Annotated[Distribution[Seconds], _DRAWN], _EITHER
 ]

@@ -1,14 +1,14 @@
 """A whole fog scenario: a hierarchy of nodes, applications, and the users who run them."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from watsapi.scenario.applications import Application
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_NODES
-from watsapi.scenario.platform import Machine
+from watsapi.scenario.platform import Machine, Position
 from watsapi.scenario.sections import (
     MistakeError,
     Name,
@@ -19,8 +19,6 @@ from watsapi.scenario.sections import (
 )
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.units import Bandwidth, Duration, Flops, Seconds
-
-Position = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
 class Cloud(Machine):

@@ -99,19 +99,35 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
             sweep.pop(key, None)
             if key in POLICY_KEYS:
                 sweep.pop("policy", None)
+    _share_workload(table)
     for key, value in changes.items():
         _add_bundled_applications(table)
         path = key.split(".", 1 if key.startswith("sweep.") else -1)
-        if path[0] == "scheduler" and table.get("schedulers"):
-            path[0] = "schedulers"
+        if (
+            path[0] in ("scheduler", "workload")
+            and table.get(f"{path[0]}s")
+            and path != ["workload"]
+        ):
+            path[0] += "s"
         if path[0] in table:
             table[path[0]] = deepcopy(table[path[0]])
         _put(table, path, _plain(value), f"{origin.label}: {key}")
     _add_bundled_applications(table)
+    _share_workload(table)
     scenario = parse(kind, table, origin.label)
     scenario._origin = replace(origin, table=table)
     scenario.complete()
     return scenario
+
+
+def _share_workload(table: dict[str, Any]) -> None:
+    """Give each of `[[workloads]]` the keys of `[workload]` that it does not have itself."""
+    shared, tables = table.get("workload"), table.get("workloads")
+    if isinstance(shared, dict) and tables and isinstance(tables, list):
+        table["workloads"] = [
+            deepcopy(shared) | own if isinstance(own, dict) else own for own in tables
+        ]
+        del table["workload"]
 
 
 def _add_bundled_applications(table: dict[str, Any]) -> None:

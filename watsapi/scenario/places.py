@@ -1,6 +1,6 @@
 """Single sites and links, and where on the Earth they are."""
 
-from math import asin, cos, radians, sin, sqrt
+from math import asin, cos, dist, radians, sin, sqrt
 from typing import NamedTuple
 
 EARTH_RADIUS_M = 6_371_009.0
@@ -17,15 +17,25 @@ class Place(NamedTuple):
         across = cos(here) * cos(there) * sin(radians(other.longitude - self.longitude) / 2) ** 2
         return 2 * EARTH_RADIUS_M * asin(min(1.0, sqrt(sin((there - here) / 2) ** 2 + across)))
 
+    def seen_from(self, centre: "Place") -> tuple[float, float]:
+        """Return the metres east and north of a place that is near, as within a city."""
+        east = (self.longitude - centre.longitude + 180) % 360 - 180
+        return (
+            EARTH_RADIUS_M * radians(east) * cos(radians(centre.latitude)),
+            EARTH_RADIUS_M * radians(self.latitude - centre.latitude),
+        )
+
 
 class SiteSpec(NamedTuple):
-    """`group` is the name of the `[[sites]]` table that it comes from."""
+    """`group` is the name of the `[[sites]]` table that it comes from. `point` is in metres."""
 
     name: str
     latency: float
     bandwidth: float
     place: Place | None = None
     group: str = ""
+    point: tuple[float, float] | None = None
+    dwell: float | None = None
 
 
 class LinkSpec(NamedTuple):
@@ -39,6 +49,8 @@ class LinkSpec(NamedTuple):
 
 
 def fibre_latency(first: SiteSpec, second: SiteSpec) -> float | None:
-    if not (first.place and second.place):
-        return None
-    return first.place.distance_to(second.place) / LIGHT_IN_FIBRE
+    if first.place and second.place:
+        return first.place.distance_to(second.place) / LIGHT_IN_FIBRE
+    if first.point and second.point:
+        return dist(first.point, second.point) / LIGHT_IN_FIBRE
+    return None

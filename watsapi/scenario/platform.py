@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES, MAX_SITES
-from watsapi.scenario.sections import MistakeError, Name, Section, check_known, numbered
+from watsapi.scenario.sections import MistakeError, Name, Names, Section, check_known, numbered
 from watsapi.scenario.units import (
     BANDWIDTH,
     TIME,
@@ -29,9 +29,10 @@ Speeds = Annotated[
     Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
 ]
 
-SiteNames = Annotated[
-    Annotated[Name, Tag("<one>")] | Annotated[list[Name], Field(min_length=1), Tag("<each>")],
-    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
+Position = Annotated[list[float], Field(min_length=2, max_length=2)]
+Positions = Annotated[
+    Annotated[str, Tag("<file>")] | Annotated[list[Position], Field(min_length=1), Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<file>"),
 ]
 Background = Annotated[
     Annotated[float, Field(ge=0, lt=1), Tag("<share>")] | Annotated[str, Tag("<file>")],
@@ -40,22 +41,27 @@ Background = Annotated[
 
 
 class Site(Section):
-    """One site, or a group: `count` of them, or one for each row of the table `positions`."""
+    """One site, or a group: `count` of them, or one at each of some `positions`."""
 
     name: Name
     latency: Seconds
     bandwidth: Bandwidth
     count: int | None = Field(None, ge=1, le=MAX_SITES)
-    positions: str | None = None
+    positions: Positions | None = None
+    x: float | None = None
+    y: float | None = None
+    dwell: Duration | None = None
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
 
     @model_validator(mode="after")
     def _check_place(self) -> Self:
-        if (self.latitude is None) != (self.longitude is None):
-            raise MistakeError("latitude", "goes with longitude. Give both.")
-        if self.positions and self.latitude is not None:
-            raise MistakeError("latitude", "cannot go with positions. Keep one of them.")
+        places = {"latitude": (self.latitude, self.longitude), "x": (self.x, self.y)}
+        for (key, pair), other in zip(places.items(), ["longitude", "y"], strict=True):
+            if pair.count(None) == 1:
+                raise MistakeError(key, f"goes with {other}. Give both.")
+        if sum(value is not None for value in (self.positions, self.latitude, self.x)) > 1:
+            raise MistakeError("positions", "give only one of positions, latitude and x.")
         return self
 
 
@@ -104,11 +110,14 @@ class NodeGroup(Machine):
     """`count` nodes alike on each of some sites."""
 
     name: Name
-    site: SiteNames | None = None
+    site: Names | None = None
     count: int | None = Field(None, ge=1, le=MAX_NODES)
     speed: Speeds | None = None
     advertised_speed: Flops | None = None
     sharing: Literal["queue", "time"] = "queue"
+    when_full: Literal["wait", "refuse"] = "wait"
+    tier: Name | None = None
+    serves_others: bool = False
     price: float = Field(0.0, ge=0)
     kind: Name | None = None
     slowdown: float = Field(2.0, ge=1)

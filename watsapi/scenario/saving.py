@@ -12,7 +12,7 @@ from watsapi.scenario.base import FORMAT, AnyScenario
 CALIBRATED = "Calibrated by Watsapi"
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
-_PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions"}
+_PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions", "rate_profile"}
 _CODE_KEYS = {"policy", "kernel"}
 
 

@@ -6,7 +6,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from watsapi.errors import InputError, suggestion
@@ -49,6 +58,10 @@ def _printable(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_printable)]
+Names = Annotated[
+    Annotated[Name, Tag("<one>")] | Annotated[list[Name], Field(min_length=1), Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
+]
 S = TypeVar("S", bound=Section)
 
 
@@ -61,6 +74,10 @@ def check_distinct(key: str, names: Iterable[str]) -> None:
 def check_known(key: str, name: str, what: str, names: Iterable[str]) -> None:
     if name not in (known := list(names)):
         raise MistakeError(key, f"there is no {what} {name!r}. {suggestion(name, known)}")
+
+
+def listed(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
 
 
 def numbered(name: str, count: int | None) -> list[str]:
@@ -86,7 +103,13 @@ def parse(model: type[S], table: dict[str, Any], source: str | Path) -> S:
     try:
         return model.model_validate(table)
     except ValidationError as error:
-        lines = [f"{source}: {_describe(found)}" for found in error.errors()[:MAX_ERRORS_SHOWN]]
+        # The first of [[workloads]] stands in for [workload], and so would be named twice.
+        errors = [
+            e
+            for e in error.errors()
+            if not (table.get("workloads") and e["loc"][:1] == ("workload",))
+        ]
+        lines = [f"{source}: {_describe(found)}" for found in errors[:MAX_ERRORS_SHOWN]]
         raise InputError("\n".join(lines)) from None
 
 

@@ -7,14 +7,13 @@ from typing import Any
 
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.coordinates import Point, read_positions
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
 from watsapi.scenario.places import LinkSpec, Place, SiteSpec, fibre_latency
 from watsapi.scenario.platform import Link, Site, TopologyOptions
 from watsapi.scenario.sections import numbered
-from watsapi.tables import read_table
 
 ALL_SITES = "*"
-_OTHER_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 
 
 class Sites:
@@ -74,6 +73,8 @@ class Sites:
             "sites": [
                 {"name": s.name, "latency": s.latency, "bandwidth": s.bandwidth}
                 | (s.place._asdict() if s.place else {})
+                | (dict(zip("xy", s.point, strict=True)) if s.point else {})
+                | ({"dwell": s.dwell} if s.dwell else {})
                 for s in self.by_name.values()
             ],
             "links": [
@@ -84,25 +85,26 @@ class Sites:
         }
 
     def _members(self, key: str, table: Site) -> Iterator[SiteSpec]:
-        places: Sequence[Place | None] = [None] * (table.count or 1)
+        one: Point | None = None
         if table.latitude is not None and table.longitude is not None:
-            places = [Place(table.latitude, table.longitude)] * len(places)
-        if table.positions:
-            places = self._positions(key, table.positions, table.count)
-        names = numbered(table.name, len(places) if table.count or table.positions else None)
-        for name, place in zip(names, places, strict=True):
-            yield SiteSpec(name, table.latency, table.bandwidth, place, table.name)
-
-    def _positions(self, key: str, file: str, count: int | None) -> list[Place]:
-        path = self._scenario.path(f"{key}.positions", file)
-        table = read_table(path, Place._fields, aliases=_OTHER_NAMES)
-        places = [Place(*pair) for pair in zip(*table.numbers.values(), strict=True)]
-        for row, place in enumerate(places):
-            if abs(place.latitude) > 90 or abs(place.longitude) > 180:
-                raise table.error(row, "is not on the Earth. Give degrees, or swap the columns.")
-        if (count or 0) > len(places):
-            raise self._scenario.error(f"{key}.count", f"{file} has only {len(places)}. Lower it.")
-        return places[:count]
+            one = Place(table.latitude, table.longitude)
+        elif table.x is not None and table.y is not None:
+            one = table.x, table.y
+        points = [one] * (table.count or 1)
+        if isinstance(table.positions, str):
+            points = [*read_positions(self._scenario.path(f"{key}.positions", table.positions))[1]]
+        elif table.positions:
+            points = [(x, y) for x, y in table.positions]
+        if (table.count or 0) > len(points):
+            problem = f"there are only {len(points)} positions. Lower it."
+            raise self._scenario.error(f"{key}.count", problem)
+        points = points[: table.count]
+        names = numbered(table.name, len(points) if table.count or table.positions else None)
+        for name, point in zip(names, points, strict=True):
+            place, flat = (point, None) if isinstance(point, Place) else (None, point)
+            yield SiteSpec(
+                name, table.latency, table.bandwidth, place, table.name, flat, table.dwell
+            )
 
     def _links(self, index: int, link: Link) -> list[LinkSpec]:
         found = []

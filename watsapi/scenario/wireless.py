@@ -1,10 +1,10 @@
-"""The scenario's tables about movement and the access point."""
+"""The scenario's tables about movement and access points."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from watsapi.scenario.sections import MistakeError, Section, check_distinct
+from watsapi.scenario.sections import MistakeError, Names, Section, check_distinct
 from watsapi.scenario.units import Bandwidth, Duration, Metres, Seconds
 
 Signal = Annotated[float, Field(ge=-200, le=0)]
@@ -28,11 +28,15 @@ class Mobility(Section):
     pause: Seconds = 30.0
     step: Interval = 1.0
     memory: float = Field(0.75, ge=0, lt=1)
+    dwell: Duration = 300.0
+    file: str | None = None
 
     @model_validator(mode="after")
     def _check_speeds(self) -> Self:
         if self.speed[0] > self.speed[1]:
             raise MistakeError("speed", "should go from the slowest to the fastest. Swap them.")
+        if self.model == "tracks" and not self.file:
+            raise MistakeError("file", "is missing. Name a table, a GPX file or SUMO's FCD output.")
         return self
 
 
@@ -63,6 +67,8 @@ _MEASURED = [
 
 
 class RadioOptions(Section):
+    access_points: Names | None = None
+    hand_over: Literal["follow", "lose"] = "follow"
     range: Metres = 30.0
     shared: bool = False
     energy: bool = True
@@ -71,6 +77,12 @@ class RadioOptions(Section):
     noise_db: float = Field(3.0, ge=0, le=30)
     report_every: Interval = 1.0
     levels: list[RadioLevel] = Field(_MEASURED, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_access_points(cls, table: Any) -> Any:
+        is_named = isinstance(table, dict) and table.get("access_points")
+        return {"shared": True} | table if is_named else table
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:

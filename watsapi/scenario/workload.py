@@ -1,6 +1,6 @@
 """The scenario's table about tasks."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -10,16 +10,33 @@ from watsapi.scenario.distributions import (
     VaryingCount,
     VaryingDuration,
     VaryingFlops,
+    VaryingSeconds,
 )
 from watsapi.scenario.limits import MAX_TASKS
-from watsapi.scenario.sections import MistakeError, Name, Section
-from watsapi.scenario.units import Count, Duration
+from watsapi.scenario.sections import MistakeError, Name, Names, Section
+from watsapi.scenario.units import Count, Duration, Seconds
 
 Command = Annotated[
     Annotated[str, Field(min_length=1), Tag("<line>")]
     | Annotated[list[str], Field(min_length=1), Tag("<words>")],
     Discriminator(lambda value: "<words>" if isinstance(value, list) else "<line>"),
 ]
+
+
+class RateStep(Section):
+    at: Seconds
+    factor: float = Field(ge=0)
+
+
+RateProfile = Annotated[
+    Annotated[str, Tag("<file>")] | Annotated[list[RateStep], Field(min_length=1), Tag("<steps>")],
+    Discriminator(lambda value: "<steps>" if isinstance(value, list) else "<file>"),
+]
+# All of a run's applications must agree on these.
+RUN_WIDE = (
+    *("warmup", "warmup_time", "timeout"),
+    *("kernel", "command", "files", "inputs", "keep_outputs"),
+)
 
 
 class Needs(Section):
@@ -30,6 +47,11 @@ class Needs(Section):
 
 
 class Workload(Section):
+    """One application's tasks."""
+
+    name: Name | None = None
+    origin: Names | None = None
+    share: Count | None = None
     count: int | None = Field(None, ge=1, le=MAX_TASKS)
     flops: VaryingFlops | None = None
     input: VaryingBytes | None = None
@@ -39,9 +61,15 @@ class Workload(Section):
     needs: Needs | None = None
     arrival: Literal["batch", "poisson", "periodic"] = "batch"
     rate: float | None = Field(None, gt=0)
+    rate_profile: RateProfile | None = None
+    duration: Duration | None = None
+    active: Duration | None = None
+    idle: Duration | None = None
+    start: VaryingSeconds | None = None
     trace: str | None = None
     relative_deadlines: bool = False
     warmup: int = Field(0, ge=0)
+    warmup_time: Seconds = 0.0
     kernel: str = "spin"
     command: Command | None = None
     files: list[str] = Field(default_factory=list)
@@ -58,6 +86,12 @@ class Workload(Section):
         """Whether the tasks' flops are left for calibration to find."""
         return self.flops is None and self.trace is None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _arrive_by_chance_for_a_duration(cls, table: Any) -> Any:
+        is_stream = isinstance(table, dict) and table.get("duration") and table.get("rate")
+        return {"arrival": "poisson"} | table if is_stream else table
+
     @model_validator(mode="after")
     def _check_the_work(self) -> Self:
         if self.command and self.kernel != "spin":
@@ -68,10 +102,13 @@ class Workload(Section):
 
     @model_validator(mode="after")
     def _check_enough_is_given(self) -> Self:
+        if (self.active is None) != (self.idle is None):
+            raise MistakeError("active", "goes with idle. Give both.")
         if self.trace:
             return self
-        if self.count is None and not self.inputs:
-            raise MistakeError("count", "is missing. Give the number of tasks, or a trace.")
+        if self.count is None and not (self.inputs or (self.duration and self.arrival != "batch")):
+            remedy = "Give the number of tasks, a trace, or a duration with arrival and rate."
+            raise MistakeError("count", f"is missing. {remedy}")
         if self.flops is None and self.kernel == "spin" and not self.command:
             raise MistakeError("flops", 'is missing. Give each task\'s work, as in "600Mf".')
         if self.arrival != "batch" and self.rate is None:

@@ -119,12 +119,14 @@ class Engine:
         else:
             simgrid.Actor.create(name, host, self._guarded(body))
 
-    def run(self, deployment: Path, functions: Mapping[str, Callable[..., object]]) -> None:
-        """Start the actors that a deployment file lists. One must `stop`, or end the process."""
+    def run(
+        self, deployment: Path, functions: Mapping[str, Callable[..., object]], actors: int
+    ) -> None:
+        """Start the `actors` that a deployment file lists. One must `stop`, or end the process."""
         for name, function in functions.items():
             self._engine.register_actor(name, self._guarded(function))
         self._stopped = False
-        _limit_stacks(deployment.read_bytes().count(b"<actor"))
+        _limit_stacks(actors)
         self._engine.load_deployment(str(deployment))
         self._engine.run()
         if not self._stopped:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from watsapi.core.surroundings import Map
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.actor import Actor, Clock, Flow
 from watsapi.simulation.engine import Engine, Host
@@ -42,14 +43,32 @@ class Transfer(Flow):
 
 
 class Network:
-    def __init__(self, engine: Engine, clock: Clock, population: Population) -> None:
-        self.clock, self.population, self.pipelined = clock, population, engine.pipelined
-        self._hosts = engine.hosts
+    def __init__(
+        self, engine: Engine, clock: Clock, population: Population, map: Map | None
+    ) -> None:
+        self.clock, self.population, self.map = clock, population, map
+        self.pipelined, self._hosts = engine.pipelined, engine.hosts
         self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
 
     def path(self, source: str, target: str, latency: float, receiver: Actor | None) -> Path:
+        """Return the way between two nodes, from where they are now."""
+        if source == target:
+            return Path((self._hosts[source],) * 2, 0.0, [], receiver)
         radios = [self._radios[name] for name in (source, target) if name in self._radios]
-        return Path((self._hosts[source], self._hosts[target]), latency, radios, receiver)
+        ends = self._host(source, "sending"), self._host(target, "receiving")
+        return Path(ends, latency, radios, receiver)
+
+    def path_now(self, source: str, target: str, receiver: Actor | None) -> Path:
+        assert self.map
+        return self.path(
+            source, target, self.map.leg(source, target, self.clock.now).latency, receiver
+        )
+
+    def _host(self, node: str, end: str) -> Host:
+        device = self.population.devices[self._radios[node]] if node in self._radios else None
+        if device and device.spec.access_points:
+            return self._hosts[f"{end}:{device.last_site(self.clock.now)}"]
+        return self._hosts[node]
 
     def airtime(self, transfer: Transfer) -> int:
         """Return the bytes that keep SimGrid's link busy for as long as a radio would be."""

@@ -108,6 +108,36 @@ class DeviceFeatures(TaskFeatures):
         return numbers
 
 
+class OffloadingFeatures(TaskFeatures):
+    """Adds where a worker is, what it costs the origin, and how old the news of its load is."""
+
+    NAMES = (
+        *TaskFeatures.NAMES,
+        *("is_local", "is_nearby", "transfer", "energy", "fits", "busy_cores", "load_age"),
+    )
+
+    def rows(self, task: Task, workers: list[Worker], now: float) -> list[float]:
+        plain, width, numbers = super().rows(task, workers, now), len(TaskFeatures.NAMES), []
+        joules, unit = [worker.energy(task) for worker in workers], self.seconds
+        for place, worker in enumerate(workers):
+            transfer, load, age = (
+                worker.transfer_time(task),
+                worker.queued / worker.cores,
+                worker.load_age,
+            )
+            numbers += plain[place * width : (place + 1) * width]
+            numbers += [
+                float(worker.is_local),
+                float(worker.is_nearby),
+                transfer / (transfer + unit),
+                joules[place] / (max(map(abs, joules)) or 1.0),
+                float(worker.fits(task)),
+                load / (load + 1),
+                age / (age + unit),
+            ]
+        return numbers
+
+
 def pressures(task: Task, worker: Worker) -> list[float]:
     """Return what a task needs of each resource, over what a worker that it fits has free."""
     return [need / free if need else 0.0 for need, free in zip(task.needs, worker.free)]
@@ -135,4 +165,5 @@ FEATURES: dict[str, type[TaskFeatures]] = {
     "tasks": TaskFeatures,
     "resources": ResourceFeatures,
     "devices": DeviceFeatures,
+    "offloading": OffloadingFeatures,
 }

@@ -24,7 +24,7 @@ class Trained(Policy):
         rows, count = rows.reshape(len(workers), -1), self.weights.about["workers"]
         if count is None:
             return workers[int(self.weights.scores(rows).argmax())]
-        places = [worker.index for worker in workers]
+        places = [worker._spec.slot for worker in workers]
         everyone = np.zeros((count, rows.shape[1]), np.float32)
         everyone[places] = rows
         return workers[int(self.weights.scores(everyone)[places].argmax())]

@@ -19,6 +19,7 @@ FORMAT = 1
 MAX_BYTES = 500_000_000
 
 _SETTINGS = {
+    "offloading": "tasks from origins",
     "tasks": "tasks without needs, on workers that stay",
     "resources": "tasks that need resources",
     "devices": "devices that come and go",

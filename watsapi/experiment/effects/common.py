@@ -20,6 +20,10 @@ class CaseFacts:
 
 # fmt: off
 MOBILITY: list[Rule[CaseFacts]] = [
+    ("mobility.dwell", lambda f, k: f.model != "dwell",
+     "only the dwell model stays at access points"),
+    ("mobility.file", lambda f, k: f.model != "tracks",
+     "only the tracks model reads a file"),
     ("mobility.pause", lambda f, k: f.model in ("random-walk", "gauss-markov"),
      "only the random-waypoint model pauses"),
     ("mobility.step", lambda f, k: f.model == "random-waypoint",

@@ -1,5 +1,6 @@
 """List the keys that a scenario states: those that are swept, or differ from their defaults."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -32,8 +33,8 @@ class Key(NamedTuple):
 
 
 def stated_keys(scenario: AnyScenario, swept: Collection[str]) -> Iterator[Key]:
-    """`[[schedulers]]` have the paths of `[scheduler]`."""
-    ends = [(key, key.replace("schedulers.", "scheduler.", 1)) for key in swept]
+    """`[[schedulers]]` and `[[workloads]]` have the paths of `[scheduler]` and `[workload]`."""
+    ends = [(key, re.sub(r"^(scheduler|workload)s\.", r"\1.", key)) for key in swept]
     return _walk(Key("", "", scenario, None), None, ends)
 
 
@@ -43,7 +44,12 @@ def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]
     fields = here.table if isinstance(here.table, dict) else vars(here.table)
     heads = {rest.partition(".")[0] for _, rest in swept}
     for name, value in fields.items():
-        step, default = "scheduler" if name == "schedulers" else name, defaults.get(name)
+        step, default = (
+            name[:-1] if name in ("schedulers", "workloads") else name,
+            defaults.get(name),
+        )
+        if name == "workload" and fields.get("workloads"):
+            continue
         if name in ("name", "sweep") or (step not in heads and value == default):
             continue
         path, label = f"{here.path}.{step}".lstrip("."), f"{here.label}.{name}".lstrip(".")

@@ -14,7 +14,7 @@ from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
 from watsapi.experiment.planning.policies import PLACING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
-from watsapi.platforms.hardware import movement_of
+from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.applications import Application

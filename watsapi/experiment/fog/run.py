@@ -40,7 +40,11 @@ def simulate_fog(
         fog.keep_time(moves)
         finish(_tabulate(scenario, case.hierarchy, placer, fog))
 
-    engine.run(deployment, {"clock": clock, "module": lambda *key: fog.instances[key].serve()})
+    functions: dict[str, Callable[..., None]] = {
+        "clock": clock,
+        "module": lambda *key: fog.instances[key].serve(),
+    }
+    engine.run(deployment, functions, len(fog.instances))
 
 
 def _tabulate(scenario: FogScenario, hierarchy: Hierarchy, placer: Placer, fog: Fog) -> Finished:

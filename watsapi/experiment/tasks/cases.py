@@ -19,7 +19,9 @@ from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
 
 SAMPLED_TASKS = 5000
-_NOT_OF_THE_PLATFORM = ("workload", "sweep", "noise")
+_TIERS = {"local-only": "", "nearest-edge": "edge", "cloud-only": "cloud"}
+_TIERS |= dict.fromkeys(["ecs-single-tier", "ecs-two-tier", "ecs-two-tier-eo"], "edge")
+_NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise")
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,6 @@ class TaskCase:
         """The nodes that take part, of all the scenario's `nodes`."""
         hosts = [scheduler.node for scheduler in self.deployment.schedulers]
         return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
-
-    @property
-    def shares(self) -> list[float]:
-        return [scheduler.options.share for scheduler in self.deployment.schedulers]
 
     @property
     def xml_file(self) -> XmlFile:
@@ -73,17 +71,20 @@ class TaskCase:
         modes = dict.fromkeys(
             scheduler.options.dispatch for scheduler in self.deployment.schedulers
         )
-        return {"dispatch": "+".join(modes), "workers": len(self.deployment.workers)}
+        return {"dispatch": "+".join(modes), "workers": len(self.deployment.servers)}
 
     @property
     def judged_by(self) -> list[str]:
         if self.source.has_deadlines:
             return ["success_rate"]
-        return ["completion_rate"] if self.deployment.devices else []
+        may_lose = self.deployment.devices or any(n.refuses for n in self.deployment.workers)
+        return ["completion_rate"] if may_lose else []
 
     @property
     def features(self) -> str:
         """Which set of features a learned policy sees here."""
+        if self.scenario.origins:
+            return "offloading"
         if self.deployment.devices:
             return "devices"
         return "resources" if self.source.has_needs else "tasks"
@@ -122,32 +123,32 @@ class TaskCases:
 
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[TaskCase]:
         """Points that differ only in their workload share a platform, and the other way round."""
+        shared, workloads = scenario.shared, scenario.workload_tables
         kinds = [(group.kind, group.name, group.count == 1) for group in scenario.nodes]
-        hosts = sorted(filter(None, scenario.idle_hosts))
-        source = scenario.shared(
-            partial(TaskSource, scenario), "tasks", scenario.workload, kinds, hosts
+        roles = sorted(filter(None, scenario.idle_hosts)), [w.origin for w in workloads.values()]
+        source = shared(
+            partial(TaskSource, scenario), "tasks", workloads, kinds, roles, [*scenario.origins]
         )
         tables = [value for key, value in scenario if key not in _NOT_OF_THE_PLATFORM]
         own = id(scenario) if scenario.has_own_xml else None  # A template may use any key.
-        platform = scenario.shared(
-            partial(Platform, scenario, self._scratch, survey), "platform", own, tables
+        platform = shared(
+            partial(Platform, scenario, self._scratch, survey), "platform", own, tables, roles
         )
         deciders = scenario.sweep.policy, scenario.scheduler, scenario.schedulers
-        line_ups, cases = (
-            scenario.shared(partial(self._line_ups, scenario), "policies", deciders),
-            [],
-        )
+        line_ups, cases = shared(partial(self._line_ups, scenario), "policies", deciders), []
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
         for workers in dict.fromkeys(counts or [None]):
-            roles = scenario.shared(
+            placed = shared(
                 partial(deploy, scenario, platform, workers), "roles", id(platform), workers
             )
-            cases += [
-                TaskCase(scenario, swept, roles, up, source, platform, self._scratch)
-                for up in line_ups
-            ]
+            for line_up in line_ups:
+                policies = line_up * (len(placed.schedulers) // len(line_up))
+                cases.append(
+                    TaskCase(scenario, swept, placed, policies, source, platform, self._scratch)
+                )
         for case in cases:
             _check_trained(case)
+            _check_tiers(case)
             if scenario.deployment.template:
                 case.prepare()
         return cases
@@ -164,8 +165,16 @@ class TaskCases:
 
 
 def _check_trained(case: TaskCase) -> None:
-    for policy in case.policies:
-        if policy.weights and (
-            why := policy.weights.misfit(case.features, case.settings["workers"])
-        ):
+    for policy in {policy.label: policy for policy in case.policies}.values():
+        if policy.weights and (why := policy.weights.misfit(case.features, case.deployment.slots)):
             raise case.scenario.error("policy", f"{policy.label} does not fit: {why}")
+
+
+def _check_tiers(case: TaskCase) -> None:
+    for label in _TIERS.keys() & {policy.label for policy in case.policies if policy.is_bundled}:
+        tier, workers = _TIERS[label], case.deployment.workers
+        if not any(
+            node.tier == tier if tier else node.is_origin and node.computes for node in workers
+        ):
+            lack = f'no worker has tier = "{tier}"' if tier else "no origin has a speed"
+            case.scenario.warn("policy", f"{label} uses any worker, as {lack}.")

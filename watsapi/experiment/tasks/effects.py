@@ -11,11 +11,13 @@ from watsapi.experiment.effects.keys import Key
 from watsapi.experiment.effects.rules import Rule, Rules, by_reason, spell, warn_of
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
+from watsapi.platforms.devices.mobility import DWELL
 from watsapi.platforms.failures import subjects_of
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.topology import Crossing
-from watsapi.scenario.platform import Failure, Link, NodeGroup, Site
+from watsapi.scenario.platform import Failure, Link, NodeGroup, Resources, Site
 from watsapi.scenario.schema import Scenario
+from watsapi.workloads.application_tasks import ApplicationTasks
 from watsapi.workloads.traces import NEEDS
 
 # The column of a trace that takes the place of each key of the workload.
@@ -48,6 +50,8 @@ class TaskFacts(CaseFacts):
     @cached_property
     def routes(self) -> set[tuple[str, str]]:
         """The sites at both ends of each route from a scheduler to a worker on another node."""
+        if chart := self.case.deployment.chart:
+            return {(here, there) for here, legs in chart.legs.items() for there in legs}
         return {
             (scheduler.node.site, worker.site)
             for scheduler in self.schedulers
@@ -72,6 +76,11 @@ class TaskFacts(CaseFacts):
             s.group == site.name and s.name in ends for s in self.scenario.network.by_name.values()
         )
 
+    def is_junction(self, key: Key) -> bool:
+        """Whether a site only joins links, and says so by having no latency."""
+        ends = {end for hop in self.crossed for end in hop.link.between}
+        return key.table.name in ends and not (key.table.latency or key.is_swept)
+
     def is_taken(self, link: Link) -> bool:
         return self.scenario.links.index(link) in {hop.link.table for hop in self.crossed}
 
@@ -91,6 +100,10 @@ class TaskFacts(CaseFacts):
         ]
         return self.struck_by(failure) <= {name for f in earlier for name in self.struck_by(f)}
 
+    def is_access_point(self, site: Site) -> bool:
+        sites = self.scenario.network.by_name
+        return any(sites[name].group == site.name for name in self.scenario.access_points)
+
     def is_placed(self, site: Site) -> bool:
         """Whether a link takes its latency from where a site is."""
         sites, links = self.scenario.network, self.scenario.links
@@ -104,21 +117,29 @@ class TaskFacts(CaseFacts):
 
     @property
     def sends_bytes(self) -> bool:
-        workload, real = self.workload, self.source.payloads.input_sizes
-        return bool(
-            workload.input or workload.output or workload.trace or workload.is_own_work or real
-        )
+        tables, real = self.scenario.workload_tables.values(), self.source.payloads.input_sizes
+        return bool(real) or any(w.input or w.output or w.trace or w.is_own_work for w in tables)
 
     @property
     def shares_air(self) -> bool:
         sites = Counter(node.site for node in self.workers if node.radio_bandwidth)
-        return max(sites.values(), default=0) > 1
+        return max(sites.values(), default=0) > 1 or bool(self.scenario.access_points)
 
     @property
     def reads_kinds(self) -> bool:
         """Whether a policy may tell workers apart by kind, even for tasks that have none."""
         aware = any(policy.label == "deadline-aware" for policy in self.case.policies)
         return not self.runs_only_bundled() or (aware and self.source.has_deadlines)
+
+    def part(self, key: Key) -> ApplicationTasks | None:
+        """The application that a key of a workload belongs to, if it has any tasks."""
+        return next((part for part in self.source.parts if part.workload == key.outer), None)
+
+    def fills(self, key: Key) -> bool:
+        return bool((part := self.part(key)) and part.fills(COLUMNS[key.name]))
+
+    def makes_tasks_only(self, group: NodeGroup) -> bool:
+        return not any(node.computes for node in self.working[group.name])
 
     def only_schedules(self, group: NodeGroup) -> bool:
         return group.name not in self.working and not self.hosts.isdisjoint(group.names)
@@ -141,22 +162,32 @@ class TaskFacts(CaseFacts):
 
 def _returns(device: DeviceSpec) -> bool:
     if (area := device.movement) and device.radio:
-        return hypot(area.width, area.height) / 2 > device.radio.range
+        is_wide = (
+            device.access_points
+            or area.waypoints
+            or hypot(area.width, area.height) / 2 > device.radio.range
+        )
+        return area.model != DWELL and bool(is_wide)
     return sum(joins for _, joins in device.connections) > 1
 
 
 # In a condition, `f` has the facts of a case and `k` is the key.
 # fmt: off
 NO_EFFECT: list[Rule[TaskFacts]] = [
-    ("workload.arrival workload.rate", lambda f, k: f.workload.trace,
+    ("workload.arrival workload.rate workload.rate_profile workload.active workload.idle "
+     "workload.start", lambda f, k: k.outer.trace,
      "the trace gives the arrivals"),
-    ("workload.rate", lambda f, k: f.workload.arrival == "batch",
+    ("workload.rate workload.rate_profile workload.active workload.idle workload.start "
+     "workload.duration", lambda f, k: k.outer.arrival == "batch" and not k.outer.trace,
      "the tasks of a batch all arrive at once"),
     ("workload.flops workload.input workload.output workload.deadline workload.kinds "
-     "workload.needs.*", lambda f, k: f.workload.trace and f.source.fills(COLUMNS[k.name]),
+     "workload.needs.*", lambda f, k: f.fills(k),
      "the trace has a value for every task"),
-    ("workload.relative_deadlines", lambda f, k: not f.source.given("deadline_s").any(),
+    ("workload.relative_deadlines",
+     lambda f, k: not ((part := f.part(k)) and part.given("deadline_s").any()),
      "no trace gives a deadline_s"),
+    ("workload.share", lambda f, k: not k.table.origin,
+     "the application has no origins to share"),
     ("workload.kinds", lambda f, k: f.runs_only_bundled() and not any(n.kind for n in f.workers),
      "no worker has a kind"),
     ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.limits(k.name),
@@ -165,10 +196,17 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "the bundled kernels read no files"),
 
     ("nodes.*", lambda f, k: k.name not in ("site", "count") and f.only_schedules(k.outer),
-     "the node hosts a scheduler and takes no tasks, and only workers have a speed, a battery or "
-     "a radio"),
+     "the node hosts a scheduler, takes no tasks and states no signal"),
     ("nodes.*", lambda f, k: k.outer.name not in f.working and not f.only_schedules(k.outer),
      "no node of the group is among the workers that the sweep draws"),
+    ("nodes.serves_others", lambda f, k: not f.scenario.is_origin(k.table),
+     "a node that is no origin serves all tasks anyway"),
+    ("nodes.cores nodes.sharing nodes.when_full nodes.price nodes.kind nodes.slowdown nodes.tier "
+     "nodes.advertised_speed nodes.resources.* nodes.background",
+     lambda f, k: f.makes_tasks_only(k.outer),
+     "an origin without a speed computes nothing"),
+    ("nodes.when_full", lambda f, k: not (f.source.has_needs and k.table.resources != Resources()),
+     "without needs and resources, a node is never full"),
     ("nodes.advertised_speed",
      lambda f, k: f.runs_only_bundled("random", "round-robin", "least-loaded"),
      "no policy here looks at speeds"),
@@ -178,7 +216,8 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: not (f.source.has_kinds or (k.name == "kind" and f.reads_kinds)),
      "the tasks have no kinds"),
     ("nodes.slowdown",
-     lambda f, k: not f.workload.trace and list(f.workload.kinds or []) == [k.table.kind],
+     lambda f, k: all(not w.trace and list(w.kinds or []) == [k.table.kind]
+                      for w in f.scenario.workload_tables.values()),
      "all tasks are of the node's own kind"),
     ("nodes.resources.*", lambda f, k: f.runs_only_bundled() and not f.source.has_needs,
      "the tasks have no needs"),
@@ -188,20 +227,41 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "idle_curve takes its place"),
     ("nodes.busy_power", lambda f, k: k.table.busy_curve,
      "busy_curve takes its place"),
-    ("nodes.signal nodes.wired", lambda f, k: f.hosts.issuperset(k.table.names),
-     "a scheduler's node is always on a wire"),
+    ("nodes.wired",
+     lambda f, k: f.hosts.issuperset(k.table.names) and not f.scenario.is_origin(k.table),
+     "a scheduler's node is on a wire anyway"),
     ("nodes.wired", lambda f, k: not (f.scenario.radio or f.scenario.mobility),
      "nodes are on a wire anyway without [radio] or [mobility]"),
+    ("nodes.speed", lambda f, k: f.makes_tasks_only(k.outer),
+     "the node hosts a scheduler and takes no tasks"),
     ("nodes.works_offline", lambda f, k: not f.returns(k.table),
      "the node never leaves and comes back"),
 
     ("radio radio.*", lambda f, k: not f.radios,
-     "no worker is wireless, and a scheduler's node never is"),
+     "no node is wireless"),
     ("mobility.* radio.range radio.signal_at_1m radio.path_loss_exponent radio.noise_db "
      "radio.report_every", lambda f, k: not any(device.movement for device in f.radios),
      "no worker moves"),
+    ("radio.hand_over", lambda f, k: not any(d.movement or d.connections[1:] for d in f.radios)
+     or not any(node.is_origin for node in f.workers),
+     "no origin moves"),
+    ("mobility.area mobility.speed mobility.pause mobility.step mobility.memory radio.range "
+     "radio.signal_at_1m radio.path_loss_exponent radio.noise_db radio.report_every",
+     lambda f, k: f.model == DWELL,
+     "devices that dwell are always right at an access point"),
+    ("mobility.area mobility.speed mobility.pause mobility.step mobility.memory",
+     lambda f, k: f.model == "tracks",
+     "the file gives the tracks"),
+    ("radio.noise_db radio.report_every",
+     lambda f, k: not any(device.movement and device.serves_others for device in f.radios),
+     "only devices that serve others report their signal"),
+    ("sites.dwell", lambda f, k: f.model != DWELL or not f.is_access_point(k.table),
+     "no device dwells at the site"),
+    ("mobility.dwell", lambda f, k: f.model == DWELL and all(
+        f.scenario.network.by_name[name].dwell for name in f.scenario.access_points),
+     "each access point has a dwell of its own"),
     ("radio.energy radio.levels.*joules_per_kib",
-     lambda f, k: not any(device.battery for device in f.radios),
+     lambda f, k: not any(device.battery or not device.serves_others for device in f.radios),
      "no wireless worker has a battery"),
     ("radio.levels.*joules_per_kib", lambda f, k: not k.outer.energy,
      "radio.energy is false"),
@@ -214,6 +274,11 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: k.table.dispatch != "rounds"
      and (k.is_swept or f.platform.network_model != "pipelined"),
      'only dispatch = "rounds" waits for deliveries'),
+    ("scheduler.site scheduler.node scheduler.works scheduler.share",
+     lambda f, k: k.table.at != "centre",
+     "each origin or site has a scheduler of its own"),
+    ("scheduler.load_reports", lambda f, k: len(f.schedulers) == 1,
+     "the one scheduler sends all the load itself"),
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),
     ("scheduler.params.*", lambda f, k: not f.takes(k),
@@ -222,10 +287,11 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("topology sites.latency sites.bandwidth links.latency links.bandwidth",
      lambda f, k: f.platform.file,
      "the routes come from platform.file"),
-    ("sites.latitude sites.longitude", lambda f, k: not f.is_placed(k.table),
+    ("sites.latitude sites.longitude sites.x sites.y",
+     lambda f, k: not (f.is_placed(k.table) or f.is_access_point(k.table)),
      "no link takes its latency from the site's position"),
     ("sites.latency sites.bandwidth",
-     lambda f, k: not (f.platform.template or f.is_used(k.table)),
+     lambda f, k: not (f.platform.template or f.is_used(k.table) or f.is_junction(k)),
      "no route between a scheduler and a worker starts or ends in the site"),
     ("links.latency links.bandwidth links.overhead",
      lambda f, k: not (f.platform.template or f.is_taken(k.table)),
@@ -255,7 +321,7 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
     # Only a real node can be lost without the scenario saying so.
     ("scheduler.resubmit",
      lambda f, k: not (f.case.deployment.outages or f.case.deployment.devices or f.workload.timeout
-                       or f.scenario.has_own_xml),
+                       or f.scenario.has_own_xml or any(n.refuses for n in f.workers)),
      "real runs"),
 ]
 # fmt: on
@@ -265,6 +331,15 @@ def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
     """Warn about the keys that act in no case. Return a note on those that act in one world."""
     unused, one_world = (Rules(TaskFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
     warn_of(scenario, unused)
+    has_messages = scenario.origins and any(
+        t.at != "origin" for t in scenario.scheduler_tables.values()
+    )
+    if has_messages and any(failure.link for failure in scenario.failures):
+        scenario.warn(
+            "failures",
+            "a failed link stops tasks' data, but not the messages between an origin and its "
+            "scheduler.",
+        )
     worlds = by_reason({key: world for key, world in one_world.items() if key not in unused})
     clauses = [f"only {world} use {spell(keys)}" for world, keys in sorted(worlds.items())]
     return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []

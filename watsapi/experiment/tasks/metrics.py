@@ -30,8 +30,8 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
         "makespan_s": float(attempts["return_s"][done].max()) if done.any() else nan,
         "mean_response_s": float(response.mean()) if response.size else nan,
         "p95_response_s": float(np.percentile(response, 95)) if response.size else nan,
-        "completion_rate": response.size / arrivals,
-        "success_rate": int(in_time.sum()) / arrivals,
+        "completion_rate": response.size / arrivals if arrivals else nan,
+        "success_rate": int(in_time.sum()) / arrivals if arrivals else nan,
         "offered_load": _work_rate(attempts["arrival_s"][first], attempts["flops"][first])
         / capacity,
         "giga_ops": giga_ops,

@@ -1,12 +1,12 @@
 """Set up runs of a task scenario on SimGrid, in a forked process."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 
 from watsapi.core.decider import instantiate
-from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import Task
-from watsapi.deployments.roles import SchedulerSpec
+from watsapi.core.offloading import scheduler_for
+from watsapi.deployments.roles import Deployment
+from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.tabulating import tabulate
 from watsapi.platforms.devices.availability import Availability
@@ -17,6 +17,7 @@ from watsapi.simulation.engine import Engine
 from watsapi.simulation.network import Network
 from watsapi.simulation.processes.forks import Reply
 from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.scheduler import SchedulerActor
 from watsapi.simulation.tasks.worker import WorkerActor
 from watsapi.workloads.noise import efforts
@@ -40,16 +41,37 @@ def _simulate(
     tasks, clock = case.source.draw(run.seed), Clock(engine)
     availability = Availability(deployment.devices, deployment.outages, run.seed)
     population, disturbances = availability.population, Disturbances(clock, availability)
-    network = Network(engine, clock, population)
-    effort, timeout = efforts(scenario.noise, run.seed, len(tasks)), scenario.workload.timeout
+    network = Network(engine, clock, population, map_of(deployment, population.devices))
+    effort, timeout = (
+        efforts(scenario.noise, run.seed, len(tasks)),
+        scenario.workload.timeout or inf,
+    )
+    board = _board(deployment, clock)
     workers = [
-        WorkerActor(network, index, node, cpu_of(node, clock, engine), effort(node), timeout or inf)
+        WorkerActor(network, index, node, cpu_of(node, clock, engine), effort(node), timeout, board)
         for index, node in enumerate(deployment.workers)
     ]
-    schedulers = [
-        SchedulerActor(network, spec, _core(run, spec, tasks.tasks(ids)), workers, disturbances)
-        for spec, ids in zip(deployment.schedulers, tasks.split(case.shares), strict=True)
-    ]
+    schedulers = []
+    for spec, (ids, heard) in zip(
+        deployment.schedulers, share_out(deployment, tasks, network.map), strict=True
+    ):
+        policy, options = case.policies[spec.index], spec.options
+        core = scheduler_for(
+            instantiate(policy.cls, policy.accepted(options.params), run.seed, spec.index),
+            spec.workers,
+            tasks.tasks(ids),
+            network.map,
+            spec.origins,
+            index=spec.index,
+            node=spec.node.name,
+            site=spec.node.site,
+            heard=heard,
+            loads=board and board.report,
+            rounds=options.dispatch == "rounds",
+            resubmit=options.resubmit,
+            absent=deployment.devices.keys(),
+        )
+        schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))
     reply.pulse = lambda: (run.id, engine.now(), [own.core.progress for own in schedulers])
     disturbances.begin(schedulers)
     records = {}
@@ -61,24 +83,21 @@ def _simulate(
         is_last = len(records) == len(schedulers)
         while not is_last:  # It may still have timers and transfers that the others need.
             actor.serve()
-        population.close(clock.now)
         kept = [(own.numbers, own.recorded) for _, own in sorted(records.items())]
-        finish(tabulate(run, tasks, kept, population.history))
+        finish(tabulate(run, tasks, kept, population.log(clock.now)))
         engine.stop()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
-    engine.run(case.deployment_file, functions)
+    engine.run(case.deployment_file, functions, len(workers) + len(schedulers))
 
 
-def _core(run: TaskRun, spec: SchedulerSpec, tasks: Iterable[Task]) -> Scheduler:
-    policy, options = run.case.policies[spec.index], spec.options
-    return Scheduler(
-        instantiate(policy.cls, policy.accepted(options.params), run.seed, spec.index),
-        spec.workers,
-        tasks,
-        index=spec.index,
-        node=spec.node.name,
-        rounds=options.dispatch == "rounds",
-        resubmit=options.resubmit,
-        absent=run.case.deployment.devices.keys(),
-    )
+def _board(deployment: Deployment, clock: Clock) -> LoadBoard | None:
+    if (interval := deployment.schedulers[0].options.report_interval) is None:
+        return None
+    if deployment.chart:
+        longest = max(
+            leg.latency for legs in deployment.chart.legs.values() for leg in legs.values()
+        )
+    else:
+        longest = max(spec.latency for own in deployment.schedulers for spec in own.workers)
+    return LoadBoard(clock, len(deployment.workers), interval, longest)

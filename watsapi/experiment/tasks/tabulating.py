@@ -7,64 +7,82 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.decider import Recorded
-from watsapi.core.events import JOINED
 from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
+from watsapi.experiment.tasks.device_tables import History, add_devices, add_origins
 from watsapi.experiment.tasks.metrics import busy_seconds, summarize
-from watsapi.platforms.connections import file_name, spell_connections
+from watsapi.experiment.tasks.offloading_metrics import by_application, shares
 from watsapi.platforms.devices.battery import Curve
-from watsapi.platforms.devices.population import END
-from watsapi.platforms.devices.track import Track
+from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
-from watsapi.results.layout import CONNECTIONS, DEVICES, TASKS, TRACKS
+from watsapi.results.layout import TASKS
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
-MOST_TRACK_POINTS = 600
-
 Kept = tuple[Iterable[float], Sequence[Recorded]]
-History = Sequence[tuple[int, float, str, float]]
 
 
-def tabulate(
-    run: TaskRun, tasks: TaskSet, records: Sequence[Kept], history: History = ()
-) -> Finished:
-    """Sum up each scheduler's `Records`, and the devices' `Population.history`."""
-    deployment, attempts = (
-        run.case.deployment,
-        _attempts(tasks, [numbers for numbers, _ in records]),
-    )
-    workers = [node.name for node in deployment.workers]
+def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: DeviceLog) -> Finished:
+    """Sum up each scheduler's `Records`, and what became of the devices."""
+    scenario, deployment = run.case.scenario, run.case.deployment
+    attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, _ in records]))
     window = float(np.nan_to_num(attempts["end_s"]).max())
-    history = _until(window, history, deployment.workers)
-    names = {
-        "scheduler": [scheduler.name for scheduler in deployment.schedulers],
-        "worker": workers,
-        "status": list(STATUSES),
-    }
-    capacity = sum(node.speed * node.cores for node in deployment.workers)
-    metrics = summarize(attempts, warmup=run.case.scenario.workload.warmup, capacity=capacity)
-    metrics |= _usage(deployment.workers, attempts, history, window)
+    history = _until(window, devices.history, deployment.workers)
+    workers = [node for node in deployment.workers if node.computes]
+    early = int(np.searchsorted(tasks.arrival, scenario.workload.warmup_time))
+    warmup = max(scenario.workload.warmup, early)
+    metrics = summarize(attempts, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
+    busy = busy_seconds(attempts, [node.cores for node in deployment.workers]).tolist()
+    joules = _joules(deployment.workers, busy, devices._replace(history=history), window)
+    metrics |= _usage(deployment.workers, busy, joules, window)
     if tasks.needs.size:
         metrics["resource_utilization"] = _held(deployment.workers, tasks, attempts, window)
-    finished = Finished(metrics, {TASKS: Rows(attempts, names)})
+    if scenario.workload.warmup_time:
+        metrics["warmup_tasks"] = warmup
+    metrics |= by_application(attempts, names["application"], warmup)
     recorded = [
         (name, *row)
         for name, (_, rows) in zip(names["scheduler"], records, strict=True)
         for row in rows
     ]
-    finished.tables.update(recorded_table(recorded))
+    finished = Finished(metrics, {TASKS: Rows(attempts, names), **recorded_table(recorded)})
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
         for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
             metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
-        finished.tables[DEVICES] = Rows.of(DEVICES, [(workers[w], *rest) for w, *rest in history])
-    if history and run.repetition == 0:
-        finished.files.update(_connection_traces(run, history))
-        if tracks := _tracks(run, until=max(row[1] for row in history)):
-            finished.tables[TRACKS] = Rows.of(TRACKS, tracks)
+        add_devices(finished, run, history)
+    if scenario.origins:
+        metrics |= shares(attempts, names["tier"], warmup)
+        add_origins(finished, run, joules, window)
     return finished
+
+
+def _named(
+    run: TaskRun, tasks: TaskSet, attempts: dict[str, NDArray[Any]]
+) -> tuple[dict[str, NDArray[Any]], dict[str, Sequence[str]]]:
+    """Add the columns of text, as positions in the lists of names that are returned too."""
+    schedulers, workers = run.case.deployment.schedulers, run.case.deployment.workers
+    names: dict[str, Sequence[str]] = {
+        "scheduler": [scheduler.name for scheduler in schedulers],
+        "worker": [node.name for node in workers],
+        "status": STATUSES,
+    }
+    texts = {
+        "origin": (tasks.origin.tolist(), "task")
+        if tasks.origin[0]
+        else ([s.node.name for s in schedulers], "scheduler"),
+        "application": (tasks.application.tolist(), "task"),
+        "kind": (tasks.kind.tolist(), "task"),
+        "tier": ([node.tier * node.computes for node in workers] + [""], "worker"),
+    }
+    for column, (values, index) in texts.items():
+        names[column] = sorted(set(values) - {""})
+        positions = {name: position for position, name in enumerate(["", *names[column]], -1)}
+        attempts[column] = np.array([positions[value] for value in values], np.int32)[
+            attempts[index]
+        ]
+    return attempts, names
 
 
 def _attempts(tasks: TaskSet, records: Iterable[Iterable[float]]) -> dict[str, NDArray[Any]]:
@@ -85,32 +103,41 @@ def _attempts(tasks: TaskSet, records: Iterable[Iterable[float]]) -> dict[str, N
 
 def _until(end: float, history: History, workers: Sequence[Node]) -> History:
     """Cut the devices' events at the last attempt's end. From then on, all batteries were idle."""
-    kept = [row for row in history if row[1] <= end]
-    first_later = {row[0]: row for row in reversed(history) if row[1] > end}
+    kept = [row for row in history if row[1] <= end and row[2] != PAUSED]
+    first_later = {row[0]: row for row in history if row[2] == PAUSED}
+    first_later |= {row[0]: row for row in reversed(history) if row[1] > end}
     for worker, time, _, charge in sorted(first_later.values()):
         if (device := workers[worker].device) and device.battery:
-            charge = Curve(device.battery.idle).before(charge, time - end)
+            idle = Curve(device.battery.idle)
+            charge = (
+                idle.before(charge, time - end) if time > end else idle.after(charge, end - time)
+            )
         kept.append((worker, end, END, charge))
     return kept
 
 
+def _joules(
+    workers: Sequence[Node], busy: Sequence[float], devices: DeviceLog, duration: float
+) -> dict[int, float]:
+    """Return the energy of the workers that have figures for it. An origin's includes its radio."""
+    last_charge = {worker: charge for worker, _, _, charge in devices.history}
+    joules = {w: used for w, used in devices.radio_joules if used and workers[w].is_origin}
+    for index, node in enumerate(workers):
+        if node.device and (battery := node.device.battery):
+            joules[index] = battery.capacity * (battery.charge - last_charge[index])
+        elif (on_mains := node.energy(duration, busy[index])) is not None:
+            joules[index] = joules.get(index, 0.0) + on_mains
+    return joules
+
+
 def _usage(
-    workers: Sequence[Node], attempts: Mapping[str, NDArray[Any]], history: History, duration: float
+    workers: Sequence[Node], busy: Sequence[float], joules: Mapping[int, float], duration: float
 ) -> dict[str, float]:
-    """Return utilisation, and the cost and energy of the workers that have figures for them."""
-    busy = busy_seconds(attempts, [node.cores for node in workers]).tolist()
-    core_seconds = duration * sum(node.cores for node in workers)
+    core_seconds = duration * sum(node.cores for node in workers if node.computes)
     usage = {"utilization": sum(busy) / core_seconds if duration else np.nan}
     if any(node.price for node in workers):
         usage["cost"] = sum(node.price * own for node, own in zip(workers, busy, strict=True))
-    last_charge = {worker: charge for worker, _, _, charge in history}
-    joules = []
-    for index, node in enumerate(workers):
-        if node.device and (battery := node.device.battery):
-            joules.append(battery.capacity * (battery.charge - last_charge[index]))
-        elif (on_mains := node.energy(duration, busy[index])) is not None:
-            joules.append(on_mains)
-    return usage | ({"energy_j": sum(joules)} if joules else {})
+    return usage | ({"energy_j": sum(joules.values())} if joules else {})
 
 
 def _held(
@@ -120,7 +147,9 @@ def _held(
 
     Several schedulers may promise more than a worker has, and it then holds only what it has.
     """
-    resources = np.array([node.resources for node in workers])
+    resources = np.array(
+        [node.resources if node.computes else (0.0,) * len(node.resources) for node in workers]
+    )
     offered = resources.sum(axis=0)
     limited = np.isfinite(offered) & (offered > 0)
     if not (duration and limited.any()):
@@ -132,26 +161,3 @@ def _held(
     promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
     held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]
     return float((held[limited] / offered[limited]).mean() / duration)
-
-
-def _connection_traces(run: TaskRun, history: History) -> dict[str, bytes]:
-    """Spell out when moving devices were in range, for use as `connections` or in EdgeDewSim."""
-    devices = run.case.deployment.devices
-    traces: dict[int, list[tuple[float, bool]]] = {i: [] for i in devices if devices[i].movement}
-    for worker, time, event, _ in history:
-        if worker in traces and event in (JOINED, LEFT):
-            traces[worker].append((time, event == JOINED))
-    return {
-        f"{CONNECTIONS}/run-{run.id}/{file_name(devices[i].name)}": spell_connections(t).encode()
-        for i, t in traces.items()
-    }
-
-
-def _tracks(run: TaskRun, until: float) -> list[tuple[str, float, float, float]]:
-    times = np.linspace(0, until, min(int(until) + 2, MOST_TRACK_POINTS)).tolist()
-    return [
-        (device.name, time, *track.place(time))
-        for device in run.case.deployment.devices.values()
-        if device.movement and (track := Track(device.movement, run.seed, device.name))
-        for time in times
-    ]

@@ -1,42 +1,58 @@
-"""Carry a scheduler's attempts to one worker, and their results back."""
+"""Carry attempts from their origin to one worker, and their results back."""
 
 from collections.abc import Callable
 from math import isnan
+from typing import Protocol
 
 from watsapi.core.events import Change
-from watsapi.core.task import COMPLETED, IN_FLIGHT, QUEUED, RUNNING, Attempt, loss_status
+from watsapi.core.task import (
+    COMPLETED,
+    IN_FLIGHT,
+    QUEUED,
+    REFUSED,
+    RUNNING,
+    WORKER_SILENT,
+    Attempt,
+    loss_status,
+)
 from watsapi.simulation.network import Network, Stream, Transfer
 from watsapi.simulation.tasks.worker import WorkerActor
 
 
-class Connection:
-    """`open` has the attempts that have not ended, each with its latest transfer.
+class Owner(Protocol):
+    """The scheduler whose attempts a connection carries."""
 
-    `delivered` is called when an input has arrived.
-    """
+    index: int
+    waits_for_deliveries: bool
+
+    def settle(self, attempt: Attempt, status: str) -> None: ...
+
+    def stop_serving(self) -> None: ...
+
+
+class Connection:
+    """`open` has the attempts that have not ended, each with its latest transfer."""
 
     def __init__(
-        self,
-        network: Network,
-        origin: str,
-        worker: WorkerActor,
-        latency: float,
-        settle: Callable[[Attempt, str], None],
-        delivered: Callable[[], None] | None,
+        self, network: Network, owner: Owner, origin: str, worker: WorkerActor, latency: float
     ) -> None:
         self.open: dict[Attempt, Transfer | None] = {}
-        self.there = network.path(origin, worker.node.name, latency, None if delivered else worker)
+        self._receiver = None if owner.waits_for_deliveries else worker
+        self.there = network.path(origin, worker.node.name, latency, self._receiver)
         self._back = network.path(worker.node.name, origin, latency, None)
-        self._clock, self._worker, self._inputs = network.clock, worker, Stream(network)
-        self._settle, self._delivered = settle, delivered
+        self._network, self._clock, self._owner, self._worker = (
+            network,
+            network.clock,
+            owner,
+            worker,
+        )
+        self._inputs, self._results = Stream(network), worker.results
         self._statuses: dict[Attempt, str] = {}
         self._kept: list[Attempt] | None = None
 
     def send(self, attempt: Attempt) -> None:
         attempt.dispatch = self._clock.now
-        self.open[attempt] = self._inputs.send(
-            self.there, attempt.input_bytes, self._arrive, attempt
-        )
+        self._send_input(attempt)
 
     def follow(self, change: Change) -> None:
         """End the attempts that go with the worker, or send the results that it has kept."""
@@ -44,42 +60,114 @@ class Connection:
         if not change.cause:
             self._kept = None
             for attempt in sorted(kept, key=lambda attempt: attempt.finish):
-                self._bring_back(attempt, self._statuses.get(attempt, COMPLETED))
+                self._send_result(attempt)
             return
-        kept = self._kept = []
+        kept = []
         for attempt, transfer in list(self.open.items()):
-            if change.works_on and not isnan(attempt.delivered):
-                if isnan(attempt.finish) or (transfer and transfer.has_left):
-                    continue
+            if not change.works_on or isnan(attempt.delivered):
+                self._lose(attempt, loss_status(change.cause, _phase(attempt)))
+            elif not (isnan(attempt.finish) or (transfer and transfer.has_left)):
                 self.open[attempt] = None
                 kept.append(attempt)
-            else:
-                del self.open[attempt]
-                self._worker.drop(attempt)
-                self._settle(attempt, loss_status(change.cause, _phase(attempt)))
-            if transfer:
-                transfer.stream.cancel(transfer)
+                if transfer:
+                    transfer.stream.cancel(transfer)
+        if change.works_on:
+            self._kept = kept
+
+    def _lose(self, attempt: Attempt, status: str) -> None:
+        if transfer := self.open.pop(attempt):
+            transfer.stream.cancel(transfer)
+        self._worker.drop(attempt)
+        self._owner.settle(attempt, status)
+        if self._receiver is None:
+            self._owner.stop_serving()
+
+    def _send_input(self, attempt: Attempt) -> None:
+        self.open[attempt] = self._inputs.send(
+            self.there, attempt.input_bytes, self._arrive, attempt
+        )
 
     def _arrive(self, attempt: Attempt) -> None:
         attempt.delivered = self._clock.now
-        self._worker.take(attempt, self._bring_back)
-        if self._delivered:
-            self._delivered()
+        self._worker.take(attempt, self._owner.index, self._finish)
+        if self._receiver is None:
+            self._owner.stop_serving()
 
-    def _bring_back(self, attempt: Attempt, status: str) -> None:
+    def _finish(self, attempt: Attempt, status: str) -> None:
         if status != COMPLETED:
             attempt.output_bytes, self._statuses[attempt] = 0, status
+        self.open[attempt] = None
         if self._kept is None:
-            self.open[attempt] = self._worker.results.send(
-                self._back, attempt.output_bytes, self._return, attempt
-            )
+            self._send_result(attempt)
         else:
-            self.open[attempt] = None
             self._kept.append(attempt)
+
+    def _send_result(self, attempt: Attempt) -> None:
+        self.open[attempt] = self._results.send(
+            self._back, attempt.output_bytes, self._return, attempt
+        )
 
     def _return(self, attempt: Attempt) -> None:
         del self.open[attempt]
-        self._settle(attempt, self._statuses.pop(attempt, COMPLETED))
+        self._owner.settle(attempt, self._statuses.pop(attempt, COMPLETED))
+
+
+class MobileConnection(Connection):
+    """One whose ends may change sites, and whose origin may be out of range.
+
+    The scheduler's answer first has to reach the origin. A transfer ends where it began.
+    """
+
+    def __init__(
+        self, network: Network, owner: Owner, origin: str, worker: WorkerActor, scheduler: str
+    ) -> None:
+        super().__init__(network, owner, origin, worker, 0.0)
+        assert network.map
+        self._map, self._origin, self._scheduler = network.map, origin, scheduler
+        self._device = network.map.devices.get(origin) if origin != worker.node.name else None
+        self._results = Stream(network)
+
+    def send(self, attempt: Attempt) -> None:
+        now = attempt.dispatch = self._clock.now
+        self.open[attempt] = None
+        if answer := self._map.leg(self._scheduler, self._origin, now).latency:
+            self._clock.running.at(now + answer, self._send_input, attempt)
+        else:
+            self._send_input(attempt)
+
+    def _send_input(self, attempt: Attempt) -> None:
+        if self._can_cross(attempt, self._send_input):
+            self.there = self._network.path_now(
+                self._origin, self._worker.node.name, self._receiver
+            )
+            super()._send_input(attempt)
+
+    def _send_result(self, attempt: Attempt) -> None:
+        if self._can_cross(attempt, self._send_result):
+            self._back = self._network.path_now(self._worker.node.name, self._origin, None)
+            super()._send_result(attempt)
+
+    def _return(self, attempt: Attempt) -> None:
+        if self._statuses.get(attempt) == REFUSED or self._can_cross(attempt, self._return):
+            super()._return(attempt)
+
+    def _can_cross(self, attempt: Attempt, again: Callable[[Attempt], None]) -> bool:
+        """If not, the attempt is lost, or gets `again` when its origin is back in range."""
+        if attempt not in self.open:
+            return False
+        time = now = self._clock.now
+        loss = (
+            WORKER_SILENT
+            if self._map.down and self._map.is_cut(self._origin, self._worker.node.name, now)
+            else ""
+        )
+        if self._device and not loss:
+            time, loss = self._device.reachable(attempt.dispatch, now)
+        if loss:
+            self._lose(attempt, self._statuses.pop(attempt, loss))
+        elif time > now:
+            self._clock.running.at(time, again, attempt)
+        return not loss and time <= now
 
 
 def _phase(attempt: Attempt) -> str:

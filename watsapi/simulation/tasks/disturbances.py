@@ -1,10 +1,11 @@
 """Bring failures and the events of devices to the schedulers, each at its time."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from watsapi.core.events import Event
+from watsapi.core.events import REPORTED, Event
 from watsapi.platforms.devices.availability import Availability
 from watsapi.simulation.actor import Clock
 
@@ -19,17 +20,26 @@ class Disturbances:
         self._clock, self._availability = clock, availability
         self.population = availability.population
         self._schedulers: Sequence[SchedulerActor] = ()
+        self._concerned: defaultdict[int | str, list[SchedulerActor]] = defaultdict(list)
+        self._to_wake: dict[SchedulerActor, None] = {}
         self._due = inf
 
     def begin(self, schedulers: Sequence["SchedulerActor"]) -> None:
         """Apply what holds from time 0, before any actor runs."""
         self._schedulers, self.population.hurry = schedulers, self._set_timer
+        for scheduler in schedulers:
+            for worker in {
+                *scheduler.spec.origins,
+                *(spec.index for spec in scheduler.spec.workers),
+            }:
+                self._concerned[worker].append(scheduler)
         self._clock.running = schedulers[0]
         self._advance(self._due)
 
-    def may_end(self, last_active: float) -> bool:
-        """Tell whether a worker may yet come for tasks that have been held since `last_active`."""
-        return self._availability.may_improve(last_active, self._clock.now)
+    def may_end(self, scheduler: "SchedulerActor") -> bool:
+        """Tell whether a worker may yet come for a scheduler's tasks, and if so keep it told."""
+        self._to_wake[scheduler] = None
+        return self._availability.may_improve(scheduler.core.last_active, self._clock.now)
 
     def _set_timer(self) -> None:
         if (due := self._availability.next_event) < self._due:
@@ -41,10 +51,13 @@ class Disturbances:
             self.tell(self._availability.advance(self._clock.now))
             self._due = inf
             self._set_timer()
-            for scheduler in self._schedulers:
-                scheduler.wake_if_needed()
+            while self._to_wake:
+                self._to_wake.popitem()[0].wake_if_needed()
 
     def tell(self, events: Iterable[Event]) -> None:
         for event in events:
-            for scheduler in self._schedulers:
+            is_link = isinstance(event.subject, str)
+            for scheduler in self._schedulers if is_link else self._concerned[event.subject]:
                 scheduler.observe(event)
+                if event.kind != REPORTED:
+                    self._to_wake[scheduler] = None

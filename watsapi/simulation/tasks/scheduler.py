@@ -1,16 +1,17 @@
 """The scheduler actor."""
 
 from collections.abc import Sequence
-from math import isnan
+from math import inf, isnan
 
 from watsapi.core.events import Event
 from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import Attempt
+from watsapi.core.task import LEFT, Attempt
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.simulation.actor import Actor
 from watsapi.simulation.network import Network
-from watsapi.simulation.tasks.connection import Connection
+from watsapi.simulation.tasks.connection import Connection, MobileConnection
 from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.worker import WorkerActor
 
 
@@ -24,35 +25,41 @@ class SchedulerActor(Actor):
         core: Scheduler,
         workers: Sequence[WorkerActor],
         disturbances: Disturbances,
+        board: LoadBoard | None,
     ) -> None:
         super().__init__(network.clock)
-        self.core, self._options, self._disturbances = core, spec.options, disturbances
-        self._specs = {worker.index: worker for worker in spec.workers}
-        delivered = self.stop_serving if core.rounds else None
-        self._connections = {
-            index: Connection(
-                network, core.node, workers[index], w.latency, self._settle, delivered
-            )
-            for index, w in self._specs.items()
-        }
-        for index, connection in self._connections.items():
+        self.core, self.spec, self.index, self.waits_for_deliveries = (
+            core,
+            spec,
+            spec.index,
+            core.rounds,
+        )
+        self._network, self._map, self._workers = network, network.map, workers
+        self._disturbances, self._board = disturbances, board
+        self._connections: dict[int, dict[str, Connection]] = {}
+        self._legs = {} if network.map else {worker.index: worker for worker in spec.workers}
+        for index, leg in self._legs.items():
+            connection = Connection(network, self, core.node, workers[index], leg.latency)
+            self._connections[index] = {core.node: connection}
             if not (core.rounds or connection.there.is_local):
                 workers[index].listens = workers[index].listens or connection.there.ends
-        self._pipelined = network.pipelined
         self._idle_until: float | None = None
+        self._news_at = inf
 
     def run(self) -> None:
         core, clock, disturbances = self.core, self.clock, self._disturbances
         first, owed, population = True, 0.0, disturbances.population
         self.serve(until=0.0)
         while True:
-            if (due := core.next_due) <= clock.now:
+            if (due := core.next_due) <= clock.now or self._news_at <= clock.now:
+                self._news_at = inf
                 core.advance(clock.now)
             elif not core.ready:
-                if core.finished and not (
-                    core.holds_tasks and disturbances.may_end(core.last_active)
-                ):
+                if core.finished and not (core.holds_tasks and disturbances.may_end(self)):
                     return
+                if self._board and core.waits_for_others:
+                    self._news_at = self._board.next_news(self._hear_news)
+                    due = min(due, self._news_at)
                 self._idle_until = due
                 self.serve(due)
                 self._idle_until = None
@@ -64,22 +71,35 @@ class SchedulerActor(Actor):
                     disturbances.tell(population.reports(clock.now))
                 if attempt := core.assign(clock.now):
                     self._send(attempt, pays=not first)
-                    first, owed = False, self._options.overhead
+                    first, owed = False, self.spec.options.overhead
 
     def observe(self, event: Event) -> None:
         for change in self.core.observe(event):
-            self._connections[change.worker].follow(change)
-            self.stop_serving()  # It may be waiting for a delivery there.
+            worker = self._workers[change.worker].node.name
+            for origin, connection in self._connections.get(change.worker, {}).items():
+                is_at_home = change.cause == LEFT and origin == worker
+                if change.origin in ("", origin) and not is_at_home:
+                    connection.follow(change)
 
     def wake_if_needed(self) -> None:
         core, until = self.core, self._idle_until
         if until is not None and (core.ready or core.next_due < until or core.finished):
             self.stop_serving()
 
-    def _settle(self, attempt: Attempt, status: str) -> None:
+    def settle(self, attempt: Attempt, status: str) -> None:
         """End an attempt. The caller does the bookkeeping, so that this actor can sleep on."""
-        self.core.settle(attempt, status, self.clock.now)
+        now = self.clock.now
+        if self._map and isnan(attempt.end):
+            attempt.end = now
+            if news := self._map.leg(attempt.origin, self.core.node, now).latency:
+                self.clock.running.at(now + news, lambda _: self.settle(attempt, status))
+                return
+        self.core.settle(attempt, status, now)
         self.wake_if_needed()
+
+    def _hear_news(self) -> None:
+        self._news_at = self.clock.now
+        self.stop_serving()
 
     def _pause(self, seconds: float) -> None:
         until = self.clock.now + seconds
@@ -87,15 +107,27 @@ class SchedulerActor(Actor):
             self.serve(until)
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
-        connection, spec = self._connections[attempt.worker], self._specs[attempt.worker]
-        if pays and spec.overhead:
+        origin, leg = attempt.origin, None
+        if self._map:
+            worker, own = (
+                self._workers[attempt.worker],
+                self._connections.setdefault(attempt.worker, {}),
+            )
+            if origin not in own:
+                own[origin] = MobileConnection(self._network, self, origin, worker, self.core.node)
+            leg = self._map.leg(origin, worker.node.name, self.clock.now)
+        connection, route = (
+            self._connections[attempt.worker][origin],
+            leg or self._legs[attempt.worker],
+        )
+        if pays and route.overhead:
             connection.open[attempt] = None
-            self._pause(spec.overhead)
+            self._pause(route.overhead)
             if attempt not in connection.open:
                 return
         connection.send(attempt)
         if self.core.rounds:
             while isnan(attempt.delivered) and attempt in connection.open:
                 self.serve()
-            is_unheard = self._pipelined and isnan(attempt.delivered)
-            self._pause((self._options.wait_for_ack + is_unheard) * spec.latency)
+            is_unheard = self._network.pipelined and isnan(attempt.delivered)
+            self._pause((self.spec.options.wait_for_ack + is_unheard) * route.latency)

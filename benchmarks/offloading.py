@@ -1,0 +1,80 @@
+"""An imported EdgeCloudSim study: its figures, its speed, and our policy beside EdgeCloudSim's."""
+
+import argparse
+import resource
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from throughput import run
+
+import watsapi
+
+# `time-and-energy` was developed on seed 1.
+FRESH_SEED = 2027
+
+
+def cpu_seconds(command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (
+        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+        after.ru_maxrss / 1024,
+    )
+
+
+def figures(scenario, policies, counts, repetitions):
+    changes = {"sweep.nodes.device.count": counts}
+    runs = watsapi.simulate(
+        scenario, policy=policies, set=changes, seed=FRESH_SEED, repetitions=repetitions
+    ).runs
+    means = runs.groupby(["policy", "nodes.device.count"], sort=False)
+    print(means[["miss_rate", "mean_response_s", "tier.cloud"]].mean().round(3).to_string())
+
+
+def speed(scenario, java):
+    for count in 100, 1000:
+        with tempfile.TemporaryDirectory() as out:
+            line = [
+                "simulate",
+                scenario,
+                "--policy=ecs-single-tier",
+                f"--set=nodes.device.count={count}",
+            ]
+            seconds, memory = cpu_seconds(
+                lambda line=line: run("-m", "watsapi", *line, "--out", out)
+            )
+            tasks = watsapi.Results(out).runs.tasks[0]
+        print(f"{count:,} devices: {tasks:,} tasks in {seconds:.1f} CPU seconds, {memory:.0f} MB")
+    if java:
+        theirs, _ = cpu_seconds(
+            lambda: subprocess.run(shlex.split(java), check=True, capture_output=True)
+        )
+        print(
+            f"The Java takes {theirs:.1f} CPU seconds, so ours runs at {theirs / seconds:.2f} ×"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["single-tier", "policies", "speed"])
+    parser.add_argument("config", help="sample_app1's default_config.properties")
+    parser.add_argument("--java", metavar="COMMAND", help="runs its single tier on 1,000 devices")
+    parser.add_argument("--repetitions", type=int, default=2)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = Path(folder, "imported.toml")
+        run("-m", "watsapi", "import-edgecloudsim", arguments.config, "--out", scenario)
+        if arguments.part == "speed":
+            speed(scenario, arguments.java)
+        elif arguments.part == "single-tier":
+            figures(scenario, "ecs-single-tier", list(range(100, 1001, 100)), arguments.repetitions)
+        else:
+            policies = ["ecs-single-tier", "ecs-two-tier", "ecs-two-tier-eo", "time-and-energy"]
+            figures(scenario, policies, [200, 600, 1000], arguments.repetitions)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Which scheduler gets each task of a run, and when it hears of it."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.surroundings import Map
+from watsapi.deployments.roles import Deployment
+from watsapi.platforms.devices.device import Device
+from watsapi.workloads.taskset import Integers, TaskSet
+
+
+class Share(NamedTuple):
+    """A scheduler's tasks, in the order that it hears of them. Without `heard`, that is at once."""
+
+    ids: Integers
+    heard: Sequence[float] | None = None
+
+
+def map_of(deployment: Deployment, devices: Mapping[int, Device]) -> Map | None:
+    chart = deployment.chart
+    return chart and Map(chart, {device.spec.name: device for device in devices.values()})
+
+
+def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[Share]:
+    schedulers, options = deployment.schedulers, deployment.schedulers[0].options
+    owners = np.zeros(len(tasks), int)
+    for index, ids in enumerate(
+        tasks.split([s.options.share for s in schedulers]) if options.at == "centre" else []
+    ):
+        owners[ids] = index
+    if map is None or not tasks.origin[0]:
+        return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
+    named = {scheduler.name: scheduler.index for scheduler in schedulers}
+    if options.at == "origin":
+        owners = np.array([named[origin] for origin in tasks.origin])
+        return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
+    heard = tasks.arrival.copy()
+    for task, (origin, time) in enumerate(zip(tasks.origin, tasks.arrival.tolist(), strict=True)):
+        if not map.is_connected(origin, time):
+            back = map.devices[origin].itinerary.next_connected(time, PATIENCE_S)
+            time = back if back < inf else time
+        if options.at == "site":
+            owners[task] = named[map.site(origin, time)]
+        heard[task] = time + map.leg(origin, schedulers[owners[task]].node.name, time).latency
+    return [Share(ids, heard[ids].tolist()) for ids in _grouped(owners, heard, len(schedulers))]
+
+
+def _grouped(owners: Integers, times: np.ndarray, count: int) -> list[Integers]:
+    order = np.lexsort((times, owners))
+    return np.split(order, np.bincount(owners, minlength=count).cumsum()[:-1])

@@ -1,0 +1,81 @@
+"""At which access point a device is, at any time."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from math import inf
+from random import Random
+from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
+
+Visit = Tuple[float, Optional[str]]
+
+
+class AccessPoint(NamedTuple):
+    """Where a site's access point is, in metres, and how long devices stay there on average."""
+
+    site: str
+    x: float
+    y: float
+    dwell: float
+
+
+class Itinerary:
+    """Takes (time, site) visits as far as it is asked. The site is None while out of range."""
+
+    def __init__(self, visits: Iterator[Visit]) -> None:
+        self._coming = visits
+        self._times: list[float] = [-inf]
+        self._sites: list[str | None] = [None]
+        self._stay: tuple[float, float, str | None] = (0.0, 0.0, None)
+
+    def __iter__(self) -> Iterator[Visit]:
+        return self._visits(1)
+
+    def site(self, time: float) -> str | None:
+        began, ends, _ = self._stay
+        if not began <= time < ends:
+            index = self._index(time)
+            self._stay = self._times[index], self._times[index + 1], self._sites[index]
+        return self._stay[2]
+
+    def last_site(self, time: float) -> str | None:
+        return next(filter(None, reversed(self._sites[: self._index(time) + 1])), None)
+
+    def sites(self, start: float, end: float) -> list[str | None]:
+        """Return all that it was at from one time to another, perhaps some twice running."""
+        return self._sites[self._index(start) : self._index(end) + 1]
+
+    def next_connected(self, time: float, within: float) -> float:
+        for at, site in self._visits(self._index(time)):
+            if site or at > time + within:
+                return max(at, time) if site else inf
+        return inf
+
+    def _visits(self, index: int) -> Iterator[Visit]:
+        while True:
+            if index == len(self._times):
+                self._extend()
+            if self._times[index] == inf:
+                return
+            yield self._times[index], self._sites[index]
+            index += 1
+
+    def _index(self, time: float) -> int:
+        while self._times[-1] <= time:
+            self._extend()
+        return bisect(self._times, time) - 1
+
+    def _extend(self) -> None:
+        time, site = next(self._coming, (inf, None))
+        self._times.append(time)
+        self._sites.append(site)
+
+
+def dwelling(rng: Random, points: Sequence[AccessPoint]) -> Iterator[Visit]:
+    """Stay at an access point for an exponential time, and then appear at any other."""
+    time, here = 0.0, rng.randrange(len(points))
+    yield time, points[here].site
+    while len(points) > 1:
+        time += rng.expovariate(1 / points[here].dwell)
+        here = (here + rng.randrange(1, len(points))) % len(points)
+        yield time, points[here].site

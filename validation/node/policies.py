@@ -1,0 +1,29 @@
+"""Find a policy on the node that it was pushed to."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+
+from watsapi.core.decider import PolicyError
+from watsapi.core.policy import Policy
+from watsapi.policies import BUNDLED
+from watsapi.usercode.loading import load_file
+from watsapi.usercode.redirecting import redirect
+from watsapi.validation.node.orders import PolicyAddress
+
+
+def policy_class(address: PolicyAddress) -> type[Policy]:
+    file, name = address.file, address.name
+    redirect(address.copies or {})
+    if name is None:
+        if importlib.util.find_spec("numpy") is None:
+            raise PolicyError("a trained policy needs numpy on its scheduler's node. Install it.")
+        from watsapi.trained.policy import Trained
+
+        return Trained
+    if file is None:
+        return BUNDLED[name]
+    roots = [os.path.abspath(root) for root in address.roots]
+    cls: type[Policy] = getattr(load_file(os.path.abspath(file), roots), name)
+    return cls

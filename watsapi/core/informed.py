@@ -1,0 +1,126 @@
+"""The books on a worker for a scheduler that has a map, or hears reports of others' load."""
+
+from __future__ import annotations
+
+from operator import sub
+
+from watsapi.core.surroundings import Load, LoadReports, Map
+from watsapi.core.task import Task
+from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
+
+_NO_LOAD = (0, 0.0)
+
+
+class InformedLedger(Ledger):
+    """`scheduler` and `node` say whose it is."""
+
+    def __init__(
+        self,
+        spec: WorkerSpec,
+        clock: Clock,
+        map: Map | None,
+        loads: LoadReports | None,
+        scheduler: int,
+        node: str,
+    ) -> None:
+        super().__init__(spec, clock)
+        self.map, self.node, self._loads, self._scheduler = map, node, loads, scheduler
+        self.reported_at = 0.0
+        self._others: Load = _NO_LOAD
+        self._source: object = None
+
+    def _view(self) -> Worker:
+        return InformedWorker(self)
+
+    def others(self) -> Load:
+        """Return what the other schedulers' tasks came to in the worker's latest report."""
+        if self._loads is None or not self.spec.serves_others:
+            return _NO_LOAD
+        report = self._loads(self.spec.index, self.latency)
+        if report is None:
+            return _NO_LOAD
+        self.reported_at, total, parts = report
+        if total is not self._source:
+            own, self._source = parts.get(self._scheduler), total
+            self._others = tuple(map(sub, total, own)) if own else total
+        return self._others
+
+    def latency(self) -> float:
+        """The seconds that news of the worker takes."""
+        if self.map is None:
+            return self.spec.latency
+        return self.map.leg(self.spec.name, self.node, self.clock.now).latency
+
+    def one_way(self, task: Task, size: int) -> float:
+        if self.map is None:
+            return super().one_way(task, size)
+        return self.map.seconds(task.origin or self.node, self.spec.name, size, self.clock.now)
+
+
+class InformedWorker(Worker):
+    """Its load is this scheduler's own tasks, and the others' as of `load_age` ago."""
+
+    __slots__ = ()
+    _ledger: InformedLedger
+
+    @property
+    def site(self) -> str:
+        ledger, spec = self._ledger, self._spec
+        device = ledger.map.devices.get(spec.name) if ledger.map else None
+        return device.last_site(ledger.clock.now) if device else spec.site
+
+    @property
+    def is_nearby(self) -> bool:
+        return self.site == self._ledger.clock.site
+
+    @property
+    def load_age(self) -> float:
+        ledger = self._ledger
+        return 0.0 if ledger.others() is _NO_LOAD else ledger.clock.now - ledger.reported_at
+
+    @property
+    def queued(self) -> int:
+        return self._ledger.queued + int(self._ledger.others()[0])
+
+    @property
+    def backlog_flops(self) -> float:
+        others = self._ledger.others()
+        return self._ledger.backlog_flops + (others[1] if others[0] else 0.0)
+
+    @property
+    def free(self) -> tuple[float, ...]:
+        own, others = self._ledger.free, self._ledger.others()
+        return tuple(map(sub, own, others[2:])) if others[0] and others[2:] else own
+
+    @property
+    def expected_wait(self) -> float:
+        ledger, spec = self._ledger, self._spec
+        others, wait = ledger.others(), max(ledger.first_free - ledger.clock.now, 0.0)
+        if others[0] and others[0] + ledger.queued >= spec.cores:
+            wait += others[1] / (spec.speed * spec.cores)
+        return wait
+
+    @property
+    def free_at(self) -> float:
+        ledger = self._ledger
+        return ledger.clock.now + self.expected_wait if ledger.others()[0] else ledger.first_free
+
+    def transfer_time(self, task: Task) -> float:
+        ledger = self._ledger
+        if ledger.map is None:
+            return super().transfer_time(task)
+        leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.clock.now)
+        there, back = (
+            ledger.one_way(task, task.input_bytes),
+            ledger.one_way(task, task.output_bytes),
+        )
+        return leg.overhead + there + back
+
+    def energy(self, task: Task) -> float:
+        ledger = self._ledger
+        origin = task.origin or ledger.node
+        if origin == self._spec.name:
+            return self._spec.watts * self.runtime(task)
+        device = ledger.map.devices.get(origin) if ledger.map else None
+        sizes = task.input_bytes, task.output_bytes
+        return sum(device.joules(size, ledger.clock.now) for size in sizes) if device else 0.0

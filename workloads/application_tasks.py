@@ -1,0 +1,122 @@
+"""Draw the tasks of one application."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watsapi.errors import suggestion
+from watsapi.scenario.distributions import Distribution
+from watsapi.scenario.schema import Scenario
+from watsapi.scenario.workload import Needs
+from watsapi.workloads.arrivals import Arrivals
+from watsapi.workloads.kinds import spell_as_nodes
+from watsapi.workloads.payloads import Payloads
+from watsapi.workloads.sampling import draw, stream
+from watsapi.workloads.taskset import Floats, Integers, TaskSet
+from watsapi.workloads.traces import NEEDS, read_trace
+
+# What policies are told of tasks whose flops nobody has measured yet.
+NOMINAL_FLOPS = 1e9
+
+
+class ApplicationTasks:
+    """The table at `key`, whose tasks `origins` make. `count` is how many are to be expected."""
+
+    def __init__(
+        self, scenario: Scenario, key: str, origins: Sequence[str], payloads: Payloads
+    ) -> None:
+        self.workload = workload = scenario.workload_tables[key]
+        self._origins, self._payloads = np.array(origins or [""], object), payloads
+        self._prefix = f"{workload.name}/" if scenario.workloads else ""
+        self._trace = read_trace(scenario, key) if workload.trace else {}
+        count = workload.count or (0 if workload.duration else len(payloads.files))
+        self._arrivals = Arrivals(scenario, key, origins, count)
+        self.count = len(self._trace["flops"]) if self._trace else self._arrivals.expected
+        if "origin" in self._trace:
+            self._check_origins(scenario, key)
+        if "kind" in self._trace:
+            spelt = spell_as_nodes(scenario, f"{key}.trace", self._trace["kind"])
+            self._trace["kind"] = np.array([spelt[kind] for kind in self._trace["kind"]], object)
+        shares = {} if self.fills("kind") else workload.kinds or {}
+        drawn = [kind for kind, share in shares.items() if share]
+        self._spelling = spell_as_nodes(scenario, f"{key}.kinds", drawn)
+
+    def draw(self, seed: int, *, with_needs: bool) -> TaskSet:
+        workload, payloads = self.workload, self._payloads
+        if self._trace:
+            arrival, owners = self._trace["arrival_s"], np.arange(self.count) % len(self._origins)
+        else:
+            arrival, owners = self._arrivals.draw(seed, f"{self._prefix}arrival")
+        count = len(arrival)
+
+        def column(name: str, stated: float | Distribution[float], purpose: str = "") -> Floats:
+            return self._traced(
+                name, draw(stated, stream(seed, self._prefix + (purpose or name)), count)
+            )
+
+        def sizes(
+            name: str, stated: float | Distribution[float] | None, real: list[int]
+        ) -> Integers:
+            """Prefer the trace's sizes, then the stated ones, then those of the real data."""
+            otherwise = np.resize(np.array(real, dtype=float), count)
+            found = self._traced(name, otherwise) if stated is None else column(name, stated)
+            return np.rint(found).astype(np.int64)
+
+        needs = zip(NEEDS, workload.needs or Needs(), strict=True) if with_needs else ()
+        allowed = column("", workload.deadline or inf, "deadline")
+        return TaskSet(
+            flops=column("flops", workload.flops or NOMINAL_FLOPS),
+            input_bytes=sizes("input_bytes", workload.input, payloads.input_sizes),
+            output_bytes=sizes("output_bytes", workload.output, payloads.output_sizes),
+            arrival=arrival,
+            deadline=self._traced("deadline_s", arrival + allowed),
+            kind=self._texts("kind", self._kinds(seed, count)),
+            needs=np.column_stack(
+                [np.empty((count, 0)), *(column(n, need or 0.0) for n, (_, need) in needs)]
+            ),
+            origin=self._texts("origin", self._origins[owners]),
+            application=self._texts("application", np.full(count, workload.name or "", object)),
+        )
+
+    @property
+    def has_needs(self) -> bool:
+        return self.workload.needs is not None or not self._trace.keys().isdisjoint(NEEDS)
+
+    def fills(self, column: str) -> bool:
+        """Tell whether the trace has a value for every task in a column, such as `deadline_s`."""
+        return bool(self.given(column).all())
+
+    def given(self, column: str) -> NDArray[np.bool_]:
+        """Tell, for each task, whether the trace has a value for it in a column."""
+        cells = self._trace.get(column)
+        if cells is None:
+            return np.zeros(1, bool)
+        return np.asarray(cells != "" if cells.dtype == object else ~np.isnan(cells))
+
+    def _check_origins(self, scenario: Scenario, key: str) -> None:
+        """A cell has a node's name in any letter case, or its number among the origins."""
+        origins, cells = scenario.origins_of(key), self._trace["origin"]
+        known = {str(number): name for number, name in enumerate(origins, "0" not in cells)}
+        known |= {name.casefold(): name for name in origins} | {"": ""}
+        for cell in (cell for cell in cells if cell.casefold() not in known):
+            hint = suggestion(cell, origins)
+            raise scenario.error(
+                f"{key}.trace", f"its origin {cell!r} is not one of {key}.origin. {hint}"
+            )
+        self._trace["origin"] = np.array([known[cell.casefold()] for cell in cells], object)
+
+    def _kinds(self, seed: int, count: int) -> NDArray[np.object_]:
+        shares = self.workload.kinds or {"": 1.0}
+        chances = np.array(list(shares.values())) / sum(shares.values())
+        kinds = np.array([self._spelling.get(kind, kind) for kind in shares], object)
+        return stream(seed, f"{self._prefix}kind").choice(kinds, count, p=chances)
+
+    def _texts(self, column: str, otherwise: NDArray[np.object_]) -> NDArray[np.object_]:
+        traced = self._trace.get(column)
+        return otherwise if traced is None else np.where(traced == "", otherwise, traced)
+
+    def _traced(self, column: str, otherwise: Floats) -> Floats:
+        traced = self._trace.get(column)
+        return otherwise if traced is None else np.where(np.isnan(traced), otherwise, traced)

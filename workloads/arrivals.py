@@ -1,0 +1,124 @@
+"""When an application's tasks arrive, and at which of its origins."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil, inf
+
+import numpy as np
+
+from watsapi.scenario.limits import MAX_TASKS
+from watsapi.scenario.schema import Scenario
+from watsapi.scenario.workload import Workload
+from watsapi.tables import read_table
+from watsapi.workloads.sampling import draw, stream
+from watsapi.workloads.taskset import Floats, Integers
+
+
+class Arrivals:
+    """A rate that changes over time is a steady one on a clock that runs faster or stands still.
+
+    Each origin draws from its own stream, so more origins leave the others' tasks as they were.
+    """
+
+    def __init__(self, scenario: Scenario, key: str, origins: Sequence[str], count: int) -> None:
+        self._scenario, self._key, self._origins = scenario, key, origins or [""]
+        self._workload: Workload = scenario.workload_tables[key]
+        self._count = count
+        self._times, self._factors = self._profile()
+        workload = self._workload
+        self._cycle = (workload.active or 0.0) + (workload.idle or 0.0)
+        self.expected = count
+        if workload.duration and workload.rate and workload.arrival != "batch":
+            duty = workload.active / self._cycle if workload.active else 1.0
+            ends = np.minimum([*self._times, inf], workload.duration)
+            expected = ceil(
+                workload.rate * duty * len(self._origins) * np.diff(ends) @ self._factors
+            )
+            self.expected = min(count or expected, expected)
+        elif self._factors[-1] == 0 and workload.arrival != "batch":
+            raise scenario.error(
+                f"{key}.rate_profile", "ends at 0, so give the workload a duration."
+            )
+        if self.expected > MAX_TASKS:
+            problem = (
+                f"makes about {self.expected:,} tasks, past the limit of {MAX_TASKS:,}. Cut it."
+            )
+            raise scenario.error(f"{key}.duration", problem)
+
+    def draw(self, seed: int, purpose: str) -> tuple[Floats, Integers]:
+        """Return the times in order, and the position of each task's origin."""
+        workload, origins = self._workload, len(self._origins)
+        if workload.arrival == "batch" or workload.rate is None:
+            return np.zeros(self._count), np.arange(self._count) % origins
+        end = workload.duration or 1.2 * (self._count + 9) / (workload.rate * origins)
+        while True:
+            each = [
+                self._until(end, workload.rate, n, stream(seed, purpose + name))
+                for n, name in enumerate(self._origins)
+            ]
+            if workload.duration or sum(map(len, each)) >= self._count:
+                break
+            end *= 2
+        times, owners = np.concatenate(each), np.repeat(np.arange(origins), list(map(len, each)))
+        order = np.argsort(times, kind="stable")[: self._count or None]
+        return times[order], owners[order]
+
+    def _until(self, end: float, rate: float, origin: int, rng: np.random.Generator) -> Floats:
+        workload, start = self._workload, 0.0
+        if workload.start is not None:
+            start = float(draw(workload.start, rng, 1)[0])
+        elif self._cycle:
+            start = -rng.uniform(0, self._cycle)
+        if (switches := (end - start) / self._cycle if self._cycle else 0) > MAX_TASKS:
+            raise self._scenario.error(f"{self._key}.active", "is too short for the run. Raise it.")
+        turns = start + self._cycle * np.arange(max(ceil(switches), 1))
+        edges = np.concatenate([[end], self._times, turns, turns + (workload.active or 0.0)])
+        edges = np.unique(edges.clip(0, end))
+        middles = (edges[:-1] + edges[1:]) / 2
+        paces = self._factors[np.searchsorted(self._times, middles) - 1] * (middles > start)
+        if workload.active:
+            paces = paces * ((middles - start) % self._cycle < workload.active)
+        steady = np.append(0, (paces * np.diff(edges)).cumsum())
+        if workload.arrival == "periodic":
+            ticks = (np.arange(ceil(steady[-1] * rate) + 1) + origin / len(self._origins)) / rate
+        else:
+            most = ceil(steady[-1] * rate + 10 * (steady[-1] * rate) ** 0.5 + 30)
+            ticks = rng.exponential(1 / rate, most).cumsum()
+        ticks = ticks[ticks < steady[-1] * (1 - 1e-12)]
+        step = np.searchsorted(steady, ticks, "right") - 1
+        return np.asarray(edges[step] + (ticks - steady[step]) / paces[step])
+
+    def _profile(self) -> tuple[Floats, Floats]:
+        """The rate is as stated until the first step."""
+        given, key = self._workload.rate_profile, f"{self._key}.rate_profile"
+        if isinstance(given, str):
+            table = read_table(self._scenario.path(key, given), ["time_s", "factor"])
+            steps = list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True))
+        else:
+            steps = [(step.at, step.factor) for step in given or []]
+        for (before, _), (time, factor) in pairwise(steps := [(0.0, 1.0), *steps]):
+            if time < before or factor < 0:
+                problem = f"its step at {time:g} s is negative or out of order. Mend that."
+                raise self._scenario.error(key, problem)
+        times, factors = np.array(steps).T
+        return times, factors
+
+
+def deal_origins(scenario: Scenario) -> dict[str, list[str]]:
+    """Return each application's origins. Those with a `share` split the origins that they name.
+
+    Shares that add up to less than 1 are fractions, and leave the rest without them.
+    """
+    tables = scenario.workload_tables
+    dealt = {key: scenario.origins_of(key) for key in tables}
+    for origins in {tuple(dealt[key]) for key in tables if tables[key].share}:
+        shares = {k: s for k, t in tables.items() if (s := t.share) and tuple(dealt[k]) == origins}
+        shares[""] = max(1 - sum(shares.values()), 0.0)
+        own: dict[str, list[str]] = {key: [] for key in shares}
+        total = sum(shares.values())
+        for turn, origin in enumerate(origins, 1):
+            own[max(shares, key=lambda key: shares[key] / total * turn - len(own[key]))].append(
+                origin
+            )
+        dealt |= {key: own[key] for key in shares if key}
+    return dealt
