@@ -5,6 +5,9 @@ import shlex
 import subprocess
 import tempfile
 import time
+from functools import partial
+from statistics import median
+from timeit import timeit
 
 from throughput import HERE, run
 
@@ -22,9 +25,16 @@ def rate(policy, **changes):
     return (runs.executions + runs.transfers).sum() / seconds, seconds
 
 
+def whole_process(path=None):
+    with tempfile.TemporaryDirectory() as out:
+        study = ["fog-rush-hour", "--set=moved=12", "--policy=delay-priority"]
+        run("-m", "watsapi", "simulate", *study, "--out", out, path=path)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ifogsim", metavar="COMMAND", help="runs 10 s of the study in iFogSim")
+    parser.add_argument("--ifogsim", metavar="COMMAND", help="runs the study with 12 players moved")
+    parser.add_argument("--against", metavar="DIR", help="a clone of another version of Watsapi")
     parser.add_argument("--study", action="store_true", help="also run all 65 cases")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -34,11 +44,15 @@ def main():
     ours, taken = rate("fcfs", moved=0)
     print(f"Bare tuned s4u script {operations / seconds:8,.0f} a second")
     print(f"Watsapi               {ours:8,.0f} a second, {ours * seconds / operations:.2f} ×")
-    print(f"10 simulated seconds take {taken:.1f} s")
+    rivals = {"Watsapi": whole_process}
+    if arguments.against:
+        rivals["the other version"] = partial(whole_process, arguments.against)
     if arguments.ifogsim:
-        began = time.perf_counter()
-        subprocess.run(shlex.split(arguments.ifogsim), check=True, capture_output=True)
-        print(f"In iFogSim they take {time.perf_counter() - began:.1f} s")
+        command = shlex.split(arguments.ifogsim)
+        rivals["iFogSim"] = partial(subprocess.run, command, check=True, capture_output=True)
+    rounds = [[timeit(rival, number=1) for rival in rivals.values()] for _ in range(3)]
+    for name, seconds in zip(rivals, map(median, zip(*rounds, strict=True)), strict=True):
+        print(f"With 12 players moved, a whole process of {name} takes {seconds:.1f} s")
     overloads = {
         "CPU": ("concurrent", {}),
         "link": ("cloud-only", {"gateways.bandwidth": "1Mbps"}),

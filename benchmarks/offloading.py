@@ -52,9 +52,7 @@ def speed(scenario, java):
         theirs, _ = cpu_seconds(
             lambda: subprocess.run(shlex.split(java), check=True, capture_output=True)
         )
-        print(
-            f"The Java takes {theirs:.1f} CPU seconds, so ours runs at {theirs / seconds:.2f} ×"
-        )
+        print(f"The Java takes {theirs:.1f} CPU seconds, so ours runs at {theirs / seconds:.2f} ×")
 
 
 def main():

@@ -38,14 +38,15 @@ def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[S
     if options.at == "origin":
         owners = np.array([named[origin] for origin in tasks.origin])
         return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
-    heard = tasks.arrival.copy()
+    heard, is_instant = tasks.arrival.copy(), options.report_interval == 0
     for task, (origin, time) in enumerate(zip(tasks.origin, tasks.arrival.tolist(), strict=True)):
         if not map.is_connected(origin, time):
             back = map.devices[origin].itinerary.next_connected(time, PATIENCE_S)
             time = back if back < inf else time
         if options.at == "site":
             owners[task] = named[map.site(origin, time)]
-        heard[task] = time + map.leg(origin, schedulers[owners[task]].node.name, time).latency
+        host = origin if is_instant else schedulers[owners[task]].node.name
+        heard[task] = time + map.leg(origin, host, time).latency
     return [Share(ids, heard[ids].tolist()) for ids in _grouped(owners, heard, len(schedulers))]
 
 

@@ -111,7 +111,8 @@ class Platform:
             return Chart({node.name: node.name for node in nodes}, dict(legs))
         ends = ({site for node in some for site in node.sites} for some in (sources, targets))
         for here, there in product(*ends):
-            legs[here][there] = legs[there][here] = leg(self._between(("a", here), ("b", there)))
+            route = self._between(("a", here), ("b", there))
+            legs[here][there], legs[there][here] = leg(route), leg(route)
         return Chart({node.name: node.site for node in nodes}, dict(legs))
 
     def route_at(self, source: Node, target: Node, sites: Sequence[str]) -> Route:

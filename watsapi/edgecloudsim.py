@@ -94,7 +94,7 @@ class _Reader:
                 ),
                 *self._cloud(applications),
             ],
-            "scheduler": {"at": "origin", "load_reports": "instant", "policy": policies[0]},
+            "scheduler": {"site": "lan", "load_reports": "instant", "policy": policies[0]},
             "workload": {
                 "origin": "device",
                 "duration": f"{self._setting('simulation_time'):g}min",

@@ -59,6 +59,8 @@ class Device:
         self.itinerary = Itinerary(visits)
         self.presence = iter(self.itinerary)
         self.radio_joules = 0.0
+        radio, signal = self.radio, spec.signal
+        self._fixed_level = radio.level(signal) if radio and signal is not None else None
         self.joins_to_come = sum(joins for _, joins in spec.connections)
         self.connected, self.alive = False, True
         self.known_charge = spec.battery.charge if spec.battery else 1.0
@@ -80,6 +82,8 @@ class Device:
                 now if self.itinerary.site(now) else self.itinerary.next_connected(now, PATIENCE_S)
             )
             return time, ORIGIN_LEFT if time == inf else ""
+        if self.itinerary.site(now) and self.itinerary.stay[0] <= since:
+            return now, ""
         sites = set(self.itinerary.sites(since, now))
         return now, ORIGIN_LEFT if None in sites else HANDED_OVER if len(sites) > 1 else ""
 
@@ -96,8 +100,8 @@ class Device:
 
     def level(self, now: float) -> Level | None:
         """Return what its radio link manages now, if it has one."""
-        signal = self.signal(now)
-        return self.radio.level(signal) if self.radio and signal is not None else None
+        signal = self.signal(now) if self.track else None
+        return self.radio.level(signal) if self.radio and signal is not None else self._fixed_level
 
     def bytes_on_air(self, size: int, now: float) -> int:
         """Return what its radio's best rate would carry in the time that `size` takes now."""

@@ -20,23 +20,26 @@ class AccessPoint(NamedTuple):
 
 
 class Itinerary:
-    """Takes (time, site) visits as far as it is asked. The site is None while out of range."""
+    """Takes (time, site) visits as far as it is asked. The site is None while out of range.
+
+    `stay` has the start, the end and the site of the visit that was last asked about.
+    """
 
     def __init__(self, visits: Iterator[Visit]) -> None:
         self._coming = visits
         self._times: list[float] = [-inf]
         self._sites: list[str | None] = [None]
-        self._stay: tuple[float, float, str | None] = (0.0, 0.0, None)
+        self.stay: tuple[float, float, str | None] = (0.0, 0.0, None)
 
     def __iter__(self) -> Iterator[Visit]:
         return self._visits(1)
 
     def site(self, time: float) -> str | None:
-        began, ends, _ = self._stay
+        began, ends, _ = self.stay
         if not began <= time < ends:
             index = self._index(time)
-            self._stay = self._times[index], self._times[index + 1], self._sites[index]
-        return self._stay[2]
+            self.stay = self._times[index], self._times[index + 1], self._sites[index]
+        return self.stay[2]
 
     def last_site(self, time: float) -> str | None:
         return next(filter(None, reversed(self._sites[: self._index(time) + 1])), None)

@@ -25,6 +25,7 @@ class InformedLedger(Ledger):
     ) -> None:
         super().__init__(spec, clock)
         self.map, self.node, self._loads, self._scheduler = map, node, loads, scheduler
+        self.device = map.devices.get(spec.name) if map else None
         self.reported_at = 0.0
         self._others: Load = _NO_LOAD
         self._source: object = None
@@ -65,13 +66,13 @@ class InformedWorker(Worker):
 
     @property
     def site(self) -> str:
-        ledger, spec = self._ledger, self._spec
-        device = ledger.map.devices.get(spec.name) if ledger.map else None
-        return device.last_site(ledger.clock.now) if device else spec.site
+        ledger = self._ledger
+        return ledger.device.last_site(ledger.clock.now) if ledger.device else self._spec.site
 
     @property
     def is_nearby(self) -> bool:
-        return self.site == self._ledger.clock.site
+        ledger = self._ledger
+        return (self.site if ledger.device else self._spec.site) == ledger.clock.site
 
     @property
     def load_age(self) -> float:

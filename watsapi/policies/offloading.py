@@ -86,7 +86,7 @@ class EcsSingleTier(_Tiered):
         return self.next_fit(task, self.of_tier([w for w in workers if w.is_nearby]))
 
     def next_fit(self, task: Task, servers: list[Worker]) -> Worker | Answer:
-        # EdgeCloudSim keeps one turn for all devices. Apart, they would all begin with the first.
+        # With a scheduler at each origin, they would otherwise all begin with the first.
         turn = self.rng.randrange(1 << 30) if self.turn is None else self.turn
         for step in range(1, len(servers) + 1):
             server = servers[(turn + step) % len(servers)]
@@ -133,28 +133,29 @@ class TimeAndEnergy(Policy):
     Two things keep deciders from all rushing to one place. A queue may have changed since it was
     reported, so each draws its own guess of it. And where sharing stretches a task's time by some
     factor, the task holds the others up as much again, so its cost has the square of that factor.
-    The stretch of the network is learned from the decider's own results.
+    The stretch of the network is learned from each origin's own results.
     """
 
     def __init__(self, seconds_per_joule: float = 0.1) -> None:
         self.seconds_per_joule = seconds_per_joule
-        self.stretches: dict[tuple[str, bool], float] = {}
+        self.by_origin: dict[str, dict[tuple[str, bool], float]] = {}
         self.sent: dict[int, tuple[tuple[str, bool], float, float]] = {}
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        stretches = self.by_origin.setdefault(task.origin, {})
         least, best = (True, inf), (workers[0], 0.0, 0.0)
         for worker in [w for w in workers if w.fits(task)] or workers:
             runtime, (wait, slowing) = worker.runtime(task), self.crowding(task, worker)
             if (False, wait + runtime * slowing**2) < least:  # The network can only add to that.
                 transfer = worker.transfer_time(task)
-                stretch = self.stretches.get((worker.tier, worker.is_nearby), FIRST_STRETCH)
+                stretch = stretches.get((worker.tier, worker.is_nearby), FIRST_STRETCH)
                 is_late = self.now + wait + runtime * slowing + transfer * stretch > task.deadline
                 seconds = wait + runtime * slowing**2 + transfer * stretch**2
                 cost = is_late, seconds + self.seconds_per_joule * worker.energy(task)
                 if cost < least:
                     least, best = cost, (worker, transfer, wait)
-        for way, stretch in self.stretches.items():  # So a way that was slow is tried again.
-            self.stretches[way] = stretch**FADING
+        for way, stretch in stretches.items():  # So a way that was slow is tried again.
+            stretches[way] = stretch**FADING
         worker, transfer, wait = best
         self.sent[task.id] = (
             (worker.tier, worker.is_nearby),
@@ -178,9 +179,10 @@ class TimeAndEnergy(Policy):
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         way, idle, waited = self.sent.pop(task.id)
         if idle and outcome.runtime >= 0:
+            stretches = self.by_origin[task.origin]
             seen = max(1.0, (self.now - task.arrival - waited - outcome.runtime) / idle)
-            before = self.stretches.get(way, FIRST_STRETCH)
-            self.stretches[way] = before ** (1 - LEARNING) * seen**LEARNING
+            before = stretches.get(way, FIRST_STRETCH)
+            stretches[way] = before ** (1 - LEARNING) * seen**LEARNING
 
 
 POLICIES: dict[str, type[Policy]] = {

@@ -58,12 +58,6 @@ class Network:
         ends = self._host(source, "sending"), self._host(target, "receiving")
         return Path(ends, latency, radios, receiver)
 
-    def path_now(self, source: str, target: str, receiver: Actor | None) -> Path:
-        assert self.map
-        return self.path(
-            source, target, self.map.leg(source, target, self.clock.now).latency, receiver
-        )
-
     def _host(self, node: str, end: str) -> Host:
         device = self.population.devices[self._radios[node]] if node in self._radios else None
         if device and device.spec.access_points:

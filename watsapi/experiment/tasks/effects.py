@@ -277,7 +277,9 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("scheduler.site scheduler.node scheduler.works scheduler.share",
      lambda f, k: k.table.at != "centre",
      "each origin or site has a scheduler of its own"),
-    ("scheduler.load_reports", lambda f, k: len(f.schedulers) == 1,
+    ("scheduler.load_reports",
+     lambda f, k: len(f.schedulers) == 1
+     and not (f.scenario.origins and k.table.at != "origin" and k.table.report_interval == 0),
      "the one scheduler sends all the load itself"),
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),

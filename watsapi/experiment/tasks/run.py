@@ -92,7 +92,8 @@ def _simulate(
 
 
 def _board(deployment: Deployment, clock: Clock) -> LoadBoard | None:
-    if (interval := deployment.schedulers[0].options.report_interval) is None:
+    interval = deployment.schedulers[0].options.report_interval
+    if interval is None or len(deployment.schedulers) == 1:
         return None
     if deployment.chart:
         longest = max(

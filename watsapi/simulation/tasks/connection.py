@@ -29,6 +29,8 @@ class Owner(Protocol):
 
     def stop_serving(self) -> None: ...
 
+    def news_time(self, origin: str) -> float: ...
+
 
 class Connection:
     """`open` has the attempts that have not ended, each with its latest transfer."""
@@ -38,8 +40,8 @@ class Connection:
     ) -> None:
         self.open: dict[Attempt, Transfer | None] = {}
         self._receiver = None if owner.waits_for_deliveries else worker
-        self.there = network.path(origin, worker.node.name, latency, self._receiver)
-        self._back = network.path(worker.node.name, origin, latency, None)
+        self._origin = origin
+        self._find_paths(network, worker, latency)
         self._network, self._clock, self._owner, self._worker = (
             network,
             network.clock,
@@ -73,6 +75,10 @@ class Connection:
                     transfer.stream.cancel(transfer)
         if change.works_on:
             self._kept = kept
+
+    def _find_paths(self, network: Network, worker: WorkerActor, latency: float) -> None:
+        self.there = network.path(self._origin, worker.node.name, latency, self._receiver)
+        self._back = network.path(worker.node.name, self._origin, latency, None)
 
     def _lose(self, attempt: Attempt, status: str) -> None:
         if transfer := self.open.pop(attempt):
@@ -118,33 +124,30 @@ class MobileConnection(Connection):
     The scheduler's answer first has to reach the origin. A transfer ends where it began.
     """
 
-    def __init__(
-        self, network: Network, owner: Owner, origin: str, worker: WorkerActor, scheduler: str
-    ) -> None:
-        super().__init__(network, owner, origin, worker, 0.0)
+    def __init__(self, network: Network, owner: Owner, origin: str, worker: WorkerActor) -> None:
         assert network.map
-        self._map, self._origin, self._scheduler = network.map, origin, scheduler
+        self._map, self._leg = (
+            network.map,
+            network.map.leg(origin, worker.node.name, network.clock.now),
+        )
+        super().__init__(network, owner, origin, worker, self._leg.latency)
         self._device = network.map.devices.get(origin) if origin != worker.node.name else None
         self._results = Stream(network)
 
     def send(self, attempt: Attempt) -> None:
         now = attempt.dispatch = self._clock.now
         self.open[attempt] = None
-        if answer := self._map.leg(self._scheduler, self._origin, now).latency:
+        if answer := self._owner.news_time(self._origin):
             self._clock.running.at(now + answer, self._send_input, attempt)
         else:
             self._send_input(attempt)
 
     def _send_input(self, attempt: Attempt) -> None:
         if self._can_cross(attempt, self._send_input):
-            self.there = self._network.path_now(
-                self._origin, self._worker.node.name, self._receiver
-            )
             super()._send_input(attempt)
 
     def _send_result(self, attempt: Attempt) -> None:
         if self._can_cross(attempt, self._send_result):
-            self._back = self._network.path_now(self._worker.node.name, self._origin, None)
             super()._send_result(attempt)
 
     def _return(self, attempt: Attempt) -> None:
@@ -156,11 +159,10 @@ class MobileConnection(Connection):
         if attempt not in self.open:
             return False
         time = now = self._clock.now
-        loss = (
-            WORKER_SILENT
-            if self._map.down and self._map.is_cut(self._origin, self._worker.node.name, now)
-            else ""
-        )
+        if (leg := self._map.leg(self._origin, self._worker.node.name, now)) is not self._leg:
+            self._leg = leg
+            self._find_paths(self._network, self._worker, leg.latency)
+        loss = "" if self._map.down.isdisjoint(leg.links) else WORKER_SILENT
         if self._device and not loss:
             time, loss = self._device.reachable(attempt.dispatch, now)
         if loss:

@@ -44,7 +44,7 @@ class SchedulerActor(Actor):
             if not (core.rounds or connection.there.is_local):
                 workers[index].listens = workers[index].listens or connection.there.ends
         self._idle_until: float | None = None
-        self._news_at = inf
+        self._news_at, self._knows_at_once = inf, spec.options.report_interval == 0
 
     def run(self) -> None:
         core, clock, disturbances = self.core, self.clock, self._disturbances
@@ -91,11 +91,17 @@ class SchedulerActor(Actor):
         now = self.clock.now
         if self._map and isnan(attempt.end):
             attempt.end = now
-            if news := self._map.leg(attempt.origin, self.core.node, now).latency:
+            if news := self.news_time(attempt.origin):
                 self.clock.running.at(now + news, lambda _: self.settle(attempt, status))
                 return
         self.core.settle(attempt, status, now)
         self.wake_if_needed()
+
+    def news_time(self, origin: str) -> float:
+        """Return how long a message takes between this scheduler and an origin."""
+        if self._map is None or self._knows_at_once:
+            return 0.0
+        return self._map.leg(origin, self.core.node, self.clock.now).latency
 
     def _hear_news(self) -> None:
         self._news_at = self.clock.now
@@ -114,7 +120,7 @@ class SchedulerActor(Actor):
                 self._connections.setdefault(attempt.worker, {}),
             )
             if origin not in own:
-                own[origin] = MobileConnection(self._network, self, origin, worker, self.core.node)
+                own[origin] = MobileConnection(self._network, self, origin, worker)
             leg = self._map.leg(origin, worker.node.name, self.clock.now)
         connection, route = (
             self._connections[attempt.worker][origin],
