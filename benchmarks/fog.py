@@ -41,7 +41,7 @@ def main():
         run("-m", "watsapi", "render", "fog-rush-hour", "--out", folder)
         printed = run(HERE / "s4u/pipelines.py", f"{folder}/platform.xml", "10")
     operations, seconds = map(float, printed.split())
-    ours, taken = rate("fcfs", moved=0)
+    ours, _ = rate("fcfs", moved=0)
     print(f"Bare tuned s4u script {operations / seconds:8,.0f} a second")
     print(f"Watsapi               {ours:8,.0f} a second, {ours * seconds / operations:.2f} ×")
     rivals = {"Watsapi": whole_process}

@@ -93,6 +93,8 @@ FILES = {
     "slow-fog.j2": '{% extends "hierarchy.xml.j2" %}{% block node %}'
     '<host id="{{ node.name }}" speed="9f"/>{% endblock %}',
     "empty.j2": "",
+    "walk.csv": "time_s,x,y\n0,0,0\n4,20,0\n",
+    "run.csv": "time_s,x,y\n0,0,0\n1,20,0\n",
     "places.csv": "latitude,longitude\n0,0\n0,9\n",
     "other-places.csv": "latitude,longitude\n0,0\n0,50\n",
     **{
@@ -162,6 +164,17 @@ RESOURCES = ["cpu", "ram", "bandwidth", "storage"]
 NORMAL = 'workload.flops = { dist = "normal", mean = 4, std = 1 }'
 UNIFORM = 'workload.flops = { dist = "uniform", min = 1, max = 4 }'
 FULL = 'workload.trace = "full.csv"'
+STEADY = "workload.arrival = 'periodic', workload.rate = 1"
+BURSTS = f"{STEADY}, workload.active = 2, workload.idle = 1, workload.start = 0"
+STEP = f"{STEADY}, workload.rate_profile = [{{ at = 2, factor = 2 }}]"
+ORIGIN = "workload.origin = 'a'"
+ORIGINS = f"{ORIGIN}, nodes.a.count = 2, scheduler = {{ at = 'origin', policy = 'least-loaded' }}"
+POINTS = f"{ORIGIN}, radio.access_points = ['near', 'far'], nodes.a.site = 'none'"
+DWELL = f"{POINTS}, mobility.model = 'dwell', mobility.dwell = 1"
+TRACKED = (
+    f"{POINTS}, mobility = {{ model = 'tracks', file = 'walk.csv' }}, "
+    "sites.x = 0, sites.y = 0, sites.far.x = 20"
+)
 
 APP = "applications.app"
 ROAMS = (
@@ -300,6 +313,31 @@ ACTS = {
         (GRAPH, "topology.latency_unit = 'ms'"),
         (GRAPH, "topology.bandwidth_attribute = 'rate'"),
         (GRAPH, "topology.bandwidth_unit = 'bps'"),
+        ("", "nodes.a.tier = 'edge'"),
+        (NEEDS, "nodes.a.when_full = 'refuse'"),
+        (ORIGINS, "nodes.a.serves_others = true"),
+        (ORIGIN, "scheduler.at = 'origin'"),
+        (
+            f"{ORIGINS}, workload.arrival = 'poisson', workload.rate = 0.2, workload.count = 30",
+            "scheduler.load_reports = 'none'",
+        ),
+        ("", "workload.name = 'vision'"),
+        ("", ORIGIN),
+        (ORIGINS, "workload.share = 0.5"),
+        (STEADY, "workload.duration = 2"),
+        (STEADY, "workload.start = 2"),
+        (STEADY, "workload.warmup_time = 2"),
+        (BURSTS, "workload.active = 3"),
+        (BURSTS, "workload.idle = 3"),
+        (STEP, "workload.rate_profile.0.at = 1"),
+        (STEP, "workload.rate_profile.0.factor = 3"),
+        (DWELL, "radio.access_points = ['near']"),
+        (DWELL, "radio.hand_over = 'lose'"),
+        (DWELL, "mobility.dwell = 9"),
+        (DWELL, "sites.far.dwell = 9"),
+        (TRACKED, "mobility.file = 'run.csv'"),
+        (TRACKED, "sites.far.x = 10"),
+        (TRACKED, "sites.far.y = 10"),
     ],
     "fog": [
         ("", "name = 'other'"),
@@ -389,6 +427,8 @@ CHECKED = {
         "deployment.template = 'empty.j2'",
         "platform.file = 'slow.xml'",
         "sweep.workers = [1]",
+        "mobility.dwell = 1, mobility.model = 'dwell'",
+        "mobility.file = 'walk.csv', mobility.model = 'tracks'",
         f"{APP}.sensors.0.name = 'nose'",
         f"{APP}.actuators.0.name = 'horn'",
     ],
@@ -396,7 +436,7 @@ CHECKED = {
 # These are for the manifest alone.
 RECORDED = ["description = 'A word'", "files = ['word.txt']"]
 
-RESTING = f"{SEATED}, {PHONE}"
+RESTING = f"{SEATED}, {BATTERY}"
 IDLE = {
     "tasks": [
         (FULL, "workload.arrival = 'poisson', workload.rate = 5", "trace gives the arrivals"),
@@ -417,7 +457,7 @@ IDLE = {
         ("", "workload.files = ['word.txt']", "read no files"),
         (
             RESTING,
-            "nodes.a.speed = 9, nodes.a.signal = -90, nodes.a.battery = 1, nodes.a.cores = 2, "
+            "nodes.a.speed = 9, nodes.a.battery = 1, nodes.a.cores = 2, "
             "nodes.a.price = 1, nodes.a.connections = 'away.csv', nodes.a.background = 0.5",
             "takes no tasks",
         ),
@@ -430,10 +470,10 @@ IDLE = {
         ("", "nodes.a.charge = 0.1", "has no battery"),
         (f"{BATTERY}, nodes.a.idle_curve = 'curve.csv'", "nodes.a.idle_power = 9", "idle_curve"),
         (f"{BATTERY}, nodes.a.busy_curve = 'curve.csv'", "nodes.a.busy_power = 9", "busy_curve"),
-        (f"{SEATED}, scheduler.works = true", "nodes.a.signal = -90", "always on a wire"),
+        (f"{SEATED}, {WALK}, scheduler.works = true", "nodes.a.wired = true", "scheduler's node"),
         ("", "nodes.a.wired = true", "on a wire anyway"),
         (WAYPOINT, "nodes.a.works_offline = true", "never leaves"),
-        (f"{RESTING}, nodes.b.wired = true", "radio.energy = false", "no worker is wireless"),
+        (f"{RESTING}, nodes.b.wired = true", "radio.energy = false", "no node is wireless"),
         (
             "nodes.signal = -50",
             "mobility.model = 'random-walk', mobility.speed = 9, radio.range = 1, "
@@ -462,6 +502,21 @@ IDLE = {
         (FAILING, "failures = [{ node = 'a', at = 1 }, { node = 'a', at = 2 }]", "already failed"),
         ("", CUT, "takes the link"),
         ("", "sites.far.latitude = 1, sites.far.longitude = 1", "from the site's position"),
+        (f"{SEATED}, {PHONE}", "nodes.a.speed = 9", "only hosts a scheduler"),
+        ("", "workload.share = 0.5", "no origins to share"),
+        ("", "nodes.a.serves_others = true", "serves all tasks anyway"),
+        (f"{ORIGIN}, nodes.a.speed = 'none'", "nodes.a.cores = 2", "computes nothing"),
+        ("", "nodes.a.when_full = 'refuse'", "never full"),
+        (WALK, "radio.hand_over = 'lose'", "no origin moves"),
+        (DWELL, "mobility.speed = 9, radio.signal_at_1m = -99", "right at an access point"),
+        (TRACKED, "mobility.speed = 9", "gives the tracks"),
+        (TRACKED, "radio.noise_db = 9", "report their signal"),
+        (DWELL, "sites.spare.dwell = 9", "no device dwells"),
+        (f"{DWELL}, sites.dwell = 2", "mobility.dwell = 9", "a dwell of its own"),
+        (WALK, "mobility.dwell = 9", "only the dwell model"),
+        (WALK, "mobility.file = 'walk.csv'", "reads a file"),
+        (ORIGINS, "scheduler.site = 'far'", "a scheduler of its own"),
+        ("", "scheduler.load_reports = 1", "all the load itself"),
     ],
     "fog": [
         ("", "mobility.model = 'random-walk', cloudlets.positions = [[0, 0]]", "no user roams"),
@@ -473,6 +528,8 @@ IDLE = {
         (ROAM_WALK, "mobility.pause = 1", "pauses"),
         (f"{ROAMS}, mobility.model = 'random-waypoint'", "mobility.step = 9", "no steps"),
         (ROAM_WALK, "mobility.memory = 0", "has a memory"),
+        (ROAM_WALK, "mobility.dwell = 9", "only the dwell model"),
+        (ROAM_WALK, "mobility.file = 'walk.csv'", "reads a file"),
         (f"{MOVE}, moves.0.at = 3", "moves = [{ user = 'u', at = 2, to = 'c-2' }]", "has ended"),
         (f"{MOVER}, moved = 1", "move_every = 1", "is left to move"),
         ("", MOVER, "sends a user there"),
@@ -527,7 +584,10 @@ def toml_value(text):
 def leaves(model, path=""):
     """Yield a schema's keys. Those of distributions, and of [[schedulers]], come under one name."""
     for name, field in model.model_fields.items():
-        key, tables = path + name.replace("schedulers", "scheduler"), sections_in(field.annotation)
+        key, tables = (
+            path + re.sub("^(scheduler|workload)s", r"\1", name),
+            sections_in(field.annotation),
+        )
         for table in tables:
             yield from leaves(
                 table, "distribution." if issubclass(table, Distribution) else f"{key}."
@@ -567,7 +627,7 @@ def simulated(folder):
         results = watsapi.simulate(folder / f"{kind}.toml", set=settings(*texts), jobs=1)
         runs = results.runs.drop(columns=["seed", *results.manifest["swept"]])
         parts = map(ParquetFile, sorted(results.folder.glob("*.parquet/*.parquet")))
-        rows = [str(part.read(use_threads=False).to_pydict()) for part in parts]
+        rows = [str(part.read(use_threads=False).to_pydict() | {"kind": 0}) for part in parts]
         return [runs.to_csv(), *rows], results.manifest["notes"]
 
     return simulated

@@ -9,6 +9,9 @@ from watsapi.platforms.connections import read_connections, spell_connections
 from watsapi.platforms.devices.mobility import MODELS, Movement
 from watsapi.platforms.devices.track import Track
 
+RANDOM = [name for name in MODELS if name != "tracks"]
+CENTRE = {"here": (0, 0)}
+
 
 def track(model, seed=1, name="phone"):
     return Track(Movement(model, 60, 40, 0.5, 1.5, 30, 1, 0.75), seed, name)
@@ -20,32 +23,32 @@ def speeds(legs):
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", RANDOM)
 def test_a_device_stays_in_the_area_and_its_time_goes_forward(model):
     legs = np.array(list(islice(track(model).legs(), 5000)))
     assert (np.abs(legs[..., 1:]) <= np.array([30, 20]) + 1e-9).all()
     assert (legs[:, 1, 0] >= legs[:, 0, 0]).all()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", RANDOM)
 def test_a_track_depends_on_the_seed_and_the_name_alone(model):
     place = track(model).place(100)
     assert track(model).place(100) == place
     assert place not in (track(model, seed=2).place(100), track(model, name="b").place(100))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", RANDOM)
 @pytest.mark.parametrize("seed", range(5))
 def test_computed_crossings_agree_with_looking_every_tenth_of_a_second(model, seed):
     walker = track(model, seed)
-    times, inside = zip(*takewhile(lambda e: e[0] < 700, walker.presence(18)), strict=True)
+    times, inside = zip(*takewhile(lambda e: e[0] < 700, walker.visits(CENTRE, 18)), strict=True)
     looks = np.arange(0.05, 600, 0.1)
     seen = [math.hypot(*walker.place(time)) <= 18 for time in looks]
-    assert seen == [inside[i] for i in np.searchsorted(times, looks, side="right") - 1]
+    assert seen == [bool(inside[i]) for i in np.searchsorted(times, looks, side="right") - 1]
 
 
 def test_a_device_that_never_leaves_still_yields_time():
-    assert all(inside for _, inside in islice(track("random-walk").presence(1000), 5))
+    assert all(inside for _, inside in islice(track("random-walk").visits(CENTRE, 1000), 5))
 
 
 def test_a_walk_keeps_within_its_speeds():

@@ -60,3 +60,13 @@ def test_random_failures_leave_the_share_of_time_that_theory_says(scenario):
 def test_a_failure_that_makes_no_sense_is_refused(scenario, failure, message):
     with pytest.raises(InputError, match=message):
         watsapi.simulate(scenario(**TWO_SITES, failures=[failure]))
+
+
+def test_a_result_kept_while_away_is_lost_for_good_with_its_device(scenario, write):
+    write("away.csv", "LEAVE_NETWORK;500\nENTER_NETWORK;4000\n")
+    away = scenario(
+        nodes=[{"name": "n", "speed": 1, "connections": "away.csv", "works_offline": True}],
+        failures=[{"node": "n", "at": 2, "until": 3}],
+        workload={"count": 2, "flops": 1, "arrival": "periodic", "rate": 0.2},
+    )
+    assert watsapi.simulate(away).tasks.status.tolist() == ["worker_died", "completed"]

@@ -38,6 +38,7 @@ def mixture(rng):
             **maybe(background=0.3),
             **maybe(battery=rng.uniform(5, 50), idle_power=0.1, busy_power=2),
             **maybe(works_offline=True),
+            **maybe(when_full="refuse"),
         }
 
     def scheduler(site):
@@ -49,6 +50,24 @@ def mixture(rng):
             **maybe(resubmit=2),
         }
 
+    def offloading():
+        phones = {"name": "phone", "count": 3, "speed": 1, "resources": {"ram": RAM}, "cores": 1}
+        return {
+            "nodes": [
+                *(group | {"wired": True} for group in servers),
+                phones | maybe(serves_others=True),
+            ],
+            "radio": {"access_points": ["a", "b"], **maybe(hand_over="lose")},
+            "mobility": {"model": "dwell", "dwell": 3},
+            "schedulers": [
+                scheduler("b")
+                | {"at": rng.choice(["centre", "origin", "site"])}
+                | maybe(load_reports=rng.choice([0.5, "instant", "none"]))
+            ],
+            "workload.origin": "phone",
+        }
+
+    servers = [group("a"), group("c")]
     figures = {"latency": rng.choice([0, 0.02]), "bandwidth": 1e4}
     return {
         "seed": rng.randrange(1000),
@@ -56,7 +75,7 @@ def mixture(rng):
         "links": [
             {"between": list(ends), **figures, **maybe(overhead=0.01)} for ends in ("ab", "bc")
         ],
-        "nodes": [group("a"), group("c")],
+        "nodes": servers,
         "schedulers": [scheduler(site) for site in "ab"[: rng.randint(1, 2)]],
         "failures": [
             subject | span()
@@ -75,6 +94,7 @@ def mixture(rng):
         **maybe(mobility={"model": "random-waypoint", "speed": 9, "pause": 1}),
         **maybe(platform={"network_model": "pipelined"}),
         **maybe(noise={"task": 0.2}),
+        **maybe(**offloading()),
     }
 
 

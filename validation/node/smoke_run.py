@@ -34,7 +34,9 @@ def _run(policy: type[Policy], params: Mapping[str, Any], rounds: bool) -> list[
         Task(i, rng.uniform(1e8, 1e9), 10_000, 1_000, arrival=i // 3, deadline=i // 3 + 5)
         for i in range(TASKS)
     ]
-    core = Scheduler(instantiate(policy, params, 1, 0), specs, tasks, rounds=rounds, resubmit=1)
+    core = Scheduler(
+        instantiate(policy, params, 1, 0), specs, tasks, site="a", rounds=rounds, resubmit=1
+    )
     running: list[tuple[float, int, Attempt]] = []
     pairs: list[list[int]] = []
     changes, now = [AWAY_FROM_S, BACK_AT_S, inf], 0.0

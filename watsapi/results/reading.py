@@ -149,7 +149,8 @@ class Results:
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
         for column in (column for column in TABLES[name] if column not in rows):
-            rows[column] = None  # An earlier release did not have it.
+            is_text = TABLES[name][column] == "string"
+            rows[column] = None if is_text else float("nan")  # An earlier release did not have it.
         return rows.sort_values("run_id", kind="stable", ignore_index=True)
 
     def _check_parts(self, table: str, wanted: set[int]) -> None:

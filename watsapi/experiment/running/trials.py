@@ -69,6 +69,8 @@ def try_policies(runs: Iterable[Run[AnyCase]]) -> bool:
         simulate_batch([run], _Reading(reply, observer), partial(_confine, scratch, observer))
 
     news = False
+    for run in runs:
+        run.case.prepare()
     with tempfile.TemporaryDirectory() as scratch:
         jobs: deque[tuple[Run[AnyCase], Job[Reads]]]
         jobs = deque((run, partial(trial, run, scratch)) for run in runs)

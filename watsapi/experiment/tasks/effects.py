@@ -233,7 +233,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("nodes.wired", lambda f, k: not (f.scenario.radio or f.scenario.mobility),
      "nodes are on a wire anyway without [radio] or [mobility]"),
     ("nodes.speed", lambda f, k: f.makes_tasks_only(k.outer),
-     "the node hosts a scheduler and takes no tasks"),
+     "the node only hosts a scheduler"),
     ("nodes.works_offline", lambda f, k: not f.returns(k.table),
      "the node never leaves and comes back"),
 

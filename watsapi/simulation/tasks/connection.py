@@ -73,7 +73,7 @@ class Connection:
                 kept.append(attempt)
                 if transfer:
                     transfer.stream.cancel(transfer)
-        if change.works_on:
+        if change.works_on or self._kept:
             self._kept = kept
 
     def _find_paths(self, network: Network, worker: WorkerActor, latency: float) -> None:

@@ -83,7 +83,12 @@ class SchedulerActor(Actor):
 
     def wake_if_needed(self) -> None:
         core, until = self.core, self._idle_until
-        if until is not None and (core.ready or core.next_due < until or core.finished):
+        if until is not None and (
+            core.ready
+            or core.next_due < until
+            or core.finished
+            or (until == inf and core.waits_for_others)
+        ):
             self.stop_serving()
 
     def settle(self, attempt: Attempt, status: str) -> None:
