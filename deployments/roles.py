@@ -75,7 +75,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
     outages = outages_of(scenario, platform, workers)
     frail = {outage.subject for outage in outages if isinstance(outage.subject, str)}
     origins = {index: node for index, node in enumerate(workers) if node.is_origin}
-    has_chart = bool(origins or scenario.access_points)
+    has_chart = bool(origins or scenario.access_points or scenario.has_workflows)
     slots = {node: slot for slot, node in enumerate(n for n in workers if n.serves_others)}
     specs = {
         i: _spec(i, node, LOCAL, set(), slots.get(node, len(slots)))
@@ -100,6 +100,11 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
             names = {index: node.name for index, node in own.items()}
             schedulers.append(SchedulerSpec(len(schedulers), name, host, options, told, names))
     senders = [*origins.values(), *(scheduler.node for scheduler in schedulers)]
+    if scenario.has_workflows:
+        senders += workers
+        if (sites := len({node.site for node in workers})) ** 2 > MAX_PAIRS:
+            problem = f"a workflow's {sites:,} sites are past the limit of {MAX_PAIRS:,} pairs."
+            raise scenario.error("sites", problem)
     chart = platform.chart(senders, workers, frail) if has_chart else None
     return Deployment(schedulers, workers, outages, chart)
 
@@ -191,4 +196,5 @@ def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> W
         watts=node.watts,
         serves_others=node.serves_others,
         slot=slot,
+        group=node.group,
     )

@@ -60,7 +60,7 @@ class Node:
 
     def work(self, task: Task) -> float:
         """Return the flops that a task comes to here."""
-        return work_on(task, self.kind, self.slowdown)
+        return work_on(task, self)
 
     def energy(self, seconds: float, core_seconds: float) -> float | None:
         """Return the joules of a run on mains, in which its cores were busy for so long in all."""

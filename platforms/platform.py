@@ -57,6 +57,8 @@ class Platform:
         senders = {node.site for node in nodes if not node.group or node.name in hosts}
         points = self._scenario.access_points
         senders |= {*origin_sites(self.nodes)}
+        if self._scenario.has_workflows:
+            senders |= {*by_site, *points}
         used = [(a, b) for a in senders for b in {*by_site, *points}] + [
             k.between for k in topology.links
         ]
@@ -72,6 +74,7 @@ class Platform:
             nodes_by_site=by_site,
             routes=[(*ends, way) for ends in sorted(pairs) if (way := topology.crossings(*ends))],
             shared_air=self._shared_air,
+            uncontended=self._scenario.platform.network_model == "uncontended",
             access_points=points,
             air_bandwidth=next(filter(None, (node.radio_bandwidth for node in nodes)), 1),
         )

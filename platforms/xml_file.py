@@ -1,5 +1,6 @@
 """The XML file that SimGrid loads for a scenario of any kind, and the settings that go with it."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ _MODEL = "network/model"
 _PLAIN = {_MODEL: "CM02", "network/crosstraffic": "0", "network/TCP-gamma": "1e18"}
 _SETTINGS = {
     "CM02": _PLAIN,
+    "uncontended": _PLAIN,  # Our template makes its links fat pipes.
     "pipelined": _PLAIN | {"network/latency-factor": "0"},  # Actors add the latency afterwards.
     "LV08": {_MODEL: "LV08"},
 }
@@ -25,6 +27,7 @@ class XmlFile:
     def __init__(self, scenario: AnyScenario, scratch: Path, bundled: str, **values: Any) -> None:
         options = scenario.platform
         self.pipelined = options.network_model == "pipelined"
+        self.is_uncontended = options.network_model == "uncontended"
         self.settings = _SETTINGS[options.network_model]
         self.own: OwnXml | None = None
         values = {"scenario": scenario, **values}
@@ -41,6 +44,10 @@ class XmlFile:
             return
         own = self.own = OwnXml(scenario, self.text, scratch)
         self.path = own.file
+        links = re.findall(rb"<link\s[^>]*>", self.text)
+        if self.is_uncontended and not all(b"FATPIPE" in link for link in links):
+            own.warn('its links are still shared. Give them sharing_policy="FATPIPE".')
+        self.is_uncontended = bool(links) and all(b"FATPIPE" in link for link in links)
         if options.leaves_the_model_to_its_xml:
             model = own.config.get(_MODEL, "CM02")
             self.settings = _SETTINGS.get(model, {}) | own.config

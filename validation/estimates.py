@@ -39,6 +39,10 @@ def needs_estimates(case: TaskCase) -> bool:
 def estimate(fleet: Fleet, case: TaskCase) -> Estimates | None:
     """Time the inputs, and the nodes that have no speed. Work that fails is left to the runs."""
     scenario = case.scenario
+    if scenario.has_workflows:
+        problem = "some are unknown, so the policy is told 1 Gflop. Run `watsapi calibrate` first."
+        scenario.warn("workload.flops", problem)
+        return None
     groups = [g for g in scenario.nodes if not (g.speed or g.advertised_speed)]
     unstated = {name for group in groups for name in group.names}
     try:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
+from urllib.parse import quote
 
 import numpy as np
 
@@ -20,7 +22,7 @@ from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.provisioning import policy_on_node
-from watsapi.validation.wiring import ReplayedRoutes, pairings
+from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
 from watsapi.workloads.taskset import TaskSet
 
 Report = tuple[RunReport, bytes]
@@ -39,6 +41,8 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         ]
     agents = [fleet.agent(scheduler.node.name) for scheduler in schedulers]
     deployment, calls = case.deployment, list(pairings(case.deployment))
+    if case.scenario.has_workflows:
+        calls += file_pairings(deployment)
     map = map_of(deployment, {i: Device(spec, run.seed) for i, spec in deployment.devices.items()})
     routes = ReplayedRoutes(case, [call[:2] for call in calls], map, tasks)
     shares = zip(schedulers, share_out(deployment, tasks, map), strict=True)
@@ -47,6 +51,9 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         settings = {"patience": orders[0].patience, "returns": orders[0].holds_outputs}
         forwarding = {call.caller for call in calls if call.name == f"origin {call.caller}"}
         each(lambda node: fleet.agent(node).ask("prepare_forwarding", b"", **settings), forwarding)
+        if case.scenario.has_workflows:
+            is_real = case.scenario.workload.is_own_work
+            each(lambda n: fleet.agent(n).ask("prepare_files", is_real=is_real), case.node_names)
         each(lambda own: agents[own.scheduler].ask("prepare_run", orders=own), orders)
         routes.begin()
         reports: list[Report] = each(lambda agent: agent.exchange("run"), agents)
@@ -63,10 +70,14 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
     finished = tabulate(
-        run, tasks, [(report.numbers, report.recorded) for report, _ in reports], devices
+        run,
+        tasks,
+        [(report.numbers, report.recorded, report.planned) for report, _ in reports],
+        devices,
     )
     ways = [routes(*call[:2]) for call in calls]
-    if fleet.testbed.source == "emulated" and is_overloaded(finished.tables[TASKS].columns, ways):
+    is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
+    if is_timed and is_overloaded(finished.tables[TASKS].columns, ways):
         case.scenario.warn(
             "nodes",
             "this machine was too loaded to hold the emulated nodes' pace, so their times are too "
@@ -75,7 +86,9 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     if devices.history:
         finished.metrics["devices"] = "replayed"
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())
-    return replace(finished, files=finished.files | _checked_outputs(run, reports), fault=fault)
+    return replace(
+        finished, files=finished.files | _checked_outputs(run, tasks, reports), fault=fault
+    )
 
 
 def _orders(
@@ -105,6 +118,9 @@ def _orders(
         timeout=workload.timeout,
         holds_outputs=workload.keep_outputs or workload.kernel == "otsu",
         patience=fleet.testbed.patience,
+        data=options.data if case.scenario.has_workflows else None,
+        instances=list(zip(np.flatnonzero(tasks.positions == 0).tolist(), count())),
+        speeds=[node.speed for node in case.deployment.workers],
     )
 
 
@@ -120,7 +136,7 @@ def _device_log(reports: list[Report]) -> DeviceLog:
     return DeviceLog(sorted(history, key=lambda row: row[1]), list(joules.items()))
 
 
-def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:
+def _checked_outputs(run: TaskRun, tasks: TaskSet, reports: list[Report]) -> dict[str, bytes]:
     """Compare outputs with the right ones, where known. Return those to keep, by file name."""
     payloads, kept = run.case.source.payloads, {}
     for task, worker, output in _outputs(reports):
@@ -128,7 +144,9 @@ def _checked_outputs(run: TaskRun, reports: list[Report]) -> dict[str, bytes]:
             name = run.case.deployment.workers[worker].name
             raise RunError(f"{name}: its mask for task {task} differs from scikit-image's.")
         if run.case.scenario.workload.keep_outputs:
-            kept[f"{OUTPUTS}/run-{run.id}/{payloads.output_name(task)}"] = output
+            number, step = int(tasks.workflows[task]), quote(tasks.step[task].name, safe="")[:100]
+            name = payloads.output_name(number, step) if step else payloads.output_name(task)
+            kept[f"{OUTPUTS}/run-{run.id}/{name}"] = output
     return kept
 
 

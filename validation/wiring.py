@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from itertools import product
 from statistics import median
 
 from watsapi.core.surroundings import Map
@@ -12,6 +13,18 @@ from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.topology import Route
 from watsapi.validation.fleet import Pairing
 from watsapi.workloads.taskset import TaskSet
+
+
+def file_pairings(deployment: Deployment) -> list[Pairing]:
+    """Each worker calls every node that may have a workflow's file for it."""
+    pairs: dict[tuple[str, str], None] = {}
+    for scheduler in deployment.schedulers:
+        names = [spec.name for spec in scheduler.workers]
+        sources = [*(scheduler.origins.values() or [scheduler.node.name])]
+        pairs |= dict.fromkeys(
+            product(sources + names * (scheduler.options.data == "direct"), names)
+        )
+    return [Pairing(source, name, f"files {name}") for source, name in pairs if source != name]
 
 
 def pairings(deployment: Deployment) -> Iterator[Pairing]:

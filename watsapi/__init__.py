@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from watsapi.analysis.comparing.comparison import compare as compare
     from watsapi.analysis.overhead.fitting import fit as fit
     from watsapi.core.placement import Placement as Placement
+    from watsapi.core.planning import Planner as Planner
     from watsapi.core.policy import Policy as Policy
     from watsapi.core.task import Outcome as Outcome
     from watsapi.core.task import Task as Task
@@ -33,6 +34,7 @@ _HOMES = {
     "InputError": "errors",
     "Outcome": "core.task",
     "Placement": "core.placement",
+    "Planner": "core.planning",
     "Policy": "core.policy",
     "Results": "results.reading",
     "RunError": "errors",

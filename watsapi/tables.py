@@ -94,16 +94,20 @@ def read_table(
     gaps: bool = False,
     extras: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    named: Sequence[str] = (),
 ) -> Table:
     """Read the named columns, and ignore the others.
 
     Those in `required` must hold a finite number in every row, unless `gaps` allows empty cells.
     The rest may be absent. An empty cell of a column of numbers is NaN. `extras` are only kept
-    in `cells`, so nothing in them is refused. `aliases` has other names for columns.
+    in `cells`, so nothing in them is refused. `aliases` has other names for columns. The header
+    must also have those in `named`.
     """
     text = _read(path)
     try:
-        separator, header_line, header = _find_header(path, text, required, unheaded, aliases or {})
+        separator, header_line, header = _find_header(
+            path, text, [*required, *named], unheaded, aliases or {}
+        )
         known = [*required, *optional, *texts]
         if twice := [name for name in known if header.count(name) > 1]:
             raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")

@@ -1,11 +1,15 @@
 """Draw the tasks of one application."""
 
 from collections.abc import Sequence
-from math import inf
+from dataclasses import fields, replace
+from functools import partial
+from math import inf, nan
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
+from watsapi.core.task import NO_STEP, Step
 from watsapi.errors import suggestion
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
@@ -13,9 +17,11 @@ from watsapi.scenario.workload import Needs
 from watsapi.workloads.arrivals import Arrivals
 from watsapi.workloads.kinds import spell_as_nodes
 from watsapi.workloads.payloads import Payloads
+from watsapi.workloads.runtimes import read_runtimes
 from watsapi.workloads.sampling import draw, stream
-from watsapi.workloads.taskset import Floats, Integers, TaskSet
+from watsapi.workloads.taskset import Floats, Integers, TaskSet, objects
 from watsapi.workloads.traces import NEEDS, read_trace
+from watsapi.workloads.workflows.instances import Instances
 
 # What policies are told of tasks whose flops nobody has measured yet.
 NOMINAL_FLOPS = 1e9
@@ -32,6 +38,8 @@ class ApplicationTasks:
         self._prefix = f"{workload.name}/" if scenario.workloads else ""
         self._trace = read_trace(scenario, key) if workload.trace else {}
         count = workload.count or (0 if workload.duration else len(payloads.files))
+        if workload.workflow and (not workload.duration or workload.arrival == "batch"):
+            count = count or 1
         self._arrivals = Arrivals(scenario, key, origins, count)
         self.count = len(self._trace["flops"]) if self._trace else self._arrivals.expected
         if "origin" in self._trace:
@@ -42,8 +50,61 @@ class ApplicationTasks:
         shares = {} if self.fills("kind") else workload.kinds or {}
         drawn = [kind for kind, share in shares.items() if share]
         self._spelling = spell_as_nodes(scenario, f"{key}.kinds", drawn)
+        self.kinds = {*self._spelling.values(), *self._trace.get("kind", ())} - {""}
+        self.names, self.workflow = set(self.kinds), None
+        if workload.workflow:
+            self.workflow = Instances(scenario, key, next(iter(payloads.input_sizes), 0))
+            jobs = self.workflow.sample.jobs
+            self.count *= len(jobs)
+            self._spelling |= spell_as_nodes(scenario, f"{key}.workflow", (j.kind for j in jobs))
+            self.kinds |= {self._spelling[job.kind] for job in jobs} - {""}
+            self.names |= self.kinds | {job.name for job in jobs}
+        self._runtimes = read_runtimes(scenario, key, self.names) if workload.runtimes else {}
+        self._lack = partial(scenario.error, f"{key}.flops")
 
     def draw(self, seed: int, *, with_needs: bool) -> TaskSet:
+        tasks = self._arriving(seed, with_needs=with_needs)
+        if self.workflow:
+            tasks = self._unfolded(tasks, self.workflow, seed)
+        if self._runtimes:
+            tasks = self._timed(tasks)
+        if not (unknown := np.isnan(tasks.flops)).any():
+            return tasks
+        if self.workload.is_unmeasured:
+            return replace(tasks, flops=np.nan_to_num(tasks.flops, nan=NOMINAL_FLOPS))
+        name = tasks.step[unknown][0].name or tasks.kind[unknown][0]
+        raise self._lack(f"is missing, and the task {name!r} has no runtime. Give one of them.")
+
+    def _unfolded(self, arrivals: TaskSet, workflow: Instances, seed: int) -> TaskSet:
+        """Put an instance of the workflow in the place of each task that arrives."""
+        graphs = workflow.draw(len(arrivals), seed)
+        rows = np.repeat(np.arange(len(graphs)), len(workflow.sample.jobs))
+        tasks = TaskSet(*(getattr(arrivals, field.name)[rows] for field in fields(TaskSet)))
+        jobs = [job for graph in graphs for job in graph.jobs]
+        steps = [step for graph in graphs for step in graph.steps]
+        kinds = objects([self._spelling[job.kind] for job in jobs])
+        return replace(
+            tasks,
+            flops=np.array([job.flops for job in jobs], float),
+            input_bytes=np.array([sum(f.size for f in step.inputs) for step in steps], np.int64),
+            output_bytes=np.array([sum(f.size for f in step.outputs) for step in steps], np.int64),
+            kind=np.where(kinds == "", tasks.kind, kinds),
+            step=objects(steps),
+        )
+
+    def _timed(self, tasks: TaskSet) -> TaskSet:
+        """Give tasks their runtimes. One without flops gets those of its mean runtime."""
+        table, flops = self._runtimes, tasks.flops.copy()
+        steps: list[Step] = []
+        for row, (step, kind) in enumerate(zip(tasks.step, tasks.kind, strict=True)):
+            steps.append(step._replace(runtimes=table.get(step.name) or table.get(kind, ())))
+            if steps[-1].runtimes and np.isnan(flops[row]):
+                flops[row] = (
+                    fmean(r.seconds for r in steps[-1].runtimes) * self.workload.reference_speed
+                )
+        return replace(tasks, flops=flops, step=objects(steps))
+
+    def _arriving(self, seed: int, *, with_needs: bool) -> TaskSet:
         workload, payloads = self.workload, self._payloads
         if self._trace:
             arrival, owners = self._trace["arrival_s"], np.arange(self.count) % len(self._origins)
@@ -67,7 +128,7 @@ class ApplicationTasks:
         needs = zip(NEEDS, workload.needs or Needs(), strict=True) if with_needs else ()
         allowed = column("", workload.deadline or inf, "deadline")
         return TaskSet(
-            flops=column("flops", workload.flops or NOMINAL_FLOPS),
+            flops=column("flops", workload.flops or nan),
             input_bytes=sizes("input_bytes", workload.input, payloads.input_sizes),
             output_bytes=sizes("output_bytes", workload.output, payloads.output_sizes),
             arrival=arrival,
@@ -78,6 +139,7 @@ class ApplicationTasks:
             ),
             origin=self._texts("origin", self._origins[owners]),
             application=self._texts("application", np.full(count, workload.name or "", object)),
+            step=objects([NO_STEP]).repeat(count),
         )
 
     @property

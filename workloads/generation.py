@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from watsapi.errors import suggestion
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
@@ -44,10 +45,16 @@ class TaskSource:
         self.has_deadlines = any(
             p.workload.deadline or p.given("deadline_s").any() for p in self.parts
         )
-        self.has_kinds = any(part.workload.kinds or part.given("kind").any() for part in self.parts)
+        self.has_kinds = any(part.kinds for part in self.parts)
+        self.has_runtimes = any(part.workload.runtimes for part in self.parts)
         self.count = sum(part.count for part in self.parts)
         self._most: int | None = None
         self._at_once, self._origin = False, ""
+        names = {name for part in self.parts for name in part.names}
+        for key in "kernels", "commands":
+            for name in getattr(scenario.workload, key).keys() - names:
+                problem = f"no task or kind is {name!r}. {suggestion(name, sorted(names))}"
+                raise scenario.error(f"workload.{key}", problem)
         if self.count > MAX_TASKS:
             raise scenario.error(
                 "workloads", f"have over {MAX_TASKS:,} tasks, the limit. Cut them."
@@ -57,6 +64,9 @@ class TaskSource:
         ends = [part.workload.duration or np.inf for part in self.parts]
         if scenario.workload.warmup_time >= max(ends):
             raise scenario.error("workload.warmup_time", "is not below the duration. Lower it.")
+        for part in self.parts:  # A task that lacks a runtime is refused before any run.
+            if part.workload.runtimes or isinstance(part.workload.workflow, str):
+                part.draw(scenario.seed, with_needs=False)
 
     def first(self, count: int) -> Self:
         """Return a source of the first `count` tasks at most."""

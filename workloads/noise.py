@@ -13,10 +13,10 @@ Effort = Callable[[Task], float]
 _STATED: Effort = attrgetter("flops")
 
 
-def efforts(noise: Noise, seed: int, count: int) -> Callable[[Node], Effort]:
+def efforts(noise: Noise, seed: int, count: int, *, has_runtimes: bool) -> Callable[[Node], Effort]:
     """Return, for a node, the flops that each task really takes there in this run."""
     if not (noise.task or noise.run):
-        return lambda node: node.work if node.kind else _STATED
+        return lambda node: node.work if node.kind or has_runtimes else _STATED
     by_task: list[float] = lognormal(stream(seed, "task noise"), 1.0, noise.task, count).tolist()
 
     def on(node: Node) -> Effort:

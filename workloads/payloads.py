@@ -37,9 +37,10 @@ class Payloads:
         suffix = self.files[task % len(self.files)].suffix if self.files else ""
         return suffix if suffix[1:].isalnum() and suffix.isascii() else ""
 
-    def output_name(self, task: int) -> str:
-        stem = self.files[task % len(self.files)].name if self.files else "task"
-        return f"{task:05}-{stem}.out"
+    def output_name(self, number: int, step: str = "") -> str:
+        """Name the output of a task, or of a step of the workflow with that number."""
+        stem = self.files[number % len(self.files)].name if self.files else ""
+        return f"{number:05}-{'-'.join(filter(None, [stem, step])) or 'task'}.out"
 
     def _read(self) -> list[bytes]:
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -33,15 +33,28 @@ class TaskSet:
     needs: Floats
     origin: NDArray[np.object_]
     application: NDArray[np.object_]
+    step: NDArray[np.object_]
 
     @classmethod
     def merged(cls, parts: Sequence[Self], most: int | None) -> Self:
-        """Return the first tasks of several sets, by arrival."""
+        """Return the first tasks of several sets, by arrival. No workflow is cut short."""
         if len(parts) == 1 and most is None:
             return parts[0]
         columns = {f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)}
-        order = np.argsort(columns["arrival"], kind="stable")[:most]
-        return cls(**{name: column[order] for name, column in columns.items()})
+        order, steps = np.argsort(columns["arrival"], kind="stable"), columns["step"]
+        while most and most < len(order) and steps[order[most]].position > 0:
+            most += 1
+        return cls(**{name: column[order[:most]] for name, column in columns.items()})
+
+    @cached_property
+    def positions(self) -> Integers:
+        """Each task's position in its workflow, or -1."""
+        return np.array([step.position for step in self.step.tolist()], np.int64)
+
+    @cached_property
+    def workflows(self) -> Integers:
+        """The number of each task's workflow, or -1."""
+        return np.where(self.positions < 0, -1, (self.positions == 0).cumsum() - 1)
 
     def __len__(self) -> int:
         return len(self.flops)
@@ -56,9 +69,15 @@ class TaskSet:
 
     def split(self, shares: Sequence[float]) -> list[Integers]:
         """Deal out the ids so that at any time each scheduler has had close to its share."""
-        count = len(self)
         if len(shares) == 1:
-            return [np.arange(count)]
+            return [np.arange(len(self))]
+        arrivals = (self.positions <= 0).cumsum() - 1  # A workflow goes to one scheduler.
+        count = arrivals[-1] + 1
         turns = np.concatenate([(np.arange(count) + 0.5) / share for share in shares])
-        owners = np.argsort(turns, kind="stable")[:count] // count
+        owners = (np.argsort(turns, kind="stable")[:count] // count)[arrivals]
         return [np.flatnonzero(owners == owner) for owner in range(len(shares))]
+
+
+def objects(values: Sequence[object]) -> NDArray[np.object_]:
+    """Return a column of tuples, which numpy would otherwise take for rows."""
+    return np.fromiter(values, object, len(values))

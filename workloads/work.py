@@ -2,7 +2,7 @@
 
 import ast
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,30 @@ class Work:
     """`kernel` is for `load_kernel`. `listed` files go by their paths in a node's working folder.
 
     A kernel of the user's has `reads`, which lie round that folder as they do round its file.
+    `by_kind` has the work of the kinds and the tasks that have their own.
     """
 
     kernel: dict[str, Any]
     listed: dict[str, Path]
     reads: Reads | None = None
+    by_kind: dict[str, "Work"] = field(default_factory=dict)
 
     def on_node(self) -> tuple[dict[str, Any], dict[str, Path]]:
         """Return the kernel as a node loads it, and all the files to push for that."""
+        kernel, files = self._own_on_node()
+        if not self.by_kind:
+            return kernel, files
+        kinds = {}
+        for kind, work in self.by_kind.items():
+            kinds[kind], more = work.on_node()
+            files = files | more
+        copies = {
+            k: v for own in (kernel, *kinds.values()) for k, v in own.get("copies", {}).items()
+        }
+        kinds = {kind: own | {"copies": copies} for kind, own in kinds.items()}
+        return {"kinds": kinds, "default": kernel}, files
+
+    def _own_on_node(self) -> tuple[dict[str, Any], dict[str, Path]]:
         if not (reads := self.reads):
             return self.kernel, self.listed
 
@@ -44,20 +60,30 @@ class Work:
 
 def work_of(scenario: Scenario) -> Work:
     workload = scenario.workload
-    paths = [_listed(scenario, name) for name in workload.files]
-    kernel: dict[str, Any] = {"name": workload.kernel}
+    by_kind = {k: _work(scenario, f"kernels.{k}", own, None) for k, own in workload.kernels.items()}
+    by_kind |= {k: _work(scenario, "commands", "", own) for k, own in workload.commands.items()}
+    sources: dict[str, Path] = {}
+    for name, path in (item for work in by_kind.values() for item in work.listed.items()):
+        if sources.setdefault(name, path) != path:
+            raise scenario.error("workload.kernels", f"two files are named {name}. Rename one.")
+    return replace(_work(scenario, "kernel", workload.kernel, workload.command), by_kind=by_kind)
+
+
+def _work(scenario: Scenario, key: str, given: str, command: str | list[str] | None) -> Work:
+    key, paths = f"workload.{key}", [_listed(scenario, name) for name in scenario.workload.files]
+    kernel: dict[str, Any] = {"name": given}
     reads = None
-    if workload.command:
-        kernel = {"command": workload.command}
-    elif workload.is_own_work:
-        name, _, function = workload.kernel.rpartition(":")
-        file = Path(os.path.abspath(scenario.path("workload.kernel", name)))
-        _check_kernel(scenario, file, function)
+    if command:
+        kernel = {"command": command}
+    elif ":" in given:
+        name, _, function = given.rpartition(":")
+        file = Path(os.path.abspath(scenario.path(key, name)))
+        _check_kernel(scenario, key, file, function)
         paths, reads = [*paths, file], scenario.reads_of(name)
         kernel = {"file": file.name, "function": function}
-    elif workload.kernel not in BUNDLED:
-        hint = f"{suggestion(workload.kernel, BUNDLED)} Give your own as file.py:function."
-        raise scenario.error("workload.kernel", f"there is no kernel {workload.kernel!r}. {hint}")
+    elif given not in BUNDLED:
+        hint = f"{suggestion(given, BUNDLED)} Give your own as file.py:function."
+        raise scenario.error(key, f"there is no kernel {given!r}. {hint}")
     files: dict[str, Path] = {}
     for path in paths:
         for file in files_in(path) if path.is_dir() else [path]:
@@ -79,12 +105,12 @@ def _listed(scenario: Scenario, name: str) -> Path:
     return path
 
 
-def _check_kernel(scenario: Scenario, file: Path, function: str) -> None:
+def _check_kernel(scenario: Scenario, key: str, file: Path, function: str) -> None:
     """Look for the function without running the file, whose imports may be on the nodes only."""
     try:
         source = file.read_bytes()
     except OSError as error:
-        raise scenario.error("workload.kernel", f"{file}: {error.strerror}. Mend that.") from None
+        raise scenario.error(key, f"{file}: {error.strerror}. Mend that.") from None
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):
@@ -95,4 +121,4 @@ def _check_kernel(scenario: Scenario, file: Path, function: str) -> None:
     others |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
     if not {function, "*"} & {*functions, *others}:
         hint = suggestion(function, functions)
-        raise scenario.error("workload.kernel", f"{file.name} has no function {function!r}. {hint}")
+        raise scenario.error(key, f"{file.name} has no function {function!r}. {hint}")

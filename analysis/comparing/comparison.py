@@ -145,7 +145,7 @@ def _caveats(experiment: Experiment) -> Iterator[str]:
     if failed := len(experiment.runs) - len(finished):
         yield f"Left out of {label}: {counted(failed, 'run')} that failed."
     partial = int((finished["completed"] < finished["tasks"]).sum())
-    if partial and not experiment.judged_by:
+    if partial and not any(name.endswith("_rate") for name in experiment.judged_by):
         yield (
             f"{label} has {counted(partial, 'run')} with unfinished tasks. "
             "Times cover only the tasks that finished, so read them with the completion rate."

@@ -78,6 +78,9 @@ def fog_metrics(experiment: Experiment) -> list[str]:
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
+    if "workflows" in experiment.runs:
+        beside = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
+        return list(dict.fromkeys([*experiment.judged_by, *beside]))
     if "origin_energy_j" in experiment.runs:
         return [*experiment.judged_by, "mean_response_s", "origin_energy_j"]
     if experiment.judged_by:

@@ -47,6 +47,8 @@ def _from_experiment(experiment: Experiment) -> list[Sample]:
         raise InputError(
             f"{experiment.results.folder}: a fog has no makespan. Use `watsapi compare`."
         )
+    if "workflows" in experiment.runs:
+        raise InputError(f"{experiment.results.folder}: the models are for independent tasks.")
     # The number of tasks is a variable of the models, so its values belong in one sample.
     swept = [key for key in experiment.swept if key != "workload.count"]
     runs, notes = _usable(experiment.runs, str(experiment.results.folder), name)

@@ -14,6 +14,7 @@ from watsapi.analysis.plots.lines import Guide, line_figure, metric_plots
 from watsapi.analysis.report.devices import completion, devices
 from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
+from watsapi.analysis.report.workflows import workflows
 from watsapi.errors import InputError
 
 # A fit, or the reason why there is none.
@@ -21,6 +22,13 @@ _Fits = dict[Experiment, Fit | str]
 
 
 def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
+    if "workflows" in cases.metrics:
+        return {
+            "Workflows": workflows(cases),
+            "Offloading": offloading(cases),
+            "Map": maps(cases),
+            "Devices": devices(cases.experiments),
+        }
     batches = [e for e in cases.experiments if e.runs["offered_load"].isna().any()]
     fits = {experiment: _try_fit(experiment) for experiment in batches}
     return {

@@ -103,12 +103,15 @@ class Device:
         signal = self.signal(now) if self.track else None
         return self.radio.level(signal) if self.radio and signal is not None else self._fixed_level
 
-    def bytes_on_air(self, size: int, now: float) -> int:
-        """Return what its radio's best rate would carry in the time that `size` takes now."""
+    def bytes_on_air(self, size: int, now: float, wired: float) -> int:
+        """Return what the best rate would carry in the time that `size` takes now.
+
+        The `wired` part of the way may be slower than the radio, and then sets that time.
+        """
         level = self.level(now)
-        return (
-            round(level.seconds(size) * self.radio.spec.bandwidth) if self.radio and level else size
-        )
+        if not (self.radio and level):
+            return size
+        return max(size, round(level.seconds(size) * min(self.radio.spec.bandwidth, wired)))
 
     def report(self, now: float) -> Report:
         """Say how it is. A moving device reads its signal with some noise."""

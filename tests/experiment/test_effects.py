@@ -93,6 +93,7 @@ FILES = {
     "slow-fog.j2": '{% extends "hierarchy.xml.j2" %}{% block node %}'
     '<host id="{{ node.name }}" speed="9f"/>{% endblock %}',
     "empty.j2": "",
+    "one.dax": '<adag><job id="one" runtime="1e-9"/></adag>',
     "walk.csv": "time_s,x,y\n0,0,0\n4,20,0\n",
     "run.csv": "time_s,x,y\n0,0,0\n1,20,0\n",
     "places.csv": "latitude,longitude\n0,0\n0,9\n",
@@ -167,6 +168,11 @@ FULL = 'workload.trace = "full.csv"'
 STEADY = "workload.arrival = 'periodic', workload.rate = 1"
 BURSTS = f"{STEADY}, workload.active = 2, workload.idle = 1, workload.start = 0"
 STEP = f"{STEADY}, workload.rate_profile = [{{ at = 2, factor = 2 }}]"
+LISTED = (
+    "workload.workflow = [{ name = 'x' }, { name = 'y', parents = ['x'] }], workload.output = 9"
+)
+SHAPE = "workload.workflow = { shape = 'layered', layers = 2, width = 3 }, workload.output = 9"
+DAX = "workload.workflow = 'one.dax'"
 ORIGIN = "workload.origin = 'a'"
 ORIGINS = f"{ORIGIN}, nodes.a.count = 2, scheduler = {{ at = 'origin', policy = 'least-loaded' }}"
 POINTS = f"{ORIGIN}, radio.access_points = ['near', 'far'], nodes.a.site = 'none'"
@@ -313,6 +319,15 @@ ACTS = {
         (GRAPH, "topology.latency_unit = 'ms'"),
         (GRAPH, "topology.bandwidth_attribute = 'rate'"),
         (GRAPH, "topology.bandwidth_unit = 'bps'"),
+        (LISTED, "workload.workflow.1.name = 'z'"),
+        (LISTED, "workload.workflow.1.parents = []"),
+        (f"{LISTED}, nodes.a.kind = 'io'", "workload.workflow.0.kind = 'cpu'"),
+        *[(LISTED, f"workload.workflow.0.{key} = 5") for key in ("flops", "input", "output")],
+        (LISTED, "workload.runtimes = { x = { a = 9 } }"),
+        (LISTED, "scheduler.data = 'relayed'"),
+        (SHAPE, "workload.workflow.shape = 'fork-join'"),
+        *[(SHAPE, f"workload.workflow.{key} = 1") for key in ("layers", "width", "parents")],
+        (DAX, "workload.reference_speed = 2e9"),
         ("", "nodes.a.tier = 'edge'"),
         (NEEDS, "nodes.a.when_full = 'refuse'"),
         (ORIGINS, "nodes.a.serves_others = true"),
@@ -416,6 +431,8 @@ ON_REAL_NODES = [
     ("workload.kernel = 'own.py:shout', workload.command = 'none'", [b"ONE"]),
     ("workload.command = 'cat - word.txt; true', workload.kernel = 'spin'", [b"one"]),
     ("workload.files = ['word.txt']", [b"oneword"]),
+    ("workload.kernels = { io = 'own.py:shout' }, workload.kinds = { io = 1 }", [b"ONE"]),
+    ("workload.commands = { io = 'echo 1' }, workload.kernels = {}", [b"1\n"]),
 ]
 
 # A wrong value of these stops the run, and a right one leaves no mark of its own.
@@ -503,6 +520,16 @@ IDLE = {
         ("", CUT, "takes the link"),
         ("", "sites.far.latitude = 1, sites.far.longitude = 1", "from the site's position"),
         (f"{SEATED}, {PHONE}", "nodes.a.speed = 9", "only hosts a scheduler"),
+        (DAX, "workload.flops = 9", "has its own"),
+        (DAX, "workload.input = 9, workload.output = 9", "gives the sizes"),
+        (LISTED, "workload.reference_speed = 9", "gives runtimes"),
+        (
+            f"{SHAPE}, workload.workflow.shape = 'chain'",
+            "workload.workflow.width = 9",
+            "such choice",
+        ),
+        ("", "scheduler.data = 'relayed'", "are independent"),
+        (f"{LISTED}, nodes.a.connections = 'away.csv'", "nodes.a.works_offline = true", "are lost"),
         ("", "workload.share = 0.5", "no origins to share"),
         ("", "nodes.a.serves_others = true", "serves all tasks anyway"),
         (f"{ORIGIN}, nodes.a.speed = 'none'", "nodes.a.cores = 2", "computes nothing"),

@@ -261,3 +261,10 @@ def test_the_tasks_of_an_origin_that_never_comes_back_are_given_up(city, write):
     write("tasks.csv", "arrival_s,flops,origin\n2,1,2\n3,9000,1\n")
     changes = {"nodes.phone.count": 2, "workload.trace": "tasks.csv", "workload.count": None}
     assert city(MOVING | changes).tasks.status.tolist() == ["unscheduled", "completed"]
+
+
+def test_a_weak_signal_does_not_slow_a_transfer_that_a_wire_holds_back(city):
+    levels = [{"signal": -50, "bandwidth": 4000}, {"signal": -90, "bandwidth": 1000}]
+    changes = {"radio.levels": levels, "nodes.phone.signal": -90, "links.bandwidth": 500}
+    tasks = city(changes | {"nodes.edge.site": "ap-2", "workload.input": 1000}).tasks
+    assert tasks.delivered_s[0] == pytest.approx(0.5 + 2)

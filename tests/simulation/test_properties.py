@@ -13,6 +13,7 @@ from watsapi.workloads.generation import TaskSource
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "end_s"]
 COUNT, RAM = 40, 4
+PLANNERS = ["heft", "cpop", "peft", "contention-aware"]
 
 
 def mixture(rng):
@@ -139,3 +140,24 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, seed):
     check_times_are_ordered(tasks)
     check_nothing_is_overcommitted(tasks, mixed, needs[:, 1] if needs.size else np.zeros(COUNT))
     assert not results.runs.utilization[0] > 1 + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_workflow_keeps_precedence_and_its_critical_path(scenario, seed):
+    rng = random.Random(seed)
+    keys = mixture(rng) | {"noise": {}, "workload.count": 4}
+    keys["workload.workflow"] = {"shape": "layered", "layers": 5, "width": 2}
+    keys["schedulers.data"] = rng.choice(["direct", "direct", "relayed"])
+    keys["schedulers.policy"] = rng.choice([*PLANNERS, *rng.sample(sorted(BUNDLED), 4)])
+    results = watsapi.simulate(scenario(**keys))
+    tasks, workflows = results.tasks, results.workflows
+    assert tasks.task.nunique() == COUNT
+    assert (tasks.attempt == tasks.groupby("task").cumcount()).all()
+    check_times_are_ordered(tasks)
+    edges, times = results.table("dependencies.parquet"), tasks.groupby("task")
+    started, finished = edges.task.map(times.start_s.min()), edges.parent.map(times.finish_s.min())
+    assert (started.isna() | (started >= finished)).all()
+    assert not (workflows.makespan_s < workflows.critical_path_s - 1e-6).any()
+    is_calm = not (keys["failures"] or "mobility" in keys or "battery" in str(keys))
+    if is_calm and not {"needs", "timeout"} & keys["workload"].keys():
+        assert set(tasks.status) <= {"completed", "rejected", "parent_failed"}

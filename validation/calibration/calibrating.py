@@ -24,6 +24,7 @@ from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.probing import probe_case, widest_case
 from watsapi.validation.calibration.speeds import noise, speeds
 from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs
+from watsapi.validation.calibration.workflows import as_a_bag, task_costs
 from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.provisioning import provision
@@ -67,8 +68,9 @@ def calibrate(
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
     short |= _as_a_star(stated)
+    bag = load_tasks(stated, as_a_bag(stated))
     with (
-        planned_tasks(stated, {**options, "set": short}) as plan,
+        planned_tasks(bag, {**options, "set": short}) as plan,
         closing(open_fleet(plan, testbed, pacing)) as fleet,
     ):
         case = widest_case(plan)
@@ -80,8 +82,16 @@ def calibrate(
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
     if stated.origins and probe.source == "measured":
         figures |= network.radio(wired)
-    figures |= _workload(case, timings.costs, attempts)
+    if not stated.has_workflows:
+        figures |= _workload(case, timings.costs, attempts)
     calibrated = _with(wired, figures)
+    if stated.has_workflows and stated.workload.is_own_work:
+        relayed = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
+        with (
+            planned_tasks(stated, {"policy": "least-loaded", "set": relayed}) as plan,
+            closing(open_fleet(plan, testbed, pacing)) as fleet,
+        ):
+            calibrated = load_tasks(calibrated, task_costs(fleet, plan, calibrated))
     if out:
         workers = len(case.deployment.workers)
         heading = (

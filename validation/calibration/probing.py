@@ -7,10 +7,11 @@ from typing import Any
 from watsapi.analysis.probes.probe import Probe
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
-from watsapi.scenario.loading import ScenarioLike
+from watsapi.scenario.loading import ScenarioLike, load_tasks
 from watsapi.scenario.units import TIME
 from watsapi.validation.calibration.pings import measure_network
 from watsapi.validation.calibration.timings import Timings, time_workers
+from watsapi.validation.calibration.workflows import as_a_bag
 from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
 
@@ -28,8 +29,9 @@ def probe(
 ) -> Probe:
     """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
     seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
+    stated = load_tasks(scenario, set)
     with (
-        planned_tasks(scenario, {"workers": workers, "set": set}) as plan,
+        planned_tasks(stated, {"workers": workers, "set": as_a_bag(stated)}) as plan,
         closing(open_fleet(plan, testbed, pacing)) as fleet,
     ):
         return probe_case(fleet, widest_case(plan), seconds)[0]

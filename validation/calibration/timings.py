@@ -129,7 +129,9 @@ def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[fl
     items = payloads.items or [bytes(task.input_bytes)]
     timeout = case.scenario.workload.timeout or default_timeout(task.flops / node.speed)
     seed = f"{case.scenario.seed}/{task.id}"
-    job = Job(task.flops, task.output_bytes, payloads.suffix(task.id), seed, timeout)
+    job = Job(
+        task.flops, task.output_bytes, payloads.suffix(task.id), seed, timeout, [task.kind], ()
+    )
     result, size = agent.ask("time_job", items[task.id % len(items)], job=job)
     if result.status != COMPLETED:
         raise RunError(f"{agent.login.label}: {result.error}")

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.cores import Cores, Work
+from watsapi.validation.node.files import Files
 from watsapi.validation.node.forwarding import Forwarder
 from watsapi.validation.node.messages import Compute, Pace, Ping
 from watsapi.validation.node.peers import Listener, call
@@ -34,7 +35,8 @@ class Agent:
         self._clients = []  # type: list[Client]
         self._inputs = []  # type: list[tuple[str, bytes]]
         self._listener = _NOT_YET
-        self._forwarder = Forwarder()
+        self._files = Files()
+        self._forwarder = Forwarder(self._files)
         self._scheduler = _NOT_YET
 
     def facts(self) -> Message:
@@ -80,7 +82,7 @@ class Agent:
         """Call a listener and serve it. Return why not, if it cannot be reached."""
         try:
             self._clients.append(
-                Client(call(host, port, secret, name), self._cores, self._forwarder)
+                Client(call(host, port, secret, name), self._cores, self._forwarder, self._files)
             )
         except (OSError, EOFError) as error:
             return str(error) or "the connection closed"
@@ -90,10 +92,14 @@ class Agent:
         inputs = [data for _, data in self._inputs]
         self._forwarder.prepare(self._listener.peers, inputs, patience, returns)
 
+    def prepare_files(self, is_real: bool) -> None:
+        peers = self._listener.peers if self._listener else {}
+        self._files.prepare(peers, [data for _, data in self._inputs], is_real)
+
     def prepare_run(self, orders: Any) -> None:
         from watsapi.validation.node.scheduling import RealScheduler
 
-        self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs)
+        self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs, self._files)
 
     def run(self) -> Any:
         return self._scheduler.run()
@@ -113,7 +119,7 @@ class Agent:
         assert self._cores
         done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
         self._cores.submit(
-            Work(Compute(0, job, (), (), False, 0.0, 0), data, lambda *both: done.put(both))
+            Work(Compute(0, job, (), (), False, 0.0, 0, None), data, lambda *both: done.put(both))
         )
         result, output = done.get()
         return [result, len(output)]
@@ -124,7 +130,8 @@ class Agent:
         if self._listener:
             self._listener.close()
         self._clients, self._listener, self._scheduler = [], _NOT_YET, _NOT_YET
-        self._forwarder = Forwarder()
+        self._files = Files()
+        self._forwarder = Forwarder(self._files)
 
 
 def main() -> None:

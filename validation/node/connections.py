@@ -11,7 +11,7 @@ from threading import Semaphore
 from typing import Any, NamedTuple
 
 from watsapi.core.task import WORKER_DIED, WORKER_SILENT, Attempt
-from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Via
+from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Push, Via
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.wire import in_background
 
@@ -133,8 +133,10 @@ class PeerLine:
             attempt = connection.open.get(message.key)
             if attempt is None:
                 return
-            size = attempt.input_bytes
-        if self._is_origin:
+            size = 0 if attempt.staged else attempt.input_bytes
+        if self._is_origin and not (
+            isinstance(message, Push) and message.move.source == connection.origin
+        ):
             self._peer.send(Via(connection.name, message, size, item))
         else:
             self._peer.send(message, data or bytes(size))

@@ -63,7 +63,7 @@ class Cores:
         with self._changed:
             order = work.order
             if order.refuses and not _fit([work, *self._waiting, *self._running]):
-                work.report(Result(order.key, "refused", "", NEVER, NEVER, False), b"")
+                work.report(Result(order.key, "refused", "", NEVER, NEVER, False, ()), b"")
                 return
             self._note(work, self._meter.add)
             self._waiting.append(work)
@@ -115,7 +115,7 @@ class Cores:
         if pace and not self._hold(work, (start + job.timeout) * is_done) and is_done:
             status, error, output = "timed_out", "a task ran past workload.timeout.", b""
         result = Result(
-            work.order.key, status, error, start, time.monotonic(), 0 < due * 1.05 < seconds
+            work.order.key, status, error, start, time.monotonic(), 0 < due * 1.05 < seconds, ()
         )
         with self._changed:
             self._running.remove(work)

@@ -3,7 +3,8 @@
 import socket
 from typing import Callable, Mapping, Sequence
 
-from watsapi.validation.node.messages import Lost, Via
+from watsapi.validation.node.files import Files
+from watsapi.validation.node.messages import Lost, Result, Via
 from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.validation.node.wire import in_background
 
@@ -13,7 +14,8 @@ Send = Callable[[object, bytes], None]
 class Forwarder:
     """`peers` are the workers that have called this node, by the name that they gave."""
 
-    def __init__(self) -> None:
+    def __init__(self, files: Files) -> None:
+        self._files = files
         self._outboxes = {}  # type: dict[str, Outbox]
         self.prepare({}, [], 0.0, False)
 
@@ -36,6 +38,8 @@ class Forwarder:
         try:
             while True:
                 message, data = peer.receive()
+                if isinstance(message, Result):
+                    self._files.write(message.returned, data)
                 reply(Via(worker, message, len(data), -1), data if self._returns else b"")
         except (OSError, EOFError) as error:
             status = "worker_silent" if isinstance(error, socket.timeout) else "worker_died"

@@ -1,11 +1,13 @@
 """What schedulers and workers say to each other. Times are on the clock of the node that speaks."""
 
-from typing import Any, NamedTuple, Sequence
+from typing import Any, NamedTuple, Optional, Sequence
 
+from watsapi.core.staging import Move, Output, Staged
 from watsapi.workloads.kernels.loading import Job
 
 # The order to run a job. Its input follows, and `resources` are the worker's own. One that
 # `refuses` does not let a job wait for those. `flops` and `scheduler` go into reports of its load.
+# A `staged` job waits for its files instead.
 Compute = NamedTuple(
     "Compute",
     [
@@ -16,6 +18,7 @@ Compute = NamedTuple(
         ("refuses", bool),
         ("flops", float),
         ("scheduler", int),
+        ("staged", Optional[Staged]),
     ],
 )
 # The order to report the load at an interval, or with 0 at each change.
@@ -28,8 +31,16 @@ Via = NamedTuple("Via", [("worker", str), ("message", Any), ("size", int), ("ite
 Lost = NamedTuple("Lost", [("status", str)])
 # The order to give up all of this scheduler's jobs.
 Drop = NamedTuple("Drop", [])
-Delivered = NamedTuple("Delivered", [("key", int), ("at", float)])
+# The order to give up a job that waits for its files, so that the next in `turn` can go.
+Cancel = NamedTuple("Cancel", [("key", int), ("turn", str)])
+# The order to send a file. A first input is the origin's input number `item`, or else padding.
+Push = NamedTuple("Push", [("move", Move), ("item", int)])
+# A file follows.
+Put = NamedTuple("Put", [("key", str), ("is_padding", bool)])
+# `size` is that of the files that were moved for a staged job.
+Delivered = NamedTuple("Delivered", [("key", int), ("at", float), ("size", int)])
 # Its output follows. With `is_behind`, the real work took longer than the node's pace allows.
+# `returned` has a staged job's outputs for the origin.
 Result = NamedTuple(
     "Result",
     [
@@ -39,6 +50,7 @@ Result = NamedTuple(
         ("start", float),
         ("finish", float),
         ("is_behind", bool),
+        ("returned", Sequence[Output]),
     ],
 )
 Ping = NamedTuple("Ping", [("sent", float)])

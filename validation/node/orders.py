@@ -26,7 +26,11 @@ class PolicyAddress(NamedTuple):
 
 
 class RunOrders(NamedTuple):
-    """`first_seed` is the scenario's, and `patience` how long a worker may be silent."""
+    """`first_seed` is the scenario's, and `patience` how long a worker may be silent.
+
+    `data` is None without workflows, and `instances` has each one's number by its first task.
+    `speeds` are the workers' true ones, by their index.
+    """
 
     policy: PolicyAddress
     params: dict[str, Any]
@@ -48,6 +52,9 @@ class RunOrders(NamedTuple):
     timeout: float | None
     holds_outputs: bool
     patience: float
+    data: str | None
+    instances: Sequence[tuple[int, int]]
+    speeds: Sequence[float]
 
 
 class RunReport(NamedTuple):
@@ -58,6 +65,7 @@ class RunReport(NamedTuple):
 
     numbers: Sequence[float]
     recorded: Sequence[Recorded]
+    planned: Sequence[tuple[int, float]]
     devices: DeviceLog
     faults: dict[str, str]
     behind: int

@@ -70,17 +70,19 @@ class Outbox:
     """Sends a peer's messages in order from a thread, so that no sender waits for the network."""
 
     def __init__(self, peer: Peer) -> None:
-        self._messages = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
+        self._messages = queue.Queue()  # type: queue.Queue[tuple[object, bytes | int]]
         in_background(self._write, peer)
 
-    def send(self, message: object, data: bytes = b"") -> None:
+    def send(self, message: object, data: "bytes | int" = b"") -> None:
+        """A number stands for so many bytes of padding."""
         self._messages.put((message, data))
 
     def _write(self, peer: Peer) -> None:
         with suppress(OSError):
             while not peer.closed.is_set():
                 with suppress(queue.Empty):
-                    peer.send(*self._messages.get(timeout=1))
+                    message, data = self._messages.get(timeout=1)
+                    peer.send(message, bytes(data))
 
 
 def call(host: str, port: int, secret: str, name: str) -> Peer:

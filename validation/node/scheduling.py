@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count
 from math import inf, isnan
@@ -11,11 +12,12 @@ from typing import Callable, Iterable, Sequence
 
 from watsapi.core.decider import instantiate
 from watsapi.core.events import FAILED, Event
-from watsapi.core.offloading import scheduler_for
+from watsapi.core.schedulers import scheduler_for
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.core.task import (
     COMPLETED,
     IN_FLIGHT,
+    INPUT_LOST,
     LEFT,
     QUEUED,
     REFUSED,
@@ -29,7 +31,17 @@ from watsapi.core.task import (
 from watsapi.platforms.devices.availability import Availability
 from watsapi.usercode.seeding import seed_globals
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
-from watsapi.validation.node.messages import Compute, Delivered, Drop, Load, Lost, Subscribe
+from watsapi.validation.node.files import Files
+from watsapi.validation.node.messages import (
+    Cancel,
+    Compute,
+    Delivered,
+    Drop,
+    Load,
+    Lost,
+    Push,
+    Subscribe,
+)
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.policies import policy_class
@@ -48,9 +60,15 @@ class RealScheduler:
     """One scheduler's part in one run. `inputs` are (file ending, bytes) pairs."""
 
     def __init__(
-        self, orders: RunOrders, peers: dict[str, Peer], inputs: Sequence[tuple[str, bytes]]
+        self,
+        orders: RunOrders,
+        peers: dict[str, Peer],
+        inputs: Sequence[tuple[str, bytes]],
+        files: Files,
     ) -> None:
-        self._orders, self._inputs = orders, inputs
+        self._orders, self._inputs, self._files = orders, inputs, files
+        self._instances = dict(orders.instances)
+        self._indices = {spec.name: spec.index for spec in orders.workers}
         self._outputs: list[tuple[int, int, bytes]] = []
         self._faults: dict[str, str] = {}
         self._behind = 0
@@ -75,6 +93,7 @@ class RealScheduler:
             orders.tasks,
             self._map,
             dict(orders.origins),
+            orders.data,
             index=orders.scheduler,
             node=orders.node,
             site=orders.site,
@@ -100,7 +119,9 @@ class RealScheduler:
             self._replay(self._population.reports(self._now()))
             if core.next_due <= self._now():
                 core.advance(self._now())
-            if self._news.empty() and core.ready and self._awaited is None:
+            if core.aborted:
+                self._abort(core.aborted.popleft())
+            elif self._news.empty() and core.ready and self._awaited is None:
                 attempt = core.assign(self._now())
                 if attempt:
                     self._send(attempt)
@@ -112,6 +133,7 @@ class RealScheduler:
         report = RunReport(
             records.numbers.tolist(),
             records.recorded,
+            records.planned,
             self._population.log(self._now()),
             self._faults,
             self._behind,
@@ -167,21 +189,44 @@ class RealScheduler:
 
     def _send(self, attempt: Attempt) -> None:
         task, spec, orders = attempt.task, self._specs[attempt.worker], self._orders
-        item = task.id % len(self._inputs) if self._inputs else -1
+        number, staged = self._instances.get(task.first, task.id), attempt.staged
+        item = number % len(self._inputs) if self._inputs else -1
         suffix, data = self._inputs[item] if self._inputs else ("", b"")
-        if self._inputs:
+        if self._inputs and not staged:
             attempt.input_bytes = len(data)
         # The stated work stands in for a mismatch of kinds, which real nodes do not have.
-        flops = work_on(task, spec.kind, spec.slowdown)
+        flops = work_on(
+            task, replace(spec, speed=orders.speeds[spec.index]) if task.step.runtimes else spec
+        )
         timeout = orders.timeout or default_timeout(flops / spec.speed)
-        job = Job(flops, task.output_bytes, suffix, f"{orders.seed}/{task.id}", timeout)
+        size = 0 if staged and not self._files.is_real else task.output_bytes
+        job = Job(
+            flops, size, suffix, f"{orders.seed}/{task.id}", timeout, [task.name, task.kind], ()
+        )
         connection, key = self._connections[attempt.worker][attempt.origin], next(self._keys)
         connection.open[key] = attempt
         self._awaited = key if self._core.rounds else None
         attempt.dispatch = self._now()
         resources = spec.resources if task.needs else ()
-        order = Compute(key, job, task.needs, resources, spec.refuses, task.flops, orders.scheduler)
-        connection.send(order, data, item)
+        order = Compute(
+            key, job, task.needs, resources, spec.refuses, task.flops, orders.scheduler, staged
+        )
+        connection.send(order) if staged else connection.send(order, data, item)
+        for move in staged.moves if staged else ():
+            if move.source == orders.node:
+                self._files.push(Push(move, item))
+            elif move.source == attempt.origin:
+                connection.send(Push(move, item))
+            else:
+                self._connections[self._indices[move.source]][attempt.origin].send(Push(move, item))
+
+    def _abort(self, attempt: Attempt) -> None:
+        connection = self._connections[attempt.worker][attempt.origin]
+        for key in [key for key, other in connection.open.items() if other is attempt]:
+            if attempt.staged and isnan(attempt.delivered):
+                connection.send(Cancel(key, attempt.staged.turn))
+                self._awaited = None if key == self._awaited else self._awaited
+                self._core.settle(connection.open.pop(key), INPUT_LOST, self._now())
 
     def _wait_for_news(self) -> None:
         postponed = self._postponed[0][0] if self._postponed else inf
@@ -203,16 +248,21 @@ class RealScheduler:
         elif message.key not in connection.open:
             pass  # It was given up as lost while this was on its way.
         elif isinstance(message, Delivered):
-            attempt = connection.open[message.key]
-            attempt.delivered = self._our_time(connection, message.at, attempt.dispatch)
-            if message.key == self._awaited:
-                self._awaited = None
-            self._pay(connection, attempt.input_bytes)
+            self._note_delivery(connection, message)
         elif connection.away:
             connection.kept[message.key] = news
             self._pay(connection, 0)
         else:
             self._take_result(news)
+
+    def _note_delivery(self, connection: WorkerConnection, delivered: Delivered) -> None:
+        attempt = connection.open[delivered.key]
+        attempt.delivered = self._our_time(connection, delivered.at, attempt.dispatch)
+        if attempt.staged:
+            attempt.input_bytes = delivered.size
+        if delivered.key == self._awaited:
+            self._awaited = None
+        self._pay(connection, attempt.input_bytes)
 
     def _lose(self, connection: WorkerConnection, loss: Lost | LostOrigin) -> None:
         spec = self._specs[connection.index]
@@ -245,12 +295,14 @@ class RealScheduler:
             attempt.finish = min(attempt.start + result.finish - result.start, now)
             attempt.end = max(attempt.end, attempt.finish)
         attempt.output_bytes = size
+        if attempt.origin == self._orders.node:
+            self._files.write(result.returned, output)
         self._core.settle(attempt, status, now)
         self._pay(connection, size)
         self._behind += result.is_behind
         if result.error:
             self._faults.setdefault(name, result.error)
-        elif self._orders.holds_outputs and status == COMPLETED:
+        elif self._orders.holds_outputs and status == COMPLETED and not attempt.task.children:
             self._outputs.append((attempt.task.id, connection.index, output))
 
     def _our_time(self, connection: WorkerConnection, theirs: float, earliest: float) -> float:

@@ -1,11 +1,24 @@
 """The worker: it takes jobs from schedulers, gives them to its cores, and sends the results."""
 
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from watsapi.validation.node.cores import Cores, Work
+from watsapi.validation.node.files import Files
 from watsapi.validation.node.forwarding import Forwarder
-from watsapi.validation.node.messages import Compute, Delivered, Drop, Ping, Pong, Subscribe, Via
+from watsapi.validation.node.messages import (
+    Cancel,
+    Compute,
+    Delivered,
+    Drop,
+    Ping,
+    Pong,
+    Push,
+    Put,
+    Result,
+    Subscribe,
+    Via,
+)
 from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.validation.node.wire import in_background
 
@@ -13,18 +26,20 @@ from watsapi.validation.node.wire import in_background
 class Client:
     """Serves one scheduler, one origin or one probe, until its connection closes."""
 
-    def __init__(self, peer: Peer, cores: "Cores | None", forwarder: Forwarder) -> None:
-        self.peer, self._cores, self._forwarder = peer, cores, forwarder
+    def __init__(
+        self, peer: Peer, cores: "Cores | None", forwarder: Forwarder, files: Files
+    ) -> None:
+        self.peer, self._cores, self._forwarder, self._files = peer, cores, forwarder, files
         self._send = Outbox(peer).send
+        self._staged = {}  # type: dict[int, Compute]
         peer.keep_beating(peer.closed)
         in_background(self._read)
 
     def _read(self) -> None:
-        with suppress(OSError, EOFError):
+        with closing(self.peer), suppress(OSError, EOFError):
             while True:
                 self._obey(*self.peer.receive())
         self._obey(Drop(), b"")
-        self.peer.close()
         if self._cores and self._send in self._cores.on_change:
             self._cores.on_change.remove(self._send)
 
@@ -33,16 +48,54 @@ class Client:
             self._send(Pong(order.sent, time.monotonic()))
         elif isinstance(order, Via):
             self._forwarder.pass_on(order, self._send)
-        elif isinstance(order, Compute) and self._cores:
-            self._send(Delivered(order.key, time.monotonic()))
-            self._cores.submit(Work(order, data, self._send))
-        elif isinstance(order, Drop) and self._cores:
-            self._cores.drop(self._send)
-        elif isinstance(order, Subscribe) and self._cores:
-            if order.interval:
-                in_background(self._report_load, self._cores, order.interval)
-            else:
-                self._cores.on_change.append(self._send)
+        elif isinstance(order, Push):
+            self._files.push(order)
+        elif isinstance(order, Put):
+            self._files.receive(order, data)
+        elif self._cores:
+            self._work(order, data, self._cores)
+
+    def _work(self, order: object, data: bytes, cores: Cores) -> None:
+        if isinstance(order, Compute) and order.staged:
+            self._staged[order.key] = order
+            self._files.when([*order.staged.inputs, *order.staged.follows], self._start, order)
+        elif isinstance(order, Compute):
+            self._send(Delivered(order.key, time.monotonic(), len(data)))
+            cores.submit(Work(order, data, self._report))
+        elif isinstance(order, Cancel):
+            self._staged.pop(order.key, None)
+            self._files.put(order.turn)
+        elif isinstance(order, Drop):
+            self._staged.clear()
+            cores.drop(self._report)
+        elif isinstance(order, Subscribe) and order.interval:
+            in_background(self._report_load, cores, order.interval)
+        elif isinstance(order, Subscribe):
+            cores.on_change.append(self._send)
+
+    def _start(self, order: Compute) -> None:
+        staged, files = order.staged, self._files
+        if staged and self._cores and order.key in self._staged:
+            moved = sum(files.size(m.new_key) for m in staged.moves if m.source != m.target)
+            self._send(Delivered(order.key, time.monotonic(), moved))
+            parts = [files.read(key) for key in staged.inputs if files.is_real]
+            order = order._replace(job=order.job._replace(parts=list(map(len, parts))))
+            self._cores.submit(Work(order, b"".join(parts), self._report))
+            files.put(staged.turn)
+
+    def _report(self, result: Result, output: bytes) -> None:
+        order = self._staged.pop(result.key, None)
+        if not (order and order.staged and result.status == "completed"):
+            self._send(result, output)
+            return
+        kept = [file for file in order.staged.outputs if not file.returns]
+        back = [file for file in order.staged.outputs if file.returns]
+        in_background(self._files.write, kept, output)  # The cores are locked now.
+        sizes = [file.size for file in back if file.size >= 0]
+        self._send(
+            result._replace(returned=back),
+            output * bool(sizes) if self._files.is_real else sum(sizes),
+        )
 
     def _report_load(self, cores: Cores, interval: float) -> None:
         due = time.monotonic()

@@ -52,10 +52,21 @@ class InformedLedger(Ledger):
             return self.spec.latency
         return self.map.leg(self.spec.name, self.node, self.clock.now).latency
 
-    def one_way(self, task: Task, size: int) -> float:
+    def inbound(self, task: Task) -> float:
+        clock, name = self.clock, self.spec.name
         if self.map is None:
-            return super().one_way(task, size)
-        return self.map.seconds(task.origin or self.node, self.spec.name, size, self.clock.now)
+            return super().inbound(task)
+        if clock.catalogue and task.step.position >= 0:
+            return clock.catalogue.inbound(task, name, clock.now)
+        return self.map.seconds(task.origin or self.node, name, task.input_bytes, clock.now)
+
+    def outbound(self, task: Task) -> float:
+        clock, size = self.clock, task.output_bytes
+        if self.map is None:
+            return super().outbound(task)
+        if clock.catalogue and task.step.position >= 0:
+            size = clock.catalogue.returned_bytes(task)
+        return self.map.seconds(task.origin or self.node, self.spec.name, size, clock.now)
 
 
 class InformedWorker(Worker):
@@ -111,11 +122,7 @@ class InformedWorker(Worker):
         if ledger.map is None:
             return super().transfer_time(task)
         leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.clock.now)
-        there, back = (
-            ledger.one_way(task, task.input_bytes),
-            ledger.one_way(task, task.output_bytes),
-        )
-        return leg.overhead + there + back
+        return leg.overhead + ledger.inbound(task) + ledger.outbound(task)
 
     def energy(self, task: Task) -> float:
         ledger = self._ledger

@@ -88,16 +88,3 @@ class OffloadingScheduler(Scheduler):
             place = sum(worker.index < local.spec.index for worker in workers)
             workers.insert(place, local.view)
         return workers
-
-
-def scheduler_for(
-    policy: Policy,
-    workers: Sequence[WorkerSpec],
-    tasks: Iterable[Task],
-    map: Map | None,
-    origins: Mapping[int, str],
-    **options: Any,
-) -> Scheduler:
-    if map is None:
-        return Scheduler(policy, workers, tasks, **options)
-    return OffloadingScheduler(policy, workers, tasks, map, origins, **options)

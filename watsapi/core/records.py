@@ -28,11 +28,13 @@ _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 class Records:
     """One scheduler's ended attempts: `len(FIELDS)` numbers each, one after the other.
 
-    `recorded` has the rows that its policy recorded.
+    `recorded` has the rows that its policy recorded, and `planned` the first task's id and the
+    expected makespan of each workflow that it planned.
     """
 
     def __init__(self, scheduler: int, recorded: list[Recorded]) -> None:
         self.recorded = recorded
+        self.planned: list[tuple[int, float]] = []
         self._scheduler = scheduler
         self.numbers = array("d")
 

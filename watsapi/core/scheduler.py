@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from math import inf, nan
 from operator import le
 from typing import Collection, Iterable, Sequence
@@ -61,6 +62,7 @@ class Scheduler:
     ) -> None:
         self.rounds, self.node = rounds, node
         self.last_active = 0.0
+        self.aborted: deque[Attempt] = deque()
         self._policy, self._requests = policy, Requests.of(policy)
         self._timers_in_vain = 0
         self._resubmit = resubmit
@@ -150,13 +152,7 @@ class Scheduler:
         if not isinstance(worker, Worker):
             self._end_unsent(task, REJECTED)
             return None
-        ledger = worker._ledger
-        self._in_flight += 1
-        if self.rounds and worker in self._offer.workers:
-            del self._offer.workers[worker]
-            self._served.add(ledger.spec.index)
-            self._pending.reconsider(at_once=True)
-        return Attempt(task, ledger.spec.index, ledger.book(task), task.origin or self.node)
+        return self._book(task, worker)
 
     def settle(self, attempt: Attempt, status: str, now: float) -> None:
         """End an attempt, with its result or without."""
@@ -167,9 +163,8 @@ class Scheduler:
         self._in_flight -= 1
         number = self._resubmitted.get(task.id, 0)
         self._records.add(attempt, number, status, now)
-        if number < self._resubmit and status in LOSSES:
-            self._resubmitted[task.id] = number + 1
-            self._admit(task)
+        if status != COMPLETED or attempt.staged:
+            self._follow_up(attempt, number, status)
         if self._learns:
             returned = (attempt.end if attempt.end <= now else now) if status == COMPLETED else nan
             self._clock.origin = attempt.origin
@@ -205,7 +200,7 @@ class Scheduler:
 
     def close(self) -> Records:
         """End what still waits as unscheduled, and return the records."""
-        for task in self._pending:
+        for task in list(self._pending):
             self._end_unsent(task, UNSCHEDULED)
         return self._records
 
@@ -213,6 +208,20 @@ class Scheduler:
         if map is None and self._loads is None:
             return Ledger(spec, self._clock)
         return InformedLedger(spec, self._clock, map, self._loads, self._index, self.node)
+
+    def _book(self, task: Task, worker: Worker) -> Attempt:
+        ledger = worker._ledger
+        self._in_flight += 1
+        if self.rounds and worker in self._offer.workers:
+            del self._offer.workers[worker]
+            self._served.add(ledger.spec.index)
+            self._pending.reconsider(at_once=True)
+        return Attempt(task, ledger.spec.index, ledger.book(task), task.origin or self.node)
+
+    def _follow_up(self, attempt: Attempt, number: int, status: str) -> None:
+        if number < self._resubmit and status in LOSSES:
+            self._resubmitted[attempt.task.id] = number + 1
+            self._admit(attempt.task)
 
     def _expect_task(self) -> None:
         task = self._upcoming = next(self._arrivals, None)

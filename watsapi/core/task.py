@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from math import inf, nan
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from watsapi.core.staging import Staged
+
+if TYPE_CHECKING:
+    from watsapi.core.worker import WorkerSpec
+    from watsapi.platforms.nodes import Node
 
 COMPLETED = "completed"
 UNSCHEDULED = "unscheduled"
@@ -21,10 +27,53 @@ DEVICE_LOSSES = tuple(
 REFUSED = "refused"
 # A result was lost as its origin had changed access points, was out of range, or was down.
 HANDED_OVER, ORIGIN_LEFT, ORIGIN_DOWN = "handed_over", "origin_left", "origin_down"
+# A file that a task needs went with a worker or a link, or one of its parents never completed.
+INPUT_LOST, PARENT_FAILED = "input_lost", "parent_failed"
 # Attempts that another worker, or another try, might complete.
-LOSSES = (TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES, REFUSED, HANDED_OVER, ORIGIN_LEFT)
-STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES, ORIGIN_DOWN)
+LOSSES = (
+    *(TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES),
+    *(REFUSED, HANDED_OVER, ORIGIN_LEFT, INPUT_LOST),
+)
+STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES, ORIGIN_DOWN, PARENT_FAILED)
 RESOURCES = ("cpu", "ram", "bandwidth", "storage")
+
+
+class File(NamedTuple):
+    """One of a workflow's files. `writer` is a task's position, or -1 if the origin has it.
+
+    No task reads a final one. A signal has no data, and only says that its writer is done.
+    """
+
+    number: int
+    size: int
+    writer: int
+    is_final: bool = False
+    is_signal: bool = False
+
+
+class Runtime(NamedTuple):
+    """What a task takes on a node, or on each node of a group."""
+
+    node: str
+    seconds: float
+
+
+class Step(NamedTuple):
+    """A task's place in its workflow. Tasks go by their positions there, where parents come first.
+
+    An independent task has the position -1.
+    """
+
+    name: str = ""
+    position: int = -1
+    parents: tuple[int, ...] = ()
+    children: tuple[int, ...] = ()
+    inputs: tuple[File, ...] = ()
+    outputs: tuple[File, ...] = ()
+    runtimes: tuple[Runtime, ...] = ()
+
+
+NO_STEP = Step()
 
 
 class Task(NamedTuple):
@@ -44,6 +93,27 @@ class Task(NamedTuple):
     needs: tuple[float, ...] = ()
     origin: str = ""
     application: str = ""
+    step: Step = NO_STEP
+
+    @property
+    def name(self) -> str:
+        """Its name in its workflow."""
+        return self.step.name
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """The ids of the tasks that must be done first."""
+        return tuple([self.first + position for position in self.step.parents])
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        """The ids of the tasks that wait for it."""
+        return tuple([self.first + position for position in self.step.children])
+
+    @property
+    def first(self) -> int:
+        """The id of the first task of its workflow."""
+        return self.id - max(self.step.position, 0)
 
 
 class Outcome(NamedTuple):
@@ -62,7 +132,8 @@ class Attempt:
     """A task on its way through a worker. The shell stamps each phase as it happens.
 
     It moves the input from the node named `origin` to the worker, and the output back there.
-    `end` is stamped only if its scheduler hears of that later.
+    `end` is stamped only if its scheduler hears of that later. A workflow's task is `staged`: its
+    files travel by themselves.
     """
 
     __slots__ = (
@@ -74,6 +145,7 @@ class Attempt:
         "origin",
         "output_bytes",
         "slot",
+        "staged",
         "start",
         "task",
         "worker",
@@ -84,6 +156,7 @@ class Attempt:
         self.worker = worker
         self.slot = slot
         self.origin = origin
+        self.staged: Staged | None = None
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = self.end = nan
@@ -94,6 +167,10 @@ def loss_status(cause: str, phase: str) -> str:
     return f"{cause}_{phase}" if cause in (LEFT, DEPLETED) else cause
 
 
-def work_on(task: Task, kind: str, slowdown: float) -> float:
-    """Return the flops that a task comes to on a node that suits one kind."""
-    return task.flops * slowdown if task.kind and kind and task.kind != kind else task.flops
+def work_on(task: Task, node: Node | WorkerSpec) -> float:
+    """Return the flops that a task comes to on a node: by a table of runtimes, or by its kind."""
+    for name, seconds in task.step.runtimes:
+        if name in (node.name, node.group):
+            return seconds * node.speed
+    is_unsuited = task.kind and node.kind and task.kind != node.kind
+    return task.flops * node.slowdown if is_unsuited else task.flops

@@ -6,9 +6,12 @@ from collections import deque
 from dataclasses import dataclass
 from math import inf
 from operator import add, le, sub
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from watsapi.core.task import RESOURCES, Task, work_on
+
+if TYPE_CHECKING:
+    from watsapi.core.replicas import Catalogue
 
 REPORTS_KEPT = 16
 # A radio carries messages above this size at a better rate.
@@ -43,6 +46,7 @@ class WorkerSpec:
     watts: float = 0.0
     serves_others: bool = True
     slot: int = 0
+    group: str | None = None
 
 
 class Report(NamedTuple):
@@ -56,10 +60,11 @@ class Report(NamedTuple):
 
 
 class Clock:
-    """The time of the scheduler's latest event, and where the task on offer comes from."""
+    """The time of the scheduler's latest event, and where the task on offer and its files are."""
 
     def __init__(self, origin: str = "", site: str = "") -> None:
         self.now, self.origin, self.site = 0.0, origin, site
+        self.catalogue: Catalogue | None = None
 
 
 class Ledger:
@@ -95,16 +100,25 @@ class Ledger:
         if report.bandwidth and report.bulk_bandwidth:
             self.bandwidth, self.bulk_bandwidth = report.bandwidth, report.bulk_bandwidth
 
-    def one_way(self, task: Task, size: int) -> float:
-        bandwidth = self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
-        return self.spec.latency + size / bandwidth
+    def inbound(self, task: Task) -> float:
+        """Estimate the seconds that a task's input takes to the worker."""
+        size = task.input_bytes
+        return self.spec.latency + size / (
+            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
+        )
+
+    def outbound(self, task: Task) -> float:
+        size = task.output_bytes
+        return self.spec.latency + size / (
+            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
+        )
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
         spec, free_at = self.spec, self.free_at
         slot = free_at.index(self.first_free)
         runtime = self.view.runtime(task)
-        there = self.clock.now + spec.overhead + self.one_way(task, task.input_bytes)
+        there = self.clock.now + spec.overhead + self.inbound(task)
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at)
         self._slot_backlog[slot] += runtime
@@ -117,7 +131,7 @@ class Ledger:
     def release(self, task: Task, slot: int) -> None:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
-        finished = self.clock.now - self.one_way(task, task.output_bytes)
+        finished = self.clock.now - self.outbound(task)
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
@@ -276,7 +290,7 @@ class Worker:
     def runtime(self, task: Task) -> float:
         """Estimate the seconds it would compute `task` for."""
         spec = self._spec
-        return (work_on(task, spec.kind, spec.slowdown) if task.kind else task.flops) / spec.speed
+        return (work_on(task, spec) if task.kind or task.step.runtimes else task.flops) / spec.speed
 
     def fits(self, task: Task) -> bool:
         """Tell whether it has the resources free that `task` needs."""
@@ -286,7 +300,7 @@ class Worker:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
         spec, ledger, there, back = self._spec, self._ledger, task.input_bytes, task.output_bytes
         if there > BULK_BYTES or back > BULK_BYTES:
-            return spec.overhead + ledger.one_way(task, there) + ledger.one_way(task, back)
+            return spec.overhead + ledger.inbound(task) + ledger.outbound(task)
         return spec.overhead + 2 * spec.latency + (there + back) / ledger.bandwidth
 
     def energy(self, task: Task) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.decider import overrides
+from watsapi.core.planning import Planner
 from watsapi.core.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
 from watsapi.experiment.planning.options import planned_tasks
@@ -121,7 +122,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
 def _check(case: TaskCase) -> None:
     case.check_it_can_be_simulated()
     if overrides(case.policies[0].cls, "schedule") or issubclass(
-        case.policies[0].cls, PriorityPolicy
+        case.policies[0].cls, PriorityPolicy | Planner
     ):
         raise InputError(
             f"teacher: {case.policies[0].label} reorders tasks. Take one that has `choose`."

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from watsapi.core.policy import Policy
-from watsapi.policies import classic, cloud, dew, offloading, stay_aware
+from watsapi.policies import classic, cloud, dew, offloading, stay_aware, workflows
 
 BUNDLED: dict[str, type[Policy]] = {
     name: policy
-    for module in (classic, cloud, dew, offloading, stay_aware)
+    for module in (classic, cloud, dew, offloading, stay_aware, workflows)
     for name, policy in module.POLICIES.items()
 }

@@ -12,6 +12,8 @@ LINKS = "links.parquet"
 RECORDED = "recorded.parquet"
 ORIGINS = "origins.parquet"
 ACCESS_POINTS = "access_points.parquet"
+WORKFLOWS = "workflows.parquet"
+DEPENDENCIES = "dependencies.parquet"
 # Small tables that people read are also written out whole.
 AS_CSV = {PLACEMENT: "placement.csv", LINKS: "links.csv"}
 OUTPUTS = "outputs"
@@ -36,6 +38,8 @@ _TASK_COLUMNS = {
     "return_s": "double",
     "end_s": "double",
     **dict.fromkeys(["origin", "application", "kind", "tier"], "string"),
+    "workflow": "int64",
+    "name": "string",
 }
 _WHO_AND_WHEN = {"run_id": "int64", "worker": "string", "time_s": "double"}
 TABLES = {
@@ -49,6 +53,12 @@ TABLES = {
         "site": "string",
         **dict.fromkeys(["x_m", "y_m", "range_m"], "double"),
     },
+    WORKFLOWS: {
+        **dict.fromkeys(["run_id", "workflow", "tasks", "completed", "bytes_moved"], "int64"),
+        **dict.fromkeys(["arrival_s", "deadline_s", "makespan_s", "planned_makespan_s"], "double"),
+        **dict.fromkeys(["critical_path_s", "critical_path_ratio"], "double"),
+    },
+    DEPENDENCIES: dict.fromkeys(["run_id", "task", "parent", "bytes"], "int64"),
     LOOPS: {
         "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),

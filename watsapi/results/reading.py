@@ -23,6 +23,7 @@ from watsapi.results.layout import (
     TABLES,
     TASKS,
     TRACKS,
+    WORKFLOWS,
     unescape_cell,
 )
 
@@ -93,6 +94,11 @@ class Results:
     def tasks(self) -> "pd.DataFrame":
         """A row per attempt at a task, of every run."""
         return self.tasks_of(self.runs["run_id"].tolist())
+
+    @cached_property
+    def workflows(self) -> "pd.DataFrame":
+        """A row per instance of a workflow, of every run."""
+        return self.table(WORKFLOWS)
 
     @cached_property
     def devices(self) -> "pd.DataFrame":

@@ -175,4 +175,6 @@ class FogScenario(AnyScenario):
             raise MistakeError("platform.file", "has no hierarchy. Use platform.template instead.")
         if self.platform.network_model == "pipelined":
             raise MistakeError("platform.network_model", "fog messages overlap anyway. Remove it.")
+        if self.platform.network_model == "uncontended":
+            raise MistakeError("platform.network_model", "is for task scenarios. Remove it.")
         return self

@@ -15,6 +15,7 @@ from watsapi.scenario.base import FORMAT, AnyScenario, Origin
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
 from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
+from watsapi.scenario.workflows import tasks_of_graph
 
 ScenarioLike = AnyScenario | str | os.PathLike[str]
 S = TypeVar("S", bound=AnyScenario)
@@ -163,11 +164,17 @@ def _put(table: Any, path: list[str], value: Any, place: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Turn the paths, ranges and numpy values that a program may pass into TOML's types."""
+    """Turn the paths, ranges, graphs and numpy values that a program may pass into TOML's types."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
+    if hasattr(value, "is_directed"):
+        if not value.is_directed() or value.is_multigraph():
+            raise InputError("workload.workflow: a workflow's edges go one way. Give a DiGraph.")
+        return _plain(tasks_of_graph(value))
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -214,7 +214,7 @@ class Failure(Section):
 class PlatformOptions(Section):
     file: str | None = None
     template: str | None = None
-    network_model: Literal["CM02", "LV08", "pipelined"] = "CM02"
+    network_model: Literal["CM02", "LV08", "pipelined", "uncontended"] = "CM02"
 
     @property
     def leaves_the_model_to_its_xml(self) -> bool:

@@ -11,7 +11,7 @@ from watsapi.scenario.base import FORMAT, AnyScenario
 
 CALIBRATED = "Calibrated by Watsapi"
 
-_PATH_KEYS = {"file", "template", "trace", "inputs", "files"}
+_PATH_KEYS = {"file", "template", "trace", "inputs", "files", "workflow", "runtimes"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions", "rate_profile"}
 _CODE_KEYS = {"policy", "kernel"}
 
@@ -24,8 +24,10 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
-        if key == "params":
+        if key in ("params", "commands"):
             return value
+        if key == "kernels":
+            return {kind: rewritten("kernel", kernel) for kind, kernel in value.items()}
         if isinstance(value, dict):
             return {
                 k: rewritten(k.rpartition(".")[2], v) for k, v in value.items() if v is not None

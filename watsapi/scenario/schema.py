@@ -45,6 +45,7 @@ class SchedulerOptions(Section):
     policy: str = "round-robin"
     params: dict[str, Any] = Field(default_factory=dict)
     dispatch: Literal["eager", "rounds"] = "eager"
+    data: Literal["direct", "relayed"] = "direct"
     overhead: Seconds = 0.0
     wait_for_ack: bool = False
     resubmit: Annotated[
@@ -106,6 +107,10 @@ class Scenario(AnyScenario):
     def origins(self) -> dict[str, None]:
         """The nodes that a workload names as making its tasks."""
         return self._origins
+
+    @property
+    def has_workflows(self) -> bool:
+        return any(table.workflow for table in self.workload_tables.values())
 
     @property
     def access_points(self) -> list[str]:

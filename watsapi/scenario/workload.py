@@ -14,7 +14,8 @@ from watsapi.scenario.distributions import (
 )
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.sections import MistakeError, Name, Names, Section
-from watsapi.scenario.units import Count, Duration, Seconds
+from watsapi.scenario.units import Count, Duration, Flops, Seconds
+from watsapi.scenario.workflows import Runtimes, WorkflowSource
 
 Command = Annotated[
     Annotated[str, Field(min_length=1), Tag("<line>")]
@@ -35,7 +36,7 @@ RateProfile = Annotated[
 # All of a run's applications must agree on these.
 RUN_WIDE = (
     *("warmup", "warmup_time", "timeout"),
-    *("kernel", "command", "files", "inputs", "keep_outputs"),
+    *("kernel", "command", "kernels", "commands", "files", "inputs", "keep_outputs"),
 )
 
 
@@ -67,11 +68,16 @@ class Workload(Section):
     idle: Duration | None = None
     start: VaryingSeconds | None = None
     trace: str | None = None
+    workflow: WorkflowSource | None = None
+    reference_speed: Flops = 1e9
+    runtimes: Runtimes | None = None
     relative_deadlines: bool = False
     warmup: int = Field(0, ge=0)
     warmup_time: Seconds = 0.0
     kernel: str = "spin"
     command: Command | None = None
+    kernels: dict[Name, str] = Field(default_factory=dict)
+    commands: dict[Name, Command] = Field(default_factory=dict)
     files: list[str] = Field(default_factory=list)
     inputs: str | None = None
     keep_outputs: bool = False
@@ -79,12 +85,14 @@ class Workload(Section):
 
     @property
     def is_own_work(self) -> bool:
-        return self.command is not None or ":" in self.kernel
+        return bool(self.command or ":" in self.kernel or self.kernels or self.commands)
 
     @property
     def is_unmeasured(self) -> bool:
         """Whether the tasks' flops are left for calibration to find."""
-        return self.flops is None and self.trace is None
+        if isinstance(self.workflow, list) and all(t.flops is not None for t in self.workflow):
+            return False
+        return not (self.flops or self.trace or self.runtimes or isinstance(self.workflow, str))
 
     @model_validator(mode="before")
     @classmethod
@@ -96,8 +104,13 @@ class Workload(Section):
     def _check_the_work(self) -> Self:
         if self.command and self.kernel != "spin":
             raise MistakeError("command", "cannot go with kernel. Keep one of them.")
-        if self.inputs and self.kernel == "spin" and not self.command:
+        if self.inputs and self.kernel == "spin" and not self.is_own_work:
             raise MistakeError("inputs", "the spin kernel reads no files. Name another kernel.")
+        for kind in self.kernels.keys() & self.commands.keys():
+            raise MistakeError("commands", f"{kind!r} has a kernel too. Keep one of them.")
+        if self.workflow and (self.trace or self.kernel == "otsu"):
+            problem = "cannot go with a trace or the otsu kernel. Remove one of them."
+            raise MistakeError("workflow", problem)
         return self
 
     @model_validator(mode="after")
@@ -106,10 +119,11 @@ class Workload(Section):
             raise MistakeError("active", "goes with idle. Give both.")
         if self.trace:
             return self
-        if self.count is None and not (self.inputs or (self.duration and self.arrival != "batch")):
+        is_counted = self.count or self.inputs or self.workflow
+        if not (is_counted or (self.duration and self.arrival != "batch")):
             remedy = "Give the number of tasks, a trace, or a duration with arrival and rate."
             raise MistakeError("count", f"is missing. {remedy}")
-        if self.flops is None and self.kernel == "spin" and not self.command:
+        if self.is_unmeasured and self.kernel == "spin" and not self.is_own_work:
             raise MistakeError("flops", 'is missing. Give each task\'s work, as in "600Mf".')
         if self.arrival != "batch" and self.rate is None:
             raise MistakeError(

@@ -102,7 +102,7 @@ class Engine:
         settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
         self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
         self._fail = fail
-        self.pipelined = platform.pipelined
+        self.pipelined, self.is_uncontended = platform.pipelined, platform.is_uncontended
         try:
             self._engine.load_platform(str(platform.path))
         except (RuntimeError, ValueError, simgrid.AssertionError) as error:

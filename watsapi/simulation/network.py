@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from watsapi.core.surroundings import Map
+from watsapi.core.surroundings import SAME_NODE, Leg, Map
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.actor import Actor, Clock, Flow
 from watsapi.simulation.engine import Engine, Host
@@ -16,11 +16,12 @@ class Path:
     def __init__(
         self,
         ends: tuple[Host, Host],
-        latency: float,
+        leg: Leg,
         radios: list[int],
         receiver: Actor | None,
     ) -> None:
-        self.ends, self.latency, self.radios, self.receiver = ends, latency, radios, receiver
+        self.ends, self.radios, self.receiver = ends, radios, receiver
+        self.latency, self.bandwidth = leg.latency, leg.bandwidth
         self.is_local = ends[0] is ends[1]
 
 
@@ -48,15 +49,16 @@ class Network:
     ) -> None:
         self.clock, self.population, self.map = clock, population, map
         self.pipelined, self._hosts = engine.pipelined, engine.hosts
+        self.is_uncontended = engine.is_uncontended
         self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
 
-    def path(self, source: str, target: str, latency: float, receiver: Actor | None) -> Path:
+    def path(self, source: str, target: str, leg: Leg, receiver: Actor | None) -> Path:
         """Return the way between two nodes, from where they are now."""
         if source == target:
-            return Path((self._hosts[source],) * 2, 0.0, [], receiver)
+            return Path((self._hosts[source],) * 2, SAME_NODE, [], receiver)
         radios = [self._radios[name] for name in (source, target) if name in self._radios]
         ends = self._host(source, "sending"), self._host(target, "receiving")
-        return Path(ends, latency, radios, receiver)
+        return Path(ends, leg, radios, receiver)
 
     def _host(self, node: str, end: str) -> Host:
         device = self.population.devices[self._radios[node]] if node in self._radios else None
@@ -65,9 +67,10 @@ class Network:
         return self._hosts[node]
 
     def airtime(self, transfer: Transfer) -> int:
-        """Return the bytes that keep SimGrid's link busy for as long as a radio would be."""
-        devices = (self.population.devices[index] for index in transfer.path.radios)
-        return max(device.bytes_on_air(transfer.bytes, self.clock.now) for device in devices)
+        """Return the bytes that take as long at the route's best rate as a radio now would."""
+        path, size, now = transfer.path, transfer.bytes, self.clock.now
+        devices = (self.population.devices[index] for index in path.radios)
+        return max(device.bytes_on_air(size, now, path.bandwidth) for device in devices)
 
     def pay(self, transfer: Transfer) -> bool:
         """Take a transfer's energy from the radios at its ends. Tell whether they had it."""

@@ -6,8 +6,9 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from functools import partial
-from typing import Any, Callable, Dict, NamedTuple
+from functools import lru_cache, partial
+from itertools import accumulate
+from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 from watsapi.usercode.loading import load_file
 from watsapi.usercode.redirecting import redirect
@@ -17,9 +18,18 @@ from watsapi.workloads.kernels.spin import spin
 
 Description = Dict[str, Any]
 # `suffix` is the ending of the input's file, and `seed` names the numbers that the kernel draws.
+# `names` are the task's own and its kind's, and `parts` the sizes of the files in its input.
 Job = NamedTuple(
     "Job",
-    [("flops", float), ("output_bytes", int), ("suffix", str), ("seed", str), ("timeout", float)],
+    [
+        ("flops", float),
+        ("output_bytes", int),
+        ("suffix", str),
+        ("seed", str),
+        ("timeout", float),
+        ("names", Sequence[str]),
+        ("parts", Sequence[int]),
+    ],
 )
 Kernel = Callable[[Job, bytes], bytes]
 
@@ -28,8 +38,18 @@ class KernelError(Exception):
     """A kernel cannot start, or did not do its task."""
 
 
+class Joined(bytes):
+    """The files that a workflow's task reads, one after the other. `parts` has each by itself."""
+
+    parts = ()  # type: Sequence[bytes]
+
+
 def load_kernel(kernel: Description) -> Kernel:
     """Do whatever should not be timed, and return the rest."""
+    if "kinds" in kernel:
+        default = load_kernel(kernel["default"])
+        kinds = {kind: load_kernel(own) for kind, own in kernel["kinds"].items()}
+        return partial(_run_by_kind, kinds, default)
     if "command" in kernel:
         _check_command(kernel["command"])
         return partial(_run_command, kernel["command"])
@@ -41,6 +61,10 @@ def load_kernel(kernel: Description) -> Kernel:
     if "idle" in kernel:
         return _idle
     return BUNDLED[kernel["name"]]()
+
+
+def _run_by_kind(kinds: "dict[str, Kernel]", default: Kernel, job: Job, data: bytes) -> bytes:
+    return next((kinds[name] for name in job.names if name in kinds), default)(job, data)
 
 
 def _spin(job: Job, data: bytes) -> bytes:
@@ -62,17 +86,26 @@ def _run_function(function: Callable[[bytes], object], job: Job, data: bytes) ->
 def _run_seeded(function: Callable[[bytes], object], job: Job, data: bytes) -> bytes:
     """A task draws the same numbers on whichever node it runs."""
     seed_globals("task", job.seed)
+    if job.parts:
+        data, ends = Joined(data), list(accumulate(job.parts))
+        data.parts = [data[end - size : end] for size, end in zip(job.parts, ends)]
     return _run_function(function, job, data)
 
 
 def _users_function(file: str, name: str, roots: "list[str]") -> Any:
-    seed_globals("kernel")
-    module = load_file(os.path.abspath(file), [os.path.abspath(root) for root in roots])
+    module = _users_module(file, tuple(roots))
     if not callable(getattr(module, name, None)):
         raise KernelError("{} has no function {!r}.".format(file, name))
+    return getattr(module, name)
+
+
+@lru_cache(maxsize=None)
+def _users_module(file: str, roots: Sequence[str]) -> Any:
+    seed_globals("kernel")
+    module = load_file(os.path.abspath(file), [os.path.abspath(root) for root in roots])
     if hasattr(module, "setup"):
         module.setup()
-    return getattr(module, name)
+    return module
 
 
 def _check_command(command: "str | list[str]") -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from watsapi.core.decider import overrides
 from watsapi.core.placement import Placement
+from watsapi.core.planning import Planner
 from watsapi.core.policy import Policy
 from watsapi.errors import suggestion
 from watsapi.experiment.planning.user_code import UserCode, export_class, load_code
@@ -79,6 +80,9 @@ class PolicyFinder:
                 raise scenario.error(
                     key, f"{label} decides nothing. Give it a {family.example} method."
                 )
+            if issubclass(policy.cls, Planner) and not overrides(policy.cls, "plan"):
+                problem = "plans nothing. Give it a plan(self, workflow, workers) method."
+                raise scenario.error(key, f"{label} {problem}")
             self._found[label] = policy
         return self._found[label]
 
@@ -126,7 +130,9 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
     classes = {
         known: cls
         for known, cls in vars(module).items()
-        if isinstance(cls, type) and issubclass(cls, family.base) and cls is not family.base
+        if isinstance(cls, type)
+        and issubclass(cls, family.base)
+        and cls not in (family.base, Planner)
     }
     if name not in classes:
         derive = f"Derive it from watsapi.{family.base.__name__}."

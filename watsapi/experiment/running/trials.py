@@ -27,6 +27,7 @@ from watsapi.simulation.processes.pinning import usable_cpus
 from watsapi.usercode.redirecting import redirect
 from watsapi.workloads.kernels.loading import Job as KernelJob
 from watsapi.workloads.kernels.loading import load_kernel
+from watsapi.workloads.work import Work
 
 MOST_TRIALS = 100
 KERNEL_INPUTS, KERNEL_TRIAL_S = 20, 5.0
@@ -85,16 +86,17 @@ def try_plan(plan: Plan[TaskCase]) -> None:
     """Try each case once, more repetitions while trials are few, and each kernel of the user's."""
     try_policies(plan[i] for i in range(min(len(plan), max(len(plan.cases), MOST_TRIALS))))
     for case in {id(case.source): case for case in plan.cases}.values():
-        if reads := case.source.work.reads:
-            limit = min(case.scenario.workload.timeout or KERNEL_START_S, KERNEL_START_S)
-            with tempfile.TemporaryDirectory() as scratch:
-                for found in answers_of(partial(_try_kernel, case, scratch), limit):
-                    if isinstance(found, Reads):
-                        reads.merge(found)
+        for work in case.source.work, *case.source.work.by_kind.values():
+            if reads := work.reads:
+                limit = min(case.scenario.workload.timeout or KERNEL_START_S, KERNEL_START_S)
+                with tempfile.TemporaryDirectory() as scratch:
+                    for found in answers_of(partial(_try_kernel, case, work, scratch), limit):
+                        if isinstance(found, Reads):
+                            reads.merge(found)
 
 
-def _try_kernel(case: TaskCase, scratch: str, reply: Reply[Reads]) -> None:
-    work, listed = case.source.work, case.source.work.listed
+def _try_kernel(case: TaskCase, work: Work, scratch: str, reply: Reply[Reads]) -> None:
+    listed = work.listed
     assert work.reads
     os.chdir(work.reads.folder)
     redirect({name: str(path) for name, path in listed.items()} | work.reads.redirections)
@@ -116,7 +118,7 @@ def _try_kernel(case: TaskCase, scratch: str, reply: Reply[Reads]) -> None:
         for data in case.source.payloads.items[:KERNEL_INPUTS] or [b""]:
             reply.send(reads())
             if time.monotonic() - began < KERNEL_TRIAL_S:
-                kernel(KernelJob(0.0, 0, "", "", KERNEL_TRIAL_S), data)
+                kernel(KernelJob(0.0, 0, "", "", KERNEL_TRIAL_S, (), [len(data)]), data)
     reply(reads())
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from watsapi.core.planning import Planner
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
 from watsapi.experiment.planning.plan import Plan, Run
@@ -75,6 +76,8 @@ class TaskCase:
 
     @property
     def judged_by(self) -> list[str]:
+        if self.scenario.has_workflows:
+            return ["workflow_success_rate" if self.source.has_deadlines else "workflow_makespan_s"]
         if self.source.has_deadlines:
             return ["success_rate"]
         may_lose = self.deployment.devices or any(n.refuses for n in self.deployment.workers)
@@ -124,8 +127,15 @@ class TaskCases:
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[TaskCase]:
         """Points that differ only in their workload share a platform, and the other way round."""
         shared, workloads = scenario.shared, scenario.workload_tables
-        kinds = [(group.kind, group.name, group.count == 1) for group in scenario.nodes]
-        roles = sorted(filter(None, scenario.idle_hosts)), [w.origin for w in workloads.values()]
+        runtimes = any(workload.runtimes for workload in workloads.values())
+        kinds = [
+            (group.kind, group.name, group.count if runtimes else group.count == 1)
+            for group in scenario.nodes
+        ]
+        roles = (
+            sorted(filter(None, scenario.idle_hosts)),
+            [(w.origin, bool(w.workflow)) for w in workloads.values()],
+        )
         source = shared(
             partial(TaskSource, scenario), "tasks", workloads, kinds, roles, [*scenario.origins]
         )
@@ -149,6 +159,7 @@ class TaskCases:
         for case in cases:
             _check_trained(case)
             _check_tiers(case)
+            _check_planners(case)
             if scenario.deployment.template:
                 case.prepare()
         return cases
@@ -178,3 +189,16 @@ def _check_tiers(case: TaskCase) -> None:
         ):
             lack = f'no worker has tier = "{tier}"' if tier else "no origin has a speed"
             case.scenario.warn("policy", f"{label} uses any worker, as {lack}.")
+
+
+def _check_planners(case: TaskCase) -> None:
+    for scheduler, policy in zip(case.deployment.schedulers, case.policies, strict=True):
+        if issubclass(policy.cls, Planner):
+            reasons = {
+                "the tasks are independent": not case.scenario.has_workflows,
+                "dispatch is in rounds": scheduler.options.dispatch == "rounds",
+                "tasks hold their needs from their assignment on": case.source.has_needs,
+            }
+            for why in [why for why, holds in reasons.items() if holds][:1]:
+                problem = f"{policy.label} makes no plan, as {why}. It places tasks one by one."
+                case.scenario.warn("policy", problem)

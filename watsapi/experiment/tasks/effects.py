@@ -17,6 +17,7 @@ from watsapi.platforms.nodes import Node
 from watsapi.platforms.topology import Crossing
 from watsapi.scenario.platform import Failure, Link, NodeGroup, Resources, Site
 from watsapi.scenario.schema import Scenario
+from watsapi.scenario.workload import Workload
 from watsapi.workloads.application_tasks import ApplicationTasks
 from watsapi.workloads.traces import NEEDS
 
@@ -118,7 +119,9 @@ class TaskFacts(CaseFacts):
     @property
     def sends_bytes(self) -> bool:
         tables, real = self.scenario.workload_tables.values(), self.source.payloads.input_sizes
-        return bool(real) or any(w.input or w.output or w.trace or w.is_own_work for w in tables)
+        return bool(real) or any(
+            w.input or w.output or w.trace or w.workflow or w.is_own_work for w in tables
+        )
 
     @property
     def shares_air(self) -> bool:
@@ -137,6 +140,12 @@ class TaskFacts(CaseFacts):
 
     def fills(self, key: Key) -> bool:
         return bool((part := self.part(key)) and part.fills(COLUMNS[key.name]))
+
+    def draws_flops(self, workload: Workload) -> bool:
+        if isinstance(workload.workflow, list):
+            return any(task.flops is None for task in workload.workflow)
+        graphs = (p.workflow for p in self.source.parts if p.workflow and p.workload == workload)
+        return any(graph.lacks_flops for graph in graphs)
 
     def makes_tasks_only(self, group: NodeGroup) -> bool:
         return not any(node.computes for node in self.working[group.name])
@@ -183,6 +192,20 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("workload.flops workload.input workload.output workload.deadline workload.kinds "
      "workload.needs.*", lambda f, k: f.fills(k),
      "the trace has a value for every task"),
+    ("workload.flops",
+     lambda f, k: k.outer.workflow and not f.draws_flops(k.outer),
+     "each task of the workflow has its own"),
+    ("workload.input workload.output", lambda f, k: isinstance(k.outer.workflow, str),
+     "the workflow's file gives the sizes"),
+    ("workload.reference_speed",
+     lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes),
+     "no file gives runtimes"),
+    ("workload.workflow.width workload.workflow.parents",
+     lambda f, k: getattr(k.table, "shape", "layered") == "chain"
+     or (k.name == "parents" and getattr(k.table, "shape", "") == "fork-join"),
+     "the shape has no such choice"),
+    ("scheduler.data", lambda f, k: not f.scenario.has_workflows,
+     "the tasks are independent"),
     ("workload.relative_deadlines",
      lambda f, k: not ((part := f.part(k)) and part.given("deadline_s").any()),
      "no trace gives a deadline_s"),
@@ -216,7 +239,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: not (f.source.has_kinds or (k.name == "kind" and f.reads_kinds)),
      "the tasks have no kinds"),
     ("nodes.slowdown",
-     lambda f, k: all(not w.trace and list(w.kinds or []) == [k.table.kind]
+     lambda f, k: all(not (w.trace or w.workflow) and list(w.kinds or []) == [k.table.kind]
                       for w in f.scenario.workload_tables.values()),
      "all tasks are of the node's own kind"),
     ("nodes.resources.*", lambda f, k: f.runs_only_bundled() and not f.source.has_needs,
@@ -234,6 +257,8 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "nodes are on a wire anyway without [radio] or [mobility]"),
     ("nodes.speed", lambda f, k: f.makes_tasks_only(k.outer),
      "the node only hosts a scheduler"),
+    ("nodes.works_offline", lambda f, k: f.scenario.has_workflows,
+     "a workflow's files are lost with a device that leaves"),
     ("nodes.works_offline", lambda f, k: not f.returns(k.table),
      "the node never leaves and comes back"),
 
@@ -314,7 +339,8 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
     ("noise.* platform.network_model deployment.template scheduler.overhead "
      "scheduler.wait_for_ack nodes.background", lambda f, k: True,
      "simulations"),
-    ("workload.command workload.files workload.keep_outputs", lambda f, k: True,
+    ("workload.command workload.kernels workload.commands workload.files "
+     "workload.keep_outputs", lambda f, k: True,
      "real runs"),
     # Otsu's frames give a simulation the sizes that the workload leaves out.
     ("workload.kernel",

@@ -18,6 +18,7 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
     """
     first = attempts["attempt"] == 0
     done = ~np.isnan(attempts["return_s"])
+    done[done] = np.diff(attempts["task"][done], prepend=-1) != 0  # Some are made twice.
     measured = attempts["task"] >= warmup
     response = (attempts["return_s"] - attempts["arrival_s"])[done & measured]
     in_time = done & measured & ~(attempts["return_s"] > attempts["deadline_s"])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from watsapi.core.decider import instantiate
-from watsapi.core.offloading import scheduler_for
+from watsapi.core.schedulers import scheduler_for
 from watsapi.deployments.roles import Deployment
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
@@ -43,7 +43,7 @@ def _simulate(
     population, disturbances = availability.population, Disturbances(clock, availability)
     network = Network(engine, clock, population, map_of(deployment, population.devices))
     effort, timeout = (
-        efforts(scenario.noise, run.seed, len(tasks)),
+        efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
         scenario.workload.timeout or inf,
     )
     board = _board(deployment, clock)
@@ -62,6 +62,7 @@ def _simulate(
             tasks.tasks(ids),
             network.map,
             spec.origins,
+            options.data if scenario.has_workflows else None,
             index=spec.index,
             node=spec.node.name,
             site=spec.node.site,
@@ -83,7 +84,7 @@ def _simulate(
         is_last = len(records) == len(schedulers)
         while not is_last:  # It may still have timers and transfers that the others need.
             actor.serve()
-        kept = [(own.numbers, own.recorded) for _, own in sorted(records.items())]
+        kept = [(own.numbers, own.recorded, own.planned) for _, own in sorted(records.items())]
         finish(tabulate(run, tasks, kept, population.log(clock.now)))
         engine.stop()
 

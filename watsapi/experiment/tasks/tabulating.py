@@ -11,8 +11,9 @@ from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History, add_devices, add_origins
-from watsapi.experiment.tasks.metrics import busy_seconds, summarize
+from watsapi.experiment.tasks.metrics import Columns, busy_seconds, summarize
 from watsapi.experiment.tasks.offloading_metrics import by_application, shares
+from watsapi.experiment.tasks.workflow_tables import add_workflows
 from watsapi.platforms.devices.battery import Curve
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
@@ -20,13 +21,14 @@ from watsapi.results.layout import TASKS
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
-Kept = tuple[Iterable[float], Sequence[Recorded]]
+# The numbers of a scheduler's `Records`, its recorded rows, and what it planned.
+Kept = tuple[Iterable[float], Sequence[Recorded], Sequence[tuple[int, float]]]
 
 
 def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: DeviceLog) -> Finished:
     """Sum up each scheduler's `Records`, and what became of the devices."""
     scenario, deployment = run.case.scenario, run.case.deployment
-    attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, _ in records]))
+    attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, *_ in records]))
     window = float(np.nan_to_num(attempts["end_s"]).max())
     history = _until(window, devices.history, deployment.workers)
     workers = [node for node in deployment.workers if node.computes]
@@ -43,7 +45,7 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     metrics |= by_application(attempts, names["application"], warmup)
     recorded = [
         (name, *row)
-        for name, (_, rows) in zip(names["scheduler"], records, strict=True)
+        for name, (_, rows, _) in zip(names["scheduler"], records, strict=True)
         for row in rows
     ]
     finished = Finished(metrics, {TASKS: Rows(attempts, names), **recorded_table(recorded)})
@@ -55,6 +57,9 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     if scenario.origins:
         metrics |= shares(attempts, names["tier"], warmup)
         add_origins(finished, run, joules, window)
+    if scenario.has_workflows:
+        planned = {first: seconds for *_, own in records for first, seconds in own}
+        add_workflows(finished, tasks, attempts, _moved(attempts, names), workers, planned, warmup)
     return finished
 
 
@@ -74,6 +79,7 @@ def _named(
         else ([s.node.name for s in schedulers], "scheduler"),
         "application": (tasks.application.tolist(), "task"),
         "kind": (tasks.kind.tolist(), "task"),
+        "name": ([step.name for step in tasks.step.tolist()], "task"),
         "tier": ([node.tier * node.computes for node in workers] + [""], "worker"),
     }
     for column, (values, index) in texts.items():
@@ -82,7 +88,19 @@ def _named(
         attempts[column] = np.array([positions[value] for value in values], np.int32)[
             attempts[index]
         ]
+    attempts["workflow"] = np.ma.masked_less(tasks.workflows[attempts["task"]], 0)
     return attempts, names
+
+
+def _moved(attempts: Columns, names: Mapping[str, Sequence[str]]) -> NDArray[np.int64]:
+    """Return the bytes that arrived over the network for each attempt, or came back from it."""
+    is_away = (
+        np.array(names["worker"])[attempts["worker"]]
+        != np.array(names["origin"])[attempts["origin"]]
+    )
+    is_sent = is_away | ~np.ma.getmaskarray(attempts["workflow"])
+    there = attempts["input_bytes"] * is_sent * ~np.isnan(attempts["delivered_s"])
+    return np.asarray(there + attempts["output_bytes"] * is_away * ~np.isnan(attempts["return_s"]))
 
 
 def _attempts(tasks: TaskSet, records: Iterable[Iterable[float]]) -> dict[str, NDArray[Any]]:

@@ -5,6 +5,7 @@ from math import isnan
 from typing import Protocol
 
 from watsapi.core.events import Change
+from watsapi.core.surroundings import Leg
 from watsapi.core.task import (
     COMPLETED,
     IN_FLIGHT,
@@ -36,12 +37,12 @@ class Connection:
     """`open` has the attempts that have not ended, each with its latest transfer."""
 
     def __init__(
-        self, network: Network, owner: Owner, origin: str, worker: WorkerActor, latency: float
+        self, network: Network, owner: Owner, origin: str, worker: WorkerActor, leg: Leg
     ) -> None:
         self.open: dict[Attempt, Transfer | None] = {}
         self._receiver = None if owner.waits_for_deliveries else worker
         self._origin = origin
-        self._find_paths(network, worker, latency)
+        self._find_paths(network, worker, leg)
         self._network, self._clock, self._owner, self._worker = (
             network,
             network.clock,
@@ -76,9 +77,9 @@ class Connection:
         if change.works_on or self._kept:
             self._kept = kept
 
-    def _find_paths(self, network: Network, worker: WorkerActor, latency: float) -> None:
-        self.there = network.path(self._origin, worker.node.name, latency, self._receiver)
-        self._back = network.path(worker.node.name, self._origin, latency, None)
+    def _find_paths(self, network: Network, worker: WorkerActor, leg: Leg) -> None:
+        self.there = network.path(self._origin, worker.node.name, leg, self._receiver)
+        self._back = network.path(worker.node.name, self._origin, leg, None)
 
     def _lose(self, attempt: Attempt, status: str) -> None:
         if transfer := self.open.pop(attempt):
@@ -115,7 +116,10 @@ class Connection:
 
     def _return(self, attempt: Attempt) -> None:
         del self.open[attempt]
-        self._owner.settle(attempt, self._statuses.pop(attempt, COMPLETED))
+        self._settle(attempt, self._statuses.pop(attempt, COMPLETED))
+
+    def _settle(self, attempt: Attempt, status: str) -> None:
+        self._owner.settle(attempt, status)
 
 
 class MobileConnection(Connection):
@@ -130,7 +134,7 @@ class MobileConnection(Connection):
             network.map,
             network.map.leg(origin, worker.node.name, network.clock.now),
         )
-        super().__init__(network, owner, origin, worker, self._leg.latency)
+        super().__init__(network, owner, origin, worker, self._leg)
         self._device = network.map.devices.get(origin) if origin != worker.node.name else None
         self._results = Stream(network)
 
@@ -161,7 +165,7 @@ class MobileConnection(Connection):
         time = now = self._clock.now
         if (leg := self._map.leg(self._origin, self._worker.node.name, now)) is not self._leg:
             self._leg = leg
-            self._find_paths(self._network, self._worker, leg.latency)
+            self._find_paths(self._network, self._worker, leg)
         loss = "" if self._map.down.isdisjoint(leg.links) else WORKER_SILENT
         if self._device and not loss:
             time, loss = self._device.reachable(attempt.dispatch, now)

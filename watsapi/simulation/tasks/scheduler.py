@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from math import inf, isnan
 
+from watsapi.core.dependencies import WorkflowScheduler
 from watsapi.core.events import Event
 from watsapi.core.scheduler import Scheduler
+from watsapi.core.surroundings import Leg
 from watsapi.core.task import LEFT, Attempt
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.simulation.actor import Actor
 from watsapi.simulation.network import Network
 from watsapi.simulation.tasks.connection import Connection, MobileConnection
 from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.files import FileExchange, WorkflowConnection
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.worker import WorkerActor
 
@@ -37,12 +40,20 @@ class SchedulerActor(Actor):
         self._network, self._map, self._workers = network, network.map, workers
         self._disturbances, self._board = disturbances, board
         self._connections: dict[int, dict[str, Connection]] = {}
-        self._legs = {} if network.map else {worker.index: worker for worker in spec.workers}
+        self._legs = (
+            {}
+            if network.map
+            else {w.index: Leg(w.latency, w.bandwidth, w.overhead) for w in spec.workers}
+        )
         for index, leg in self._legs.items():
-            connection = Connection(network, self, core.node, workers[index], leg.latency)
+            connection = Connection(network, self, core.node, workers[index], leg)
             self._connections[index] = {core.node: connection}
             if not (core.rounds or connection.there.is_local):
                 workers[index].listens = workers[index].listens or connection.there.ends
+        self._files = None
+        if isinstance(core, WorkflowScheduler):
+            named = {workers[spec.index].node.name: workers[spec.index] for spec in spec.workers}
+            self._files = FileExchange(network, self, named)
         self._idle_until: float | None = None
         self._news_at, self._knows_at_once = inf, spec.options.report_interval == 0
 
@@ -63,6 +74,8 @@ class SchedulerActor(Actor):
                 self._idle_until = due
                 self.serve(due)
                 self._idle_until = None
+            elif core.aborted:
+                self._abort(core.aborted.popleft())
             elif owed:
                 self._pause(owed)
                 owed = 0.0
@@ -76,6 +89,9 @@ class SchedulerActor(Actor):
     def observe(self, event: Event) -> None:
         for change in self.core.observe(event):
             worker = self._workers[change.worker].node.name
+            is_gone = change.cause != LEFT or self._workers[change.worker].node.serves_others
+            if self._files and change.cause and not change.origin and is_gone:
+                self._files.cut_off(worker)
             for origin, connection in self._connections.get(change.worker, {}).items():
                 is_at_home = change.cause == LEFT and origin == worker
                 if change.origin in ("", origin) and not is_at_home:
@@ -83,6 +99,8 @@ class SchedulerActor(Actor):
 
     def wake_if_needed(self) -> None:
         core, until = self.core, self._idle_until
+        if core.aborted:
+            self.stop_serving()
         if until is not None and (
             core.ready
             or core.next_due < until
@@ -108,6 +126,11 @@ class SchedulerActor(Actor):
             return 0.0
         return self._map.leg(origin, self.core.node, self.clock.now).latency
 
+    def _abort(self, attempt: Attempt) -> None:
+        connection = self._connections[attempt.worker][attempt.origin]
+        assert isinstance(connection, WorkflowConnection)
+        connection.abort(attempt)
+
     def _hear_news(self) -> None:
         self._news_at = self.clock.now
         self.stop_serving()
@@ -125,7 +148,12 @@ class SchedulerActor(Actor):
                 self._connections.setdefault(attempt.worker, {}),
             )
             if origin not in own:
-                own[origin] = MobileConnection(self._network, self, origin, worker)
+                ends = self._network, self, origin, worker
+                own[origin] = (
+                    WorkflowConnection(*ends, self._files)
+                    if self._files
+                    else MobileConnection(*ends)
+                )
             leg = self._map.leg(origin, worker.node.name, self.clock.now)
         connection, route = (
             self._connections[attempt.worker][origin],
@@ -139,6 +167,6 @@ class SchedulerActor(Actor):
         connection.send(attempt)
         if self.core.rounds:
             while isnan(attempt.delivered) and attempt in connection.open:
-                self.serve()
+                self._abort(self.core.aborted.popleft()) if self.core.aborted else self.serve()
             is_unheard = self._network.pipelined and isnan(attempt.delivered)
             self._pause((self.spec.options.wait_for_ack + is_unheard) * route.latency)

@@ -1,0 +1,94 @@
+"""Workflows: plans against simulations on real files, speed, and accuracy on emulated nodes."""
+
+import argparse
+import resource
+import time
+from pathlib import Path
+
+import pandas as pd
+from throughput import HERE
+
+import watsapi
+
+# One small file of each family. `contention-aware` was developed on generated graphs alone.
+STUDY = """
+montage-chameleon-2mass-01d-001 epigenomics-chameleon-hep-1seq-100k-001
+1000genome-chameleon-2ch-100k-001 cycles-chameleon-1l-1c-9p-001 seismology-chameleon-100p-001
+soykb-chameleon-10fastq-10ch-001 srasearch-chameleon-10a-001 blast-chameleon-small-001
+bwa-chameleon-small-001 rnaseq-dirt02-001
+"""
+BAG = HERE / "bag.toml"
+
+
+def study(clone):
+    """Eight workers of two speeds, on a quick network and on a slow one."""
+    nodes = [{"name": f"x{n}", "count": 4, "speed": f"{n}Gf"} for n in (1, 2)]
+    rows = []
+    for name in STUDY.split():
+        changes = {
+            "nodes": nodes,
+            "workload": {"workflow": next(clone.rglob(f"{name}.json"))},
+            "sweep.sites.bandwidth": ["1Gbps", "10Mbps"],
+        }
+        policies = ["heft", "peft", "earliest-finish", "contention-aware"]
+        runs = watsapi.simulate(BAG, policy=policies, set=changes).runs
+        rows.append(runs.assign(file=name.partition("-")[0]))
+    for bandwidth, runs in pd.concat(rows).groupby("sites.bandwidth"):
+        planned, simulated = (
+            runs.pivot(index="file", columns="policy", values=column)
+            for column in ("planned_makespan_s", "makespan_s")
+        )
+        table = simulated.assign(heft_plan=planned["heft"], our_plan=planned["contention-aware"])
+        print(f"At {bandwidth}, in seconds:\n{table.round().to_string()}")
+        ratios = simulated.rdiv(simulated["contention-aware"], axis="index")
+        print(f"Ours against each, on average: {ratios.mean().round(3).to_dict()}")
+
+
+def timed(policy, **changes):
+    began = time.perf_counter()
+    runs = watsapi.simulate(BAG, policy=policy, set=changes).runs
+    assert runs.completed[0] == runs.tasks[0]
+    return time.perf_counter() - began
+
+
+class TimedHeft(watsapi.Planner):
+    def plan(self, workflow, workers):
+        from watsapi.policies.workflows import Heft
+
+        began = time.perf_counter()
+        plan = Heft.plan(self, workflow, workers)
+        self.record(seconds=time.perf_counter() - began)
+        return plan
+
+
+def speed():
+    layered = {"shape": "layered", "layers": 100, "width": 1000}
+    timed("round-robin", **{"workload.count": 1})
+    bag = timed("round-robin", **{"workload.count": 100_000})
+    graph = timed("round-robin", **{"workload.count": 1, "workload.workflow": layered})
+    memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(f"100,000 tasks take {graph / bag:.2f} × as long as a bag, and {memory:.0f} MB")
+    changes = {"workload.count": 1, "workload.workflow": layered | {"layers": 50, "width": 200}}
+    changes |= {"nodes.count": 100, "workload.flops": {"dist": "exponential", "mean": 1e9}}
+    seconds = watsapi.simulate(BAG, policy=TimedHeft, set=changes).recorded.seconds[0]
+    print(f"heft plans 10,000 tasks on 100 workers in {seconds:.1f} s")
+
+
+def accuracy():
+    calibrated = watsapi.calibrate("video-pipeline", policy="round-robin", repetitions=1)
+    policies = ["heft", "earliest-finish", "contention-aware"]
+    for runs in (
+        watsapi.simulate(calibrated, policy=policies).runs,
+        watsapi.validate("video-pipeline", policy=policies).runs,
+    ):
+        print(runs[["source", "policy", "planned_makespan_s", "makespan_s"]].round(3))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["study", "speed", "accuracy"])
+    parser.add_argument("clone", nargs="?", type=Path, help="of wfcommons/WfInstances")
+    arguments = parser.parse_args()
+    {"study": lambda: study(arguments.clone), "speed": speed, "accuracy": accuracy}[
+        arguments.part
+    ]()

@@ -1,0 +1,147 @@
+"""Dependent tasks, against arithmetic and the HEFT paper's example."""
+
+import networkx
+import pytest
+
+import watsapi
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+# Topcuoglu, Hariri and Wu (2002), Figure 3: seconds on three processors, and each edge's size.
+SECONDS = "14 16 9,13 19 18,11 13 19,13 8 17,12 13 10,13 16 9,7 15 11,5 11 14,18 12 20,21 7 16"
+EDGES = "1 2 18,1 3 12,1 4 9,1 5 11,1 6 14,2 8 19,2 9 16,3 7 23,4 8 27,4 9 23,5 9 13,6 8 15"
+EDGES += ",7 10 17,8 10 11,9 10 13"
+AHEAD = """
+from watsapi import Planner
+
+class Alternate(Planner):
+    def plan(self, workflow, workers):
+        for task in workflow:
+            yield task, workers[task.id % 2]
+
+class Backwards(Planner):
+    def plan(self, workflow, workers):
+        return [(task, workers[0]) for task in reversed(workflow.tasks)]
+"""
+
+
+@pytest.fixture
+def run(scenario, write):
+    """Tasks of 1 s on two workers, with files that take 2 s."""
+    write("ahead.py", AHEAD)
+
+    def run(workflow, policy="round-robin", **changes):
+        figures = {"workflow": workflow, "flops": 1, "input": 200, "output": 200}
+        keys = {"sites__bandwidth": 100, "workload": figures, "scheduler__policy": policy}
+        return watsapi.simulate(scenario(**keys | changes))
+
+    return run
+
+
+CHAIN, FORK = {"shape": "chain", "layers": 3}, {"shape": "fork-join", "width": 2}
+
+
+@pytest.mark.parametrize(
+    ("workflow", "workers", "data", "seconds", "transfers"),
+    [
+        (CHAIN, 1, "direct", 3 + 2 * 2, 2),
+        (CHAIN, 2, "direct", 3 + 4 * 2, 4),
+        (CHAIN, 1, "relayed", 3 + 6 * 2, 6),
+        (CHAIN, 2, "relayed", 3 + 6 * 2, 6),
+        (FORK, 1, "direct", 4 + 2 * 2, 2),
+        # The fork and the second branch are on one worker, the first and the join on the other.
+        (FORK, 2, "direct", 2 + 1 + 2 + 1 + 2 + 1 + 2, 4),
+        # The fork's file goes to the worker once, and the branches' files go one after the other.
+        (FORK, 1, "relayed", (2 + 1 + 2) + (2 + 1 + 2 + 2) + (2 + 2 + 1 + 2), 8),
+    ],
+)
+def test_makespans_and_bytes_are_those_of_arithmetic(
+    run, workflow, workers, data, seconds, transfers
+):
+    runs = run(workflow, nodes__count=workers, scheduler__data=data).runs
+    assert runs.workflow_makespan_s[0] == pytest.approx(seconds)
+    assert runs.bytes_moved[0] == 200 * transfers
+    assert runs.critical_path_ratio[0] == pytest.approx(seconds / 3)
+
+
+def test_a_planned_file_leaves_as_soon_as_it_is_written(run):
+    tasks = [{"name": "a"}, {"name": "slow", "flops": 9}, {"name": "c", "parents": ["a", "slow"]}]
+    tasks = [task | {"input": 0} for task in [*tasks, {"name": "d", "parents": ["a", "slow"]}]]
+    tasks[1]["output"] = tasks[2]["output"] = 0
+    ready, planned = (run(tasks, policy).tasks for policy in ("round-robin", "ahead.py:Alternate"))
+    assert (ready.start_s[3], planned.start_s[3]) == pytest.approx((9 + 2, 9))
+
+
+def test_a_policy_sees_where_inputs_lie(run):
+    assert run(CHAIN, "earliest-finish").tasks.worker.nunique() == 1
+
+
+@pytest.mark.parametrize(("policy", "seconds"), [("heft", 80), ("cpop", 86)])
+def test_the_heft_papers_example_is_planned_and_run_as_there(scenario, write, policy, seconds):
+    rows = [f"{n},{row.replace(' ', ',')}" for n, row in enumerate(SECONDS.split(","), 1)]
+    write("seconds.csv", "\n".join(["Task,N-1,N-2,N-3", *rows]))
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(range(1, 11))
+    graph.add_weighted_edges_from([tuple(map(int, e.split())) for e in EDGES.split(",")], "size")
+    example = scenario(
+        nodes__count=3,
+        sites__bandwidth=1,
+        platform__network_model="uncontended",
+        workload={"workflow": graph, "runtimes": "seconds.csv"},
+    )
+    runs = watsapi.simulate(example, policy=policy).runs
+    assert [runs.planned_makespan_s[0], runs.makespan_s[0]] == pytest.approx([seconds] * 2)
+
+
+def test_peft_looks_past_the_first_tasks_quickest_worker(run):
+    runtimes = {"task-1": {"n-1": 1, "n-2": 2}, "task-2": {"n-1": 9, "n-2": 1}}
+    keys = {"workload__runtimes": runtimes, "workload__input": 0, "workload__flops": None}
+    found = [run(CHAIN | {"layers": 2}, p, **keys).runs.makespan_s[0] for p in ("heft", "peft")]
+    assert found == pytest.approx([1 + 2 + 1 + 2, 2 + 1 + 2])
+
+
+def test_the_plan_that_allows_for_contention_knows_that_files_queue(run):
+    tasks = [{"name": "a", "input": 0}]
+    tasks += [{"name": n, "flops": 3, "parents": {"a": 200}, "output": 0} for n in "bcdefg"]
+    heft, ours = (run(tasks, p, nodes__count=6).runs.loc[0] for p in ("heft", "contention-aware"))
+    assert (heft.planned_makespan_s, heft.makespan_s) == pytest.approx((1 + 2 + 3, 1 + 5 * 2 + 3))
+    assert ours.makespan_s < heft.makespan_s
+
+
+@pytest.mark.parametrize("policy", ["round-robin", "ahead.py:Alternate"])
+def test_a_lost_file_is_made_again_or_else_ends_the_descendants(run, policy):
+    """The first task's file is on its way to the second worker when the first dies."""
+    failure = {"failures": [{"node": "n-1", "at": 4}]}
+    lost = run(CHAIN, policy, **failure)
+    assert lost.tasks.status.tolist()[:2] == ["completed", "input_lost"]
+    assert lost.tasks.status[2] in ("parent_failed", "worker_died")
+    assert lost.runs.workflow_success_rate[0] == 0
+    again = run(CHAIN, policy, **failure, scheduler__resubmit=1)
+    assert again.tasks.query("task == 0").worker.tolist() == ["n-1", "n-2"]
+    assert (again.runs.completed[0], again.runs.makespan_s[0]) == (3, pytest.approx(4 + 2 + 3 + 2))
+
+
+def test_instances_arrive_over_time_with_a_deadline_for_the_whole(run):
+    stream = {"workload__arrival": "periodic", "workload__rate": 0.4, "workload__count": 2}
+    keys = {"workload__input": 0, "workload__output": 0, "workload__deadline": 3.2}
+    results = run(CHAIN, "heft", nodes__count=1, **stream, **keys)
+    assert results.tasks.workflow.tolist() == [0, 0, 0, 1, 1, 1]
+    assert results.workflows.makespan_s.tolist() == pytest.approx([3, 3.5])
+    assert results.runs.workflow_success_rate[0] == 0.5
+
+
+def test_a_plan_with_a_child_before_its_parent_is_refused(run):
+    with pytest.raises(watsapi.RunError, match="task-3 before its parent task-2"):
+        run(CHAIN, "ahead.py:Backwards")
+
+
+def test_the_environment_steps_through_ready_tasks():
+    with watsapi.make_env("video-pipeline") as env:
+        env.reset(seed=1)
+        assert [env.step(0)[2] for _ in range(8)] == [False] * 7 + [True]
+        assert env.tasks.worker.unique().tolist() == ["board-1"]
+
+
+def test_the_report_has_a_chart_for_each_policy(tmp_path):
+    results = watsapi.simulate("video-pipeline", policy=["heft", "random"])
+    page = watsapi.compare(results).report(tmp_path / "report.html").read_text()
+    assert page.count("on the critical path") == page.count("data between workers") == 2

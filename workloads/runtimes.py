@@ -1,0 +1,53 @@
+"""A table of what each task, or each kind of task, takes on each group of nodes."""
+
+import re
+from collections.abc import Collection, Iterable
+from math import isnan
+
+from watsapi.core.task import Runtime
+from watsapi.errors import suggestion
+from watsapi.scenario.schema import Scenario
+from watsapi.tables import read_table
+
+_OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
+
+
+def read_runtimes(
+    scenario: Scenario, key: str, names: Collection[str]
+) -> dict[str, tuple[Runtime, ...]]:
+    """Return the runtimes by the `names` of tasks and kinds. A node's own go before its group's."""
+    given, key = scenario.workload_tables[key].runtimes, f"{key}.runtimes"
+    groups = [group.name for group in scenario.nodes]
+    nodes = [*dict.fromkeys([*(n for group in scenario.nodes for n in group.names), *groups])]
+    rows = _from_file(scenario, key, given, nodes) if isinstance(given, str) else given or {}
+    spelt, found = {name.casefold(): name for name in names}, {}
+    for task, row in rows.items():
+        for node in row.keys() - set(nodes) if nodes else ():
+            raise scenario.error(key, f"no node or group is {node!r}. {suggestion(node, nodes)}")
+        if (name := task if task in names else spelt.get(task.casefold())) is None:
+            scenario.warn(key, f"no task or kind is {task!r}. {suggestion(task, names)}")
+        else:
+            found[name] = tuple(
+                sorted(map(Runtime._make, row.items()), key=lambda r: r[0] in groups)
+            )
+    return found
+
+
+def _from_file(
+    scenario: Scenario, key: str, name: str, nodes: Iterable[str]
+) -> dict[str, dict[str, float]]:
+    columns = {re.sub(r"[\W_]+", "_", node.casefold()).strip("_"): node for node in nodes}
+    path = scenario.path(key, name)
+    table = read_table(path, [], list(columns), ["task"], aliases=_OTHER_NAMES, named=["task"])
+    for column in (c for c in table.header if c and c != "task" and c not in columns):
+        hint = suggestion(column, columns.values())
+        raise scenario.error(key, f"the column {column} of {path.name} is no node or group. {hint}")
+    rows: dict[str, dict[str, float]] = {}
+    for row, task in enumerate(table.texts["task"]):
+        seconds = {columns[c]: cells[row] for c, cells in table.numbers.items()}
+        if task in rows:
+            raise table.error(row, f"{task!r} has a row already. Remove one.")
+        if any(value < 0 for value in seconds.values()):
+            raise table.error(row, "has a negative runtime. Write seconds, 0 or more.")
+        rows[task] = {node: value for node, value in seconds.items() if not isnan(value)}
+    return rows

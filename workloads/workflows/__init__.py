@@ -1,0 +1,1 @@
+"""Workflows: their file formats, their generated shapes, and the tasks that they become."""
