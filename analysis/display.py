@@ -22,6 +22,7 @@ _TITLES = {
     "speedup": "Speed-up (×)",
     "network_bytes": "Network use (bytes, summed over links)",
     "ifogsim_network_usage": "iFogSim's usage (bit)",
+    "messages_per_s": "Throughput (messages/s)",
     "giga_ops": "Completed work (Gflop)",
     "gips": "Work rate (Gflop/s)",
     "miss_rate": "Late or lost (share of tasks)",
@@ -32,7 +33,7 @@ _TITLES = {
 }
 _OF_LOOPS = {
     "delay": "loop delay (s)",
-    "p95_delay": "95th percentile (s)",
+    "p95_delay": "95th percentile of delay (s)",
     "unfinished_loops": "unfinished loops",
 }
 _SELF_EXPLAINING = ("scenario", "source", "tag", "policy")
@@ -124,8 +125,9 @@ def counted(count: int, noun: str) -> str:
 
 def heading(column: str) -> str:
     """Name a column of runs.csv in words, with its unit."""
-    if match := re.fullmatch(r"(.+)\.(success_rate|mean_response_s)", column):
-        return f"{match[1]}: {heading(match[2]).lower()}"
+    if match := re.fullmatch(r"(.+)[._](success_rate)|(.+)\.(mean_response_s)", column):
+        owner, what = filter(None, match.groups())
+        return f"{owner}: {heading(what).lower()}"
     if column in _TITLES or "." in column:
         return _TITLES.get(column, column)
     if match := re.fullmatch(r"(.+?)_((?:p95_)?delay)_s|(.+)_(unfinished_loops)", column):

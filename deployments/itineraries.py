@@ -4,17 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, groupby, takewhile, zip_longest
 from math import inf
 from operator import itemgetter
-from typing import NamedTuple
 
+from watsapi.core.placer import Arrival
 from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.track import Track
 from watsapi.scenario.fog import FogScenario, Users
-
-
-class Arrival(NamedTuple):
-    time: float
-    user: str
-    cloudlet: str
 
 
 def groups_by_user(scenario: FogScenario) -> dict[str, Users]:
@@ -53,7 +47,7 @@ def _planned(scenario: FogScenario) -> list[Arrival]:
     queues = [group.names for group in scenario.users if group.moves_to]
     movers = [(user, str(groups[user].moves_to)) for user in chain(*zip_longest(*queues)) if user]
     gone, to_go = dict(movers[: scenario.moved]), movers[scenario.moved :]
-    staying = {u: g.cloudlet for u, g in groups.items() if g.cloudlet and u not in gone}
+    staying = {u: g.above[u] for u, g in groups.items() if g.cloudlet and u not in gone}
     arrivals = [Arrival(0.0, *pair) for pair in (staying | gone).items()]
     if every := scenario.move_every:
         arrivals += [Arrival(turn * every, *pair) for turn, pair in enumerate(to_go, 1)]

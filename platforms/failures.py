@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.platform import Platform
+from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.platform import Failure
 from watsapi.scenario.schema import Scenario
 
@@ -15,14 +17,10 @@ def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) 
     indices = {node.name: index for index, node in enumerate(workers)}
     outages = []
     for position, failure in enumerate(scenario.failures):
-        changes = [
-            (t, down) for t, down in [(failure.at, True), (failure.until, False)] if t is not None
-        ]
-        times = changes, 0.0, failure.mtbf or 0.0, failure.mttr or 0.0
         for name in subjects_of(scenario, platform, failure, f"failures.{position}"):
             if failure.link or name in indices:
                 outages.append(
-                    Outage(name if failure.link else indices[name], f"{position}/{name}", *times)
+                    _outage(failure, name if failure.link else indices[name], f"{position}/{name}")
                 )
     for (kind, name), outage in platform.own.outages.items() if platform.own else ():
         if kind == "link" or name in indices:
@@ -30,6 +28,32 @@ def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) 
         elif platform.own and (name not in platform.nodes or name in scenario.idle_hosts):
             platform.own.warn(f"the state profile of {name} has no effect, as it is not a worker.")
     return outages
+
+
+def fog_outages(scenario: FogScenario, hierarchy: Hierarchy) -> list[Outage]:
+    """Return those of a fog, whose nodes go by their names and whose links by their labels."""
+    nodes, outages = [n for n in hierarchy.nodes.values() if n.name == n.owner], []
+    labels = list(
+        dict.fromkeys(map(hierarchy.label, [*hierarchy.graph.links, *hierarchy.trees.links]))
+    )
+    for position, failure in enumerate(scenario.failures):
+        if failure.link:
+            key, wanted, known = "link", " to ".join(sorted(failure.link)), labels
+            names = [wanted] if wanted in labels else []
+        else:
+            key, wanted, known = "node", str(failure.node), [node.name for node in nodes]
+            names = [node.name for node in nodes if wanted in (node.name, node.group)]
+        if not names:
+            problem = f"there is no {key} {wanted!r}. {suggestion(wanted, known)}"
+            raise scenario.error(f"failures.{position}.{key}", problem)
+        outages += [_outage(failure, name, f"{position}/{name}") for name in names]
+    return outages
+
+
+def _outage(failure: Failure, subject: int | str, name: str) -> Outage:
+    stated = (failure.at, True), (failure.until, False)
+    changes = [(time, is_down) for time, is_down in stated if time is not None]
+    return Outage(subject, name, changes, 0.0, failure.mtbf or 0.0, failure.mttr or 0.0)
 
 
 def subjects_of(scenario: Scenario, platform: Platform, failure: Failure, key: str) -> list[str]:

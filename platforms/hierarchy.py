@@ -1,24 +1,24 @@
-"""A fog's tree of nodes, from the cloud down to the points where users' devices connect."""
+"""A fog's nodes: a tree from the cloud down to users' devices, or such trees on a graph's sites."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from math import inf
 from typing import Any
 
-from watsapi.core.placement import CLOUD, CLOUDLET, GATEWAY
+from watsapi.core.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
+from watsapi.core.surroundings import Leg
 from watsapi.platforms.nodes import Node
-from watsapi.platforms.topology import Topology
+from watsapi.platforms.topology import Route, Topology, topology_of
 from watsapi.scenario.fog import FogScenario, Group, Users
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.places import LinkSpec, SiteSpec
 from watsapi.scenario.platform import Machine
 
-DEVICE = "device"
-
 
 @dataclass(eq=False)
 class Branch(Node):
-    """A node that is a site of its own, with a link upwards. Its `speed` may be 0.
+    """A node with a link upwards, to its `parent` or else to its site. Its `speed` may be 0.
 
     SimGrid's routes are fixed, so a device has a branch below each cloudlet that it may connect
     to, all with one `owner`. It computes on the first, which has its own name.
@@ -28,34 +28,95 @@ class Branch(Node):
     parent: str | None = None
     latency: float = 0.0
     bandwidth: float = 0.0
+    battery: float = inf
+
+    @property
+    def sites(self) -> list[str]:
+        return [self.site] if self.site else []
+
+    @property
+    def host(self) -> HostSpec:
+        figures = self.battery, self.idle_power or 0.0, self.busy_power or 0.0
+        machine = self.speed, self.cores, self.resources
+        return HostSpec(self.name, self.kind, *machine, self.serves_others, *figures)
 
 
 class Hierarchy:
-    """`visits` has each user's group, and the cloudlets that the user may connect to."""
+    """`visits` has each user's group, and the cloudlets that the user may connect to.
+
+    `graph` joins the sites, and `trees` each branch to its parent or its site.
+    """
 
     def __init__(
         self, scenario: FogScenario, visits: Iterable[tuple[str, Users, list[str]]]
     ) -> None:
         self._scenario, cloud = scenario, scenario.cloud
+        self.graph, self.way = topology_of(scenario), cache(self._way)
         self.nodes: dict[str, Branch] = {}
-        self._add(cloud.name, CLOUD, cloud.speed, cloud)
+        self._add(cloud.name, CLOUD, cloud.speed, cloud, site=cloud.site or "")
         for kind, groups in (GATEWAY, scenario.gateways), (CLOUDLET, scenario.cloudlets):
             for group in groups:
-                for name in group.names:
-                    self._add(name, kind, group.speed or 0, group, parent=scenario.parent_of(group))
+                for name, above in group.above.items():
+                    site, parent = (above, None) if group.site else ("", above)
+                    self._add(name, kind, group.speed or 0, group, site=site, parent=parent)
         self.access: dict[tuple[str, str], str] = {}
         for user, users, cloudlets in visits:
             for index, cloudlet in enumerate(cloudlets):
                 name = self.access[user, cloudlet] = f"{user} at {cloudlet}" if index else user
-                self._add(name, DEVICE, 0 if index else users.speed, users, user, parent=cloudlet)
-        self.topology = Topology(
-            [SiteSpec(name, 0.0, inf) for name in self.nodes],
-            [
-                LinkSpec((node.name, node.parent), node.latency, node.bandwidth)
-                for node in self.nodes.values()
-                if node.parent
-            ],
+                speed, more = 0 if index else users.speed, {"serves_others": users.can_host}
+                self._add(name, DEVICE, speed, users, user, site="", parent=cloudlet, **more)
+        for node in self.nodes.values():
+            node.site = self._root(node).site
+        links = [
+            LinkSpec(
+                (node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth
+            )
+            for node in self.nodes.values()
+            if node.parent or node.site
+        ]
+        names = dict.fromkeys([*self.nodes, *(link.between[1] for link in links)])
+        self.trees = Topology([SiteSpec(name, 0.0, inf) for name in names], links)
+        self.sites = list(dict.fromkeys(node.site for node in self.nodes.values()))
+        for site in self.sites:
+            if self.graph.crossings(self.sites[0], site) is None:
+                problem = f"no route leads from {self.sites[0]!r} to {site!r}. Add [[links]]."
+                raise scenario.error("links", problem)
+
+    def hops(self, source: str, target: str) -> list[tuple[LinkSpec, bool]]:
+        """Return each link from one branch to another, and whether it is taken upwards."""
+        here, there = self.nodes[source].site, self.nodes[target].site
+        parts = [self.trees.crossings(source, target)]
+        if here != there:
+            parts = [
+                self.trees.crossings(source, f"router:{here}"),
+                self.graph.crossings(here, there),
+                self.trees.crossings(f"router:{there}", target),
+            ]
+        return [(hop.link, hop.up) for part in parts for hop in part or []]
+
+    def route(self, source: str, target: str) -> Route:
+        hops = self.hops(source, target)
+        rates = {f"{link.between} {up}": link.bandwidth for link, up in hops}
+        return Route(sum(link.latency for link, _ in hops), rates)
+
+    def label(self, link: LinkSpec) -> str:
+        """Name a link as a failure does. A device's has that name at any cloudlet."""
+        ends = (self.nodes[e].owner if e in self.nodes else e for e in link.between)
+        return " to ".join(sorted(end.removeprefix("router:") for end in ends))
+
+    def _way(self, source: str, target: str) -> Leg:
+        links = [link for link, _ in self.hops(source, target)]
+        ends = {end for link in links for end in link.between}
+        gateways = [end for end in ends if end in self.nodes and self.nodes[end].kind == GATEWAY]
+        route = self.route(source, target)
+        return Leg(
+            route.latency, route.bandwidth, 0.0, [*map(self.label, links), *sorted(gateways)]
         )
+
+    def _root(self, node: Branch) -> Branch:
+        while node.parent:
+            node = self.nodes[node.parent]
+        return node
 
     def _add(
         self, name: str, kind: str, speed: float, machine: Machine, owner: str = "", **more: Any
@@ -66,17 +127,22 @@ class Hierarchy:
             raise self._scenario.error(
                 "users", f"they may make over {MAX_NODES:,} connections, the limit. Let fewer roam."
             )
+        if site := self.graph.sites.get(more["site"]):
+            more |= {"latency": site.latency / 2, "bandwidth": site.bandwidth}
         if isinstance(machine, Group):
-            more |= {"latency": machine.latency, "bandwidth": machine.bandwidth}
+            stated = {"latency": machine.latency, "bandwidth": machine.bandwidth}
+            more |= {key: value for key, value in stated.items() if value is not None}
         is_itself = owner in ("", name)
         self.nodes[name] = Branch(
-            name,
-            name,
-            speed,
-            machine.cores or 1,
+            name=name,
+            speed=speed,
+            cores=machine.cores or 1,
+            group=getattr(machine, "name", None),
             kind=kind,
+            resources=tuple(inf if amount is None else amount for _, amount in machine.resources),
             idle_power=(machine.idle_power or 0.0) * is_itself,
             busy_power=(machine.busy_power or 0.0) * is_itself,
+            battery=machine.battery * machine.charge if machine.battery else inf,
             sharing="time",
             owner=owner or name,
             **more,

@@ -8,8 +8,8 @@ from itertools import pairwise
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.places import LinkSpec, SiteSpec
-from watsapi.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     import networkx
@@ -141,7 +141,7 @@ class Topology:
         return graph
 
 
-def topology_of(scenario: Scenario) -> Topology:
+def topology_of(scenario: AnyScenario) -> Topology:
     sites = scenario.network
 
     def make() -> Topology:

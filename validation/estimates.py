@@ -1,16 +1,28 @@
 """What a policy on real nodes is told of tasks and nodes whose figures the scenario leaves out."""
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import RunError
-from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
+from watsapi.results.rows import Finished
 from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, time_inputs, time_workers
 from watsapi.validation.fleet import Fleet
+from watsapi.validation.provisioning import provision
+from watsapi.validation.running import run_on_nodes
 from watsapi.workloads.taskset import TaskSet
 
+REPLAYED = (
+    "Replayed: departures, signal and charge came from the scenario's models, not from the nodes. "
+    "Background load was not applied, and the radio's rates only on emulated origins."
+)
+TIMED = (
+    "The scenario states no flops, so the inputs were timed first, and policies were told those."
+)
 # These look at neither flops nor speeds, so nothing is timed for them.
 BLIND_POLICIES = ("random", "round-robin", "least-loaded")
 
@@ -68,3 +80,25 @@ def estimate(fleet: Fleet, case: TaskCase) -> Estimates | None:
         )
     told = {str(node): speed for node, speed in speeds.items() if node in unstated}
     return Estimates(costs.flops.tolist(), costs.output_bytes, told)
+
+
+def run_with_estimates(
+    fleet: Fleet, plan: TaskPlan, estimates: dict[str, Any], run: TaskRun
+) -> Finished:
+    """Make a run on nodes. `estimates` keeps what has been timed, by the point of the sweep."""
+    if run.case.deployment.devices:
+        plan.notes[:] = dict.fromkeys([*plan.notes, REPLAYED])
+    if not needs_estimates(run.case):
+        return run_on_nodes(fleet, run)
+    if (point := _point(run.case)) not in estimates:
+        alike = [case for case in plan.cases if _point(case) == point]
+        found = estimate(fleet, max(alike, key=lambda case: len(case.deployment.workers)))
+        estimates[point] = found and asdict(found)
+        plan.notes[:] = dict.fromkeys([*plan.notes, *[TIMED] * bool(found)])
+        provision(fleet, run.case)
+    return run_on_nodes(fleet, run, Estimates(**estimates[point]) if estimates[point] else None)
+
+
+def _point(case: TaskCase) -> str:
+    """Name what a sweep changes of a case's work and nodes."""
+    return json.dumps({k: v for k, v in case.swept.items() if k.startswith(("workload", "nodes"))})

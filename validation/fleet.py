@@ -1,24 +1,18 @@
 """The agents on a testbed's nodes, kept from one run to the next."""
 
 import secrets
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from watsapi.errors import InputError, RunError
 from watsapi.platforms.topology import Route
-from watsapi.validation.node.wire import in_background
+from watsapi.validation.node.threads import each as each
 from watsapi.validation.remote import NodeLostError, RemoteAgent
 from watsapi.validation.testbed import Call, Testbed
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-AT_ONCE = 64
 _PUT_BYTES = 1 << 22
 
 
@@ -27,41 +21,15 @@ Routes = Callable[[str, str], Route]
 
 
 class Pairing(NamedTuple):
-    """`caller` connects to `listener`, which knows it by `name`."""
+    """`caller` connects to `listener`, which knows it by `name`.
+
+    On an emulated network it has a `route` of its own, or else that between the two nodes.
+    """
 
     listener: str
     caller: str
     name: str
-
-
-def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Call `function` on all items at once. The first error is raised without waiting.
-
-    An executor's threads are joined at exit, so Ctrl-C would wait for a node that does not answer.
-    """
-    waiting = deque(enumerate(items))
-    count, results = len(waiting), {}
-    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-
-    def work() -> None:
-        with suppress(IndexError):
-            while True:
-                index, item = waiting.popleft()
-                try:
-                    results[index] = function(item)
-                    outcomes.put(None)
-                except BaseException as error:
-                    outcomes.put(error)
-
-    try:
-        for _ in range(min(count, AT_ONCE)):
-            in_background(work)
-        for _ in range(count):
-            if error := outcomes.get():
-                raise error
-    finally:
-        waiting.clear()
-    return [results[index] for index in range(count)]
+    route: Route | None = None
 
 
 class Fleet:
@@ -105,8 +73,9 @@ class Fleet:
             def dial(name: str, host: str, port: int) -> Any:
                 return agents[node].ask("work_for", host=host, port=port, secret=secret, name=name)
 
-            for other, _, name in (pairing for pairing in calls if pairing.caller == node):
-                there, back = partial(routes, node, other), partial(routes, other, node)
+            for other, _, name, route in (pairing for pairing in calls if pairing.caller == node):
+                way = partial(_fixed, route) if route else routes
+                there, back = partial(way, node, other), partial(way, other, node)
                 call = Call(agents[node], agents[other], ports[other], there, back)
                 if problem := testbed.connect(call, partial(dial, name), cleanup):
                     raise RunError(f"{node}: cannot connect to {other}: {problem}.")
@@ -130,6 +99,10 @@ class Fleet:
             self.dismiss(list(self._agents))
         finally:
             self.testbed.close()
+
+
+def _fixed(route: Route, source: str, target: str) -> Route:
+    return route
 
 
 def _put(agent: RemoteAgent, name: str, path: Path) -> None:

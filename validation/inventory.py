@@ -11,6 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from watsapi.errors import InputError, suggestion
+from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.limits import MAX_NODES
@@ -48,8 +49,12 @@ class InventoryNode(Section):
     tunnel: bool = False
     trust_host_key: bool = False
 
+    def is_at(self, node: Node) -> bool:
+        """A fog without sites takes machines from any."""
+        return not node.sites or self.site in node.sites
+
     def can_play(self, roles: set[str]) -> bool:
-        return self.role is None or roles == {self.role}
+        return self.role is None or roles <= {self.role}
 
 
 class InventoryFile(Section):
@@ -71,18 +76,15 @@ class Inventory:
     ssh_config: Path | None
     patience: float
 
-    def cast(self, cases: Sequence[TaskCase]) -> dict[str, InventoryNode]:
+    def cast(self, cases: Sequence[TaskCase | FogCase]) -> dict[str, InventoryNode]:
         """Say which machine plays each node that takes part.
 
         The whole scenario is matched if it can be, so that `--workers` never changes who is who.
         """
         nodes = {node.name: node for case in cases for node in case.nodes}
         roles: defaultdict[str, set[str]] = defaultdict(set)
-        for deployment in (case.deployment for case in cases):
-            for scheduler in deployment.schedulers:
-                roles[scheduler.node.name].add("scheduler")
-            for node in deployment.workers:
-                roles[node.name].add("worker")
+        for name, own in (item for case in cases for item in case.roles.items()):
+            roles[name] |= own
         whole = {node: roles.get(name, {"worker"}) for name, node in nodes.items()}
         try:
             cast = self._match(whole)
@@ -102,7 +104,7 @@ class Inventory:
         return cast
 
     def _check_namesake(self, machine: InventoryNode, node: Node, roles: set[str]) -> None:
-        if machine.site not in node.sites:
+        if not machine.is_at(node):
             raise InputError(
                 f"{self.path}: {node.name!r} is in {machine.site!r} here, but in "
                 f"{node.site!r} in the scenario. Make them agree."
@@ -114,9 +116,11 @@ class Inventory:
             )
 
     def _choose(self, spare: Iterable[InventoryNode], node: Node, roles: set[str]) -> InventoryNode:
-        if fitting := [m for m in spare if m.site in node.sites and m.can_play(roles)]:
+        if fitting := [m for m in spare if m.is_at(node) and m.can_play(roles)]:
             return min(fitting, key=lambda machine: machine.role != "scheduler")
         sites = dict.fromkeys(machine.site for machine in self.machines)
+        if not node.sites:
+            raise InputError(f"{self.path}: has no node left to be {node.name!r}. Add one.")
         if node.site not in sites:
             raise InputError(
                 f"{self.path}: has no node in the scenario's site {node.site!r}. "

@@ -10,8 +10,8 @@ from rich.console import Group
 
 from watsapi.analysis.display import ABSENT, Grid, counted, literal
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.planning.options import RunOptions, planned_tasks
-from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.experiment.planning.options import RunOptions, planned
+from watsapi.kinds import KINDS
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.validation.campaign import TestbedLike
 from watsapi.validation.fleet import Fleet, each
@@ -20,8 +20,6 @@ from watsapi.validation.local.testbed import LocalTestbed
 from watsapi.validation.provisioning import (
     OLDEST_SCHEDULER_PYTHON,
     check_it_can_schedule,
-    pack,
-    provision_node,
 )
 from watsapi.validation.remote import NodeLostError, RemoteAgent
 from watsapi.validation.ssh.testbed import SshTestbed
@@ -85,10 +83,10 @@ def check(
     if scenario is None and (given := [name for name, value in options.items() if value]):
         raise InputError(f"--{given[0]} changes a scenario, and there is none. Name one.")
     with ExitStack() as stack:
-        cases: Sequence[TaskCase] = []
+        cases: Sequence[Any] = []
         if scenario is not None:
-            plan = stack.enter_context(planned_tasks(scenario, options))
-            pack(plan)
+            plan = stack.enter_context(planned(scenario, options))
+            KINDS[plan.scenario.kind].pack(plan)
             cases = plan.cases
         fleet, findings = _local(cases) if testbed == "local" else _listed(Path(testbed), cases)
         with closing(fleet):
@@ -96,7 +94,7 @@ def check(
     return Preflight(list(findings.values()))
 
 
-def _local(cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Finding]]:
+def _local(cases: Sequence[Any]) -> tuple[Fleet, dict[str, Finding]]:
     findings = {
         node.name: Finding(node.name, node.site, plays=node.name)
         for case in cases
@@ -106,7 +104,7 @@ def _local(cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Finding]]:
     return Fleet(LocalTestbed(paced=True)), findings or {"local": Finding("local", "local")}
 
 
-def _listed(path: Path, cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Finding]]:
+def _listed(path: Path, cases: Sequence[Any]) -> tuple[Fleet, dict[str, Finding]]:
     """A machine goes by the name of the node that it plays, or else by its own."""
     inventory = read_inventory(path)
     parts = {machine.name: node for node, machine in inventory.cast(cases).items()}
@@ -117,12 +115,12 @@ def _listed(path: Path, cases: Sequence[TaskCase]) -> tuple[Fleet, dict[str, Fin
     return Fleet(SshTestbed(inventory, machines)), findings
 
 
-def _visit(fleet: Fleet, cases: Sequence[TaskCase], node: str, finding: Finding) -> None:
+def _visit(fleet: Fleet, cases: Sequence[Any], node: str, finding: Finding) -> None:
     try:
         agent = fleet.agent(node)
         _take_stock(agent, finding)
         for case in cases:
-            provision_node(fleet, case, node)
+            KINDS[case.scenario.kind].provision_node(fleet, case, node)
     except RunError as error:
         finding.reachable |= isinstance(error, NodeLostError)
         finding.problem = str(error)

@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from watsapi.errors import InputError, RunError
+from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.policies import FoundPolicy
 from watsapi.experiment.running.trials import try_plan
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.inputs import bundle
+from watsapi.kinds import KINDS
 from watsapi.platforms.nodes import Node
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.node.messages import Pace
 from watsapi.validation.node.orders import PolicyAddress
 from watsapi.validation.remote import RemoteAgent
+from watsapi.workloads.work import Work
 
 OLDEST_SCHEDULER_PYTHON = (3, 8)
 LEAST_SETUP_TIMEOUT_S = 600.0
@@ -44,10 +47,10 @@ def _check_batteries_can_be_replayed(case: TaskCase) -> None:
             )
 
 
-def provision(fleet: Fleet, case: TaskCase) -> None:
+def provision(fleet: Fleet, case: TaskCase | FogCase) -> None:
     """Bring every node of a case up to date. Nothing that a node already has is sent again."""
     fleet.dismiss_lost()
-    each(partial(provision_node, fleet, case), case.node_names)
+    each(partial(KINDS[case.scenario.kind].provision_node, fleet, case), case.node_names)
 
 
 def provision_node(fleet: Fleet, case: TaskCase, name: str) -> None:
@@ -71,7 +74,7 @@ def check_it_can_schedule(agent: RemoteAgent) -> None:
 
 
 def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
-    (kernel, files), paced, pace = case.source.work.on_node(), fleet.testbed.paced, None
+    paced, pace = fleet.testbed.paced, None
     if paced and case.source.knows_flops:
         pace = Pace(node.speed, 0.0)
     elif paced:
@@ -79,12 +82,20 @@ def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
             0.0,
             max(other.speed for other in case.nodes if other.group and other.computes) / node.speed,
         )
-    if paced and kernel.get("name") == "spin":
-        kernel = {"idle": True}  # Pacing sets the time, so a busy loop would only take a core.
+    start_kernel(fleet, node, case.source.work, pace, case.scenario.workload.timeout or 0)
+
+
+def start_kernel(fleet: Fleet, node: Node, work: Work, pace: Pace | None, timeout: float) -> None:
+    kernel, files = work.on_node()
+    # Pacing sets the time, so a busy loop would only take a core.
+    if pace and kernel.get("name") == "spin":
+        kernel = {"idle": True}
+    elif pace and kernel.get("default") == {"name": "spin"}:
+        kernel = kernel | {"default": {"idle": True}}
     fleet.push(node.name, files)
     cores = {"cores": node.cores, "shares_time": node.sharing == "time", "pace": pace}
     if fleet.lacks(node.name, "kernel", (kernel, files, cores)):
-        timeout = max(case.scenario.workload.timeout or 0, LEAST_SETUP_TIMEOUT_S)
+        timeout = max(timeout, LEAST_SETUP_TIMEOUT_S)
         fleet.agent(node.name).ask("start_kernel", b"", kernel=kernel, timeout=timeout, **cores)
 
 
@@ -119,13 +130,17 @@ def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]
 
 
 def _provision_scheduler(fleet: Fleet, case: TaskCase, name: str, policy: FoundPolicy) -> None:
-    agent = fleet.agent(name)
-    check_it_can_schedule(agent)
-    address, files = policy_on_node(policy)
-    fleet.push(name, case.source.work.on_node()[1] | files)
-    if fleet.lacks(name, ("policy", policy.label), address):
-        agent.ask("load_policy", address=address)
+    check_it_can_schedule(fleet.agent(name))
+    fleet.push(name, case.source.work.on_node()[1])
+    provision_policy(fleet, name, policy, placing=False)
     _give_inputs(fleet, case, name)
+
+
+def provision_policy(fleet: Fleet, name: str, policy: FoundPolicy, *, placing: bool) -> None:
+    address, files = policy_on_node(policy)
+    fleet.push(name, files)
+    if fleet.lacks(name, ("policy", policy.label), address):
+        fleet.agent(name).ask("load_policy", address=address, placing=placing)
 
 
 def _give_inputs(fleet: Fleet, case: TaskCase, name: str) -> None:

@@ -37,6 +37,7 @@ PUSHED = (
     "trained/*.py",
     "validation/__init__.py",
     "validation/node/*.py",
+    "validation/node/fog/*.py",
     "workloads/__init__.py",
     "workloads/kernels/*.py",
 )

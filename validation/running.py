@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
@@ -17,7 +18,6 @@ from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
-from watsapi.validation.estimates import Estimates
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded
 from watsapi.validation.node.orders import RunOrders, RunReport
@@ -25,12 +25,15 @@ from watsapi.validation.provisioning import policy_on_node
 from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
 from watsapi.workloads.taskset import TaskSet
 
+if TYPE_CHECKING:
+    from watsapi.validation.estimates import Estimates
+
 Report = tuple[RunReport, bytes]
 
 BEHIND_WORTH_A_WARNING = 0.25
 
 
-def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None) -> Finished:
+def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = None) -> Finished:
     """Make a run on nodes that are provisioned for it, and check what they sent back."""
     case, schedulers = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)
@@ -56,7 +59,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
             each(lambda n: fleet.agent(n).ask("prepare_files", is_real=is_real), case.node_names)
         each(lambda own: agents[own.scheduler].ask("prepare_run", orders=own), orders)
         routes.begin()
-        reports: list[Report] = each(lambda agent: agent.exchange("run"), agents)
+        reports: list[Report] = each(lambda agent: agent.exchange("run"), agents, len(agents))
         faults = {node: why for report, _ in reports for node, why in report.faults.items()}
         # These may be hung, or still busy with a task that was given up.
         fleet.dismiss(faults)

@@ -1,6 +1,7 @@
 """How much a simulated task's work strays from its stated flops."""
 
 from collections.abc import Callable
+from functools import cache
 from operator import attrgetter
 
 from watsapi.core.task import Task
@@ -24,3 +25,12 @@ def efforts(noise: Noise, seed: int, count: int, *, has_runtimes: bool) -> Calla
         return lambda task: node.work(task) * by_task[task.id] * by_run
 
     return on
+
+
+def message_efforts(noise: Noise, seed: int) -> Callable[[str], float] | None:
+    """Return what draws, on a node, the factor on one message's instructions."""
+    if not (noise.task or noise.run):
+        return None
+    rng = stream(seed, "task noise")
+    by_run = cache(lambda node: lognormal(stream(seed, f"run noise on {node}"), 1, noise.run, 1)[0])
+    return lambda node: float(by_run(node) * lognormal(rng, 1.0, noise.task, 1)[0])

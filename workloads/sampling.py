@@ -39,3 +39,10 @@ def draw(quantity: float | Distribution[float], rng: np.random.Generator, count:
     while (impossible := values <= 0).any():
         values[impossible] = rng.normal(quantity.mean, std, impossible.sum())
     return values
+
+
+def mean_of(quantity: float | Distribution[float]) -> float:
+    if not isinstance(quantity, Distribution):
+        return quantity
+    values = quantity.values or [quantity.min or 0.0, quantity.max or 0.0]
+    return quantity.mean or float(np.mean(values))

@@ -3,11 +3,14 @@
 import ast
 import os
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from watsapi.errors import suggestion
 from watsapi.inputs.reads import Reads, files_in
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.kernels.loading import BUNDLED
 
@@ -60,17 +63,41 @@ class Work:
 
 def work_of(scenario: Scenario) -> Work:
     workload = scenario.workload
-    by_kind = {k: _work(scenario, f"kernels.{k}", own, None) for k, own in workload.kernels.items()}
-    by_kind |= {k: _work(scenario, "commands", "", own) for k, own in workload.commands.items()}
+    paths = [_listed(scenario, name) for name in workload.files]
+    work = partial(_work, scenario, paths)
+    by_kind = {k: work(f"workload.kernels.{k}", own, None) for k, own in workload.kernels.items()}
+    by_kind |= {k: work("workload.commands", "", own) for k, own in workload.commands.items()}
+    return _joined(scenario, work("workload.kernel", workload.kernel, workload.command), by_kind)
+
+
+def modules_work(scenario: FogScenario) -> Work:
+    """Each module that has a kernel goes by its application's name and its own."""
+    by_kind = {
+        f"{application.name}/{module.name}": _work(
+            scenario,
+            [],
+            f"applications.{application.name}.modules.{module.name}.kernel",
+            module.kernel,
+            None,
+        )
+        for application in scenario.applications
+        for module in application.modules
+        if module.kernel != "spin"
+    }
+    return _joined(scenario, Work({"name": "spin"}, {}), by_kind)
+
+
+def _joined(scenario: AnyScenario, default: Work, by_kind: dict[str, Work]) -> Work:
     sources: dict[str, Path] = {}
     for name, path in (item for work in by_kind.values() for item in work.listed.items()):
         if sources.setdefault(name, path) != path:
-            raise scenario.error("workload.kernels", f"two files are named {name}. Rename one.")
-    return replace(_work(scenario, "kernel", workload.kernel, workload.command), by_kind=by_kind)
+            raise scenario.error("kernels", f"two files are named {name}. Rename one.")
+    return replace(default, by_kind=by_kind)
 
 
-def _work(scenario: Scenario, key: str, given: str, command: str | list[str] | None) -> Work:
-    key, paths = f"workload.{key}", [_listed(scenario, name) for name in scenario.workload.files]
+def _work(
+    scenario: AnyScenario, paths: list[Path], key: str, given: str, command: str | list[str] | None
+) -> Work:
     kernel: dict[str, Any] = {"name": given}
     reads = None
     if command:
@@ -105,7 +132,7 @@ def _listed(scenario: Scenario, name: str) -> Path:
     return path
 
 
-def _check_kernel(scenario: Scenario, key: str, file: Path, function: str) -> None:
+def _check_kernel(scenario: AnyScenario, key: str, file: Path, function: str) -> None:
     """Look for the function without running the file, whose imports may be on the nodes only."""
     try:
         source = file.read_bytes()

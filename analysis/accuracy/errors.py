@@ -1,5 +1,6 @@
 """How far a simulation is from real runs of the same scenario."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Group
 
+from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.accuracy.phases import Phases, no_phases, read_phases
 from watsapi.analysis.accuracy.ranking import Ranking, rank
 from watsapi.analysis.comparing.matching import Match, matches, no_match
@@ -26,7 +28,6 @@ from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import difference_margin, relative
 from watsapi.errors import InputError
 
-_METRICS = {"makespan": "makespan_s", "p95": "p95_response_s"}
 _FIGURES = ("median_makespan_error", "worst_makespan_error", "median_p95_error", "worst_p95_error")
 
 
@@ -34,52 +35,75 @@ _FIGURES = ("median_makespan_error", "worst_makespan_error", "median_p95_error",
 class Errors:
     """The errors of some cases: simulated less real, as a fraction of real.
 
-    The median and the worst are of absolute values, and NaN if no case has the metric.
+    The median and the worst are of absolute values, and NaN if no case has the metric. The first
+    of `metrics` is what policies are judged by.
     """
 
     cases: pd.DataFrame
+    metrics: Sequence[Metric]
 
     @property
     def median_makespan_error(self) -> float:
-        return float(self.cases["makespan_error"].abs().median())
+        return self._median_and_worst(Metric("makespan_s"))[0]
 
     @property
     def worst_makespan_error(self) -> float:
-        return float(self.cases["makespan_error"].abs().max())
+        return self._median_and_worst(Metric("makespan_s"))[1]
 
     @property
     def median_p95_error(self) -> float:
-        return float(self.cases["p95_error"].abs().median())
+        return self._median_and_worst(Metric("p95_response_s"))[0]
 
     @property
     def worst_p95_error(self) -> float:
-        return float(self.cases["p95_error"].abs().max())
+        return self._median_and_worst(Metric("p95_response_s"))[1]
 
     @property
     def figures(self) -> dict[str, float]:
-        """The medians and the worst, by name."""
+        """The medians and the worst of the makespan and the 95th percentile, by name."""
         return {name: getattr(self, name) for name in _FIGURES}
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row per metric, with its `median` and `worst` error and the real runs' `spread`.
+
+        That is their standard deviation within a case as a share of their mean, at the median.
+        """
+        rows = {
+            metric.column: (*self._median_and_worst(metric), self.cases[metric.spread].median())
+            for metric in self.metrics
+        }
+        table = pd.DataFrame.from_dict(rows, "index", columns=["median", "worst", "spread"])
+        return table.rename_axis("metric")
 
     @property
     def headline(self) -> list[str]:
         """A sentence for each metric."""
-        a, b, c, d = (percent(value, "") for value in self.figures.values())
         return [
-            f"Makespan error: median {a}, worst {b}.",
-            f"95th-percentile response time error: median {c}, worst {d}.",
+            f"{metric.title} error: median {percent(median, '')}, worst {percent(worst, '')}."
+            + ("" if math.isnan(spread) else f" The real runs vary by {percent(spread, '')}.")
+            for metric, (median, worst, spread) in zip(
+                self.metrics, self.summary.to_numpy(), strict=True
+            )
         ]
+
+    def _median_and_worst(self, metric: Metric) -> tuple[float, float]:
+        errors = self.cases.get(metric.error, pd.Series(dtype=float)).abs().dropna()
+        return float(errors.median()), float(errors.max())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures, ready for strict JSON."""
-        return records(pd.DataFrame([self.figures]))[0]
+        return records(pd.DataFrame([self.figures]))[0] | {
+            "metrics": records(self.summary.reset_index())
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy(Errors):
     """One simulated folder against one measured or emulated folder.
 
-    `cases` has a row for each case that both have: its `settings`, `makespan_error`, `p95_error`,
-    the means behind them, and each phase's difference.
+    `cases` has a row for each case that both have: its `settings`, each metric's error (such as
+    `makespan_error` and `p95_error`), the means behind them, and each phase's difference.
     """
 
     simulated: Experiment
@@ -111,45 +135,53 @@ class Accuracy(Errors):
     @cached_property
     def names(self) -> "pd.Series[str]":
         """Each case's name, from the settings that tell it from the others."""
-        changing = varying(self.cases, self.settings) or ["policy", "workers"]
+        changing = varying(self.cases, self.settings) or ["policy", self.settings[-1]]
         return pd.Series([describe(row) for row in self.cases[changing].to_dict("records")])
 
     def worst(self, count: int) -> list[int]:
-        """Return the positions of the cases with the largest makespan errors, in order."""
-        errors = self.cases["makespan_error"].abs().fillna(0)
+        """Return the positions of the cases with the first metric's largest errors, in order."""
+        errors = self.cases[self.metrics[0].error].abs().fillna(0)
         return sorted(errors.nlargest(count).index)
 
     def brief_grid(self, most: int) -> Grid:
-        """Tabulate the errors of the cases that are furthest off."""
-        shown = self.worst(most)
+        """Tabulate the first metric in the cases that are furthest off."""
+        shown, first = self.worst(most), self.metrics[0]
         rows = [
             [
                 name,
-                number(row["simulated_makespan_s"]),
-                number(row["real_makespan_s"]),
-                percent(row["makespan_error"]),
-                percent(row["p95_error"]),
+                *(number(row[first.mean(side)]) for side in ("simulated", "real")),
+                percent(row[first.error]),
+                percent(row[first.spread], ""),
             ]
             for name, row in zip(
                 self.names[shown], self.cases.loc[shown].to_dict("records"), strict=True
             )
         ]
         case = "case" if len(shown) == len(self.cases) else f"case, the worst {len(shown)}"
-        header = [f"Makespan (s) by {case}", "Simulated", self.real.source.capitalize()]
-        return Grid("", [*header, "Error", "95th error"], rows)
+        header = [
+            f"{first.title}{first.unit} by {case}",
+            "Simulated",
+            self.real.source.capitalize(),
+        ]
+        return Grid("", [*header, "Error", "Spread"], rows)
 
     def grid(self) -> Grid:
-        """Tabulate both metrics in every case."""
+        """Tabulate every metric in every case."""
         columns = [("Case", list(self.names))]
-        for short, title in (("makespan", "Makespan"), ("p95", "95th percentile")):
-            errors = 100 * self.cases[f"{short}_error"], 100 * self.cases[f"ci95_{short}_error"]
-            columns += [
-                (f"{title}, {source} (s)", list(map(number, self.cases[f"{side}_{short}_s"])))
-                for side, source in (("simulated", "simulated"), ("real", self.real.source))
-            ]
+        for metric in self.metrics:
+            errors = 100 * self.cases[metric.error], 100 * self.cases[metric.margin]
+            for side, source in ("simulated", "simulated"), ("real", self.real.source):
+                means = list(map(number, self.cases[metric.mean(side)]))
+                columns.append((f"{metric.title}, {source}{metric.unit}", means))
             columns.append(("Error (%)", list(map(plus_minus, errors[0].round(1), errors[1]))))
         header, cells = zip(*columns, strict=True)
         return Grid("Every case", list(header), [list(row) for row in zip(*cells, strict=True)])
+
+    @property
+    def statements(self) -> list[str]:
+        """What is said of the ranking and, where there are tasks, of their phases."""
+        has_tasks = Metric("makespan_s") in self.metrics
+        return [self.ranking.statement, *[self.phases.statement] * has_tasks]
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything, ready for strict JSON."""
@@ -161,7 +193,7 @@ class Accuracy(Errors):
             **super().to_dict(),
             "same_ranking": self.same_ranking,
             "main_phase": self.main_phase,
-            "statement": f"{self.ranking.statement} {self.phases.statement}",
+            "statement": " ".join(self.statements),
             "notes": self.notes,
             "cases": records(self.cases),
             "ranking": records(self.ranking.table),
@@ -169,7 +201,7 @@ class Accuracy(Errors):
         }
 
     def __rich__(self) -> Screen:
-        sentences = [*self.headline, self.ranking.statement, self.phases.statement]
+        sentences = [*self.headline, *self.statements]
         sentences += [f"Note: {note}" for note in self.notes]
         title = literal(f"{self.title}, in {counted(len(self.cases), 'case')}", "bold")
         return Screen([Group(title, *map(literal, sentences))])
@@ -177,7 +209,8 @@ class Accuracy(Errors):
 
 def pooled(accuracies: Sequence[Accuracy]) -> Errors:
     """Return the errors of one or more pairs' cases together."""
-    return Errors(pd.concat([accuracy.cases for accuracy in accuracies], ignore_index=True))
+    cases = pd.concat([accuracy.cases for accuracy in accuracies], ignore_index=True)
+    return Errors(cases, list(dict.fromkeys(m for each in accuracies for m in each.metrics)))
 
 
 def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]]:
@@ -202,34 +235,43 @@ def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]
 
 def _same_size(matched: list[Match]) -> list[Match]:
     """Makespans compare only over equally many tasks, even if those arrive over time."""
-    return [(simulated, real) for simulated, real in matched if simulated.tasks == real.tasks]
+    return [
+        (simulated, real)
+        for simulated, real in matched
+        if not abs(simulated.tasks - real.tasks) > 0
+    ]
 
 
 def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> Accuracy:
     notes = list(_caveats(real, matched))
     try:
-        phases = read_phases(simulated, real, matched)
+        phases = read_phases(simulated, real, matched) if matched[0][0].tasks > 0 else no_phases()
     except InputError as error:
         phases = no_phases()
         notes.append(str(error))
     if phases.sampled:
         notes.append("The phases come from a sample of the runs, as there are so many tasks.")
     settings = pd.DataFrame([first.settings | second.settings for first, second in matched])
-    cases = settings.join(pd.DataFrame(map(_errors, matched)))
+    columns = dict.fromkeys(c for case, _ in matched for c in simulated.kind.accuracy_metrics(case))
+    metrics = [Metric(column) for column in columns if column in real.runs]
+    cases = settings.join(pd.DataFrame(_errors(match, metrics) for match in matched))
     cases = cases.join(phases.differences.add_suffix("_difference_s"))
-    return Accuracy(cases, simulated, real, list(settings.columns), rank(matched), phases, notes)
+    return Accuracy(
+        cases, metrics, simulated, real, list(settings.columns), rank(matched), phases, notes
+    )
 
 
-def _errors(match: Match) -> dict[str, float]:
+def _errors(match: Match, metrics: Sequence[Metric]) -> dict[str, float]:
     row: dict[str, float] = {}
-    for short, column in _METRICS.items():
-        simulated, real = (case.values(column) for case in match)
+    for metric in metrics:
+        simulated, real = (case.values(metric.column) for case in match)
         first, second = simulated.mean(), real.mean()
         row |= {
-            f"{short}_error": relative(first, second),
-            f"ci95_{short}_error": relative(second + difference_margin(simulated, real), second),
-            f"simulated_{short}_s": first,
-            f"real_{short}_s": second,
+            metric.error: relative(first, second),
+            metric.margin: relative(second + difference_margin(simulated, real), second),
+            metric.mean("simulated"): first,
+            metric.mean("real"): second,
+            metric.spread: relative(second + real.std(), second),
         }
     return row
 

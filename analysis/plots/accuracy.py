@@ -8,34 +8,27 @@ from matplotlib.figure import Figure
 
 from watsapi.analysis.accuracy.errors import Accuracy
 from watsapi.analysis.accuracy.phases import PHASES
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
 
-MOST_CASES = 24
+MOST_CASES, MOST_METRICS = 24, 6
 
 _PHASE_COLOURS = ("#c4c4c4", "#b34700", "#f2c14e", "#6fa8d6", "#2e6b4f")
 
 
 @house_style()
 def error_figure(accuracy: Accuracy) -> Figure:
-    """Draw the errors in makespan and in the 95th percentile, for the cases furthest off."""
-    shown = accuracy.worst(MOST_CASES)
+    """Draw each metric's error, for the cases furthest off."""
+    shown, metrics = accuracy.worst(MOST_CASES), accuracy.metrics[:MOST_METRICS]
     figure, axes = _case_axes(accuracy.names[shown])
     entries: list[tuple[Artist, str]] = []
-    for short, label, colour, marker, shift in (
-        ("makespan", "makespan", "#0072b2", "o", -0.15),
-        ("p95", "95th percentile of response", "#d55e00", "s", 0.15),
-    ):
+    for index, metric in enumerate(metrics):
         drawn = axes.errorbar(
-            100 * accuracy.cases.loc[shown, f"{short}_error"],
-            np.arange(len(shown)) + shift,
-            xerr=100 * accuracy.cases.loc[shown, f"ci95_{short}_error"].fillna(0),
-            color=colour,
-            marker=marker,
-            markersize=4.5,
-            linestyle="none",
-            linewidth=0.8,
+            100 * accuracy.cases.loc[shown, metric.error],
+            np.arange(len(shown)) + 0.6 * ((index + 0.5) / len(metrics) - 0.5),
+            xerr=100 * accuracy.cases.loc[shown, metric.margin].fillna(0),
+            **line_style(index, linestyle="none", linewidth=0.8, markersize=4.5),
         )
-        entries.append((drawn.lines[0], label))
+        entries.append((drawn.lines[0], metric.title))
     axes.set_xlabel(f"Simulated less {accuracy.real.source} (% of {accuracy.real.source})")
     add_legend(axes, entries)
     return figure

@@ -1,64 +1,25 @@
-"""Plots of a fog: its tree, where its modules run, and its delays over time."""
+"""Plots of a fog: where its modules run, and its delays over time."""
 
 import math
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from watsapi.analysis.display import counted, duration, number
 from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
 
-MOST_LEAVES = 30
 MOST_MODULES = 12
 TIME_SLICES = 130
 
+_EVENTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "handed_over": ("a user moved", {"color": "0.8"}),
+    "failed": ("a failure", {"color": "#b00020"}),
+    "depleted": ("a battery ran out", {"color": "#b00020", "linestyle": "-."}),
+    "repaired": ("a repair", {"color": "#b00020", "linestyle": ":"}),
+}
 _BARS = [("#6fa8d6", ""), ("#17405f", ""), ("#f2c14e", "////")]
-
-
-@house_style()
-def topology_figure(links: pd.DataFrame, title: str) -> Figure:
-    """Draw the tree from left to right, with each cloudlet's devices as one leaf."""
-    links = links.assign(carried=links["up_bytes"] + links["down_bytes"])
-    on_device = links["kind"] == "device"
-    devices = links[on_device].groupby("parent", sort=False)
-    leaves = devices.agg(node=("node", "size"), latency_s=("latency_s", "mean"))
-    leaves = leaves.assign(carried=devices["carried"].sum()).reset_index()
-    leaves["label"] = [counted(count, "device") for count in leaves["node"]]
-    nodes = links[~on_device].assign(label=links["node"])
-    branches = pd.concat([nodes, leaves.assign(node=None)]).to_dict("records")
-    root = next(name for name in links["parent"] if name not in set(links["node"]))
-    figure = Figure()
-    axes = figure.subplots()
-    rows: list[int] = []
-
-    def draw(name: object, label: str, depth: int) -> float:
-        below = [branch for branch in branches if branch["parent"] == name]
-        drawn = [
-            (branch, draw(branch["node"], branch["label"], depth + 1))
-            for branch in below
-            if len(rows) < MOST_LEAVES
-        ]
-        if not drawn:
-            rows.append(depth)
-        y = float(np.mean([y for _, y in drawn])) if drawn else len(rows)
-        for branch, to in drawn:
-            axes.plot([depth, depth + 0.3, depth + 1], [y, to, to], color="0.4", linewidth=1)
-            text = f"{duration(branch['latency_s'])}\n{number(branch['carried'] / 1e6)} MB"
-            axes.text(depth + 0.56, to, text, ha="center", va="center", size=8, linespacing=1.7)
-        box = {"boxstyle": "round", "facecolor": "#e9edf1", "edgecolor": "0.4"}
-        axes.text(depth, y, wrapped(label, 14), ha="center", va="center", bbox=box)
-        return y
-
-    draw(root, root, 0)
-    part = f" (the first {MOST_LEAVES} branches)" if len(rows) >= MOST_LEAVES else ""
-    figure.set_size_inches(WIDTH_INCHES, 0.7 + 0.55 * len(rows))
-    axes.set_title(wrapped(title + part, 90), loc="left")
-    axes.set(xlim=(-0.3, max(rows) + 0.3), ylim=(len(rows) + 0.5, 0.5))
-    axes.set_axis_off()
-    return figure
 
 
 @house_style()
@@ -91,8 +52,8 @@ def placement_figure(counts: pd.DataFrame, title: str) -> Figure:
 
 
 @house_style()
-def delay_figure(passes: pd.DataFrame, title: str) -> Figure:
-    """Draw a line for each value of `case`, from rows with end_s and delay_s."""
+def delay_figure(passes: pd.DataFrame, events: pd.DataFrame, title: str) -> Figure:
+    """Draw a line for each value of `case`, from rows with end_s and delay_s, and the events."""
     figure = Figure(figsize=(WIDTH_INCHES, 3.8))
     axes = figure.subplots()
     width = passes["end_s"].max() / TIME_SLICES
@@ -101,6 +62,14 @@ def delay_figure(passes: pd.DataFrame, title: str) -> Figure:
         means = rows.groupby(rows["end_s"] // width)[["end_s", "delay_s"]].mean()
         [line] = axes.plot(means["end_s"], means["delay_s"], markevery=0.1, **line_style(index))
         entries.append((line, str(name)))
+        moves = events.loc[(events["case"] == name) & (events["event"] == "migrated"), "time_s"]
+        look = line_style(index, linestyle="none", markersize=4, clip_on=False)
+        height = [1.0 - 0.025 * index] * moves.nunique()
+        axes.plot(moves.unique(), height, transform=axes.get_xaxis_transform(), **look)
+    for event, (label, look) in _EVENTS.items():
+        times = events.loc[events["event"] == event, "time_s"].unique()[:TIME_SLICES]
+        lines = [axes.axvline(time, linewidth=0.8, zorder=0, **look) for time in times]
+        entries += [(line, label) for line in lines[:1]]
     axes.set_title(wrapped(title, 70), loc="left")
     axes.set(xlabel="Time since the run began (s)", ylabel="Loop delay (s)", yscale="log")
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -7,10 +7,11 @@ import pandas as pd
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import describe
 from watsapi.analysis.experiments import Experiment, split, varying
-from watsapi.analysis.plots.fog import delay_figure, placement_figure, topology_figure
+from watsapi.analysis.plots.fog import delay_figure, placement_figure
+from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
 from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
 from watsapi.analysis.report.page import Block, Plot
-from watsapi.results.layout import LINKS, LOOPS, PLACEMENT
+from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT
 
 MOST_PLACEMENT_PLOTS = 10
 
@@ -21,6 +22,7 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
         "Loop delay": _delays(cases),
         "Delay over time": _live(cases.experiments),
         "Network use and energy": metric_plots(cases, _USE),
+        "Utilisation": _utilization(cases.experiments),
         "Placement": _placements(cases.experiments),
     }
 
@@ -36,37 +38,74 @@ def _delays(cases: Cases) -> Iterator[Block]:
     for name in cases.metrics:
         if name.endswith("_unfinished_loops"):
             delay = name.removesuffix("unfinished_loops") + "delay_s"
+            if (rate := name.removesuffix("unfinished_loops") + "success_rate") in cases.metrics:
+                captions[rate] = "The share of the loops that finished by their deadline."
             captions[delay] = "The mean of the loops that finished, for the observed cloudlets."
             captions[name] = (
                 "Loops under way at the end. A backlog shows here, and not in the mean."
             )
+    if cases.table.get("loss_rate", pd.Series()).any():
+        captions["loss_rate"] = "The share of all messages that were lost to failures."
     return metric_plots(cases, captions)
 
 
 def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
         run = experiment.finished.head(1)
-        if not (links := experiment.results.table(LINKS, run["run_id"].tolist())).empty:
-            title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
-            caption = "Each link's one-way latency, and the bytes it carried both ways in this run."
-            yield Plot(topology_figure(links, title), caption)
+        links, nodes, placed = (
+            experiment.results.table(name, run["run_id"].tolist())
+            for name in (LINKS, NODES, PLACEMENT)
+        )
+        if links.empty:
+            continue
+        title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
+        if nodes["site"].any():
+            caption = "The sites, the load of each one's busiest node, and each link's traffic."
+            yield Plot(graph_figure(links, nodes, title), caption)
+        else:
+            starts = placed[placed["user"].isin(links["node"])].groupby("user")["cloudlet"].first()
+            caption = (
+                "Each link's one-way latency, and the bytes it carried both ways in this run. "
+                "Devices are counted where they start."
+            )
+            yield Plot(tree_figure(links, starts.value_counts(), title), caption)
 
 
 def _live(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
-        runs = _first_runs(experiment)
-        if not runs.get("hand_overs", pd.Series()).any():
+        names = _names(experiment, _first_runs(experiment))
+        events, placed = (experiment.results.table(t, list(names)) for t in (EVENTS, PLACEMENT))
+        moves = placed[placed["time_s"] > 0].assign(event="migrated")
+        events = pd.concat([table[["run_id", "time_s", "event"]] for table in (events, moves)])
+        if events.empty:
             continue
-        runs = runs[runs["hand_overs"] > 0].head(MOST_LINES)
-        changing = varying(runs, experiment.settings) or ["policy"]
-        names = dict(
-            zip(runs["run_id"], map(describe, runs[changing].to_dict("records")), strict=True)
+        passes, events = (
+            table.assign(case=table["run_id"].map(names))
+            for table in (experiment.results.table(LOOPS, list(names)), events)
         )
-        passes = experiment.results.table(LOOPS, list(names))
         for loop, rows in split(passes, ["application", "loop"]):
             title = f"{experiment.label}: {loop['application']}, {loop['loop']}"
-            caption = "The mean delay of the loops that ended in each slice of time."
-            yield Plot(delay_figure(rows.assign(case=rows["run_id"].map(names)), title), caption)
+            caption = (
+                "The mean delay of the loops that ended in each slice of time. The marks above "
+                "show when each case's instances migrated."
+            )
+            yield Plot(delay_figure(rows, events, title), caption)
+
+
+def _utilization(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    for experiment in experiments:
+        names = _names(experiment, _first_runs(experiment))
+        nodes = experiment.results.table(NODES, list(names))
+        if nodes["utilization"].any():
+            figure = utilization_figure(nodes.assign(case=nodes["run_id"].map(names)))
+            yield Plot(figure, f"{experiment.label}: the busiest nodes, in each case's first run.")
+
+
+def _names(experiment: Experiment, runs: pd.DataFrame) -> dict[int, str]:
+    """Name as many runs as a figure has lines, spread over the sweep."""
+    runs = runs.iloc[:: -(-len(runs) // MOST_LINES) or 1]
+    changing = varying(runs, experiment.settings) or ["policy"]
+    return dict(zip(runs["run_id"], map(describe, runs[changing].to_dict("records")), strict=True))
 
 
 def _placements(experiments: Sequence[Experiment]) -> Iterator[Block]:

@@ -33,15 +33,15 @@ def _accuracy(accuracies: Sequence[Accuracy]) -> Iterator[Block]:
     yield _accuracy_grid(accuracies)
     yield (
         "An error is the simulated mean less that of the runs on nodes, as a share of the latter. "
-        "The median and the worst are of absolute values. The 95th percentile is of response time."
+        "The median and the worst are of absolute values. The spread is the standard deviation of "
+        "a case's runs on nodes, as a share of their mean: a smaller error cannot be told from it."
         + (f" {TIES}" if any(a.same_ranking is not None for a in accuracies) else "")
     )
     for accuracy in accuracies:
         source = accuracy.real.source
         part = f" Only the {MOST_CASES} cases furthest off are drawn."
         yield Subheading(accuracy.title)
-        yield accuracy.ranking.statement
-        yield accuracy.phases.statement
+        yield from accuracy.statements
         if accuracy.notes:
             yield Notes(accuracy.notes)
         caption = "The error in each case. Left of 0, the simulation is too fast."
@@ -60,22 +60,16 @@ def _accuracy(accuracies: Sequence[Accuracy]) -> Iterator[Block]:
 
 
 def _accuracy_grid(accuracies: Sequence[Accuracy]) -> Grid:
-    def figures(errors: Errors) -> list[str]:
-        return [f"{len(errors.cases):,}", *(percent(v, "") for v in errors.figures.values())]
-
-    verdicts = {True: "none", False: "some", None: ABSENT}
-    rows = [
-        [a.title, *figures(a), verdicts[a.same_ranking], a.main_phase or ABSENT] for a in accuracies
-    ]
+    pairs: list[tuple[str, Errors]] = [(accuracy.title, accuracy) for accuracy in accuracies]
     if len(accuracies) > 1:
-        rows.append(["Overall", *figures(pooled(accuracies)), "", ""])
-    errors = [
-        f"{metric}, {kind}"
-        for metric in ("Makespan", "95th percentile")
-        for kind in ("median", "worst")
+        pairs.append(("Overall", pooled(accuracies)))
+    rows = [
+        [title, metric.title, f"{len(errors.cases):,}", *(percent(v, "") for v in figures)]
+        for title, errors in pairs
+        for metric, figures in zip(errors.metrics, errors.summary.to_numpy(), strict=True)
     ]
-    header = ["Pair", "Cases", *errors, "Policies reversed", "Phase that differs most"]
-    return Grid("How far the simulation is off", header, rows)
+    header = ["Pair", "Metric", "Cases", "Median error", "Worst error", "Spread"]
+    return Grid("How far the simulation is off", header, rows, labels=2)
 
 
 def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterator[Block]:

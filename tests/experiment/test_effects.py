@@ -125,6 +125,10 @@ class NthNode(Placement):
     def choose(self, instance, nodes):
         return nodes[self.n]
 
+class Restless(Placement):
+    def choose(self, instance, nodes):
+        return nodes[int(self.now)]
+
 def shout(data):
     return data.upper()
 """,
@@ -204,6 +208,28 @@ ECHO = (
     f"{APP}.edges = [{{ source = 'eye', target = 'front' }}, {{ source = 'eye', target = 'work' }},"
     f" {{ source = 'front', target = 'work' }}, {{ source = 'work', target = 'screen' }}]"
 )
+
+SITES = (
+    "sites = [{ name = 'near', latency = 0.01, bandwidth = 1e4 }, "
+    "{ name = 'far', latency = 0.02, bandwidth = 1e4 }, "
+    "{ name = 'spare', latency = 0, bandwidth = 1 }], "
+    "links = [{ between = ['near', 'far'], latency = 0.1, bandwidth = 1e4 }, "
+    "{ between = ['near', 'spare'], latency = 0.1, bandwidth = 1e4 }]"
+)
+ON_SITES = "cloud.site = 'far', gateways.site = 'near'"
+SPREAD = f"{SITES}, {ON_SITES}"
+FOG_GRAPH, FOG_BARE = f"{GRAPH}, {ON_SITES}", f"{BARE}, {ON_SITES}"
+OUTAGE = "failures = [{ node = 'c-1', at = 1 }]"
+OUTAGES = "failures = [{ node = 'c-1', mtbf = 0.5, mttr = 0.5 }]"
+SURGE = "users.rate_profile = [{ at = 1, factor = 2 }]"
+GAPS = f"{APP}.sensors.0.every = {{ dist = 'normal', mean = 0.25, std = 0.1 }}"
+TIERS = {
+    "cloud": "placement.policy = 'cloud-only'",
+    "gateways": GATE_WORKS,
+    "cloudlets": "placement.policy = 'concurrent'",
+    "users": "users.can_host = true, placement.policy = 'own.py:NthNode'",
+}
+MODULE_NEEDS = ", ".join(f"{APP}.modules.work.{name} = 2" for name in RESOURCES)
 
 # The key is the first of the change, unless a third item names it.
 ACTS = {
@@ -295,7 +321,7 @@ ACTS = {
         (PHONE, "radio.energy = false"),
         (LARGE, "radio.levels.0.signal = -100"),
         (f"{PHONE}, {LEVELS}", "radio.levels.0.bandwidth = 100"),
-        (LARGE, "radio.levels.0.bulk_bandwidth = 2e4"),
+        (LARGE, "radio.levels.0.bulk_bandwidth = 2e3"),
         (LARGE, "radio.levels.0.joules_per_kib = 0.01"),
         (LARGE, "radio.levels.0.large_joules_per_kib = 0.01"),
         ("", "noise.task = 0.1"),
@@ -333,8 +359,9 @@ ACTS = {
         (ORIGINS, "nodes.a.serves_others = true"),
         (ORIGIN, "scheduler.at = 'origin'"),
         (
-            f"{ORIGINS}, workload.arrival = 'poisson', workload.rate = 0.2, workload.count = 30",
-            "scheduler.load_reports = 'none'",
+            f"{ORIGINS}, workload.arrival = 'poisson', workload.rate = 0.2, workload.count = 30, "
+            "scheduler.load_reports = 0.1",
+            "scheduler.load_reports = 100",
         ),
         ("", "workload.name = 'vision'"),
         ("", ORIGIN),
@@ -420,6 +447,73 @@ ACTS = {
         (ECHO, f"{APP}.edges.3.after = 'front'"),
         ("", f"{APP}.edges.1.share = 0.5"),
         ("", f"{APP}.edges.1.every = 1"),
+        ("", f"{APP}.loops.0.deadline = 1"),
+        ("", f"{APP}.sensors.0.phase = 'random'"),
+        *[
+            (GAPS, f"{APP}.sensors.0.every.{key} = 0.2", f"distribution.{key}")
+            for key in ("mean", "std", "min", "max")
+        ],
+        (GAPS, f"{APP}.sensors.0.every.dist = 'lognormal'", "distribution.dist"),
+        ("", f"{APP}.modules.work.replicas = 2"),
+        (
+            f"{APP}.modules.work.replicas = 2, users.cloudlet = 'c'",
+            f"{APP}.modules.work.routing = 'round-robin'",
+        ),
+        *[
+            (f"cloudlets.resources.{name} = 1", f"{APP}.modules.work.{name} = 2")
+            for name in RESOURCES
+        ],
+        *[
+            (f"{on}, {MODULE_NEEDS}", f"{tier}.resources.{name} = 1")
+            for tier, on in TIERS.items()
+            for name in RESOURCES
+        ],
+        *[
+            (
+                f"{on}, {tier}.idle_power = 1, {tier}.busy_power = 2, {tier}.battery = 3",
+                f"{tier}.{key} = 0.1",
+            )
+            for tier, on in TIERS.items()
+            for key in ("battery", "charge")
+        ],
+        ("", "users.can_host = true"),
+        (SURGE, "users.rate_profile.0.at = 0.5"),
+        (SURGE, "users.rate_profile.0.factor = 3"),
+        ("placement.policy = 'own.py:Restless'", "placement.every = 1"),
+        ("", "noise.task = 0.1"),
+        ("", "noise.run = 0.1"),
+        (OUTAGE, "failures.0.node = 'gate'"),
+        (OUTAGE, "failures.0.at = 0.5"),
+        (OUTAGE, "failures.0.until = 1.5"),
+        ("failures = [{ link = ['c-1', 'gate'], at = 1 }]", "failures.0.link = ['u', 'c-1']"),
+        (OUTAGES, "failures.0.mtbf = 0.1"),
+        (OUTAGES, "failures.0.mttr = 0.1"),
+        (SPREAD, "cloud.site = 'near'"),
+        (SPREAD, "gateways.site = 'far'"),
+        (f"{SPREAD}, cloudlets.parent = 'none', cloudlets.site = 'near'", "cloudlets.site = 'far'"),
+        (SPREAD, "sites.1.name = 'spare', sites.2.name = 'far'"),
+        (SPREAD, "sites.far.latency = 1"),
+        (f"{SPREAD}, placement.policy = 'cloud-only'", "sites.far.bandwidth = 100"),
+        (f"{SPREAD}, cloud.site = 'near'", "sites.far.count = 2"),
+        (f"{SPREAD}, {GROUP}, cloud.site = 'far-2'", "sites.far.positions = 'other-places.csv'"),
+        *[(f"{SPREAD}, {PLACED}", f"sites.far.{key} = 20") for key in ("latitude", "longitude")],
+        *[(f"{SPREAD}, sites.x = 0, sites.y = 0", f"sites.far.{key} = 20") for key in "xy"],
+        (SPREAD, "links.0.between = ['spare', 'far']"),
+        (SPREAD, "links.0.latency = 1"),
+        (f"{SPREAD}, placement.policy = 'cloud-only'", "links.0.bandwidth = 100"),
+        (FOG_BARE, "topology.file = 'rich.gml'"),
+        (FOG_BARE, "topology.latency = 2"),
+        *[
+            (f"{FOG_GRAPH}, placement.policy = 'cloud-only', duration = 20", f"topology.{change}")
+            for change in [
+                "bandwidth = 100",
+                "site_latency = 1",
+                "latency_attribute = 'lag'",
+                "latency_unit = 'ms'",
+                "bandwidth_attribute = 'rate'",
+                "bandwidth_unit = 'bps'",
+            ]
+        ],
         ("", f"{APP}.loops.0.name = 'see'"),
         ("", f"{APP}.loops.0.path = ['eye', 'front']"),
     ],
@@ -448,6 +542,7 @@ CHECKED = {
         "mobility.file = 'walk.csv', mobility.model = 'tracks'",
         f"{APP}.sensors.0.name = 'nose'",
         f"{APP}.actuators.0.name = 'horn'",
+        f"{APP}.modules.work.kernel = 'otsu'",
     ],
 }
 # These are for the manifest alone.
@@ -567,6 +662,21 @@ IDLE = {
             "takes it",
         ),
         ("", "gateways.busy_power = 9", "never busy"),
+        ("", "placement.every = 1", "looks at load"),
+        (SPREAD, "sites.far.dwell = 1", "do not dwell"),
+        (SPREAD, "links.0.overhead = 1", "a scheduler's cost"),
+        (
+            f"{SPREAD}, sites.x = 0, sites.y = 0",
+            "sweep = { 'sites.spare.x' = [1] }",
+            "site's position",
+        ),
+        (SPREAD, "sweep = { 'sites.near.latency' = [1] }", "takes that figure"),
+        (SPREAD, "links.1.bandwidth = 1", "takes the link"),
+        ("", "failures = [{ node = 'c-1', at = 2 }]", "has ended"),
+        ("", "cloudlets.charge = 0.5", "no battery"),
+        ("", "cloudlets.resources.ram = 1", "needs that resource"),
+        ("", f"{APP}.modules.work.ram = 1", "a limit on that"),
+        ("", f"{APP}.modules.work.routing = 'round-robin'", "no replicas"),
         (f"{APP}.modules.front.runs_on = 'placed'", "users.busy_power = 9", "runs on the user's"),
         ("", "sweep = { 'applications.other.sensors.every' = [1] }", "no user runs"),
         (
@@ -694,6 +804,8 @@ def test_every_key_of_the_schema_is_tried_here(kind):
     tried |= {key_of(change) for change in [*CHECKED[kind], *RECORDED]}
     if kind == "tasks":
         tried |= {key_of(change) for change, _ in ON_REAL_NODES}
+    else:
+        tried |= {"sites.dwell", "links.overhead"}  # These never act, as `IDLE` shows.
     assert tried == set(leaves(KINDS[kind].schema))
 
 

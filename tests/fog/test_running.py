@@ -167,12 +167,6 @@ def test_a_wrong_fog_is_refused_with_its_place(fog, changes, message):
         watsapi.simulate(fog(**changes))
 
 
-@pytest.mark.parametrize("use", [watsapi.validate, watsapi.calibrate, watsapi.probe])
-def test_fog_scenarios_are_said_to_be_simulation_only(use):
-    with pytest.raises(InputError, match="simulation-only"):
-        use("fog-rush-hour")
-
-
 def test_render_writes_an_actor_for_each_instance(command, tmp_path):
     assert command("render", "fog-rush-hour", "--out", "xml").returncode == 0
     assert (tmp_path / "xml/deployment.xml").read_text().count('"module"') == 4 * 4 + 12 * 3

@@ -3,23 +3,28 @@
 import os
 from contextlib import closing
 from dataclasses import replace
-from datetime import date
 from itertools import compress
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
-from watsapi.errors import InputError, RunError
+from watsapi.errors import RunError
 from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
+from watsapi.kinds import KINDS
 from watsapi.platforms.topology import topology_of
 from watsapi.results.layout import TASKS
-from watsapi.scenario.loading import ScenarioLike, load_tasks
-from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.loading import ScenarioLike, load, load_tasks
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration import network
+from watsapi.validation.calibration.figures import (
+    check_it_can_be_written,
+    spelt,
+    with_figures,
+    write_calibration,
+)
 from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.probing import probe_case, widest_case
 from watsapi.validation.calibration.speeds import noise, speeds
@@ -35,9 +40,6 @@ REPETITIONS = 3
 TASKS_PER_WORKER = 2
 LEAST_TASKS = 10
 
-_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
-_UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf")}
-
 
 def calibrate(
     scenario: ScenarioLike,
@@ -46,13 +48,23 @@ def calibrate(
     out: str | os.PathLike[str] | None = None,
     pacing: bool = True,
     **options: Unpack[RunOptions],
-) -> Scenario:
+) -> AnyScenario:
     """Return the scenario with measured figures in place of stated ones, and write it to `out`.
 
     `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
     """
-    stated = load_tasks(scenario, options.get("set"))
-    _check(stated, out)
+    stated = load(scenario, options.get("set"))
+    check_it_can_be_written(out)
+    calibrated, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
+    write_calibration(calibrated, out, method)
+    return cast(AnyScenario, calibrated)
+
+
+def calibrate_tasks(
+    stated: Scenario, testbed: TestbedLike, pacing: bool, options: RunOptions
+) -> tuple[Scenario, str]:
+    """Return the calibrated scenario, and how its figures were found."""
+    check_it_has_sites(stated)
     stated = _site_by_site(stated)
     sweep = stated.sweep
     short: dict[str, Any] = {
@@ -76,7 +88,9 @@ def calibrate(
         case = widest_case(plan)
         probe, timings = probe_case(fleet, case, PROBE_S)
         attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in _short_runs(plan))
-    wired = _with(stated, network.latencies(stated, probe) | network.bandwidths(stated, probe))
+    wired = with_figures(
+        stated, network.latencies(stated, probe) | network.bandwidths(stated, probe)
+    )
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
@@ -84,7 +98,7 @@ def calibrate(
         figures |= network.radio(wired)
     if not stated.has_workflows:
         figures |= _workload(case, timings.costs, attempts)
-    calibrated = _with(wired, figures)
+    calibrated = with_figures(wired, figures)
     if stated.has_workflows and stated.workload.is_own_work:
         relayed = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
         with (
@@ -92,27 +106,19 @@ def calibrate(
             closing(open_fleet(plan, testbed, pacing)) as fleet,
         ):
             calibrated = load_tasks(calibrated, task_costs(fleet, plan, calibrated))
-    if out:
-        workers = len(case.deployment.workers)
-        heading = (
-            f"{CALIBRATED} on {date.today()}, on {workers} {probe.source} workers.\n"
-            "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
-        )
-        if timings.costs:
-            heading += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
-        write_toml(relocated(calibrated, Path(out).parent), Path(out), heading)
-    return calibrated
+    method = (
+        f"on {len(case.deployment.workers)} {probe.source} workers.\n"
+        "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
+    )
+    if timings.costs:
+        method += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
+    return calibrated, method
 
 
-def _check(scenario: Scenario, out: str | os.PathLike[str] | None) -> None:
+def check_it_has_sites(scenario: Scenario) -> None:
     if scenario.platform.file or not scenario.network.by_name:
         raise scenario.error(
             "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
-        )
-    path = Path(out or "calibrated.toml")
-    if out and path.exists() and not is_calibration(path):
-        raise InputError(
-            f"{path}: exists, and is not an earlier calibration. Choose another --out."
         )
 
 
@@ -203,27 +209,9 @@ def _workload(case: TaskCase, costs: Costs | None, attempts: pd.DataFrame) -> di
         )
         figures["workload.output"] = _one_or_sequence(sizes)
     if costs:
-        figures["workload.flops"] = _one_or_sequence(_spelt("flops", costs.flops.tolist()))
+        figures["workload.flops"] = _one_or_sequence(spelt("flops", costs.flops.tolist()))
     return figures
 
 
 def _one_or_sequence(values: list[Any]) -> Any:
     return values[0] if len(set(values)) == 1 else {"dist": "sequence", "values": values}
-
-
-def _with(scenario: Scenario, figures: dict[str, Any]) -> Scenario:
-    return load_tasks(
-        scenario, {key: _spelt(key.rpartition(".")[2], v) for key, v in figures.items()}
-    )
-
-
-def _spelt(key: str, value: Any) -> Any:
-    """Write a figure to four digits, in a unit that a person would use for it."""
-    if isinstance(value, list):
-        spelt = [_spelt(key, item) for item in value]
-        return spelt[0] if key == "speed" and len(spelt) == 1 else spelt
-    if not isinstance(value, float):
-        return value
-    scale, unit = _UNITS.get(key, (1.0, ""))
-    rounded = float(f"{value / scale:.4g}")
-    return f"{rounded:g}{unit}" if unit else rounded

@@ -11,7 +11,7 @@ import pandas as pd
 
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node
-from watsapi.validation.fleet import Fleet, Pairing
+from watsapi.validation.fleet import Fleet, Pairing, Routes
 
 PINGS_PER_TURN = 5
 LEAST_TURNS = 4
@@ -24,18 +24,16 @@ Pair = tuple[Node, Node]
 
 
 def measure_network(
-    fleet: Fleet, case: TaskCase, duration: float
+    fleet: Fleet, pairs: list[Pair], routes: Routes, duration: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return `Probe`'s round trips, taken over `duration` seconds, and its bandwidths.
 
     Pairs take turns, so that none disturbs another's measurements.
     """
-    pairs = _pairs(case)
     names = [(source.name, target.name) for source, target in pairs]
     trips: list[dict[str, Any]] = []
     rates: list[dict[str, Any]] = []
-    routes = case.platform.routes(names)
-    with fleet.connected([Pairing(*pair, pair[1]) for pair in names], lambda *pair: routes[pair]):
+    with fleet.connected([Pairing(*pair, pair[1]) for pair in names], routes):
         send = {pair: partial(_time_round_trips, fleet, pair) for pair in pairs}
         began, turns = time.monotonic(), 0
         while turns < LEAST_TURNS or time.monotonic() - began < duration:
@@ -53,7 +51,7 @@ def measure_network(
     )
 
 
-def _pairs(case: TaskCase) -> list[Pair]:
+def pairs_of(case: TaskCase) -> list[Pair]:
     """Pick two nodes in each site, across each link, and from each scheduler to each site."""
     sites = defaultdict(list)
     for node in map(case.platform.nodes.__getitem__, case.node_names):
@@ -90,8 +88,8 @@ def _bandwidths(send: Callable[[int, int], list[float]]) -> list[float]:
 def _ends(pair: Pair) -> dict[str, Any]:
     source, target = pair
     return {
-        "from_site": source.site,
-        "to_site": target.site,
+        "from_site": source.site or source.name,
+        "to_site": target.site or target.name,
         "from_node": source.name,
         "to_node": target.name,
     }

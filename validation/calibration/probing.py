@@ -7,9 +7,11 @@ from typing import Any
 from watsapi.analysis.probes.probe import Probe
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
-from watsapi.scenario.loading import ScenarioLike, load_tasks
+from watsapi.kinds import KINDS
+from watsapi.scenario.loading import ScenarioLike, load
+from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import TIME
-from watsapi.validation.calibration.pings import measure_network
+from watsapi.validation.calibration.pings import measure_network, pairs_of
 from watsapi.validation.calibration.timings import Timings, time_workers
 from watsapi.validation.calibration.workflows import as_a_bag
 from watsapi.validation.campaign import TestbedLike, open_fleet
@@ -29,7 +31,14 @@ def probe(
 ) -> Probe:
     """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
     seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
-    stated = load_tasks(scenario, set)
+    stated = load(scenario, set)
+    found: Probe = KINDS[stated.kind].probe(stated, testbed, pacing, workers, seconds)
+    return found
+
+
+def probe_tasks(
+    stated: Scenario, testbed: TestbedLike, pacing: bool, workers: int | None, seconds: float
+) -> Probe:
     with (
         planned_tasks(stated, {"workers": workers, "set": as_a_bag(stated)}) as plan,
         closing(open_fleet(plan, testbed, pacing)) as fleet,
@@ -43,5 +52,7 @@ def widest_case(plan: TaskPlan) -> TaskCase:
 
 def probe_case(fleet: Fleet, case: TaskCase, duration: float) -> tuple[Probe, Timings]:
     timings = time_workers(fleet, case)
-    round_trips, bandwidths = measure_network(fleet, case, duration)
+    pairs = pairs_of(case)
+    routes = case.platform.routes([(source.name, target.name) for source, target in pairs])
+    round_trips, bandwidths = measure_network(fleet, pairs, lambda *ends: routes[ends], duration)
     return Probe(fleet.testbed.source, round_trips, bandwidths, timings.speeds()), timings

@@ -19,12 +19,14 @@ from watsapi.validation.node.messages import Compute, Pace, Ping
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
 from watsapi.validation.node.supervisor import sweep
+from watsapi.validation.node.threads import each
 from watsapi.validation.node.wire import Message, Wire, in_background
 from watsapi.validation.node.working import Client
 from watsapi.workloads.kernels.loading import Job
 
 _NOT_YET = cast(Any, None)
-_RUNNING_A_POLICY = ("load_policy", "prepare_run", "run")
+_OUR_ERRORS = ("PolicyError", "KernelError", "PeerLostError")
+_RUNNING_A_POLICY = ("load_policy", "prepare_run", "run", "prepare_fog", "host_fog")
 
 
 class Agent:
@@ -35,7 +37,7 @@ class Agent:
         self._clients = []  # type: list[Client]
         self._inputs = []  # type: list[tuple[str, bytes]]
         self._listener = _NOT_YET
-        self._files = Files()
+        self._files, self._for_fog = Files(), queue.Queue()  # type: Files, queue.Queue[Any]
         self._forwarder = Forwarder(self._files)
         self._scheduler = _NOT_YET
 
@@ -62,10 +64,10 @@ class Agent:
             self._cores.close()
         self._cores = Cores(kernel, cores, shares_time, pace, timeout)
 
-    def load_policy(self, address: Any) -> None:
+    def load_policy(self, address: Any, placing: bool = False) -> None:
         from watsapi.validation.node.policies import policy_class
 
-        policy_class(address)
+        policy_class(address, placing=placing)
 
     def take_inputs(self, files: "list[tuple[str, int]]", data: bytes = b"") -> None:
         """Hold the tasks' inputs in memory, which keeps the disk out of what is timed."""
@@ -82,7 +84,13 @@ class Agent:
         """Call a listener and serve it. Return why not, if it cannot be reached."""
         try:
             self._clients.append(
-                Client(call(host, port, secret, name), self._cores, self._forwarder, self._files)
+                Client(
+                    call(host, port, secret, name),
+                    self._cores,
+                    self._forwarder,
+                    self._files,
+                    self._for_fog,
+                )
             )
         except (OSError, EOFError) as error:
             return str(error) or "the connection closed"
@@ -100,6 +108,20 @@ class Agent:
         from watsapi.validation.node.scheduling import RealScheduler
 
         self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs, self._files)
+
+    def prepare_fog(self, orders: Any, placing: Any) -> None:
+        from watsapi.validation.node.fog.placing import RealPlacer
+
+        self._scheduler = RealPlacer(orders, placing, self._listener.peers)
+
+    def host_fog(self, orders: Any, node: str) -> Any:
+        """Return what this node measured, and its placer's log if it has the placer."""
+        from watsapi.validation.node.fog.hosting import FogHost
+
+        assert self._cores
+        host = FogHost(orders, node, self._listener.peers, self._cores, self._for_fog)
+        parts = [host, self._scheduler] if self._scheduler else [host]
+        return each(lambda part: part.run(), parts)
 
     def run(self) -> Any:
         return self._scheduler.run()
@@ -130,7 +152,7 @@ class Agent:
         if self._listener:
             self._listener.close()
         self._clients, self._listener, self._scheduler = [], _NOT_YET, _NOT_YET
-        self._files = Files()
+        self._files, self._for_fog = Files(), queue.Queue()
         self._forwarder = Forwarder(self._files)
 
 
@@ -160,8 +182,8 @@ def _answer(agent: Agent, request: Message, data: bytes) -> "tuple[Message, byte
     try:
         value = getattr(agent, op)(**(dict(request, data=data) if data else request))
     except BaseException as error:
-        # PolicyError goes by its name, as a worker's Python may be too old to import it.
-        from_policy = op in _RUNNING_A_POLICY and type(error).__name__ != "PolicyError"
+        # They go by their names, as a worker's Python may be too old to import PolicyError.
+        from_policy = op in _RUNNING_A_POLICY and type(error).__name__ not in _OUR_ERRORS
         return {"error": user_traceback(error) if from_policy else str(error) or repr(error)}, b""
     value, data = value if type(value) is tuple else (value, b"")
     return {"value": value}, data

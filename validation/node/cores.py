@@ -74,12 +74,12 @@ class Cores:
             return Load(time.monotonic(), self._meter.total, list(self._meter.parts.items()))
 
     def drop(self, report: object) -> None:
-        """Give up all work that reports to one place."""
+        """Give up all work that reports to one place, or with None all there is."""
         with self._changed:
-            for work in [work for work in self._waiting if work.report == report]:
+            for work in [work for work in self._waiting if report in (None, work.report)]:
                 self._waiting.remove(work)
                 self._note(work, self._meter.remove)
-            for work in (work for work in self._running if work.report == report):
+            for work in (work for work in self._running if report in (None, work.report)):
                 work.is_dropped = True
                 if work.slot:
                     work.slot.kill()

@@ -57,3 +57,5 @@ Ping = NamedTuple("Ping", [("sent", float)])
 Pong = NamedTuple("Pong", [("sent", float), ("at", float)])
 # An emulated node's jobs last flops / `speed` seconds, or `stretch` times as long as their work.
 Pace = NamedTuple("Pace", [("speed", float), ("stretch", float)])
+# A message for the part of a node that runs a fog's instances.
+ForFog = NamedTuple("ForFog", [("message", Any)])

@@ -13,6 +13,10 @@ HANDSHAKE_S = 10.0
 _NONCE_BYTES = 16
 
 
+class PeerLostError(Exception):
+    """Another node has gone, and the message names it."""
+
+
 def undelayed(connection: socket.socket) -> socket.socket:
     """Turn off Nagle's algorithm, whose 40 ms stalls the overhead model would otherwise fit."""
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import importlib.util
 import os
+from typing import Any
 
 from watsapi.core.decider import PolicyError
-from watsapi.core.policy import Policy
 from watsapi.policies import BUNDLED
+from watsapi.policies.placement import PLACEMENTS
 from watsapi.usercode.loading import load_file
 from watsapi.usercode.redirecting import redirect
 from watsapi.validation.node.orders import PolicyAddress
 
 
-def policy_class(address: PolicyAddress) -> type[Policy]:
+def policy_class(address: PolicyAddress, *, placing: bool = False) -> type[Any]:
     file, name = address.file, address.name
     redirect(address.copies or {})
     if name is None:
@@ -23,7 +24,7 @@ def policy_class(address: PolicyAddress) -> type[Policy]:
 
         return Trained
     if file is None:
-        return BUNDLED[name]
+        return PLACEMENTS[name] if placing else BUNDLED[name]
     roots = [os.path.abspath(root) for root in address.roots]
-    cls: type[Policy] = getattr(load_file(os.path.abspath(file), roots), name)
+    cls: type[Any] = getattr(load_file(os.path.abspath(file), roots), name)
     return cls

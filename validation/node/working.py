@@ -1,7 +1,9 @@
 """The worker: it takes jobs from schedulers, gives them to its cores, and sends the results."""
 
+import queue
 import time
 from contextlib import closing, suppress
+from typing import Any
 
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.files import Files
@@ -11,6 +13,7 @@ from watsapi.validation.node.messages import (
     Compute,
     Delivered,
     Drop,
+    ForFog,
     Ping,
     Pong,
     Push,
@@ -27,10 +30,15 @@ class Client:
     """Serves one scheduler, one origin or one probe, until its connection closes."""
 
     def __init__(
-        self, peer: Peer, cores: "Cores | None", forwarder: Forwarder, files: Files
+        self,
+        peer: Peer,
+        cores: "Cores | None",
+        forwarder: Forwarder,
+        files: Files,
+        fog: "queue.Queue[Any]",
     ) -> None:
         self.peer, self._cores, self._forwarder, self._files = peer, cores, forwarder, files
-        self._send = Outbox(peer).send
+        self._send, self._fog = Outbox(peer).send, fog
         self._staged = {}  # type: dict[int, Compute]
         peer.keep_beating(peer.closed)
         in_background(self._read)
@@ -48,6 +56,8 @@ class Client:
             self._send(Pong(order.sent, time.monotonic()))
         elif isinstance(order, Via):
             self._forwarder.pass_on(order, self._send)
+        elif isinstance(order, ForFog):
+            self._fog.put((order.message, data, self._send))
         elif isinstance(order, Push):
             self._files.push(order)
         elif isinstance(order, Put):

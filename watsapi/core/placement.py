@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+from math import inf
+from operator import le, sub
 from typing import Callable, Iterable, NamedTuple, Sequence
 
 from watsapi.core.decider import Decider, PolicyError
 
-CLOUD, GATEWAY, CLOUDLET = "cloud", "gateway", "cloudlet"
+CLOUD, GATEWAY, CLOUDLET, DEVICE = "cloud", "gateway", "cloudlet", "device"
+
+
+class HostSpec(NamedTuple):
+    """A node that computes. A device `is_offered` to its own user's instances, or to none.
+
+    `battery` is its charge in joules, and infinite on mains.
+    """
+
+    name: str
+    kind: str
+    speed: float
+    cores: int
+    resources: Sequence[float]
+    is_offered: bool
+    battery: float
+    idle_power: float
+    busy_power: float
 
 
 class FogNode:
     """A policy's read-only view of a node that can host modules."""
 
-    def __init__(
-        self, name: str, kind: str, capacity: float, latency: Callable[[str, str], float]
-    ) -> None:
-        self._name, self._kind, self._capacity, self._latency = name, kind, capacity, latency
-        self._reserved = 0.0
+    def __init__(self, spec: HostSpec, latency: Callable[[str, str], float]) -> None:
+        self._spec, self._name, self._kind, self._latency = spec, spec.name, spec.kind, latency
+        self._capacity = spec.speed * spec.cores
+        self._reserved, self._held = 0.0, [0.0] * len(spec.resources)
+        self._utilization, self._queued, self._battery = 0.0, 0, 1.0
 
     def __repr__(self) -> str:
         return f"<FogNode {self._name}>"
@@ -27,7 +46,7 @@ class FogNode:
 
     @property
     def kind(self) -> str:
-        """One of "cloudlet", "gateway" and "cloud"."""
+        """One of "cloudlet", "gateway", "cloud" and "device"."""
         return self._kind
 
     @property
@@ -40,18 +59,62 @@ class FogNode:
         """The capacity that the instances placed so far do not reserve. It may be negative."""
         return self._capacity - self._reserved
 
+    @property
+    def cores(self) -> int:
+        """How many instances can compute at once. Each has `capacity / cores` at the most."""
+        return self._spec.cores
+
+    @property
+    def free_resources(self) -> tuple[float, ...]:
+        """What the instances placed so far leave of its cpu, ram, bandwidth and storage."""
+        return tuple(map(sub, self._spec.resources, self._held))
+
+    @property
+    def utilization(self) -> float:
+        """The share of its capacity that was used since the placement before this one."""
+        return self._utilization
+
+    @property
+    def queued(self) -> int:
+        """The messages that its instances have yet to finish."""
+        return self._queued
+
+    @property
+    def battery(self) -> float:
+        """The share of its first charge that is left; 1 on mains."""
+        return self._battery
+
     def fits(self, instance: Instance) -> bool:
-        return instance.reserves <= self.free + 1e-9 * self._capacity
+        """Tell whether it can serve an instance, and has room for what that reserves and needs."""
+        has_room = instance.reserves <= self.free + 1e-9 * self._capacity
+        return (
+            has_room
+            and self.can_serve(instance)
+            and all(map(le, instance.needs, self.free_resources))
+        )
+
+    def can_serve(self, instance: Instance) -> bool:
+        """Tell whether it is up, within reach of an instance's user, and not another's device."""
+        if self._kind == DEVICE:
+            return self._name == instance.user and self.latency_to(self) < inf
+        return instance.cloudlet.latency_to(self) < inf
 
     def latency_to(self, other: FogNode) -> float:
-        """The one-way latency in seconds."""
+        """The one-way latency in seconds; infinite if the other is down or cut off."""
         return self._latency(self._name, other._name)
+
+    def _hold(self, reserves: float, needs: Sequence[float], sign: int = 1) -> None:
+        self._reserved += sign * reserves
+        for resource, amount in enumerate(needs):
+            self._held[resource] += sign * amount
 
 
 class Instance(NamedTuple):
     """One user's copy of a module. `stage` is the module's place in the application's data flow.
 
     `cloudlet` is the one that its user is connected to, and `node` where it has run until now.
+    A replica of a shared module has a name of its own as `user`. Since the placement before, it got
+    `rate` messages and `demand` instructions a second, and its users' loops took a mean `delay`.
     """
 
     user: str
@@ -63,12 +126,19 @@ class Instance(NamedTuple):
     delay_sensitive: bool
     cloudlet: FogNode
     node: FogNode | None
+    needs: tuple[float, ...] = ()
+    queued: int = 0
+    rate: float = 0.0
+    demand: float = 0.0
+    delay: float | None = None
+    deadline: float = inf
 
 
 class Placement(Decider):
     """Decides where modules run. Write `choose`, or `place` to reorder or revise.
 
-    Every instance is placed at the start, and again whenever a user moves or a timer is due.
+    Every instance is placed at the start, and again whenever a user moves, a node or a link goes
+    down or up, or a timer is due.
     """
 
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
@@ -84,15 +154,16 @@ class Placement(Decider):
         The nodes' views are brought up to date after each pair.
         """
         for instance in instances:
-            yield instance, self.choose(instance, sorted(nodes, key=instance.cloudlet.latency_to))
+            able = [node for node in nodes if node.can_serve(instance)] or nodes
+            distance = instance.cloudlet.latency_to
+            able = sorted(able, key=lambda node: -1.0 if node.kind == DEVICE else distance(node))
+            yield instance, self.choose(instance, able)
 
 
 def place_all(
-    policy: Placement, instances: Sequence[Instance], nodes: dict[FogNode, float]
+    policy: Placement, instances: Sequence[Instance], nodes: Sequence[FogNode]
 ) -> dict[Instance, FogNode]:
-    """Ask a policy for a whole placement. `nodes` has what is reserved on each beforehand."""
-    for node, reserved in nodes.items():
-        node._reserved = reserved
+    """Ask a policy for a whole placement on the nodes that are up."""
     offered = set(instances)
     placed: dict[Instance, FogNode] = {}
     for pair in policy.place(list(instances), list(nodes)) or ():
@@ -103,12 +174,14 @@ def place_all(
                 "yield (instance, node) pairs from place()."
             )
         instance, node = pair
-        if instance not in offered or node not in nodes:
+        if instance not in offered or not (
+            node in nodes or node in (instance.cloudlet, instance.node)
+        ):
             raise PolicyError("place() yielded something of its own. Use those that it was given.")
         if instance in placed:
-            placed[instance]._reserved -= instance.reserves
+            placed[instance]._hold(instance.reserves, instance.needs, -1)
         placed[instance] = node
-        node._reserved += instance.reserves
+        node._hold(instance.reserves, instance.needs)
     for instance in offered - placed.keys():
         raise PolicyError(f"place() left out {instance.user}'s {instance.module}. Place them all.")
     return placed

@@ -1,10 +1,12 @@
-"""Placement policies: the three of Bittencourt et al. (2017), and two more."""
+"""Placement policies: the three of Bittencourt et al. (2017), and three more."""
 
 from __future__ import annotations
 
+from math import inf
+from operator import le
 from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
-from watsapi.core.placement import CLOUD, FogNode, Instance, Placement
+from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement
 
 Pairs = Iterator[Tuple[Instance, FogNode]]
 
@@ -53,9 +55,12 @@ class NearestFit(Placement):
     """Each instance on the nearest node with room, so on a neighbour before the cloud."""
 
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
-        overflow = []
+        overflow, devices = [], {node.name: node for node in nodes if node.kind == DEVICE}
         for instance in _sensitive_first(instances):  # No visitor may crowd out a cloudlet's own.
-            if instance.cloudlet.fits(instance):
+            device = devices.get(instance.user)
+            if device and device.fits(instance):
+                yield instance, device
+            elif instance.cloudlet.fits(instance):
                 yield instance, instance.cloudlet
             else:
                 overflow.append(instance)
@@ -71,8 +76,60 @@ class NearestFit(Placement):
         )
 
 
+class Reactive(Placement):
+    """Moves an instance where its observed load is served sooner, if that is clearly so.
+
+    It looks every `interval` seconds. So as not to flap, it moves an instance only for a `gain`
+    in expected delay, and then leaves it alone for `patience` seconds.
+    """
+
+    def __init__(self, interval: float = 1.0, gain: float = 0.3, patience: float = 3.0) -> None:
+        self.interval, self.gain, self.patience = interval, gain, patience
+        self.demands: dict[tuple[str, str], float] = {}
+        self.moved_at: dict[tuple[str, str], float] = {}
+
+    def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
+        self.wake_at((round(self.now / self.interval, 6) // 1 + 1) * self.interval)
+        loads = dict.fromkeys(nodes, 0.0)
+        for instance in instances:
+            key = instance.user, instance.module
+            seen = instance.demand if instance.node else instance.reserves
+            self.demands[key] = (self.demands.get(key, seen) + seen) / 2
+            if instance.node in loads:
+                loads[instance.node] += self.demands[key]
+        for instance in sorted(instances, key=lambda i: (not i.delay_sensitive, i.deadline)):
+            key, here = (instance.user, instance.module), instance.node
+            demand = self.demands[key]
+            if here in loads:
+                loads[here] -= demand
+            able = [n for n in nodes if n.can_serve(instance) and _has_resources(n, instance)]
+            delays = {node: _delay(instance, node, loads[node] + demand) for node in able}
+            best = min(able, key=delays.__getitem__, default=here or _cloud(nodes))
+            if here in delays:
+                is_settling = self.now < self.moved_at.get(key, -inf) + self.patience
+                if is_settling or delays[best] > (1 - self.gain) * delays[here]:
+                    best = here
+            if here and best is not here:
+                self.moved_at[key] = self.now
+            loads[best] = loads.get(best, 0.0) + demand
+            yield instance, best
+
+
+def _has_resources(node: FogNode, instance: Instance) -> bool:
+    return all(map(le, instance.needs, node.free_resources))
+
+
+def _delay(instance: Instance, node: FogNode, load: float) -> float:
+    """A round trip, and processor sharing's time. Past 95 % of capacity, 10 ms for each 1 %."""
+    trip = 0.0 if node.kind == DEVICE else 2 * instance.cloudlet.latency_to(node)
+    service = instance.demand / instance.rate / (node.capacity / node.cores) if instance.rate else 0
+    share = load / node.capacity
+    return trip + service / max(1 - share, 0.05) + max(share - 0.95, 0.0)
+
+
 def _cloud(nodes: list[FogNode]) -> FogNode:
-    return next(node for node in nodes if node.kind == CLOUD)
+    """While the cloud is down, the largest node stands in."""
+    return max(nodes, key=lambda node: (node.kind == CLOUD, node.kind != DEVICE, node.capacity))
 
 
 def _sensitive_first(instances: list[Instance]) -> list[Instance]:
@@ -94,4 +151,5 @@ PLACEMENTS: dict[str, type[Placement]] = {
     "delay-priority": DelayPriority,
     "cloud-only": CloudOnly,
     "nearest-fit": NearestFit,
+    "reactive": Reactive,
 }

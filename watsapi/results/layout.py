@@ -12,6 +12,8 @@ LINKS = "links.parquet"
 RECORDED = "recorded.parquet"
 ORIGINS = "origins.parquet"
 ACCESS_POINTS = "access_points.parquet"
+NODES = "nodes.parquet"
+EVENTS = "events.parquet"
 WORKFLOWS = "workflows.parquet"
 DEPENDENCIES = "dependencies.parquet"
 # Small tables that people read are also written out whole.
@@ -59,6 +61,12 @@ TABLES = {
         **dict.fromkeys(["critical_path_s", "critical_path_ratio"], "double"),
     },
     DEPENDENCIES: dict.fromkeys(["run_id", "task", "parent", "bytes"], "int64"),
+    NODES: {
+        "run_id": "int64",
+        **dict.fromkeys(["node", "kind", "site"], "string"),
+        **dict.fromkeys(["x", "y", "utilization", "energy_j"], "double"),
+    },
+    EVENTS: {"run_id": "int64", "time_s": "double", "event": "string", "subject": "string"},
     LOOPS: {
         "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),

@@ -16,6 +16,7 @@ from watsapi.results.layout import (
     FORMAT,
     LOOPS,
     MANIFEST,
+    NODES,
     PLACEMENT,
     RECORDED,
     RUN_TEXT_COLUMNS,
@@ -114,6 +115,11 @@ class Results:
     def placement(self) -> "pd.DataFrame":
         """A row for each instance of a fog's modules, and for each of its moves."""
         return self.table(PLACEMENT)
+
+    @cached_property
+    def nodes(self) -> "pd.DataFrame":
+        """A row for each of a fog's nodes, with its utilisation and its energy."""
+        return self.table(NODES)
 
     @cached_property
     def loops(self) -> "pd.DataFrame":

@@ -6,15 +6,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from watsapi.scenario.distributions import VaryingDuration
+from watsapi.scenario.limits import MAX_INSTANCES
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
-from watsapi.scenario.units import FLOPS, Bytes, Duration, Seconds
+from watsapi.scenario.units import FLOPS, Bandwidth, Bytes, Count, Duration, Seconds
 
 Instructions = Annotated[float, Field(ge=0), FLOPS.validator]
 
 
 class Sensor(Section):
     name: Name
-    every: Duration
+    every: VaryingDuration
+    phase: Literal["zero", "random"] = "zero"
     latency: Seconds = 0.0
 
 
@@ -28,6 +31,21 @@ class Module(Section):
     reserves: Instructions = 0.0
     runs_on: Literal["placed", "device", "cloud"] = "placed"
     state: Bytes = 0.0
+    cpu: Count | None = None
+    ram: Bytes | None = None
+    bandwidth: Bandwidth | None = None
+    storage: Bytes | None = None
+    replicas: int | None = Field(None, ge=1, le=MAX_INSTANCES)
+    routing: Literal["nearest", "round-robin"] = "nearest"
+    kernel: str = "spin"
+
+    @model_validator(mode="after")
+    def _check_it_can_be_shared(self) -> Self:
+        if self.replicas and self.runs_on == "device":
+            raise MistakeError("replicas", "a module on a user's device is not shared. Remove it.")
+        if self.kernel != "spin" and ":" not in self.kernel:
+            raise MistakeError("kernel", 'should be "spin", or your own as file.py:function.')
+        return self
 
 
 class Edge(Section):
@@ -47,6 +65,7 @@ class Edge(Section):
 class Loop(Section):
     name: Name
     path: list[Name] = Field(min_length=2)
+    deadline: Duration | None = None
 
 
 class Application(Section):
@@ -94,6 +113,8 @@ class Application(Section):
         senders = [other.source for other in self.edges if other.target == edge.source]
         if from_sensor and edge.every:
             raise MistakeError(f"{key}.every", "a sensor sets its own pace. Remove this key.")
+        if edge.every and any(m.replicas for m in self.modules if m.name == edge.source):
+            raise MistakeError(f"{key}.every", "a shared module only answers. Remove this key.")
         if edge.after and edge.every:
             raise MistakeError(f"{key}.after", "cannot go with every. Keep one of them.")
         if edge.after:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
@@ -12,10 +12,22 @@ from pydantic_core import to_json
 from watsapi.errors import InputError
 from watsapi.inputs.imports import with_imported_packages
 from watsapi.inputs.reads import Reads, absolute, files_in
-from watsapi.scenario.platform import DeploymentOptions, PlatformOptions
+from watsapi.scenario.limits import MAX_SITES
+from watsapi.scenario.platform import (
+    DeploymentOptions,
+    Failure,
+    Link,
+    Noise,
+    PlatformOptions,
+    Site,
+    TopologyOptions,
+)
 from watsapi.scenario.sections import Name, Section
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.wireless import Mobility
+
+if TYPE_CHECKING:
+    from watsapi.scenario.sites import Sites
 
 FORMAT = 1
 T = TypeVar("T")
@@ -53,14 +65,24 @@ class AnyScenario(Section):
     files: list[str] = Field(default_factory=list)
     platform: PlatformOptions = PlatformOptions()
     deployment: DeploymentOptions = DeploymentOptions()
+    topology: TopologyOptions | None = None
+    sites: list[Site] = Field(default_factory=list, max_length=MAX_SITES)
+    links: list[Link] = Field(default_factory=list)
     mobility: Mobility | None = None
+    noise: Noise = Noise()
+    failures: list[Failure] = Field(default_factory=list)
     sweep: Sweep = Sweep()
 
     _origin: Origin = PrivateAttr()
+    _network: "Sites" = PrivateAttr()
 
     @property
     def origin(self) -> Origin:
         return self._origin
+
+    @property
+    def network(self) -> "Sites":
+        return self._network
 
     @property
     def has_own_xml(self) -> bool:
@@ -68,6 +90,11 @@ class AnyScenario(Section):
 
     def complete(self) -> None:
         """Make the checks, and work out the names, that need the scenario's files."""
+        from watsapi.scenario.sites import Sites
+
+        links = self.links if self.sites or self.topology else []
+        tables = self.topology, self.sites, links
+        self._network = self.shared(lambda: Sites(self, *tables), "sites", *tables)
 
     def shared(self, make: Callable[[], T], purpose: str, *parts: object) -> T:
         """Make something once for all the points of a sweep at which `parts` are the same."""

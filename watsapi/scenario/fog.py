@@ -3,7 +3,7 @@
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from watsapi.scenario.applications import Application
 from watsapi.scenario.base import AnyScenario
@@ -12,40 +12,68 @@ from watsapi.scenario.platform import Machine, Position
 from watsapi.scenario.sections import (
     MistakeError,
     Name,
+    Names,
     Section,
     check_distinct,
     check_known,
+    listed,
     numbered,
 )
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.units import Bandwidth, Duration, Flops, Seconds
+from watsapi.scenario.wireless import Interval
+from watsapi.scenario.workload import RateStep
 
 
-class Cloud(Machine):
+class FogMachine(Machine):
+    @model_validator(mode="after")
+    def _check_power(self) -> Self:
+        if self.battery and (self.idle_power is None or self.busy_power is None):
+            raise MistakeError("battery", "needs idle_power and busy_power. Add them.")
+        return self
+
+
+class Cloud(FogMachine):
     name: Name = "cloud"
     speed: Flops
+    site: Name | None = None
 
 
-class Group(Machine):
-    """Machines alike, each with its own link to the node above."""
+class Group(FogMachine):
+    """Machines alike, each with its own link to the node above, or to its site."""
 
     name: Name
     count: int | None = Field(None, ge=1, le=MAX_NODES)
-    latency: Seconds
-    bandwidth: Bandwidth
+    latency: Seconds | None = None
+    bandwidth: Bandwidth | None = None
+
+    _above: dict[str, str] = PrivateAttr()
+
+    def place_below(self, places: list[str], *, is_group: bool) -> None:
+        """Name the machines, numbered on from one site or cloudlet to the next."""
+        each = self.count or 1
+        names = numbered(self.name, len(places) * each if is_group else self.count)
+        self._above = {name: places[i // each] for i, name in enumerate(names)}
+
+    @property
+    def above(self) -> dict[str, str]:
+        """The site, the parent or the first cloudlet of each machine, by its name."""
+        return self._above
 
     @property
     def names(self) -> list[str]:
-        return numbered(self.name, self.count)
+        return list(self._above)
 
 
 class Gateways(Group):
     parent: Name | None = None
+    site: Names | None = None
     speed: Flops | None = None
 
 
 class Cloudlets(Group):
     parent: Name | None = None
+    site: Names | None = None
     speed: Flops
     positions: list[Position] | None = None
 
@@ -53,9 +81,13 @@ class Cloudlets(Group):
 class Users(Group):
     application: Name
     speed: Flops
+    latency: Seconds
+    bandwidth: Bandwidth
     cloudlet: Name | None = None
     moves_to: Name | None = None
     roams: bool = False
+    can_host: bool = False
+    rate_profile: list[RateStep] = Field(default_factory=list)
 
 
 class Move(Section):
@@ -67,6 +99,7 @@ class Move(Section):
 class PlacementOptions(Section):
     policy: str = "nearest-fit"
     params: dict[str, Any] = Field(default_factory=dict)
+    every: Interval | None = None
 
 
 class FogSweep(Sweep):
@@ -92,29 +125,53 @@ class FogScenario(AnyScenario):
     def cloudlet_names(self) -> list[str]:
         return [name for group in self.cloudlets for name in group.names]
 
-    def parent_of(self, group: Gateways | Cloudlets) -> str:
-        """Without a `parent`, cloudlets hang off the one gateway, and else off the cloud."""
-        gateways = [name for other in self.gateways for name in other.names]
-        below_gateway = isinstance(group, Cloudlets) and gateways
-        return group.parent or (gateways[0] if below_gateway else self.cloud.name)
+    def complete(self) -> None:
+        super().complete()
+        try:
+            self._place_nodes()
+            self._place_users()
+            self._check_moves()
+        except MistakeError as error:
+            raise self.error(error.key, str(error)) from None
 
-    @model_validator(mode="after")
-    def _check_hierarchy(self) -> Self:
-        groups: list[Group] = [*self.gateways, *self.cloudlets, *self.users]
-        if sum(group.count or 1 for group in groups) > MAX_NODES:
-            raise MistakeError(
-                "users", f"with the nodes, they are past the limit of {MAX_NODES:,}."
-            )
-        check_distinct("names", [self.cloud.name, *(n for group in groups for n in group.names)])
-        gateways = [name for group in self.gateways for name in group.names]
-        above = [self.cloud.name, *gateways]
-        for index, gateway in enumerate(self.gateways):
-            check_known(f"gateways.{index}.parent", self.parent_of(gateway), "gateway", above)
-        for index, group in enumerate(self.cloudlets):
-            if group.parent is None and len(gateways) > 1:
-                raise MistakeError(f"cloudlets.{index}.parent", "is missing. Name its gateway.")
-            check_known(f"cloudlets.{index}.parent", self.parent_of(group), "gateway", above)
-        parents = {name: [self.parent_of(group)] for group in self.gateways for name in group.names}
+    def site_of(self, name: str) -> str | None:
+        """Return the site of the cloud, a gateway or a cloudlet, if it is on one itself."""
+        tables: list[Gateways | Cloudlets] = [*self.gateways, *self.cloudlets]
+        on_sites = (group.above[name] for group in tables if group.site and name in group.above)
+        return self.cloud.site if name == self.cloud.name else next(on_sites, None)
+
+    def _place_nodes(self) -> None:
+        """Without a `parent`, cloudlets hang off the one gateway, and else off the cloud."""
+        sites, cloud = self.network, self.cloud.name
+        if sites.by_name or self.cloud.site:
+            if not self.cloud.site:
+                raise MistakeError("cloud.site", "is missing. Name the site that the cloud is in.")
+            check_known("cloud.site", self.cloud.site, "site", sites.by_name)
+        gateways: list[str] = []
+        tables: dict[str, Gateways | Cloudlets] = {
+            f"gateways.{i}": g for i, g in enumerate(self.gateways)
+        }
+        tables |= {f"cloudlets.{index}": group for index, group in enumerate(self.cloudlets)}
+        for key, group in tables.items():
+            if group.site and group.parent:
+                raise MistakeError(f"{key}.parent", "cannot go with site. Keep one of them.")
+            for figure in ("latency", "bandwidth") if not group.site else ():
+                if getattr(group, figure) is None:
+                    raise MistakeError(f"{key}.{figure}", "is missing. Add it.")
+            is_cloudlet = isinstance(group, Cloudlets)
+            if is_cloudlet and gateways[1:] and not (group.site or group.parent):
+                raise MistakeError(f"{key}.parent", "is missing. Name its gateway.")
+            places = [s for name in listed(group.site) for s in sites.named(f"{key}.site", name)]
+            parent = group.parent or (gateways[0] if is_cloudlet and gateways else cloud)
+            self._place(group, places or [parent], is_group=bool(places) and places != [group.site])
+            gateways += [] if is_cloudlet else group.names
+        self._check_parents(tables, [cloud, *gateways])
+
+    def _check_parents(self, tables: dict[str, Gateways | Cloudlets], known: list[str]) -> None:
+        for key, group in tables.items():
+            if group.parent:
+                check_known(f"{key}.parent", group.parent, "gateway", known)
+        parents = {name: [up] for g in self.gateways if not g.site for name, up in g.above.items()}
         try:
             TopologicalSorter(parents).prepare()
         except CycleError as error:
@@ -122,10 +179,32 @@ class FogScenario(AnyScenario):
                 "gateways",
                 f"{error.args[1][0]!r} is below itself. Let its parents reach the cloud.",
             ) from None
-        return self
 
-    @model_validator(mode="after")
-    def _check_users(self) -> Self:
+    def _place(self, group: Group, places: list[str], *, is_group: bool) -> None:
+        if len(places) * (group.count or 1) > MAX_NODES:
+            raise MistakeError(group.name, f"they are past the limit of {MAX_NODES:,} nodes.")
+        group.place_below(places, is_group=is_group)
+
+    def _place_users(self) -> None:
+        """A group of cloudlets, or all, may stand for one. Each then has `count` users."""
+        named = {group.name: group.names for group in self.cloudlets} | {"*": self.cloudlet_names}
+        named |= {name: [name] for name in self.cloudlet_names}
+        for index, users in enumerate(self.users):
+            if users.cloudlet and not users.roams:
+                check_known(f"users.{index}.cloudlet", users.cloudlet, "cloudlet", named)
+            places = named.get(users.cloudlet or "", [""])
+            self._place(users, places, is_group=places != [users.cloudlet or ""])
+            if sorted(times := [step.at for step in users.rate_profile]) != times:
+                raise MistakeError(f"users.{index}.rate_profile", "is out of order. Sort it.")
+        groups: list[Group] = [*self.gateways, *self.cloudlets, *self.users]
+        if sum(len(group.names) for group in groups) > MAX_NODES:
+            raise MistakeError(
+                "users", f"with the nodes, they are past the limit of {MAX_NODES:,}."
+            )
+        check_distinct("names", [self.cloud.name, *(n for group in groups for n in group.names)])
+        self._check_users()
+
+    def _check_users(self) -> None:
         cloudlets, applications = self.cloudlet_names, [app.name for app in self.applications]
         check_distinct("applications", applications)
         for index, group in enumerate(self.users):
@@ -137,12 +216,10 @@ class FogScenario(AnyScenario):
                 raise MistakeError(
                     f"{key}.cloudlet", f"{group.name!r} has no cloudlet. Name one, or set roams."
                 )
-            for role, name in ("cloudlet", group.cloudlet), ("moves_to", group.moves_to):
-                if name:
-                    check_known(f"{key}.{role}", name, "cloudlet", cloudlets)
+            if group.moves_to:
+                check_known(f"{key}.moves_to", group.moves_to, "cloudlet", cloudlets)
         for name in self.observe or []:
             check_known("observe", name, "cloudlet", cloudlets)
-        return self
 
     def _check_roaming(self, key: str, users: Users) -> None:
         if not self.mobility:
@@ -154,8 +231,7 @@ class FogScenario(AnyScenario):
                 problem = f"roaming users need {len(group.names)} of them, as in [[-20, 0], …]."
                 raise MistakeError(f"cloudlets.{index}.positions", problem)
 
-    @model_validator(mode="after")
-    def _check_moves(self) -> Self:
+    def _check_moves(self) -> None:
         movers = sum(len(group.names) for group in self.users if group.moves_to)
         if self.moved > movers:
             raise MistakeError("moved", f"only {movers} users have moves_to. Lower it.")
@@ -165,7 +241,6 @@ class FogScenario(AnyScenario):
         for index, move in enumerate(self.moves):
             check_known(f"moves.{index}.user", move.user, "user without roams", settled)
             check_known(f"moves.{index}.to", move.to, "cloudlet", self.cloudlet_names)
-        return self
 
     @model_validator(mode="after")
     def _refuse_what_is_for_tasks(self) -> Self:

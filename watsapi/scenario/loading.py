@@ -54,7 +54,7 @@ def load_tasks(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> 
     origin = _open(scenario, set or {})
     if _kind(origin) is not Scenario:
         raise InputError(
-            f"{origin.label}: fog scenarios are simulation-only. Use `watsapi simulate`."
+            f"{origin.label}: is a fog scenario, and this needs one with tasks. Name another."
         )
     return revise(Scenario, origin, set or {})
 

@@ -104,6 +104,9 @@ class Machine(Section):
     cores: int | None = Field(None, ge=1, le=MAX_CORES)
     idle_power: Watts | None = None
     busy_power: Watts | None = None
+    battery: Joules | None = None
+    charge: float = Field(1.0, gt=0, le=1)
+    resources: Resources = Resources()
 
 
 class NodeGroup(Machine):
@@ -121,10 +124,7 @@ class NodeGroup(Machine):
     price: float = Field(0.0, ge=0)
     kind: Name | None = None
     slowdown: float = Field(2.0, ge=1)
-    resources: Resources = Resources()
     device: str | None = None
-    battery: Joules | None = None
-    charge: float = Field(1.0, gt=0, le=1)
     idle_curve: str | None = None
     busy_curve: str | None = None
     background: Background = 0.0

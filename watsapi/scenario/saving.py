@@ -36,7 +36,7 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
             return [rewritten(key, item) for item in value]
         if key == "policy" and scenario.has_file(value):
             return moved(value)
-        if key in _CODE_KEYS and ":" in value:
+        if key in _CODE_KEYS and isinstance(value, str) and ":" in value:
             file, _, name = value.rpartition(":")
             return f"{moved(file)}:{name}"
         return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value

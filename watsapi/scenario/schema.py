@@ -6,17 +6,11 @@ from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, mo
 
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
-from watsapi.scenario.limits import MAX_NODES, MAX_SITES
+from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.platform import (
-    Failure,
-    Link,
     NodeGroup,
-    Noise,
-    Site,
-    TopologyOptions,
 )
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, listed
-from watsapi.scenario.sites import Sites
 from watsapi.scenario.units import Seconds
 from watsapi.scenario.wireless import Interval, RadioOptions
 from watsapi.scenario.workload import RUN_WIDE, Workload
@@ -72,24 +66,14 @@ class SchedulerOptions(Section):
 
 class Scenario(AnyScenario):
     kind: Literal["tasks"] = "tasks"
-    topology: TopologyOptions | None = None
-    sites: list[Site] = Field(default_factory=list, max_length=MAX_SITES)
-    links: list[Link] = Field(default_factory=list)
     nodes: list[NodeGroup] = Field(default_factory=list)
     scheduler: SchedulerOptions | None = None
     schedulers: list[SchedulerOptions] = Field(default_factory=list)
     workloads: list[Workload] = Field(default_factory=list)
     workload: Workload
     radio: RadioOptions | None = None
-    noise: Noise = Noise()
-    failures: list[Failure] = Field(default_factory=list)
 
-    _network: Sites = PrivateAttr()
     _origins: dict[str, None] = PrivateAttr()
-
-    @property
-    def network(self) -> Sites:
-        return self._network
 
     @property
     def scheduler_tables(self) -> dict[str, SchedulerOptions]:
@@ -156,14 +140,7 @@ class Scenario(AnyScenario):
         return {table.node for table in tables} - {table.node for table in tables if table.works}
 
     def complete(self) -> None:
-        tables = self.topology, self.sites, self.links
-        self._network = self.shared(
-            lambda: Sites(
-                self, self.topology, self.sites, self.links if self.sites or self.topology else []
-            ),
-            "sites",
-            *tables,
-        )
+        super().complete()
         room = MAX_NODES
         for index, group in enumerate(self.nodes):
             sites = self._sites_of(f"nodes.{index}.site", group)

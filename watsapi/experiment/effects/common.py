@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from watsapi.experiment.effects.rules import Rule
+from watsapi.scenario.platform import Site
 
 if TYPE_CHECKING:
     from watsapi.experiment.planning.plan import AnyCase
@@ -10,12 +11,24 @@ if TYPE_CHECKING:
 
 class CaseFacts:
     def __init__(self, case: "AnyCase") -> None:
-        self._policies, mobility = case.policies, case.scenario.mobility
+        self._policies, self._scenario = case.policies, case.scenario
+        mobility = case.scenario.mobility
         self.model = mobility.model if mobility else None
 
     def runs_only_bundled(self, *names: str) -> bool:
         """Whether all policies are bundled, and among any `names`. Others may read all they see."""
         return all(p.is_bundled and (not names or p.label in names) for p in self._policies)
+
+    def is_placed(self, site: Site) -> bool:
+        """Whether a link takes its latency from where a site is."""
+        sites, links = self._scenario.network, self._scenario.links
+        ends = {
+            end
+            for k in sites.links
+            if k.table is not None and links[k.table].latency is None
+            for end in k.between
+        }
+        return any(sites.by_name[name].group == site.name for name in ends)
 
 
 # fmt: off

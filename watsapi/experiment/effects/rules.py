@@ -75,3 +75,10 @@ def by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
 def warn_of(scenario: AnyScenario, reasons: dict[str, str]) -> None:
     for why, keys in by_reason(reasons).items():
         scenario.warn(spell(keys), f"{'have' if keys[1:] else 'has'} no effect, as {why}.")
+
+
+def note_on_worlds(worlds: dict[str, str], unused: dict[str, str]) -> list[str]:
+    """Name the keys that act only in simulations or only in real runs, if there are any."""
+    keys = by_reason({key: world for key, world in worlds.items() if key not in unused})
+    clauses = [f"only {world} use {spell(own)}" for world, own in sorted(keys.items())]
+    return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []

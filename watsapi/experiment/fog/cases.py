@@ -3,28 +3,36 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import combinations, takewhile
+from math import inf
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
 from watsapi.core.decider import PolicyError, instantiate
-from watsapi.deployments.itineraries import Arrival, itinerary, visits
-from watsapi.deployments.placing import Placer
+from watsapi.core.layout import Update
+from watsapi.core.placer import FogSpec, Observation, Placer
+from watsapi.deployments.itineraries import itinerary, visits
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
 from watsapi.experiment.planning.policies import PLACING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
 from watsapi.platforms.coverage import movement_of
-from watsapi.platforms.hierarchy import Hierarchy
+from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.failures import fog_outages
+from watsapi.platforms.hierarchy import Branch, Hierarchy
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.applications import Application
+from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.fog import FogScenario
-from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES
+from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES, MAX_PAIRS
 from watsapi.usercode.seeding import seeded
 from watsapi.usercode.tracebacks import user_traceback
-from watsapi.workloads.applications import peak_rates
+from watsapi.workloads.applications import beats, peak_rates, spec_of
+from watsapi.workloads.work import Work, modules_work
 
 SAMPLED_MESSAGES = 10_000
+RANDOM_BURST = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,21 @@ class FogCase:
     policies: list[FoundPolicy]
     hierarchy: Hierarchy
     xml_file: XmlFile
+    outages: list[Outage]
+    modules: Work
+
+    @property
+    def nodes(self) -> list[Branch]:
+        """Those that compute, and so take part in a real run. The cloud is the first."""
+        return [node for node in self.hierarchy.nodes.values() if node.speed]
+
+    @property
+    def node_names(self) -> list[str]:
+        return [node.name for node in self.nodes]
+
+    @property
+    def roles(self) -> dict[str, set[str]]:
+        return {name: set() for name in self.node_names}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,8 +65,12 @@ class FogCase:
     @property
     def judged_by(self) -> list[str]:
         used = [group.application for group in self.scenario.users]
-        timed = [app.name for app in self.scenario.applications if app.loops]
-        return [f"{name}_delay_s" for name in dict.fromkeys(used) if name in timed]
+        named = {application.name: application for application in self.scenario.applications}
+        first_loops = {name: named[name].loops[0] for name in used if named[name].loops}
+        return [
+            f"{name}_success_rate" if loop.deadline else f"{name}_delay_s"
+            for name, loop in first_loops.items()
+        ]
 
     def sample(self) -> tuple[Self, float]:
         share = min(1.0, SAMPLED_MESSAGES / max(_messages(self.scenario), 1))
@@ -60,14 +87,47 @@ class FogCase:
     def prepare(self) -> None:
         """Its deployment depends on the seed, and its runs never share a process."""
 
-    def start(self, seed: int) -> tuple[Placer, list[list[Arrival]]]:
-        """Place everything for time 0. Return the later arrivals too, grouped by their time."""
+    def spec(self, seed: int) -> FogSpec:
+        scenario, access, groups = self.scenario, self.hierarchy.access, self.scenario.users
+        observed = set(scenario.observe or scenario.cloudlet_names)
+        names = [application.name for application in scenario.applications]
+        outages = [
+            (time, str(outage.subject), is_down)
+            for outage in self.outages
+            for time, is_down in takewhile(
+                lambda c: c[0] < scenario.duration, outage.timeline(seed)
+            )
+        ]
+        return FogSpec(
+            [self.hierarchy.nodes[name].host for name in self.node_names],
+            [
+                spec_of(application, _burst(scenario, application))
+                for application in scenario.applications
+            ],
+            {user: names.index(group.application) for group in groups for user in group.names},
+            [
+                a._replace(
+                    attachment=access[a.user, a.cloudlet], is_observed=a.cloudlet in observed
+                )
+                for a in itinerary(scenario, seed)
+            ],
+            sorted(outages, key=itemgetter(0)),
+            scenario.placement.every or inf,
+            scenario.duration,
+        )
+
+    def beats(self, user: str, edge: int, seed: int) -> list[float]:
+        scenario = self.scenario
+        group = next(group for group in scenario.users if user in group.above)
+        application = next(a for a in scenario.applications if a.name == group.application)
+        return beats(application, edge, group, user, seed, scenario.duration)
+
+    def start(self, seed: int) -> tuple[Placer, Update]:
+        """Place everything for time 0."""
         [found], scenario = self.policies, self.scenario
         policy = instantiate(found.cls, found.accepted(scenario.placement.params), seed, 0)
-        placer = Placer(scenario, self.hierarchy, policy)
-        first, *later = (list(g) for _, g in groupby(itinerary(scenario, seed), lambda a: a.time))
-        placer.follow(0.0, first)
-        return placer, later
+        placer = Placer(self.spec(seed), self.hierarchy.way, policy)
+        return placer, placer.advance(0.0, Observation)
 
     def deployment_xml(self, placer: Placer) -> str:
         return render_deployment(self.scenario, "modules.xml.j2", instances=placer.nodes)
@@ -99,7 +159,12 @@ class FogCases:
         check_params(scenario, "placement", options.params, [own, *others])
         hierarchy = Hierarchy(scenario, visits(scenario))
         nodes = list(hierarchy.nodes.values())
-        file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", nodes=nodes)
+        graph, sites = hierarchy.graph, hierarchy.sites
+        if len(sites) ** 2 > MAX_PAIRS:
+            raise scenario.error("sites", f"nodes are on {len(sites):,}, past the limit of 1,000.")
+        routes = [(*ends, graph.crossings(*ends)) for ends in combinations(sites, 2)]
+        values = {"nodes": nodes, "sites": sites, "links": graph.links, "routes": routes}
+        file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", **values)
         for name in hierarchy.nodes.keys() & (file.own.profiles("speed") if file.own else ()):
             hierarchy.nodes[name] = replace(hierarchy.nodes[name], follows_xml=True)
         for host, watts in file.own.wattages() if file.own else ():
@@ -107,17 +172,29 @@ class FogCases:
             if file.own and node and [node.idle_power, node.busy_power] != watts:
                 file.own.warn(f"the wattage of {host} has no effect, as the scenario's is used.")
         if file.own and file.own.outages:
-            file.own.warn("the state profiles have no effect in a fog scenario.")
-        return [FogCase(scenario, swept, [policy], hierarchy, file) for policy in others or [own]]
+            file.own.warn("the state profiles have no effect in a fog scenario. Use [[failures]].")
+        parts = hierarchy, file, fog_outages(scenario, hierarchy), modules_work(scenario)
+        return [FogCase(scenario, swept, [policy], *parts) for policy in others or [own]]
 
 
 def _applications(scenario: FogScenario) -> list[tuple[int, Application]]:
     named = {application.name: application for application in scenario.applications}
-    return [(group.count or 1, named[group.application]) for group in scenario.users]
+    return [(len(group.names), named[group.application]) for group in scenario.users]
+
+
+def _surge(scenario: FogScenario, application: Application) -> float:
+    own = (group for group in scenario.users if group.application == application.name)
+    return max([1.0, *(step.factor for group in own for step in group.rate_profile)])
+
+
+def _burst(scenario: FogScenario, application: Application) -> float:
+    is_random = any(isinstance(sensor.every, Distribution) for sensor in application.sensors)
+    return _surge(scenario, application) * (RANDOM_BURST if is_random else 1.0)
 
 
 def _messages(scenario: FogScenario) -> float:
-    return scenario.duration * sum(n * sum(peak_rates(app)) for n, app in _applications(scenario))
+    rates = (n * sum(peak_rates(a)) * _surge(scenario, a) for n, a in _applications(scenario))
+    return scenario.duration * sum(rates)
 
 
 def _check_size(scenario: FogScenario) -> None:

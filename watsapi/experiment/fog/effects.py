@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
+from math import inf
 
+from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import MOBILITY, CaseFacts
-from watsapi.experiment.effects.rules import Rule, Rules, warn_of
+from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
-from watsapi.scenario.fog import FogScenario, Users
+from watsapi.scenario.fog import Cloudlets, FogScenario, Gateways, Users
+from watsapi.scenario.places import LinkSpec
+from watsapi.scenario.platform import Link, Site
 
 
 class FogFacts(CaseFacts):
@@ -15,11 +20,11 @@ class FogFacts(CaseFacts):
 
     def __init__(self, case: FogCase) -> None:
         super().__init__(case)
-        self.scenario, [self.policy] = case.scenario, case.policies
+        self.case, self.scenario, [self.policy] = case, case.scenario, case.policies
         named = {group.application for group in self.scenario.users}
         self.used = {app.name: app for app in self.scenario.applications if app.name in named}
         self.roaming = any(group.roams for group in self.scenario.users)
-        self.movers = sum(group.count or 1 for group in self.scenario.users if group.moves_to)
+        self.movers = sum(len(group.names) for group in self.scenario.users if group.moves_to)
 
     @property
     def moves_one_by_one(self) -> bool:
@@ -32,8 +37,38 @@ class FogFacts(CaseFacts):
         scheduled = any(move.at < scenario.duration for move in scenario.moves)
         return self.roaming or self.moves_one_by_one or scheduled
 
+    @property
+    def may_migrate(self) -> bool:
+        has_batteries = any(node.battery < inf for node in self.case.nodes)
+        is_steady = self.runs_only_bundled() and not self.runs_only_bundled("reactive")
+        return self.hands_over or bool(self.case.outages) or has_batteries or not is_steady
+
+    @cached_property
+    def crossed(self) -> set[LinkSpec]:
+        """The links between the sites that have nodes."""
+        graph, sites = self.case.hierarchy.graph, self.case.hierarchy.sites
+        return {hop.link for ends in combinations(sites, 2) for hop in graph.crossings(*ends) or ()}
+
+    def is_taken(self, link: Link) -> bool:
+        return self.scenario.links.index(link) in {link.table for link in self.crossed}
+
+    def lends(self, site: Site, figure: str) -> bool:
+        """Whether a node's link takes its latency or its bandwidth from a site."""
+        scenario, sites = self.scenario, self.scenario.network.by_name
+        groups: list[Gateways | Cloudlets] = [*scenario.gateways, *scenario.cloudlets]
+        takers = [g for g in groups if g.site and getattr(g, figure) is None]
+        places = [scenario.cloud.site, *(place for g in takers for place in g.above.values())]
+        return any(place and sites[place].group == site.name for place in places)
+
     def computes_on_device(self, group: Users) -> bool:
-        return any(module.runs_on == "device" for module in self.used[group.application].modules)
+        modules = self.used[group.application].modules
+        return group.can_host or any(module.runs_on == "device" for module in modules)
+
+    def is_limited(self, resource: str) -> bool:
+        return any(node.resources[RESOURCES.index(resource)] < inf for node in self.case.nodes)
+
+    def is_needed(self, resource: str) -> bool:
+        return any(getattr(m, resource) for app in self.used.values() for m in app.modules)
 
 
 def _is_local(application: Application, edge: Edge) -> bool:
@@ -60,6 +95,30 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "no user's application has a loop to time"),
     ("placement.params.*", lambda f, k: k.name not in f.policy.accepted(k.table),
      "no policy that is run takes it"),
+    ("placement.every", lambda f, k: k.table.every >= f.scenario.duration,
+     "the run has ended by then"),
+    ("placement.every", lambda f, k: not f.may_migrate,
+     "no policy here looks at load, and nothing else changes"),
+
+    ("sites.dwell", lambda f, k: True,
+     "a fog's users do not dwell"),
+    ("links.overhead", lambda f, k: True,
+     "it is a scheduler's cost for each task"),
+    ("sites.latitude sites.longitude sites.x sites.y",
+     lambda f, k: k.is_swept and not f.is_placed(k.table),
+     "no link takes its latency from the site's position"),
+    ("sites.latency sites.bandwidth", lambda f, k: k.is_swept and not f.lends(k.table, k.name),
+     "no node's link takes that figure from the site"),
+    ("links.latency links.bandwidth", lambda f, k: not f.is_taken(k.table),
+     "no route between two nodes takes the link"),
+    ("failures", lambda f, k: (k.table.at or 0) >= f.scenario.duration,
+     "the run has ended by then"),
+    ("*.charge", lambda f, k: not k.table.battery,
+     "the node has no battery"),
+    ("gateways.battery gateways.charge gateways.resources.*", lambda f, k: not k.outer.speed,
+     "a gateway without a speed is never busy"),
+    ("*.resources.*", lambda f, k: f.runs_only_bundled() and not f.is_needed(k.name),
+     "no module needs that resource"),
     # Beside idle_power, which acts, it only completes the machine's rating.
     ("gateways.busy_power gateways.cores",
      lambda f, k: not k.table.speed and (k.is_swept or k.name == "cores" or not k.table.idle_power),
@@ -89,8 +148,13 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "no policy here looks at reservations"),
     ("applications.modules.state", lambda f, k: k.table.runs_on != "placed",
      "a module that is tied to the device or the cloud never migrates"),
-    ("applications.modules.state", lambda f, k: f.runs_only_bundled() and not f.hands_over,
-     "no user moves during the run, so nothing migrates"),
+    ("applications.modules.state", lambda f, k: not f.may_migrate,
+     "no user moves and nothing fails during the run, so nothing migrates"),
+    (" ".join(f"applications.modules.{name}" for name in RESOURCES),
+     lambda f, k: f.runs_only_bundled() and not f.is_limited(k.name),
+     "no node has a limit on that resource"),
+    ("applications.modules.routing", lambda f, k: (k.table.replicas or 1) == 1,
+     "the module has no replicas to choose from"),
     ("applications.edges.instructions",
      lambda f, k: any(actuator.name == k.table.target for actuator in k.outer.actuators),
      "an actuator computes nothing"),
@@ -100,15 +164,23 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      lambda f, k: sum(edge.target == k.table.source for edge in k.outer.edges) == 1,
      "the source has no other input"),
 ]
+
+ONE_WORLD: list[Rule[FogFacts]] = [
+    ("noise.* platform.network_model deployment.template", lambda f, k: True,
+     "simulations"),
+    ("applications.modules.kernel", lambda f, k: True,
+     "real runs"),
+]
 # fmt: on
 
 
 def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
-    """Warn about the keys that act in no case."""
-    warn_of(scenario, Rules(FogFacts, NO_EFFECT).that_hold(cases))
+    """Warn about the keys that act in no case. Return a note on those that act in one world."""
+    unused, one_world = (Rules(FogFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
+    warn_of(scenario, unused)
     for case in cases:
         _check_positions(case.scenario)
-    return []
+    return note_on_worlds(one_world, unused)
 
 
 def _check_positions(scenario: FogScenario) -> None:

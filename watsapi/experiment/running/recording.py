@@ -144,8 +144,12 @@ class _Recorder:
                         "figures may differ. Make them all again with --overwrite.",
                     )
 
-    def _to_say(self) -> tuple[int, int]:
-        return len(self._origin.warnings), len(self._about.get("estimates", ()))
+    def _to_say(self) -> tuple[int, ...]:
+        return (
+            len(self._origin.warnings),
+            len(self._plan.notes),
+            len(self._about.get("estimates", ())),
+        )
 
     def _describe(self) -> None:
         self._said = self._to_say()

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -86,16 +86,20 @@ def try_plan(plan: Plan[TaskCase]) -> None:
     """Try each case once, more repetitions while trials are few, and each kernel of the user's."""
     try_policies(plan[i] for i in range(min(len(plan), max(len(plan.cases), MOST_TRIALS))))
     for case in {id(case.source): case for case in plan.cases}.values():
-        for work in case.source.work, *case.source.work.by_kind.values():
-            if reads := work.reads:
-                limit = min(case.scenario.workload.timeout or KERNEL_START_S, KERNEL_START_S)
-                with tempfile.TemporaryDirectory() as scratch:
-                    for found in answers_of(partial(_try_kernel, case, work, scratch), limit):
-                        if isinstance(found, Reads):
-                            reads.merge(found)
+        try_kernels(case.source.work, case.source.payloads.items, case.scenario.workload.timeout)
 
 
-def _try_kernel(case: TaskCase, work: Work, scratch: str, reply: Reply[Reads]) -> None:
+def try_kernels(whole: Work, inputs: Sequence[bytes], timeout: float | None = None) -> None:
+    for work in whole, *whole.by_kind.values():
+        if reads := work.reads:
+            limit = min(timeout or KERNEL_START_S, KERNEL_START_S)
+            with tempfile.TemporaryDirectory() as scratch:
+                for found in answers_of(partial(_try_kernel, work, inputs, scratch), limit):
+                    if isinstance(found, Reads):
+                        reads.merge(found)
+
+
+def _try_kernel(work: Work, inputs: Sequence[bytes], scratch: str, reply: Reply[Reads]) -> None:
     listed = work.listed
     assert work.reads
     os.chdir(work.reads.folder)
@@ -115,7 +119,7 @@ def _try_kernel(case: TaskCase, work: Work, scratch: str, reply: Reply[Reads]) -
     with suppress(BaseException):  # The nodes may have libraries that this machine lacks.
         kernel = load_kernel(work.kernel | {"roots": list(map(str, work.reads.roots))})
         began = time.monotonic()
-        for data in case.source.payloads.items[:KERNEL_INPUTS] or [b""]:
+        for data in inputs[:KERNEL_INPUTS] or [b""]:
             reply.send(reads())
             if time.monotonic() - began < KERNEL_TRIAL_S:
                 kernel(KernelJob(0.0, 0, "", "", KERNEL_TRIAL_S, (), [len(data)]), data)

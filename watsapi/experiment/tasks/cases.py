@@ -48,6 +48,16 @@ class TaskCase:
         return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
 
     @property
+    def roles(self) -> dict[str, set[str]]:
+        """What each node that takes part must be able to play."""
+        roles: dict[str, set[str]] = {name: set() for name in self.node_names}
+        for scheduler in self.deployment.schedulers:
+            roles[scheduler.node.name].add("scheduler")
+        for node in self.deployment.workers:
+            roles[node.name].add("worker")
+        return roles
+
+    @property
     def xml_file(self) -> XmlFile:
         return self.platform.xml
 

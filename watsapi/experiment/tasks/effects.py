@@ -8,7 +8,7 @@ from math import hypot, inf
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import MOBILITY, CaseFacts
 from watsapi.experiment.effects.keys import Key
-from watsapi.experiment.effects.rules import Rule, Rules, by_reason, spell, warn_of
+from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.mobility import DWELL
@@ -104,17 +104,6 @@ class TaskFacts(CaseFacts):
     def is_access_point(self, site: Site) -> bool:
         sites = self.scenario.network.by_name
         return any(sites[name].group == site.name for name in self.scenario.access_points)
-
-    def is_placed(self, site: Site) -> bool:
-        """Whether a link takes its latency from where a site is."""
-        sites, links = self.scenario.network, self.scenario.links
-        ends = {
-            end
-            for k in sites.links
-            if k.table is not None and links[k.table].latency is None
-            for end in k.between
-        }
-        return any(sites.by_name[name].group == site.name for name in ends)
 
     @property
     def sends_bytes(self) -> bool:
@@ -368,6 +357,4 @@ def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
             "a failed link stops tasks' data, but not the messages between an origin and its "
             "scheduler.",
         )
-    worlds = by_reason({key: world for key, world in one_world.items() if key not in unused})
-    clauses = [f"only {world} use {spell(keys)}" for world, keys in sorted(worlds.items())]
-    return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []
+    return note_on_worlds(one_world, unused)

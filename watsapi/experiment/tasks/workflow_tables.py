@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from watsapi.experiment.tasks.metrics import Columns
 from watsapi.platforms.nodes import Node
@@ -27,7 +27,7 @@ def add_workflows(
     if not len(firsts):
         return
 
-    def per_workflow(reduce: np.ufunc, ids: NDArray[np.int64], values: Floats) -> Floats:
+    def per_workflow(reduce: np.ufunc, ids: NDArray[np.int64], values: ArrayLike) -> Floats:
         totals = np.zeros(len(firsts) + 1)  # The last is for independent tasks.
         with np.errstate(invalid="ignore"):
             reduce.at(totals, numbers[ids], values)

@@ -2,20 +2,27 @@
 
 from collections import defaultdict, deque
 from math import ceil
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from watsapi.core.dataflow import EdgeSpec, Message
-from watsapi.platforms.topology import Topology
+from watsapi.core.dataflow import Message
+from watsapi.core.layout import Layout, Ways
 from watsapi.simulation.actor import Actor, Clock, Flow
 from watsapi.simulation.engine import Engine
+
+if TYPE_CHECKING:
+    from watsapi.simulation.fog.instance import User
 
 
 class Endpoint(Protocol):
     """A module's instance, a sensor or an actuator, and the hosts through which it is reached."""
 
+    node: str
+    destination: str
     sends_from: str
     receives_at: str
     actor: Actor | None
+
+    def __hash__(self) -> int: ...
 
     def take(self, channel: "Channel", message: Message) -> None: ...
 
@@ -23,8 +30,8 @@ class Endpoint(Protocol):
 class Traffic:
     """Starts flows between hosts, and counts the bytes sent from each to each."""
 
-    def __init__(self, engine: Engine, clock: Clock, topology: Topology) -> None:
-        self.hosts, self.clock, self.latency = engine.hosts, clock, topology.latency
+    def __init__(self, engine: Engine, clock: Clock, ways: Ways) -> None:
+        self.hosts, self.clock, self.ways, self.layout = engine.hosts, clock, ways, Layout(ways)
         self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self.transfers = 0
 
@@ -38,25 +45,34 @@ class Channel:
     """
 
     def __init__(
-        self, edge: EdgeSpec, source: Endpoint, target: Endpoint, traffic: Traffic
+        self, user: "User", edge: int, source: Endpoint, target: Endpoint, traffic: Traffic
     ) -> None:
-        self.edge, self.is_paused = edge, False
-        self._source, self._target, self._traffic = source, target, traffic
-        self._clock, self._size = traffic.clock, ceil(edge.size)
+        self.user, self.edge, self.is_paused = user, user.dataflow.edges[edge], False
+        self.source, self.target, self._traffic = source, target, traffic
+        self._clock, self._size, self._layout = traffic.clock, ceil(self.edge.size), traffic.layout
+        self.count = 0
         self._waiting: deque[Message] = deque()
         self.under_way: deque[tuple[Message, Flow | None]] = deque()
         self._route, self._window, self._flows = ("", ""), 0, 0
 
+    @property
+    def holds(self) -> int:
+        return len(self._waiting) + len(self.under_way)
+
     def send(self, message: Message) -> None:
-        route = self._source.sends_from, self._target.receives_at
+        self.count += 1
+        if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
+            self.user.dataflow.lose(message)
+            return
+        route = self.source.sends_from, self.target.receives_at
         if route != self._route:
             self._route, hosts = route, self._traffic.hosts
             self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])
-            self._window = 4 + ceil(2 * self.edge.rate * self._traffic.latency(*route))
+            self._window = 4 + ceil(2 * self.edge.rate * self._traffic.ways(*route).latency)
         if self._ends:
             self._traffic.sent[route] += self.edge.size
         elif not (self.under_way or self._waiting or self.is_paused):
-            self._target.take(self, message)
+            self.target.take(self, message)
             return
         self._waiting.append(message)
         self._start_waiting()
@@ -64,7 +80,7 @@ class Channel:
 
     def deliver(self) -> None:
         """Hand over what needs no transfer, and have the next transfer waited for."""
-        under_way, actor = self.under_way, self._target.actor
+        under_way, actor = self.under_way, self.target.actor
         while under_way and not self.is_paused:
             message, flow = under_way[0]
             if flow:
@@ -73,13 +89,24 @@ class Channel:
                     (actor or self._clock.running).watch(flow)
                 return
             under_way.popleft()
-            self._target.take(self, message)
+            self.target.take(self, message)
         if actor and self._ends and not self.is_paused:
             actor.listens = self._ends
 
+    def drop_if_cut(self) -> None:
+        """Lose all that it holds if a failure has cut its way."""
+        if self.holds and self._layout.is_cut(self.source.node, self.target.destination):
+            for message, flow in [*self.under_way, *((m, None) for m in self._waiting)]:
+                self.user.dataflow.lose(message)
+                if flow:
+                    self._clock.running.cancel(flow)
+            self.under_way.clear()
+            self._waiting.clear()
+            self._flows = 0
+
     def _start_waiting(self) -> None:
         while self._waiting and self._flows < self._window:
-            flow = self._ends and Flow(self._ends, self._size, None, self._target.actor)
+            flow = self._ends and Flow(self._ends, self._size, None, self.target.actor)
             self.under_way.append((self._waiting.popleft(), flow))
             if flow:
                 self._flows += 1
@@ -90,5 +117,5 @@ class Channel:
         self._flows -= 1
         if self._waiting:
             self._start_waiting()
-        self._target.take(self, self.under_way.popleft()[0])
+        self.target.take(self, self.under_way.popleft()[0])
         self.deliver()

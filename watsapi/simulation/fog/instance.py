@@ -1,7 +1,7 @@
 """The actors that are instances of modules, and the sensors and actuators on users' devices."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
 
@@ -9,19 +9,20 @@ from watsapi.core.dataflow import Dataflow, Message
 from watsapi.simulation.actor import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.engine import move_to
-from watsapi.simulation.fog.channel import Channel, Traffic
+from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic
 
 
 class User:
-    """One user's `dataflow`, and a channel for each of its edges."""
+    """One user's `dataflow`. An edge has one channel, or else a switch that picks among several."""
 
     def __init__(self, dataflow: Dataflow) -> None:
         self.dataflow = dataflow
-        self.channels: list[Channel] = []
+        self.channels: list[Channel | None] = []
+        self.switches: dict[int, Callable[[Endpoint], Channel]] = {}
 
-    def send(self, messages: list[Message]) -> None:
+    def send(self, messages: list[Message], source: Endpoint) -> None:
         for message in messages:
-            self.channels[message[0]].send(message)
+            (self.channels[message[0]] or self.switches[message[0]](source)).send(message)
 
 
 class Peripheral:
@@ -29,12 +30,12 @@ class Peripheral:
 
     actor: Actor | None = None
 
-    def __init__(self, user: User, node: str, traffic: Traffic) -> None:
-        self.node = self.sends_from = self.receives_at = node
-        self._user, self._clock = user, traffic.clock
+    def __init__(self, node: str, traffic: Traffic) -> None:
+        self.node = self.destination = self.sends_from = self.receives_at = node
+        self._clock = traffic.clock
 
     def take(self, channel: Channel, message: Message) -> None:
-        self._user.dataflow.handle(message, self._clock.now + channel.edge.settling)
+        channel.user.dataflow.handle(message, self._clock.now + channel.edge.settling)
 
 
 class InstanceActor(Actor):
@@ -45,33 +46,72 @@ class InstanceActor(Actor):
     """
 
     def __init__(
-        self, user: User, node: str, state: float, traffic: Traffic, cpus: Mapping[str, Cpu]
+        self,
+        node: str,
+        state: float,
+        traffic: Traffic,
+        cpus: Mapping[str, Cpu],
+        effort: Callable[[str], float] | None,
     ) -> None:
         super().__init__(traffic.clock)
         self.actor: Actor | None = self
         self.only_input: Channel | None = None
-        self.node = self.sends_from = self.receives_at = self._destination = node
+        self.node = self.destination = self.sends_from = self.receives_at = node
         self.work: defaultdict[str, float] = defaultdict(float)
         self.executions = 0
-        self._user, self._state, self._traffic, self._cpus = user, state, traffic, cpus
+        self._state, self._traffic, self._cpus, self._effort = state, traffic, cpus, effort
         self._is_busy = False
         self._inbox: deque[tuple[Channel, Message]] = deque()
+        self._job: Job | None = None
+        self._migration: tuple[Flow, str] | None = None
+
+    @property
+    def holds(self) -> int:
+        return len(self._inbox) + (self._job is not None)
 
     def take(self, channel: Channel, message: Message) -> None:
         if self._is_busy:
             self._inbox.append((channel, message))
             return
         self._set_busy()
-        if instructions := channel.edge.instructions:
-            self._cpus[self.node].start(Job(self, instructions, self._handle, (channel, message)))
+        instructions = channel.edge.instructions
+        if self._effort:
+            instructions *= self._effort(self.node)
+        job = self._job = Job(self, instructions, self._handle, (channel, message))
+        if instructions:
+            self._cpus[self.node].start(job)
         else:
-            self.at(self.clock.now, self._handle, (channel, message))
+            self.at(self.clock.now, Job.end, job)
 
-    def migrate(self, node: str) -> None:
+    def migrate(self, node: str, *, restarts: bool) -> None:
         """Move after the message that is being received or handled. New ones go there at once."""
-        self.receives_at = self._destination = node
-        if not (self._is_busy or (self.only_input and self.only_input.under_way)):
+        self.destination = node
+        if restarts:
+            self._crash()
+            self._settle_at(node)
+        elif not (self._is_busy or (self.only_input and self.only_input.under_way)):
             self._go_on()
+
+    def follow_failures(self) -> None:
+        """Lose all messages with its node. If its state is lost on the way, start afresh."""
+        layout = self._traffic.layout
+        if self._migration and layout.is_cut(self.node, self._migration[1]):
+            self._crash()
+            self._settle_at(self.destination)
+        elif self.node in layout.down:
+            self._crash()
+            self._go_on()
+
+    def _crash(self) -> None:
+        if job := self._job:
+            self._inbox.append(job.subject)
+            self._cpus[self.node].cancel(job)
+        if self._migration:
+            self.clock.running.cancel(self._migration[0])
+        self._job = self._migration = None
+        while self._inbox:
+            channel, message = self._inbox.popleft()
+            channel.user.dataflow.lose(message)
 
     def _set_busy(self) -> None:
         self._is_busy = True
@@ -80,7 +120,7 @@ class InstanceActor(Actor):
 
     def _go_on(self) -> None:
         self._is_busy = False
-        if self._destination != self.node:
+        if self.destination != self.node:
             self._set_busy()
             self._move()
         elif self._inbox:
@@ -90,22 +130,28 @@ class InstanceActor(Actor):
             self.only_input.deliver()
 
     def _handle(self, item: tuple[Channel, Message]) -> None:
-        if instructions := item[0].edge.instructions:
-            self.work[self.node] += instructions
+        if self._job and self._job.flops:
+            self.work[self.node] += self._job.flops
             self.executions += 1
-        user = self._user
-        user.send(user.dataflow.handle(item[1], self.clock.now))
+        user, self._job = item[0].user, None
+        user.send(user.dataflow.handle(item[1], self.clock.now), self)
         self._go_on()
 
     def _move(self) -> None:
-        traffic, route = self._traffic, (self.node, self._destination)
-        source, target = (traffic.hosts[name] for name in route)
-
-        def arrive(_: Flow) -> None:
-            self.node = self.sends_from = route[1]
-            self.chores.append(partial(move_to, target))
-            self._go_on()
-
+        traffic, node = self._traffic, self.destination
+        if traffic.layout.is_cut(self.node, node):
+            self._settle_at(node)
+            return
+        route = self.sends_from, traffic.layout.attachments.get(node, node)
+        ends = traffic.hosts[route[0]], traffic.hosts[route[1]]
         traffic.sent[route] += self._state
         traffic.transfers += 1
-        self.at(self.clock.now, self.start, Flow((source, target), ceil(self._state), arrive, None))
+        flow = Flow(ends, ceil(self._state), lambda _: self._settle_at(node), None)
+        self._migration = flow, node
+        self.at(self.clock.now, self.start, flow)
+
+    def _settle_at(self, node: str) -> None:
+        self.node, self._migration = node, None
+        self.sends_from = self._traffic.layout.attachments.get(node, node)
+        self.chores.append(partial(move_to, self._traffic.hosts[node]))
+        self._go_on()

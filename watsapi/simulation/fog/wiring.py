@@ -1,110 +1,179 @@
-"""Wire up every user's application, and drive its sensors, its periodic edges and hand-overs."""
+"""Wire up every user's application, drive its sensors, and carry out what the placer says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from math import inf
 
 from watsapi.core.dataflow import ApplicationSpec, Dataflow
-from watsapi.deployments.itineraries import Arrival
-from watsapi.deployments.placing import Key, Placer
-from watsapi.platforms.hierarchy import DEVICE, Hierarchy
+from watsapi.core.layout import Key, Update
+from watsapi.core.placement import DEVICE
+from watsapi.core.placer import Observation, Placer
+from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
-from watsapi.scenario.applications import Application
-from watsapi.scenario.fog import FogScenario
 from watsapi.simulation.actor import PRECISION_S, Actor, Clock
 from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
-from watsapi.simulation.fog.channel import Channel, Traffic
+from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic
 from watsapi.simulation.fog.instance import InstanceActor, Peripheral, User
-from watsapi.workloads.applications import spec_of
+
+# Returns when a user's edge sends by the clock.
+Beats = Callable[[str, int], Sequence[float]]
 
 
 class Fog:
     """`instances` has each instance's actor, by user and module."""
 
     def __init__(
-        self, engine: Engine, scenario: FogScenario, hierarchy: Hierarchy, placer: Placer, seed: int
+        self,
+        engine: Engine,
+        hierarchy: Hierarchy,
+        placer: Placer,
+        seed: int,
+        beats: Beats,
+        effort: Callable[[str], float] | None,
     ) -> None:
         clock = self._clock = Clock(engine)
         self._actor = clock.running = Actor(clock)
-        self.traffic = Traffic(engine, clock, hierarchy.topology)
-        self.instances: dict[Key, InstanceActor] = {}
+        self.traffic = Traffic(engine, clock, hierarchy.way)
         self.users: dict[str, User] = {}
-        self._scenario, self._hierarchy, self._placer = scenario, hierarchy, placer
-        self._observed = set(scenario.observe or scenario.cloudlet_names)
-        self._on_device: defaultdict[str, list[InstanceActor | Peripheral]] = defaultdict(list)
+        self._placer, self._spec, self._beats = placer, placer.spec, beats
+        self._peripherals = {user: Peripheral(user, self.traffic) for user in self._spec.users}
+        self._inputs: defaultdict[Endpoint, list[Channel]] = defaultdict(list)
+        self._delays: dict[str, tuple[int, float]] = dict.fromkeys(self._spec.users, (0, 0.0))
         hosted = Counter(placer.nodes.values())
-        self._cpus = {
+        cpus = {
             name: _cpu(node, hosted[name], clock, engine)
             for name, node in hierarchy.nodes.items()
             if node.speed
         }
-        specs = {application.name: spec_of(application) for application in scenario.applications}
-        for user, application in placer.applications.items():
-            self._wire(user, application, specs[application.name], seed)
-            self._connect(user)
+        self.instances: dict[Key, InstanceActor] = {}
+        for user, index in self._spec.users.items():
+            application = self._spec.applications[index]
+            for module in application.modules:
+                for key in ((owner, module.name) for owner in application.owners(module, user)):
+                    if key not in self.instances:
+                        self.instances[key] = InstanceActor(
+                            placer.nodes[key], module.state, self.traffic, cpus, effort
+                        )
+            self._wire(user, application, seed)
 
-    def keep_time(self, moves: Sequence[list[Arrival]]) -> None:
-        """Go through the hand-overs and the policy's timers, to the end of the run."""
-        end, coming = self._scenario.duration, list(reversed(moves))
+    @property
+    def under_way(self) -> int:
+        """The messages that are in a channel or with an instance."""
+        channels = (channel for own in self._inputs.values() for channel in own)
+        return sum(c.holds for c in channels) + sum(i.holds for i in self.instances.values())
+
+    def keep_time(self) -> None:
+        """Go through the placer's events, to the end of the run."""
         while True:
-            timer = self._placer.requests.next_timer
-            arrivals = coming.pop() if coming and coming[-1][0].time <= timer else []
-            time = arrivals[0].time if arrivals else timer
+            time, end = self._placer.next_due, self._spec.duration
             # A move comes before the messages that are sent at the same time.
             self._actor.serve(min(time - 3 * PRECISION_S, end))
             if time >= end:
                 return
-            for key, node in self._placer.follow(time, arrivals).items():
-                self.instances[key].migrate(node)
-            for arrival in arrivals:
-                self._connect(arrival.user)
+            self.carry_out(self._placer.advance(time, self.observe))
 
-    def _connect(self, user: str) -> None:
-        cloudlet = self._placer.cloudlets[user]
-        self.users[user].dataflow.is_observed = cloudlet in self._observed
-        for part in self._on_device[user]:
-            part.sends_from = part.receives_at = self._hierarchy.access[user, cloudlet]
+    def carry_out(self, update: Update) -> None:
+        layout = self.traffic.layout
+        has_failures = bool(set(update.down) - layout.down)
+        layout.apply(update)
+        for user, _, is_observed in update.hand_overs:
+            self.users[user].dataflow.is_observed = is_observed
+        if has_failures:
+            for channels in self._inputs.values():
+                for channel in channels:
+                    channel.drop_if_cut()
+        for user, module, node, restarts in update.moves:
+            if self.instances[user, module].destination != node:
+                self.instances[user, module].migrate(node, restarts=restarts)
+        for instance in self.instances.values() if has_failures else ():
+            instance.follow_failures()
+        for part in self._endpoints():
+            part.sends_from = layout.attachments.get(part.node, part.node)
+            part.receives_at = layout.attachments.get(part.destination, part.destination)
 
-    def _wire(self, name: str, application: Application, spec: ApplicationSpec, seed: int) -> None:
-        user = self.users[name] = User(Dataflow(spec, name, seed))
-        peripheral = Peripheral(user, name, self.traffic)
-        ends: dict[str, InstanceActor | Peripheral] = defaultdict(lambda: peripheral)
-        for module in application.modules:
-            ends[module.name] = self.instances[name, module.name] = InstanceActor(
-                user,
-                self._placer.nodes[name, module.name],
-                module.state,
-                self.traffic,
-                self._cpus,
+    def observe(self) -> Observation:
+        instances = []
+        for key, instance in self.instances.items():
+            inputs = self._inputs[instance]
+            waiting = instance.only_input.holds if instance.only_input and instance.holds else 0
+            instructions = sum(channel.count * channel.edge.instructions for channel in inputs)
+            instances.append(
+                (*key, instance.holds + waiting, sum(c.count for c in inputs), instructions)
             )
-        self._on_device[name] = [p for p in (peripheral, *ends.values()) if p.node == name]
-        inputs = Counter(edge.target for edge in spec.edges)
-        for index, edge in enumerate(spec.edges):
-            source, target = ends[edge.source], ends[edge.target]
-            user.channels.append(Channel(edge, source, target, self.traffic))
-            if isinstance(target, InstanceActor) and inputs[edge.target] == 1:
-                target.only_input = user.channels[-1]
-            if edge.period:
-                self._keep_ticking(source.actor or target.actor or self._actor, user, index)
+        for user, (count, seconds) in self._delays.items():
+            new = self.users[user].dataflow.passes[count:]
+            self._delays[user] = count + len(new), seconds + sum(delay for _, _, delay in new)
+        work = [item for instance in self.instances.values() for item in instance.work.items()]
+        return Observation(work, instances, [(user, *sums) for user, sums in self._delays.items()])
 
-    def _keep_ticking(self, actor: Actor, user: User, index: int) -> None:
+    def _endpoints(self) -> Iterator[Endpoint]:
+        yield from self._peripherals.values()
+        yield from self.instances.values()
+
+    def _wire(self, name: str, application: ApplicationSpec, seed: int) -> None:
+        spec = self._spec
+        user = self.users[name] = User(Dataflow(application, name, seed, spec.duration))
+        modules = {module.name: module for module in application.modules}
+        inputs = Counter(edge.target for edge in application.edges)
+        may_fail = bool(spec.outages) or any(host.battery < inf for host in spec.hosts)
+        for index, edge in enumerate(application.edges):
+            source, target = (
+                self.instances.get((name, end)) if end in modules else self._peripherals[name]
+                for end in (edge.source, edge.target)
+            )
+            if source and target:
+                user.channels.append(self._channel(user, index, source, target))
+                if isinstance(target, InstanceActor) and inputs[edge.target] == 1 and not may_fail:
+                    target.only_input = user.channels[-1]
+            else:
+                user.channels.append(None)
+                user.switches[index] = self._switch(name, application, index, target)
+            if edge.period and source:
+                self._keep_ticking(
+                    source.actor or (target and target.actor) or self._actor, name, index, source
+                )
+
+    def _channel(self, user: User, edge: int, source: Endpoint, target: Endpoint) -> Channel:
+        self._inputs[target].append(Channel(user, edge, source, target, self.traffic))
+        return self._inputs[target][-1]
+
+    def _switch(
+        self, user: str, application: ApplicationSpec, edge: int, target: Endpoint | None
+    ) -> Callable[[Endpoint], Channel]:
+        """Return what picks the channel of an edge that starts or ends at a shared module."""
+        channel = cache(lambda *ends: self._channel(self.users[user], edge, *ends))
+        if target:
+            return lambda source: channel(source, target)
+        module = next(m for m in application.modules if m.name == application.edges[edge].target)
+        owners, pick = application.owners(module, user), self.traffic.layout.replica
+        return lambda source: channel(
+            source,
+            self.instances[
+                pick(source.node, owners, module.name, in_turn=module.in_turn), module.name
+            ],
+        )
+
+    def _keep_ticking(self, actor: Actor, name: str, index: int, source: Endpoint) -> None:
         """A reading is taken on the beat, and reaches its device `lag` later."""
-        edge, end = user.dataflow.edges[index], self._scenario.duration
+        user, layout, end = self.users[name], self.traffic.layout, self._spec.duration
+        beats, lag = iter(self._beats(name, index)), user.dataflow.edges[index].lag
 
-        def tick(beat: int) -> None:
-            if beat >= 0:
-                user.send(user.dataflow.tick(index, beat * edge.period))
-            if (due := (beat + 1) * edge.period + edge.lag) < end:
-                actor.at(due, tick, beat + 1)
+        def tick(beat: float | None) -> None:
+            if beat is not None and source.node not in layout.down:
+                user.send(user.dataflow.tick(index, beat), source)
+            if (beat := next(beats, end)) + lag < end:
+                actor.at(beat + lag, tick, beat)
 
-        tick(-1)
+        tick(None)
 
 
 def _cpu(node: Node, instances: int, clock: Clock, engine: Engine) -> Cpu:
-    """A user's template may give a host another speed. No instance ever joins those on a device."""
+    """A user's template may give a host another speed."""
     host = engine.hosts[node.name]
-    has_room = node.kind == DEVICE and instances <= host.core_count
+    has_room = node.kind == DEVICE and not node.serves_others and instances <= host.core_count
     node = replace(
         node, speed=host.speed, cores=host.core_count, sharing="queue" if has_room else "time"
     )

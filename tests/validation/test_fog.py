@@ -1,0 +1,108 @@
+"""Fog scenarios over SSH."""
+
+import pytest
+
+import watsapi
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+TOWN = """
+kind = "fog"
+duration = "3s"
+cloud = { speed = "4000MIPS" }
+cloudlets = [{ name = "kiosk", count = 2, speed = "1000MIPS", latency = "15ms", bandwidth = "20Mbps" }]
+moves = [{ user = "walker-1", at = "1.05s", to = "kiosk-2" }]
+
+[[users]]
+name = "walker"
+count = 2
+application = "lens"
+cloudlet = "kiosk-1"
+speed = "500MIPS"
+latency = "4ms"
+bandwidth = "20Mbps"
+
+[[applications]]
+name = "lens"
+sensors = [{ name = "camera", every = "100ms", phase = "random" }]
+actuators = [{ name = "screen" }]
+modules = [{ name = "recogniser", reserves = "300MIPS", state = "1MB" }, { name = "show", runs_on = "device" }]
+edges = [
+  { source = "camera", target = "recogniser", instructions = "25MI", size = "10kB" },
+  { source = "recogniser", target = "show", instructions = "1MI", size = "100B" },
+  { source = "show", target = "screen" },
+]
+loops = [{ name = "look", path = ["camera", "recogniser", "show", "screen"] }]
+"""  # noqa: E501
+OWN = """
+from watsapi import Placement
+
+class Wander(Placement):
+    def choose(self, instance, nodes):
+        self.record(seen=len(nodes))
+        return self.rng.choice(nodes)
+
+class Broken(Placement):
+    def choose(self, instance, nodes):
+        return nodes[int(self.now) * 9]
+
+def shrink(data):
+    return data[:7]
+
+def crash(data):
+    raise ValueError("out of film")
+"""
+
+
+@pytest.fixture
+def town(write):
+    write("own.py", OWN)
+    return lambda changes=None: watsapi.load(write("town.toml", TOWN), changes)
+
+
+def test_a_migration_moves_its_state_and_the_loops_are_compared(town, tmp_path):
+    simulated, real = watsapi.simulate(town()), watsapi.validate(town())
+    assert real.placement.equals(simulated.placement)
+    assert real.runs.network_bytes[0] == pytest.approx(simulated.runs.network_bytes[0], rel=0.03)
+    # 1 MB at 20 Mbps holds the instance up for 0.4 s. No loop can beat its links and its computing.
+    assert real.loops.delay_s.max() > 0.3
+    assert real.loops.delay_s.min() > 0.008 + 0.027
+    comparison = watsapi.compare(simulated, real)
+    assert comparison.accuracy[0].summary.index.tolist() == ["lens_delay_s", "lens_p95_delay_s"]
+    assert "lens: loop delay" in comparison.report(tmp_path / "report.html").read_text()
+
+
+def test_a_users_file_makes_the_same_placements_in_both_worlds(town):
+    failure = {"node": "kiosk-2", "at": "1.5s", "until": "2.2s"}
+    scenario = town(
+        {"placement": {"policy": "own.py:Wander", "every": "0.6s"}, "failures": [failure]}
+    )
+    simulated, real = watsapi.simulate(scenario), watsapi.validate(scenario)
+    assert simulated.runs.migrations[0] > 4
+    assert real.placement.equals(simulated.placement)
+    assert real.recorded.equals(simulated.recorded)
+    assert real.runs.messages_under_way[0] >= 0
+
+
+def test_a_module_can_be_a_users_function_whose_output_travels_on(town):
+    changes = {"applications.modules.recogniser.kernel": "own.py:shrink", "moves": []}
+    results = watsapi.validate(town(changes | {"duration": 1}))
+    down = results.table("links.parquet").set_index("node").down_bytes["walker-1"]
+    assert down in (7 * 9, 7 * 10)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"applications.modules.recogniser.kernel": "own.py:crash"}, "out of film"),
+        ({"placement.policy": "own.py:Broken"}, "IndexError"),
+    ],
+)
+def test_a_fault_in_a_users_code_is_named(town, changes, message):
+    with pytest.raises(watsapi.WatsapiError, match=message):
+        watsapi.validate(town(changes))
+
+
+def test_calibration_finds_the_figures_that_the_nodes_were_held_to(town):
+    [kiosks] = watsapi.calibrate(town()).cloudlets
+    assert kiosks.speed == pytest.approx(1e9, rel=0.25)
+    assert 0.012 < kiosks.latency < 0.025

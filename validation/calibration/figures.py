@@ -1,0 +1,45 @@
+"""Put measured figures into a scenario, as a person would write them."""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar
+
+from watsapi.errors import InputError
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.loading import revise
+from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
+
+S = TypeVar("S", bound=AnyScenario)
+Out = str | os.PathLike[str] | None
+
+_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
+_UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}
+
+
+def with_figures(scenario: S, figures: dict[str, Any]) -> S:
+    changes = {key: spelt(key.rpartition(".")[2], value) for key, value in figures.items()}
+    return revise(type(scenario), scenario.origin, changes)
+
+
+def check_it_can_be_written(out: Out) -> None:
+    if out and Path(out).exists() and not is_calibration(Path(out)):
+        raise InputError(f"{out}: exists, and is not an earlier calibration. Choose another --out.")
+
+
+def write_calibration(scenario: AnyScenario, out: Out, method: str) -> None:
+    if out:
+        heading = f"{CALIBRATED} on {date.today()}, {method}"
+        write_toml(relocated(scenario, Path(out).parent), Path(out), heading)
+
+
+def spelt(key: str, value: Any) -> Any:
+    """Write a figure to four digits, in a unit that a person would use for it."""
+    if isinstance(value, list):
+        each = [spelt(key, item) for item in value]
+        return each[0] if key == "speed" and len(each) == 1 else each
+    if not isinstance(value, float):
+        return value
+    scale, unit = _UNITS.get(key, (1.0, ""))
+    rounded = float(f"{value / scale:.4g}")
+    return f"{rounded:g}{unit}" if unit else rounded

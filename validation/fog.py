@@ -1,0 +1,96 @@
+"""Make a fog's runs on a testbed's nodes."""
+
+import time
+from bisect import bisect
+from collections.abc import Callable
+from functools import partial
+from itertools import permutations
+from typing import Any
+
+from watsapi.core.placement import DEVICE
+from watsapi.core.placer import FogSpec
+from watsapi.experiment.fog.cases import FogCase
+from watsapi.experiment.fog.tabulating import tabulate
+from watsapi.experiment.planning.plan import Plan, Run
+from watsapi.experiment.running.trials import try_kernels, try_policies
+from watsapi.platforms.topology import LOCAL, Route
+from watsapi.results.rows import Finished
+from watsapi.validation.fleet import Fleet, Pairing, each
+from watsapi.validation.node.fog.orders import FogOrders, PlacerOrders
+from watsapi.validation.node.fog.placing import NOTICE_S
+from watsapi.validation.node.messages import Pace
+from watsapi.validation.node.scheduling import LEAST_TIMEOUT_S
+from watsapi.validation.provisioning import (
+    check_it_can_schedule,
+    policy_on_node,
+    provision_policy,
+    start_kernel,
+)
+
+MOST_NODES = 100
+
+
+def pack(plan: Plan[FogCase]) -> None:
+    """Refuse what cannot be pushed, and see what code reads."""
+    for case in plan.cases:
+        policy_on_node(case.policies[0])
+        if len(case.nodes) > MOST_NODES:
+            problem = f"a real run takes up to {MOST_NODES} nodes and devices. Use fewer."
+            raise case.scenario.error("users", problem)
+    try_policies(plan[index] for index in range(len(plan.cases)))
+    try_kernels(plan.cases[0].modules, [])
+
+
+def provision_node(fleet: Fleet, case: FogCase, name: str) -> None:
+    if name in case.node_names:
+        node = case.hierarchy.nodes[name]
+        check_it_can_schedule(fleet.agent(name))
+        pace = Pace(node.speed, 0.0) if fleet.testbed.paced else None
+        start_kernel(fleet, node, case.modules, pace, LEAST_TIMEOUT_S)
+        if name == case.scenario.cloud.name:
+            provision_policy(fleet, name, case.policies[0], placing=True)
+
+
+def run_on_nodes(
+    fleet: Fleet, plan: Plan[FogCase], estimates: object, run: Run[FogCase]
+) -> Finished:
+    case, spec, scenario = run.case, run.case.spec(run.seed), run.case.scenario
+    names, cloud, nodes = case.node_names, scenario.cloud.name, case.hierarchy.nodes
+    places = [name for name, node in nodes.items() if node.speed or node.kind == DEVICE]
+    orders = FogOrders(
+        spec,
+        {here: {there: case.hierarchy.way(here, there) for there in places} for here in places},
+        [
+            (user, index, case.beats(user, index, run.seed))
+            for user, application in spec.users.items()
+            for index, edge in enumerate(spec.applications[application].edges)
+            if edge.period
+        ],
+        run.seed,
+        fleet.testbed.paced,
+        LEAST_TIMEOUT_S,
+    )
+    [policy], params = case.policies, scenario.placement.model_dump(mode="json")["params"]
+    placing = PlacerOrders(
+        policy_on_node(policy)[0], policy.accepted(params), scenario.seed, fleet.testbed.patience
+    )
+    pairs = [ends for ends in permutations(names, 2) if any(nodes[n].kind != DEVICE for n in ends)]
+    began = [float("inf")]
+    calls = [Pairing(source, target, f"data {target}") for source, target in pairs]
+    calls += [Pairing(cloud, name, f"control {name}", LOCAL) for name in names]
+
+    def host(name: str) -> Any:
+        return fleet.agent(name).ask("host_fog", orders=orders, node=name)
+
+    with fleet.connected(calls, partial(_route, case, spec, lambda: time.monotonic() - began[0])):
+        fleet.agent(cloud).ask("prepare_fog", orders=orders, placing=placing)
+        began[0] = time.monotonic() + NOTICE_S
+        answers = each(host, names, len(names))
+    return tabulate(case, answers[0][1], [answer[0] for answer in answers])
+
+
+def _route(case: FogCase, spec: FogSpec, now: Callable[[], float], *ends: str) -> Route:
+    """Return the route between two nodes, with users where they are at this moment."""
+    arrived = bisect(spec.arrivals, max(now(), 0.0), key=lambda arrival: arrival.time)
+    places = {arrival.user: arrival.attachment for arrival in spec.arrivals[:arrived]}
+    return case.hierarchy.route(*(places.get(end, end) for end in ends))

@@ -1,0 +1,61 @@
+"""What a fog's nodes are told about a run, and what they say to each other."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+from watsapi.core.dataflow import Message
+from watsapi.core.layout import Update, Ways
+from watsapi.core.placer import FogSpec
+from watsapi.core.surroundings import Leg
+from watsapi.validation.node.orders import PolicyAddress
+
+
+class FogOrders(NamedTuple):
+    """`legs` go by two attachments, and `beats` has when each (user, edge) sends by the clock."""
+
+    spec: FogSpec
+    legs: dict[str, dict[str, Leg]]
+    beats: Sequence[tuple[str, int, Sequence[float]]]
+    seed: int
+    is_paced: bool
+    timeout: float
+
+    @property
+    def ways(self) -> Ways:
+        return lambda source, target: self.legs[source][target]
+
+
+class PlacerOrders(NamedTuple):
+    policy: PolicyAddress
+    params: dict[str, Any]
+    first_seed: int
+    patience: float
+
+
+class Start(NamedTuple):
+    """The run begins at this time on the node's own clock."""
+
+    at: float
+    update: Update
+
+
+class Observe(NamedTuple):
+    """The order to answer with an `Observation`."""
+
+
+class Letter(NamedTuple):
+    """A user's message for the instance of `owner`. Its data follows."""
+
+    user: str
+    owner: str
+    message: Message
+    source: str
+
+
+class State(NamedTuple):
+    """A migrating instance, whose state follows. `updates` counts those that its sender has had."""
+
+    owner: str
+    module: str
+    updates: int

@@ -1,0 +1,69 @@
+"""The real shell round the placer. It also gives all nodes one clock, which is its own."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Mapping, cast
+
+from watsapi.core.decider import instantiate
+from watsapi.core.placer import Observation, Placer, PlacerLog
+from watsapi.usercode.seeding import seed_globals
+from watsapi.validation.node.fog.orders import FogOrders, Observe, PlacerOrders, Start
+from watsapi.validation.node.messages import ForFog, Ping
+from watsapi.validation.node.peers import Peer, PeerLostError
+from watsapi.validation.node.policies import policy_class
+
+PINGS, NOTICE_S = 8, 0.25
+
+
+class RealPlacer:
+    def __init__(self, orders: FogOrders, own: PlacerOrders, peers: Mapping[str, Peer]) -> None:
+        self._peers = {host.name: peers[f"control {host.name}"] for host in orders.spec.hosts}
+        for peer in self._peers.values():
+            peer.connection.settimeout(own.patience)
+        seed_globals("import", own.first_seed)
+        policy = policy_class(own.policy, placing=True)
+        seed_globals("run", orders.seed, 0)
+        self._placer = Placer(
+            orders.spec, orders.ways, instantiate(policy, own.params, orders.seed, 0)
+        )
+        self._first = self._placer.advance(0.0, Observation)
+
+    def run(self) -> PlacerLog:
+        placer, end = self._placer, self._placer.spec.duration
+        clocks = {node: min(self._ping(node) for _ in range(PINGS)) for node in self._peers}
+        began = time.monotonic() + NOTICE_S + max(trip for trip, _ in clocks.values())
+        for node, (_, offset) in clocks.items():
+            self._tell(node, ForFog(Start(began + offset, self._first)))
+        while placer.next_due < end:
+            due = placer.next_due
+            time.sleep(max(0.0, began + due - time.monotonic()))
+            update = placer.advance(due, self._observe)
+            for node in self._peers:
+                self._tell(node, ForFog(update))
+        return placer.log
+
+    def _ping(self, node: str) -> tuple[float, float]:
+        """Return a round trip, and how far a node's clock is ahead of ours."""
+        self._tell(node, Ping(time.monotonic()))
+        pong = self._hear(node)
+        trip = time.monotonic() - pong.sent
+        return trip, pong.at - pong.sent - trip / 2
+
+    def _observe(self) -> Observation:
+        for node in self._peers:
+            self._tell(node, ForFog(Observe()))
+        parts = zip(*map(self._hear, self._peers))
+        return Observation(*(cast(Any, [row for rows in part for row in rows]) for part in parts))
+
+    def _tell(self, node: str, message: object) -> None:
+        try:
+            self._peers[node].send(message)
+        except OSError:
+            raise PeerLostError(f"{node} died, or its connection broke.") from None
+
+    def _hear(self, node: str) -> Any:
+        try:
+            return self._peers[node].receive()[0]
+        except (OSError, EOFError):
+            raise PeerLostError(f"{node} died, fell silent, or its connection broke.") from None

@@ -1,0 +1,68 @@
+"""Where a fog's instances and users are, what is down, and so where each message goes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from math import inf
+from typing import Callable, NamedTuple, Sequence, Tuple
+
+from watsapi.core.surroundings import Leg
+
+# An instance's user, or its name as a replica, and its module.
+Key = Tuple[str, str]
+# Returns the way between two attachments. Its `links` name all that may fail on the way.
+Ways = Callable[[str, str], Leg]
+
+
+class Update(NamedTuple):
+    """What changes at one time. An instance in `moves` that `restarts` has lost its state.
+
+    Those have (user, module, node, restarts), and `hand_overs` (user, attachment, is observed).
+    """
+
+    moves: Sequence[tuple[str, str, str, bool]]
+    hand_overs: Sequence[tuple[str, str, bool]]
+    down: Sequence[str]
+
+
+class Layout:
+    """A device has an attachment for each cloudlet that it visits. Any other node is its own."""
+
+    def __init__(self, ways: Ways) -> None:
+        self.nodes: dict[Key, str] = {}
+        self.attachments: dict[str, str] = {}
+        self.down: set[str] = set()
+        self._ways = ways
+        self._turns: Counter[tuple[str, str]] = Counter()
+
+    def apply(self, update: Update) -> None:
+        self.nodes.update(((user, module), node) for user, module, node, _ in update.moves)
+        self.attachments.update((user, place) for user, place, _ in update.hand_overs)
+        self.down = set(update.down)
+
+    def way(self, source: str, target: str) -> Leg:
+        return self._ways(
+            self.attachments.get(source, source), self.attachments.get(target, target)
+        )
+
+    def is_cut(self, source: str, target: str) -> bool:
+        """Tell whether a message from one node to another would be lost."""
+        down = self.down
+        return bool(down) and not down.isdisjoint([source, target, *self.way(source, target).links])
+
+    def latency(self, source: str, target: str) -> float:
+        """A cloudlet that has failed still forwards, so it may be the source."""
+        way = self.way(source, target)
+        is_cut = self.down and not self.down.isdisjoint([target, *way.links])
+        return inf if is_cut else way.latency
+
+    def replica(self, source: str, owners: Sequence[str], module: str, *, in_turn: bool) -> str:
+        """Return whose instance gets a message from a node. Those that are as good take turns."""
+        if len(owners) == 1:
+            return owners[0]
+        latencies = [self.latency(source, self.nodes[owner, module]) for owner in owners]
+        if in_turn:
+            latencies = [0.0 if latency < inf else inf for latency in latencies]
+        best = [owner for owner, latency in zip(owners, latencies) if latency == min(latencies)]
+        self._turns[source, module] += 1
+        return best[(self._turns[source, module] - 1) % len(best)]
