@@ -10,9 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
+import fog_accuracy
 import tomli_w
 from accuracy import print_header, study
 
@@ -112,9 +114,28 @@ def scenario_on(folder, site, workload):
     return watsapi.load(folder / "scenario.toml")
 
 
+def fog(**more):
+    """The cloud is in the far site. The work is a twentieth, as `spin` does about 50 Mflop/s."""
+    scenario = tomllib.loads(fog_accuracy.SCENARIO.read_text())
+    changes = {
+        "sites": [{"name": name, "latency": "0.1ms", "bandwidth": "1Gbps"} for name in HOSTS],
+        "links": [{"between": list(HOSTS), "latency": f"{DELAY_MS}ms", "bandwidth": "1Gbps"}],
+        "gateways": [{"name": "gateway", "site": "near"}],
+        "cloud.site": "far",
+        "applications.modules.reserves": "10MIPS",
+    }
+    for application in scenario["applications"]:
+        for index, edge in enumerate(application["edges"]):
+            if work := edge.get("instructions"):
+                key = f"applications.{application['name']}.edges.{index}.instructions"
+                changes[key] = float(work.removesuffix("MI")) * 5e4
+    return watsapi.load(fog_accuracy.SCENARIO, changes | more)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sshd", type=Path, help="the path of OpenSSH's server")
+    parser.add_argument("--fog", action="store_true", help="run the fog study instead")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if not arguments.inside:
@@ -123,6 +144,14 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         testbed = build_testbed(stack, folder, arguments.sshd.resolve())
         (folder / "waiting.py").write_text(WAITING_KERNEL)
+        if arguments.fog:
+            # Waiting takes no core, so each instance must have one to itself.
+            waiting = {"cloud.cores": 3, "cloudlets.cores": 3}
+            for module in "lens.modules.recogniser", "watch.modules.detector":
+                waiting[f"applications.{module}.kernel"] = f"{folder}/waiting.py:run"
+            fog_accuracy.study("Namespaces, waiting", fog(**waiting), testbed=testbed)
+            fog_accuracy.study("Namespaces, spin", fog(), testbed=testbed)
+            return
         print_header()
         for title, site in ("intrasite", "near"), ("intersite", "far"):
             waiting = scenario_on(folder, site, {"kernel": "waiting.py:run"})

@@ -59,7 +59,9 @@ def delay_figure(passes: pd.DataFrame, events: pd.DataFrame, title: str) -> Figu
     width = passes["end_s"].max() / TIME_SLICES
     entries: list[tuple[Artist, str]] = []
     for index, (name, rows) in enumerate(passes.groupby("case", sort=False)):
-        means = rows.groupby(rows["end_s"] // width)[["end_s", "delay_s"]].mean()
+        means = rows.groupby((rows["end_s"] // width).clip(upper=TIME_SLICES - 1))[
+            ["end_s", "delay_s"]
+        ].mean()
         [line] = axes.plot(means["end_s"], means["delay_s"], markevery=0.1, **line_style(index))
         entries.append((line, str(name)))
         moves = events.loc[(events["case"] == name) & (events["event"] == "migrated"), "time_s"]

@@ -95,6 +95,7 @@ def graph_figure(links: pd.DataFrame, nodes: pd.DataFrame, title: str) -> Figure
 def utilization_figure(nodes: pd.DataFrame) -> Figure:
     """Draw a row for each of the busiest nodes, with a mark for each value of `case`."""
     table = nodes.pivot_table("utilization", "node", "case", sort=False)
+    table = table[table.any(axis="columns")]
     table = table.loc[table.max(axis="columns").nlargest(MOST_NODES).index]
     figure = Figure(figsize=(WIDTH_INCHES, 0.8 + 0.24 * len(table)))
     axes = figure.subplots()

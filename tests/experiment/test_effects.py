@@ -222,10 +222,11 @@ FOG_GRAPH, FOG_BARE = f"{GRAPH}, {ON_SITES}", f"{BARE}, {ON_SITES}"
 OUTAGE = "failures = [{ node = 'c-1', at = 1 }]"
 OUTAGES = "failures = [{ node = 'c-1', mtbf = 0.5, mttr = 0.5 }]"
 SURGE = "users.rate_profile = [{ at = 1, factor = 2 }]"
-GAPS = f"{APP}.sensors.0.every = {{ dist = 'normal', mean = 0.25, std = 0.1 }}"
+SENSOR = f"{APP}.sensors.0"
+GAPS = f"{SENSOR}.every = {{ dist = 'normal', mean = 0.25, std = 0.1 }}"
 TIERS = {
     "cloud": "placement.policy = 'cloud-only'",
-    "gateways": GATE_WORKS,
+    "gateways": "gateways.speed = 50, cloudlets.speed = 1, applications.modules.reserves = 9",
     "cloudlets": "placement.policy = 'concurrent'",
     "users": "users.can_host = true, placement.policy = 'own.py:NthNode'",
 }
@@ -450,8 +451,18 @@ ACTS = {
         ("", f"{APP}.loops.0.deadline = 1"),
         ("", f"{APP}.sensors.0.phase = 'random'"),
         *[
-            (GAPS, f"{APP}.sensors.0.every.{key} = 0.2", f"distribution.{key}")
-            for key in ("mean", "std", "min", "max")
+            (
+                f"{SENSOR}.every = {{ {stated} }}",
+                f"{SENSOR}.every.{change}",
+                f"distribution.{change.split()[0]}",
+            )
+            for stated, changes in {
+                "dist = 'normal', mean = 0.25, std = 0.1": ["mean = 1", "std = 0.2"],
+                "dist = 'normal', mean = 0.25, cv = 0.1": ["cv = 0.2"],
+                "dist = 'uniform', min = 0.1, max = 0.3": ["min = 0.2", "max = 0.2"],
+                "dist = 'empirical', values = [0.1, 0.3]": ["values = [1]"],
+            }.items()
+            for change in changes
         ],
         (GAPS, f"{APP}.sensors.0.every.dist = 'lognormal'", "distribution.dist"),
         ("", f"{APP}.modules.work.replicas = 2"),
@@ -501,12 +512,12 @@ ACTS = {
         (SPREAD, "links.0.between = ['spare', 'far']"),
         (SPREAD, "links.0.latency = 1"),
         (f"{SPREAD}, placement.policy = 'cloud-only'", "links.0.bandwidth = 100"),
-        (FOG_BARE, "topology.file = 'rich.gml'"),
+        (f"{FOG_BARE}, topology.latency = 3", "topology.file = 'rich.gml'"),
+        (f"{FOG_BARE}, placement.policy = 'cloud-only', duration = 20", "topology.bandwidth = 100"),
         (FOG_BARE, "topology.latency = 2"),
         *[
             (f"{FOG_GRAPH}, placement.policy = 'cloud-only', duration = 20", f"topology.{change}")
             for change in [
-                "bandwidth = 100",
                 "site_latency = 1",
                 "latency_attribute = 'lag'",
                 "latency_unit = 'ms'",

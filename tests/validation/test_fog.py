@@ -34,6 +34,7 @@ edges = [
 loops = [{ name = "look", path = ["camera", "recogniser", "show", "screen"] }]
 """  # noqa: E501
 OWN = """
+import os
 from watsapi import Placement
 
 class Wander(Placement):
@@ -47,6 +48,10 @@ class Broken(Placement):
 
 def shrink(data):
     return data[:7]
+
+def one_core(data):
+    assert len(os.sched_getaffinity(0)) == 1
+    return data
 
 def crash(data):
     raise ValueError("out of film")
@@ -106,3 +111,8 @@ def test_calibration_finds_the_figures_that_the_nodes_were_held_to(town):
     [kiosks] = watsapi.calibrate(town()).cloudlets
     assert kiosks.speed == pytest.approx(1e9, rel=0.25)
     assert 0.012 < kiosks.latency < 0.025
+
+
+def test_an_unpaced_node_that_shares_time_keeps_to_its_stated_cores(town):
+    changes = {"applications.modules.recogniser.kernel": "own.py:one_core", "duration": 0.5}
+    assert watsapi.validate(town(changes), pacing=False).runs.executions[0] > 0

@@ -1,5 +1,6 @@
 """A real node's cores: which jobs run now, in which process, and on an emulated one how long."""
 
+import os
 import threading
 import time
 from collections import deque
@@ -33,7 +34,7 @@ class Cores:
     """Starts jobs in order, as far as the cores and resources allow.
 
     With a `pace`, each job is held after its real work until it has lasted as long as it should.
-    Without, jobs that share time each get a process, and the operating system shares the cores.
+    Without, jobs that share time each get a process, and the operating system shares `count` cores.
     """
 
     def __init__(
@@ -44,7 +45,8 @@ class Cores:
         pace: "Pace | None",
         setup_timeout: float,
     ) -> None:
-        self._new_slot = partial(Slot, kernel, setup_timeout)
+        cpus = _some_cpus(count) if shares_time and not pace else []
+        self._new_slot = partial(Slot, kernel, setup_timeout, cpus)
         self._most_running = float("inf") if shares_time else count
         self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0
         self._pace, self._changed = pace, threading.Condition()
@@ -172,6 +174,12 @@ class Cores:
                 return
             self._paced.jobs.remove(work)
             passed -= seconds
+
+
+def _some_cpus(count: int) -> "list[int]":
+    """Nodes that are on one machine start at different CPUs. Only Linux lets us choose."""
+    cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    return [cpus[(os.getpid() + index) % len(cpus)] for index in range(min(count, len(cpus)))]
 
 
 def _fit(works: "list[Work]") -> bool:

@@ -15,14 +15,20 @@ from watsapi.workloads.kernels.loading import Job, KernelError, load_kernel
 
 
 class Slot:
-    """The agent's handle on the process, which is started again after it has died."""
+    """The agent's handle on the process, which is started again after it has died.
 
-    def __init__(self, kernel: Message, setup_timeout: float) -> None:
-        self._kernel, self._setup_timeout = kernel, setup_timeout
+    It keeps to `cpus`, if any are given.
+    """
+
+    def __init__(self, kernel: Message, setup_timeout: float, cpus: "list[int]") -> None:
+        self._kernel, self._setup_timeout, self._cpus = kernel, setup_timeout, cpus
         self._start()
 
     def wait_until_ready(self) -> None:
         """Return once the kernel's imports and `setup` are done, so that no task pays for them."""
+        if self._cpus:
+            with suppress(OSError):
+                os.sched_setaffinity(self._process.pid, self._cpus)
         try:
             answer = self._ask(self._kernel, b"", self._setup_timeout)[0]
         except TimeoutError:
