@@ -24,7 +24,10 @@ _ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", "workers"
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """One results folder. It has a `tag` only if another has the same scenario and source."""
+    """One results folder. It has a `tag` only if another has the same scenario and source.
+
+    `metric` and `replay` are as given to `compare`.
+    """
 
     results: Results
     runs: pd.DataFrame
@@ -33,6 +36,8 @@ class Experiment:
     swept: list[str]
     kind: Kind
     tag: str = ""
+    metric: str | None = None
+    replay: bool | None = None
 
     @property
     def label(self) -> str:
@@ -47,7 +52,8 @@ class Experiment:
     @property
     def judged_by(self) -> list[str]:
         """The metrics that matter most here, if these are not times of tasks."""
-        return [name for name in self.results.manifest.get("judged_by", []) if name in self.runs]
+        names = [self.metric] if self.metric else self.results.manifest.get("judged_by", [])
+        return [name for name in names if name in self.runs]
 
     @property
     def finished(self) -> pd.DataFrame:

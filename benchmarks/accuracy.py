@@ -22,13 +22,17 @@ def study(title, scenario, seen, unseen, **where):
         for name, model in ("calibrated", calibrated), ("stated", scenario):
             simulated = watsapi.simulate(model, out=Path(folder, name), **options)
             [found] = watsapi.compare(simulated, real).accuracy
+            if name == "calibrated":
+                left = (found.causes.table.decisions + found.causes.table.model).abs()
+                replayed = f"{left.median():8.1%}{left.max():8.1%}"
             cells.append(f"{found.median_makespan_error:8.1%}{found.worst_makespan_error:8.1%}")
-    print(f"{title:40}{len(found.cases):6}", *cells, sep="   ", flush=True)
+    print(f"{title:40}{len(found.cases):6}", *cells, replayed, sep="   ", flush=True)
 
 
 def print_header():
-    print(f"{'Makespan error':46}   {'calibrated':>16}   {'uncalibrated':>16}")
-    print(f"{'':40}{'cases':>6}", *[f"{'median':>8}{'worst':>8}"] * 2, sep="   ")
+    titles = [f"{title:>16}" for title in ("calibrated", "uncalibrated", "times replayed")]
+    print(f"{'Makespan error':46}", *titles, sep="   ")
+    print(f"{'':40}{'cases':>6}", *[f"{'median':>8}{'worst':>8}"] * 3, sep="   ")
 
 
 def main():

@@ -41,6 +41,7 @@ class Node:
     is_origin: bool = False
     computes: bool = True
     serves_others: bool = True
+    overhead: float = 0.0
 
     @property
     def watts(self) -> float:
@@ -120,6 +121,7 @@ def listed_nodes(scenario: Scenario) -> dict[str, Node]:
                 is_origin=is_origin,
                 computes=serves or (has_speed and name in origins),
                 serves_others=serves,
+                overhead=group.overhead,
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":

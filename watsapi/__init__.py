@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from watsapi.experiment.running.simulating import simulate as simulate
     from watsapi.learning import make_env as make_env
     from watsapi.learning import train as train
+    from watsapi.logs.importing import import_log as import_log
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
     from watsapi.validation.calibration.calibrating import calibrate as calibrate
@@ -45,6 +46,7 @@ _HOMES = {
     "check_policy": "validation.conformance",
     "compare": "analysis.comparing.comparison",
     "fit": "analysis.overhead.fitting",
+    "import_log": "logs.importing",
     "load": "scenario.loading",
     "make_env": "learning",
     "probe": "validation.calibration.probing",

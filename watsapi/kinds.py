@@ -41,6 +41,7 @@ KINDS = {
             "sections": "analysis.report.tasks:task_sections",
             "headline": "analysis.comparing.terminal:task_metrics",
             "accuracy_metrics": "analysis.accuracy.metrics:of_tasks",
+            "replay": "experiment.tasks.replaying:replay",
         },
     ),
     "fog": Kind(

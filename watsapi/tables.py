@@ -44,6 +44,11 @@ class Table:
         _check_decimal_mark(self, {name: self.cells[name]}, _unusual_mark(self.separator))
         return _numbers(self, name, gaps=True)
 
+    def parse_all(self, names: Sequence[str]) -> None:
+        """Add some of `cells` to `numbers`, with NaN for an empty cell."""
+        _check_decimal_mark(self, {n: self.cells[n] for n in names}, _unusual_mark(self.separator))
+        self.numbers.update((name, _numbers(self, name, gaps=True)) for name in names)
+
     def error(self, row: int, problem: str) -> InputError:
         """Return an error that points at a row's line."""
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -138,6 +143,11 @@ def read_table(
     return table
 
 
+def column_name(cell: str) -> str:
+    """Return the name that a header's cell stands for, whatever its letter case and spacing."""
+    return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
+
+
 def read_records(path: Path) -> list["Record"]:
     """Read a file of rows with no header, in which `#` starts a comment."""
     text = re.sub(r"(?m)^[ \t\"]*#.*", "", _read(path))
@@ -196,7 +206,7 @@ def _find_header(
     missing = list(required)
     for separator in SEPARATORS:
         for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
-            names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
+            names = list(map(column_name, row))
             names = [n if aliases.get(n) in names else aliases.get(n, n) for n in names]
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:

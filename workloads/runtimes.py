@@ -1,13 +1,12 @@
 """A table of what each task, or each kind of task, takes on each group of nodes."""
 
-import re
 from collections.abc import Collection, Iterable
 from math import isnan
 
 from watsapi.core.task import Runtime
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
-from watsapi.tables import read_table
+from watsapi.tables import column_name, read_table
 
 _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
 
@@ -36,7 +35,7 @@ def read_runtimes(
 def _from_file(
     scenario: Scenario, key: str, name: str, nodes: Iterable[str]
 ) -> dict[str, dict[str, float]]:
-    columns = {re.sub(r"[\W_]+", "_", node.casefold()).strip("_"): node for node in nodes}
+    columns = {column_name(node): node for node in nodes}
     path = scenario.path(key, name)
     table = read_table(path, [], list(columns), ["task"], aliases=_OTHER_NAMES, named=["task"])
     for column in (c for c in table.header if c and c != "task" and c not in columns):

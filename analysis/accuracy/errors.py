@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Group
 
+from watsapi.analysis.accuracy.causes import Causes, find_causes
 from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.accuracy.phases import Phases, no_phases, read_phases
 from watsapi.analysis.accuracy.ranking import Ranking, rank
@@ -26,7 +27,7 @@ from watsapi.analysis.display import (
 )
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import difference_margin, relative
-from watsapi.errors import InputError
+from watsapi.errors import InputError, WatsapiError
 
 _FIGURES = ("median_makespan_error", "worst_makespan_error", "median_p95_error", "worst_p95_error")
 
@@ -112,6 +113,12 @@ class Accuracy(Errors):
     ranking: Ranking
     phases: Phases
     notes: list[str]
+    causes: Causes | None
+
+    @property
+    def main_cause(self) -> str | None:
+        """One of "speed", "decisions" and "model"; None if no replay finds any that matters."""
+        return self.causes.main if self.causes else None
 
     @property
     def same_ranking(self) -> bool | None:
@@ -179,7 +186,9 @@ class Accuracy(Errors):
 
     @property
     def statements(self) -> list[str]:
-        """What is said of the ranking and, where there are tasks, of their phases."""
+        """What is said of the ranking and, where there are tasks, of their phases and causes."""
+        if self.causes:
+            return [self.ranking.statement, *self.phases.finding, self.causes.statement]
         has_tasks = Metric("makespan_s") in self.metrics
         return [self.ranking.statement, *[self.phases.statement] * has_tasks]
 
@@ -193,6 +202,8 @@ class Accuracy(Errors):
             **super().to_dict(),
             "same_ranking": self.same_ranking,
             "main_phase": self.main_phase,
+            "main_cause": self.main_cause,
+            "causes": records(self.causes.table.reset_index()) if self.causes else [],
             "statement": " ".join(self.statements),
             "notes": self.notes,
             "cases": records(self.cases),
@@ -201,8 +212,7 @@ class Accuracy(Errors):
         }
 
     def __rich__(self) -> Screen:
-        sentences = [*self.headline, *self.statements]
-        sentences += [f"Note: {note}" for note in self.notes]
+        sentences = [*self.headline, *(f"Note: {note}" for note in self.notes), *self.statements]
         title = literal(f"{self.title}, in {counted(len(self.cases), 'case')}", "bold")
         return Screen([Group(title, *map(literal, sentences))])
 
@@ -216,7 +226,7 @@ def pooled(accuracies: Sequence[Accuracy]) -> Errors:
 def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]]:
     """Judge each simulation by each real folder of its scenario, and say which cannot be."""
     found = {
-        (simulated, real): _same_size(matches(simulated, real))
+        (simulated, real): _same_size(matches(simulated, real, any_size=True))
         for simulated in experiments
         for real in experiments
         if simulated.scenario == real.scenario and simulated.source == "simulated" != real.source
@@ -226,7 +236,7 @@ def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]
         if partnered.isdisjoint(pair) and all(
             side.runs["dispatch"].nunique() == 1 for side in pair
         ):
-            found[pair] = _same_size(matches(*pair, ignored="dispatch"))
+            found[pair] = _same_size(matches(*pair, ignored="dispatch", any_size=True))
     return (
         [_accuracy(*pair, matched) for pair, matched in found.items() if matched],
         [no_match(*pair) for pair, matched in found.items() if not matched],
@@ -254,11 +264,17 @@ def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> 
     settings = pd.DataFrame([first.settings | second.settings for first, second in matched])
     columns = dict.fromkeys(c for case, _ in matched for c in simulated.kind.accuracy_metrics(case))
     metrics = [Metric(column) for column in columns if column in real.runs]
+    metrics = [m for m in metrics if real.runs[m.column].notna().any()] or metrics
     cases = settings.join(pd.DataFrame(_errors(match, metrics) for match in matched))
     cases = cases.join(phases.differences.add_suffix("_difference_s"))
-    return Accuracy(
-        cases, metrics, simulated, real, list(settings.columns), rank(matched), phases, notes
-    )
+    causes = None
+    if real.replay is not False and "replay" in real.kind.parts:
+        try:
+            causes = find_causes(simulated, real, matched, metrics[0], cases[metrics[0].error])
+        except WatsapiError as error:
+            notes.append(f"The runs could not be replayed. {error}")
+    parts = simulated, real, list(settings.columns), rank(matched), phases, notes, causes
+    return Accuracy(cases, metrics, *parts)
 
 
 def _errors(match: Match, metrics: Sequence[Metric]) -> dict[str, float]:

@@ -55,13 +55,18 @@ class Phases:
         return self._largest(PHASES)
 
     @property
+    def finding(self) -> list[str]:
+        """Where the difference shows, if it does."""
+        return [f"The phase that differs most is {self._describe(self.main)}."] if self.main else []
+
+    @property
     def statement(self) -> str:
         """Where the difference shows, and what that does and does not say of its cause."""
         if self.differences.empty:
             return "There are no records of tasks to compare phase by phase."
         if self.main is None:
             return "No phase of a task differs."
-        found = f"The phase that differs most is {self._describe(self.main)}."
+        [found] = self.finding
         if self.main not in _WAITS:
             return found
         own = self._largest([name for name in PHASES if name not in _WAITS])
@@ -72,7 +77,7 @@ class Phases:
             )
         return (
             f"{found} That is a wait, which inherits the errors of the tasks ahead: the cause "
-            f"may be the scheduler's overhead, or {self._describe(own)}."
+            f"may be the scheduler's overhead or choices, or {self._describe(own)}."
         )
 
     def grid(self, real_source: str) -> Grid:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
 from watsapi.analysis.comparing.terminal import screen
 from watsapi.analysis.display import EMULATED, Screen, counted, records
 from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments, varying
-from watsapi.errors import InputError
+from watsapi.errors import InputError, suggestion
 from watsapi.results.layout import RUNS
 
 if TYPE_CHECKING:
@@ -117,11 +118,21 @@ class Comparison:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
 
 
-def compare(*results: ResultsLike) -> Comparison:
-    """Compare results folders. Of two scenarios or policies, the first is the baseline."""
+def compare(
+    *results: ResultsLike, metric: str | None = None, replay: bool | None = None
+) -> Comparison:
+    """Compare results folders. Of two scenarios or policies, the first is the baseline.
+
+    `metric` is the column of runs.csv that they are judged by. Real runs are replayed to explain
+    a simulation's error, unless `replay` is false. Only if it is true does that run your own code.
+    """
     if not results:
         raise InputError("There is nothing to compare. Give at least one results folder.")
-    experiments = open_experiments(results)
+    experiments = [replace(e, metric=metric, replay=replay) for e in open_experiments(results)]
+    for experiment in experiments if metric else ():
+        if metric not in (known := experiment.runs.select_dtypes("number").columns):
+            place, hint = experiment.results.folder / RUNS, suggestion(str(metric), known)
+            raise InputError(f"{place}: has no metric {metric!r}. {hint}")
     if len({experiment.kind.size for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
     if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):

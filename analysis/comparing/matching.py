@@ -55,11 +55,13 @@ def cases_of(experiment: Experiment) -> list[Case]:
     return [case for case in cases if any(not case.values(m).empty for m in case.metrics)]
 
 
-def alike(subjects: list[Case], baselines: list[Case], keys: Sequence[str]) -> Iterator[Match]:
+def alike(
+    subjects: list[Case], baselines: list[Case], keys: Sequence[str], *, any_size: bool = False
+) -> Iterator[Match]:
     """Pair the cases that agree in some settings and, if they are batches, in their size."""
 
     def identity(case: Case) -> tuple[object, ...]:
-        size = case.tasks if case.metric == "makespan_s" else None
+        size = case.tasks if case.metric == "makespan_s" and not any_size else None
         return (size, *(setting(case.settings[key]) for key in keys))
 
     found = defaultdict(list)
@@ -69,10 +71,14 @@ def alike(subjects: list[Case], baselines: list[Case], keys: Sequence[str]) -> I
         yield from ((subject, baseline) for baseline in found[identity(subject)])
 
 
-def matches(subject: Experiment, baseline: Experiment, ignored: str = "") -> list[Match]:
+def matches(
+    subject: Experiment, baseline: Experiment, ignored: str = "", *, any_size: bool = False
+) -> list[Match]:
     """Pair two experiments' cases on every setting that both have, except an ignored one."""
     keys = [key for key in subject.settings if key in baseline.settings and key != ignored]
-    return list(alike(_facing(subject, baseline), _facing(baseline, subject), keys))
+    return list(
+        alike(_facing(subject, baseline), _facing(baseline, subject), keys, any_size=any_size)
+    )
 
 
 def no_match(subject: Experiment, baseline: Experiment) -> str:

@@ -44,6 +44,8 @@ def _accuracy(accuracies: Sequence[Accuracy]) -> Iterator[Block]:
         yield from accuracy.statements
         if accuracy.notes:
             yield Notes(accuracy.notes)
+        if accuracy.causes:
+            yield accuracy.causes.grid(accuracy.names)
         caption = "The error in each case. Left of 0, the simulation is too fast."
         yield Plot(error_figure(accuracy), caption + part * (len(accuracy.cases) > MOST_CASES))
         if read := len(accuracy.phases.differences):

@@ -8,5 +8,6 @@ def test_the_demo_ends_with_a_report_on_calibrated_and_emulated_runs(command, tm
     report = Path(done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text()
     for words in "Error of the simulation", "model without overhead", "Speed-up", "Timelines":
         assert words in report
+    assert "The policies rank the same" in report
     manifest = json.loads((tmp_path / "demo/demo-intersite-simulated/manifest.json").read_text())
     assert manifest["scenario"]["scheduler"]["wait_for_ack"], "only calibration sets this"

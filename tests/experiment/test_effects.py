@@ -356,6 +356,7 @@ ACTS = {
         *[(SHAPE, f"workload.workflow.{key} = 1") for key in ("layers", "width", "parents")],
         (DAX, "workload.reference_speed = 2e9"),
         ("", "nodes.a.tier = 'edge'"),
+        ("", "nodes.a.overhead = 1"),
         (NEEDS, "nodes.a.when_full = 'refuse'"),
         (ORIGINS, "nodes.a.serves_others = true"),
         (ORIGIN, "scheduler.at = 'origin'"),

@@ -1,6 +1,7 @@
 """Turn a probe and a few short runs into a scenario of measured figures."""
 
 import os
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress
@@ -9,7 +10,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 import pandas as pd
 
-from watsapi.errors import RunError
+from watsapi.errors import InputError, RunError, warn
 from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.kinds import KINDS
@@ -25,6 +26,7 @@ from watsapi.validation.calibration.figures import (
     with_figures,
     write_calibration,
 )
+from watsapi.validation.calibration.logs import Folder, calibrate_from
 from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.probing import probe_case, widest_case
 from watsapi.validation.calibration.speeds import noise, speeds
@@ -47,15 +49,30 @@ def calibrate(
     testbed: TestbedLike = "local",
     out: str | os.PathLike[str] | None = None,
     pacing: bool = True,
+    results: Folder | Sequence[Folder] = (),
     **options: Unpack[RunOptions],
 ) -> AnyScenario:
     """Return the scenario with measured figures in place of stated ones, and write it to `out`.
 
     `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
+    With `results`, the figures come from those folders' runs, and no testbed is used.
     """
     stated = load(scenario, options.get("set"))
     check_it_can_be_written(out)
-    calibrated, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
+    if results:
+        unused = [key for key, value in options.items() if value and key != "set"]
+        for name in unused + ["testbed"] * (testbed != "local"):
+            raise InputError(f"{name}: has no use with --from, which makes no runs. Remove it.")
+        tasks = load_tasks(stated)
+        check_it_has_sites(tasks)
+        folders = (
+            results if isinstance(results, Sequence) and not isinstance(results, str) else [results]
+        )
+        calibrated, method = calibrate_from(tasks, folders)
+    else:
+        calibrated, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
+    for doubt in (line for line in method.splitlines() if "cannot tell" in line):
+        warn(doubt)
     write_calibration(calibrated, out, method)
     return cast(AnyScenario, calibrated)
 

@@ -40,10 +40,17 @@ def compare(
     x: Annotated[str | None, Option(metavar="KEY", help="The plot's horizontal axis.")] = None,
     y: Annotated[str | None, Option(metavar="METRIC", help="Its vertical axis.")] = None,
     by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="The column of runs.csv to judge by.")
+    ] = None,
+    replay: Annotated[
+        bool | None,
+        Option(help="Replay real runs with your own policy's code too, or not at all."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Compare scenarios, policies, and simulated against real runs."""
-    comparison = watsapi.compare(*results)
+    comparison = watsapi.compare(*results, metric=metric, replay=replay)
     written = [comparison.figure(figure, x, y, by)] if figure else []
     written += [comparison.report(out)] if out else []
     written += [comparison.export(export)] if export else []

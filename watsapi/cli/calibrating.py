@@ -38,6 +38,10 @@ def probe(
 def calibrate(
     scenario: o.Scenario,
     out: Annotated[Path, Option(metavar="FILE", help="The scenario file to write.")],
+    results: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="RESULTS", help="Use these runs, and no testbed. Repeatable."),
+    ] = None,
     testbed: o.Testbed = "local",
     policy: o.Policy = None,
     workers: o.Workers = None,
@@ -46,7 +50,12 @@ def calibrate(
     settings: o.Set = None,
     pacing: o.Pacing = True,
 ) -> None:
-    """Write a scenario with the figures measured on a testbed."""
+    """Write a scenario with the figures measured on a testbed, or found in results."""
     options = o.run_options(policy, workers, repetitions, seed, settings)
-    watsapi.calibrate(scenario, testbed=testbed, out=out, pacing=pacing, **options)
+    watsapi.calibrate(
+        scenario, testbed=testbed, out=out, pacing=pacing, results=results or (), **options
+    )
+    heading = out.read_text("utf-8").partition("\n\n")[0].splitlines() if results else []
+    for line in (line for line in heading if "cannot tell" not in line):
+        print(line.removeprefix("# "))
     print(f"Wrote {out}. Next: watsapi simulate {shlex.quote(str(out))} --out predicted")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import watsapi
+
 commands = Typer()
 
 
@@ -97,6 +99,29 @@ def import_edgecloudsim(
     from watsapi.edgecloudsim import import_edgecloudsim
 
     _tell_of_import(import_edgecloudsim(config, out, overwrite=overwrite), out)
+
+
+@commands.command("import-log")
+def import_log(
+    log: Annotated[Path, Argument(help="A table with a row per task, or a WfFormat execution.")],
+    scenario: Annotated[str, Option(metavar="FILE", help="Describes the system that made it.")],
+    policy: Annotated[str, Option(metavar="NAME", help="The policy that the system ran.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The results folder to write.")],
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="OURS=YOURS[:UNIT]", help="Name a column, as in finish_s=End:ms."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+) -> None:
+    """Turn the log of any system into measured results."""
+    columns = {ours.strip(): yours for ours, _, yours in (c.partition("=") for c in column or [])}
+    results = watsapi.import_log(
+        log, scenario=scenario, policy=policy, out=out, columns=columns, overwrite=overwrite
+    )
+    for note in results.manifest["notes"][1:]:
+        print(f"Note: {note}")
+    given = f"{shlex.quote(scenario)} --from {shlex.quote(str(out))}"
+    print(f"Wrote {out}. Next: watsapi calibrate {given} --out calibrated.toml")
 
 
 def _tell_of_import(notes: list[str], out: Path) -> None:

@@ -117,6 +117,7 @@ class NodeGroup(Machine):
     count: int | None = Field(None, ge=1, le=MAX_NODES)
     speed: Speeds | None = None
     advertised_speed: Flops | None = None
+    overhead: Seconds = 0.0
     sharing: Literal["queue", "time"] = "queue"
     when_full: Literal["wait", "refuse"] = "wait"
     tier: Name | None = None

@@ -97,7 +97,7 @@ class _Recorder:
 
     def keep(self, run: Run[AnyCase], outcome: Finished | str) -> None:
         """Store a run. It has failed if it broke off, or if a fault cost it tasks."""
-        row = _row(run, self._source)
+        row = row_of(run, self._source)
         versions = {"watsapi_version": watsapi.__version__, "simgrid_version": None}
         if isinstance(outcome, str):
             self.failures[run.id] = outcome
@@ -165,7 +165,7 @@ class _Recorder:
         self._store.describe(manifest, copies)
 
 
-def _row(run: Run[AnyCase], source: str) -> dict[str, Any]:
+def row_of(run: Run[AnyCase], source: str) -> dict[str, Any]:
     case = run.case
     return {
         "run_id": run.id,

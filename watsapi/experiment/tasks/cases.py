@@ -11,6 +11,7 @@ from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
 from watsapi.experiment.planning.plan import Plan, Run
 from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
+from watsapi.experiment.tasks.replay import Replay
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.own_xml import write_once
 from watsapi.platforms.platform import Platform
@@ -36,6 +37,7 @@ class TaskCase:
     source: TaskSource
     platform: Platform
     scratch: Path
+    replay: Replay | None = None
 
     @property
     def nodes(self) -> list[Node]:

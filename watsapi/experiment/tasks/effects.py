@@ -326,7 +326,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
 
 ONE_WORLD: list[Rule[TaskFacts]] = [
     ("noise.* platform.network_model deployment.template scheduler.overhead "
-     "scheduler.wait_for_ack nodes.background", lambda f, k: True,
+     "scheduler.wait_for_ack nodes.background nodes.overhead", lambda f, k: True,
      "simulations"),
     ("workload.command workload.kernels workload.commands workload.files "
      "workload.keep_outputs", lambda f, k: True,

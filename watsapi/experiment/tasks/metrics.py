@@ -40,11 +40,14 @@ def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, f
     }
 
 
-def busy_seconds(attempts: Columns, cores: Sequence[int]) -> NDArray[Any]:
-    """Return how long each worker's cores computed in all, lost work included."""
+def busy_seconds(
+    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
+) -> NDArray[Any]:
+    """Return how long each worker's cores were busy in all, with overheads and lost work."""
     ran = ~np.isnan(attempts["start_s"])
     ends = np.fmin(attempts["finish_s"], attempts["end_s"])
-    times = np.concatenate([ends[ran], attempts["start_s"][ran]])
+    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
+    times = np.concatenate([ends[ran], starts])
     workers = np.tile(attempts["worker"][ran], 2)
     order = np.lexsort((times, workers))
     running = np.repeat([-1, 1], ran.sum())[order].cumsum()

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from math import inf
+from typing import cast
 
 from watsapi.core.decider import instantiate
+from watsapi.core.policy import Policy
 from watsapi.core.schedulers import scheduler_for
-from watsapi.deployments.roles import Deployment
+from watsapi.deployments.roles import Deployment, SchedulerSpec
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
+from watsapi.experiment.tasks.replay import Replayed
 from watsapi.experiment.tasks.tabulating import tabulate
 from watsapi.platforms.devices.availability import Availability
 from watsapi.results.rows import Finished
@@ -21,6 +24,7 @@ from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.scheduler import SchedulerActor
 from watsapi.simulation.tasks.worker import WorkerActor
 from watsapi.workloads.noise import efforts
+from watsapi.workloads.taskset import Integers
 
 
 def simulate_tasks(
@@ -38,12 +42,14 @@ def _simulate(
     run: TaskRun, engine: Engine, reply: Reply[Finished], finish: Callable[[Finished], None]
 ) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
-    tasks, clock = case.source.draw(run.seed), Clock(engine)
+    tasks, clock = case.replay.tasks if case.replay else case.source.draw(run.seed), Clock(engine)
     availability = Availability(deployment.devices, deployment.outages, run.seed)
     population, disturbances = availability.population, Disturbances(clock, availability)
     network = Network(engine, clock, population, map_of(deployment, population.devices))
     effort, timeout = (
-        efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
+        case.replay.effort
+        if case.replay
+        else efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
         scenario.workload.timeout or inf,
     )
     board = _board(deployment, clock)
@@ -55,9 +61,9 @@ def _simulate(
     for spec, (ids, heard) in zip(
         deployment.schedulers, share_out(deployment, tasks, network.map), strict=True
     ):
-        policy, options = case.policies[spec.index], spec.options
+        options = spec.options
         core = scheduler_for(
-            instantiate(policy.cls, policy.accepted(options.params), run.seed, spec.index),
+            _policy(run, spec, ids),
             spec.workers,
             tasks.tasks(ids),
             network.map,
@@ -90,6 +96,16 @@ def _simulate(
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions, len(workers) + len(schedulers))
+
+
+def _policy(run: TaskRun, spec: SchedulerSpec, ids: Integers) -> Policy:
+    replay, found = run.case.replay, run.case.policies[spec.index]
+    if replay and replay.decisions is not None:
+        own = set(ids.tolist())
+        return Replayed([decision for decision in replay.decisions if decision.task in own])
+    return cast(
+        Policy, instantiate(found.cls, found.accepted(spec.options.params), run.seed, spec.index)
+    )
 
 
 def _board(deployment: Deployment, clock: Clock) -> LoadBoard | None:

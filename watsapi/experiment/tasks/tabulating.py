@@ -35,7 +35,8 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     early = int(np.searchsorted(tasks.arrival, scenario.workload.warmup_time))
     warmup = max(scenario.workload.warmup, early)
     metrics = summarize(attempts, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
-    busy = busy_seconds(attempts, [node.cores for node in deployment.workers]).tolist()
+    cores, overheads = zip(*((n.cores, n.overhead) for n in deployment.workers), strict=True)
+    busy = busy_seconds(attempts, cores, overheads).tolist()
     joules = _joules(deployment.workers, busy, devices._replace(history=history), window)
     metrics |= _usage(deployment.workers, busy, joules, window)
     if tasks.needs.size:

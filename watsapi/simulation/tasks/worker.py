@@ -62,6 +62,7 @@ class WorkerActor(Actor):
             self._release(attempt)
             if job := self._running.pop(attempt, None):
                 self._cpu.cancel(job)
+                attempt.start = min(attempt.start, self.clock.now)
             self.at(self.clock.now, self._start_next)  # Not before the others are dropped.
 
     def _start_next(self, _: object = None) -> None:
@@ -73,11 +74,12 @@ class WorkerActor(Actor):
                     self.node.refuses or self._has_room(attempt, running)
                 ):
                     break
-                attempt.start = now
-                job = running[attempt] = Job(self, self._effort(attempt.task), self._end, attempt)
+                attempt.start = now + self.node.overhead
+                flops = self._effort(attempt.task) + self.node.overhead * self.node.speed
+                job = running[attempt] = Job(self, flops, self._end, attempt)
                 self._cpu.start(job)
                 if self._timeout < inf:
-                    self.at(now + self._timeout + PRECISION_S, self._time_out, attempt)
+                    self.at(attempt.start + self._timeout + PRECISION_S, self._time_out, attempt)
             waiting.popleft()
         if self._population and self._is_busy != bool(running):
             self._is_busy = bool(running)

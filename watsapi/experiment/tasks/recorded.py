@@ -1,0 +1,138 @@
+"""A recorded run of tasks, and what can be read off its attempts."""
+
+import json
+from dataclasses import fields, replace
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from watsapi.core.task import COMPLETED
+from watsapi.experiment.planning.options import RunOptions
+from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.experiment.tasks.replay import Decision, Replay
+from watsapi.policies import BUNDLED
+from watsapi.results.reading import Results
+from watsapi.scenario.loading import load_tasks
+from watsapi.workloads.taskset import TaskSet
+
+STAND_IN = "least-loaded"
+
+
+class RecordedRun:
+    """`row` is its line of runs.csv. An imported log's `attempts` may lack almost any column."""
+
+    def __init__(self, results: Results, run_id: int) -> None:
+        self.results, self.id = results, run_id
+        self.row: dict[Any, Any] = results.runs[results.runs["run_id"] == run_id].to_dict(
+            "records"
+        )[0]
+
+    @cached_property
+    def attempts(self) -> pd.DataFrame:
+        """The last attempt at each task, in the order of the tasks."""
+        tasks = self.results.tasks_of([self.id])
+        return tasks.drop_duplicates("task", keep="last").reset_index(drop=True)
+
+    @property
+    def has_bundled_policy(self) -> bool:
+        return all(n in BUNDLED or n.endswith(".npz") for n in self.row["policy"].split("+"))
+
+    def options(self, *, with_policy: bool) -> RunOptions:
+        """Return what makes a scenario this run's one case, with its policy or a stand-in."""
+        changes: dict[str, Any] = {"sweep": {}}
+        for key in self.results.manifest["swept"]:
+            cell = self.row[key]
+            if with_policy or not (key.endswith("policy") or ".params" in key):
+                changes[key] = json.loads(cell) if str(cell).startswith(("[", "{")) else cell
+        if "+" not in self.row["dispatch"]:
+            changes["scheduler.dispatch"] = self.row["dispatch"]
+        if not with_policy:
+            changes |= {"scheduler.params": {}, "scheduler.policy": STAND_IN}
+        elif "+" not in self.row["policy"]:
+            changes["sweep.policy"] = [self.row["policy"]]
+        if self.results.manifest["scenario"]["sweep"].get("workers"):
+            changes["sweep.workers"] = self.row["workers"]
+        if self.results.manifest.get("log") == "WfFormat":
+            own = load_tasks(self.results.folder)
+            changes["workload.workflow"] = own.path("workflow", str(own.workload.workflow))
+            changes["workload.count"] = 1
+        return {"set": changes}
+
+    def replay(self, case: TaskCase) -> Replay:
+        """Return its tasks and computing times. What it does not show is as in the scenario."""
+        tasks, timed = self.tasks(case), self.timings(case)
+        totals = timed[timed["flops"] > 0].groupby("node")[["seconds", "flops"]].sum()
+        seconds = timed.set_index(["task", "node"])["seconds"].to_dict()
+        paces = (totals["seconds"] / totals["flops"]).to_dict()
+        return Replay(tasks, seconds, paces)  # type: ignore[arg-type]
+
+    def tasks(self, case: TaskCase) -> TaskSet:
+        drawn, attempts = case.source.draw(self.row["seed"]), self.attempts
+        if case.scenario.has_workflows:
+            return drawn
+        rows = np.minimum(np.arange(len(attempts)), len(drawn) - 1)
+        tasks = TaskSet(*(getattr(drawn, field.name)[rows] for field in fields(TaskSet)))
+        known: dict[str, Any] = {}
+        for name in "flops", "input_bytes", "output_bytes", "arrival":
+            stated, seen = getattr(tasks, name), attempts[name.replace("arrival", "arrival_s")]
+            if name != "flops" or not case.scenario.workload.is_own_work:  # Those are guesses.
+                known[name] = np.where(seen.isna(), stated, seen).astype(stated.dtype)
+        known["arrival"] = np.maximum.accumulate(known["arrival"])
+        return replace(tasks, **known, deadline=tasks.deadline - tasks.arrival + known["arrival"])
+
+    def timings(self, case: TaskCase) -> pd.DataFrame:
+        """Return the completed tasks that were timed, with their flops and a core's seconds."""
+        nodes, tasks = {node.name: node for node in case.deployment.workers}, self.tasks(case)
+        rows = self.attempts.dropna(subset=["start_s", "finish_s"])
+        rows = rows[rows["worker"].isin(nodes) & (rows["task"] < len(tasks))]
+        seconds = rows["finish_s"] - rows["start_s"]
+        for name, own in rows.groupby("worker"):
+            if nodes[str(name)].sharing == "time":
+                seconds[own.index] = _shared_seconds(own, nodes[str(name)].cores)
+        ran = zip(rows["worker"], tasks.tasks(rows["task"].to_numpy()), strict=True)
+        flops = np.array([nodes[name].work(task) for name, task in ran], float)
+        rows = rows.assign(node=rows["worker"], seconds=seconds, flops=flops)
+        return rows[rows["status"] == COMPLETED]
+
+    def decisions(self, case: TaskCase, like: pd.DataFrame) -> list[Decision] | None:
+        """Return None if it does not show them.
+
+        The simulated attempts `like` tell whether its policy waits for a free core.
+        """
+        sent = self.attempts.dropna(subset="worker")
+        is_known = sent["worker"].isin([node.name for node in case.deployment.workers]).all()
+        if not (is_known and sent[["dispatch_s", "finish_s"]].notna().any(axis=None)):
+            return None
+        most = max((decision.ahead for decision in decisions_in(like)), default=0)
+        waits = most < max(node.cores for node in case.deployment.workers)
+        return decisions_in(sent, most if waits else inf)
+
+
+def decisions_in(attempts: pd.DataFrame, ahead: float = inf) -> list[Decision]:
+    """Without times of dispatch, each task is taken to have been sent with `ahead` others there."""
+    sent = attempts.dropna(subset="worker").drop_duplicates("task", keep="last")
+    if sent["dispatch_s"].isna().all():
+        ran = sent.sort_values(["start_s", "finish_s"])
+        # A worker's tasks go in the order that it ran them, at the turns of its tasks' ids.
+        turns = ran.groupby("worker")["task"].transform(np.sort)
+        sent = ran.assign(turn=turns, ahead=ahead).sort_values("turn")
+    else:
+        sent = sent.sort_values(["dispatch_s", "task"])
+        ends = sent["end_s"].fillna(sent["finish_s"]).fillna(inf)
+        gone = sent.groupby("worker")["dispatch_s"].transform(
+            lambda times: np.searchsorted(np.sort(ends[times.index]), times, "right")
+        )
+        sent = sent.assign(ahead=(sent.groupby("worker").cumcount() - gone).clip(lower=0))
+    return list(map(Decision, sent["task"], sent["worker"], sent["ahead"]))
+
+
+def _shared_seconds(rows: pd.DataFrame, cores: int) -> Any:
+    """Return the time that each task had a core for, while they shared them equally."""
+    starts, ends = np.sort(rows["start_s"]), np.sort(rows["finish_s"])
+    times = np.union1d(starts, ends)
+    running = np.searchsorted(starts, times, "right") - np.searchsorted(ends, times, "right")
+    served = np.cumsum([0, *np.diff(times) * cores / np.maximum(running[:-1], cores)])
+    return np.interp(rows["finish_s"], times, served) - np.interp(rows["start_s"], times, served)

@@ -1,0 +1,1 @@
+"""Turn the log of another system into a folder of measured results."""

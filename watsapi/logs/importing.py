@@ -1,0 +1,168 @@
+"""Write the runs of a log as a results folder. What the log lacks stays empty."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import watsapi
+from watsapi.core.task import COMPLETED
+from watsapi.errors import InputError
+from watsapi.experiment.planning.options import planned_tasks
+from watsapi.experiment.planning.plan import Run
+from watsapi.experiment.running.manifest import describe
+from watsapi.experiment.running.recording import row_of
+from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.experiment.tasks.metrics import summarize
+from watsapi.experiment.tasks.recorded import STAND_IN
+from watsapi.logs.table import read_log
+from watsapi.policies import BUNDLED
+from watsapi.results.layout import TABLES, TASKS
+from watsapi.results.reading import Results
+from watsapi.results.rows import Rows, schema_of
+from watsapi.results.writing import Store
+from watsapi.scenario.loading import ScenarioLike, load_tasks
+from watsapi.scenario.schema import Scenario
+from watsapi.scenario.sections import listed
+from watsapi.workloads.workflows.wfformat import TaskRecord, WfFormat
+
+Metrics = dict[str, Any]
+
+
+def import_log(
+    log: str | os.PathLike[str],
+    *,
+    scenario: ScenarioLike,
+    policy: str,
+    out: str | os.PathLike[str],
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> Results:
+    """Turn a table of tasks, or a WfFormat execution, into results whose source is "measured".
+
+    `columns` has the table's names for ours, with any unit, as in {"finish_s": "End:ms"}.
+    """
+    path, stated = Path(log), load_tasks(scenario)
+    is_workflow, is_known = path.suffix.lower() == ".json", policy in BUNDLED or ":" in policy
+    changes: dict[str, Any] = {"sweep": {"policy": [policy if is_known else STAND_IN]}}
+    if is_workflow:
+        changes |= {"workload.workflow": path.absolute(), "workload.count": 1}
+    with planned_tasks(stated, {"set": changes}) as plan:
+        [case] = plan.cases
+        if is_workflow:
+            tasks, metrics, notes = _execution(path, case)
+            runs = [(tasks, metrics, case.settings["workers"])]
+        else:
+            runs, notes = _table(path, columns or {}, stated, case)
+    if not is_known:
+        notes.append(
+            f"No bundled policy is named {policy}, so no simulation will match these runs."
+        )
+    counts = Counter(workers for *_, workers in runs)
+    changes["sweep"]["repetitions"] = max(counts.values())
+    if set(counts) != {case.settings["workers"]}:
+        changes["sweep"]["workers"] = sorted(counts)
+    with ExitStack() as stack:
+        plan = stack.enter_context(planned_tasks(stated, {"set": changes}))
+        store = stack.enter_context(Store(Path(out), overwrite=overwrite))
+        if store.earlier:
+            raise InputError(f"{out}: holds results. Choose another --out, or add --overwrite.")
+        manifest, copies = describe(
+            plan, "measured", {"log": "WfFormat" if is_workflow else "table"}
+        )
+        judged = [name for name in manifest["judged_by"] if pd.notna(runs[0][1].get(name))]
+        notes.insert(0, f"These runs were imported from {path.name}.")
+        store.describe(manifest | {"judged_by": judged, "notes": notes}, copies)
+        cases, seen = {case.settings["workers"]: case for case in plan.cases}, Counter[int]()
+        for run_id, (tasks, metrics, workers) in enumerate(runs):
+            run = Run(run_id, cases[workers], seen[workers], plan.seeds[seen[workers]])
+            seen[workers] += 1
+            versions = {"watsapi_version": watsapi.__version__, "simgrid_version": None}
+            row = row_of(run, "measured") | {"policy": policy} | metrics | versions
+            store.add(row | {"error": ""}, {TASKS: _rows(tasks)})
+    return Results(out)
+
+
+def _table(
+    path: Path, columns: Mapping[str, str], stated: Scenario, case: TaskCase
+) -> tuple[list[tuple[pd.DataFrame, Metrics, int]], list[str]]:
+    """A run has the fewest of the scenario's counts of workers that holds those that it used."""
+    if stated.has_workflows:
+        raise InputError(f"{path}: a table has no dependencies. Give the run as WfFormat (.json).")
+    servers = [node.name for node in case.deployment.servers]
+    runs, notes = read_log(path, columns, [node.name for node in case.deployment.workers])
+    used = [np.flatnonzero(np.isin(servers, run["worker"].dropna())) + 1 for run in runs]
+    needed = [int(max(own, default=1)) for own in used]
+    sizes = [*(stated.sweep.workers or []), len(servers)]
+    if not stated.sweep.workers and len(set(needed)) > 1 and needed == list(map(len, used)):
+        sizes = needed
+        notes.append("Its runs differ in the workers that they used, so each counts only its own.")
+    counts = [min(size for size in sizes if size >= least) for least in needed]
+    deadline = stated.workload.deadline
+    found = []
+    for run, count in zip(runs, counts, strict=True):
+        tasks = run.assign(
+            status=np.where(run["finish_s"].notna(), COMPLETED, "unfinished"),
+            deadline_s=run["arrival_s"] + (deadline if isinstance(deadline, float) else nan),
+            end_s=run["return_s"],
+        )
+        found.append((tasks, _metrics(tasks, case, count), count))
+    return found, notes
+
+
+def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
+    ends = tasks["return_s"].fillna(tasks["finish_s"]).where(tasks["finish_s"].notna())
+    attempts = {str(k): v.to_numpy() for k, v in tasks.assign(attempt=0, return_s=ends).items()}
+    capacity = sum(node.speed * node.cores for node in case.deployment.servers[:workers])
+    metrics = summarize(attempts, warmup=case.scenario.workload.warmup, capacity=capacity)
+    if case.source.has_deadlines and tasks["deadline_s"].isna().any():
+        metrics["success_rate"] = nan
+    return metrics
+
+
+def _execution(path: Path, case: TaskCase) -> tuple[pd.DataFrame, Metrics, list[str]]:
+    """A task's flops are its runtime at the scenario's reference speed."""
+    file, drawn = WfFormat(path), case.source.draw(case.scenario.seed)
+    if not file.makespan:
+        raise InputError(f"{path}: has no execution with a makespan. Give the file of a real run.")
+    records = [file.measured.get(step.name) or TaskRecord() for step in drawn.step]
+    dates = pd.Series([record.started for record in records], dtype=object)
+    began = pd.to_datetime(dates, errors="coerce", utc=True, format="ISO8601")
+    # Some files give every task the date of the whole run.
+    starts = (began - began.min()).dt.total_seconds() * (1 if began.nunique() > 1 else nan)
+    tasks = pd.DataFrame(
+        {
+            "task": range(len(drawn)),
+            "name": [step.name for step in drawn.step],
+            "worker": [next(iter(listed(record.machines)), None) for record in records],
+            **{name: getattr(drawn, name) for name in ("flops", "kind", "output_bytes")},
+            "start_s": starts,
+            "finish_s": starts + drawn.flops / case.scenario.workload.reference_speed,
+        }
+    ).assign(status=COMPLETED, workflow=0)
+    notes = []
+    if unknown := sorted(set(tasks["worker"].dropna()) - set(case.node_names)):
+        notes.append(
+            f"{len(unknown)} of its machines, such as {unknown[0]}, are not nodes of the scenario. "
+            "Its decisions therefore cannot be replayed."
+        )
+    metrics: Metrics = {"tasks": len(tasks), "completed": len(tasks), "workflows": 1}
+    metrics |= dict.fromkeys(["makespan_s", "workflow_makespan_s"], file.makespan)
+    return tasks, metrics | {"completion_rate": 1.0}, notes
+
+
+def _rows(tasks: pd.DataFrame) -> Rows:
+    tasks = tasks.assign(attempt=0).reindex(columns=list(TABLES[TASKS]))
+    tasks = tasks.round(dict.fromkeys(["input_bytes", "output_bytes"], 0))
+    columns: dict[str, Any] = {
+        field.name: pa.array(tasks[field.name].tolist(), from_pandas=True).cast(field.type)
+        for field in schema_of(TASKS)
+    }
+    return Rows(columns)

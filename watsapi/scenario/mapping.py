@@ -1,0 +1,78 @@
+"""Read a table whose columns have other names and units than ours."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from watsapi.errors import InputError, suggestion
+from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME
+from watsapi.tables import Table, column_name, read_table
+
+_DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def read_mapped(
+    path: Path,
+    mapping: Mapping[str, str],
+    required: Sequence[str],
+    numbers: Sequence[str],
+    texts: Sequence[str],
+    extras: Sequence[str] = (),
+) -> Table:
+    """Return a table in our names and SI units. An empty cell is NaN, and a date a Unix time.
+
+    `mapping` has, for some of our columns, the table's name for it, as in "End" or "End:ms".
+    """
+    known = [*numbers, *texts]
+    for name in mapping.keys() - set(known):
+        raise InputError(f"columns: there is no {name!r}. {suggestion(name, known)}")
+    sources = {name: _source(name, mapping[name]) for name in mapping}
+    taken = {column for column, _ in sources.values()}
+    sources = {name: (name, Decimal(1)) for name in known if name not in taken} | sources
+    needed = [sources.get(name, (name,))[0] for name in dict.fromkeys([*required, *mapping])]
+    wanted = list(dict.fromkeys(column for column, _ in sources.values()))
+    found = read_table(path, [], [], wanted, named=needed, extras=extras)
+    table = replace(found, cells={n: found.cells[n] for n in extras if n in found.cells}, texts={})
+    for name, (column, _) in sources.items():
+        if column in found.cells:
+            cells = found.cells[column]
+            table.cells[name] = list(map(_unix_time, cells)) if name.endswith("_s") else cells
+    table.texts.update((name, table.cells[name]) for name in texts if name in table.cells)
+    dated = {
+        n for n in table.cells if n in numbers and table.cells[n] != found.cells[sources[n][0]]
+    }
+    table.parse_all([name for name in numbers if name in table.cells and name not in dated])
+    for name in dated:
+        replace(table, separator=",").parse_all([name])
+    for name in table.numbers.keys() - dated:
+        if (factor := sources[name][1]) != 1:
+            exact = [c and Decimal(c.replace(",", ".")) * factor for c in table.cells[name]]
+            table.cells[name] = [str(value) for value in exact]
+            table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
+    return table
+
+
+def _source(name: str, given: str) -> tuple[str, Decimal]:
+    """Return a column's name in the table, and the size of its unit."""
+    column, colon, unit = given.rpartition(":")
+    dimension = _DIMENSIONS.get("per_s" if "_per_" in name else name.rpartition("_")[2])
+    if not (colon and dimension):
+        return column_name(given), Decimal(1)
+    if unit.strip() not in dimension.units:
+        hint = suggestion(unit, dimension.units)
+        raise InputError(f"columns: {name}: {unit!r} is not a unit of {dimension.name}. {hint}")
+    return column_name(column) or name, dimension.units[unit.strip()]
+
+
+def _unix_time(cell: str) -> str:
+    """A date without a time zone is taken to be in UTC. Any other cell stays as it is."""
+    if _DATE.match(cell):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(cell)
+            return f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
+    return cell
