@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without cached bytecode, every command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint benchmark
+.PHONY: demo test quick-test pytest lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
@@ -16,6 +16,12 @@ test: $(VENV)/.installed-dev $(VENV)/servers
 pytest: $(VENV)/.installed-dev $(VENV)/servers
 	$(BIN)/watsapi setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# All but the learned policies, whose torch brings several GB of CUDA libraries.
+quick-test: $(VENV)/.installed-quick $(VENV)/servers
+	$(BIN)/watsapi setup
+	$(BIN)/ruff check .
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/learning -k "not learning"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -33,6 +39,10 @@ $(BIN)/python:
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+$(VENV)/.installed-quick: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev,cluster]'
+	touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,rl,cluster]'

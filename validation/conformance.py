@@ -14,7 +14,7 @@ from typing import Any
 
 from watsapi.core.decider import PolicyError
 from watsapi.core.policy import Policy
-from watsapi.errors import InputError
+from watsapi.errors import InputError, warn
 from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
 from watsapi.scenario.loading import load, load_from
@@ -78,9 +78,13 @@ def _on_a_bare_node(policy: FoundPolicy, params: Mapping[str, Any]) -> Any:
         for name, path in files.items():
             try:
                 source = path.read_bytes() if path.suffix == ".py" else ""
-                ast.parse(source, path.name, feature_version=OLDEST_SCHEDULER_PYTHON)
+                ast.parse(source, path.name, feature_version=(3, 8))
             except SyntaxError as error:
                 raise InputError(f"{refusal}, which may have Python 3.8: {error}.") from None
+            try:
+                ast.parse(source, path.name, feature_version=OLDEST_SCHEDULER_PYTHON)
+            except SyntaxError as error:
+                warn(f"{policy.label} does not run on a node with Python 3.7: {error}.")
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, Path(folder, name))
         python, *arguments = python_command(ARCHIVE, "smoke_run")

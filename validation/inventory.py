@@ -17,7 +17,7 @@ from watsapi.platforms.nodes import Node
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.sections import Name, Section, check_distinct, parse, read_toml
 from watsapi.scenario.units import Duration
-from watsapi.validation.ssh.config import split_port
+from watsapi.validation.ssh.config import Client, split_port
 from watsapi.validation.testbed import PATIENCE_S
 
 FORMAT = 1
@@ -48,6 +48,7 @@ class InventoryNode(Section):
     address: Name | None = None
     tunnel: bool = False
     trust_host_key: bool = False
+    client: Client | None = None
 
     def is_at(self, node: Node) -> bool:
         """A fog without sites takes machines from any."""
@@ -60,6 +61,7 @@ class InventoryNode(Section):
 class InventoryFile(Section):
     format: int = Field(FORMAT, ge=1)
     ssh_config: str | None = None
+    client: Client = "auto"
     patience: Annotated[Duration, Field(ge=1, le=3600)] = PATIENCE_S
     nodes: list[InventoryNode] = Field(min_length=1, max_length=MAX_NODES)
 
@@ -75,6 +77,7 @@ class Inventory:
     machines: list[InventoryNode]
     ssh_config: Path | None
     patience: float
+    client: Client
 
     def cast(self, cases: Sequence[TaskCase | FogCase]) -> dict[str, InventoryNode]:
         """Say which machine plays each node that takes part.
@@ -137,4 +140,4 @@ def read_inventory(path: Path) -> Inventory:
     config = path.parent / os.path.expanduser(file.ssh_config) if file.ssh_config else None
     if config and not config.is_file():
         raise InputError(f"{path}: ssh_config: {config} does not exist. Paths start at this file.")
-    return Inventory(path, file.nodes, config, file.patience)
+    return Inventory(path, file.nodes, config, file.patience, file.client)

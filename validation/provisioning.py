@@ -19,7 +19,7 @@ from watsapi.validation.node.orders import PolicyAddress
 from watsapi.validation.remote import RemoteAgent
 from watsapi.workloads.work import Work
 
-OLDEST_SCHEDULER_PYTHON = (3, 8)
+OLDEST_SCHEDULER_PYTHON = (3, 7)
 LEAST_SETUP_TIMEOUT_S = 600.0
 
 
@@ -68,7 +68,7 @@ def provision_node(fleet: Fleet, case: TaskCase, name: str) -> None:
 def check_it_can_schedule(agent: RemoteAgent) -> None:
     if agent.python_version < OLDEST_SCHEDULER_PYTHON:
         raise RunError(
-            f"{agent.login.label}: has Python {agent.facts['python']}, and a scheduler needs 3.8 "
+            f"{agent.login.label}: has Python {agent.facts['python']}, and a scheduler needs 3.7 "
             "or newer. Set `python` in the inventory, or give another node that role."
         )
 

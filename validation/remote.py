@@ -2,13 +2,13 @@
 
 import inspect
 import io
-import logging
 import shlex
+import socket
 import sys
 import threading
 import zipfile
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,9 +16,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import paramiko
-
 from watsapi.errors import RunError
+from watsapi.validation.connection import BROKEN, Connection
 from watsapi.validation.node import supervisor as supervisor
 from watsapi.validation.node.wire import Message, Wire, in_background, read_exactly
 
@@ -41,17 +40,13 @@ PUSHED = (
     "workloads/__init__.py",
     "workloads/kernels/*.py",
 )
-BROKEN = (OSError, EOFError, paramiko.SSHException)
-
-# paramiko logs each broken connection with a traceback; we report those ourselves.
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
 class Login:
     """An open SSH connection to a node. `address` is where other nodes call it, if stated."""
 
-    transport: paramiko.Transport
+    connection: Connection
     python: str
     label: str
     address: str | None = None
@@ -74,13 +69,16 @@ class RemoteAgent:
         self._answers: SimpleQueue[tuple[Message, bytes] | Exception] = SimpleQueue()
         self._last_words: deque[str] = deque(maxlen=5)
         self._started = False
+        # The supervisor outwaits the scheduler, so that a cut link is reported before it cleans up.
+        arguments = (len(archive()), patience * 2, login.tmp)
+        script = f"{inspect.getsource(supervisor)}\nkeep{arguments!a}".encode()
         try:
-            self._channel = login.transport.open_session(timeout=START_S)
+            self._channel, errors = login.connection.start(_boot(login.python, script), START_S)
         except BROKEN as error:
             raise NodeLostError(f"{login.label}: SSH opens no session ({error}).") from None
         self._wire = Wire(self._channel.recv, self._write)
-        self._stderr = in_background(self._show_stderr)
-        self._start()
+        self._stderr = in_background(self._show_stderr, errors)
+        self._start(script)
         in_background(self._read_answers)
         self.facts: dict[str, Any] = self.ask("facts")
         self._started = True
@@ -115,9 +113,9 @@ class RemoteAgent:
 
     def _log_out(self) -> None:
         with suppress(*BROKEN):
-            self._channel.shutdown_write()
+            self._channel.shutdown(socket.SHUT_WR)
             self._stderr.join(CLEAN_UP_S)
-        self.login.transport.close()
+        self.login.connection.close()
 
     def _write(self, data: bytes) -> None:
         # `sendall` copies all that is left after each packet, which is quadratic.
@@ -138,27 +136,16 @@ class RemoteAgent:
             self.fault = error
             self._answers.put(error)
             if isinstance(error, TimeoutError):
-                self.login.transport.close()  # This wakes whatever else waits on the connection.
+                self.login.connection.close()  # This wakes whatever else waits on the connection.
 
-    def _start(self) -> None:
-        code = archive()
-        # The supervisor outwaits the scheduler, so that a cut link is reported before it cleans up.
-        arguments = (len(code), self._patience * 2, self.login.tmp)
-        script = f"{inspect.getsource(supervisor)}\nkeep{arguments!a}".encode()
-        # Commands start in the home folder, and a quoted ~ would not be expanded.
-        python = self.login.python.removeprefix("~/")
-        python = f"./{python}" if python != self.login.python else python
-        # The alarm ends a supervisor whose link is cut before it has all the code.
-        alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
-        boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
+    def _start(self, script: bytes) -> None:
         try:
             self._channel.settimeout(START_S)
-            self._channel.exec_command(shlex.join(["exec", python, "-I", "-c", boot]))
             self._channel.sendall(script)
             seen = b""
             while not seen.endswith(supervisor.GREETING):
                 seen = seen[-100:] + read_exactly(self._channel.recv, 1)
-            self._channel.sendall(code)
+            self._channel.sendall(archive())
         except BROKEN as error:
             raise self._lost(error) from None
         self._wire.keep_beating(self.closed)
@@ -183,21 +170,25 @@ class RemoteAgent:
             problem = f"the agent did not start ({said or 'no message'}). {remedy}"
         return NodeLostError(f"{self.login.label}: {problem}")
 
-    def _show_stderr(self) -> None:
+    def _show_stderr(self, errors: Iterator[bytes]) -> None:
         """Pass on what users' code prints. Left unread, it would block the channel."""
         rest = b""
-        while not self._channel.closed or self._channel.recv_stderr_ready():
-            try:
-                data = self._channel.recv_stderr(65536)
-            except TimeoutError:
-                continue
-            if not data:
-                return
+        for data in errors:
             *lines, rest = (rest[-65536:] + data).split(b"\n")
             for line in (line.decode(errors="replace") for line in lines):
                 self._last_words.append(line.strip())
                 if self._started:
                     print(f"[{self.login.label}] {line}", file=sys.stderr)
+
+
+def _boot(python: str, script: bytes) -> str:
+    """Return the command that runs a script from its standard input."""
+    # Commands start in the home folder, and a quoted ~ would not be expanded.
+    python = f"./{python.removeprefix('~/')}" if python.startswith("~/") else python
+    # The alarm ends a supervisor whose link is cut before it has all the code.
+    alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
+    boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
+    return shlex.join(["exec", python, "-I", "-c", boot])
 
 
 def pump(

@@ -2,6 +2,7 @@
 
 # Nodes import this file too, so it keeps to Python 3.5 syntax and loads each name on first use.
 from importlib import import_module
+from os import path as _path
 from time import time
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 _IMPORTED_AT = time()
+
+if _path.isfile(__file__) and not _path.isdir(_path.join(_path.dirname(__file__), "workloads")):
+    raise ImportError(
+        "Watsapi comes from a clone without symbolic links, so half of it is missing. Clone it "
+        "again with `git clone -c core.symlinks=true`. On Windows, do that in WSL 2."
+    )
 
 _HOMES = {
     "InputError": "errors",

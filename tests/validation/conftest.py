@@ -52,7 +52,7 @@ class Lab:
         self.folder, self._cleanup = folder, cleanup
         self.home, self.node_home = folder / "home", folder / "node-home"
         self.ssh, self._libraries = self.home / ".ssh", next(SERVERS.glob("usr/lib/*-linux-*"))
-        self._tmps = []
+        self._tmps, self.client = [], "auto"
         for home in self.home, self.node_home:
             home.mkdir(mode=0o700, parents=True)
             (home / ".ssh").mkdir(mode=0o700)
@@ -79,10 +79,13 @@ class Lab:
         path.chmod(0o755)
         return path
 
-    def openssh(self, *settings, known=True):
+    def openssh(self, *settings, known=True, authority=None):
         port = _free_port()
         host_key = self.folder / f"host-{port}"
         key = self.key(host_key)
+        if authority:
+            run("ssh-keygen", "-s", authority, "-h", "-I", "host", "-n", LOOPBACK, host_key)
+            settings += (f"HostCertificate={host_key}-cert.pub",)
         settings += (f"ListenAddress={LOOPBACK}:{port}", "PidFile=none", "StrictModes=no")
         settings += ("PasswordAuthentication=no", "KbdInteractiveAuthentication=no")
         command = [SERVERS / "usr/sbin/sshd", "-De", "-f", os.devnull, "-h", host_key]
@@ -116,7 +119,9 @@ class Lab:
                 node | {"python": sys.executable} | changes.get("*", {}) | changes.get(name, {})
             )
         path = self.folder / "nodes.toml"
-        path.write_text(tomli_w.dumps({**settings, "nodes": nodes}), encoding="utf-8")
+        path.write_text(
+            tomli_w.dumps({"client": self.client, **settings, "nodes": nodes}), encoding="utf-8"
+        )
         return path
 
     def leftovers(self):
@@ -194,13 +199,26 @@ def lab(tmp_path, monkeypatch):
         lab.assert_nodes_are_clean()
 
 
-@pytest.fixture(scope="session")
-def python36():
-    """Find a Python 3.6. Being session-wide, this looks before `lab` changes the home folder."""
+@pytest.fixture(params=["auto", "ssh"])
+def either_client(request, lab):
+    lab.client = request.param
+
+
+def _old_python(version):
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    for python in filter(
-        None, [*pyenv.glob("versions/3.6*/bin/python"), shutil.which("python3.6")]
-    ):
+    found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    for python in filter(None, found):
         with suppress(OSError, subprocess.CalledProcessError):
             return run(python, "-c", "import sys; print(sys.executable)").strip()
-    return pytest.skip("needs Python 3.6, as python3.6 on PATH or among pyenv's versions")
+    return pytest.skip(f"needs python{version} on PATH, or among pyenv's versions")
+
+
+# Being session-wide, these look before `lab` changes the home folder.
+@pytest.fixture(scope="session")
+def python36():
+    return _old_python("3.6")
+
+
+@pytest.fixture(scope="session")
+def python37():
+    return _old_python("3.7")

@@ -21,6 +21,8 @@ from watsapi.validation.node.wire import in_background, read_exactly
 from watsapi.validation.ssh.testbed import SshTestbed
 from watsapi.workloads.kernels.loading import Job
 
+pytestmark = pytest.mark.usefixtures("either_client")
+
 PATIENCE_S = 4
 # Round robin gives n-2 tasks 1 and 3 of each run, so its third task is task 1 of the second run.
 FAULTY = """\
@@ -175,7 +177,7 @@ def test_a_stopped_controller_leaves_nothing_and_resumes(
 
 def test_a_refused_key_names_the_node_and_the_remedy(lab, scenario):
     nodes = lab.inventory(lab.openssh().ssh, changes={"n-2": {"ssh": f"x{lab.openssh().ssh}"}})
-    with pytest.raises(RunError, match=r"n-2 .* refused the 1 key\(s\) offered\. Try ssh-copy-id"):
+    with pytest.raises(RunError, match=r"n-2 .* Permission denied.*ssh-copy-id"):
         watsapi.validate(scenario(), testbed=nodes)
 
 

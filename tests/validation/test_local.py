@@ -126,9 +126,9 @@ def test_the_embedded_server_refuses_any_other_key():
 def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
-        schedules = path.parent.name in ("core", "policies", "devices", "trained")
+        schedules = path.parent.name in ("core", "policies", "devices", "trained", "fog")
         schedules |= path.stem in ("scheduling", "connections", "orders", "policies", "smoke_run")
-        assert ast.parse(path.read_text(), feature_version=(3, 8 if schedules else 5)).body
+        assert ast.parse(path.read_text(), feature_version=(3, 7 if schedules else 5)).body
 
 
 def test_a_policy_is_told_the_timed_flops_of_a_kernel_that_states_none(scenario, write):

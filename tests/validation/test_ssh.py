@@ -30,6 +30,7 @@ def completed_by(results):
     return results.tasks.worker.tolist()
 
 
+@pytest.mark.usefixtures("either_client")
 def test_a_scenario_runs_on_openssh_and_is_called_measured(lab, scenario):
     server = lab.openssh()
     results = watsapi.validate(scenario(), testbed=lab.inventory(server.ssh), repetitions=2)
@@ -38,6 +39,7 @@ def test_a_scenario_runs_on_openssh_and_is_called_measured(lab, scenario):
     assert server.logins == 3, "one for each node, however many runs"
 
 
+@pytest.mark.usefixtures("either_client")
 def test_nodes_behind_a_jump_host_share_one_login_to_it(lab, scenario):
     front, back = lab.openssh(), lab.openssh()
     nodes = lab.inventory(back.ssh, changes={"*": {"jump": front.ssh}})
@@ -57,7 +59,7 @@ def test_fifty_nodes_behind_one_jump_host_come_up_with_no_connection_dropped(lab
 def test_data_that_is_overtaken_by_its_channels_close_does_not_break_the_jump_host(lab):
     front, back = lab.openssh(), lab.openssh()
     with closing(Connector(None)) as connector:
-        first, second = (connector.open(back.ssh, front.ssh, trusted=False) for _ in "12")
+        first, second = (connector.open(back.ssh, front.ssh, trusted=False).transport for _ in "12")
         channel, late = first.sock, paramiko.Message()
         late.add_byte(paramiko.common.cMSG_CHANNEL_DATA)
         late.add_int(channel.remote_chanid)
@@ -98,7 +100,7 @@ def test_a_key_that_only_the_ssh_agent_holds_logs_in(lab, monkeypatch, tmp_path_
     lab.start(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL)
     lab.wait_until(address.exists)
     monkeypatch.setenv("SSH_AUTH_SOCK", str(address))
-    assert "refused" in problem_at(lab, server.ssh)
+    assert "accepted none of your keys" in problem_at(lab, server.ssh)
     subprocess.run(["ssh-add", "-q", key], check=True)
     key.unlink()
     assert problem_at(lab, server.ssh) is None
@@ -107,7 +109,7 @@ def test_a_key_that_only_the_ssh_agent_holds_logs_in(lab, monkeypatch, tmp_path_
 def test_an_encrypted_keys_passphrase_is_asked_for_once_for_all_nodes(lab, monkeypatch):
     server, asked = lab.openssh(), lab.folder / "asked"
     lab.authorize(lab.key(lab.ssh / "id_ecdsa", "open sesame", "ecdsa"))
-    assert "id_ecdsa is encrypted: give its passphrase" in problem_at(lab, server.ssh)
+    assert "Load it with ssh-add" in problem_at(lab, server.ssh)
     helper = lab.script("askpass", f'echo "$1" >>{asked}; echo open sesame')
     monkeypatch.setenv("SSH_ASKPASS", str(helper))
     assert check(lab.inventory(server.ssh)).ready
@@ -148,6 +150,7 @@ def test_hashed_known_hosts_are_read_and_never_written(lab):
     assert known.read_bytes() == before
 
 
+@pytest.mark.usefixtures("either_client")
 def test_dropbear_runs_a_scenario_directly_and_through_a_tunnel(lab, scenario):
     nodes = lab.inventory(lab.dropbear().ssh, changes={"n-2": {"tunnel": True}})
     assert completed_by(watsapi.validate(scenario(), testbed=nodes)) == IN_TURN
@@ -173,10 +176,11 @@ def test_a_bare_python_36_makes_the_same_masks_as_scikit_image(python36, lab, sc
     results = watsapi.validate(scenario(workload__kernel="otsu"), testbed=nodes)
     assert completed_by(results) == IN_TURN
     assert set(results.tasks.output_bytes) == {480 * 360 // 8}
-    with pytest.raises(RunError, match=r"boss\): has Python 3\.6\.\d+, and a scheduler needs 3.8"):
+    with pytest.raises(RunError, match=r"boss\): has Python 3\.6\.\d+, and a scheduler needs 3.7"):
         watsapi.validate(scenario(), testbed=lab.inventory(lab.openssh().ssh, changes={"*": old}))
 
 
+@pytest.mark.usefixtures("either_client")
 def test_tunnels_that_the_inventory_asks_for_carry_tasks_without_a_warning(lab, scenario):
     server = lab.openssh("LogLevel=DEBUG1")
     nodes = lab.inventory(server.ssh, changes={"*": {"tunnel": True}})
@@ -199,12 +203,14 @@ def test_a_worker_that_cannot_reach_its_scheduler_falls_back_to_a_tunnel(
     assert completed_by(results) == ["n-1"] * 4
 
 
+@pytest.mark.usefixtures("either_client")
 def test_a_server_that_forbids_tunnels_is_named_with_the_setting_to_change(lab, scenario):
     nodes = lab.inventory(lab.openssh("AllowTcpForwarding=no").ssh, changes={"*": {"tunnel": True}})
     with pytest.raises(RunError, match=r"server of n-1 .* opens no tunnel .* AllowTcpForwarding"):
         watsapi.validate(scenario(nodes__count=1), testbed=nodes)
 
 
+@pytest.mark.usefixtures("either_client")
 def test_what_a_login_script_prints_does_not_disturb_the_agent(lab):
     chatty = lab.script("chatty", f'echo Welcome; echo Beware >&2; exec {sys.executable} "$@"')
     assert problem_at(lab, lab.openssh().ssh, python=str(chatty)) is None

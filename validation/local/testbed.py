@@ -7,6 +7,7 @@ from typing import Any
 from watsapi.validation.local.relay import LinkBookings, Relay
 from watsapi.validation.local.sshd import LOOPBACK, LoopbackServer
 from watsapi.validation.remote import Login, RemoteAgent
+from watsapi.validation.ssh.paramiko_client import ParamikoConnection
 from watsapi.validation.testbed import Call, Dial, Testbed
 
 
@@ -34,7 +35,7 @@ class LocalTestbed(Testbed):
         }
 
     def log_in(self, node: str) -> Login:
-        return Login(self._server.log_in(), sys.executable, node)
+        return Login(ParamikoConnection(self._server.log_in()), sys.executable, node)
 
     def listening_host(self, listener: RemoteAgent) -> str:
         return LOOPBACK

@@ -1,4 +1,4 @@
-"""Take a policy through a small made-up run, with no simulator and no network. Needs Python 3.8."""
+"""Take a policy through a small made-up run, with no simulator and no network. Needs Python 3.7."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Ask OpenSSH how it would reach a destination, as paramiko knows neither Include nor Match."""
+"""Ask OpenSSH how it would reach a destination, and whether paramiko can do the same."""
 
 import os
 import re
@@ -6,22 +6,39 @@ import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from watsapi.errors import RunError
+
+Client = Literal["auto", "paramiko", "ssh"]
+
+# The settings that we carry out under paramiko, and those that do not bear on a login of ours.
+_UNDERSTOOD = """
+    host user hostname port proxyjump identityfile identitiesonly hostkeyalias connecttimeout
+    userknownhostsfile globalknownhostsfile stricthostkeychecking
+    addkeystoagent batchmode compression controlmaster controlpath controlpersist forwardagent
+    forwardx11 forwardx11trusted gssapiauthentication hashknownhosts loglevel requesttty sendenv
+    serveralivecountmax serveraliveinterval tcpkeepalive updatehostkeys visualhostkey
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
 class Target:
-    """One hop's resolved settings. `jumps` are the destinations that lead to it, in order."""
+    """One hop's resolved settings. `jumps` are the destinations that lead to it, in order.
 
+    `command` is ssh with the arguments that name it. `beyond_paramiko` has its other settings that
+    differ from ssh's defaults.
+    """
+
+    command: tuple[str, ...]
+    beyond_paramiko: tuple[str, ...]
+    control_path: str | None
     user: str
     host: str
     port: int
     jumps: tuple[str, ...]
-    proxy_command: str | None
     key_files: tuple[Path, ...]
     only_key_files: bool
-    agent_socket: str | None
     known_hosts: tuple[Path, ...]
     known_as: str
     accepts_unknown_key: bool
@@ -43,17 +60,23 @@ def split_port(destination: str) -> tuple[str, str | None]:
     return re.sub(r"[][]", "", destination), port
 
 
-def resolve(destination: str, config: Path | None, jump: str | None = None) -> Target:
-    """Resolve an alias or [user@]host[:port]. `jump` takes the place of a configured ProxyJump."""
-    command = ["ssh", "-G", *(["-F", str(config)] if config else [])]
-    destination, stated_port = split_port(destination)
-    done = openssh(*command, *(["-p", stated_port] if stated_port else []), "--", destination)
+def _settings(ssh: str, *arguments: str) -> dict[str, list[str]]:
+    done = openssh(ssh, "-G", *arguments)
     if done.returncode:
-        raise RunError(f"`ssh -G {destination}` failed: {' '.join(done.stderr.split())}")
+        raise RunError(f"`ssh -G {arguments[-1]}` failed: {' '.join(done.stderr.split())}")
     listed = defaultdict(list)
     for line in done.stdout.splitlines():
         key, _, value = line.partition(" ")
         listed[key].append(value)
+    return dict(listed)
+
+
+def resolve(destination: str, config: Path | None, jump: str | None = None) -> Target:
+    """Resolve an alias or [user@]host[:port]. `jump` takes the place of a configured ProxyJump."""
+    destination, stated_port = split_port(destination)
+    command = ["ssh", *(["-F", str(config)] if config else [])]
+    command += [*(["-p", stated_port] if stated_port else []), "--", destination]
+    listed, usual = _settings(*command), _settings("ssh", "-F", os.devnull, "any")
     one = {key: values[0] for key, values in listed.items() if values[0] != "none"}
     user, host, port = one["user"], one["hostname"], int(one["port"])
     tokens = {"%": "%", "h": host, "p": str(port), "r": user, "d": Path.home()}
@@ -65,19 +88,20 @@ def resolve(destination: str, config: Path | None, jump: str | None = None) -> T
     def path(text: str) -> Path:
         return Path(os.path.expanduser(os.path.expandvars(expand(text))))
 
-    agent = listed["identityagent"][0] if listed["identityagent"] else "SSH_AUTH_SOCK"
-    agents = {"none": None, "SSH_AUTH_SOCK": os.environ.get("SSH_AUTH_SOCK")}
     # Several files share a line, with no quotes round those that hold spaces.
     known_hosts = f"{one.get('userknownhostsfile', '')} {one.get('globalknownhostsfile', '')}"
     return Target(
+        command=tuple(command),
+        beyond_paramiko=tuple(
+            sorted(k for k in {*listed, *usual} - {*_UNDERSTOOD} if listed.get(k) != usual.get(k))
+        ),
+        control_path=one.get("controlpath"),
         user=user,
         host=host,
         port=port,
-        jumps=tuple(filter(None, (jump or one.get("proxyjump", "")).split(","))),
-        proxy_command=expand(one.get("proxycommand", "")) or None,
-        key_files=tuple(map(path, listed["identityfile"])),
+        jumps=tuple(filter(None, (jump or expand(one.get("proxyjump", ""))).split(","))),
+        key_files=tuple(map(path, listed.get("identityfile", []))),
         only_key_files=one.get("identitiesonly") == "yes",
-        agent_socket=agents.get(agent, str(path(agent))),
         known_hosts=tuple(map(path, re.split(" (?=[/~])", known_hosts.strip()))),
         known_as=one.get("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}"),
         accepts_unknown_key=one.get("stricthostkeychecking") in ("false", "no", "accept-new"),

@@ -13,6 +13,7 @@ class KnownKeys:
 
     def __init__(self, target: Target) -> None:
         self._target = target
+        self.has_authority = False
         self._revoked: set[tuple[str, str]] = set()
         self._files = self._look_up(target.known_as)
         # Like ssh, take a key that is on record for the host without its port.
@@ -53,6 +54,8 @@ class KnownKeys:
                 match line.split():
                     case ["@revoked", _, kind, key, *_]:
                         self._revoked.add((kind, key))
+                    case ["@cert-authority", *_]:
+                        self.has_authority = True
                     case [hosts, kind, key, *_] if hosts[0] not in "#@":
                         files[kind, key] = file
         return files

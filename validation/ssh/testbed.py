@@ -3,16 +3,15 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-import paramiko
-
 from watsapi.errors import RunError, WatsapiWarning
+from watsapi.validation.connection import BROKEN, Stream, hang_up
 from watsapi.validation.inventory import Inventory, InventoryNode
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import BROKEN, Login, RemoteAgent, pump
-from watsapi.validation.ssh.channels import orderly
+from watsapi.validation.remote import Login, RemoteAgent, pump
 from watsapi.validation.ssh.connecting import Connector
 from watsapi.validation.testbed import Call, Dial, Testbed
 
@@ -25,7 +24,7 @@ class SshTestbed(Testbed):
     source = "measured"
 
     def __init__(self, inventory: Inventory, cast: Mapping[str, InventoryNode]) -> None:
-        self.patience = inventory.patience
+        self.patience, self._client = inventory.patience, inventory.client
         self._connector = Connector(inventory.ssh_config)
         self._tunnelled: defaultdict[str, set[str]] = defaultdict(set)
         self._machines = cast
@@ -39,12 +38,17 @@ class SshTestbed(Testbed):
         known_as = machine.ssh if node == machine.name else machine.name
         label = node if known_as == node else f"{node} ({known_as})"
         try:
-            transport = self._connector.open(
-                machine.ssh, machine.jump, trusted=machine.trust_host_key
+            connection = self._connector.open(
+                machine.ssh,
+                machine.jump,
+                trusted=machine.trust_host_key,
+                client=machine.client or self._client,
             )
         except (RunError, *BROKEN) as error:
             raise RunError(f"{label}: {error}") from None
-        return Login(transport, machine.python, label, machine.address, machine.tunnel, machine.tmp)
+        return Login(
+            connection, machine.python, label, machine.address, machine.tunnel, machine.tmp
+        )
 
     def listening_host(self, listener: RemoteAgent) -> str:
         """Listen where SSH came in. A stated address may lie beyond a NAT, so then everywhere."""
@@ -77,30 +81,26 @@ class SshTestbed(Testbed):
 
 def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) -> str | None:
     """Open a port on the caller's own loopback that leads, through us, to the listener."""
-    near, far = call.caller.login.transport, call.listener.login.transport
+    near, far = call.caller.login.connection, call.listener.login.connection
     refusals = []
 
-    def join(incoming: paramiko.Channel) -> None:
+    def join(incoming: Stream) -> None:
         try:
-            outgoing = orderly(far.open_channel("direct-tcpip", (host, call.port), ("", 0)))
+            outgoing = far.dial(host, call.port)
         except BROKEN as error:
             refusals.append(_no_tunnel(call.listener, error))
-            _close(incoming)
+            hang_up(incoming)
             return
-        cleanup.callback(_close, outgoing)
-        in_background(pump, incoming.recv, outgoing.sendall, outgoing.close)
-        pump(outgoing.recv, incoming.sendall, incoming.close)
+        cleanup.callback(hang_up, outgoing)
+        in_background(pump, incoming.recv, outgoing.sendall, partial(hang_up, outgoing))
+        pump(outgoing.recv, incoming.sendall, partial(hang_up, incoming))
 
-    def accept(incoming: paramiko.Channel, *addresses: object) -> None:
-        in_background(join, orderly(incoming))
-
-    try:
-        port = near.request_port_forward(_LOOPBACK, 0, accept)
-    except BROKEN as error:
-        return _no_tunnel(call.caller, error)
-    problem = dial(_LOOPBACK, port)
-    with suppress(*BROKEN):
-        near.cancel_port_forward(_LOOPBACK, port)
+    with ExitStack() as stack:
+        try:
+            port = stack.enter_context(near.listening(partial(in_background, join)))
+        except BROKEN as error:
+            return _no_tunnel(call.caller, error)
+        problem = dial(_LOOPBACK, port)
     return refusals[0] if problem and refusals else problem
 
 
@@ -109,8 +109,3 @@ def _no_tunnel(agent: RemoteAgent, error: Exception) -> str:
         f"the SSH server of {agent.login.label} opens no tunnel ({error}). "
         "See AllowTcpForwarding in its settings, or set `address` in the inventory"
     )
-
-
-def _close(channel: paramiko.Channel) -> None:
-    with suppress(*BROKEN):
-        channel.close()

@@ -14,7 +14,7 @@ commands = Typer()
 @commands.command()
 def setup(
     build: Annotated[
-        bool, Option("--build", help="Build SimGrid from source, even if there is a quicker way.")
+        bool, Option("--build", help="Build SimGrid from source, and replace any earlier build.")
     ] = False,
 ) -> None:
     """Provide SimGrid, or say exactly what is missing."""

@@ -1,4 +1,4 @@
-"""The bundled policies. Like the core, they are pushed to nodes and need only Python 3.8."""
+"""The bundled policies. Like the core, they are pushed to nodes and need only Python 3.7."""
 
 from __future__ import annotations
 

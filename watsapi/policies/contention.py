@@ -60,7 +60,7 @@ class ContendedTimetable(Timetable):
         seconds = size * per_byte
         if not seconds:
             return start
-        ends: Sequence[object] = source, target
+        ends: Sequence[object] = (source, target)
         if per_byte > 1.01 * self._quickest:
             ends = self.workflow.place(source), self.workflow.place(target)
         sending, receiving = self._links["out", ends[0]], self._links["in", ends[1]]

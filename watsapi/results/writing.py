@@ -1,6 +1,5 @@
 """Write a results folder so that it is whole, and can be resumed, whenever it is cut short."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -185,12 +184,14 @@ def _lock(folder: Path) -> int:
             f"{folder}: cannot hold results: {error.strerror}. Change --out."
         ) from None
     try:
+        import fcntl
+
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         raise InputError(
             f"{folder}: another command is writing there. Wait for it, or change --out."
         ) from None
-    except OSError:
-        pass  # Some network file systems have no locks.
+    except (OSError, ImportError):
+        pass  # Some systems, and some network file systems, have no locks.
     return descriptor

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tempfile
 import venv
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from zlib import crc32
 
 from watsapi.errors import RunError
 
@@ -46,12 +48,15 @@ def installed_version() -> str | None:
 def provide(say: Say, *, build: bool = False) -> str:
     """Make `import simgrid` work in this environment, and return the version.
 
-    `say` hears about each installation before it starts. `build` skips the quicker sources.
+    `say` hears about each installation before it starts. `build` skips the quicker sources,
+    and replaces any earlier build.
     """
     if not build and (version := installed_version()):
         return version
+    if sys.platform == "win32":
+        raise RunError("Simulations need Linux. On Windows, install Watsapi in WSL 2.")
     if build or not _take_from_distribution(say):
-        _build_and_install(say)
+        _build_and_install(say, afresh=build)
     importlib.invalidate_caches()
     if version := installed_version():
         return version
@@ -117,10 +122,12 @@ def missing_build_tools() -> list[str]:
     return missing
 
 
-def _build_and_install(say: Say) -> None:
+def _build_and_install(say: Say, *, afresh: bool) -> None:
+    """A wheel is cached only once it has loaded, and for one installation of Python."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "watsapi")
-    wheels = cache / f"simgrid-{BUILT}-{sys.implementation.cache_tag}-{platform.machine()}"
-    if not any(wheels.glob("*.whl")):
+    python = f"{sys.implementation.cache_tag}-{crc32(os.fsencode(sys.base_prefix)):08x}"
+    wheels = cache / f"simgrid-{BUILT}-{python}-{platform.machine()}"
+    if afresh or not any(wheels.glob("*.whl")):
         if missing := missing_build_tools():
             _apt_install(missing, say)
         if missing := missing_build_tools():
@@ -128,35 +135,73 @@ def _build_and_install(say: Say) -> None:
                 f"Building SimGrid {BUILT} needs {', '.join(missing)} (Debian's names). "
                 "Install them, then run `watsapi setup` again."
             )
-        say(f"Building SimGrid {BUILT} from PyPI into {wheels}: 6 to 12 minutes on two cores.")
-        _build(wheels)
+        say(f"Building SimGrid {BUILT} from PyPI into {wheels}: 5 to 12 minutes on two cores.")
+        _build(wheels, say)
     wheel = next(wheels.glob("*.whl"))
     say(f"Installing {wheel}")
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--force-reinstall", str(wheel)]
-    _run_logged(pip, wheels / "install.log")
+    pip = [sys.executable, "-m", "pip", "install", "--force-reinstall"]
+    if not importlib.util.find_spec("pip") and shutil.which(
+        "uv"
+    ):  # uv makes environments without it.
+        pip = ["uv", "pip", "install", "--reinstall", "--python", sys.executable]
+    _run_logged([*pip, "--no-deps", str(wheel)], wheels / "install.log", say)
 
 
-def _build(wheels: Path) -> None:
+def _build(wheels: Path, say: Say) -> None:
     """Build in an environment of our own, as SimGrid 4.1 does not compile with pybind11 3.1."""
     wheels.mkdir(parents=True, exist_ok=True)
     log = wheels / "build.log"
     with tempfile.TemporaryDirectory() as scratch:
-        venv.create(scratch, with_pip=True)
-        pip = [f"{scratch}/bin/python", "-m", "pip"]
-        settings = Path(scratch, "settings.cmake")
-        settings.write_text(_CMAKE_SETTINGS)
-        _run_logged([*pip, "install", "pybind11<3", "setuptools", "wheel"], log)
-        options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "-w", str(wheels)]
+        venv.create(scratch, with_pip=True, symlinks=True)
+        python, settings = f"{scratch}/bin/python", Path(scratch, "settings.cmake")
+        settings.write_text(_CMAKE_SETTINGS + _python_settings(python))
+        pip = [python, "-m", "pip"]
+        _run_logged([*pip, "install", "pybind11<3", "setuptools", "wheel"], log, say)
+        options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "-w", scratch]
         command = [*pip, "wheel", "-v", *options, f"simgrid=={BUILT}"]
-        _run_logged(command, log, CMAKE_TOOLCHAIN_FILE=str(settings))
+        _run_logged(command, log, say, CMAKE_TOOLCHAIN_FILE=str(settings))
+        wheel = next(Path(scratch).glob("*.whl"))
+        _run_logged([*pip, "install", "--no-deps", str(wheel)], log.with_stem("install"), say)
+        _run_logged([python, "-c", "import simgrid"], log.with_stem("import"), say)
+        for earlier in wheels.glob("*.whl"):
+            earlier.unlink()
+        shutil.move(wheel, wheels)
 
 
-def _run_logged(command: Sequence[str], log: Path, **environment: str) -> None:
-    with log.open("w") as output:
-        done = subprocess.run(
-            command, stdout=output, stderr=output, env=os.environ | environment, check=False
-        )
-    if done.returncode:
+def _python_settings(python: str) -> str:
+    """Left to itself, CMake builds for the system's Python."""
+    folder, version = (
+        Path(sysconfig.get_config_var("LIBDIR")),
+        sysconfig.get_config_var("LDVERSION"),
+    )
+    names = [f"libpython{version}.so", *sysconfig.get_config_vars("LDLIBRARY", "LIBRARY")]
+    libraries = [
+        place / n for n in names for place in (folder, Path(sysconfig.get_config_var("LIBPL")))
+    ]
+    settings = {
+        "EXECUTABLE": python,
+        "ROOT_DIR": sys.base_prefix,
+        "INCLUDE_DIR": sysconfig.get_path("include"),
+        "LIBRARY": next(filter(Path.exists, libraries), libraries[0]),
+    }
+    return "".join(f'set(Python3_{k} [[{v}]] CACHE PATH "" FORCE)\n' for k, v in settings.items())
+
+
+def _run_logged(command: Sequence[str], log: Path, say: Say, **environment: str) -> None:
+    """Tell of each tenth of a compilation."""
+    pipe, told = subprocess.PIPE, 0
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            command, stdout=pipe, stderr=subprocess.STDOUT, env=os.environ | environment
+        ) as process,
+    ):
+        for line in process.stdout or ():
+            output.write(line)
+            if (done := re.search(rb"\[ *(\d+)%\]", line)) and int(done[1]) >= told + 10:
+                told = int(done[1])
+                say(f"  {told} % compiled")
+    if process.returncode:
         raise RunError(f"`{' '.join(command)}` failed. Its output is in {log}.")
 
 

@@ -1,1 +1,1 @@
-"""Trained policies, which run with numpy alone. This package is pushed to nodes (Python 3.8)."""
+"""Trained policies, which run with numpy alone. This package is pushed to nodes (Python 3.7)."""
