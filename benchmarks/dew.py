@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from itertools import product
 from pathlib import Path
 
 import watsapi
@@ -21,14 +22,12 @@ def completion():
     print(f"{'Completion, % (Gflop done)':36}", *(f"{name:>14}" for name in POLICIES), "  lead")
     for scenario in "dew-walk", "dew-waypoint":
         for title, (changes, repetitions) in VARIANTS.items():
-            # edf looks through all that it holds at every event, which is slow for long runs.
-            policies = POLICIES[: -1 if "36" in title else None]
             runs = watsapi.simulate(
-                scenario, policy=policies, seed=SEED, repetitions=repetitions, set=changes
+                scenario, policy=POLICIES, seed=SEED, repetitions=repetitions, set=changes
             ).runs
             rates = 100 * runs.pivot(index="seed", columns="policy", values="completion_rate")
             work = runs.groupby("policy").giga_ops.mean()
-            cells = [f"{rates[name].mean():.1f} ({work[name]:.0f})" for name in policies]
+            cells = [f"{rates[name].mean():.1f} ({work[name]:.0f})" for name in POLICIES]
             best = rates[POLICIES[:5]].mean().idxmax()
             lead = rates["stay-aware"] - rates[best]
             print(
@@ -37,6 +36,21 @@ def completion():
                 f"  {lead.mean():+.1f} over {best} (standard error {lead.sem():.1f})",
                 flush=True,
             )
+
+
+def pull():
+    for scenario, speed in product(["dew-walk", "dew-waypoint"], [[0.5, 1.5], [1, 5]]):
+        runs = watsapi.simulate(
+            scenario,
+            policy=["edf", "stay-aware-pull"],
+            seed=SEED,
+            repetitions=REPETITIONS,
+            set={"mobility.speed": speed},
+        ).runs
+        means = runs.assign(lost=runs.tasks - runs.completed).groupby("policy")
+        means = means[["lost", "makespan_s"]].mean()
+        change = means.loc["stay-aware-pull"] / means.loc["edf"] - 1
+        print(scenario, speed, means.round(1).T.to_numpy().tolist(), change.round(3).tolist())
 
 
 def cost():
@@ -52,7 +66,7 @@ def cost():
 
 
 if __name__ == "__main__":
-    parts = {"completion": completion, "cost": cost}
+    parts = {"completion": completion, "pull": pull, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

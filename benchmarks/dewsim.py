@@ -14,6 +14,7 @@ from pathlib import Path
 import watsapi
 
 MAIN = "cl.puc.ing.edgedewsim.Simulator"
+ASSIGNED = r"Job assigned to ;(\d+);(\S+)"
 
 
 def timed(*commands, cwd=None):
@@ -25,17 +26,17 @@ def timed(*commands, cwd=None):
     return done, time.perf_counter() - began
 
 
-def ours(config):
+def ours(config, flags):
     with tempfile.TemporaryDirectory() as folder:
         program = [sys.executable, "-m", "watsapi"]
         done, seconds = timed(
-            [*program, "import-dewsim", config, "--out", f"{folder}/scenario.toml"],
+            [*program, "import-dewsim", config, *flags, "--out", f"{folder}/scenario.toml"],
             [*program, "simulate", f"{folder}/scenario.toml", "--out", f"{folder}/results"],
         )
         if done.returncode:
             return None
         results = watsapi.Results(f"{folder}/results")
-        return results.runs.completed[0], results.tasks.finish_s.max(), seconds
+        return results.runs.completed[0], results.tasks.finish_s.max(), seconds, results.tasks
 
 
 def theirs(config, root, class_path):
@@ -44,24 +45,34 @@ def theirs(config, root, class_path):
         int(re.search(rf"^{label}: ?(\d+)", done.stdout, re.MULTILINE)[1])
         for label in ("Completed jobs", "Last successful task time")
     )
-    return completed, last_ms / 1000, seconds
+    return completed, last_ms / 1000, seconds, re.findall(ASSIGNED, done.stdout)
+
+
+def first_difference(tasks, assigned):
+    """The Java log has a line for each job, in order of arrival."""
+    for task, (_, worker) in zip(tasks.itertuples(), assigned, strict=False):
+        if task.worker != worker:
+            return f"job {task.task} at {task.arrival_s:g} s goes to {worker}, here {task.worker}"
+    return f"all {len(assigned)} assignments agree"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
     parser.add_argument("class_path")
+    parser.add_argument("--instant", action="store_true", help="import with instant knowledge")
     arguments = parser.parse_args()
     root = arguments.root.resolve()
     print(f"{'Java, then Watsapi':70}{'completed':>22}{'last finish (s)':>26}{'took (s)':>14}")
     for config in sorted(root.glob("sim_input/test_bpa_wr_wrr/*/*.cnf")):
         comparable = not re.search(r"(?m)^;(networkActivity|.*RandomProxy)", config.read_text())
-        if comparable and (found := ours(config)):
+        if comparable and (found := ours(config, ["--instant"] * arguments.instant)):
             java = theirs(config, root, arguments.class_path)
             cells = [
                 f"{a:8.0f}{b:8.0f}{b / a - 1:+8.1%}" for a, b in zip(java[:2], found, strict=False)
             ]
-            print(f"{config.stem:68}", *cells, f"{java[2]:6.1f}{found[2]:6.1f}", flush=True)
+            print(f"{config.stem:68}", *cells, f"{java[2]:6.1f}{found[2]:6.1f}")
+            print("   ", first_difference(found[3], java[3]), flush=True)
 
 
 if __name__ == "__main__":

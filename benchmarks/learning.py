@@ -10,6 +10,7 @@ import watsapi
 
 SEED = 2026
 CLOUD_BASELINES = ["random", "round-robin", "earliest", "earliest-finish", "deadline-aware"]
+CLOUD_BASELINES += ["genetic", "pso"]
 DEW_BASELINES = ["random", "weighted-random", "bpa", "eseas", "relbpa", "releseas", "stay-aware"]
 TRANSFER_STEPS = 24_000
 

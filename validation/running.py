@@ -116,6 +116,7 @@ def _orders(
         chart=case.deployment.chart,
         origins=list(scheduler.origins.items()),
         report_interval=options.report_interval,
+        notice_after=options.notice_after,
         devices=[pair for pair in case.deployment.devices.items() if pair[0] in concerned],
         outages=case.deployment.outages,
         timeout=workload.timeout,
@@ -145,7 +146,7 @@ def _checked_outputs(run: TaskRun, tasks: TaskSet, reports: list[Report]) -> dic
     for task, worker, output in _outputs(reports):
         if payloads.expected(task) not in (None, output):
             name = run.case.deployment.workers[worker].name
-            raise RunError(f"{name}: its mask for task {task} differs from scikit-image's.")
+            raise RunError(f"{name}: its mask for task {task} differs from the one made here.")
         if run.case.scenario.workload.keep_outputs:
             number, step = int(tasks.workflows[task]), quote(tasks.step[task].name, safe="")[:100]
             name = payloads.output_name(number, step) if step else payloads.output_name(task)

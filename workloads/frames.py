@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from watsapi.errors import InputError
 
@@ -19,10 +20,8 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".bmp")
 
 
 def generate(count: int) -> list[bytes]:
-    """Pan across scikit-image's public-domain photograph, adding Gaussian noise."""
-    from skimage.data import camera
-
-    photograph = camera()  # type: ignore[no-untyped-call,unused-ignore]
+    """Pan across a photograph, adding Gaussian noise."""
+    photograph = _photograph()
     spare_rows, spare_columns = photograph.shape[0] - HEIGHT, photograph.shape[1] - WIDTH
     rng = np.random.default_rng(0)
     frames = []
@@ -32,6 +31,16 @@ def generate(count: int) -> list[bytes]:
         noisy = crop + rng.normal(0, NOISE_GREY_LEVELS, crop.shape)
         frames.append(noisy.round().clip(0, 255).astype(np.uint8).tobytes())
     return frames
+
+
+def _photograph() -> NDArray[Any]:
+    """Return scikit-image's public-domain one, or without that library, dark and light patches."""
+    try:
+        from skimage.data import camera
+    except ImportError:
+        wave = np.sin(np.arange(512) / 40)
+        return 128 + 100 * np.outer(wave, wave)
+    return np.asarray(camera())  # type: ignore[no-untyped-call,unused-ignore]
 
 
 def pixel_count(path: Path) -> int:

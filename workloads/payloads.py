@@ -50,7 +50,7 @@ class Payloads:
 
 
 class OtsuPayloads(Payloads):
-    """Grey frames, from the user's images or generated, whose masks scikit-image checks."""
+    """Grey frames, from the user's images or generated, whose masks this machine checks."""
 
     def __init__(self, files: list[Path], count: int) -> None:
         super().__init__(files)
@@ -60,7 +60,7 @@ class OtsuPayloads(Payloads):
         self.output_sizes = [otsu.mask_size(count) for count in pixels]
 
     def expected(self, task: int) -> bytes:
-        return otsu.with_scikit_image(self.items[task % len(self.items)])
+        return otsu.best_available()(self.items[task % len(self.items)])
 
     def _read(self) -> list[bytes]:
         return [frames.read_frame(file) for file in self.files] or frames.generate(self._generated)

@@ -75,6 +75,13 @@ class Population:
             self._reports += 1
             self.next_report = self._reports * self._report_every
 
+    def charges(self, now: float) -> Iterator[tuple[int, float]]:
+        """Yield the true charge of each worker that has a battery."""
+        for worker, device in self.devices.items():
+            if device.battery and device.connected:
+                device.battery.update(now)
+                yield worker, device.battery.charge
+
     def work(self, worker: int, now: float, until: float) -> None:
         """Hear that a worker is busy from now until some time, and idle after that."""
         device = self.devices.get(worker)

@@ -357,6 +357,8 @@ ACTS = {
         (DAX, "workload.reference_speed = 2e9"),
         ("", "nodes.a.tier = 'edge'"),
         ("", "nodes.a.overhead = 1"),
+        (f"{FAILING}, {STEADY}", "scheduler.notice_after = 3"),
+        ("scheduler.policy = 'edf'", "scheduler.load_reports = 'instant'"),
         (NEEDS, "nodes.a.when_full = 'refuse'"),
         (ORIGINS, "nodes.a.serves_others = true"),
         (ORIGIN, "scheduler.at = 'origin'"),
@@ -650,6 +652,8 @@ IDLE = {
         (WALK, "mobility.dwell = 9", "only the dwell model"),
         (WALK, "mobility.file = 'walk.csv'", "reads a file"),
         (ORIGINS, "scheduler.site = 'far'", "a scheduler of its own"),
+        ("", "scheduler.notice_after = 1", "can leave or fail"),
+        (f"{FAILING}, {SHAPE}", "scheduler.notice_after = 1", "known at once"),
         ("", "scheduler.load_reports = 1", "all the load itself"),
     ],
     "fog": [

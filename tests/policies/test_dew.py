@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+import watsapi
 from watsapi import Task
 from watsapi.core.decider import instantiate
 from watsapi.core.events import JOINED, REPORTED, Event
@@ -144,3 +145,9 @@ def test_stay_aware_avoids_a_battery_that_will_be_empty_first():
     short = core.assign(10.0)
     core.settle(short, COMPLETED, 10.5)
     assert (short.worker, core.assign(10.5).worker) == (0, 1)
+
+
+def test_stay_aware_pull_loses_fewer_jobs_than_plain_pull():
+    runs = watsapi.simulate("dew-walk", policy=["edf", "stay-aware-pull"], repetitions=2).runs
+    lost = (runs.tasks - runs.completed).groupby(runs.policy).sum()
+    assert lost["stay-aware-pull"] < 2 / 3 * lost["edf"]

@@ -47,6 +47,7 @@ class RunOrders(NamedTuple):
     chart: Chart | None
     origins: Sequence[tuple[int, str]]
     report_interval: float | None
+    notice_after: float
     devices: Sequence[tuple[int, DeviceSpec]]
     outages: Sequence[Outage]
     timeout: float | None

@@ -94,6 +94,7 @@ class RealScheduler:
             self._map,
             dict(orders.origins),
             orders.data,
+            orders.notice_after,
             index=orders.scheduler,
             node=orders.node,
             site=orders.site,

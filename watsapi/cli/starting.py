@@ -79,12 +79,15 @@ def import_dewsim(
     policy: Annotated[
         str | None, Option(metavar="P", help="Use this in place of the configuration's scheduler.")
     ] = None,
+    instant: Annotated[
+        bool, Option("--instant", help="Know finishes and charges at once, as its scheduler does.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
 ) -> None:
     """Turn an EdgeDewSim configuration and its files into a scenario."""
     from watsapi.dewsim.importing import import_dewsim
 
-    _tell_of_import(import_dewsim(config, out, policy, overwrite=overwrite), out)
+    _tell_of_import(import_dewsim(config, out, policy, instant=instant, overwrite=overwrite), out)
 
 
 @commands.command("import-edgecloudsim")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from watsapi.core.decider import Decider
+from watsapi.core.scoring import Scorer
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 
@@ -42,6 +43,10 @@ class Policy(Decider):
         brought up to date after each pair.
         """
         raise NotImplementedError
+
+    def scorer(self, tasks: Sequence[Task], workers: Sequence[Worker]) -> Scorer:
+        """Return a function that scores a list with a position in `workers` for each task."""
+        return Scorer(tasks, workers, self.now)
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         """Hear that a task came back from a worker, or was lost there."""

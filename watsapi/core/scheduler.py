@@ -32,6 +32,12 @@ from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
 # Tasks are given up once a policy has held them through this many timers and this many seconds.
 MOST_TIMERS_IN_VAIN, PATIENCE_S = 10_000, 3600.0
 _CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED}
+_RELEASED = -1
+
+
+def cause_of(event: str) -> str:
+    """Return what keeps a worker away after an event of some kind, or did until then."""
+    return _CAUSES.get(event, WORKER_DIED)
 
 
 class Scheduler:
@@ -159,7 +165,8 @@ class Scheduler:
         self._clock.now = self._policy.now = self.last_active = now
         self._timers_in_vain = 0
         task, ledger = attempt.task, self._ledgers[attempt.worker]
-        ledger.release(task, attempt.slot)
+        if attempt.slot != _RELEASED:
+            ledger.release(task, attempt.slot)
         self._in_flight -= 1
         number = self._resubmitted.get(task.id, 0)
         self._records.add(attempt, number, status, now)
@@ -173,6 +180,20 @@ class Scheduler:
         self._pending.reconsider(at_once=False)
         if self._served and not self._in_flight and not self._offer.workers:
             self._start_round()
+
+    def hear_of_finish(self, attempt: Attempt, now: float) -> None:
+        """With instant knowledge, a task leaves its worker's books before its result is back."""
+        ledger = self._ledgers[attempt.worker]
+        self._clock.now = now + ledger.outbound(attempt.task)
+        ledger.release(attempt.task, attempt.slot)
+        self._clock.now, attempt.slot = now, _RELEASED
+        self._pending.reconsider(at_once=False)
+
+    def hear_of_charges(self, charges: Iterable[tuple[int, float]]) -> None:
+        """With instant knowledge, a worker's charge need not wait for its report."""
+        for worker, charge in charges:
+            if worker in self._ledgers:
+                self._ledgers[worker].battery = charge
 
     def observe(self, event: Event) -> list[Change]:
         """Hear of a worker or a link. The shell settles the attempts that go with lost workers."""
@@ -188,7 +209,7 @@ class Scheduler:
                 ledgers[0].note(report)
             if kind == REPORTED:
                 return []
-            cause = obstacle = _CAUSES.get(kind, WORKER_DIED)
+            cause = obstacle = cause_of(kind)
         else:
             return []
         self._clock.now = self._policy.now = time

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterable, Mapping, Sequence
 
 from watsapi.core.dependencies import WorkflowScheduler
+from watsapi.core.detection import LateScheduler
 from watsapi.core.offloading import OffloadingScheduler
 from watsapi.core.policy import Policy
 from watsapi.core.scheduler import Scheduler
@@ -20,9 +21,12 @@ def scheduler_for(
     map: Map | None,
     origins: Mapping[int, str],
     data: str | None,
+    notice_after: float,
     **options: Any,
 ) -> Scheduler:
     """`data` is how the files of workflows travel, or None if there are no workflows."""
+    if map is None and notice_after:
+        return LateScheduler(policy, workers, tasks, delay=notice_after, **options)
     if map is None:
         return Scheduler(policy, workers, tasks, **options)
     if data is None:

@@ -34,13 +34,20 @@ _DEVICE_SECTIONS = ("batteryFile", "batteryFullCpuUsageFile", "cpuFile", "wifiSi
 
 
 def import_dewsim(
-    config: Path, out: Path, policy: str | None = None, *, overwrite: bool = False
+    config: Path,
+    out: Path,
+    policy: str | None = None,
+    *,
+    instant: bool = False,
+    overwrite: bool = False,
 ) -> list[str]:
     """Write `out`, and its tables in a folder beside it. Return what its user should know."""
     if out.exists() and not overwrite:
         raise InputError(f"{out}: already exists. Choose another --out, or add --overwrite.")
     importer = _Importer(Configuration(config), f"{out.stem}-files")
     table = importer.scenario(policy)
+    if instant:
+        table["scheduler"]["load_reports"] = "instant"
     revise(Scenario, Origin(f"{config}, as a scenario", table, out.parent), {})
     for name, rows in importer.tables.items():
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from watsapi.core.policy import Policy
-from watsapi.policies import classic, cloud, dew, offloading, stay_aware, workflows
+from watsapi.policies import (
+    classic,
+    cloud,
+    dew,
+    offloading,
+    search,
+    stay_aware,
+    stay_aware_pull,
+    workflows,
+)
 
 BUNDLED: dict[str, type[Policy]] = {
     name: policy
-    for module in (classic, cloud, dew, offloading, stay_aware, workflows)
+    for module in (classic, cloud, dew, offloading, search, stay_aware, stay_aware_pull, workflows)
     for name, policy in module.POLICIES.items()
 }

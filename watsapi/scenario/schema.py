@@ -35,6 +35,7 @@ class SchedulerOptions(Section):
     node: Name | None = None
     at: Literal["centre", "origin", "site"] = "centre"
     load_reports: LoadReports | None = None
+    notice_after: Seconds = 0.0
     works: bool = False
     policy: str = "round-robin"
     params: dict[str, Any] = Field(default_factory=dict)

@@ -291,9 +291,15 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("scheduler.site scheduler.node scheduler.works scheduler.share",
      lambda f, k: k.table.at != "centre",
      "each origin or site has a scheduler of its own"),
+    ("scheduler.notice_after", lambda f, k: f.case.deployment.chart,
+     "with origins, workflows or several access points, departures are known at once"),
+    ("scheduler.notice_after",
+     lambda f, k: not (f.case.deployment.devices or f.case.deployment.outages),
+     "no worker can leave or fail"),
     ("scheduler.load_reports",
      lambda f, k: len(f.schedulers) == 1
-     and not (f.scenario.origins and k.table.at != "origin" and k.table.report_interval == 0),
+     and not (k.table.report_interval == 0
+              and (not f.case.deployment.chart or (f.scenario.origins and k.table.at != "origin"))),
      "the one scheduler sends all the load itself"),
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),
@@ -325,6 +331,8 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
 ]
 
 ONE_WORLD: list[Rule[TaskFacts]] = [
+    ("scheduler.load_reports", lambda f, k: len(f.schedulers) == 1,
+     "simulations"),
     ("noise.* platform.network_model deployment.template scheduler.overhead "
      "scheduler.wait_for_ack nodes.background nodes.overhead", lambda f, k: True,
      "simulations"),

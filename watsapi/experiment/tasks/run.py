@@ -69,6 +69,7 @@ def _simulate(
             network.map,
             spec.origins,
             options.data if scenario.has_workflows else None,
+            options.notice_after,
             index=spec.index,
             node=spec.node.name,
             site=spec.node.site,

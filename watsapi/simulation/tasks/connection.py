@@ -25,8 +25,11 @@ class Owner(Protocol):
 
     index: int
     waits_for_deliveries: bool
+    sees_workers: bool
 
     def settle(self, attempt: Attempt, status: str) -> None: ...
+
+    def hear_of_finish(self, attempt: Attempt) -> None: ...
 
     def stop_serving(self) -> None: ...
 
@@ -104,6 +107,8 @@ class Connection:
         if status != COMPLETED:
             attempt.output_bytes, self._statuses[attempt] = 0, status
         self.open[attempt] = None
+        if self._owner.sees_workers:
+            self._owner.hear_of_finish(attempt)
         if self._kept is None:
             self._send_result(attempt)
         else:

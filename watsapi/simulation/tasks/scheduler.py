@@ -56,10 +56,11 @@ class SchedulerActor(Actor):
             self._files = FileExchange(network, self, named)
         self._idle_until: float | None = None
         self._news_at, self._knows_at_once = inf, spec.options.report_interval == 0
+        self.sees_workers = self._knows_at_once and self._map is None
 
     def run(self) -> None:
         core, clock, disturbances = self.core, self.clock, self._disturbances
-        first, owed, population = True, 0.0, disturbances.population
+        first, owed = True, 0.0
         self.serve(until=0.0)
         while True:
             if (due := core.next_due) <= clock.now or self._news_at <= clock.now:
@@ -80,8 +81,7 @@ class SchedulerActor(Actor):
                 self._pause(owed)
                 owed = 0.0
             else:
-                if population.next_report <= clock.now:
-                    disturbances.tell(population.reports(clock.now))
+                self._hear_of_devices()
                 if attempt := core.assign(clock.now):
                     self._send(attempt, pays=not first)
                     first, owed = False, self.spec.options.overhead
@@ -120,11 +120,22 @@ class SchedulerActor(Actor):
         self.core.settle(attempt, status, now)
         self.wake_if_needed()
 
+    def hear_of_finish(self, attempt: Attempt) -> None:
+        self.core.hear_of_finish(attempt, self.clock.now)
+        self.wake_if_needed()
+
     def news_time(self, origin: str) -> float:
         """Return how long a message takes between this scheduler and an origin."""
         if self._map is None or self._knows_at_once:
             return 0.0
         return self._map.leg(origin, self.core.node, self.clock.now).latency
+
+    def _hear_of_devices(self) -> None:
+        population, now = self._disturbances.population, self.clock.now
+        if population.next_report <= now:
+            self._disturbances.tell(population.reports(now))
+        if self.sees_workers:
+            self.core.hear_of_charges(population.charges(now))
 
     def _abort(self, attempt: Attempt) -> None:
         connection = self._connections[attempt.worker][attempt.origin]
