@@ -39,7 +39,7 @@ def _photograph() -> NDArray[Any]:
         from skimage.data import camera
     except ImportError:
         wave = np.sin(np.arange(512) / 40)
-        return 128 + 100 * np.outer(wave, wave)
+        return np.asarray(128 + 100 * np.outer(wave, wave))
     return np.asarray(camera())  # type: ignore[no-untyped-call,unused-ignore]
 
 
