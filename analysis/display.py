@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,7 +129,7 @@ def heading(column: str) -> str:
         owner, what = filter(None, match.groups())
         return f"{owner}: {heading(what).lower()}"
     if column in _TITLES or "." in column:
-        return _TITLES.get(column, column)
+        return _TITLES.get(column, _short(column))
     if match := re.fullmatch(r"(.+?)_((?:p95_)?delay)_s|(.+)_(unfinished_loops)", column):
         loop, what = filter(None, match.groups())
         return f"{loop}: {_OF_LOOPS[what]}"
@@ -160,8 +160,31 @@ def describe(settings: Mapping[Any, Any]) -> str:
         elif key == "dispatch":
             words.append(f"{value} dispatch")
         else:
-            words.append(setting(value) if key in _SELF_EXPLAINING else f"{key}={setting(value)}")
+            words.append(
+                setting(value) if key in _SELF_EXPLAINING else f"{_short(key)}={setting(value)}"
+            )
     return ", ".join(words)
+
+
+def _short(key: str) -> str:
+    return re.sub(r"^(scheduler|placement|variants(\.\D[^.]*)?)\.params\.", "", key)
+
+
+def class_names(policies: Iterable[str]) -> dict[str, str]:
+    """Shorten each `file.py:Class` to its class, unless two would then be alike."""
+    names = {policy: policy.rpartition(".py:")[2] for policy in policies}
+    return names if len(set(names.values())) == len(names) else {name: name for name in names}
+
+
+def evenly(values: Sequence[float], decimals: int | None = None) -> Callable[[float], str]:
+    """Return how to write a column's numbers: with the same decimals, which show all of them."""
+    sizes = [abs(value) for value in values if value and math.isfinite(value)]
+    if decimals is None and all(size == round(size) for size in sizes):
+        decimals = 0
+    elif decimals is None:
+        first, last = (math.floor(math.log10(pick(sizes))) for pick in (max, min))
+        decimals = min(max(2 - first, -last, 0), 6)
+    return lambda value: f"{value:z.{decimals}f}" if math.isfinite(value) else ABSENT
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

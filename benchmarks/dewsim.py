@@ -45,12 +45,12 @@ def theirs(config, root, class_path):
         int(re.search(rf"^{label}: ?(\d+)", done.stdout, re.MULTILINE)[1])
         for label in ("Completed jobs", "Last successful task time")
     )
-    return completed, last_ms / 1000, seconds, re.findall(ASSIGNED, done.stdout)
+    return completed, last_ms / 1000, seconds, dict(re.findall(ASSIGNED, done.stdout))
 
 
 def first_difference(tasks, assigned):
     """The Java log has a line for each job, in order of arrival."""
-    for task, (_, worker) in zip(tasks.itertuples(), assigned, strict=False):
+    for task, worker in zip(tasks.itertuples(), assigned.values(), strict=False):
         if task.worker != worker:
             return f"job {task.task} at {task.arrival_s:g} s goes to {worker}, here {task.worker}"
     return f"all {len(assigned)} assignments agree"

@@ -5,10 +5,10 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from watsapi.errors import InputError, RunError
-from watsapi.experiment.planning.options import RunOptions, planned
+from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned
 from watsapi.experiment.planning.plan import Plan, Run
 from watsapi.experiment.running.recording import Out, Progress, record
 from watsapi.kinds import KINDS
@@ -32,12 +32,25 @@ def validate(
     out: Out = None,
     pacing: bool = True,
     overwrite: bool = False,
-    **options: Unpack[RunOptions],
+    policy: Policies = None,
+    workers: Counts = None,
+    repetitions: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
+    set: Changes = None,
 ) -> Results:
     """Run a scenario's sweep over SSH, on the "local" testbed or the nodes of an inventory.
 
     Without `pacing`, local nodes run at this machine's speed. The rest is as for `simulate`.
     """
+    options = RunOptions(
+        policy=policy,
+        workers=workers,
+        repetitions=repetitions,
+        precision=precision,
+        seed=seed,
+        set=set,
+    )
     with (
         planned(scenario, options) as plan,
         closing(open_fleet(plan, testbed, pacing)) as fleet,

@@ -44,7 +44,7 @@ class Estimates:
 
 
 def needs_estimates(case: TaskCase) -> bool:
-    is_blind = all(p.is_bundled and p.label in BLIND_POLICIES for p in case.policies)
+    is_blind = all(p.is_bundled and p.name in BLIND_POLICIES for p in case.policies)
     return not (case.source.knows_flops or is_blind)
 
 

@@ -105,8 +105,8 @@ def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]
     if policy.file and policy.weights:
         return PolicyAddress(f"{folder}/weights", None), {f"{folder}/weights": policy.file}
     if not (code := policy.code):
-        return PolicyAddress(None, policy.label), {}
-    name = policy.label.rpartition(":")[2]
+        return PolicyAddress(None, policy.name), {}
+    name = policy.name.rpartition(":")[2]
     if code.gaps:
         raise InputError(
             f"policy: {name} cannot be pushed to a node, as {code.gaps[0]} cannot be written "

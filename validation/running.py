@@ -116,6 +116,7 @@ def _orders(
         chart=case.deployment.chart,
         origins=list(scheduler.origins.items()),
         report_interval=options.report_interval,
+        logs=options.log_decisions,
         notice_after=options.notice_after,
         devices=[pair for pair in case.deployment.devices.items() if pair[0] in concerned],
         outages=case.deployment.outages,

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 class Kind(NamedTuple):
     """`size` is the column of runs.csv that its results are drawn against by default.
 
-    `starter` has the template and the class of the policy that `init` writes. Each of `parts` is
-    an attribute too.
+    `records` is the table that a user's metric gets. `starter` has the template and the class of
+    the policy that `init` writes. Each of `parts` is an attribute too.
     """
 
     size: str
+    records: str
     starter: tuple[str, str]
     parts: dict[str, str]
 
@@ -27,6 +28,7 @@ class Kind(NamedTuple):
 KINDS = {
     "tasks": Kind(
         "workers",
+        "tasks.parquet",
         ("policy.py.j2", "SoonestDone"),
         {
             "schema": "scenario.schema:Scenario",
@@ -46,6 +48,7 @@ KINDS = {
     ),
     "fog": Kind(
         "moved",
+        "loops.parquet",
         ("placement.py.j2", "NearestWithRoom"),
         {
             "schema": "scenario.fog:FogScenario",

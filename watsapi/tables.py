@@ -1,9 +1,11 @@
 """The one reader of users' tables, as people and spreadsheets save them."""
 
 import csv
+import gzip
 import io
 import math
 import re
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,8 +14,9 @@ from typing import NamedTuple
 
 from watsapi.columns import resembled
 from watsapi.errors import InputError
-from watsapi.files import read_bytes, with_plain_newlines
+from watsapi.files import MAX_TEXT_BYTES, read_bytes, with_plain_newlines
 from watsapi.filetypes import HEAD_BYTES, binary_type, text_type
+from watsapi.spreadsheets import parquet_as_csv, workbook_as_csv
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
@@ -108,7 +111,7 @@ def read_table(
     in `cells`, so nothing in them is refused. `aliases` has other names for columns. The header
     must also have those in `named`.
     """
-    text = _read(path)
+    text = table_text(path)
     try:
         separator, header_line, header = _find_header(
             path, text, [*required, *named], unheaded, aliases or {}
@@ -150,7 +153,7 @@ def column_name(cell: str) -> str:
 
 def read_records(path: Path) -> list["Record"]:
     """Read a file of rows with no header, in which `#` starts a comment."""
-    text = re.sub(r"(?m)^[ \t\"]*#.*", "", _read(path))
+    text = re.sub(r"(?m)^[ \t\"]*#.*", "", table_text(path))
     separator = next((mark for mark in ";\t|" if mark in text), ",")
     try:
         return [Record(path, line, cells) for line, cells in _rows(text, separator)]
@@ -158,10 +161,14 @@ def read_records(path: Path) -> list["Record"]:
         raise InputError(f"{path}: is not a table ({error}). Save it as text.") from None
 
 
-def _read(path: Path) -> str:
+def table_text(path: Path) -> str:
     from bs4 import UnicodeDammit  # Slow to import, and most commands read no table.
 
-    data = read_bytes(path)
+    data = _unzipped(path)
+    if data.startswith(b"PAR1") and binary_type(data):
+        return parquet_as_csv(path, data)
+    if data.startswith(b"PK\3\4") and b"xl/workbook" in data:
+        return workbook_as_csv(path, data)
     decoded = UnicodeDammit(data, user_encodings=ENCODINGS)
     text = decoded.unicode_markup or ""
     found = binary_type(data) or text_type(text)
@@ -172,6 +179,18 @@ def _read(path: Path) -> str:
         remedy = "Unpack it first." if "archive" in found else "Export the table as CSV."
         raise InputError(f"{path}: is {found}, not a CSV table. {remedy}")
     return with_plain_newlines(text)
+
+
+def _unzipped(path: Path) -> bytes:
+    data = read_bytes(path)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_TEXT_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: is a damaged gzip file ({error}). Get it again.") from None
+        if len(data) > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: unpacks to over {MAX_TEXT_BYTES / 1e6:g} MB, the limit.")
+    return data
 
 
 def _near_misses(header: Sequence[str], known: Sequence[str]) -> list[str]:

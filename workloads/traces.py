@@ -1,4 +1,4 @@
-"""Read tasks from a user's CSV trace."""
+"""Read tasks from a user's trace."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -12,9 +12,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_TASKS
+from watsapi.scenario.mapping import read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import Duration
-from watsapi.tables import Table, read_table
+from watsapi.tables import Table
+from watsapi.workloads.swf import is_swf, read_swf
 from watsapi.workloads.taskset import Floats
 
 MAX_VALUE = 1e18
@@ -34,16 +36,8 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     Times count from the start of the run. Empty cells are NaN, or "" for kinds.
     """
     workload = scenario.workload_tables[key]
-    is_offloaded = bool(workload.origin or scenario.workloads)
-    table = read_table(
-        scenario.path(f"{key}.trace", str(workload.trace)),
-        ["arrival_s", "flops"],
-        ["input_bytes", "output_bytes", "deadline_s", *NEEDS],
-        ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
-        gaps=True,
-        extras=["deadline"],
-    )
-    if len(table.lines) > MAX_TASKS:
+    table = _table(scenario, key)
+    if len(table.lines) > MAX_TASKS and not workload.window:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")
     if (workload.count or 0) > len(table.lines):
         raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
@@ -52,7 +46,14 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     columns = _checked_columns(table)
     columns |= _times(scenario, table, columns, relative=workload.relative_deadlines)
     columns |= {name: np.array(cells, object) for name, cells in table.texts.items()}
-    wanted = columns["arrival_s"] < (workload.duration or np.inf)
+    first, last = workload.window or (0.0, np.inf)
+    columns |= {name: columns[name] - first for name in {"arrival_s", "deadline_s"} & {*columns}}
+    arrivals = columns["arrival_s"]
+    wanted = (arrivals >= 0) & (arrivals < min(workload.duration or np.inf, last - first))
+    if workload.window and wanted.sum() < (workload.count or 1):
+        span = f"from {arrivals.min() + first:g} to {arrivals.max() + first:g} s"
+        problem = f"holds only {wanted.sum()} tasks. Widen it: the trace's arrivals go {span}."
+        raise scenario.error(f"{key}.window", problem)
     if "application" in columns and (scenario.workloads or workload.name):
         wanted &= _of_application(scenario, table, str(workload.name))
         del columns["application"]
@@ -62,6 +63,40 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
         problem = "flops is empty, and [workload] has no flops to fill it with. Give one of them."
         raise table.error(int(empty.min()), problem)
     return {column: values[taken] for column, values in columns.items()}
+
+
+def _table(scenario: Scenario, key: str) -> Table:
+    """Where the trace has runtimes and no flops, work those out at the reference speed."""
+    workload, warn = scenario.workload_tables[key], partial(scenario.warn, _KEY)
+    path = scenario.path(f"{key}.trace", str(workload.trace))
+    if is_swf(path):
+        if workload.columns:
+            raise scenario.error(f"{key}.columns", "an SWF log has fixed columns. Remove this key.")
+        table = read_swf(path, warn)
+        is_limited = any(group.resources.cpu for group in scenario.nodes)
+        if not is_limited and max(table.numbers.pop("cpu")) > 1:
+            warn("each parallel job holds only one core, as no node has resources.cpu.")
+    else:
+        is_offloaded = bool(workload.origin or scenario.workloads)
+        numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
+        table = read_mapped(
+            path,
+            workload.columns,
+            ["arrival_s"],
+            [*numbers, *{"runtime_s"}.intersection(workload.columns)],
+            ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
+            ["deadline", "runtime_s"],
+        )
+    if "flops" not in table.numbers or "runtime_s" in workload.columns:
+        if "runtime_s" not in table.cells:
+            raise InputError(
+                f"{path}: has no column flops. Its header must name that or runtime_s, unless "
+                "workload.columns gives its name for one."
+            )
+        if "runtime_s" not in table.numbers:
+            table.parse_all(["runtime_s"])
+        table.numbers["flops"] = [s * workload.reference_speed for s in table.numbers["runtime_s"]]
+    return table
 
 
 def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:

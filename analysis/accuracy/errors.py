@@ -268,7 +268,8 @@ def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> 
     cases = settings.join(pd.DataFrame(_errors(match, metrics) for match in matched))
     cases = cases.join(phases.differences.add_suffix("_difference_s"))
     causes = None
-    if real.replay is not False and "replay" in real.kind.parts:
+    is_ours = metrics[0].column in real.results.runs  # A user's metric is not replayed.
+    if real.replay is not False and "replay" in real.kind.parts and is_ours:
         try:
             causes = find_causes(simulated, real, matched, metrics[0], cases[metrics[0].error])
         except WatsapiError as error:

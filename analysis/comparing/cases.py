@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from watsapi.analysis.comparing.folders import differing_keys
 from watsapi.analysis.display import Grid, describe, heading, number, plus_minus
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.intervals import margin
@@ -22,11 +23,24 @@ class Cases:
     def __init__(self, experiments: Sequence[Experiment]) -> None:
         self.experiments = experiments
         swept = dict.fromkeys(key for experiment in experiments for key in experiment.swept)
+        differences = differing_keys(experiments)
+        self._are_one_sweep = len(differences) <= 1
+        across = (
+            {}
+            if not self._are_one_sweep
+            else {k: v for k, v in differences.items() if k not in swept}
+        )
+        swept |= dict.fromkeys(across)
         self.size = experiments[0].settings[-1]
         self.settings = ["policy", "dispatch", *swept, self.size]
         self.keys = [*ORIGIN, *self.settings]
         runs = pd.concat(
-            [e.runs.assign(tag=e.tag, folder=str(e.results.folder)) for e in experiments],
+            [
+                e.runs.assign(
+                    tag=e.tag, folder=str(e.results.folder), **{k: v[i] for k, v in across.items()}
+                )
+                for i, e in enumerate(experiments)
+            ],
             ignore_index=True,
         )
         numeric = runs.select_dtypes("number").dropna(axis="columns", how="all")
@@ -69,11 +83,30 @@ class Cases:
             x = (varying(rows, self.settings) or self.settings)[-1]
             if rows[x].isna().any():
                 x = self.settings[-1]
-            yield rows, x, [key for key in self.keys if key != x]
+            rows = self.once(rows, but=[x])
+            yield rows, x, self.line_keys(rows, x)
+
+    def line_keys(self, rows: pd.DataFrame, x: str) -> list[str]:
+        """Return what tells lines apart. Folders that differ only along a line share it."""
+        keys = [key for key in self.keys if key != x]
+        shared = [key for key in keys if key not in ("tag", "scenario")]
+        if self._are_one_sweep and x in self.settings and not rows.duplicated([*shared, x]).any():
+            return [key for key in keys if key in shared or not varying(rows, [key])]
+        return keys
+
+    def once(self, rows: pd.DataFrame, but: Sequence[str] = ()) -> pd.DataFrame:
+        """Merge the cases that differ only in parameters that their policy does not take."""
+        for experiment in self.experiments:
+            for policy, keys in experiment.results.manifest.get("ignored", {}).items():
+                own = (rows["folder"] == str(experiment.results.folder)) & (
+                    rows["policy"] == policy
+                )
+                rows = rows.assign(**{key: rows[key].mask(own) for key in keys if key not in but})
+        return rows.drop_duplicates(["folder", *self.keys, *{"run_id"}.intersection(rows)])
 
     def grid(self, experiment: Experiment, metrics: Sequence[str]) -> Grid:
         """Tabulate an experiment's cases, with those of the metrics that it has."""
-        rows = self.of(experiment)
+        rows = self.once(self.of(experiment))
         settings = experiment.settings[:-1]
         changing = varying(rows, settings)
         columns = {"Case": [describe(row) for row in rows[changing].to_dict("records")]}

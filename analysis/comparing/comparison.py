@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,15 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
 from watsapi.analysis.comparing.terminal import screen
 from watsapi.analysis.display import EMULATED, Screen, counted, records
-from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments, varying
-from watsapi.errors import InputError, suggestion
+from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments
+from watsapi.analysis.own_metrics import Function, judged_by
+from watsapi.errors import InputError
 from watsapi.results.layout import RUNS
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from watsapi.analysis.plots.figures import Limits
     from watsapi.analysis.report.page import ReportSection
 
 
@@ -94,45 +98,59 @@ class Comparison:
 
     def figure(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | None = None,
         x: str | None = None,
         y: str | None = None,
         by: str = "policy",
-    ) -> Path:
-        """Plot a metric against a column of runs.csv, in the format of the path's suffix.
+        *,
+        kind: str = "lines",
+        title: str | None = None,
+        xlabel: str | None = None,
+        ylabel: str | None = None,
+        names: Mapping[str, str] | None = None,
+        xlim: "Limits" = None,
+        ylim: "Limits" = None,
+    ) -> "Path | Figure":
+        """Return matplotlib's figure, or write it to `path` in the format of its suffix.
 
-        There is a line for each value of `by`, and for each value of any other setting that
-        varies, so that unlike runs are never averaged. By default the makespan, or the metric that
-        judges these results, is plotted against the workers or `moved`, or else a swept key.
+        "lines" plots the metric `y` against `x`, with a line for each value of `by` and of any
+        other setting that varies. A "heat-map" has `y` over `x` and `by`. "distribution" shows the
+        response times, and "load" the tasks in each stage over time. `names` renames series.
         """
         from watsapi.analysis.plots.canvas import save
-        from watsapi.analysis.plots.lines import metric_figure
+        from watsapi.analysis.plots.figures import draw, relabel
 
-        y = y or [*self.experiments[0].judged_by, "makespan_s"][0]
-        swept = varying(self.table, [*self.experiments[0].swept, self.cases.size])
-        return save(
-            metric_figure(self.cases, x or [self.cases.size, *swept][-1], y, by), Path(path)
+        figure = draw(self.cases, kind, x, y, by)
+        relabel(
+            figure, {"title": title, "xlabel": xlabel, "ylabel": ylabel}, names or {}, xlim, ylim
         )
+        return figure if path is None else save(figure, Path(path))
+
+    def latex(self, columns: Sequence[str] = (), decimals: int | None = None) -> str:
+        """Return a table of some columns of the cases, by default those of the terminal."""
+        from watsapi.analysis.report.latex import chosen_grid, latex_of
+
+        first = self.experiments[0]
+        usual = [name for name in first.kind.headline(first) if name in self.table]
+        return latex_of(chosen_grid(self.cases, columns or usual, decimals))
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
 
 
 def compare(
-    *results: ResultsLike, metric: str | None = None, replay: bool | None = None
+    *results: ResultsLike, metric: str | Function | None = None, replay: bool | None = None
 ) -> Comparison:
     """Compare results folders. Of two scenarios or policies, the first is the baseline.
 
-    `metric` is the column of runs.csv that they are judged by. Real runs are replayed to explain
-    a simulation's error, unless `replay` is false. Only if it is true does that run your own code.
+    They are judged by `metric`: a column of runs.csv, or a function of one run's tasks. Real runs
+    are replayed to explain a simulation's error, unless `replay` is false. Only if it is true does
+    that run your own policy's code.
     """
     if not results:
         raise InputError("There is nothing to compare. Give at least one results folder.")
-    experiments = [replace(e, metric=metric, replay=replay) for e in open_experiments(results)]
-    for experiment in experiments if metric else ():
-        if metric not in (known := experiment.runs.select_dtypes("number").columns):
-            place, hint = experiment.results.folder / RUNS, suggestion(str(metric), known)
-            raise InputError(f"{place}: has no metric {metric!r}. {hint}")
+    experiments = [replace(e, replay=replay) for e in open_experiments(results)]
+    experiments = [judged_by(e, metric) if metric else e for e in experiments]
     if len({experiment.kind.size for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
     if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):

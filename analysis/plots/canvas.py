@@ -25,6 +25,7 @@ WIDTH_INCHES = 9.0
 _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _LONGEST_NAME = 200
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#5b3a8c")
+_HATCHES = ("", "//", "..", "\\\\", "xx")
 _MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -65,6 +66,12 @@ def line_style(index: int, **changes: Any) -> dict[str, Any]:
         "linewidth": 1.2,
         **changes,
     }
+
+
+def bar_style(index: int) -> dict[str, Any]:
+    """Return the look of a series of bars, which differs from the others' in grey too."""
+    look = {"color": _COLOURS[index % len(_COLOURS)], "hatch": _HATCHES[index % len(_HATCHES)]}
+    return {**look, "edgecolor": "white", "linewidth": 0, "error_kw": {"linewidth": 1}}
 
 
 def wrapped(text: str, width: int) -> str:

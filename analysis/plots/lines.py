@@ -11,14 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator, StrMethodFormatter
 
 from watsapi.analysis.comparing.cases import ORIGIN, Cases
-from watsapi.analysis.display import describe, heading, setting
+from watsapi.analysis.display import class_names, describe, evenly, heading, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import margin
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.plots.canvas import (
+    WIDTH_INCHES,
+    add_legend,
+    bar_style,
+    house_style,
+    line_style,
+    wrapped,
+)
 from watsapi.analysis.report.page import Plot
 from watsapi.errors import InputError, suggestion
 
-MOST_LINES = 24
+MOST_LINES, MOST_LABELLED_BARS = 24, 16
 
 _GUIDE_DASHES = ((0, (7, 2)), (0, (1, 2)))
 _WIDE_RANGE = 50
@@ -53,9 +60,12 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
 
     keys = list(dict.fromkeys([by, *cases.keys, *([] if x in cases.metrics else [x])]))
     if {x, by} <= set(cases.table):
-        points = cases.table
+        points = cases.once(cases.table, but=[x])
+        keys = list(
+            dict.fromkeys([by, *cases.line_keys(points, x), *([] if x in cases.metrics else [x])])
+        )
     elif y in cases.metrics:
-        grouped = cases.runs.groupby(keys, dropna=False, sort=False)
+        grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
         values = grouped[[name for name in dict.fromkeys([x, y]) if name not in keys]]
         points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
         points = points.reset_index()
@@ -94,26 +104,29 @@ def line_figure(
     """Draw a line for each combination of the keys, and name in the title those that are fixed."""
     figure = Figure(figsize=(WIDTH_INCHES, 3.8))
     axes = figure.subplots()
+    if "policy" in points:
+        points = points.assign(policy=points["policy"].map(class_names(points["policy"].unique())))
     changing = varying(points, keys)
     lines = list(split(points, changing))
     numeric = points[x].dtype.kind in "iuf"
     categories = [] if numeric else list(points[x].map(setting).unique())
     entries: list[tuple[Artist, str]] = []
     for index, (settings, rows) in enumerate(lines[:MOST_LINES]):
+        margins = f"ci95_{y}"
+        rows = rows.assign(**{margins: rows[margins].fillna(0) if margins in rows else 0.0})
         if numeric:
-            rows = rows.sort_values(x)
-            places = rows[x]
+            rows, every = rows.sort_values(x), max(1, len(rows) // 25)
+            bars = axes.errorbar(
+                rows[x], rows[y], rows[margins], markevery=every, **line_style(index)
+            )
+            entries.append((bars.lines[0], describe(settings)))
         else:
-            shift = 0.5 * ((index + 0.5) / min(len(lines), MOST_LINES) - 0.5)
-            places = rows[x].map(setting).map(categories.index) + shift
-        drawn = axes.errorbar(
-            places,
-            rows[y],
-            yerr=rows[f"ci95_{y}"].fillna(0) if f"ci95_{y}" in rows else None,
-            markevery=max(1, len(rows) // 25),
-            **(line_style(index) if numeric else line_style(index, linestyle="none")),
-        )
-        entries.append((drawn.lines[0], describe(settings)))
+            width = 0.7 / min(len(lines), MOST_LINES)
+            places = rows[x].map(setting).map(categories.index) + width * (index + 0.5) - 0.35
+            drawn = axes.bar(places, rows[y], width, yerr=rows[margins], **bar_style(index))
+            if len(points) <= MOST_LABELLED_BARS:
+                axes.bar_label(drawn, list(map(evenly(points[y].tolist()), rows[y])), padding=2)
+            entries.append((drawn[0], describe(settings)))
     if guides and not changing:
         entries = [(entries[0][0], str(points["source"].iloc[0]))]
     for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
@@ -135,8 +148,8 @@ def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list
     axes.grid(axis="y" if names else "both")
     if names:
         axes.set_xticks(range(len(names)), [wrapped(name, 18) for name in names])
-        axes.set_xlim(-0.5, len(names) - 0.5)
-        axes.tick_params(axis="x", labelrotation=90 if len(names) > 5 else 0)
+        axes.set_xlim(-0.7, len(names) - 0.3)
+        axes.tick_params(axis="x", labelrotation=90 if len(names) > 7 else 0)
     elif x.max() > _WIDE_RANGE * x.min() > 0:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -148,4 +161,6 @@ def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.yaxis.set_minor_formatter(NullFormatter())
     elif y.min() >= 0:
-        axes.set_ylim(0, 1.06 * axes.dataLim.y1 or 1)
+        is_share = str(y.name).endswith(("_rate", "utilization")) and y.max() <= 1
+        top = min(axes.dataLim.y1, 1) if is_share else axes.dataLim.y1
+        axes.set_ylim(0, 1.08 * top or 1)

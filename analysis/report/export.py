@@ -8,14 +8,11 @@ import pandas as pd
 
 from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.canvas import save
+from watsapi.analysis.report.latex import evened, latex_of
 from watsapi.analysis.report.page import Folded, Plot, ReportSection
 from watsapi.files import replacing
 from watsapi.results.layout import escape_cell
 
-# pandas escapes LaTeX's special characters, but not those that its default fonts lack.
-_LATEX = str.maketrans(
-    {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
-)
 _FIGURE = re.compile(r"[+-][\d.e+-]+( ± [\d.e+-]+| %)?")
 
 
@@ -32,7 +29,7 @@ def export(folder: Path, sections: Sequence[ReportSection], cases: pd.DataFrame)
             table = pd.DataFrame(grid.rows, columns=grid.header)
             _write_csv(table, folder / f"{stem}-table-{number}.csv")
             with replacing(folder / f"{stem}-table-{number}.tex") as draft:
-                draft.write_text(_latex(grid, table), encoding="utf-8")
+                draft.write_text(latex_of(evened(grid)), encoding="utf-8")
     return folder
 
 
@@ -48,9 +45,3 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
     with replacing(path) as draft:
         table.map(safe).rename(columns=escape_cell).to_csv(draft, index=False)
-
-
-def _latex(grid: Grid, table: pd.DataFrame) -> str:
-    alignment = "l" * grid.labels + "r" * (len(grid.header) - grid.labels)
-    body = table.to_latex(index=False, escape=True, column_format=alignment).translate(_LATEX)
-    return f"% {' '.join(grid.title.split())}\n% Needs \\usepackage{{booktabs}}.\n{body}"

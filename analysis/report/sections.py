@@ -1,15 +1,22 @@
 """The sections that every report has. Each kind of scenario adds its own."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import LEGEND, Contrast, Contrasts, summaries
+from watsapi.analysis.comparing.matching import cases_of
 from watsapi.analysis.display import ABSENT, Grid, percent
-from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
+from watsapi.analysis.plots.heat_map import heat_map
+from watsapi.analysis.plots.lines import metric_plots
+from watsapi.analysis.plots.records import distribution_figure, load_figure
+from watsapi.analysis.report.conclusion import conclusion
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
+from watsapi.errors import InputError
 
 
 def sections(
@@ -17,9 +24,13 @@ def sections(
 ) -> list[ReportSection]:
     """Return the report's sections in order. Those that do not apply are empty."""
     content = {
+        "Conclusion": [conclusion(cases.experiments, accuracies)],
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
+        "Your metric": _own_metric(cases),
         **cases.experiments[0].kind.sections(cases),
+        "Two swept keys": _heat_map(cases),
+        "Within runs": _within_runs(cases),
         "Scenario against scenario": _differences(contrasts.scenarios),
         "Policy against policy": _differences(contrasts.policies),
         "All cases": _tables(cases),
@@ -91,6 +102,30 @@ def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterat
     yield "Figures are means across repetitions. Error bars and ± give 95 % intervals."
     if notes:
         yield Notes(notes)
+
+
+def _own_metric(cases: Cases) -> Iterator[Block]:
+    if metric := cases.experiments[0].metric:
+        yield from metric_plots(cases, {metric: "The metric that you chose to judge by."})
+
+
+def _heat_map(cases: Cases) -> Iterator[Block]:
+    swept = varying(cases.table, cases.settings[2:])
+    if len(swept) == 2 and cases.table[swept].notna().all(axis=None):
+        for case in cases_of(cases.experiments[0])[:1]:
+            yield Plot(heat_map(cases, swept[1], swept[0], case.metric), "The mean of each case.")
+
+
+def _within_runs(cases: Cases) -> Iterator[Block]:
+    captions = {
+        distribution_figure: "A line that ends below 1 has tasks that never came back.",
+        load_figure: "The number of tasks in each stage, in each case's first run.",
+    }
+    if cases.size == "moved":
+        captions = {distribution_figure: "All applications' loops together."}
+    for draw, caption in captions.items():
+        with suppress(InputError):  # The records may be missing, which other sections say.
+            yield Plot(draw(cases), caption)
 
 
 def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:

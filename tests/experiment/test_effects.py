@@ -209,6 +209,8 @@ ECHO = (
     f" {{ source = 'front', target = 'work' }}, {{ source = 'work', target = 'screen' }}]"
 )
 
+VARIANT = "variants = [{ name = 'v', policy = 'edf' }], sweep.policy = 'v'"
+FOG_VARIANT = f"{VARIANT}, variants.0.policy = 'own.py:NthNode'"
 SITES = (
     "sites = [{ name = 'near', latency = 0.01, bandwidth = 1e4 }, "
     "{ name = 'far', latency = 0.02, bandwidth = 1e4 }, "
@@ -357,6 +359,12 @@ ACTS = {
         (DAX, "workload.reference_speed = 2e9"),
         ("", "nodes.a.tier = 'edge'"),
         ("", "nodes.a.overhead = 1"),
+        ("", "scheduler.log_decisions = true"),
+        (FULL, "workload.columns = { flops = 'flops:kf' }"),
+        (FULL, "workload.window = [0.5, 2]"),
+        (VARIANT, "variants.0.name = 'w', sweep.policy = 'w'"),
+        (VARIANT, "variants.0.policy = 'random'"),
+        (f"{VARIANT}, variants.0.policy = 'own.py:Nth'", "variants.0.params = { n = 1 }"),
         (f"{FAILING}, {STEADY}", "scheduler.notice_after = 3"),
         ("scheduler.policy = 'edf'", "scheduler.load_reports = 'instant'"),
         (NEEDS, "nodes.a.when_full = 'refuse'"),
@@ -491,6 +499,9 @@ ACTS = {
             for key in ("battery", "charge")
         ],
         ("", "users.can_host = true"),
+        (FOG_VARIANT, "variants.0.name = 'w', sweep.policy = 'w'"),
+        (FOG_VARIANT, "variants.0.policy = 'cloud-only'"),
+        (FOG_VARIANT, "variants.0.params = { n = 1 }"),
         (SURGE, "users.rate_profile.0.at = 0.5"),
         (SURGE, "users.rate_profile.0.factor = 3"),
         ("placement.policy = 'own.py:Restless'", "placement.every = 1"),
@@ -652,6 +663,8 @@ IDLE = {
         (WALK, "mobility.dwell = 9", "only the dwell model"),
         (WALK, "mobility.file = 'walk.csv'", "reads a file"),
         (ORIGINS, "scheduler.site = 'far'", "a scheduler of its own"),
+        ("", "workload.window = [1, 2]", "no trace"),
+        ("", "variants = [{ name = 'v', policy = 'edf' }]", "no run has that"),
         ("", "scheduler.notice_after = 1", "can leave or fail"),
         (f"{FAILING}, {SHAPE}", "scheduler.notice_after = 1", "known at once"),
         ("", "scheduler.load_reports = 1", "all the load itself"),
@@ -689,6 +702,7 @@ IDLE = {
         (SPREAD, "sweep = { 'sites.near.latency' = [1] }", "takes that figure"),
         (SPREAD, "links.1.bandwidth = 1", "takes the link"),
         ("", "failures = [{ node = 'c-1', at = 2 }]", "has ended"),
+        ("", "variants = [{ name = 'v', policy = 'fcfs' }]", "no run has that"),
         ("", "cloudlets.charge = 0.5", "no battery"),
         ("", "cloudlets.resources.ram = 1", "needs that resource"),
         ("", f"{APP}.modules.work.ram = 1", "a limit on that"),

@@ -1,5 +1,4 @@
 import bz2
-import gzip
 import io
 import math
 import zipfile
@@ -222,11 +221,8 @@ def picture():
 FRAME = pd.DataFrame({"id": [1], "arrival_s": [0], "flops": [1]})
 CSV = FRAME.to_csv().encode()
 OTHER_TYPES = [
-    ("xlsx", zipped(**{"[Content_Types].xml": "", "_rels/.rels": "", "xl/workbook.xml": ""})),
     ("xls", bytes.fromhex("d0cf11e0a1b11ae1") + bytes(600)),
     ("ods", zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet")),
-    ("Parquet", FRAME.to_parquet()),
-    ("gzip", gzip.compress(CSV)),
     ("bz2", bz2.compress(CSV)),
     ("zip", zipped(table=CSV)),
     ("PDF", b"%PDF-1.4\n%%EOF\n"),

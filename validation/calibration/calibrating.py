@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError, RunError, warn
-from watsapi.experiment.planning.options import RunOptions, planned_tasks
+from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.kinds import KINDS
 from watsapi.platforms.topology import topology_of
@@ -50,13 +50,26 @@ def calibrate(
     out: str | os.PathLike[str] | None = None,
     pacing: bool = True,
     results: Folder | Sequence[Folder] = (),
-    **options: Unpack[RunOptions],
+    policy: Policies = None,
+    workers: Counts = None,
+    repetitions: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
+    set: Changes = None,
 ) -> AnyScenario:
     """Return the scenario with measured figures in place of stated ones, and write it to `out`.
 
     `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
     With `results`, the figures come from those folders' runs, and no testbed is used.
     """
+    options = RunOptions(
+        policy=policy,
+        workers=workers,
+        repetitions=repetitions,
+        precision=precision,
+        seed=seed,
+        set=set,
+    )
     stated = load(scenario, options.get("set"))
     check_it_can_be_written(out)
     if results:

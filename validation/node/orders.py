@@ -41,6 +41,7 @@ class RunOrders(NamedTuple):
     site: str
     rounds: bool
     resubmit: int
+    logs: bool
     workers: Sequence[WorkerSpec]
     tasks: Sequence[Task]
     heard: Sequence[float] | None

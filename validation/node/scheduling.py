@@ -102,6 +102,7 @@ class RealScheduler:
             loads=None if orders.report_interval is None else self._load_of,
             rounds=orders.rounds,
             resubmit=orders.resubmit,
+            logs=orders.logs,
             absent=self._population.devices.keys(),
         )
         self._connections: dict[int, dict[str, WorkerConnection]] = {i: {} for i in self._specs}

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 import watsapi
 from watsapi.cli.options import Json
 from watsapi.cli.printing import show
+from watsapi.files import replacing
 
 commands = Typer()
 
@@ -40,8 +41,13 @@ def compare(
     x: Annotated[str | None, Option(metavar="KEY", help="The plot's horizontal axis.")] = None,
     y: Annotated[str | None, Option(metavar="METRIC", help="Its vertical axis.")] = None,
     by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
+    kind: Annotated[
+        str, Option(metavar="NAME", help="The plot: lines, heat-map, distribution or load.")
+    ] = "lines",
+    table: Annotated[Path | None, Option(metavar="FILE", help="Write one LaTeX table.")] = None,
+    columns: Annotated[str, Option(metavar="A,B", help="The table's columns.")] = "",
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="The column of runs.csv to judge by.")
+        str | None, Option(metavar="NAME", help="Judge by a column, or by file.py:function.")
     ] = None,
     replay: Annotated[
         bool | None,
@@ -51,7 +57,13 @@ def compare(
 ) -> None:
     """Compare scenarios, policies, and simulated against real runs."""
     comparison = watsapi.compare(*results, metric=metric, replay=replay)
-    written = [comparison.figure(figure, x, y, by)] if figure else []
+    if figure:
+        comparison.figure(figure, x, y, by, kind=kind)
+    if table:
+        text = comparison.latex(columns.replace(",", " ").split())
+        with replacing(table) as draft:
+            draft.write_text(text, encoding="utf-8")
+    written = [path for path in (figure, table) if path]
     written += [comparison.report(out)] if out else []
     written += [comparison.export(export)] if export else []
     show(comparison, as_json=as_json, written=written)

@@ -62,6 +62,9 @@ def simulate(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only show the plan and estimate its time.")
     ] = False,
+    debug: Annotated[
+        bool, Option("--debug", help="Make one run at a time, which a debugger may pause.")
+    ] = False,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Run a scenario on SimGrid."""
@@ -79,7 +82,14 @@ def simulate(
         raise InputError("--out: is missing. Name a folder for the results.")
     with _resumable():
         results = watsapi.simulate(
-            scenario, out=out, jobs=jobs, dask=dask, timeout=timeout, overwrite=overwrite, **options
+            scenario,
+            out=out,
+            jobs=jobs,
+            dask=dask,
+            timeout=timeout,
+            debug=debug,
+            overwrite=overwrite,
+            **options,
         )
         _tell(results)
 

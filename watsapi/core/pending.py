@@ -18,12 +18,13 @@ class Offer:
     """The `workers` that take any task now. Where tasks have origins, `narrow` is for each task.
 
     With `has_more`, a task may have a worker besides those, and with `all_refuse`, needs never
-    keep one waiting.
+    keep one waiting. `log` hears of each answer.
     """
 
     def __init__(self) -> None:
         self.workers: dict[Worker, Ledger] = {}
         self.narrow: Callable[[Task, list[Worker]], list[Worker]] | None = None
+        self.log: Callable[[Task, Iterable[Worker], Worker | Answer | None], None] | None = None
         self.has_more = self.all_refuse = False
 
 
@@ -107,6 +108,8 @@ class OneByOne:
             return None
         is_plain = not (task.needs or offer.narrow)
         answer = self._choose(task, able if is_plain else able[:])  # It may change the list.
+        if offer.log:
+            offer.log(task, able, answer)
         if isinstance(answer, Worker) and answer in (offer.workers if is_plain else able):
             return answer
         if answer is None or isinstance(answer, Answer):
@@ -194,6 +197,8 @@ class Planned:
                     f"schedule() yielded {pair!r:.200}. "
                     "Yield (task, worker) pairs from those it was given, and each task once."
                 )
+            if self._offer.log:
+                self._offer.log(task, workers, answer)
             yield task, answer
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
+from functools import partial
 from math import inf, nan
 from operator import le
 from typing import Collection, Iterable, Sequence
 
 from watsapi.core.decider import Requests, overrides
+from watsapi.core.decisions import log_decision
 from watsapi.core.events import JOINED, REPAIRED, REPORTED, Change, Event
 from watsapi.core.informed import InformedLedger
 from watsapi.core.pending import Offer, OneByOne, Planned
@@ -48,7 +50,7 @@ class Scheduler:
     With `rounds`, each worker gets one task, and the next round waits for all their results.
     A lost task goes back to the policy up to `resubmit` times. The workers in `absent` have yet to
     join. It runs on `node`, in `site`. It hears of each task at the next of `heard`, if that is
-    given, and of other schedulers' tasks through `loads`.
+    given, and of other schedulers' tasks through `loads`. With `logs`, it records each decision.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class Scheduler:
         rounds: bool = False,
         resubmit: int = 0,
         absent: Collection[int] = (),
+        logs: bool = False,
     ) -> None:
         self.rounds, self.node = rounds, node
         self.last_active = 0.0
@@ -76,6 +79,7 @@ class Scheduler:
         self._learns = overrides(type(policy), "on_result")
         plans = overrides(type(policy), "schedule")
         self._offer = Offer()
+        self._offer.log = partial(log_decision, policy) if logs else None
         self._offer.all_refuse = all(spec.refuses for spec in workers)
         self._pending = (Planned if plans else OneByOne)(policy, self._offer)
         self._clock, self._index, self._loads = Clock(node, site), index, loads

@@ -50,7 +50,8 @@ def import_log(
     `columns` has the table's names for ours, with any unit, as in {"finish_s": "End:ms"}.
     """
     path, stated = Path(log), load_tasks(scenario)
-    is_workflow, is_known = path.suffix.lower() == ".json", policy in BUNDLED or ":" in policy
+    is_workflow = path.suffix.lower() == ".json"
+    is_known = policy in (*BUNDLED, *(v.name for v in stated.variants)) or ":" in policy
     changes: dict[str, Any] = {"sweep": {"policy": [policy if is_known else STAND_IN]}}
     if is_workflow:
         changes |= {"workload.workflow": path.absolute(), "workload.count": 1}

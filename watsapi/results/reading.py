@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from watsapi.core.decisions import COLUMNS, DECISION
 from watsapi.errors import InputError, warn
 from watsapi.files import read_text
 from watsapi.results.layout import (
@@ -131,8 +132,25 @@ class Results:
         """A row for each call of a policy's `record`, with a column for each name that it gave."""
         import pandas as pd
 
-        rows = self.table(RECORDED)
+        rows = self._recorded(decisions=False)
         return rows.join(pd.DataFrame(list(map(json.loads, rows.pop("values")))))
+
+    @cached_property
+    def decisions(self) -> "pd.DataFrame":
+        """With `log_decisions`, a row for each worker on offer in each answer of a policy."""
+        import pandas as pd
+
+        rows, logged = self._recorded(decisions=True), []
+        for number, (*when, text) in enumerate(rows.itertuples(index=False)):
+            task, answer, views = json.loads(text)[DECISION]
+            logged += [(*when, number, task, answer, *view) for view in views]
+        columns = [*rows.columns[:-1], "decision", "task", "answer", *COLUMNS]
+        return pd.DataFrame(logged, columns=columns)
+
+    def _recorded(self, *, decisions: bool) -> "pd.DataFrame":
+        rows = self.table(RECORDED)
+        is_wanted = [text.startswith(f'{{"{DECISION}"') == decisions for text in rows["values"]]
+        return rows.loc[is_wanted].reset_index(drop=True)
 
     def by(self, column: str) -> "pd.DataFrame":
         """Sum each run up by a column of `tasks`, such as "application", "tier" or "origin"."""

@@ -23,7 +23,7 @@ from watsapi.scenario.platform import (
     TopologyOptions,
 )
 from watsapi.scenario.sections import Name, Section
-from watsapi.scenario.sweep import Sweep
+from watsapi.scenario.sweep import Sweep, Variant
 from watsapi.scenario.wireless import Mobility
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ class AnyScenario(Section):
     mobility: Mobility | None = None
     noise: Noise = Noise()
     failures: list[Failure] = Field(default_factory=list)
+    variants: list[Variant] = Field(default_factory=list)
     sweep: Sweep = Sweep()
 
     _origin: Origin = PrivateAttr()

@@ -12,12 +12,13 @@ from watsapi.kinds import KINDS
 from watsapi.results.layout import MANIFEST
 from watsapi.results.reading import read_manifest
 from watsapi.scenario.base import FORMAT, AnyScenario, Origin
+from watsapi.scenario.frames import FRAME_FILES, file_of
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
 from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
 from watsapi.scenario.workflows import tasks_of_graph
 
-ScenarioLike = AnyScenario | str | os.PathLike[str]
+ScenarioLike = AnyScenario | Mapping[str, Any] | str | os.PathLike[str]
 S = TypeVar("S", bound=AnyScenario)
 
 _BUNDLED = Path(__file__).parents[1] / "bundled"
@@ -41,7 +42,7 @@ def find(name: str | os.PathLike[str]) -> Path:
 
 
 def load(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> AnyScenario:
-    """Read and check a scenario. `set` replaces dotted keys, as in {"workload.count": 20}."""
+    """Check a file, a bundled name or a dict. `set` replaces keys, as in {"workload.count": 20}."""
     return load_from(_open(scenario, set or {}), set)
 
 
@@ -62,6 +63,13 @@ def load_tasks(scenario: ScenarioLike, set: Mapping[str, Any] | None = None) -> 
 def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
     if isinstance(scenario, AnyScenario):
         origin = scenario.origin
+    elif isinstance(scenario, Mapping):
+        table = {"name": "scenario"} | _plain(scenario)
+        origin = Origin(str(table["name"]), table, Path.cwd())
+    elif not isinstance(scenario, str | os.PathLike):
+        raise InputError(
+            f"scenario: give a file, a bundled name or a dict, and not {scenario!r:.60}."
+        )
     elif (Path(scenario) / MANIFEST).is_file():
         origin = origin_in(Path(scenario), read_manifest(Path(scenario)))
     else:
@@ -70,7 +78,13 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
     here = _files_here(changes)
     recorded = {name: entry for name, entry in origin.recorded.items() if name not in here}
-    return Origin(origin.label, origin.table, origin.folder, {**origin.elsewhere, **here}, recorded)
+    return Origin(
+        origin.label,
+        origin.table,
+        origin.folder,
+        {**FRAME_FILES, **origin.elsewhere, **here},
+        recorded,
+    )
 
 
 def origin_in(folder: Path, manifest: Mapping[str, Any]) -> Origin:
@@ -164,11 +178,13 @@ def _put(table: Any, path: list[str], value: Any, place: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Turn the paths, ranges, graphs and numpy values that a program may pass into TOML's types."""
+    """Turn the paths, graphs, DataFrames and arrays that a program may pass into TOML's types."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
+    if hasattr(value, "to_parquet"):
+        return file_of(value)
     if hasattr(value, "is_directed"):
         if not value.is_directed() or value.is_multigraph():
             raise InputError("workload.workflow: a workflow's edges go one way. Give a DiGraph.")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -38,22 +37,20 @@ def read_mapped(
     wanted = list(dict.fromkeys(column for column, _ in sources.values()))
     found = read_table(path, [], [], wanted, named=needed, extras=extras)
     table = replace(found, cells={n: found.cells[n] for n in extras if n in found.cells}, texts={})
-    for name, (column, _) in sources.items():
-        if column in found.cells:
-            cells = found.cells[column]
-            table.cells[name] = list(map(_unix_time, cells)) if name.endswith("_s") else cells
+    table.cells.update((n, found.cells[c]) for n, (c, _) in sources.items() if c in found.cells)
     table.texts.update((name, table.cells[name]) for name in texts if name in table.cells)
-    dated = {
-        n for n in table.cells if n in numbers and table.cells[n] != found.cells[sources[n][0]]
-    }
-    table.parse_all([name for name in numbers if name in table.cells and name not in dated])
-    for name in dated:
-        replace(table, separator=",").parse_all([name])
-    for name in table.numbers.keys() - dated:
-        if (factor := sources[name][1]) != 1:
-            exact = [c and Decimal(c.replace(",", ".")) * factor for c in table.cells[name]]
-            table.cells[name] = [str(value) for value in exact]
-            table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
+    present = [name for name in numbers if name in table.cells]
+    dated = [n for n in present if n.endswith("_s") and any(map(_DATE.match, table.cells[n]))]
+    table.parse_all([name for name in present if name not in dated])
+    for name in present:
+        if name in dated:
+            table.cells[name] = _unix_times(table, name)
+        elif (factor := sources[name][1]) != 1:
+            exact = (c and Decimal(c.replace(",", ".")) * factor for c in table.cells[name])
+            table.cells[name] = list(map(str, exact))
+        else:
+            continue
+        table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
     return table
 
 
@@ -69,10 +66,17 @@ def _source(name: str, given: str) -> tuple[str, Decimal]:
     return column_name(column) or name, dimension.units[unit.strip()]
 
 
-def _unix_time(cell: str) -> str:
-    """A date without a time zone is taken to be in UTC. Any other cell stays as it is."""
-    if _DATE.match(cell):
-        with suppress(ValueError):
-            time = datetime.fromisoformat(cell)
-            return f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
-    return cell
+def _unix_times(table: Table, name: str) -> list[str]:
+    """Dates without a time zone are taken to be in UTC."""
+    cells, has_zone = list(table.cells[name]), set()
+    for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell):
+        try:
+            time = datetime.fromisoformat(cell if _DATE.match(cell) else "")
+        except ValueError:
+            problem = f"{name} is {cell!r:.60}, among dates. Write it like 2026-03-01T10:00:00."
+            raise table.error(row, problem) from None
+        has_zone.add(time.tzinfo is not None)
+        if len(has_zone) > 1:
+            raise table.error(row, f"{name} has dates with and without a time zone. Use one form.")
+        cells[row] = f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
+    return cells

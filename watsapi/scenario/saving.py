@@ -24,7 +24,7 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
-        if key in ("params", "commands"):
+        if key in ("params", "commands", "columns"):
             return value
         if key == "kernels":
             return {kind: rewritten("kernel", kernel) for kind, kernel in value.items()}

@@ -36,6 +36,7 @@ class SchedulerOptions(Section):
     at: Literal["centre", "origin", "site"] = "centre"
     load_reports: LoadReports | None = None
     notice_after: Seconds = 0.0
+    log_decisions: bool = False
     works: bool = False
     policy: str = "round-robin"
     params: dict[str, Any] = Field(default_factory=dict)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field, model_validator
 
 from watsapi.scenario.limits import MAX_NODES, MAX_RUNS
-from watsapi.scenario.sections import MistakeError, Section
+from watsapi.scenario.sections import MistakeError, Name, Section
 
 MOST_REPETITIONS_FOR_PRECISION = 1000
 POLICY_KEYS = ("scheduler.policy", "placement.policy")
@@ -37,6 +37,14 @@ def dotted_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{key}.{inner}", item) for inner, item in dotted_items(value))
         else:
             yield key, value
+
+
+class Variant(Section):
+    """A policy with some of its parameters set, under a name of its own."""
+
+    name: Name
+    policy: str
+    params: dict[str, Any] = Field(default_factory=dict)
 
 
 class Sweep(Section):

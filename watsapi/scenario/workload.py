@@ -68,6 +68,8 @@ class Workload(Section):
     idle: Duration | None = None
     start: VaryingSeconds | None = None
     trace: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    window: list[Seconds] | None = Field(None, min_length=2, max_length=2)
     workflow: WorkflowSource | None = None
     reference_speed: Flops = 1e9
     runtimes: Runtimes | None = None
@@ -117,6 +119,8 @@ class Workload(Section):
     def _check_enough_is_given(self) -> Self:
         if (self.active is None) != (self.idle is None):
             raise MistakeError("active", "goes with idle. Give both.")
+        if self.window and self.window[0] >= self.window[1]:
+            raise MistakeError("window", "should go from an earlier time to a later. Swap them.")
         if self.trace:
             return self
         is_counted = self.count or self.inputs or self.workflow

@@ -154,7 +154,7 @@ def _build(wheels: Path, say: Say) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         venv.create(scratch, with_pip=True, symlinks=True)
         python, settings = f"{scratch}/bin/python", Path(scratch, "settings.cmake")
-        settings.write_text(_CMAKE_SETTINGS + _python_settings(python))
+        settings.write_text(_CMAKE_SETTINGS + _python_settings(python, Path(scratch)))
         pip = [python, "-m", "pip"]
         _run_logged([*pip, "install", "pybind11<3", "setuptools", "wheel"], log, say)
         options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "-w", scratch]
@@ -168,21 +168,19 @@ def _build(wheels: Path, say: Say) -> None:
         shutil.move(wheel, wheels)
 
 
-def _python_settings(python: str) -> str:
-    """Left to itself, CMake builds for the system's Python."""
-    folder, version = (
-        Path(sysconfig.get_config_var("LIBDIR")),
-        sysconfig.get_config_var("LDVERSION"),
-    )
-    names = [f"libpython{version}.so", *sysconfig.get_config_vars("LDLIBRARY", "LIBRARY")]
-    libraries = [
-        place / n for n in names for place in (folder, Path(sysconfig.get_config_var("LIBPL")))
-    ]
+def _python_settings(python: str, scratch: Path) -> str:
+    """Left to itself, CMake builds for the system's Python.
+
+    It insists on Python's library, which conda's may lack. As a module links none, an empty
+    archive stands in for it.
+    """
+    library = scratch / f"libpython{sysconfig.get_config_var('LDVERSION')}.a"
+    library.write_bytes(b"!<arch>\n")
     settings = {
         "EXECUTABLE": python,
         "ROOT_DIR": sys.base_prefix,
         "INCLUDE_DIR": sysconfig.get_path("include"),
-        "LIBRARY": next(filter(Path.exists, libraries), libraries[0]),
+        "LIBRARY": library,
     }
     return "".join(f'set(Python3_{k} [[{v}]] CACHE PATH "" FORCE)\n' for k, v in settings.items())
 

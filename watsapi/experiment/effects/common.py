@@ -15,9 +15,12 @@ class CaseFacts:
         mobility = case.scenario.mobility
         self.model = mobility.model if mobility else None
 
+    def runs(self, label: str) -> bool:
+        return any(policy.label == label for policy in self._policies)
+
     def runs_only_bundled(self, *names: str) -> bool:
         """Whether all policies are bundled, and among any `names`. Others may read all they see."""
-        return all(p.is_bundled and (not names or p.label in names) for p in self._policies)
+        return all(p.is_bundled and (not names or p.name in names) for p in self._policies)
 
     def is_placed(self, site: Site) -> bool:
         """Whether a link takes its latency from where a site is."""
@@ -32,7 +35,9 @@ class CaseFacts:
 
 
 # fmt: off
-MOBILITY: list[Rule[CaseFacts]] = [
+COMMON: list[Rule[CaseFacts]] = [
+    ("variants", lambda f, k: not f.runs(k.outer.name),
+     "no run has that policy"),
     ("mobility.dwell", lambda f, k: f.model != "dwell",
      "only the dwell model stays at access points"),
     ("mobility.file", lambda f, k: f.model != "tracks",

@@ -6,7 +6,7 @@ from itertools import combinations
 from math import inf
 
 from watsapi.core.task import RESOURCES
-from watsapi.experiment.effects.common import MOBILITY, CaseFacts
+from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
@@ -84,7 +84,7 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "no user roams"),
     ("mobility.* cloudlets.positions", lambda f, k: len(f.scenario.cloudlet_names) == 1,
      "the one cloudlet is always the nearest"),
-    *MOBILITY,
+    *COMMON,
     ("moves", lambda f, k: k.table.at >= f.scenario.duration,
      "the run has ended by then"),
     ("move_every", lambda f, k: not f.moves_one_by_one,

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from watsapi.core.placement import Placement
 from watsapi.core.policy import Policy
-from watsapi.errors import InputError, suggestion
+from watsapi.errors import InputError
 from watsapi.experiment.planning.plan import AnyCase, Plan
 from watsapi.experiment.tasks.cases import TaskCases, TaskPlan
 from watsapi.kinds import KINDS
@@ -17,17 +17,21 @@ from watsapi.scenario.loading import ScenarioLike, load, load_tasks
 from watsapi.scenario.sweep import MOST_REPETITIONS_FOR_PRECISION
 
 PolicyLike = str | type[Policy] | type[Placement]
+# One or several policies, or by name some variants: a policy, or a policy with its parameters.
+Policies = PolicyLike | Iterable[PolicyLike] | Mapping[str, Any] | None
+Counts = int | str | Iterable[int] | None
+Changes = Mapping[str, Any] | None
 
 
 class RunOptions(TypedDict, total=False):
     """Replacements for the scenario's `[sweep]`, its seed, and any dotted keys in `set`."""
 
-    policy: PolicyLike | Iterable[PolicyLike] | None
-    workers: int | str | Iterable[int] | None
+    policy: Policies
+    workers: Counts
     repetitions: int | None
     precision: float | None
     seed: int | None
-    set: Mapping[str, Any] | None
+    set: Changes
 
 
 @contextmanager
@@ -53,12 +57,20 @@ def planned_tasks(scenario: ScenarioLike, options: RunOptions) -> Iterator[TaskP
 
 def _changes(options: RunOptions) -> tuple[dict[str, Any], dict[str, type]]:
     """Return the scenario keys that the options replace, and the classes among the policies."""
-    known = RunOptions.__annotations__
-    for name in options.keys() - known.keys():
-        raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
-    policies = _by_label(options.get("policy") or [])
+    chosen, variants = options.get("policy") or [], list[dict[str, Any]]()
+    if isinstance(chosen, Mapping):
+        pairs: list[tuple[Any, Any]] = [
+            v if isinstance(v, tuple) and len(v) == 2 else (v, {}) for v in chosen.values()
+        ]
+        variants = [
+            {"name": name, "policy": _label(policy), "params": params}
+            for name, (policy, params) in zip(chosen, pairs, strict=True)
+        ]
+        chosen = [policy for policy, _ in pairs]
+    policies = _by_label(chosen)
     given = {
-        "sweep.policy": list(policies) or None,
+        "variants": variants or None,
+        "sweep.policy": [variant["name"] for variant in variants] or list(policies) or None,
         "sweep.workers": options.get("workers"),
         "sweep.repetitions": options.get("repetitions"),
         "sweep.precision": options.get("precision"),
@@ -73,12 +85,17 @@ def _changes(options: RunOptions) -> tuple[dict[str, Any], dict[str, type]]:
 def _by_label(given: PolicyLike | Iterable[PolicyLike]) -> dict[str, PolicyLike]:
     policies: dict[str, PolicyLike] = {}
     for policy in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
-        if isinstance(policy, str):
-            label = policy
-        elif isinstance(policy, type) and issubclass(policy, Policy | Placement):
-            label = policy.__name__
-        else:
-            raise InputError(f"policy: {policy!r} should be a name, file.py:Class, or a class.")
-        if policies.setdefault(label, policy) != policy:
+        if policies.setdefault(label := _label(policy), policy) != policy:
             raise InputError(f"policy: two classes are named {label}. Rename one.")
     return policies
+
+
+def _label(policy: object) -> str:
+    if isinstance(policy, type) and issubclass(policy, Policy | Placement):
+        return policy.__name__
+    if not isinstance(policy, str):
+        raise InputError(
+            f"policy: {policy!r:.80} should be a name, file.py:Class, or a class. To give it "
+            'parameters, write {"name": (Class, {"parameter": 1})}.'
+        )
+    return policy

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from watsapi.experiment.planning.user_code import UserCode, export_class, load_c
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.sweep import Variant
 from watsapi.trained.policy import Trained
 from watsapi.trained.weights import Weights, read_weights
 from watsapi.usercode.tracebacks import user_traceback
@@ -39,23 +40,29 @@ class FoundPolicy:
     """A policy's class, under the label it has in results.
 
     A trained one has `weights` from a `file`, a user's has `code`, and a bundled one has neither.
+    A `variant` has its own label and parameters, and its policy keeps its `name`.
     """
 
-    label: str
+    name: str
     cls: type[Any]
     file: Path | None = None
     weights: Weights | None = None
     code: UserCode | None = None
+    variant: Variant | None = None
+
+    @property
+    def label(self) -> str:
+        return self.variant.name if self.variant else self.name
 
     @property
     def is_bundled(self) -> bool:
-        return self.cls in (BUNDLED.get(self.label), PLACEMENTS.get(self.label))
+        return self.cls in (BUNDLED.get(self.name), PLACEMENTS.get(self.name))
 
     def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Keep the parameters that its constructor takes, as other policies share them."""
         if self.weights:
             return {"weights": str(self.file)}
-        if not params:
+        if not (params := {**params, **(self.variant.params if self.variant else {})}):
             return {}
         known = inspect.signature(self.cls).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
@@ -70,6 +77,20 @@ class PolicyFinder:
         self._found: dict[str, FoundPolicy] = {}
 
     def find(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
+        """`label` may be the name of one of the scenario's variants."""
+        variants = [variant for variant in scenario.variants if variant.name == label]
+        if not variants:
+            return self._find(scenario, key, label)
+        key, variant = f"variants.{label}", variants[0]
+        if variants[1:]:
+            raise scenario.error(key, "two variants have this name. Rename one.")
+        policy = self._find(scenario, f"{key}.policy", variant.policy)
+        for name in variant.params.keys() - policy.accepted(variant.params).keys():
+            hint = suggestion(name, inspect.signature(policy.cls).parameters)
+            raise scenario.error(f"{key}.params.{name}", f"{policy.name} does not take it. {hint}")
+        return replace(policy, variant=variant)
+
+    def _find(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
         if label not in self._found:
             family, policy = self._family, self._load(scenario, key, label)
             if not issubclass(policy.cls, family.base):

@@ -116,7 +116,7 @@ class Cluster:
             {"scenario": plan.scenario.resolved(), "files": bundle.index},
             {name: path.read_bytes() for name, path in bundle.copies.items()},
             {
-                p.label: cloudpickle.dumps(p.cls)
+                p.name: cloudpickle.dumps(p.cls)
                 for p in policies
                 if p.code and p.code.is_written_out
             },

@@ -5,12 +5,14 @@ import json
 import platform
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import watsapi
 from watsapi.errors import InputError
 from watsapi.experiment.planning.plan import AnyCase, Plan
+from watsapi.experiment.planning.twins import ignored_keys
 from watsapi.inputs.bundle import pack
 from watsapi.inputs.reads import Reads, absolute, fingerprint
 from watsapi.results.layout import FORMAT
@@ -35,10 +37,13 @@ def describe(
         "scenario": plan.scenario.resolved(),
         "swept": list(plan.scenario.sweep.keys),
         "judged_by": list(dict.fromkeys(name for case in plan.cases for name in case.judged_by)),
+        "ignored": {
+            run.policy_label: ignored_keys(run.case) for run in islice(plan, len(plan.cases))
+        },
         "seeds": plan.seeds,
         "files": bundle.index,
         "copies": sorted(bundle.copies),
-        "classes": {p.label: _source(p.cls) for p in policies if p.code and p.code.name == p.label},
+        "classes": {p.name: _source(p.cls) for p in policies if p.code and p.code.name == p.name},
         "versions": {
             "watsapi": watsapi.__version__,
             "python": platform.python_version(),

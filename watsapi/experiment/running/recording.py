@@ -18,6 +18,7 @@ from rich.markup import escape
 import watsapi
 from watsapi.errors import InputError, RunError, warn
 from watsapi.experiment.planning.plan import AnyCase, C, Plan, Run
+from watsapi.experiment.planning.twins import twins_among
 from watsapi.experiment.running.manifest import check_it_carries_on, describe
 from watsapi.experiment.running.stages import stages
 from watsapi.inputs.reads import Reads, absolute, fingerprint
@@ -38,25 +39,29 @@ def record(
     source: str,
     out: Out,
     overwrite: bool,
+    shows_progress: bool = True,
     **about: Any,
 ) -> Results:
     """Have `make` do the runs that `out` lacks."""
     folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
     try:
-        with Store(folder, overwrite=overwrite) as store, progress_bar() as bar:
+        with Store(folder, overwrite=overwrite) as store, progress_bar(shows_progress) as bar:
             recorder = _Recorder(plan, store, source, about)
             line = bar.add_task(escape(f"{plan.scenario.name}, {source}"))
             for total in stages(plan, store.rows):
                 runs = [plan[run_id] for run_id in range(total) if run_id not in store.rows]
                 bar.update(line, total=total, completed=total - len(runs))
-                with closing(make(runs)) as outcomes:
+                groups = twins_among(runs) if source == "simulated" else [[run] for run in runs]
+                twins = {group[0].id: group for group in groups}
+                with closing(make([group[0] for group in groups])) as outcomes:
                     for outcome in outcomes:
                         if outcome is None:
                             store.save_if_due()
                             import_module("pandas")  # Saving needs it, and nothing is to do now.
                             continue
-                        recorder.keep(plan[outcome[0]], outcome[1])
-                        bar.update(line, advance=1, refresh=outcome[0] % (total // 200 + 1) == 0)
+                        for run in twins[outcome[0]]:
+                            recorder.keep(run, outcome[1])
+                            bar.update(line, advance=1, refresh=run.id % (total // 200 + 1) == 0)
         if failures := recorder.failures:
             kept = f" Records are in {folder}; the same command tries again." if out else ""
             raise RunError(
@@ -183,7 +188,7 @@ def row_of(run: Run[AnyCase], source: str) -> dict[str, Any]:
     }
 
 
-def progress_bar() -> rich.progress.Progress:
+def progress_bar(is_wanted: bool = True) -> rich.progress.Progress:
     """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
     console = Console(stderr=True)
     return rich.progress.Progress(
@@ -194,5 +199,5 @@ def progress_bar() -> rich.progress.Progress:
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=not (is_wanted and (console.is_terminal or console.is_jupyter)),
     )

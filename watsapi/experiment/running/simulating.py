@@ -2,10 +2,10 @@
 
 from contextlib import closing
 from functools import partial
-from typing import Unpack
+from math import inf
 
 from watsapi.errors import InputError, needs_extra
-from watsapi.experiment.planning.options import RunOptions, planned
+from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned
 from watsapi.experiment.running.batches import check_it_can_be_simulated, simulate_runs
 from watsapi.experiment.running.recording import Out, record
 from watsapi.results.reading import Results
@@ -26,7 +26,13 @@ def simulate(
     dask: str | None = None,
     timeout: float | str | None = None,
     overwrite: bool = False,
-    **options: Unpack[RunOptions],
+    debug: bool = False,
+    policy: Policies = None,
+    workers: Counts = None,
+    repetitions: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
+    set: Changes = None,
 ) -> Results:
     """Simulate a scenario's sweep, `jobs` runs at a time (by default, one per core).
 
@@ -34,13 +40,29 @@ def simulate(
     lasts as long as the returned object. Another experiment's results are only replaced with
     `overwrite`. With `dask`, the address of a scheduler, its workers make the runs. A run fails
     after `timeout`, or without one when it is stuck. If a run fails, the others are still made,
-    and then `RunError` is raised.
+    and then `RunError` is raised. With `debug`, runs are made one by one and may pause for ever.
+
+    `policy`, `workers`, `repetitions` and `precision` replace those of the scenario's `[sweep]`.
+    `policy` may also be a dict of named variants, as in {"eager": (Mine, {"alpha": 1})}. `set`
+    replaces any dotted keys.
     """
+    options = RunOptions(
+        policy=policy,
+        workers=workers,
+        repetitions=repetitions,
+        precision=precision,
+        seed=seed,
+        set=set,
+    )
     processes = processes_for(jobs)
     seconds = None if timeout is None else TIME.argument("timeout", timeout, 1e-3, MAX_TIMEOUT_S)
+    if debug:
+        processes, seconds, dask = 1, inf, None
     with planned(scenario, options) as plan:
         check_it_can_be_simulated(plan)
-        keep = partial(record, plan, source="simulated", out=out, overwrite=overwrite)
+        keep = partial(
+            record, plan, source="simulated", out=out, overwrite=overwrite, shows_progress=not debug
+        )
         if not dask:
             return keep(
                 partial(simulate_runs, processes=processes, timeout=seconds), simgrid=VERSION

@@ -23,7 +23,7 @@ from watsapi.workloads.generation import TaskSource
 SAMPLED_TASKS = 5000
 _TIERS = {"local-only": "", "nearest-edge": "edge", "cloud-only": "cloud"}
 _TIERS |= dict.fromkeys(["ecs-single-tier", "ecs-two-tier", "ecs-two-tier-eo"], "edge")
-_NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise")
+_NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise", "variants")
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class TaskCases:
         platform = shared(
             partial(Platform, scenario, self._scratch, survey), "platform", own, tables, roles
         )
-        deciders = scenario.sweep.policy, scenario.scheduler, scenario.schedulers
+        deciders = scenario.sweep.policy, scenario.variants, scenario.scheduler, scenario.schedulers
         line_ups, cases = shared(partial(self._line_ups, scenario), "policies", deciders), []
         counts: list[int | None] = [*(scenario.sweep.workers or [])]
         for workers in dict.fromkeys(counts or [None]):
@@ -194,7 +194,7 @@ def _check_trained(case: TaskCase) -> None:
 
 
 def _check_tiers(case: TaskCase) -> None:
-    for label in _TIERS.keys() & {policy.label for policy in case.policies if policy.is_bundled}:
+    for label in _TIERS.keys() & {policy.name for policy in case.policies if policy.is_bundled}:
         tier, workers = _TIERS[label], case.deployment.workers
         if not any(
             node.tier == tier if tier else node.is_origin and node.computes for node in workers

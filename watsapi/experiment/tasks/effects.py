@@ -6,7 +6,7 @@ from functools import cached_property
 from math import hypot, inf
 
 from watsapi.core.task import RESOURCES
-from watsapi.experiment.effects.common import MOBILITY, CaseFacts
+from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
 from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
 from watsapi.experiment.tasks.cases import TaskCase
@@ -120,7 +120,7 @@ class TaskFacts(CaseFacts):
     @property
     def reads_kinds(self) -> bool:
         """Whether a policy may tell workers apart by kind, even for tasks that have none."""
-        aware = any(policy.label == "deadline-aware" for policy in self.case.policies)
+        aware = any(policy.name == "deadline-aware" for policy in self.case.policies)
         return not self.runs_only_bundled() or (aware and self.source.has_deadlines)
 
     def part(self, key: Key) -> ApplicationTasks | None:
@@ -148,6 +148,9 @@ class TaskFacts(CaseFacts):
 
     def limits(self, resource: str) -> bool:
         return any(node.resources[RESOURCES.index(resource)] < inf for node in self.workers)
+
+    def is_timed(self, key: Key) -> bool:
+        return bool((part := self.part(key)) and part.given("runtime_s").any())
 
     def takes(self, key: Key) -> bool:
         """Whether the policy that a scheduler runs takes one of its parameters."""
@@ -187,8 +190,10 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("workload.input workload.output", lambda f, k: isinstance(k.outer.workflow, str),
      "the workflow's file gives the sizes"),
     ("workload.reference_speed",
-     lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes),
+     lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes or f.is_timed(k)),
      "no file gives runtimes"),
+    ("workload.columns workload.window", lambda f, k: not k.outer.trace,
+     "there is no trace"),
     ("workload.workflow.width workload.workflow.parents",
      lambda f, k: getattr(k.table, "shape", "layered") == "chain"
      or (k.name == "parents" and getattr(k.table, "shape", "") == "fork-join"),
@@ -281,7 +286,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "radio.energy is false"),
     ("radio.shared", lambda f, k: not f.shares_air,
      "no site has two wireless workers"),
-    *MOBILITY,
+    *COMMON,
 
     # Calibration writes wait_for_ack with "pipelined", so that its scenario suits either dispatch.
     ("scheduler.wait_for_ack",

@@ -38,7 +38,10 @@ class RecordedRun:
 
     @property
     def has_bundled_policy(self) -> bool:
-        return all(n in BUNDLED or n.endswith(".npz") for n in self.row["policy"].split("+"))
+        variants = self.results.manifest["scenario"].get("variants", [])
+        named = {variant["name"]: variant["policy"] for variant in variants}
+        names = (named.get(label, label) for label in self.row["policy"].split("+"))
+        return all(name in BUNDLED or name.endswith(".npz") for name in names)
 
     def options(self, *, with_policy: bool) -> RunOptions:
         """Return what makes a scenario this run's one case, with its policy or a stand-in."""

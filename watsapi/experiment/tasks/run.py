@@ -77,6 +77,7 @@ def _simulate(
             loads=board and board.report,
             rounds=options.dispatch == "rounds",
             resubmit=options.resubmit,
+            logs=options.log_decisions,
             absent=deployment.devices.keys(),
         )
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NoReturn, TypeVar
@@ -111,10 +112,10 @@ def answers_of(job: Job[T], timeout: float | None = None) -> list[T | Crash]:
 
 
 def _limited(job: Job[T], timeout: float | None, reply: Reply[T]) -> None:
-    if timeout:
+    if timeout and timeout < inf:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, timeout)
-    else:
+    elif not timeout:
         watch(lambda: reply.pulse(), lambda why: reply(Crash(why)))
     job(reply)
 

@@ -21,13 +21,19 @@ def watch(pulse: Callable[[], object], give_up: Callable[[str], NoReturn]) -> No
         while unchanged < _LOOKS:
             sleep(STUCK_AFTER_S / _LOOKS)
             now = pulse()
-            last, unchanged = now, unchanged + 1 if now == last else 0
+            last, unchanged = now, unchanged + 1 if now == last and not _is_paused() else 0
         give_up(
             f"The run made no progress for {STUCK_AFTER_S:g} s. If a decision really takes that "
-            f"long, give the run's longest time with --timeout.{_where()}"
+            f"long, give the run's longest time with --timeout, or use --debug.{_where()}"
         )
 
     _thread.start_new_thread(look, ())  # `threading` would wait for it to start, in every run.
+
+
+def _is_paused() -> bool:
+    """Tell whether some thread is in Python's debugger."""
+    frames = (f for top in sys._current_frames().values() for f, _ in traceback.walk_stack(top))
+    return any(frame.f_globals.get("__name__") in ("pdb", "bdb") for frame in frames)
 
 
 def _where() -> str:

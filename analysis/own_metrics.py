@@ -1,0 +1,63 @@
+"""A user's function of a run's records, as one more column of the runs."""
+
+import runpy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from watsapi.analysis.experiments import Experiment
+from watsapi.errors import InputError, suggestion
+from watsapi.results.layout import RUNS
+from watsapi.usercode.tracebacks import user_traceback
+
+Function = Callable[[pd.DataFrame], Any]
+RUNS_READ_AT_ONCE = 200
+
+
+def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
+    """`metric` is a column of runs.csv, a function, or `file.py:function`."""
+    if isinstance(metric, str) and ".py:" not in metric:
+        if metric not in (known := experiment.runs.select_dtypes("number").columns):
+            place, hint = experiment.results.folder / RUNS, suggestion(metric, known)
+            raise InputError(f"{place}: has no metric {metric!r}. {hint}")
+        return replace(experiment, metric=metric)
+    function = _loaded(metric) if isinstance(metric, str) else metric
+    name = getattr(function, "__name__", "").replace("<lambda>", "") or "own_metric"
+    if name in experiment.runs:
+        raise InputError(f"metric: the runs have a column {name} already. Rename the function.")
+    ids, values = experiment.finished["run_id"].tolist(), {}
+    for first in range(0, len(ids), RUNS_READ_AT_ONCE):
+        some = ids[first : first + RUNS_READ_AT_ONCE]
+        for run_id, records in experiment.results.table(experiment.kind.records, some).groupby(
+            "run_id"
+        ):
+            values[run_id] = _value(function, name, records.reset_index(drop=True))
+    runs = experiment.runs.assign(**{name: experiment.runs["run_id"].map(values).astype(float)})
+    return replace(experiment, runs=runs, metric=name)
+
+
+def _loaded(given: str) -> Function:
+    file, _, name = given.rpartition(":")
+    try:
+        names = runpy.run_path(file)
+    except Exception as error:
+        raise InputError(f"metric: {file} does not load.\n{user_traceback(error)}") from None
+    functions: dict[str, Function] = {key: value for key, value in names.items() if callable(value)}
+    if name not in functions:
+        raise InputError(f"metric: {file} has no function {name!r}. {suggestion(name, functions)}")
+    return functions[name]
+
+
+def _value(function: Function, name: str, records: pd.DataFrame) -> float:
+    try:
+        value = function(records)
+    except Exception as error:
+        raise InputError(f"metric: {name} fails on a run.\n{user_traceback(error)}") from None
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"metric: {name} gave a {type(value).__name__}. Return one number."
+        ) from None

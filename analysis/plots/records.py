@@ -1,0 +1,109 @@
+"""Plots of the records within runs: how response times are spread, and load over time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.display import class_names, describe
+from watsapi.analysis.experiments import split, varying
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style
+from watsapi.errors import InputError
+
+MOST_CASES, MOST_RUNS, POINTS = 8, 5, 200
+# A task is in each of these from one of its times until another.
+_STAGES = {
+    "Tasks at the\nscheduler": ("arrival_s", "dispatch_s"),
+    "Tasks queued\non workers": ("delivered_s", "start_s"),
+    "Tasks\nrunning": ("start_s", "finish_s"),
+}
+
+
+@house_style()
+def distribution_figure(cases: Cases) -> Figure:
+    """Draw the share of tasks, or of a fog's loops, that were done within each time."""
+    figure = Figure(figsize=(WIDTH_INCHES, 3.8))
+    axes, entries = figure.subplots(), list[tuple[Artist, str]]()
+    is_fog = cases.size == "moved"
+    for name, rows in _records(cases, MOST_RUNS):
+        if not is_fog:
+            rows = rows[rows["task"] >= rows["warmup"]]
+            rows = rows.sort_values("return_s").drop_duplicates(["run_id", "task"])
+        seconds = rows["delay_s"] if is_fog else rows["return_s"] - rows["arrival_s"]
+        if seconds.notna().any():
+            shares = np.linspace(0, 1, POINTS)
+            look = line_style(len(entries), markevery=0.1)
+            [line] = axes.plot(seconds.quantile(shares), shares * seconds.notna().mean(), **look)
+            entries.append((line, name))
+    if not entries:
+        raise InputError(
+            "kind: no run has both the arrival and the return of a task. Choose another."
+        )
+    what = ("Loop delay", "finished loops") if is_fog else ("Response time", "tasks")
+    axes.set(xlabel=f"{what[0]} (s)", ylabel=f"Share of {what[1]} done by then", ylim=(0, 1.02))
+    axes.set_xlim(0)
+    axes.set_title(_omission(cases), loc="left")
+    axes.grid()
+    add_legend(axes, entries)
+    return figure
+
+
+@house_style()
+def load_figure(cases: Cases) -> Figure:
+    """Draw the mean number of tasks in each stage, over slices of each case's first run."""
+    if cases.size == "moved":
+        raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
+    figure = Figure(figsize=(WIDTH_INCHES, 5))
+    panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()
+    for name, rows in _records(cases, 1):
+        if not (end := rows[["end_s", "finish_s"]].max().max()) > 0:
+            continue
+        edges, look = np.linspace(0, end, POINTS + 1), line_style(len(entries), markevery=0.1)
+        for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
+            own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
+            ends = own[last].fillna(own["end_s"]).fillna(end).where(own[first].notna())
+            is_logged = own[last].notna().any()
+            seconds = _time_since(own[first], edges) - _time_since(ends, edges)
+            counts = np.diff(seconds) / np.diff(edges) * (1 if is_logged else np.nan)
+            [line] = axes.plot((edges[1:] + edges[:-1]) / 2, counts, **look)
+        entries.append((line, name))
+    for axes, stage in zip(panels, _STAGES, strict=True):
+        axes.set(ylabel=stage, ylim=(0, max(1, 1.08 * axes.dataLim.y1)))
+        axes.grid()
+    panels[0].set_title(_omission(cases), loc="left")
+    panels[-1].set(xlabel="Time since the run began (s)", xlim=(0, None))
+    add_legend(panels[0], entries)
+    return figure
+
+
+def _time_since(times: "pd.Series[float]", edges: np.ndarray) -> np.ndarray:
+    """Sum, at each edge, the seconds since each of the times before it."""
+    ordered = np.sort(times.dropna())
+    passed = np.searchsorted(ordered, edges)
+    return np.asarray(passed * edges - np.cumsum([0, *ordered])[passed])
+
+
+def _records(cases: Cases, runs_each: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the names and the records of a few cases, spread over the sweep."""
+    runs = cases.once(cases.runs)
+    runs = runs.assign(policy=runs["policy"].map(class_names(runs["policy"].unique())))
+    changing = varying(runs, cases.keys) or ["policy"]
+    groups = list(split(runs, ["folder", *changing]))
+    chosen = np.unique(np.linspace(0, len(groups) - 1, MOST_CASES).round().astype(int))
+    for settings, own in (groups[index] for index in chosen):
+        folder = settings.pop("folder")
+        experiment = next(e for e in cases.experiments if str(e.results.folder) == folder)
+        rows = experiment.results.table(
+            experiment.kind.records, own["run_id"].head(runs_each).tolist()
+        )
+        stated = settings.get("workload.warmup", experiment.configured("workload.warmup") or 0)
+        warmups = own.set_index("run_id").get("warmup_tasks", pd.Series(dtype=float))
+        yield describe(settings), rows.assign(warmup=rows["run_id"].map(warmups).fillna(stated))
+
+
+def _omission(cases: Cases) -> str:
+    count = len(cases.once(cases.table))
+    return f"{MOST_CASES} of the {count:,} cases" if count > MOST_CASES else ""

@@ -1,0 +1,103 @@
+"""Traces with their own columns, units and times, and in other types of file."""
+
+import gzip
+
+import pandas as pd
+import pytest
+
+import watsapi
+from watsapi import InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+JOBS = pd.DataFrame(
+    {
+        "Submitted at": pd.to_datetime("2026-03-01 10:00") + pd.to_timedelta([0, 1.5, 4, 9], "s"),
+        "Took (ms)": [1000, 2500, 125, 3000],
+        "In": [1.5, 0, 2, 0],
+    }
+)
+COLUMNS = {"arrival_s": "submitted at", "runtime_s": "Took (ms):ms", "input_bytes": "In:kB"}
+SWF = """; Version: 2.2
+; MaxProcs: 4
+
+  1   0  5  10  3 -1 -1  3 -1 -1 1 1 1 1 1 1 -1 -1
+  2   1  5  -1 -1 -1 -1  2 -1 -1 5 1 1 1 1 1 -1 -1
+  3   2  5  20 -1 -1 -1  2 -1 -1 1 1 1 1 1 1 -1 -1
+"""
+
+
+def tasks_of(scenario, trace, **more):
+    workload = {"trace": trace, "columns": COLUMNS, "reference_speed": 2} | more
+    return watsapi.simulate(scenario(), set={"workload": workload}).tasks
+
+
+def titled(path):
+    with pd.ExcelWriter(path) as book:
+        JOBS.to_excel(book, index=False, startrow=2)
+        book.sheets["Sheet1"]["A1"] = "Jobs of March"
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("t.csv", lambda path: JOBS.to_csv(path, sep=";", decimal=",")),
+        ("t.csv.gz", JOBS.to_csv),
+        ("t.parquet", JOBS.set_index("Submitted at").to_parquet),
+        ("t.xlsx", titled),
+        ("", None),
+    ],
+)
+def test_every_type_of_table_gives_the_same_tasks(scenario, tmp_path, name, save):
+    if save:
+        save(tmp_path / name)
+    tasks = tasks_of(scenario, tmp_path / name if save else JOBS)
+    assert tasks.arrival_s.tolist() == [0, 1.5, 4, 9]
+    assert (tasks.flops.tolist(), tasks.input_bytes.tolist()) == (
+        [2, 5, 0.25, 6],
+        [1500, 0, 2000, 0],
+    )
+
+
+def test_a_window_takes_its_tasks_and_counts_from_its_start(scenario):
+    assert tasks_of(scenario, JOBS, window=[1, 9]).arrival_s.tolist() == [0.5, 3]
+    with pytest.raises(InputError, match=r"window: holds only 0 tasks.*from 0 to 9 s"):
+        tasks_of(scenario, JOBS, window=[20, 30])
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["2026-03-01T10:00:00", "5"], "line 3: arrival_s is '5', among dates"),
+        (
+            ["2026-03-01T10:00:00Z", "2026-03-01T10:00:01"],
+            "line 3: .* with and without a time zone",
+        ),
+        (["03/01/2026 10:00", "03/01/2026 10:01"], "line 2: arrival_s is '03/01/2026"),
+    ],
+)
+def test_times_that_could_be_misread_are_refused(scenario, times, message):
+    with pytest.raises(InputError, match=message):
+        tasks_of(scenario, pd.DataFrame({"arrival_s": times, "flops": 1}), columns={})
+
+
+def test_damaged_files_and_several_sheets_are_refused(scenario, tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for sheet in "March", "April":
+            JOBS.to_excel(book, sheet_name=sheet)
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(JOBS.to_csv().encode())[:-20])
+    (tmp_path / "cut.parquet").write_bytes(JOBS.to_parquet()[:-20])
+    for name, message in (
+        ("two.xlsx", "March, April"),
+        ("cut.gz", "damaged"),
+        ("cut.parquet", "damaged"),
+    ):
+        with pytest.raises(InputError, match=message):
+            tasks_of(scenario, tmp_path / name)
+
+
+def test_the_jobs_of_an_swf_log_hold_their_processors(scenario, write):
+    cluster = {"name": "cluster", "speed": "1Gf", "cores": 4, "resources": {"cpu": 4}}
+    stated = scenario(nodes=[cluster], workload={"trace": write("log.swf", SWF)})
+    with pytest.warns(match="1 jobs of log.swf have no submit time or runtime"):
+        tasks = watsapi.simulate(stated).tasks
+    assert tasks[["start_s", "finish_s"]].to_numpy().round(6).tolist() == [[0, 10], [10, 30]]
