@@ -111,7 +111,9 @@ class Device:
         level = self.level(now)
         if not (self.radio and level):
             return size
-        return max(size, round(level.seconds(size) * min(self.radio.spec.bandwidth, wired)))
+        if wired < self.radio.spec.bandwidth:
+            return max(size, round(level.seconds(size) * wired))
+        return round(level.seconds(size) * self.radio.spec.bandwidth)
 
     def report(self, now: float) -> Report:
         """Say how it is. A moving device reads its signal with some noise."""

@@ -218,3 +218,10 @@ def test_under_any_churn_every_task_ends_once_and_charge_never_rises(
     for done in tasks[tasks.status == "completed"].itertuples():
         before = devices[(devices.worker == done.worker) & (devices.time_s < done.return_s - 1e-9)]
         assert before[before.event != "charge"].event.iloc[-1] == "joined" or model == "pipelined"
+
+
+@pytest.mark.parametrize(("wire", "seconds"), [(1e9, 2.5), (1024 * 50, 20)])
+def test_a_large_input_goes_at_the_bulk_rate_unless_the_wire_is_slower(scenario, wire, seconds):
+    phone = {"name": "phone", "speed": 1, "signal": -50}
+    stated = scenario(nodes=[phone], sites__bandwidth=wire, workload__input="1000KiB")
+    assert watsapi.simulate(stated).tasks.delivered_s[0] == pytest.approx(seconds, rel=1e-4)
