@@ -124,7 +124,7 @@ def test_a_log_has_its_own_names_units_and_clock(lab, write, command, tmp_path):
     write(
         "log.csv",
         "Exported jobs\nHost;Began;Ended (ms);Sent kB\n"
-        "PI-2;2026-03-01T10:00:01Z;1772359203500;1,5\n\npi-1;2026-03-01 10:00:00;;2\n",
+        "PI-2;2026-03-01T10:00:01Z;1772359203500;1,5\n\npi-1;2026-03-01 11:00:00+01:00;;2\n",
     )
     names = ["worker=Host", "start_s=began", "finish_s=Ended (ms):ms", "input_bytes=Sent kB:kB"]
     flags = ["--scenario", lab, "--policy", "random", "--out", "real"]

@@ -55,10 +55,12 @@ def test_a_dict_with_a_dataframe_runs_resumes_and_repeats(tmp_path):
     assert watsapi.simulate(tmp_path / "out").runs.makespan_s.tolist() == pytest.approx([3, 3])
 
 
-def test_variants_have_their_names_and_parameters_in_both_worlds(variants):
+def test_variants_have_their_names_and_parameters_in_both_worlds(variants, write):
     makespans = variants.runs.groupby("policy").makespan_s.mean().to_dict()
     assert makespans == pytest.approx({"slow": 12, "quick": 6, "turns": 6})
-    real = watsapi.validate(variants.folder, set={"workload.flops": 0.02}, policy="quick")
+    file = write("nth.py", f"import watsapi\n{inspect.getsource(Nth)}")
+    quick = {"quick": (f"{file}:Nth", {"n": 1})}
+    real = watsapi.validate(LAB, set={"workload.flops": 0.02}, policy=quick)
     assert set(real.tasks.worker) == {"n-2"}
 
 
@@ -115,10 +117,10 @@ def test_folders_that_differ_in_one_key_make_one_line():
 
 
 def test_the_axis_of_a_rate_ends_at_one():
-    workload = {"count": 2, "flops": {"dist": "uniform", "min": 1, "max": 4}, "deadline": 1.5}
+    workload = {"count": 2, "flops": {"dist": "uniform", "min": 1, "max": 4}, "deadline": 2.5}
     results = watsapi.simulate(LAB | {"workload": workload}, repetitions=3)
     comparison = watsapi.compare(results)
-    assert comparison.table.ci95_success_rate[0] > 0.7
+    assert comparison.table.success_rate[0] + comparison.table.ci95_success_rate[0] > 1.2
     assert comparison.figure().axes[0].get_ylim()[1] < 1.1
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from watsapi.logs.importing import import_log as import_log
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
+    from watsapi.trained.learner import Learner as Learner
     from watsapi.validation.calibration.calibrating import calibrate as calibrate
     from watsapi.validation.calibration.probing import probe as probe
     from watsapi.validation.campaign import validate as validate
@@ -40,6 +41,7 @@ if _path.isfile(__file__) and not _path.isdir(_path.join(_path.dirname(__file__)
 
 _HOMES = {
     "InputError": "errors",
+    "Learner": "trained.learner",
     "Outcome": "core.task",
     "Placement": "core.placement",
     "Planner": "core.planning",

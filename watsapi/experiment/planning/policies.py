@@ -16,6 +16,7 @@ from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.sweep import Variant
+from watsapi.trained.learner import Learner
 from watsapi.trained.policy import Trained
 from watsapi.trained.weights import Weights, read_weights
 from watsapi.usercode.tracebacks import user_traceback
@@ -153,7 +154,7 @@ def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> F
         for known, cls in vars(module).items()
         if isinstance(cls, type)
         and issubclass(cls, family.base)
-        and cls not in (family.base, Planner)
+        and cls not in (family.base, Planner, Learner)
     }
     if name not in classes:
         derive = f"Derive it from watsapi.{family.base.__name__}."

@@ -1,0 +1,76 @@
+"""A policy made of its author's own observation, reward and model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Sequence
+
+import numpy as np
+
+from watsapi.core.decider import PolicyError
+from watsapi.core.policy import Policy
+from watsapi.core.task import Outcome, Task
+from watsapi.core.worker import Worker
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+FORMAT = 1
+ACTIVATIONS = {"Tanh": np.tanh, "ReLU": lambda x: np.maximum(x, 0), "": lambda x: x}
+
+
+class Learner(Policy):
+    """Write `observe` and `reward`. The same class then serves `make_env`, and runs as a policy.
+
+    `weights` is a file from the environment's `save`. For any other model, write `act` and set
+    `slots`, the number of actions.
+    """
+
+    slots = 0
+    _layers: Sequence[tuple[NDArray[np.float32], NDArray[np.float32], str]] = ()
+
+    def __init__(self, weights: str | None = None) -> None:
+        if weights:
+            with np.load(weights, allow_pickle=False) as file:
+                if file.get("learner_format") != FORMAT:
+                    raise PolicyError(f"{weights} is not from this release's env.save().")
+                self._layers = [
+                    (file[f"weight_{i}"], file[f"bias_{i}"], str(activation))
+                    for i, activation in enumerate(file["activations"])
+                ]
+            self.slots = len(self._layers[-1][1])
+
+    def observe(self, task: Task, worker: Worker) -> Sequence[float]:
+        """Return the same count of numbers for any task and worker."""
+        raise PolicyError(
+            f"{type(self).__name__} sees nothing. Give it observe(self, task, worker)."
+        )
+
+    def reward(self, task: Task, worker: Worker, outcome: Outcome) -> float:
+        """Return what a result, or a loss, is worth. By default that is 1 for one in time."""
+        return float(outcome.completed and self.now <= task.deadline)
+
+    def act(self, observation: NDArray[np.float32]) -> int:
+        """Return a worker's slot. Each has a row of the observation, which is 0 if it is away."""
+        if self._layers[0][0].shape[1] != len(observation):
+            raise PolicyError("observe() is not the one that these weights were trained with.")
+        scores = observation
+        for weight, bias, activation in self._layers:
+            scores = ACTIVATIONS[activation](weight @ scores + bias)
+        return int(
+            np.where(observation[:: len(observation) // self.slots], scores, -np.inf).argmax()
+        )
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker:
+        slots = [worker._spec.slot for worker in workers]
+        if max(slots) >= self.slots:
+            raise PolicyError(
+                f"{type(self).__name__} has a model for {self.slots} workers, and the run has more. "
+                "Give it weights that were trained on as many."
+            )
+        rows = [[1.0, *self.observe(task, worker)] for worker in workers]
+        if len(set(map(len, rows))) > 1 or not np.isfinite(np.array(rows, float)).all():
+            raise PolicyError(f"observe() gave {rows[-1][1:]}. Give equally many finite numbers.")
+        observation = np.zeros((self.slots, len(rows[0])), np.float32)
+        observation[slots] = rows
+        action = self.act(observation.ravel())
+        return min(workers, key=lambda worker: (worker._spec.slot - action) % self.slots)
