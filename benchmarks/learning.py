@@ -7,11 +7,15 @@ from pathlib import Path
 from scipy import stats
 
 import watsapi
+from watsapi.trained.weights import Weights, read_weights
 
 SEED = 2026
 CLOUD_BASELINES = ["random", "round-robin", "earliest", "earliest-finish", "deadline-aware"]
 CLOUD_BASELINES += ["genetic", "pso"]
-DEW_BASELINES = ["random", "weighted-random", "bpa", "eseas", "relbpa", "releseas", "stay-aware"]
+# Nothing was trained or developed on the runs of this seed.
+DEW_SEED = 77_001
+DEW_MIX = {"workers": [10, 25, 50], "set": {"nodes.count": 10}}
+TRAININGS = 1, 2, 3
 TRANSFER_STEPS = 24_000
 
 
@@ -47,26 +51,68 @@ def cloud(folder):
 
 
 def dew(folder):
-    ppo = {"agent": "dew-ppo"}
-    agent = train(folder, "dew-ppo", "dew-walk", **ppo)
-    untrained = train(folder, "untrained", "dew-walk", steps=0, **ppo)
-    paired("dew-walk", [agent, untrained, *DEW_BASELINES])
-    paired("dew-walk", [agent, "random", "stay-aware"], workers=10)
+    """Train on a mix, and at 10 devices take the mix, holding and drawing away in turn."""
+    both, ppo = ["dew-walk", "dew-waypoint"], {"agent": "dew-ppo"}
+    agents = [train(folder, f"mix-{n}", both, seed=n, **ppo, **DEW_MIX) for n in TRAININGS]
+    policies = ["random", "stay-aware", "edf", *agents]
     twice = {f"nodes.{n.name}.count": 2 * n.count for n in watsapi.load("dew-walk").nodes}
-    paired("dew-walk", [agent, "random", "stay-aware"], set=twice)
-    short = {"steps": TRANSFER_STEPS, **ppo}
-    transferred = train(folder, "transferred", "dew-waypoint", start_from=agent, **short)
-    scratch = train(folder, "from-scratch", "dew-waypoint", **short)
-    paired("dew-waypoint", [transferred, scratch, agent, "bpa", "stay-aware"])
+    for options in {"workers": 10}, {}, {"set": twice}:
+        table = dew_runs("dew-walk", policies, 30, **options)
+        show(table, "random", "edf")
+    parts = [
+        train(folder, "walk-1", "dew-walk", **ppo),
+        train(folder, "push-mix", both, preset="push", **ppo, **DEW_MIX),
+        train(folder, "push-walk", "dew-walk", preset="push", **ppo),
+    ]
+    best = [altered(path, "best", draws=False) for path in (agents[0], *parts)]
+    show(dew_runs("dew-walk", ["random", agents[0], *parts, *best], 30, workers=10), "random")
 
 
-def paired(scenario, policies, **options):
-    table = 100 * scores(scenario, "completion_rate", policies, 20, **options)
-    print(f"{scenario} {options or ''}: completion in %, and the first's lead with its interval")
-    for name, own in table.items():
-        lead = table.iloc[:, 0] - own
-        half = lead.sem() * stats.t.ppf(0.975, len(lead) - 1)
-        print(f"  {name:18}{own.mean():6.1f}{lead.mean():+8.1f} ± {half:.1f}", flush=True)
+def transfer(folder):
+    """Go from dew-walk to dew-waypoint, with a training's whole state or its weights alone."""
+    ppo, policies = {"agent": "dew-ppo"}, ["random", "edf"]
+    for n in TRAININGS:
+        walk = train(folder, f"walk-{n}", "dew-walk", seed=n, **ppo)
+        starts = {"scratch": None, "transferred": walk, "weights-only": altered(walk, "weights")}
+        short = {"steps": TRANSFER_STEPS, "seed": 10 + n, **ppo}
+        policies.append(walk)
+        for name, start in starts.items():
+            policies.append(train(folder, f"{name}-{n}", "dew-waypoint", start_from=start, **short))
+    table = dew_runs("dew-waypoint", policies, 20)
+    for n in TRAININGS:
+        own = table.filter(regex=f"-{n}|random|edf")
+        show(own, f"scratch-{n}", f"walk-{n}", f"weights-only-{n}")
+
+
+def altered(path, suffix, **about):
+    """Copy a trained file, without its critic and its optimiser."""
+    weights, copy = read_weights(path), Path(path).with_stem(f"{Path(path).stem}-{suffix}")
+    arrays = {name: own for name, own in weights.arrays.items() if not name.startswith("training.")}
+    with copy.open("wb") as file:
+        Weights(weights.about | about, arrays).write(file)
+    return str(copy)
+
+
+def dew_runs(scenario, policies, repetitions, **options):
+    """Return a row for each seed, and a column for each metric and policy."""
+    runs = watsapi.simulate(
+        scenario, policy=policies, repetitions=repetitions, seed=DEW_SEED, jobs=1, **options
+    ).runs
+    print(f"{scenario} with {runs.workers[0]} devices")
+    runs = runs.assign(policy=[Path(label).stem for label in runs.policy])
+    return runs.pivot(index="seed", columns="policy", values=["completion_rate", "makespan_s"])
+
+
+def show(table, *others):
+    print(f"  Completion in %, makespan, and the lead with its interval over {', '.join(others)}")
+    completion = 100 * table.completion_rate
+    for name, own in completion.items():
+        leads = [own - completion[other] for other in others]
+        factor = stats.t.ppf(0.975, len(own) - 1)
+        cells = "".join(f"{lead.mean():+8.1f} ± {lead.sem() * factor:4.1f}" for lead in leads)
+        print(
+            f"  {name:18}{own.mean():6.1f}{table.makespan_s[name].mean():6.0f} s{cells}", flush=True
+        )
 
 
 def environment(_):
@@ -85,7 +131,7 @@ def environment(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cloud, dew, environment)}
+    parts = {part.__name__: part for part in (cloud, dew, transfer, environment)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument(

@@ -28,7 +28,9 @@ def untrained(scenario, path, agent="rl-ots", **options):
     return str(watsapi.train(scenario, agent=agent, out=path, steps=0, **options))
 
 
-@pytest.mark.parametrize(("agent", "steps"), [("lbets", 2400), ("rl-ots", 2400), ("dew-ppo", 3200)])
+@pytest.mark.parametrize(
+    ("agent", "steps"), [("lbets", 2400), ("rl-ots", 2400), ("dew-ppo", 12_000)]
+)
 def test_each_agent_learns_a_tiny_problem_that_it_starts_by_getting_wrong(
     tiny, tmp_path, agent, steps
 ):
@@ -44,7 +46,7 @@ def test_each_agent_learns_a_tiny_problem_that_it_starts_by_getting_wrong(
     assert success(tmp_path / "start.npz") <= 0.6
     out = tmp_path / "learned.npz"
     watsapi.train(tiny, agent=agent, out=out, steps=steps, start_from=tmp_path / "start.npz")
-    assert success(out) == 1
+    assert success(out) >= (0.95 if read_weights(str(out)).draws else 1)
     assert "Success rate" in (tmp_path / "learned.curve.svg").read_text()
 
 

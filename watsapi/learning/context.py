@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from watsapi.learning.environment import Info, SchedulingEnv
-from watsapi.learning.network import Scorer
+from watsapi.learning.network import Arrays, Scorer
 
 
 @dataclass(frozen=True)
 class TrainingContext:
-    """`note` must hear of every step: its reward, its info, and which environment took it."""
+    """`note` must hear of every step: its reward, its info, and which environment took it.
+
+    `state` has what an earlier training kept besides the network, and is saved with the network.
+    """
 
     network: Scorer
     envs: list[SchedulingEnv]
@@ -20,6 +23,7 @@ class TrainingContext:
     seed: int
     is_transfer: bool
     note: Callable[[float, Info, int], None]
+    state: Arrays
 
     def seeded_envs(self) -> list[tuple[SchedulingEnv, int]]:
         """Give each a first seed that nobody would pick for an evaluation."""
@@ -29,11 +33,15 @@ class TrainingContext:
 
 @dataclass(frozen=True, kw_only=True)
 class Preset(ABC):
+    """An agent that `draws` goes on choosing by chance once trained, as it did in training."""
+
     reward: str
     hidden: tuple[int, ...]
     shared: bool
     steps: int
     environments: int
+    holds: bool = False
+    draws: bool = False
 
     @abstractmethod
     def learn(self, context: TrainingContext) -> None:

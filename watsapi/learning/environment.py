@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -15,7 +16,7 @@ from watsapi.core.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase
-from watsapi.learning.episode import Episode, Setting, Turn
+from watsapi.learning.episode import HOLD, Episode, Setting, Turn
 from watsapi.learning.rewards import REWARDS
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike
@@ -35,7 +36,12 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
     An observation has a row of `feature_names` for each worker, one after the other, and zeros
     for a worker that cannot take the task. Choosing such a worker gives the next that can.
     `reset(seed=N)` makes the tasks and movements of `simulate` with that seed.
+
+    With `hold`, one more action holds the task and those behind it, until a core comes free or a
+    worker joins or leaves. One more number ends the observation, and is 1 if that is allowed.
     """
+
+    _mask: NDArray[np.bool_]
 
     def __init__(
         self,
@@ -45,6 +51,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         teacher: str | None = None,
         workers: int | None = None,
         set: Mapping[str, Any] | None = None,
+        hold: bool = False,
     ) -> None:
         if reward not in REWARDS:
             raise InputError(f"reward: there is no {reward!r}. {suggestion(reward, REWARDS)}")
@@ -56,15 +63,11 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         )
         case = plan.cases[0]
         _check(case)
-        self.setting = Setting(case, REWARDS[reward], *_units(case), taught=teacher is not None)
+        self.setting = Setting(case, REWARDS[reward], *_units(case), teacher is not None, hold)
         self.feature_names = FEATURES[case.features].NAMES
-        self._workers = case.deployment.slots
-        size = self._workers * len(self.feature_names)
-        self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (size,), np.float32)
-        self.action_space = gymnasium.spaces.Discrete(self._workers)
+        self._make_spaces(case.deployment.slots)
         self._episode: Episode | None = None
         self._running = resources.enter_context(ExitStack())
-        self._mask = np.ones(self._workers, bool)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -79,20 +82,24 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         turn = self._episode.turn()
         if self._episode.finished:
             raise RunError(f"With seed {run_seed}, no worker can take any task. Mend the scenario.")
-        return turn.features, self._describe(turn)
+        return self._observe(turn)
 
     def step(self, action: np.int64 | int) -> tuple[Observation, float, bool, bool, Info]:
         episode = self._episode
         if episode is None or episode.finished or not self._close.alive:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
-        if not 0 <= action < self._workers:
-            raise InputError(f"action: {action} is no worker. Give 0 to {self._workers - 1}.")
-        turn = episode.turn(int(action))
+        if not 0 <= action < len(self._mask):
+            raise InputError(f"action: {action} is no worker. Give 0 to {len(self._mask) - 1}.")
+        if action < self._workers:
+            turn = episode.turn(int(action))
+        else:
+            turn = episode.turn(HOLD if self._mask[-1] else 0)
         if not episode.finished:
-            return turn.features, turn.reward, False, False, self._describe(turn)
-        self._mask = np.ones(self._workers, bool)
+            observation, info = self._observe(turn)
+            return observation, turn.reward, False, False, info
+        self._mask = np.ones_like(self._mask)
         info = {"action_mask": self._mask, "outcomes": turn.outcomes}
-        nothing = np.zeros(self._workers * len(self.feature_names), np.float32)
+        nothing = np.zeros(self._size, np.float32)
         return nothing, turn.reward, True, False, info | {"metrics": episode.finished.metrics}
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -111,12 +118,28 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         self._close()
         self._episode = None
 
-    def _describe(self, turn: Turn) -> Info:
-        self._mask = turn.features[:: len(self.feature_names)] > 0
+    def _align(self, workers: int, seconds: float, price: float) -> None:
+        """Take on the units of other environments, and mask as many workers as they have more."""
+        self.setting = replace(self.setting, seconds=seconds, price=price)
+        self._make_spaces(workers)
+
+    def _make_spaces(self, workers: int) -> None:
+        holds = self.setting.holds
+        self._workers, self._size = workers, workers * len(self.feature_names) + holds
+        self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (self._size,), np.float32)
+        self.action_space = gymnasium.spaces.Discrete(workers + holds)
+        self._mask = np.ones(workers + holds, bool)
+
+    def _observe(self, turn: Turn) -> tuple[Observation, Info]:
+        seen = turn.features
+        if lacking := self._size - len(seen):
+            end = len(seen) - self.setting.holds
+            seen = np.concatenate([seen[:end], np.zeros(lacking, np.float32), seen[end:]])
+        self._mask = seen[:: len(self.feature_names)] > 0
         info: Info = {"action_mask": self._mask, "outcomes": turn.outcomes}
         if self.setting.taught:
             info["suggestion"] = turn.suggestion
-        return info
+        return seen, info
 
 
 def _check(case: TaskCase) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.decider import Requests, instantiate
-from watsapi.core.policy import Answer, Policy
+from watsapi.core.policy import Answer
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.errors import RunError
@@ -25,24 +25,30 @@ from watsapi.results.rows import Finished
 from watsapi.simulation.processes.forks import Child, Crash, Reply
 from watsapi.simulation.processes.pinning import CpuPin
 from watsapi.trained.features import FEATURES
+from watsapi.trained.holding import Holding
 
 # The reward since the last decision, the teacher's choice, and how many features and outcomes
 # follow. The run has ended if there are no features.
 _HEAD = struct.Struct("=diII")
 _ACTION = struct.Struct("=i")
+HOLD = -1
 # An agent and its episodes take turns, and waking another CPU for each costs more than a step.
 _PINS: WeakValueDictionary[int, CpuPin] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
 class Setting:
-    """`seconds` and `price` are the units of the features."""
+    """`seconds` and `price` are the units of the features.
+
+    With `holds`, the features end in one more number, which is 1 if the action may be `HOLD`.
+    """
 
     case: TaskCase
     reward: Reward
     seconds: float
     price: float
     taught: bool
+    holds: bool
 
 
 class Turn(NamedTuple):
@@ -104,7 +110,7 @@ class _AgentChannel(Reply[Finished]):
     ) -> None:
         self.setting, self.seed, self._line, self._reply = setting, seed, line, reply
         self._earned, self._outcomes = 0.0, array("i")
-        self._decisions: dict[int, int] = {}
+        self._decisions: dict[int, list[int]] = {}
         self._count = 0
 
     def __call__(self, answer: Finished | Crash) -> NoReturn:
@@ -127,7 +133,7 @@ class _AgentChannel(Reply[Finished]):
 
     def ask(self, task: Task, features: list[float], suggestion: int) -> int:
         self._tell(features, suggestion)
-        self._decisions[task.id] = self._count
+        self._decisions.setdefault(task.id, []).append(self._count)
         self._count += 1
         return int(_ACTION.unpack(self._line.recv(_ACTION.size))[0])
 
@@ -135,7 +141,8 @@ class _AgentChannel(Reply[Finished]):
         self._earned += amount
 
     def note(self, task: Task, succeeded: bool) -> None:
-        self._outcomes.append(self._decisions.pop(task.id) << 1 | succeeded)
+        for number in self._decisions.pop(task.id):
+            self._outcomes.append(number << 1 | succeeded)
         self._earned += self.setting.reward.per_success * succeeded
 
     def _tell(self, features: list[float], suggestion: int) -> None:
@@ -145,7 +152,7 @@ class _AgentChannel(Reply[Finished]):
         del self._outcomes[:]
 
 
-class _Asking(Policy):
+class _Asking(Holding):
     """Passes each decision to the agent. The scenario's policy looks on, if it is to teach."""
 
     channel: _AgentChannel
@@ -166,13 +173,20 @@ class _Asking(Policy):
             Requests.of(self._teacher).attach(self)
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+        if self.is_holding:
+            return self.HOLD_ALL
         advice = self._pass_on("choose", task, workers)
         if self._teacher and not isinstance(advice, Worker):
             return advice
         rows = self._features.rows(task, workers, self.now)
         if some_left_out := len(workers) < self._workers or bool(task.origin):
             rows = self._spread(rows, workers)
+        if self.channel.setting.holds:
+            rows.append(float(self.may_hold(workers)))
         action = self.channel.ask(task, rows, advice._spec.slot if advice else -1)
+        if action == HOLD:
+            self.is_holding = True
+            return self.HOLD_ALL
         if some_left_out:
             slots = [(worker._spec.slot - action) % self._workers for worker in workers]
             action = slots.index(min(slots))
@@ -182,15 +196,18 @@ class _Asking(Policy):
         return worker
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        super().on_result(task, worker, outcome)
         self._features.completed += outcome.completed
         self.channel.note(task, outcome.completed and self.now <= task.deadline)
         if self._teacher:
             self._pass_on("on_result", task, worker, outcome)
 
     def on_join(self, worker: Worker) -> None:
+        super().on_join(worker)
         self._pass_on("on_join", worker)
 
     def on_leave(self, worker: Worker) -> None:
+        super().on_leave(worker)
         self._pass_on("on_leave", worker)
 
     def on_timer(self) -> None:

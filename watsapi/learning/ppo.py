@@ -1,10 +1,9 @@
-"""The dew agent of Sanabria et al., on sb3-contrib's MaskablePPO."""
+"""The dew agent of Sanabria et al.: its presets, and the paper's on sb3-contrib's MaskablePPO."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
@@ -14,18 +13,16 @@ from torch import Tensor, nn
 
 from watsapi.learning.context import Preset, TrainingContext
 from watsapi.learning.network import Scorer
+from watsapi.learning.task_ppo import TaskPpo
 
 LONGEST_ROLLOUT = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ppo(Preset):
-    """With `own_outcomes`, a decision is judged by what became of its task, and by nothing else."""
-
     rate: float
     batch: int
     epochs: int
-    own_outcomes: bool
 
     def learn(self, context: TrainingContext) -> None:
         envs = DummyVecEnv([partial(lambda env: env, env) for env in context.envs])
@@ -44,7 +41,7 @@ class Ppo(Preset):
             device="cpu",
         )
         envs.seed(context.seeded_envs()[0][1])
-        model.learn(context.steps, _Bookkeeping(context, self.own_outcomes))
+        model.learn(context.steps, _Reporting(context))
 
 
 class _Heads(nn.Module):
@@ -82,37 +79,26 @@ class _Policy(MaskableActorCriticPolicy):
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
 
 
-class _Bookkeeping(BaseCallback):
-    """Reports each step, and with `own_outcomes` rewrites a rollout's returns before it is used."""
-
-    def __init__(self, context: TrainingContext, own_outcomes: bool) -> None:
+class _Reporting(BaseCallback):
+    def __init__(self, context: TrainingContext) -> None:
         super().__init__()
-        self._lesson, self._own_outcomes = context, own_outcomes
-        self._decided = [0] * len(context.envs)
-        self._credits: list[tuple[int, int, bool]] = []
+        self._note = context.note
 
     def _on_step(self) -> bool:
-        step = self.locals
-        for index, info in enumerate(step["infos"]):
-            self._lesson.note(float(step["rewards"][index]), info, index)
-            # Where its episode began in the rollout.
-            first = step["n_steps"] - self._decided[index]
-            self._credits += [
-                (first + n, index, won) for n, won in info["outcomes"] if first + n >= 0
-            ]
-            self._decided[index] = 0 if step["dones"][index] else self._decided[index] + 1
+        for index, info in enumerate(self.locals["infos"]):
+            self._note(float(self.locals["rewards"][index]), info, index)
         return True
 
-    def _on_rollout_end(self) -> None:
-        buffer = self.locals["rollout_buffer"]
-        if self._own_outcomes:
-            # An outcome that is not in yet teaches nothing.
-            buffer.returns = np.copy(buffer.values)
-            for place, index, succeeded in self._credits:
-                buffer.returns[place, index] = succeeded
-            buffer.advantages = buffer.returns - buffer.values
-        self._credits.clear()
 
+_QUICK = TaskPpo(
+    reward="success",
+    hidden=(32, 32),
+    shared=True,
+    steps=120_000,
+    environments=8,
+    holds=True,
+    draws=True,
+)
 
 AGENTS: dict[str, dict[str, Preset]] = {
     "dew-ppo": {
@@ -126,18 +112,8 @@ AGENTS: dict[str, dict[str, Preset]] = {
             rate=1e-5,
             batch=64,
             epochs=10,
-            own_outcomes=False,
         ),
-        "quick": Ppo(
-            reward="success",
-            hidden=(32, 32),
-            shared=True,
-            steps=240_000,
-            environments=8,
-            rate=2e-3,
-            batch=500,
-            epochs=4,
-            own_outcomes=True,
-        ),
+        "quick": _QUICK,
+        "push": replace(_QUICK, holds=False),
     }
 }

@@ -1,7 +1,6 @@
 """Train an agent: set up its context, show progress, and keep a checkpoint and a learning curve."""
 
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -16,24 +15,24 @@ from watsapi.experiment.running.recording import progress_bar
 from watsapi.files import replacing
 from watsapi.learning import dqn, ppo
 from watsapi.learning.context import Preset, TrainingContext
-from watsapi.learning.environment import Info, SchedulingEnv
-from watsapi.learning.network import Scorer
-from watsapi.scenario.loading import ScenarioLike
+from watsapi.learning.environment import Info
+from watsapi.learning.mixing import Mix
+from watsapi.learning.network import Arrays, Scorer
 from watsapi.trained.weights import Weights, read_weights
 
 AGENTS = dqn.AGENTS | ppo.AGENTS
 CHECKPOINT_EVERY_S = 20.0
+_STATE = "training."
 
 
 def run_training(
-    scenario: ScenarioLike,
+    mix: Mix,
     agent: str,
     out: Path,
     preset: str,
     seed: int,
     steps: int | None,
     origin: Path | None,
-    changes: Mapping[str, Any],
 ) -> Path:
     settings = _settings(agent, preset)
     steps = settings.steps if steps is None else steps
@@ -45,29 +44,29 @@ def run_training(
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)  # The batches are small, and the simulations need the cores.
         torch.manual_seed(seed)
-        envs = [
-            stack.enter_context(
-                closing(SchedulingEnv(scenario, reward=settings.reward, set=changes))
-            )
-            for _ in range(settings.environments)
-        ]
+        earlier = _read(origin) if origin else None
+        envs = mix.open(settings, earlier, stack)
         setting = envs[0].setting
-        workers, features = setting.case.deployment.slots, len(envs[0].feature_names)
-        network = Scorer(workers, features, settings.hidden, shared=settings.shared)
-        if origin:
-            _transfer(origin, network, setting.case.features)
+        workers = max(env.setting.case.deployment.slots for env in envs)
+        shape = workers, len(envs[0].feature_names), settings.hidden
+        network = Scorer(*shape, shared=settings.shared, holds=settings.holds)
+        state = _transfer(origin, earlier, network, setting.case.features) if earlier else {}
+        names = " and ".join(dict.fromkeys(env.setting.case.scenario.name for env in envs))
         about = {
             "features": setting.case.features,
             "workers": None if settings.shared else workers,
             "seconds": setting.seconds,
             "price": setting.price,
-            "trained": f"trained as {agent} ({preset}, seed {seed}) on {setting.case.scenario.name}"
+            "draws": settings.draws,
+            "trained": f"trained as {agent} ({preset}, seed {seed}) on {names}"
             f"{f', from {origin.name}' if origin else ''}, to optimise {setting.reward.goal}",
         }
-        logbook = stack.enter_context(closing(_Logbook(out, network, about, steps, len(envs))))
+        logbook = _Logbook(out, network, state, about, steps, len(envs))
+        stack.enter_context(closing(logbook))
         if steps:
+            is_transfer = origin is not None
             settings.learn(
-                TrainingContext(network, envs, steps, seed, origin is not None, logbook.note)
+                TrainingContext(network, envs, steps, seed, is_transfer, logbook.note, state)
             )
     return out
 
@@ -87,26 +86,36 @@ def _read(path: Path, remedy: str = "") -> Weights:
         raise InputError(f"{path}: {error} {remedy}".strip()) from None
 
 
-def _transfer(origin: Path, network: Scorer, features: str) -> None:
-    weights = _read(origin)
+def _transfer(origin: Path | None, weights: Weights, network: Scorer, features: str) -> Arrays:
+    """Give the network an earlier one's weights, and return the rest of that training's state."""
     if why := weights.misfit(features, network.workers):
         raise InputError(f"{origin}: does not fit: {why}")
     try:
-        network.adopt(weights.arrays)
+        network.adopt(
+            {n: values for n, values in weights.arrays.items() if not n.startswith(_STATE)}
+        )
     except RuntimeError:
         raise InputError(
             f"{origin}: has other layers, as it was {weights.about['trained']}. "
             "Use the same agent and preset."
         ) from None
+    kept = (name for name in weights.arrays if name.startswith(_STATE))
+    return {name.removeprefix(_STATE): weights.arrays[name] for name in kept}
 
 
 class _Logbook:
     """Saves the network now and then, and when closed, which Ctrl-C does too."""
 
     def __init__(
-        self, out: Path, network: Scorer, about: dict[str, Any], steps: int, environments: int
+        self,
+        out: Path,
+        network: Scorer,
+        state: Arrays,
+        about: dict[str, Any],
+        steps: int,
+        environments: int,
     ) -> None:
-        self._out, self._network, self._about = out, network, about
+        self._out, self._network, self._state, self._about = out, network, state, about
         self._steps, self._returns = 0, [0.0] * environments
         self._curve: list[dict[str, float]] = []
         self._save()
@@ -135,7 +144,8 @@ class _Logbook:
             save(figure, self._out.with_suffix(".curve.svg"))
 
     def _save(self) -> None:
-        weights = Weights(self._about | {"steps": self._steps}, self._network.export())
+        state = {_STATE + name: values for name, values in self._state.items()}
+        weights = Weights(self._about | {"steps": self._steps}, self._network.export() | state)
         with replacing(self._out) as draft, draft.open("wb") as file:
             weights.write(file)
         if self._curve:

@@ -15,7 +15,8 @@ from watsapi.trained.features import FEATURES
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-FORMAT = 1
+# Format 2 adds holding and drawing. A file with neither is format 1, which every release reads.
+FORMAT = 2
 MAX_BYTES = 500_000_000
 
 _SETTINGS = {
@@ -32,11 +33,27 @@ class Weights:
 
     A shared network scores each worker from its row, and its second layer also sees the mean of
     all workers' first layers. Any other takes the rows of a fixed number of `workers` at once.
+    A shared network may also have a `hold` layer, which scores holding from that same mean.
+    Arrays named `training.*` are only for going on with the training.
     `about` has features, workers (None if shared), seconds, price, and how it was trained.
+    With `draws` there, a choice is drawn with the softmax of the scores as its chances.
     """
 
     about: dict[str, Any]
     arrays: dict[str, NDArray[np.float32]]
+
+    @property
+    def holds(self) -> bool:
+        return "hold.weight" in self.arrays
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.about.get("draws"))
+
+    def hold_score(self, rows: NDArray[np.float32]) -> float:
+        arrays = self.arrays
+        first = np.maximum(rows @ arrays["layers.0.weight"].T + arrays["layers.0.bias"], 0)
+        return float((arrays["hold.weight"] @ first.mean(axis=0) + arrays["hold.bias"]).item())
 
     def scores(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         arrays, shared = self.arrays, self.about["workers"] is None
@@ -66,7 +83,8 @@ class Weights:
         return None
 
     def write(self, file: BinaryIO) -> None:
-        about = json.dumps({"format": FORMAT, **self.about}).encode()
+        number = 2 if self.holds or self.draws else 1
+        about = json.dumps({**self.about, "format": number}).encode()
         parts: dict[str, Any] = {"about": np.frombuffer(about, np.uint8), **self.arrays}
         np.savez(file, **parts)
 
@@ -97,10 +115,11 @@ def read_weights(path: str) -> Weights:
 def _try_out(weights: Weights) -> None:
     about = weights.about
     count, width = about["workers"] or 2, len(FEATURES[about["features"]].NAMES)
-    scores = weights.scores(np.ones((count, width), np.float32))
+    rows = np.ones((count, width), np.float32)
+    scores, hold = weights.scores(rows), weights.hold_score(rows) if weights.holds else 0.0
     if (
         "trained" not in about
         or len(scores) != count
-        or not np.isfinite([*scores, about["seconds"], about["price"]]).all()
+        or not np.isfinite([*scores, hold, about["seconds"], about["price"]]).all()
     ):
         raise ValueError
