@@ -1,4 +1,4 @@
-"""A fog policy that reacts to load. Give a graph file and the cloud's site to use a real network."""
+"""A fog policy that reacts. For a real network, give a graph file and the cloud's site."""
 
 import sys
 

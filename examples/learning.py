@@ -1,4 +1,4 @@
-"""Train PPO on our own observation and reward, then run it in both worlds. It needs the rl extra."""
+"""Train PPO on our own observation and reward, and run it in both worlds. It needs torch."""
 
 import sys
 

@@ -10,6 +10,7 @@ from watsapi.scenario.loading import ScenarioLike
 
 if TYPE_CHECKING:
     from watsapi.learning.environment import SchedulingEnv
+    from watsapi.trained.learner import Learner
 
 
 def make_env(
@@ -20,16 +21,24 @@ def make_env(
     workers: int | None = None,
     set: Mapping[str, Any] | None = None,
     hold: bool = False,
+    learner: "type[Learner] | str | None" = None,
 ) -> "SchedulingEnv":
     """Return a Gymnasium environment in which each step places one of a scenario's tasks.
 
-    With `hold`, a last action keeps the task at the scheduler for now.
+    With `hold`, a last action keeps the task at the scheduler for now. A `learner` brings its
+    own observation and reward.
     """
     with needs_extra("rl"):
         from watsapi.learning.environment import SchedulingEnv
 
     return SchedulingEnv(
-        scenario, reward=reward, teacher=teacher, workers=workers, set=set, hold=hold
+        scenario,
+        reward=reward,
+        teacher=teacher,
+        workers=workers,
+        set=set,
+        hold=hold,
+        learner=learner,
     )
 
 

@@ -1,9 +1,11 @@
 """A Gymnasium environment for any task scenario, which steps the real SimGrid actors."""
 
+import os
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -14,13 +16,15 @@ from watsapi.core.decider import overrides
 from watsapi.core.planning import Planner
 from watsapi.core.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
-from watsapi.experiment.planning.options import planned_tasks
+from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.learning.episode import HOLD, Episode, Setting, Turn
+from watsapi.learning.exporting import export_model
 from watsapi.learning.rewards import REWARDS
 from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.trained.features import FEATURES
+from watsapi.trained.learner import Learner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +43,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
 
     With `hold`, one more action holds the task and those behind it, until a core comes free or a
     worker joins or leaves. One more number ends the observation, and is 1 if that is allowed.
+
+    With a `learner`, a row is a 1 and what its `observe` gives, and its `reward` pays.
     """
 
     _mask: NDArray[np.bool_]
@@ -52,22 +58,24 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         workers: int | None = None,
         set: Mapping[str, Any] | None = None,
         hold: bool = False,
+        learner: type[Learner] | str | None = None,
     ) -> None:
         if reward not in REWARDS:
             raise InputError(f"reward: there is no {reward!r}. {suggestion(reward, REWARDS)}")
+        if learner and (teacher or hold or reward != "success"):
+            raise InputError("learner: it takes the place of reward, teacher and hold. Drop them.")
         resources = ExitStack()
         self._close = weakref.finalize(self, resources.close)
-        changes = {"sweep": {}, **(set or {}), "scheduler.policy": teacher or "round-robin"}
-        plan = resources.enter_context(
-            planned_tasks(scenario, {"workers": workers, "set": changes})
-        )
-        case = plan.cases[0]
-        _check(case)
-        self.setting = Setting(case, REWARDS[reward], *_units(case), teacher is not None, hold)
-        self.feature_names = FEATURES[case.features].NAMES
-        self._make_spaces(case.deployment.slots)
         self._episode: Episode | None = None
+        changes = {"sweep": {}, **(set or {}), "scheduler.policy": teacher or "round-robin"}
+        options: RunOptions = {"workers": workers, "set": changes, "policy": learner}
+        case = resources.enter_context(planned_tasks(scenario, options)).cases[0]
         self._running = resources.enter_context(ExitStack())
+        _check(case, bool(learner))
+        paid = None if learner else REWARDS[reward]
+        self.setting = Setting(case, paid, *_units(case), teacher is not None, hold)
+        self.feature_names = self._own_features() if learner else FEATURES[case.features].NAMES
+        self._make_spaces(case.deployment.slots)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -75,14 +83,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         super().reset(seed=seed)
         if not self._close.alive:
             raise RunError("The environment is closed. Make a new one.")
-        self._running.close()
         run_seed = int(self.np_random.integers(2**62)) if seed is None else seed
-        self._episode = Episode(self.setting, run_seed)
-        self._running.callback(self._episode.close)
-        turn = self._episode.turn()
-        if self._episode.finished:
-            raise RunError(f"With seed {run_seed}, no worker can take any task. Mend the scenario.")
-        return self._observe(turn)
+        return self._observe(self._begin(run_seed))
 
     def step(self, action: np.int64 | int) -> tuple[Observation, float, bool, bool, Info]:
         episode = self._episode
@@ -114,9 +116,32 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         table: pd.DataFrame = self._episode.finished.tables[TASKS].batch(TASKS, 0).to_pandas()
         return table
 
+    def save(self, model: Any, path: str | os.PathLike[str]) -> None:
+        """Write a model of stable-baselines3 as the `weights` of this environment's `learner`."""
+        if self.setting.reward:
+            raise InputError("save: only a Learner can run the model. Give make_env a learner.")
+        export_model(model, (self._size, self._workers), Path(path))
+
     def close(self) -> None:
         self._close()
         self._episode = None
+
+    def _begin(self, seed: int) -> Turn:
+        self._running.close()
+        self._episode = Episode(self.setting, seed)
+        self._running.callback(self._episode.close)
+        turn = self._episode.turn()
+        if self._episode.finished:
+            raise RunError(f"With seed {seed}, no worker can take any task. Mend the scenario.")
+        return turn
+
+    def _own_features(self) -> tuple[str, ...]:
+        """Only a run shows how many numbers a learner observes."""
+        case = self.setting.case
+        width = len(self._begin(case.scenario.seed).features) // case.deployment.slots
+        self._running.close()
+        self._episode = None
+        return ("offered", *(f"observed_{index}" for index in range(width - 1)))
 
     def _align(self, workers: int, seconds: float, price: float) -> None:
         """Take on the units of other environments, and mask as many workers as they have more."""
@@ -126,12 +151,15 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
     def _make_spaces(self, workers: int) -> None:
         holds = self.setting.holds
         self._workers, self._size = workers, workers * len(self.feature_names) + holds
-        self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (self._size,), np.float32)
+        bound = 1.0 if self.setting.reward else np.inf
+        self.observation_space = gymnasium.spaces.Box(-bound, bound, (self._size,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(workers + holds)
         self._mask = np.ones(workers + holds, bool)
 
     def _observe(self, turn: Turn) -> tuple[Observation, Info]:
         seen = turn.features
+        if not self.setting.reward and len(seen) != self._size:
+            raise RunError("observe() gave another count of numbers than at first. Keep to one.")
         if lacking := self._size - len(seen):
             end = len(seen) - self.setting.holds
             seen = np.concatenate([seen[:end], np.zeros(lacking, np.float32), seen[end:]])
@@ -142,8 +170,10 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         return seen, info
 
 
-def _check(case: TaskCase) -> None:
+def _check(case: TaskCase, has_learner: bool) -> None:
     case.check_it_can_be_simulated()
+    if has_learner and not issubclass(case.policies[0].cls, Learner):
+        raise InputError(f"learner: derive {case.policies[0].label} from watsapi.Learner.")
     if overrides(case.policies[0].cls, "schedule") or issubclass(
         case.policies[0].cls, PriorityPolicy | Planner
     ):

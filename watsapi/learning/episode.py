@@ -1,17 +1,19 @@
 """One simulated run, in a process of its own, that stops at every decision to ask an agent."""
 
+import math
 import os
 import socket
 import struct
 from array import array
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.decider import Requests, instantiate
+from watsapi.core.decider import PolicyError, Requests, instantiate
 from watsapi.core.policy import Answer
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
@@ -26,6 +28,7 @@ from watsapi.simulation.processes.forks import Child, Crash, Reply
 from watsapi.simulation.processes.pinning import CpuPin
 from watsapi.trained.features import FEATURES
 from watsapi.trained.holding import Holding
+from watsapi.trained.learner import Learner
 
 # The reward since the last decision, the teacher's choice, and how many features and outcomes
 # follow. The run has ended if there are no features.
@@ -41,10 +44,11 @@ class Setting:
     """`seconds` and `price` are the units of the features.
 
     With `holds`, the features end in one more number, which is 1 if the action may be `HOLD`.
+    Without a `reward`, the case's policy is a `Learner`, which has its own features and reward.
     """
 
     case: TaskCase
-    reward: Reward
+    reward: Reward | None
     seconds: float
     price: float
     taught: bool
@@ -114,21 +118,14 @@ class _AgentChannel(Reply[Finished]):
         self._count = 0
 
     def __call__(self, answer: Finished | Crash) -> NoReturn:
-        if not isinstance(answer, Crash):
+        if self.setting.reward and not isinstance(answer, Crash):
             self.earn(self.setting.reward.for_completion * answer.metrics["completion_rate"])
         self._tell([], -1)
         self._reply(answer)
 
     def simulate(self) -> None:
         case = self.setting.case
-        asking = [
-            FoundPolicy(
-                own.label,
-                type("Asking", (_Asking,), {"channel": self, "scheduler": index}),
-                code=own.code,
-            )
-            for index, own in enumerate(case.policies)
-        ]
+        asking = [self._asking(own, index) for index, own in enumerate(case.policies)]
         simulate_batch([Run(0, replace(case, policies=asking), 1, self.seed)], self)
 
     def ask(self, task: Task, features: list[float], suggestion: int) -> int:
@@ -143,13 +140,38 @@ class _AgentChannel(Reply[Finished]):
     def note(self, task: Task, succeeded: bool) -> None:
         for number in self._decisions.pop(task.id):
             self._outcomes.append(number << 1 | succeeded)
-        self._earned += self.setting.reward.per_success * succeeded
+
+    def _asking(self, own: FoundPolicy, scheduler: int) -> FoundPolicy:
+        if self.setting.reward:
+            cls = type("Asking", (_Asking,), {"channel": self, "scheduler": scheduler})
+            return FoundPolicy(own.label, cls, code=own.code)
+        given = {"_channel": self, "slots": self.setting.case.deployment.slots}
+        return replace(own, cls=type(own.cls.__name__, (_Learning, own.cls), given))
 
     def _tell(self, features: list[float], suggestion: int) -> None:
         head = _HEAD.pack(self._earned, suggestion, len(features), len(self._outcomes))
         self._line.sendall(head + struct.pack(f"{len(features)}f", *features) + self._outcomes)
         self._earned = 0.0
         del self._outcomes[:]
+
+
+class _Learning(Learner):
+    """Mixed into a user's class, it has the agent act in place of a model, and pays it."""
+
+    _channel: _AgentChannel
+
+    def _action(self, task: Task, observation: NDArray[np.float32]) -> int:
+        return self._channel.ask(task, observation.tolist(), -1)
+
+    def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        super().on_result(task, worker, outcome)
+        reward = self.reward(task, worker, outcome)
+        if not (isinstance(reward, Real) and math.isfinite(reward)):
+            raise PolicyError(
+                f"reward() gave {reward!r} for a {outcome.status} task. Give a finite number."
+            )
+        self._channel.note(task, outcome.completed and self.now <= task.deadline)
+        self._channel.earn(float(reward))
 
 
 class _Asking(Holding):
@@ -162,7 +184,8 @@ class _Asking(Holding):
         setting, case = self.channel.setting, self.channel.setting.case
         self._features = FEATURES[case.features](setting.seconds, setting.price)
         self._width, self._workers = len(self._features.NAMES), case.deployment.slots
-        self._at_decision, self._teacher = setting.reward.at_decision, None
+        assert setting.reward
+        self._reward, self._teacher = setting.reward, None
         if setting.taught:
             found, scheduler = (
                 case.policies[self.scheduler],
@@ -191,14 +214,16 @@ class _Asking(Holding):
             slots = [(worker._spec.slot - action) % self._workers for worker in workers]
             action = slots.index(min(slots))
         worker = workers[action]
-        if self._at_decision:
-            self.channel.earn(self._at_decision(task, worker, self.now, self._features))
+        if self._reward.at_decision:
+            self.channel.earn(self._reward.at_decision(task, worker, self.now, self._features))
         return worker
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         super().on_result(task, worker, outcome)
         self._features.completed += outcome.completed
-        self.channel.note(task, outcome.completed and self.now <= task.deadline)
+        succeeded = outcome.completed and self.now <= task.deadline
+        self.channel.note(task, succeeded)
+        self.channel.earn(self._reward.per_success * succeeded)
         if self._teacher:
             self._pass_on("on_result", task, worker, outcome)
 

@@ -18,6 +18,7 @@ from watsapi.learning.context import Preset, TrainingContext
 from watsapi.learning.environment import Info
 from watsapi.learning.mixing import Mix
 from watsapi.learning.network import Arrays, Scorer
+from watsapi.learning.rewards import REWARDS
 from watsapi.trained.weights import Weights, read_weights
 
 AGENTS = dqn.AGENTS | ppo.AGENTS
@@ -59,7 +60,8 @@ def run_training(
             "price": setting.price,
             "draws": settings.draws,
             "trained": f"trained as {agent} ({preset}, seed {seed}) on {names}"
-            f"{f', from {origin.name}' if origin else ''}, to optimise {setting.reward.goal}",
+            f"{f', from {origin.name}' if origin else ''}, "
+            f"to optimise {REWARDS[settings.reward].goal}",
         }
         logbook = _Logbook(out, network, state, about, steps, len(envs))
         stack.enter_context(closing(logbook))

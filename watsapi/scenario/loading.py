@@ -1,7 +1,7 @@
 """Open a scenario by path, by bundled name or from its results, and change its keys."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -76,7 +76,7 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
         origin = Origin(os.fspath(scenario), table, path.absolute().parent)
-    here = _files_here(changes)
+    here = _files_here(changes, origin.folder)
     recorded = {name: entry for name, entry in origin.recorded.items() if name not in here}
     return Origin(
         origin.label,
@@ -194,10 +194,24 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _files_here(changes: Mapping[str, Any]) -> dict[str, Path]:
-    """Let a path that a caller gives start at the working folder, not at the scenario's."""
-    values = [_plain(value) for value in changes.values()]
-    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    texts = [item for item in items if isinstance(item, str)]
-    names = [*texts, *(text.rpartition(":")[0] for text in texts)]
-    return {name: Path(name).absolute() for name in names if name and os.path.exists(name)}
+def _files_here(changes: Mapping[str, Any], beside: Path) -> dict[str, Path]:
+    """Let a path that a caller gives start at the working folder, not at the scenario's.
+
+    In a whole table, a file that lies `beside` the scenario comes first.
+    """
+    found = {}
+    for text, in_table in (pair for value in changes.values() for pair in _texts(_plain(value))):
+        for name in text, text.rpartition(":")[0]:
+            if name and os.path.exists(name) and not (in_table and (beside / name).exists()):
+                found[name] = Path(name).absolute()
+    return found
+
+
+def _texts(value: Any, in_table: bool = False) -> Iterator[tuple[str, bool]]:
+    if isinstance(value, str):
+        yield value, in_table
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, in_table)
+    elif isinstance(value, dict):
+        yield from _texts([*value.values()], in_table=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import numpy as np
 
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 FORMAT = 1
-ACTIVATIONS = {"Tanh": np.tanh, "ReLU": lambda x: np.maximum(x, 0), "": lambda x: x}
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "Tanh": np.tanh,
+    "ReLU": lambda x: np.maximum(x, 0),
+    "": lambda x: x,
+}
 
 
 class Learner(Policy):
@@ -63,14 +67,18 @@ class Learner(Policy):
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         slots = [worker._spec.slot for worker in workers]
         if max(slots) >= self.slots:
+            model = f"a model for only {self.slots} workers" if self.slots else "no model"
             raise PolicyError(
-                f"{type(self).__name__} has a model for {self.slots} workers, and the run has more. "
-                "Give it weights that were trained on as many."
+                f"{type(self).__name__} has {model}. "
+                "Set its parameter `weights` to a file that was trained on this run's workers."
             )
         rows = [[1.0, *self.observe(task, worker)] for worker in workers]
         if len(set(map(len, rows))) > 1 or not np.isfinite(np.array(rows, float)).all():
             raise PolicyError(f"observe() gave {rows[-1][1:]}. Give equally many finite numbers.")
         observation = np.zeros((self.slots, len(rows[0])), np.float32)
         observation[slots] = rows
-        action = self.act(observation.ravel())
+        action = self._action(task, observation.ravel())
         return min(workers, key=lambda worker: (worker._spec.slot - action) % self.slots)
+
+    def _action(self, task: Task, observation: NDArray[np.float32]) -> int:
+        return self.act(observation)
