@@ -96,7 +96,7 @@ def _defaults(table: Any, preset: Any) -> Mapping[str, Any]:
 @cache
 def _schema_defaults(model: type[Section]) -> dict[str, Any]:
     return {
-        name: field.get_default(call_default_factory=True)
+        name: field.get_default(call_default_factory=True, validated_data={})
         for name, field in model.model_fields.items()
         if not field.is_required()
     }
