@@ -1,11 +1,13 @@
 """Using Watsapi from a program: dicts, variants, own metrics, figures, tables and debugging."""
 
 import inspect
+import re
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+import tomli_w
 from matplotlib.figure import Figure
 
 import watsapi
@@ -76,6 +78,11 @@ def test_a_baseline_is_simulated_and_shown_once_but_keeps_its_rows(write, tmp_pa
     assert names == ["Counting", "Nth, unused=1", "Nth, unused=2", "Nth, unused=3"]
     cells = comparison.figure(kind="heat-map").axes[1].images[0].get_array()
     assert cells.round(6).tolist() == [[12] * 3, [6] * 3]
+    assert comparison.figure()._repr_png_().startswith(b"\x89PNG")
+    pictures = re.findall(
+        r'<image href="(.{10})', comparison.report(tmp_path / "r.html").read_text()
+    )
+    assert set(pictures) == {"data:image"}
 
 
 @pytest.mark.parametrize("name", ["simulate", "validate", "calibrate", "make_env", "train"])
@@ -170,3 +177,12 @@ print(watsapi.simulate({LAB!r}, policy=Paused, debug={debug}).runs.completed[0],
         [sys.executable, write("p.py", program)], input=typed, capture_output=True, text=True
     )
     assert "6 done" in done.stdout, done.stderr
+
+
+def test_a_path_in_a_whole_table_starts_beside_the_scenario_or_else_here(write, monkeypatch):
+    file = write("study/lab.toml", tomli_w.dumps(LAB))
+    monkeypatch.chdir(write("jobs.csv", "arrival_s,flops\n0,1\n").parent)
+    changes = {"workload": {"trace": "jobs.csv"}}
+    assert len(watsapi.simulate(file, set=changes).tasks) == 1
+    write("study/jobs.csv", "arrival_s,flops\n0,1\n0,1\n")
+    assert len(watsapi.simulate(file, set=changes).tasks) == 2

@@ -8,7 +8,13 @@ from matplotlib.figure import Figure
 
 from watsapi.analysis.accuracy.errors import Accuracy
 from watsapi.analysis.accuracy.phases import PHASES
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.plots.canvas import (
+    add_legend,
+    house_style,
+    line_style,
+    new_figure,
+    wrapped,
+)
 
 MOST_CASES, MOST_METRICS = 24, 6
 
@@ -60,7 +66,7 @@ def _case_axes(names: "pd.Series[str]") -> tuple[Figure, Axes]:
     """Return a figure with a row for each case, and a line at no error."""
     labels = [wrapped(name, 48) for name in names]
     lines = 1 + max(label.count("\n") for label in labels)
-    figure = Figure(figsize=(WIDTH_INCHES, 0.8 + (0.12 + 0.14 * lines) * len(labels)))
+    figure = new_figure(0.8 + (0.12 + 0.14 * lines) * len(labels))
     axes = figure.subplots()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)

@@ -56,6 +56,20 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class _ShownFigure(Figure):
+    """A notebook shows it even if pyplot was never imported."""
+
+    @house_style()
+    def _repr_png_(self) -> bytes:
+        drawn = io.BytesIO()
+        self.savefig(drawn, format="png", dpi=100)
+        return drawn.getvalue()
+
+
+def new_figure(height: float, width: float = WIDTH_INCHES) -> Figure:
+    return _ShownFigure(figsize=(width, height))
+
+
 def line_style(index: int, **changes: Any) -> dict[str, Any]:
     """Return the look of a figure's line, which differs from the others' in grey too."""
     return {
@@ -128,6 +142,6 @@ def inline_svg(figure: Figure) -> str:
         element.tag = element.tag.rpartition("}")[2]
         element.attrib = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
         for key, value in element.items():
-            before = "^#?" if key in ("id", "href") else r"url\(#"
+            before = {"id": "^", "href": "^#"}.get(key, r"url\(#")
             element.set(key, re.sub(before, rf"\g<0>{prefix}", value))
     return ElementTree.tostring(root, encoding="unicode")

@@ -8,7 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from watsapi.analysis.display import natural_order
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.plots.canvas import (
+    add_legend,
+    house_style,
+    line_style,
+    new_figure,
+    wrapped,
+)
 from watsapi.analysis.probes.round_trips import time_unit
 
 MOST_LINES = 10
@@ -18,7 +24,7 @@ MOST_ROWS = 30
 @house_style()
 def charge_figure(events: pd.DataFrame, title: str) -> Figure:
     """Draw the charge of the devices that lost the most, and in grey that of the others."""
-    figure = Figure(figsize=(WIDTH_INCHES, 3.6))
+    figure = new_figure(3.6)
     axes = figure.subplots()
     unit, seconds = time_unit(events["time_s"].max())
     devices = events.groupby("worker")
@@ -41,7 +47,7 @@ def charge_figure(events: pd.DataFrame, title: str) -> Figure:
 def connection_figure(events: pd.DataFrame, title: str) -> Figure:
     """Draw a bar for each time that a device was connected."""
     names = sorted(events["worker"].unique(), key=natural_order)[:MOST_ROWS]
-    figure = Figure(figsize=(WIDTH_INCHES, 1.2 + 0.17 * len(names)))
+    figure = new_figure(1.2 + 0.17 * len(names))
     axes = figure.subplots()
     unit, seconds = time_unit(events["time_s"].max())
     entries: dict[str, Artist] = {}
@@ -63,7 +69,7 @@ def connection_figure(events: pd.DataFrame, title: str) -> Figure:
 @house_style()
 def track_figure(tracks: pd.DataFrame, radius: float, title: str) -> Figure:
     """Draw where devices went, with a marker where each began."""
-    figure = Figure(figsize=(WIDTH_INCHES, 5.5))
+    figure = new_figure(5.5)
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = []
     for index, name in enumerate(sorted(tracks["worker"].unique(), key=natural_order)[:MOST_LINES]):

@@ -56,6 +56,9 @@ def relabel(
     short = {old.rpartition(".py:")[2]: new for old, new in names.items()} | dict(names)
     for axes in panels:
         axes.set(**{k: v for k, v in labels.items() if v is not None and k != "title"})
+        for name, limits in ("x", xlim), ("y", ylim):
+            if limits and limits[0] == 0 and getattr(axes, f"get_{name}scale")() == "log":
+                axes.set(**{f"{name}scale": "linear"})
         axes.set(xlim=xlim or axes.get_xlim(), ylim=ylim or axes.get_ylim())
         legend = axes.get_legend()
         for text in legend.get_texts() if legend else ():

@@ -8,7 +8,13 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.plots.canvas import (
+    add_legend,
+    house_style,
+    line_style,
+    new_figure,
+    wrapped,
+)
 
 MOST_MODULES = 12
 TIME_SLICES = 130
@@ -29,7 +35,7 @@ def placement_figure(counts: pd.DataFrame, title: str) -> Figure:
     moved = counts.index.unique("moved")
     columns = min(len(modules), 5)
     lines = math.ceil(len(modules) / columns)
-    figure = Figure(figsize=(WIDTH_INCHES, 1.0 + 1.6 * lines))
+    figure = new_figure(1.0 + 1.6 * lines)
     panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
     bars = {}
     for axes, module in zip(panels, modules, strict=False):
@@ -54,7 +60,7 @@ def placement_figure(counts: pd.DataFrame, title: str) -> Figure:
 @house_style()
 def delay_figure(passes: pd.DataFrame, events: pd.DataFrame, title: str) -> Figure:
     """Draw a line for each value of `case`, from rows with end_s and delay_s, and the events."""
-    figure = Figure(figsize=(WIDTH_INCHES, 3.8))
+    figure = new_figure(3.8)
     axes = figure.subplots()
     width = passes["end_s"].max() / TIME_SLICES
     entries: list[tuple[Artist, str]] = []

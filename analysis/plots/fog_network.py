@@ -9,7 +9,14 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from watsapi.analysis.display import counted, duration, number
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style, wrapped
+from watsapi.analysis.plots.canvas import (
+    WIDTH_INCHES,
+    add_legend,
+    house_style,
+    line_style,
+    new_figure,
+    wrapped,
+)
 
 MOST_LEAVES = 30
 MOST_LABELS = 40
@@ -68,7 +75,7 @@ def graph_figure(links: pd.DataFrame, nodes: pd.DataFrame, title: str) -> Figure
     graph.add_nodes_from(sites.index)
     known = {site: (x, y) for site, x, y in sites[["x", "y"]].dropna().itertuples()}
     places: Any = known if len(known) == len(graph) else networkx.spring_layout(graph, seed=0)
-    figure = Figure(figsize=(WIDTH_INCHES, 5))
+    figure = new_figure(5)
     axes = figure.subplots()
     carried = links["up_bytes"] + links["down_bytes"]
     for *ends, size in zip(links["node"], links["parent"], carried, strict=True):
@@ -97,7 +104,7 @@ def utilization_figure(nodes: pd.DataFrame) -> Figure:
     table = nodes.pivot_table("utilization", "node", "case", sort=False)
     table = table[table.any(axis="columns")]
     table = table.loc[table.max(axis="columns").nlargest(MOST_NODES).index]
-    figure = Figure(figsize=(WIDTH_INCHES, 0.8 + 0.24 * len(table)))
+    figure = new_figure(0.8 + 0.24 * len(table))
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = [
         (axes.plot(table[case], range(len(table)), **line_style(i, linestyle="none"))[0], str(case))

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from watsapi.analysis.accuracy.phases import TIMES
 from watsapi.analysis.display import counted, natural_order
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+from watsapi.analysis.plots.canvas import add_legend, house_style, new_figure, wrapped
 
 MOST_WORKERS = 16
 MOST_LANES = 40
@@ -56,7 +56,7 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
     tops = heights.cumsum() - heights
     top, depth = (shown["worker"].map(column).to_numpy(float) for column in (tops, depths))
 
-    figure = Figure(figsize=(WIDTH_INCHES, max(2.2, 1 + 0.14 * heights.sum())))
+    figure = new_figure(max(2.2, 1 + 0.14 * heights.sum()))
     axes = figure.subplots()
     lane_top = top + 3 * _STRIP + shown["lane"].to_numpy()
     rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import class_names, describe, evenly, heading, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, wrapped
+from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, new_figure, wrapped
 from watsapi.errors import InputError, suggestion
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
@@ -30,7 +30,7 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Figure:
     shown = groups[:MOST_PANELS]
     columns = min(len(shown), 3)
     lines = math.ceil(len(shown) / columns)
-    figure = Figure(figsize=(min(WIDTH_INCHES, 1.5 + 4 * columns), 0.6 + 2.9 * lines))
+    figure = new_figure(0.6 + 2.9 * lines, min(WIDTH_INCHES, 1.5 + 4 * columns))
     panels = figure.subplots(lines, columns, squeeze=False).ravel()
     low, high, spell = rows[metric].min(), rows[metric].max(), evenly(rows[metric].tolist())
     for axes, (settings, own) in zip(panels, shown, strict=False):

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, wrapped
+from watsapi.analysis.plots.canvas import house_style, new_figure, wrapped
 
 _PANELS = {"return": "Reward per episode", "success_rate": "Success rate (0 to 1)"}
 
@@ -11,7 +11,7 @@ _PANELS = {"return": "Reward per episode", "success_rate": "Success rate (0 to 1
 @house_style()
 def curve_figure(episodes: pd.DataFrame, title: str) -> Figure:
     """Draw each episode as a dot, and a moving mean. The agent still explores in these."""
-    figure = Figure(figsize=(WIDTH_INCHES, 3.6))
+    figure = new_figure(3.6)
     means = episodes.rolling(max(1, len(episodes) // 10)).mean()
     for axes, (column, label) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
         axes.plot(episodes["step"] / 1000, episodes[column], ".", color="0.7", markersize=3)

@@ -15,11 +15,11 @@ from watsapi.analysis.display import class_names, describe, evenly, heading, set
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import margin
 from watsapi.analysis.plots.canvas import (
-    WIDTH_INCHES,
     add_legend,
     bar_style,
     house_style,
     line_style,
+    new_figure,
     wrapped,
 )
 from watsapi.analysis.report.page import Plot
@@ -102,7 +102,7 @@ def line_figure(
     points: pd.DataFrame, x: str, y: str, keys: Sequence[str], guides: Sequence[Guide] = ()
 ) -> Figure:
     """Draw a line for each combination of the keys, and name in the title those that are fixed."""
-    figure = Figure(figsize=(WIDTH_INCHES, 3.8))
+    figure = new_figure(3.8)
     axes = figure.subplots()
     if "policy" in points:
         points = points.assign(policy=points["policy"].map(class_names(points["policy"].unique())))
@@ -156,7 +156,8 @@ def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list
         axes.xaxis.set_minor_locator(NullLocator())
     elif not np.mod(x, 1).any():
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if str(y.name).endswith("_delay_s") and y.max() > _WIDE_RANGE / 5 * y.min() > 0:
+    is_wide = str(y.name).endswith("_delay_s") and y.max() > _WIDE_RANGE / 5 * y.min() > 0
+    if is_wide and not names:  # A bar's length means nothing on a logarithmic axis.
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.yaxis.set_minor_formatter(NullFormatter())

@@ -10,7 +10,7 @@ from matplotlib.patches import Circle
 
 from watsapi.analysis.display import describe, heading, setting
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, wrapped
+from watsapi.analysis.plots.canvas import house_style, new_figure, wrapped
 
 MOST_PANELS, MOST_LABELS, MOST_TRACKS = 12, 30, 8
 _COLOURS = ["#17405f", "#6fa8d6", "#f2c14e", "#c8553d", "#8fb996", "#dddddd"]
@@ -23,7 +23,7 @@ def shares_figure(cases: pd.DataFrame, x: str, keys: list[str], parts: Mapping[s
     panels = list(split(cases, keys))[:MOST_PANELS]
     columns = min(len(panels), 3)
     lines = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(WIDTH_INCHES, 1.1 + 1.9 * lines))
+    figure = new_figure(1.1 + 1.9 * lines)
     grid = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel()
     bars = {}
     for axes, (settings, rows) in zip(grid, panels, strict=False):
@@ -51,7 +51,7 @@ def shares_figure(cases: pd.DataFrame, x: str, keys: list[str], parts: Mapping[s
 @house_style()
 def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Figure:
     """Draw each access point, with its range where devices have tracks."""
-    figure = Figure(figsize=(WIDTH_INCHES, 4.6))
+    figure = new_figure(4.6)
     axes = figure.subplots()
     for point in points.to_dict("records"):
         at = point["x_m"], point["y_m"]

@@ -10,10 +10,16 @@ from matplotlib.figure import Figure
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import class_names, describe
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, line_style
+from watsapi.analysis.plots.canvas import (
+    add_legend,
+    house_style,
+    line_style,
+    new_figure,
+)
 from watsapi.errors import InputError
 
 MOST_CASES, MOST_RUNS, POINTS = 8, 5, 200
+_LONG_TAIL = 100
 # A task is in each of these from one of its times until another.
 _STAGES = {
     "Tasks at the\nscheduler": ("arrival_s", "dispatch_s"),
@@ -25,7 +31,7 @@ _STAGES = {
 @house_style()
 def distribution_figure(cases: Cases) -> Figure:
     """Draw the share of tasks, or of a fog's loops, that were done within each time."""
-    figure = Figure(figsize=(WIDTH_INCHES, 3.8))
+    figure = new_figure(3.8)
     axes, entries = figure.subplots(), list[tuple[Artist, str]]()
     is_fog = cases.size == "moved"
     for name, rows in _records(cases, MOST_RUNS):
@@ -44,7 +50,11 @@ def distribution_figure(cases: Cases) -> Figure:
         )
     what = ("Loop delay", "finished loops") if is_fog else ("Response time", "tasks")
     axes.set(xlabel=f"{what[0]} (s)", ylabel=f"Share of {what[1]} done by then", ylim=(0, 1.02))
-    axes.set_xlim(0)
+    drawn = np.concatenate([line.get_xdata() for line in axes.lines])
+    if drawn.max() > _LONG_TAIL * np.median(drawn) > 0:
+        axes.set_xscale("log")
+    else:
+        axes.set_xlim(0)
     axes.set_title(_omission(cases), loc="left")
     axes.grid()
     add_legend(axes, entries)
@@ -56,7 +66,7 @@ def load_figure(cases: Cases) -> Figure:
     """Draw the mean number of tasks in each stage, over slices of each case's first run."""
     if cases.size == "moved":
         raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
-    figure = Figure(figsize=(WIDTH_INCHES, 5))
+    figure = new_figure(5)
     panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()
     for name, rows in _records(cases, 1):
         if not (end := rows[["end_s", "finish_s"]].max().max()) > 0:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, wrapped
+from watsapi.analysis.plots.canvas import house_style, new_figure, wrapped
 from watsapi.analysis.probes.round_trips import PAIR, answered, pair_name, time_unit
 
 MOST_PANELS = 18
@@ -25,7 +25,7 @@ def round_trip_figure(samples: pd.DataFrame, source: str) -> tuple[Figure, str]:
     unit, seconds = time_unit(rows["time_s"].max())
     columns = len(shown) if len(shown) < 3 else 2 if len(shown) == 4 else 3
     lines = math.ceil(len(shown) / columns)
-    figure = Figure(figsize=(WIDTH_INCHES, 0.8 + 1.9 * lines))
+    figure = new_figure(0.8 + 1.9 * lines)
     for index, (pair, own) in enumerate(shown):
         axes = figure.add_subplot(lines, columns, index + 1)
         axes.set_title(wrapped(pair_name(pair), 96 // columns), loc="left")

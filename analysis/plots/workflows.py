@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from watsapi.analysis.display import natural_order
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, add_legend, house_style, wrapped
+from watsapi.analysis.plots.canvas import add_legend, house_style, new_figure, wrapped
 from watsapi.analysis.plots.gantt import MOST_LANES, lanes
 
 MOST_TASKS, MOST_NAMED = 500, 40
@@ -34,7 +34,7 @@ def workflow_figure(attempts: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
         ticks[name] = top + own.max() / 2
         top += own.max() + 2
     shown, edges = shown.assign(row=rows), edges.drop(columns="run_id")
-    figure = Figure(figsize=(WIDTH_INCHES, 1.6 + 0.2 * min(top, MOST_LANES)))
+    figure = new_figure(1.6 + 0.2 * min(top, MOST_LANES))
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = []
     is_critical = shown.index.isin(path)

@@ -18,7 +18,8 @@ from watsapi.core.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
 from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase
-from watsapi.learning.episode import HOLD, Episode, Setting, Turn
+from watsapi.learning.asking import HOLD, Setting
+from watsapi.learning.episode import Episode, Turn
 from watsapi.learning.exporting import export_model
 from watsapi.learning.rewards import REWARDS
 from watsapi.results.layout import TASKS

@@ -134,12 +134,6 @@ class FogScenario(AnyScenario):
         except MistakeError as error:
             raise self.error(error.key, str(error)) from None
 
-    def site_of(self, name: str) -> str | None:
-        """Return the site of the cloud, a gateway or a cloudlet, if it is on one itself."""
-        tables: list[Gateways | Cloudlets] = [*self.gateways, *self.cloudlets]
-        on_sites = (group.above[name] for group in tables if group.site and name in group.above)
-        return self.cloud.site if name == self.cloud.name else next(on_sites, None)
-
     def _place_nodes(self) -> None:
         """Without a `parent`, cloudlets hang off the one gateway, and else off the cloud."""
         sites, cloud = self.network, self.cloud.name
