@@ -71,8 +71,8 @@ class Errors:
         That is their standard deviation within a case as a share of their mean, at the median.
         """
         rows = {
-            metric.column: (*self._median_and_worst(metric), self.cases[metric.spread].median())
-            for metric in self.metrics
+            m.column: (*self._median_and_worst(m), self.cases[m.spread].dropna().median())
+            for m in self.metrics
         }
         table = pd.DataFrame.from_dict(rows, "index", columns=["median", "worst", "spread"])
         return table.rename_axis("metric")

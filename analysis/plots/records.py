@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import class_names, describe
@@ -75,11 +76,12 @@ def load_figure(cases: Cases) -> Figure:
         for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
             own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
             ends = own[last].fillna(own["end_s"]).fillna(end).where(own[first].notna())
-            is_logged = own[last].notna().any()
+            if own[first].isna().all() or own[last].isna().all():
+                continue  # An imported log may lack these times.
             seconds = _time_since(own[first], edges) - _time_since(ends, edges)
-            counts = np.diff(seconds) / np.diff(edges) * (1 if is_logged else np.nan)
-            [line] = axes.plot((edges[1:] + edges[:-1]) / 2, counts, **look)
-        entries.append((line, name))
+            points = (edges[1:] + edges[:-1]) / 2, np.diff(seconds) / np.diff(edges)
+            axes.plot(*points, **look)
+        entries.append((Line2D([], [], **look), name))
     for axes, stage in zip(panels, _STAGES, strict=True):
         axes.set(ylabel=stage, ylim=(0, max(1, 1.08 * axes.dataLim.y1)))
         axes.grid()

@@ -14,7 +14,8 @@ from watsapi.errors import InputError, suggestion
 _SYMBOLS = str.maketrans(
     {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
 )
-_FIGURE = re.compile(r"(-?\d[\d.e+-]*)(?: ± (\d[\d.e+-]*))?")
+_NUMBER = r"(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)"
+_FIGURE = re.compile(f"{_NUMBER}(?: ± {_NUMBER})?")
 
 
 def latex_of(grid: Grid) -> str:

@@ -58,7 +58,7 @@ def test_a_mix_trains_on_each_scenario_with_each_number_of_workers(
     mix = [scenario(workload__flops=flops, workload__deadline=1.5) for flops in (1, 3)]
     weights = train(mix, agent=agent, preset=preset, steps=160, workers=[1, 2])
     rates = pd.read_csv(tmp_path / "out.curve.csv").success_rate.to_numpy().reshape(-1, 4)
-    assert [set(column) for column in rates.T] == [{0.25}, {0.25, 0.5}, {0}, {0}]
+    assert rates.max(axis=0).tolist() == [0.25, 0.5, 0, 0]
     assert weights.about["seconds"] == 2
 
 

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Generator
 from contextlib import closing
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -191,6 +192,8 @@ def row_of(run: Run[AnyCase], source: str) -> dict[str, Any]:
 def progress_bar(is_wanted: bool = True) -> rich.progress.Progress:
     """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
     console = Console(stderr=True)
+    can_show = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
+    console.quiet = not (is_wanted and can_show)  # Some releases end even no bar with a new line.
     return rich.progress.Progress(
         *rich.progress.Progress.get_default_columns(),
         rich.progress.MofNCompleteColumn(),
@@ -199,5 +202,5 @@ def progress_bar(is_wanted: bool = True) -> rich.progress.Progress:
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-        disable=not (is_wanted and (console.is_terminal or console.is_jupyter)),
+        disable=console.quiet,
     )

@@ -46,7 +46,7 @@ class RecordedRun:
     def options(self, *, with_policy: bool) -> RunOptions:
         """Return what makes a scenario this run's one case, with its policy or a stand-in."""
         changes: dict[str, Any] = {"sweep": {}}
-        for key in self.results.manifest["swept"]:
+        for key in (key for key in self.results.manifest["swept"] if key in self.row):
             cell = self.row[key]
             if with_policy or not (key.endswith("policy") or ".params" in key):
                 changes[key] = json.loads(cell) if str(cell).startswith(("[", "{")) else cell
@@ -56,7 +56,7 @@ class RecordedRun:
             changes |= {"scheduler.params": {}, "scheduler.policy": STAND_IN}
         elif "+" not in self.row["policy"]:
             changes["sweep.policy"] = [self.row["policy"]]
-        if self.results.manifest["scenario"]["sweep"].get("workers"):
+        if self.results.manifest["scenario"].get("sweep", {}).get("workers"):
             changes["sweep.workers"] = self.row["workers"]
         if self.results.manifest.get("log") == "WfFormat":
             own = load_tasks(self.results.folder)
