@@ -12,6 +12,10 @@ from watsapi.trained.weights import Weights, read_weights
 SEED = 2026
 CLOUD_BASELINES = ["random", "round-robin", "earliest", "earliest-finish", "deadline-aware"]
 CLOUD_BASELINES += ["genetic", "pso"]
+WINDOWED = {
+    f"{name}, windowed": (name, {"objective": "missed", "window": 0.02})
+    for name in ("genetic", "pso")
+}
 # Nothing was trained or developed on the runs of this seed.
 DEW_SEED = 77_001
 DEW_MIX = {"workers": [10, 25, 50], "set": {"nodes.count": 10}}
@@ -33,8 +37,7 @@ def scores(scenario, metric, policies, repetitions, **options):
     results = watsapi.simulate(
         scenario, policy=policies, repetitions=repetitions, seed=SEED, **options
     )
-    table = results.runs.pivot(index="seed", columns="policy", values=metric)[policies]
-    return table.rename(columns=lambda label: Path(label).stem)
+    return results.runs.pivot(index="seed", columns="policy", values=metric)[list(policies)]
 
 
 def cloud(folder):
@@ -44,7 +47,8 @@ def cloud(folder):
         for seed in (1, 2, 3)
     ]
     for count in 1000, 2000, 5000, 10_000:
-        policies = [*CLOUD_BASELINES, *trained]
+        policies = {Path(name).stem: name for name in [*CLOUD_BASELINES, *trained]}
+        policies |= WINDOWED if count == 1000 else {}  # Their searches take minutes.
         table = scores("cloud-vms", "success_rate", policies, 10, set={"workload.count": count})
         cells = (f"{name} {own.mean():.3f} ± {own.std():.3f}" for name, own in table.items())
         print(f"{count:,} jobs, mean ± deviation:", *cells, sep="\n  ", flush=True)

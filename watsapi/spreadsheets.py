@@ -40,5 +40,7 @@ def workbook_as_csv(path: Path, data: bytes) -> str:
     if len(filled) > 1:
         raise InputError(f"{path}: has the sheets {', '.join(map(str, filled))}. Keep only one.")
     return "".join(
-        s.to_csv(index=False, header=False, lineterminator="\n") for s in filled.values()
+        # An empty cell is "", so only an error such as #DIV/0! is missing.
+        sheet.to_csv(index=False, header=False, lineterminator="\n", na_rep="#ERROR")
+        for sheet in filled.values()
     )

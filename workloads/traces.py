@@ -25,6 +25,8 @@ NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
 EPOCH_S = 1e8
 # Past the year 5000 as a Unix time.
 EPOCH_IN_FINER_UNITS = 1e11
+# Spreadsheets count the days since 1900. These are the years 1990 to 2060.
+SPREADSHEET_DAYS = 32_874, 58_441
 
 _KEY = "workload.trace"
 _DURATION = TypeAdapter(Duration)
@@ -44,6 +46,10 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     for sentence in table.near_misses:
         scenario.warn(_KEY, f"in {table.path.name}, {sentence}")
     columns = _checked_columns(table)
+    has_no_unit = ":" not in (name := workload.columns.get("arrival_s", ":"))
+    if has_no_unit and (np.digitize(columns["arrival_s"], SPREADSHEET_DAYS) == 1).all():
+        doubt = f"{name} is read as seconds, but looks like a spreadsheet's dates"
+        scenario.warn(_KEY, f'{doubt}. Map it as "{name}:d" if so, and else as "{name}:s".')
     columns |= _times(scenario, table, columns, relative=workload.relative_deadlines)
     columns |= {name: np.array(cells, object) for name, cells in table.texts.items()}
     first, last = workload.window or (0.0, np.inf)
@@ -60,7 +66,8 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     taken = np.argsort(columns["arrival_s"], kind="stable")
     taken = taken[wanted[taken]][: workload.count]
     if workload.flops is None and (empty := taken[np.isnan(columns["flops"][taken])]).size:
-        problem = "flops is empty, and [workload] has no flops to fill it with. Give one of them."
+        name = "flops" if "flops" in table.cells else "runtime_s"
+        problem = f"{name} is empty, and [workload] has no flops to fill it with. Give one of them."
         raise table.error(int(empty.min()), problem)
     return {column: values[taken] for column, values in columns.items()}
 

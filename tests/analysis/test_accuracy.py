@@ -51,7 +51,7 @@ def test_errors_are_relative_to_the_real_runs_and_summed_up_without_their_sign(j
 
 def test_two_simulations_of_one_scenario_are_judged_apart_and_overall(folder, shown):
     real = folder(runs(100), source="emulated")
-    comparison = compare(folder(runs(60)), folder(runs(102)), real)
+    comparison = compare(folder(runs(60)), folder(runs(102)), real, replay=False)
     found = json.loads(json.dumps(comparison.to_dict(), allow_nan=False))
     assert [pair["worst_makespan_error"] for pair in found["accuracy"]] == [0.4, 0.02]
     assert found["overall_accuracy"]["median_makespan_error"] == pytest.approx(0.21)

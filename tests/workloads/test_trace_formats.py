@@ -67,7 +67,7 @@ def test_a_window_takes_its_tasks_and_counts_from_its_start(scenario):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        (["2026-03-01T10:00:00", "5"], "line 3: arrival_s is '5', among dates"),
+        (["2026-03-01T10:00:00", "5"], "line 3: arrival_s is '5'. Write each of its dates"),
         (
             ["2026-03-01T10:00:00Z", "2026-03-01T10:00:01"],
             "line 3: .* with and without a time zone",
@@ -93,6 +93,23 @@ def test_damaged_files_and_several_sheets_are_refused(scenario, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             tasks_of(scenario, tmp_path / name)
+
+
+def test_a_workbooks_error_is_not_taken_for_an_empty_cell(scenario, tmp_path):
+    JOBS.assign(In=[1, "#DIV/0!", 2, 0]).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="line 3: input_bytes is '#ERROR'"):
+        tasks_of(scenario, tmp_path / "t.xlsx")
+
+
+def test_dates_in_other_forms_are_named(scenario):
+    with pytest.raises(InputError, match="Write each of its dates like"):
+        tasks_of(scenario, JOBS.assign(**{"Submitted at": "01/03/2026 10:00"}))
+    days = JOBS.assign(**{"Submitted at": [46082.25, 46082.5, 46083, 46083]})
+    with pytest.warns(match="looks like a spreadsheet's dates"):
+        tasks_of(scenario, days)
+    workload = {"trace": days, "columns": COLUMNS | {"arrival_s": "Submitted at:d"}}
+    arrivals = watsapi.simulate(scenario(workload=workload)).tasks.arrival_s
+    assert (arrivals / 3600).tolist() == [0, 6, 18, 18]
 
 
 def test_the_jobs_of_an_swf_log_hold_their_processors(scenario, write):

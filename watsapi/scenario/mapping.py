@@ -13,6 +13,7 @@ from watsapi.tables import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_IN_ANY_FORM = re.compile(r"\d+([-/])\d+\1\d+|\d\d?\.\d\d?\.\d{4}|\d+ [A-Za-z]+ \d{4}")
 
 
 def read_mapped(
@@ -40,7 +41,8 @@ def read_mapped(
     table.cells.update((n, found.cells[c]) for n, (c, _) in sources.items() if c in found.cells)
     table.texts.update((name, table.cells[name]) for name in texts if name in table.cells)
     present = [name for name in numbers if name in table.cells]
-    dated = [n for n in present if n.endswith("_s") and any(map(_DATE.match, table.cells[n]))]
+    times = [name for name in present if name.endswith("_s")]
+    dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
     table.parse_all([name for name in present if name not in dated])
     for name in present:
         if name in dated:
@@ -73,7 +75,7 @@ def _unix_times(table: Table, name: str) -> list[str]:
         try:
             time = datetime.fromisoformat(cell if _DATE.match(cell) else "")
         except ValueError:
-            problem = f"{name} is {cell!r:.60}, among dates. Write it like 2026-03-01T10:00:00."
+            problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
             raise table.error(row, problem) from None
         has_zone.add(time.tzinfo is not None)
         if len(has_zone) > 1:
