@@ -21,8 +21,10 @@ scenario = {
 }
 
 if __name__ == "__main__":
-    from stable_baselines3 import PPO  # Nodes need only numpy.
+    import torch  # Imported here, as nodes need only numpy.
+    from stable_baselines3 import PPO
 
+    torch.set_num_threads(1)  # The network is tiny, and the simulation needs a core.
     with watsapi.make_env(scenario, learner=Prompt) as env:
         model = PPO("MlpPolicy", env, n_steps=512, gamma=0.9, seed=1)
         env.save(model.learn(int(sys.argv[1]) if sys.argv[1:] else 20_000), "prompt.npz")

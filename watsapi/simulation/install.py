@@ -135,7 +135,7 @@ def _build_and_install(say: Say, *, afresh: bool) -> None:
                 f"Building SimGrid {BUILT} needs {', '.join(missing)} (Debian's names). "
                 "Install them, then run `watsapi setup` again."
             )
-        say(f"Building SimGrid {BUILT} from PyPI into {wheels}: 5 to 12 minutes on two cores.")
+        say(f"Building SimGrid {BUILT} from PyPI into {wheels}: 5 to 13 minutes on two cores.")
         _build(wheels, say)
     wheel = next(wheels.glob("*.whl"))
     say(f"Installing {wheel}")
