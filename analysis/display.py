@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from rich import box
@@ -80,6 +80,17 @@ class Screen:
                 yield line
 
 
+class Rounded(str):
+    """The text of a number, or of one with its margin, that can be rounded anew from `exact`."""
+
+    exact: tuple[float, ...]
+
+    def __new__(cls, text: str, *exact: float) -> Self:
+        self = super().__new__(cls, text)
+        self.exact = exact
+        return self
+
+
 def printable(text: str) -> str:
     """Replace the characters that would steer a terminal or break an SVG file."""
     return "".join(char if char.isprintable() else " " for char in text)
@@ -95,16 +106,19 @@ def number(value: float | None) -> str:
     if value is None or math.isnan(value):
         return ABSENT
     if abs(value) >= 100_000:
-        return f"{value:,.0f}"
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
+        return Rounded(f"{value:,.0f}", value)
+    return Rounded(f"{value:.0f}" if abs(value) >= 1000 else f"{value:z.4g}", value)
 
 
-def plus_minus(value: float | None, margin: float | None) -> str:
+def plus_minus(value: float | None, margin: float | None, decimals: int | None = None) -> str:
     """Write a value with the half-width of its interval, if it has one."""
-    if value is None or margin is None or math.isnan(margin):
-        return number(value)
+    if value is None or math.isnan(value):
+        return ABSENT
+    text = number(value if decimals is None else round(value, decimals))
+    if margin is None or math.isnan(margin):
+        return Rounded(text, value)
     rounded = 0 if margin < 1e-9 * max(abs(value), 1) else float(f"{margin:.2g}")
-    return f"{number(value)} ± {number(rounded)}"
+    return Rounded(f"{text} ± {number(rounded)}", value, margin)
 
 
 def percent(fraction: float, sign: str = "+") -> str:

@@ -23,6 +23,8 @@ def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
             place, hint = experiment.results.folder / RUNS, suggestion(metric, known)
             raise InputError(f"{place}: has no metric {metric!r}. {hint}")
         return replace(experiment, metric=metric)
+    if not (isinstance(metric, str) or callable(metric)):
+        raise InputError("metric: give one function or one column. Compare once for each metric.")
     function = _loaded(metric) if isinstance(metric, str) else metric
     name = getattr(function, "__name__", "").replace("<lambda>", "") or "own_metric"
     if name in experiment.runs:

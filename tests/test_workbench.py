@@ -11,6 +11,7 @@ import tomli_w
 from matplotlib.figure import Figure
 
 import watsapi
+from watsapi.errors import WatsapiWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 LAB = {
@@ -136,6 +137,49 @@ def test_a_latex_table_has_the_chosen_columns_with_even_decimals(variants):
     assert r"Policy & Mean response (s) \\" in text
     assert r"slow & 7.00 $\pm$ 0.00" in text
     assert r"quick & 3.50 $\pm$ 0.00" in text
+
+
+def test_exported_latex_is_rounded_from_the_exact_figures(tmp_path):
+    workload = {"count": 6, "flops": {"dist": "uniform", "min": 1, "max": 20}}
+    comparison = watsapi.compare(watsapi.simulate(LAB | {"workload": workload}, repetitions=3))
+    [(mean, margin)] = comparison.table[["makespan_s", "ci95_makespan_s"]].to_numpy()
+    assert f"{margin:.1f}" != f"{margin:.0f}.0"
+    tables = "".join(path.read_text() for path in comparison.export(tmp_path).glob("*.tex"))
+    assert rf"{mean:.1f} $\pm$ {margin:.1f}" in tables
+
+
+def test_a_key_that_a_variant_overrides_is_named():
+    with pytest.warns(WatsapiWarning, match="variant's own value"):
+        watsapi.simulate(
+            LAB, policy={"v": (Nth, {"n": 1})}, set={"sweep.scheduler.params.n": [0, 1]}
+        )
+
+
+def test_figures_of_a_large_sweep_keep_each_policy_and_their_panels_names():
+    policies = ["round-robin", "random", "least-loaded", "earliest-finish", Nth]
+    sweep = {"sweep.workload.flops": [1, 2], "sweep.workload.count": [2, 4]}
+    comparison = watsapi.compare(watsapi.simulate(LAB, policy=policies, set=sweep))
+    load = comparison.figure(kind="load", title="Load", ylabel="Tasks")
+    assert len({text.get_text().split(",")[0] for text in load.axes[0].get_legend().texts}) == 5
+    assert {text.get_text() for text in load.texts} == {
+        "Load",
+        "Tasks",
+        "Only 5 of the 20 cases are shown.",
+    }
+    assert len({axes.get_ylabel() for axes in load.axes}) == 3
+    heat = comparison.figure(kind="heat-map", title="Makespan", names={"Nth": "Ours"})
+    assert [axes.get_title("left") for axes in heat.axes[:5]] == [*policies[:4], "Ours"]
+
+
+def test_an_own_metric_has_no_leader_and_its_gaps_are_named(variants, tmp_path):
+    page = watsapi.compare(variants, metric=slowest).report(tmp_path / "r.html").read_text()
+    assert "quick has the lowest slowest: 1, against 2 for the highest" in page
+
+    def on_second(tasks):
+        return tasks.finish_s[tasks.worker == "n-2"].max()
+
+    notes = watsapi.compare(variants, metric=on_second).notes
+    assert any("on_second has no value in 2 of the 6 runs" in note for note in notes)
 
 
 def test_a_report_opens_with_its_conclusion(variants, tmp_path):

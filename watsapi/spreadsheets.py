@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
-    """A named index becomes a column, a date ISO text, and a duration seconds."""
+    """A named index becomes a column, a date ISO text, and a duration seconds with their unit."""
     frame = frame.reset_index(drop=not set(frame.index.names) - {None, *frame.columns})
     for name in frame.select_dtypes("timedelta"):
-        frame[name] = frame[name].dt.total_seconds()
+        frame[name] = frame[name].dt.total_seconds().map("{}s".format, na_action="ignore")
     return frame.to_csv(index=False, lineterminator="\n")
 
 

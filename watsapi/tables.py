@@ -271,7 +271,8 @@ def _numbers(table: Table, name: str, *, gaps: bool) -> list[float]:
 
 
 def _number(table: Table, row: int, name: str, cell: str) -> float:
-    if not math.isfinite(value := _parsed(cell)):
+    in_seconds = cell[-1:] == "s" and "," not in cell and re.fullmatch(r".*(?<!_per)_s", name)
+    if not math.isfinite(value := _parsed(cell[:-1] if in_seconds else cell)):
         raise table.error(row, _not_a_number(name, cell, "a number"))
     return value
 

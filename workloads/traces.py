@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_TASKS
-from watsapi.scenario.mapping import read_mapped
+from watsapi.scenario.mapping import exactly, read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import Duration
 from watsapi.tables import Table
@@ -50,7 +49,8 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     if has_no_unit and (np.digitize(columns["arrival_s"], SPREADSHEET_DAYS) == 1).all():
         doubt = f"{name} is read as seconds, but looks like a spreadsheet's dates"
         scenario.warn(_KEY, f'{doubt}. Map it as "{name}:d" if so, and else as "{name}:s".')
-    columns |= _times(scenario, table, columns, relative=workload.relative_deadlines)
+    is_relative = workload.relative_deadlines or "deadline" in workload.columns
+    columns |= _times(scenario, table, columns, relative=is_relative)
     columns |= {name: np.array(cells, object) for name, cells in table.texts.items()}
     first, last = workload.window or (0.0, np.inf)
     columns |= {name: columns[name] - first for name in {"arrival_s", "deadline_s"} & {*columns}}
@@ -58,6 +58,7 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
     wanted = (arrivals >= 0) & (arrivals < min(workload.duration or np.inf, last - first))
     if workload.window and wanted.sum() < (workload.count or 1):
         span = f"from {arrivals.min() + first:g} to {arrivals.max() + first:g} s"
+        span += ", as clock times count from the first arrival" * (first >= EPOCH_S)
         problem = f"holds only {wanted.sum()} tasks. Widen it: the trace's arrivals go {span}."
         raise scenario.error(f"{key}.window", problem)
     if "application" in columns and (scenario.workloads or workload.name):
@@ -86,9 +87,11 @@ def _table(scenario: Scenario, key: str) -> Table:
     else:
         is_offloaded = bool(workload.origin or scenario.workloads)
         numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
+        if {"deadline", "deadline_s"} <= workload.columns.keys():
+            raise scenario.error(f"{key}.columns", "has deadline and deadline_s. Keep one.")
         table = read_mapped(
             path,
-            workload.columns,
+            {"deadline_s" if n == "deadline" else n: c for n, c in workload.columns.items()},
             ["arrival_s"],
             [*numbers, *{"runtime_s"}.intersection(workload.columns)],
             ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
@@ -170,7 +173,7 @@ def _times(
 
 def _from_first_arrival(scenario: Scenario, table: Table, names: list[str]) -> dict[str, Floats]:
     """Subtract in decimal, since a float holds a Unix time only to 0.2 µs."""
-    start = min(_exact(cell) for cell in table.cells["arrival_s"] if cell)
+    start = min(exactly(cell) for cell in table.cells["arrival_s"] if cell)
     doubt = " It is too large for a Unix time in seconds, so check the column's unit."
     scenario.warn(
         _KEY,
@@ -179,13 +182,9 @@ def _from_first_arrival(scenario: Scenario, table: Table, names: list[str]) -> d
         + (doubt if start >= EPOCH_IN_FINER_UNITS else ""),
     )
     return {
-        name: np.array([float(_exact(c) - start) if c else np.nan for c in table.cells[name]])
+        name: np.array([float(exactly(c) - start) if c else np.nan for c in table.cells[name]])
         for name in names
     }
-
-
-def _exact(cell: str) -> Decimal:
-    return Decimal(cell.replace(",", "."))
 
 
 def _deadline_column(scenario: Scenario, table: Table) -> Floats | None:

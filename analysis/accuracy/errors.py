@@ -180,7 +180,9 @@ class Accuracy(Errors):
             for side, source in ("simulated", "simulated"), ("real", self.real.source):
                 means = list(map(number, self.cases[metric.mean(side)]))
                 columns.append((f"{metric.title}, {source}{metric.unit}", means))
-            columns.append(("Error (%)", list(map(plus_minus, errors[0].round(1), errors[1]))))
+            columns.append(
+                ("Error (%)", [plus_minus(e, m, 1) for e, m in zip(*errors, strict=True)])
+            )
         header, cells = zip(*columns, strict=True)
         return Grid("Every case", list(header), [list(row) for row in zip(*cells, strict=True)])
 

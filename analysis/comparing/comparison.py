@@ -132,7 +132,8 @@ class Comparison:
 
         first = self.experiments[0]
         usual = [name for name in first.kind.headline(first) if name in self.table]
-        return latex_of(chosen_grid(self.cases, columns or usual, decimals))
+        chosen = [columns] if isinstance(columns, str) else list(columns)
+        return latex_of(chosen_grid(self.cases, chosen or usual, decimals))
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
@@ -173,6 +174,9 @@ def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
     if failed := len(experiment.runs) - len(finished):
         yield f"Left out of {label}: {counted(failed, 'run')} that failed."
+    if experiment.metric and (blank := int(finished[experiment.metric].isna().sum())):
+        runs = f"{blank:,} of the {counted(len(finished), 'run')}"
+        yield f"{experiment.metric} has no value in {runs} of {label}. Its means leave those out."
     partial = int((finished["completed"] < finished["tasks"]).sum())
     if partial and not any(name.endswith("_rate") for name in experiment.judged_by):
         yield (

@@ -95,6 +95,12 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(printable(text), width)
 
 
+def add_omission(figure: Figure, shown: int, count: int, what: str) -> None:
+    """Say below the figure, where no title replaces it, that some of its series are left out."""
+    if shown < count:
+        figure.supxlabel(f"Only {shown} of the {count:,} {what} are shown.", size=8)
+
+
 def add_legend(axes: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """Put a legend to the right of the axes, and make the figure tall enough for it."""
     labels = [wrapped(label, 38) for _, label in entries]

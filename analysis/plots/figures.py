@@ -1,9 +1,10 @@
 """The one figure that a user asks for, with their own labels and limits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.experiments import varying
@@ -39,32 +40,48 @@ def relabel(
     xlim: Limits,
     ylim: Limits,
 ) -> None:
-    """`names` replaces whole entries of the legend and names of bars, or their parts."""
-    panels = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
-    if labels["title"] is not None:
-        panels[0].set_title(labels["title"], loc="left")
+    """`names` replaces whole names of series, bars, rows and panels, or their parts."""
+    panels = [a for a in figure.axes if a.get_visible() and a.get_label() != "<colorbar>"]
+    _set_labels(figure, panels, labels)
     known: list[str] = []
-
-    def renamed(text: Text) -> str:
-        whole = text.get_text().replace("-\n", "-").replace("\n", " ")
-        known.extend([whole, *whole.split(", ")])
-        parts = (
-            [short.get(whole)] if whole in short else [short.get(p, p) for p in whole.split(", ")]
-        )
-        return text.get_text() if parts == whole.split(", ") else ", ".join(map(str, parts))
-
     short = {old.rpartition(".py:")[2]: new for old, new in names.items()} | dict(names)
+
+    def renamed(text: str) -> str:
+        whole = text.replace("-\n", "-").replace("\n", " ")
+        known.extend([whole, *whole.split(", ")])
+        new = short.get(whole, ", ".join(short.get(part, part) for part in whole.split(", ")))
+        return text if new == whole else new
+
     for axes in panels:
-        axes.set(**{k: v for k, v in labels.items() if v is not None and k != "title"})
         for name, limits in ("x", xlim), ("y", ylim):
             if limits and limits[0] == 0 and getattr(axes, f"get_{name}scale")() == "log":
                 axes.set(**{f"{name}scale": "linear"})
         axes.set(xlim=xlim or axes.get_xlim(), ylim=ylim or axes.get_ylim())
+        axes.set_title(renamed(axes.get_title("left")), loc="left")
         legend = axes.get_legend()
         for text in legend.get_texts() if legend else ():
-            text.set_text(renamed(text))
-        ticks = axes.get_xticklabels()
-        if (new := list(map(renamed, ticks))) != [tick.get_text() for tick in ticks]:
-            axes.set_xticks(axes.get_xticks(), new)
+            text.set_text(renamed(text.get_text()))
+        for axis in axes.xaxis, axes.yaxis:
+            if isinstance(axis.get_major_locator(), FixedLocator):
+                ticks = [renamed(tick.get_text()) for tick in axis.get_ticklabels()]
+                axis.set_ticklabels(ticks)
     for name in (name for name in names if not {name, name.rpartition(".py:")[2]} & {*known}):
-        raise InputError(f"names: the figure has no series {name!r}. {suggestion(name, known)}")
+        hint = suggestion(name, list(filter(None, known)))
+        raise InputError(f"names: the figure has no series {name!r}. {hint}")
+
+
+def _set_labels(figure: Figure, panels: Sequence[Axes], labels: Mapping[str, str | None]) -> None:
+    """What tells panels apart stays, and the user's text then stands once for them all."""
+    title, xlabel, ylabel = labels["title"], labels["xlabel"], labels["ylabel"]
+    if title is not None and len(panels) > 1:
+        figure.suptitle(title)
+    elif title is not None:
+        panels[0].set_title(title, loc="left")
+    if ylabel is not None and len({axes.get_ylabel() for axes in panels}) > 1:
+        figure.supylabel(ylabel, size=9)
+        ylabel = None
+    for axes in panels:
+        if xlabel is not None and axes.get_xlabel():
+            axes.set_xlabel(xlabel)
+        if ylabel is not None:
+            axes.set_ylabel(ylabel)

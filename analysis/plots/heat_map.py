@@ -7,7 +7,13 @@ from matplotlib.figure import Figure
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import class_names, describe, evenly, heading, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import WIDTH_INCHES, house_style, new_figure, wrapped
+from watsapi.analysis.plots.canvas import (
+    WIDTH_INCHES,
+    add_omission,
+    house_style,
+    new_figure,
+    wrapped,
+)
 from watsapi.errors import InputError, suggestion
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
@@ -47,6 +53,5 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Figure:
     for axes in panels[len(shown) :]:
         axes.set_visible(False)
     figure.colorbar(image, ax=panels.tolist(), label=heading(metric))
-    if len(groups) > len(shown):
-        figure.suptitle(f"The first {len(shown)} of {len(groups)} panels")
+    add_omission(figure, len(shown), len(groups), "panels")
     return figure

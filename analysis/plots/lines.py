@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import margin
 from watsapi.analysis.plots.canvas import (
     add_legend,
+    add_omission,
     bar_style,
     house_style,
     line_style,
@@ -29,6 +31,9 @@ MOST_LINES, MOST_LABELLED_BARS = 24, 16
 
 _GUIDE_DASHES = ((0, (7, 2)), (0, (1, 2)))
 _WIDE_RANGE = 50
+_NARROW_BAR = 0.06
+
+Values: TypeAlias = "pd.Series[float]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +41,8 @@ class Guide:
     """A line from theory, drawn in black without markers."""
 
     label: str
-    x: "pd.Series[float]"
-    y: "pd.Series[float]"
+    x: Values
+    y: Values
 
 
 def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
@@ -125,7 +130,9 @@ def line_figure(
             places = rows[x].map(setting).map(categories.index) + width * (index + 0.5) - 0.35
             drawn = axes.bar(places, rows[y], width, yerr=rows[margins], **bar_style(index))
             if len(points) <= MOST_LABELLED_BARS:
-                axes.bar_label(drawn, list(map(evenly(points[y].tolist()), rows[y])), padding=2)
+                _label_bars(
+                    axes, places, rows[y], rows[margins], points[y], width / len(categories)
+                )
             entries.append((drawn[0], describe(settings)))
     if guides and not changing:
         entries = [(entries[0][0], str(points["source"].iloc[0]))]
@@ -134,8 +141,7 @@ def line_figure(
         entries.append((line, guide.label))
 
     title = describe({key: points[key].iloc[0] for key in keys if key not in changing})
-    if len(lines) > MOST_LINES:
-        title += f" (the first {MOST_LINES} of {len(lines)} lines)"
+    add_omission(figure, MOST_LINES, len(lines), "series")
     axes.set_title(wrapped(title, 70), loc="left")
     axes.set(xlabel=wrapped(heading(x), 70), ylabel=wrapped(heading(y), 45))
     _scale(axes, points[x], points[y], categories)
@@ -144,7 +150,22 @@ def line_figure(
     return figure
 
 
-def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list[str]) -> None:
+def _label_bars(
+    axes: Axes, places: Values, heights: Values, margins: Values, whole: Values, width: float
+) -> None:
+    """Write each height above its interval, upright if the bar's `width` of the axes is small."""
+    spell, turn = evenly(whole.tolist()), 90 if width < _NARROW_BAR else 0
+    tops = (heights + margins).clip(0, 1 if _is_share(whole) else None)
+    for place, top, height in zip(places, tops, heights, strict=True):
+        look: dict[str, Any] = {"ha": "center", "va": "bottom", "rotation": turn}
+        axes.annotate(spell(height), (place, top), (0, 2), textcoords="offset points", **look)
+
+
+def _is_share(values: Values) -> bool:
+    return str(values.name).endswith(("_rate", "utilization")) and values.max() <= 1
+
+
+def _scale(axes: Axes, x: Values, y: Values, names: list[str]) -> None:
     axes.grid(axis="y" if names else "both")
     if names:
         axes.set_xticks(range(len(names)), [wrapped(name, 18) for name in names])
@@ -162,6 +183,5 @@ def _scale(axes: Axes, x: "pd.Series[float]", y: "pd.Series[float]", names: list
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.yaxis.set_minor_formatter(NullFormatter())
     elif y.min() >= 0:
-        is_share = str(y.name).endswith(("_rate", "utilization")) and y.max() <= 1
-        top = min(axes.dataLim.y1, 1) if is_share else axes.dataLim.y1
+        top = min(axes.dataLim.y1, 1) if _is_share(y) else axes.dataLim.y1
         axes.set_ylim(0, 1.08 * top or 1)

@@ -13,13 +13,14 @@ from watsapi.analysis.display import class_names, describe
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import (
     add_legend,
+    add_omission,
     house_style,
     line_style,
     new_figure,
 )
 from watsapi.errors import InputError
 
-MOST_CASES, MOST_RUNS, POINTS = 8, 5, 200
+MOST_CASES, MOST_POLICIES, MOST_RUNS, POINTS = 8, 24, 5, 200
 _LONG_TAIL = 100
 # A task is in each of these from one of its times until another.
 _STAGES = {
@@ -35,7 +36,7 @@ def distribution_figure(cases: Cases) -> Figure:
     figure = new_figure(3.8)
     axes, entries = figure.subplots(), list[tuple[Artist, str]]()
     is_fog = cases.size == "moved"
-    for name, rows in _records(cases, MOST_RUNS):
+    for name, rows in _records(cases, MOST_RUNS, figure):
         if not is_fog:
             rows = rows[rows["task"] >= rows["warmup"]]
             rows = rows.sort_values("return_s").drop_duplicates(["run_id", "task"])
@@ -56,7 +57,6 @@ def distribution_figure(cases: Cases) -> Figure:
         axes.set_xscale("log")
     else:
         axes.set_xlim(0)
-    axes.set_title(_omission(cases), loc="left")
     axes.grid()
     add_legend(axes, entries)
     return figure
@@ -69,7 +69,7 @@ def load_figure(cases: Cases) -> Figure:
         raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
     figure = new_figure(5)
     panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()
-    for name, rows in _records(cases, 1):
+    for name, rows in _records(cases, 1, figure):
         if not (end := rows[["end_s", "finish_s"]].max().max()) > 0:
             continue
         edges, look = np.linspace(0, end, POINTS + 1), line_style(len(entries), markevery=0.1)
@@ -85,7 +85,6 @@ def load_figure(cases: Cases) -> Figure:
     for axes, stage in zip(panels, _STAGES, strict=True):
         axes.set(ylabel=stage, ylim=(0, max(1, 1.08 * axes.dataLim.y1)))
         axes.grid()
-    panels[0].set_title(_omission(cases), loc="left")
     panels[-1].set(xlabel="Time since the run began (s)", xlim=(0, None))
     add_legend(panels[0], entries)
     return figure
@@ -98,14 +97,22 @@ def _time_since(times: "pd.Series[float]", edges: np.ndarray) -> np.ndarray:
     return np.asarray(passed * edges - np.cumsum([0, *ordered])[passed])
 
 
-def _records(cases: Cases, runs_each: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Yield the names and the records of a few cases, spread over the sweep."""
+def _records(cases: Cases, runs_each: int, figure: Figure) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the names and the records of a few cases of each policy, spread over the sweep."""
     runs = cases.once(cases.runs)
     runs = runs.assign(policy=runs["policy"].map(class_names(runs["policy"].unique())))
     changing = varying(runs, cases.keys) or ["policy"]
-    groups = list(split(runs, ["folder", *changing]))
-    chosen = np.unique(np.linspace(0, len(groups) - 1, MOST_CASES).round().astype(int))
-    for settings, own in (groups[index] for index in chosen):
+    policies = [list(split(own, ["folder", *changing])) for _, own in split(runs, ["policy"])]
+    each = max(1, MOST_CASES // len(policies))
+    chosen = [
+        groups[index]
+        for groups in policies
+        for index in np.unique(np.linspace(0, len(groups) - 1, each).round().astype(int))
+    ][:MOST_POLICIES]
+    if (count := sum(map(len, policies))) <= MOST_CASES:
+        chosen = [group for groups in policies for group in groups]
+    add_omission(figure, len(chosen), count, "cases")
+    for settings, own in chosen:
         folder = settings.pop("folder")
         experiment = next(e for e in cases.experiments if str(e.results.folder) == folder)
         rows = experiment.results.table(
@@ -114,8 +121,3 @@ def _records(cases: Cases, runs_each: int) -> Iterator[tuple[str, pd.DataFrame]]
         stated = settings.get("workload.warmup", experiment.configured("workload.warmup") or 0)
         warmups = own.set_index("run_id").get("warmup_tasks", pd.Series(dtype=float))
         yield describe(settings), rows.assign(warmup=rows["run_id"].map(warmups).fillna(stated))
-
-
-def _omission(cases: Cases) -> str:
-    count = len(cases.once(cases.table))
-    return f"{MOST_CASES} of the {count:,} cases" if count > MOST_CASES else ""

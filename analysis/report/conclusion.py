@@ -45,12 +45,15 @@ def _policies(experiment: Experiment) -> Iterator[str]:
         span = f"is {low}" if low == high else f"goes from {low} to {high} over {len(cases)} cases"
         yield f"In {experiment.label}, the {what} {span}."
         return
-    rises = metric.endswith(_HIGHER_IS_BETTER) or not metric.endswith(_LOWER_IS_BETTER)
-    (first, best), (second, next_best) = list(means.sort_values(ascending=not rises).items())[:2]
+    rises = metric.endswith(_HIGHER_IS_BETTER)
+    has_direction = rises or metric.endswith(_LOWER_IS_BETTER)
+    ranked = list(means.sort_values(ascending=not rises).items())
+    (first, best), (second, other) = ranked[0], ranked[1 if has_direction else -1]
     over = ", averaged over the sweep" if len(cases) > len(means) else ""
+    rival, gap = ("next", "lead") if has_direction else ("highest", "gap")
     yield (
         f"In {experiment.label}, {names[str(first)]} has the {'highest' if rises else 'lowest'} "
-        f"{what}{over}: {number(best)}{unit}, against {number(next_best)}{unit} for the next, "
+        f"{what}{over}: {number(best)}{unit}, against {number(other)}{unit} for the {rival}, "
         f"{names[str(second)]}."
     )
     rivals = [[case for case in cases if case.settings["policy"] == p] for p in (first, second)]
@@ -59,12 +62,12 @@ def _policies(experiment: Experiment) -> Iterator[str]:
     )
     leads = [_lead(*pair, metric, 1 if rises else -1) for pair in pairs]
     if not (judged := [lead for lead in leads if lead is not None]):
-        yield "With one repetition there is no interval, so that lead may be chance."
+        yield f"With one repetition there is no interval, so that {gap} may be chance."
     elif len(judged) == 1:
-        yield f"That lead is {'clear of' if judged[0] else 'within'} its 95 % interval."
+        yield f"That {gap} is {'clear of' if judged[0] else 'within'} its 95 % interval."
     else:
         share = f"{sum(judged)} of {counted(len(judged), 'case')}"
-        yield f"Its lead is clear of the 95 % interval in {share}."
+        yield f"That {gap} is clear of the 95 % interval in {share}."
 
 
 def _lead(first: Case, second: Case, metric: str, sign: int) -> bool | None:

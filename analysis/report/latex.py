@@ -1,12 +1,11 @@
 """Tables for LaTeX, in which each column has the same decimals throughout."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import ABSENT, Grid, class_names, evenly, heading, setting
+from watsapi.analysis.display import ABSENT, Grid, Rounded, class_names, evenly, heading, setting
 from watsapi.analysis.experiments import varying
 from watsapi.errors import InputError, suggestion
 
@@ -14,8 +13,6 @@ from watsapi.errors import InputError, suggestion
 _SYMBOLS = str.maketrans(
     {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
 )
-_NUMBER = r"(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)"
-_FIGURE = re.compile(f"{_NUMBER}(?: ± {_NUMBER})?")
 
 
 def latex_of(grid: Grid) -> str:
@@ -29,10 +26,10 @@ def evened(grid: Grid) -> Grid:
     """Write the figures of a report's table again, with even decimals."""
     columns = [list(cells) for cells in zip(*grid.rows, strict=True)]
     for cells in columns[grid.labels :]:
-        figures = {row: found for row, c in enumerate(cells) if (found := _FIGURE.fullmatch(c))}
-        spell = evenly([float(found[1]) for found in figures.values()])
-        for row, found in figures.items():
-            cells[row] = " ± ".join(spell(float(part)) for part in found.groups() if part)
+        figures = {row: cell.exact for row, cell in enumerate(cells) if isinstance(cell, Rounded)}
+        spell = evenly([exact[0] for exact in figures.values()])
+        for row, exact in figures.items():
+            cells[row] = " ± ".join(map(spell, exact))
     return Grid(grid.title, grid.header, [list(r) for r in zip(*columns, strict=True)], grid.labels)
 
 

@@ -57,7 +57,12 @@ def test_two_simulations_of_one_scenario_are_judged_apart_and_overall(folder, sh
     assert found["overall_accuracy"]["median_makespan_error"] == pytest.approx(0.21)
     assert found["overall_accuracy"]["median_p95_error"] is None
     assert "lab: simulated (results-2) against emulated" in shown(comparison)
-    assert len(shown(comparison.accuracy[0]).splitlines()) == 5
+    assert shown(comparison.accuracy[0]).splitlines() == [
+        "lab: simulated (results-1) against emulated, in 1 case",
+        "Makespan error: median 40.0 %, worst 40.0 %.",
+        "No case has two policies to rank.",
+        "No phase of a task differs.",
+    ]
 
 
 def test_a_failed_run_is_left_out_even_if_it_has_metrics(judge):

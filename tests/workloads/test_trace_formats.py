@@ -118,3 +118,22 @@ def test_the_jobs_of_an_swf_log_hold_their_processors(scenario, write):
     with pytest.warns(match="1 jobs of log.swf have no submit time or runtime"):
         tasks = watsapi.simulate(stated).tasks
     assert tasks[["start_s", "finish_s"]].to_numpy().round(6).tolist() == [[0, 10], [10, 30]]
+
+
+@pytest.mark.parametrize("unit", ["", ":ms", ":h"])
+def test_a_column_of_durations_keeps_its_own_unit(scenario, unit):
+    frame = pd.DataFrame(
+        {"At": pd.to_timedelta([0, 20], "us"), "Took": pd.to_timedelta([1, 3], "s")}
+    )
+    tasks = tasks_of(
+        scenario, frame, columns={"arrival_s": f"At{unit}", "runtime_s": f"Took{unit}"}
+    )
+    assert (tasks.arrival_s.tolist(), tasks.flops.tolist()) == ([0, 2e-5], [2, 6])
+
+
+def test_a_deadline_from_arrival_can_be_mapped(scenario):
+    frame = pd.DataFrame({"arrival_s": [0, 4], "flops": 1, "Due": [500, 1500]})
+    assert tasks_of(scenario, frame, columns={"deadline": "Due:ms"}).deadline_s.tolist() == [
+        0.5,
+        5.5,
+    ]

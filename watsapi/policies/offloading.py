@@ -9,6 +9,7 @@ from watsapi.core.policy import Answer, Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.policies.classic import soonest_back
+from watsapi.policies.parameters import check_amounts
 
 EDGE, CLOUD = "edge", "cloud"
 # How many times as long as on an idle network transfers are first taken to be, how much of a new
@@ -103,6 +104,8 @@ class EcsTwoTier(EcsSingleTier):
     """
 
     def __init__(self, cloud_share: float | Mapping[str, float] = 0.2) -> None:
+        shares = cloud_share if isinstance(cloud_share, Mapping) else {"cloud_share": cloud_share}
+        check_amounts(**shares)
         self.cloud_share = cloud_share
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer:
@@ -137,6 +140,7 @@ class TimeAndEnergy(Policy):
     """
 
     def __init__(self, seconds_per_joule: float = 0.1) -> None:
+        check_amounts(seconds_per_joule=seconds_per_joule)
         self.seconds_per_joule = seconds_per_joule
         self.by_origin: dict[str, dict[tuple[str, bool], float]] = {}
         self.sent: dict[int, tuple[tuple[str, bool], float, float]] = {}

@@ -6,7 +6,9 @@ from math import inf
 from operator import le
 from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
+from watsapi.core.decider import PolicyError
 from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement
+from watsapi.policies.parameters import check_amounts
 
 Pairs = Iterator[Tuple[Instance, FogNode]]
 
@@ -84,6 +86,9 @@ class Reactive(Placement):
     """
 
     def __init__(self, interval: float = 1.0, gain: float = 0.3, patience: float = 3.0) -> None:
+        check_amounts(interval=interval, gain=gain, patience=patience)
+        if not interval:
+            raise PolicyError("interval is 0. Give the seconds between two placements.")
         self.interval, self.gain, self.patience = interval, gain, patience
         self.demands: dict[tuple[str, str], float] = {}
         self.moved_at: dict[tuple[str, str], float] = {}

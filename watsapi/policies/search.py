@@ -9,6 +9,7 @@ from watsapi.core.policy import Policy
 from watsapi.core.scoring import Score
 from watsapi.core.task import Task
 from watsapi.core.worker import Worker
+from watsapi.policies.parameters import check_amounts
 
 # For each task, a position among the workers that it fits on. The least key is the best.
 Genes = List[int]
@@ -32,6 +33,7 @@ class Search(Policy):
             raise PolicyError(
                 f"objective is {objective!r}. Choose one of {', '.join(Score._fields)}."
             )
+        check_amounts(window=window, population=population, iterations=iterations)
         if population < 2:
             raise PolicyError("population is below 2. Raise it.")
         self.objective, self.window = Score._fields.index(objective), window

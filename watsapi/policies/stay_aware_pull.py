@@ -10,6 +10,7 @@ from watsapi.core.policy import Answer, Policy, PriorityPolicy
 from watsapi.core.task import Task
 from watsapi.core.worker import Report, Worker
 from watsapi.policies.classic import time_to_result
+from watsapi.policies.parameters import check_amounts
 
 # Signals are averaged over these two spans, whose difference is their trend.
 SHORT_S, LONG_S = 2.0, 4.0
@@ -27,6 +28,7 @@ class StayAwarePull(PriorityPolicy):
     """
 
     def __init__(self, spare: float = 0.4) -> None:
+        check_amounts(spare=spare)
         self.spare, self.has_seen_one_leave = spare, False
         self.risks: deque[float] = deque(maxlen=RISKS_KEPT)
         self.limit, self.ranked_at = inf, -inf

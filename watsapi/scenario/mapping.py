@@ -48,12 +48,16 @@ def read_mapped(
         if name in dated:
             table.cells[name] = _unix_times(table, name)
         elif (factor := sources[name][1]) != 1:
-            exact = (c and Decimal(c.replace(",", ".")) * factor for c in table.cells[name])
-            table.cells[name] = list(map(str, exact))
+            table.cells[name] = [cell and str(exactly(cell, factor)) for cell in table.cells[name]]
         else:
             continue
         table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
     return table
+
+
+def exactly(cell: str, unit: Decimal = Decimal(1)) -> Decimal:
+    """Return a cell's number in SI units. One such as `1.5s` is in seconds, whatever `unit` is."""
+    return Decimal(cell.removesuffix("s").replace(",", ".")) * (1 if cell[-1] == "s" else unit)
 
 
 def _source(name: str, given: str) -> tuple[str, Decimal]:

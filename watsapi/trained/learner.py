@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import TYPE_CHECKING, Any, Callable, Sequence
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -22,6 +24,23 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def _read_layers(path: str) -> list[tuple[NDArray[np.float32], NDArray[np.float32], str]]:
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            if "about" in file:
+                raise PolicyError(f"{path} is from `watsapi train`. Give it as the policy itself.")
+            if file["learner_format"] > FORMAT:
+                raise PolicyError(f"{path} has a newer format. Upgrade Watsapi to open it.")
+            return [
+                (file[f"weight_{i}"], file[f"bias_{i}"], str(activation))
+                for i, activation in enumerate(file["activations"])
+            ]
+    except FileNotFoundError:
+        raise PolicyError(f"weights: {path} does not exist. env.save() writes it.") from None
+    except (OSError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error):
+        raise PolicyError(f"weights: {path} is damaged, or is not from env.save().") from None
+
+
 class Learner(Policy):
     """Write `observe` and `reward`. The same class then serves `make_env`, and runs as a policy.
 
@@ -34,13 +53,7 @@ class Learner(Policy):
 
     def __init__(self, weights: str | None = None) -> None:
         if weights:
-            with np.load(weights, allow_pickle=False) as file:
-                if file.get("learner_format") != FORMAT:
-                    raise PolicyError(f"{weights} is not from this release's env.save().")
-                self._layers = [
-                    (file[f"weight_{i}"], file[f"bias_{i}"], str(activation))
-                    for i, activation in enumerate(file["activations"])
-                ]
+            self._layers = _read_layers(weights)
             self.slots = len(self._layers[-1][1])
 
     def observe(self, task: Task, worker: Worker) -> Sequence[float]:

@@ -91,10 +91,12 @@ class Weights:
 
 def read_weights(path: str) -> Weights:
     """Raise ValueError, with the reason, for a file that is no trained policy of ours."""
+    is_learners = False
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise OverflowError
+            is_learners = "learner_format.npy" in archive.namelist()
         with np.load(path, allow_pickle=False) as parts:
             about = json.loads(parts["about"].tobytes())
             arrays = {name: parts[name] for name in parts.files if name != "about"}
@@ -105,7 +107,9 @@ def read_weights(path: str) -> Weights:
         raise ValueError(f"is larger than the limit of {MAX_BYTES / 1e6:g} MB.") from None
     except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
         raise ValueError(
-            "is damaged, or is no trained policy. `watsapi train` makes one."
+            "is from env.save(). Give it to your Learner as its parameter `weights`."
+            if is_learners
+            else "is damaged, or is no trained policy. `watsapi train` makes one."
         ) from None
     if is_newer:
         raise ValueError(f"has format {about['format']}. Upgrade Watsapi to open it.")

@@ -69,6 +69,14 @@ class FoundPolicy:
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
         return {name: value for name, value in params.items() if takes_any or name in known}
 
+    def fixes(self, name: str) -> bool:
+        """Whether it is a variant that sets a parameter, whatever the scenario has for it."""
+        return self.variant is not None and name in self.variant.params
+
+    def takes(self, name: str) -> bool:
+        """Whether the scenario's value of a parameter reaches it."""
+        return name in self.accepted({name: None}) and not self.fixes(name)
+
 
 class PolicyFinder:
     """Loads each policy once. `classes` are those that a program passed in, by label."""
@@ -130,6 +138,13 @@ def check_params(
             signature.bind(**policy.accepted(params))
         except TypeError as error:
             raise scenario.error(f"{key}.params", f"{policy.label} is {error}. Add it.") from None
+
+
+def find_weights(scenario: AnyScenario, params: Mapping[str, Any], policy: FoundPolicy) -> None:
+    """Let a learner's `weights` start at the scenario's folder, as its other paths do."""
+    given = policy.accepted(params).get("weights") if issubclass(policy.cls, Learner) else None
+    if policy.code and isinstance(given, str) and scenario.has_file(given):
+        policy.code.reads.add([scenario.path("params.weights", given)], given)
 
 
 def _from_file(family: Family, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:

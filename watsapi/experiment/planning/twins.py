@@ -31,8 +31,7 @@ def twins_among(runs: Sequence[R]) -> list[list[R]]:
 
 def _takes(policy: FoundPolicy, key: str) -> bool:
     table, _, path = key.partition(".params.")
-    name, variant = path.partition(".")[0], policy.variant
     if table.startswith("variants"):
         owner = table.removeprefix("variants").lstrip(".")
-        return bool(variant) and (owner in ("", policy.label) or owner.isdecimal())
-    return name in policy.accepted({name: None}) and not (variant and name in variant.params)
+        return bool(policy.variant) and (owner in ("", policy.label) or owner.isdecimal())
+    return policy.takes(path.partition(".")[0])

@@ -10,7 +10,13 @@ from watsapi.core.planning import Planner
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
 from watsapi.experiment.planning.plan import Plan, Run
-from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
+from watsapi.experiment.planning.policies import (
+    SCHEDULING,
+    FoundPolicy,
+    PolicyFinder,
+    check_params,
+    find_weights,
+)
 from watsapi.experiment.tasks.replay import Replay
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.own_xml import write_once
@@ -184,6 +190,8 @@ class TaskCases:
         own = [find(scenario, f"{key}.policy", options.policy) for key, options in tables.items()]
         for key, policy in zip(tables, own, strict=True):
             check_params(scenario, key, tables[key].params, [policy, *swept])
+            for found in swept or [policy]:
+                find_weights(scenario, tables[key].params, found)
         return [[policy] * len(tables) for policy in swept] or [own]
 
 

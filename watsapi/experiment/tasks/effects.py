@@ -158,7 +158,7 @@ class TaskFacts(CaseFacts):
         own = (
             policy for scheduler, policy in pairs if scheduler.options is key.outer or key.is_swept
         )
-        return any(key.name in policy.accepted(key.table) for policy in own)
+        return any(policy.takes(key.name) for policy in own)
 
 
 def _returns(device: DeviceSpec) -> bool:
@@ -308,6 +308,9 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "the one scheduler sends all the load itself"),
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),
+    ("scheduler.params.*",
+     lambda f, k: not f.takes(k) and any(policy.fixes(k.name) for policy in f.case.policies),
+     "the variant's own value takes its place"),
     ("scheduler.params.*", lambda f, k: not f.takes(k),
      "no policy that is run takes it"),
 
