@@ -171,6 +171,13 @@ def test_figures_of_a_large_sweep_keep_each_policy_and_their_panels_names():
     assert [axes.get_title("left") for axes in heat.axes[:5]] == [*policies[:4], "Ours"]
 
 
+def test_a_heat_map_keeps_the_order_of_quantities():
+    sweep = {"sweep.sites.latency": ["2ms", "10ms"], "sweep.workload.flops": [2, 1]}
+    figure = watsapi.compare(watsapi.simulate(LAB, set=sweep)).figure(kind="heat-map")
+    ticks = [*figure.axes[0].get_yticklabels(), *figure.axes[0].get_xticklabels()]
+    assert [tick.get_text() for tick in ticks] == ["2ms", "10ms", "1", "2"]
+
+
 def test_an_own_metric_has_no_leader_and_its_gaps_are_named(variants, tmp_path):
     page = watsapi.compare(variants, metric=slowest).report(tmp_path / "r.html").read_text()
     assert "quick has the lowest slowest: 1, against 2 for the highest" in page

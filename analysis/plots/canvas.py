@@ -95,6 +95,12 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(printable(text), width)
 
 
+def set_title(axes: Axes, title: str) -> None:
+    """Leave room for upright labels on bars that reach the top."""
+    has_upright_labels = any(text.get_rotation() for text in axes.texts)
+    axes.set_title(title, loc="left", pad=22 if has_upright_labels else None)
+
+
 def add_omission(figure: Figure, shown: int, count: int, what: str) -> None:
     """Say below the figure, where no title replaces it, that some of its series are left out."""
     if shown < count:

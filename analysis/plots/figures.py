@@ -8,7 +8,7 @@ from matplotlib.ticker import FixedLocator
 
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.experiments import varying
-from watsapi.analysis.plots.canvas import house_style
+from watsapi.analysis.plots.canvas import house_style, set_title
 from watsapi.analysis.plots.heat_map import heat_map
 from watsapi.analysis.plots.lines import metric_figure
 from watsapi.analysis.plots.records import distribution_figure, load_figure
@@ -57,7 +57,7 @@ def relabel(
             if limits and limits[0] == 0 and getattr(axes, f"get_{name}scale")() == "log":
                 axes.set(**{f"{name}scale": "linear"})
         axes.set(xlim=xlim or axes.get_xlim(), ylim=ylim or axes.get_ylim())
-        axes.set_title(renamed(axes.get_title("left")), loc="left")
+        set_title(axes, renamed(axes.get_title("left")))
         legend = axes.get_legend()
         for text in legend.get_texts() if legend else ():
             text.set_text(renamed(text.get_text()))
@@ -76,7 +76,7 @@ def _set_labels(figure: Figure, panels: Sequence[Axes], labels: Mapping[str, str
     if title is not None and len(panels) > 1:
         figure.suptitle(title)
     elif title is not None:
-        panels[0].set_title(title, loc="left")
+        set_title(panels[0], title)
     if ylabel is not None and len({axes.get_ylabel() for axes in panels}) > 1:
         figure.supylabel(ylabel, size=9)
         ylabel = None

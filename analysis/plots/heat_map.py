@@ -1,7 +1,9 @@
 """A metric over two swept keys."""
 
 import math
+from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from watsapi.analysis.comparing.cases import Cases
@@ -41,6 +43,7 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Figure:
     low, high, spell = rows[metric].min(), rows[metric].max(), evenly(rows[metric].tolist())
     for axes, (settings, own) in zip(panels, shown, strict=False):
         cells = own.pivot(index=y, columns=x, values=metric)
+        cells = cells.reindex(index=_in_order(own[y]), columns=_in_order(own[x]))
         image = axes.imshow(cells, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto")
         for row, values in enumerate(cells.to_numpy() if cells.size <= MOST_LABELLED_CELLS else ()):
             for column, value in enumerate(values):
@@ -55,3 +58,8 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Figure:
     figure.colorbar(image, ax=panels.tolist(), label=heading(metric))
     add_omission(figure, len(shown), len(groups), "panels")
     return figure
+
+
+def _in_order(values: "pd.Series[Any]") -> list[Any]:
+    """Numbers rise. Words, and quantities such as "5ms", keep the sweep's order."""
+    return sorted(values.unique()) if values.dtype.kind in "iuf" else list(values.unique())

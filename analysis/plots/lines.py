@@ -22,6 +22,7 @@ from watsapi.analysis.plots.canvas import (
     house_style,
     line_style,
     new_figure,
+    set_title,
     wrapped,
 )
 from watsapi.analysis.report.page import Plot
@@ -142,7 +143,7 @@ def line_figure(
 
     title = describe({key: points[key].iloc[0] for key in keys if key not in changing})
     add_omission(figure, MOST_LINES, len(lines), "series")
-    axes.set_title(wrapped(title, 70), loc="left")
+    set_title(axes, wrapped(title, 70))
     axes.set(xlabel=wrapped(heading(x), 70), ylabel=wrapped(heading(y), 45))
     _scale(axes, points[x], points[y], categories)
     if changing or guides:
