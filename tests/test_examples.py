@@ -22,4 +22,4 @@ def test_an_example_writes_a_report_with_a_conclusion(example, tmp_path):
         [sys.executable, "example.py", *steps], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert " for the next, " in (tmp_path / f"{example.stem}.html").read_text()
+    assert " has the " in (tmp_path / f"{example.stem}.html").read_text().split("<p>")[1]

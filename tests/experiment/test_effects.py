@@ -210,6 +210,7 @@ ECHO = (
 )
 
 VARIANT = "variants = [{ name = 'v', policy = 'edf' }], sweep.policy = 'v'"
+OWN_VARIANT = f"{VARIANT}, variants.0.policy = 'own.py:Nth', variants.0.params.n = 0"
 FOG_VARIANT = f"{VARIANT}, variants.0.policy = 'own.py:NthNode'"
 SITES = (
     "sites = [{ name = 'near', latency = 0.01, bandwidth = 1e4 }, "
@@ -631,6 +632,7 @@ IDLE = {
             "scheduler.params.n = 1",
             "takes it",
         ),
+        (OWN_VARIANT, "scheduler.params.n = 1", "variant's own value"),
         (FROM_FILE, "sites.far.latency = 9, links.0.bandwidth = 9", "come from platform.file"),
         ("", "sites.spare.latency = 9, sites.spare.bandwidth = 9", "ends in the site"),
         ("", "links.1.latency = 9, links.1.bandwidth = 9, links.1.overhead = 9", "takes the link"),
@@ -689,6 +691,11 @@ IDLE = {
             "placement.policy = 'own.py:NthNode', sweep.policy = 'fcfs'",
             "placement.params.n = 1",
             "takes it",
+        ),
+        (
+            f"{FOG_VARIANT}, variants.0.params.n = 0",
+            "placement.params.n = 1",
+            "variant's own value",
         ),
         ("", "gateways.busy_power = 9", "never busy"),
         ("", "placement.every = 1", "looks at load"),
