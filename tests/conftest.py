@@ -1,4 +1,5 @@
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from rich.console import Console
 
 import watsapi
 
+# Tests run side by side, so idle threads of BLAS or torch would spin on another test's core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
