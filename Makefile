@@ -13,9 +13,11 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev $(VENV)/servers
 	$(MAKE) -j2 lint pytest
 
+# Each simulation forks, which is slower once torch is loaded. So its tests run apart.
 pytest: $(VENV)/.installed-dev $(VENV)/servers
 	$(BIN)/watsapi setup
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/learning
+	$(BIN)/pytest -n 2 --dist loadfile tests/learning
 
 # All but the learned policies, whose torch brings several GB of CUDA libraries.
 quick-test: $(VENV)/.installed-quick $(VENV)/servers
