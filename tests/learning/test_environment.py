@@ -110,3 +110,10 @@ def test_a_teacher_that_reorders_and_an_unknown_reward_are_refused():
         watsapi.make_env("cloud-vms", teacher="min-min")
     with pytest.raises(InputError, match="Did you mean 'success'"):
         watsapi.make_env("cloud-vms", reward="sucess")
+
+
+def test_the_environment_steps_through_a_workflows_ready_tasks():
+    with watsapi.make_env("video-pipeline") as env:
+        env.reset(seed=1)
+        assert [env.step(0)[2] for _ in range(8)] == [False] * 7 + [True]
+        assert env.tasks.worker.unique().tolist() == ["board-1"]

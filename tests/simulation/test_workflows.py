@@ -134,13 +134,6 @@ def test_a_plan_with_a_child_before_its_parent_is_refused(run):
         run(CHAIN, "ahead.py:Backwards")
 
 
-def test_the_environment_steps_through_ready_tasks():
-    with watsapi.make_env("video-pipeline") as env:
-        env.reset(seed=1)
-        assert [env.step(0)[2] for _ in range(8)] == [False] * 7 + [True]
-        assert env.tasks.worker.unique().tolist() == ["board-1"]
-
-
 def test_the_report_has_a_chart_for_each_policy(tmp_path):
     results = watsapi.simulate("video-pipeline", policy=["heft", "random"])
     page = watsapi.compare(results).report(tmp_path / "report.html").read_text()
