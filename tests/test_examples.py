@@ -22,4 +22,6 @@ def test_an_example_writes_a_report_with_a_conclusion(example, tmp_path):
         [sys.executable, "example.py", *steps], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert " has the " in (tmp_path / f"{example.stem}.html").read_text().split("<p>")[1]
+    # The notebook has a metric of its own, of which the report cannot know the better end.
+    rival = "highest" if example.stem == "trace" else "next"
+    assert f" for the {rival}, " in (tmp_path / f"{example.stem}.html").read_text()
