@@ -18,9 +18,10 @@ from watsapi.analysis.plots.canvas import (
     line_style,
     new_figure,
 )
+from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.errors import InputError
 
-MOST_CASES, MOST_POLICIES, MOST_RUNS, POINTS = 8, 24, 5, 200
+MOST_CASES, MOST_RUNS, POINTS = 8, 5, 200
 _LONG_TAIL = 100
 # A task is in each of these from one of its times until another.
 _STAGES = {
@@ -103,14 +104,13 @@ def _records(cases: Cases, runs_each: int, figure: Figure) -> Iterator[tuple[str
     runs = runs.assign(policy=runs["policy"].map(class_names(runs["policy"].unique())))
     changing = varying(runs, cases.keys) or ["policy"]
     policies = [list(split(own, ["folder", *changing])) for _, own in split(runs, ["policy"])]
-    each = max(1, MOST_CASES // len(policies))
+    count = sum(map(len, policies))
+    each = MOST_CASES if count <= MOST_CASES else max(1, MOST_CASES // len(policies))
     chosen = [
         groups[index]
         for groups in policies
         for index in np.unique(np.linspace(0, len(groups) - 1, each).round().astype(int))
-    ][:MOST_POLICIES]
-    if (count := sum(map(len, policies))) <= MOST_CASES:
-        chosen = [group for groups in policies for group in groups]
+    ][:MOST_LINES]
     add_omission(figure, len(chosen), count, "cases")
     for settings, own in chosen:
         folder = settings.pop("folder")

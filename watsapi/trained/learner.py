@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import zlib
 from typing import TYPE_CHECKING, Any, Callable, Sequence
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from watsapi.core.decider import PolicyError
 from watsapi.core.policy import Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
+from watsapi.trained.weights import DAMAGED
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -37,7 +36,7 @@ def _read_layers(path: str) -> list[tuple[NDArray[np.float32], NDArray[np.float3
             ]
     except FileNotFoundError:
         raise PolicyError(f"weights: {path} does not exist. env.save() writes it.") from None
-    except (OSError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error):
+    except DAMAGED:
         raise PolicyError(f"weights: {path} is damaged, or is not from env.save().") from None
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # Format 2 adds holding and drawing. A file with neither is format 1, which every release reads.
 FORMAT = 2
 MAX_BYTES = 500_000_000
+# What reading a zip of arrays raises if the file is broken, or has other contents.
+DAMAGED = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
 
 _SETTINGS = {
     "offloading": "tasks from origins",
@@ -105,7 +107,7 @@ def read_weights(path: str) -> Weights:
             _try_out(weights)
     except OverflowError:
         raise ValueError(f"is larger than the limit of {MAX_BYTES / 1e6:g} MB.") from None
-    except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
+    except DAMAGED:
         raise ValueError(
             "is from env.save(). Give it to your Learner as its parameter `weights`."
             if is_learners

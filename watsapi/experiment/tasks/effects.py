@@ -309,7 +309,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),
     ("scheduler.params.*",
-     lambda f, k: not f.takes(k) and any(policy.fixes(k.name) for policy in f.case.policies),
+     lambda f, k: any(policy.fixes(k.name) for policy in f.case.policies) and not f.takes(k),
      "the variant's own value takes its place"),
     ("scheduler.params.*", lambda f, k: not f.takes(k),
      "no policy that is run takes it"),
