@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from watsapi.analysis.shares import is_share
+
 CONFIDENCE = 0.95
 
 
@@ -18,6 +20,15 @@ def relative(value: float, baseline: float) -> float:
 def margin(standard_error: Any, freedom: Any) -> Any:
     """Return the half-width for a standard error, or for an array of them."""
     return standard_error * special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
+
+
+def bounds(metric: str, mean: Any, half_width: Any) -> tuple[Any, Any]:
+    """Return the ends of a mean's interval, or of an array of them. A share's stay within 0 and 1.
+
+    Cutting an interval to the values that are possible leaves its confidence as it is.
+    """
+    low, high = mean - half_width, mean + half_width
+    return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if is_share(metric) else (low, high)
 
 
 def difference_margin(first: "pd.Series[float]", second: "pd.Series[float]") -> float:

@@ -1,9 +1,7 @@
 """Set results side by side: scenarios, policies, and simulation against real runs."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,13 +10,13 @@ import pandas as pd
 
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, assess, pooled
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
+from watsapi.analysis.comparing.contrasts import Contrasts
+from watsapi.analysis.comparing.notes import notes_on
+from watsapi.analysis.comparing.opening import open_to_compare
 from watsapi.analysis.comparing.terminal import screen
-from watsapi.analysis.display import EMULATED, Screen, counted, records
-from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiments
-from watsapi.analysis.own_metrics import Function, judged_by
-from watsapi.errors import InputError
-from watsapi.results.layout import RUNS
+from watsapi.analysis.display import Screen, records
+from watsapi.analysis.experiments import Experiment, ResultsLike
+from watsapi.analysis.own_metrics import Function
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,8 +59,7 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
-        notes = [note for experiment in self.experiments for note in _caveats(experiment)]
-        notes += [*_recorded_notes(self.experiments), *self._assessment[1], *self.contrasts.notes]
+        notes = [*notes_on(self.experiments), *self._assessment[1], *self.contrasts.notes]
         return list(dict.fromkeys(notes))
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,8 +69,7 @@ class Comparison:
             "accuracy": [accuracy.to_dict() for accuracy in self.accuracy],
             "overall_accuracy": overall.to_dict() if overall else None,
             "cases": records(self.table),
-            "scenarios": _rows(self.contrasts.scenarios),
-            "policies": _rows(self.contrasts.policies),
+            **self.contrasts.to_dict(),
             "notes": self.notes,
         }
 
@@ -144,57 +140,8 @@ def compare(
 ) -> Comparison:
     """Compare results folders. Of two scenarios or policies, the first is the baseline.
 
-    They are judged by `metric`: a column of runs.csv, or a function of one run's tasks. Real runs
-    are replayed to explain a simulation's error, unless `replay` is false. Only if it is true does
-    that run your own policy's code.
+    They are judged by `metric`: a column of runs.csv, a value that a policy recorded, or a function
+    of one run's tasks. Real runs are replayed to explain a simulation's error, unless `replay` is
+    false. Only if it is true does that run your own policy's code.
     """
-    if not results:
-        raise InputError("There is nothing to compare. Give at least one results folder.")
-    experiments = [replace(e, replay=replay) for e in open_experiments(results)]
-    experiments = [judged_by(e, metric) if metric else e for e in experiments]
-    if len({experiment.kind.size for experiment in experiments}) > 1:
-        raise InputError("Fog results and task results have no metric in common. Give one kind.")
-    if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):
-        raise InputError(
-            f"{experiments[0].results.folder / RUNS}: no run has a makespan, or all failed. "
-            "Mend what its error column reports, then run the experiment again."
-        )
-    return Comparison(experiments)
-
-
-def _rows(contrasts: list[Contrast]) -> list[dict[str, Any]]:
-    return [
-        {"subject": c.subject, "baseline": c.baseline, "within": c.within or None, **row}
-        for c in contrasts
-        for row in records(c.table)
-    ]
-
-
-def _caveats(experiment: Experiment) -> Iterator[str]:
-    label, finished = experiment.label, experiment.finished
-    if failed := len(experiment.runs) - len(finished):
-        yield f"Left out of {label}: {counted(failed, 'run')} that failed."
-    if experiment.metric and (blank := int(finished[experiment.metric].isna().sum())):
-        runs = f"{blank:,} of the {counted(len(finished), 'run')}"
-        yield f"{experiment.metric} has no value in {runs} of {label}. Its means leave those out."
-    partial = int((finished["completed"] < finished["tasks"]).sum())
-    if partial and not any(name.endswith("_rate") for name in experiment.judged_by):
-        yield (
-            f"{label} has {counted(partial, 'run')} with unfinished tasks. "
-            "Times cover only the tasks that finished, so read them with the completion rate."
-        )
-    if "error" in finished and (shaken := int(finished["error"].notna().sum())):
-        yield f"The means of {label} include {counted(shaken, 'run')} that got over a fault."
-
-
-def _recorded_notes(experiments: Sequence[Experiment]) -> Iterator[str]:
-    """Yield each of the manifests' notes once, after the names of the results that it is about."""
-    about = defaultdict(list)
-    for experiment in experiments:
-        notes = [str(note) for note in experiment.results.manifest.get("notes", [])]
-        if experiment.source == "emulated" and "emulated" not in " ".join(notes).lower():
-            yield EMULATED
-        for note in notes:
-            about[note].append(experiment.label)
-    for note, labels in about.items():
-        yield f"On {' and '.join(labels)}. {note}"
+    return Comparison(open_to_compare(results, metric, replay))

@@ -16,6 +16,7 @@ from watsapi.analysis.display import (
     number,
     percent,
     plus_minus,
+    records,
 )
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import difference_margin, relative
@@ -112,6 +113,17 @@ class Contrasts:
             first, second = (e.tag if namesakes else e.scenario for e in (subject, baseline))
             contrast = Contrast(subject.label, baseline.label, "", (first, second), table)
             self.scenarios.append(contrast)
+
+    def to_dict(self) -> dict[str, list[dict[str, object]]]:
+        return {"scenarios": _rows(self.scenarios), "policies": _rows(self.policies)}
+
+
+def _rows(contrasts: list[Contrast]) -> list[dict[str, object]]:
+    return [
+        {"subject": c.subject, "baseline": c.baseline, "within": c.within or None, **row}
+        for c in contrasts
+        for row in records(c.table)
+    ]
 
 
 def _policies(experiment: Experiment) -> Iterator[Contrast]:
