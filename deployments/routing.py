@@ -32,7 +32,7 @@ def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[S
         tasks.split([s.options.share for s in schedulers]) if options.at == "centre" else []
     ):
         owners[ids] = index
-    if map is None or not tasks.origin[0]:
+    if map is None or not tasks.have_origins:
         return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
     named = {scheduler.name: scheduler.index for scheduler in schedulers}
     if options.at == "origin":

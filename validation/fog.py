@@ -86,7 +86,7 @@ def run_on_nodes(
         fleet.agent(cloud).ask("prepare_fog", orders=orders, placing=placing)
         began[0] = time.monotonic() + NOTICE_S
         answers = each(host, names, len(names))
-    return tabulate(case, answers[0][1], [answer[0] for answer in answers])
+    return tabulate(run, answers[0][1], [answer[0] for answer in answers])
 
 
 def _route(case: FogCase, spec: FogSpec, now: Callable[[], float], *ends: str) -> Route:

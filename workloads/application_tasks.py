@@ -146,6 +146,10 @@ class ApplicationTasks:
     def has_needs(self) -> bool:
         return self.workload.needs is not None or not self._trace.keys().isdisjoint(NEEDS)
 
+    @property
+    def has_deadlines(self) -> bool:
+        return bool(self.workload.deadline or self.given("deadline_s").any())
+
     def fills(self, column: str) -> bool:
         """Tell whether the trace has a value for every task in a column, such as `deadline_s`."""
         return bool(self.given(column).all())

@@ -42,9 +42,7 @@ class TaskSource:
                 )
         self.knows_flops = not any(part.workload.is_unmeasured for part in self.parts)
         self.has_needs = any(part.has_needs for part in self.parts)
-        self.has_deadlines = any(
-            p.workload.deadline or p.given("deadline_s").any() for p in self.parts
-        )
+        self.has_deadlines = any(part.has_deadlines for part in self.parts)
         self.has_kinds = any(part.kinds for part in self.parts)
         self.has_runtimes = any(part.workload.runtimes for part in self.parts)
         self.count = sum(part.count for part in self.parts)
@@ -87,7 +85,7 @@ class TaskSource:
     def draw(self, seed: int) -> TaskSet:
         parts = [part.draw(seed, with_needs=self.has_needs) for part in self.parts]
         tasks = TaskSet.merged(parts, self._most)
-        if not len(tasks):
+        if self._at_once and not len(tasks):
             raise self._scenario.error(
                 "workload.duration", f"no task arrives with seed {seed}. Raise it."
             )

@@ -56,6 +56,10 @@ class TaskSet:
         """The number of each task's workflow, or -1."""
         return np.where(self.positions < 0, -1, (self.positions == 0).cumsum() - 1)
 
+    @property
+    def have_origins(self) -> bool:
+        return any(self.origin[:1])
+
     def __len__(self) -> int:
         return len(self.flops)
 
@@ -69,8 +73,8 @@ class TaskSet:
 
     def split(self, shares: Sequence[float]) -> list[Integers]:
         """Deal out the ids so that at any time each scheduler has had close to its share."""
-        if len(shares) == 1:
-            return [np.arange(len(self))]
+        if len(shares) == 1 or not len(self):
+            return [np.arange(len(self))] * len(shares)
         arrivals = (self.positions <= 0).cumsum() - 1  # A workflow goes to one scheduler.
         count = arrivals[-1] + 1
         turns = np.concatenate([(np.arange(count) + 0.5) / share for share in shares])

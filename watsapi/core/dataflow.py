@@ -9,6 +9,9 @@ from typing import NamedTuple, Sequence, Tuple
 Mark = Tuple[int, int, float]
 # The edge that it travels along, and its marks.
 Message = Tuple[int, Sequence[Mark]]
+# Why a pass did not finish. One that is `UNSENSED` never began, as its device was down or the
+# message that would have set it off was lost.
+LOST, UNSENSED, UNDER_WAY = "lost", "unsensed", "under_way"
 
 
 class EdgeSpec(NamedTuple):
@@ -59,19 +62,20 @@ class ApplicationSpec(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """What became of one user's messages, and by loop of the passes that did not finish.
+    """What became of one user's messages and passes, as far as one `Dataflow` saw.
 
-    `passes` has a (loop, end, delay) row for each that did. Of those that are `open` at the end,
-    the `overdue` are past their deadline.
+    `passes` has a (loop, end, delay) row for each that finished. `open` counts the marks that were
+    sent less those that were received. `broken` has the marks that failures stopped, with the cause
+    and the expected number of passes. `resumed` has those that went on by the clock, and when.
     """
 
     sent: int
     delivered: int
     lost: int
     passes: Sequence[tuple[int, float, float]]
-    open: Sequence[int]
-    overdue: Sequence[int]
-    broken: Sequence[int]
+    open: Sequence[tuple[Mark, int]]
+    broken: Sequence[tuple[Mark, str, float]]
+    resumed: Sequence[tuple[Mark, float]]
 
 
 class Measured(NamedTuple):
@@ -91,16 +95,17 @@ class Dataflow:
     """A shell carries the messages that this returns, and has their targets compute.
 
     Passes begin only while `is_observed`. As their timing travels in the messages, each node may
-    have its own `Dataflow`, and their tallies add up. The run ends at `end`.
+    have its own `Dataflow`, and their tallies add up.
     """
 
-    def __init__(self, application: ApplicationSpec, user: str, seed: int, end: float) -> None:
+    def __init__(self, application: ApplicationSpec, user: str, seed: int) -> None:
         self.edges, self._loops = application.edges, application.loops
         self.is_observed = True
         self.passes: list[tuple[int, float, float]] = []
         self._sent = self._delivered = self._lost = 0
-        self._open, self._overdue, self._broken = ([0] * len(self._loops) for _ in range(3))
-        self._in_time_from = [end - deadline for deadline in application.deadlines]
+        self._open: dict[Mark, int] = {}
+        self._broken: list[tuple[Mark, str, float]] = []
+        self._resumed: list[tuple[Mark, float]] = []
         self._starts = [
             [loop for loop, edges in enumerate(self._loops) if edges[0] == edge]
             for edge in range(len(self.edges))
@@ -115,27 +120,37 @@ class Dataflow:
     @property
     def tally(self) -> Tally:
         counts = self._sent, self._delivered, self._lost
-        return Tally(*counts, self.passes, self._open, self._overdue, self._broken)
+        return Tally(*counts, self.passes, list(self._open.items()), self._broken, self._resumed)
 
-    def lose(self, message: Message) -> None:
+    def lose(self, message: Message, now: float) -> None:
+        """End a message that a failure took, with its passes and those it would have begun."""
         self._lost += 1
-        for loop, _, began in message[1]:
-            self._open[loop] -= 1
-            self._overdue[loop] -= began < self._in_time_from[loop]
-            self._broken[loop] += 1
+        for loop, taken, began in message[1]:
+            self._count((loop, taken, began), -1)
+            self._broken.append(((loop, taken, began), LOST, 1.0))
+        for follower in self.edges[message[0]].followers:
+            self.skip(follower, now)
+
+    def skip(self, edge: int, now: float, chance: float = 1.0) -> None:
+        """Note that a failure kept an edge from sending, so the passes after it never began."""
+        for loop in self._starts[edge] if self.is_observed else ():
+            self._broken.append(((loop, 0, now), UNSENSED, chance))
+        for follower in self.edges[edge].followers:
+            self.skip(follower, now, chance * self.edges[edge].share)
 
     def tick(self, edge: int, now: float) -> list[Message]:
         """Send by the clock. A pass that has waited for this is not charged for the wait."""
         held, self._held[edge] = self._held[edge], {}
-        return self._send([edge], [(loop, n, now - spent) for loop, n, spent in held.values()], now)
+        marks = [(loop, taken, now - spent) for loop, taken, spent in held.values()]
+        self._resumed += [(mark, now) for mark in marks]
+        return self._send([edge], marks, now)
 
     def handle(self, message: Message, now: float) -> list[Message]:
         """End a message: stop or pause the passes that it is part of, and send what follows it."""
         edge, marks = message
         self._delivered += 1
         for loop, taken, began in marks:
-            self._open[loop] -= 1
-            self._overdue[loop] -= began < self._in_time_from[loop]
+            self._count((loop, taken, began), -1)
             edges = self._loops[loop]
             if taken == len(edges):
                 self.passes.append((loop, now, now - began))
@@ -154,9 +169,13 @@ class Dataflow:
                     marks.append((loop, taken + 1, began))
             for loop in self._starts[edge] if self.is_observed else ():
                 marks.append((loop, 1, now))
-            for loop, _, began in marks:
-                self._open[loop] += 1
-                self._overdue[loop] += began < self._in_time_from[loop]
+            for mark in marks:
+                self._count(mark, 1)
             self._sent += 1
             messages.append((edge, marks))
         return messages
+
+    def _count(self, mark: Mark, change: int) -> None:
+        count = self._open.pop(mark, 0) + change
+        if count:
+            self._open[mark] = count

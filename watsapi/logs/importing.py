@@ -20,11 +20,12 @@ from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.running.manifest import describe
 from watsapi.experiment.running.recording import row_of
 from watsapi.experiment.tasks.cases import TaskCase
-from watsapi.experiment.tasks.metrics import summarize
+from watsapi.experiment.tasks.metrics import summarize, warmup_of
 from watsapi.experiment.tasks.recorded import STAND_IN
 from watsapi.logs.table import read_log
 from watsapi.policies import BUNDLED
 from watsapi.results.layout import TABLES, TASKS
+from watsapi.results.outcomes import outcomes_in
 from watsapi.results.reading import Results
 from watsapi.results.rows import Rows, schema_of
 from watsapi.results.writing import Store
@@ -119,10 +120,12 @@ def _table(
 
 
 def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
-    ends = tasks["return_s"].fillna(tasks["finish_s"]).where(tasks["finish_s"].notna())
-    attempts = {str(k): v.to_numpy() for k, v in tasks.assign(attempt=0, return_s=ends).items()}
+    workload, ended = case.scenario.workload, outcomes_in(tasks)
+    warmup = warmup_of(workload, ended["arrival_s"])
     capacity = sum(node.speed * node.cores for node in case.deployment.servers[:workers])
-    metrics = summarize(attempts, warmup=case.scenario.workload.warmup, capacity=capacity)
+    metrics = summarize(ended, warmup=warmup, capacity=capacity)
+    if workload.warmup_time:
+        metrics["warmup_tasks"] = warmup
     if case.source.has_deadlines and tasks["deadline_s"].isna().any():
         metrics["success_rate"] = nan
     return metrics

@@ -1,42 +1,77 @@
-"""The outcomes of each run's tasks, by application, tier, origin or any other column."""
+"""Each run's metrics by application, tier, origin or any other column of its records."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError, suggestion
-from watsapi.results.layout import ORIGINS, TABLES, TASKS
+from watsapi.results import metrics
+from watsapi.results.layout import LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
+from watsapi.results.metrics import Columns
+from watsapi.results.outcomes import as_columns, runs_of
 
 if TYPE_CHECKING:
     from watsapi.results.reading import Results
 
+# All the tasks of a workflow have the same value in these.
+_OF_A_WHOLE_WORKFLOW = ("application", "origin", "scheduler")
+_RUNS_READ_AT_ONCE = 50
+
 
 def break_down(results: "Results", column: str) -> pd.DataFrame:
-    """Each task counts once, by its last attempt. The warm-up is left out, as in runs.csv."""
-    known = [name for name, kind in TABLES[TASKS].items() if kind == "string"]
+    """Return a row for each run and value. The metrics are defined as in runs.csv."""
+    is_fog = results.manifest["scenario"].get("kind") == "fog"
+    known = [n for n, kind in TABLES[LOOPS if is_fog else TASKS].items() if kind == "string"]
     if column not in known:
         raise InputError(f"by: there is no column {column!r}. {suggestion(column, known)}")
-    rows = [_of_run(results, run, column) for run in results.runs.to_dict("records")]
-    table = pd.concat(rows, ignore_index=True)
+    ids, sum_up = results.runs["run_id"].tolist(), _of_passes if is_fog else _of_tasks
+    rows = [
+        row
+        for first in range(0, len(ids), _RUNS_READ_AT_ONCE)
+        for row in sum_up(results, ids[first : first + _RUNS_READ_AT_ONCE], column)
+    ]
+    table = pd.DataFrame(rows or {"run_id": [], column: []})
+    table = table.merge(results.runs[["run_id", "policy"]])
     return table.merge(results.table(ORIGINS), how="left") if column == "origin" else table
 
 
-def _of_run(results: "Results", run: dict[Hashable, Any], column: str) -> pd.DataFrame:
-    tasks = results.tasks_of([run["run_id"]]).drop_duplicates("task", keep="last")
-    stated = results.manifest["scenario"].get("workload", {}).get("warmup", 0)
-    tasks = tasks[~(tasks["task"] < run.get("warmup_tasks", stated))]
-    done = tasks["return_s"].notna()
-    figures = tasks.assign(
-        done=done,
-        in_time=done & ~(tasks["return_s"] > tasks["deadline_s"]),
-        response=tasks["return_s"] - tasks["arrival_s"],
-    )
-    summed = figures.groupby(["run_id", column], dropna=False, sort=False).agg(
-        tasks=("task", "size"),
-        completion_rate=("done", "mean"),
-        success_rate=("in_time", "mean"),
-        mean_response_s=("response", "mean"),
-        p95_response_s=("response", lambda seconds: seconds.quantile(0.95)),
-    )
-    return pd.DataFrame(summed.reset_index()).assign(policy=run["policy"])
+def _of_tasks(results: "Results", run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
+    for tasks, warmup in runs_of(results, run_ids):
+        for value, own in _grouped(tasks, column):
+            measured = metrics.rows(own, own["task"] >= warmup)
+            if not (count := len(measured["task"])):
+                continue
+            row = {"run_id": own["run_id"][0], column: value, "tasks": count}
+            row |= metrics.of_tasks(measured)
+            numbers = np.nan_to_num(own["workflow"].astype(float), nan=-1)
+            if column in _OF_A_WHOLE_WORKFLOW and (numbers >= 0).any():
+                workflows = metrics.workflow_outcomes(own, numbers)
+                workflows = metrics.rows(workflows, workflows["task"] >= warmup)
+                row |= {"workflows": len(workflows["task"]), **metrics.of_workflows(workflows)}
+            yield row
+
+
+def _grouped(tasks: Columns, column: str) -> Iterator[tuple[Any, Columns]]:
+    positions = pd.Series(np.arange(len(tasks[column])))
+    for value, own in positions.groupby(tasks[column], dropna=False, sort=False):
+        yield value, metrics.rows(tasks, own.to_numpy())
+
+
+def _of_passes(results: "Results", run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
+    """Loops are never mixed, so each row is about one loop of one application."""
+    runs, keys = results.runs.set_index("run_id"), ["run_id", column, "application", "loop"]
+    if not runs.loc[run_ids].filter(like="_completion_rate").notna().any(axis=None):
+        raise InputError(
+            f"{results.folder}: has no record of the passes that were lost, as it has no loops or "
+            "is from an earlier release. Run it again with --overwrite."
+        )
+    keys = list(dict.fromkeys(keys))
+    passes = pd.concat([results.table(LOOPS, run_ids), results.table(UNFINISHED, run_ids)])
+    passes = passes.astype(dict.fromkeys(["delay_s", "deadline_s", "start_s", "weight"], float))
+    for values, own in passes.groupby(keys, sort=False):
+        end = runs.get("duration", {}).get(values[0], results.manifest["scenario"]["duration"])
+        finished, unfinished = own[own["status"].isna()], own[own["status"].notna()]
+        figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), float(end))
+        yield dict(zip(keys, values, strict=True)) | {"passes": len(finished)} | figures

@@ -7,6 +7,7 @@ TASKS = "tasks.parquet"
 DEVICES = "devices.parquet"
 TRACKS = "tracks.parquet"
 LOOPS = "loops.parquet"
+UNFINISHED = "unfinished.parquet"
 PLACEMENT = "placement.parquet"
 LINKS = "links.parquet"
 RECORDED = "recorded.parquet"
@@ -70,7 +71,12 @@ TABLES = {
     LOOPS: {
         "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),
-        **dict.fromkeys(["end_s", "delay_s"], "double"),
+        **dict.fromkeys(["end_s", "delay_s", "deadline_s"], "double"),
+    },
+    UNFINISHED: {
+        "run_id": "int64",
+        **dict.fromkeys(["user", "application", "loop", "status"], "string"),
+        **dict.fromkeys(["start_s", "weight", "deadline_s"], "double"),
     },
     PLACEMENT: {
         "run_id": "int64",

@@ -153,7 +153,10 @@ class Results:
         return rows.loc[is_wanted].reset_index(drop=True)
 
     def by(self, column: str) -> "pd.DataFrame":
-        """Sum each run up by a column of `tasks`, such as "application", "tier" or "origin"."""
+        """Sum each run up by a column of `tasks`, such as "application", "tier" or "origin".
+
+        In a fog, the column is "user", "application" or "loop".
+        """
         from watsapi.results.breakdown import break_down
 
         return break_down(self, column)
@@ -219,7 +222,7 @@ def _parse_runs(text: str) -> "pd.DataFrame":
     )
     for name in runs.select_dtypes(exclude=["number", "bool"]):
         runs[name] = runs[name].map(lambda c: unescape_cell(c) if isinstance(c, str) else c)
-    return runs
+    return runs.rename(columns=unescape_cell)
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

@@ -46,7 +46,7 @@ class FogHost:
         self._outboxes = {n[5:]: Outbox(peer) for n, peer in peers.items() if n.startswith("data ")}
         self._applications = {user: spec.applications[i] for user, i in spec.users.items()}
         self._dataflows = {
-            user: Dataflow(application, user, orders.seed, spec.duration)
+            user: Dataflow(application, user, orders.seed)
             for user, application in self._applications.items()
         }
         self._states = {
@@ -73,7 +73,11 @@ class FogHost:
         for due, beat, user, edge in sorted(tick for tick in ticks if tick[0] < end):
             self._serve(due)
             source = user, self._dataflows[user].edges[edge].source
-            if self._layout.nodes.get(source, user) == self._node not in self._layout.down:
+            if self._layout.nodes.get(source, user) != self._node:
+                continue
+            if self._node in self._layout.down:
+                self._dataflows[user].skip(edge, beat)
+            else:
                 self._send(user, self._dataflows[user].tick(edge, beat))
         self._serve(end)
         self._cores.drop(None)
@@ -120,7 +124,7 @@ class FogHost:
         instance = self._instances[key]
         while instance.inbox:
             letter = instance.inbox.popleft()[0]
-            self._dataflows[letter.user].lose(letter.message)
+            self._dataflows[letter.user].lose(letter.message, self._now())
         instance.is_busy = False
 
     def _module(self, letter: Letter) -> ModuleSpec | None:
@@ -144,7 +148,7 @@ class FogHost:
         module = self._module(letter)
         node = self._layout.nodes[letter.owner, module.name] if module else letter.user
         if self._layout.is_cut(self._node, node):
-            self._dataflows[letter.user].lose(letter.message)
+            self._dataflows[letter.user].lose(letter.message, self._now())
         elif node == self._node:
             self._receive(letter._replace(source=node), data)
         else:
@@ -159,7 +163,7 @@ class FogHost:
     def _receive(self, letter: Letter, data: bytes) -> None:
         dataflow, module = self._dataflows[letter.user], self._module(letter)
         if self._layout.is_cut(letter.source, self._node):
-            dataflow.lose(letter.message)
+            dataflow.lose(letter.message, self._now())
         elif module:
             self._instances[letter.owner, module.name].inbox.append((letter, data))
             self._go_on((letter.owner, module.name))

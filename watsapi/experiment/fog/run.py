@@ -43,7 +43,7 @@ def simulate_fog(
             sum(instance.executions for instance in fog.instances.values()),
             fog.traffic.transfers,
         )
-        finish(tabulate(case, placer.log, [measured], fog.under_way))
+        finish(tabulate(run, placer.log, [measured], fog.under_way))
 
     functions: dict[str, Callable[..., None]] = {
         "clock": clock,

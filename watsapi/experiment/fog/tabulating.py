@@ -1,28 +1,25 @@
 """Turn what was measured of a fog run, simulated or real, into metrics and tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import nan
-from operator import itemgetter
 
-import numpy as np
-
-from watsapi.core.dataflow import Measured, Tally
+from watsapi.core.dataflow import Measured
 from watsapi.core.placer import HANDED_OVER, PlacerLog
 from watsapi.experiment.fog.cases import FogCase
-from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT
+from watsapi.experiment.fog.loops import Table, tabulate_loops
+from watsapi.experiment.planning.plan import Run
+from watsapi.results.layout import EVENTS, LINKS, NODES, PLACEMENT
 from watsapi.results.rows import Finished, Rows, recorded_table
-from watsapi.scenario.applications import Application
 from watsapi.scenario.places import LinkSpec
-
-Table = Sequence[Sequence[object]]
 
 
 def tabulate(
-    case: FogCase, log: PlacerLog, parts: Sequence[Measured], under_way: int | None = None
+    run: Run[FogCase], log: PlacerLog, parts: Sequence[Measured], under_way: int | None = None
 ) -> Finished:
     """Without `under_way`, that is whatever was neither delivered nor lost."""
-    scenario, tallies = case.scenario, [pair for part in parts for pair in part.tallies]
+    case, scenario = run.case, run.case.scenario
+    tallies = [pair for part in parts for pair in part.tallies]
     named = {application.name: application for application in scenario.applications}
     applications = {user: named[g.application] for g in scenario.users for user in g.names}
     carried: defaultdict[tuple[LinkSpec, bool], float] = defaultdict(float)
@@ -32,7 +29,8 @@ def tabulate(
     sent, delivered, lost = map(sum, zip(*(tally[:3] for _, tally in tallies), strict=True))
     nodes = _nodes(case, [row for part in parts for row in part.work])
     bit_seconds = sum(8 * size * link.latency for (link, _), size in carried.items())
-    metrics = _loops(applications, tallies) | {
+    metrics, passes = tabulate_loops(run, applications, tallies)
+    metrics |= {
         "network_bytes": sum(carried.values()),
         "ifogsim_network_usage": bit_seconds / scenario.duration,
         "energy_j": sum(row[-1] for row in nodes),
@@ -62,38 +60,12 @@ def tabulate(
             for time, user, module, node, cloudlet in log.history
         ],
         LINKS: _links(case, carried),
-        LOOPS: [
-            (user, owners[user], applications[user].loops[loop].name, end, delay)
-            for user, tally in tallies
-            for loop, end, delay in sorted(tally.passes, key=itemgetter(0))
-        ],
+        **passes,
         NODES: nodes,
         EVENTS: log.events,
     }
     recorded = recorded_table([(scenario.cloud.name, *row) for row in log.recorded])
     return Finished(metrics, recorded | {n: Rows.of(n, rows) for n, rows in tables.items() if rows})
-
-
-def _loops(
-    applications: Mapping[str, Application], tallies: Sequence[tuple[str, Tally]]
-) -> dict[str, float]:
-    """An application's first loop goes by the application's name alone."""
-    metrics: dict[str, float] = {}
-    for application in {app.name: app for app in applications.values()}.values():
-        own = [tally for user, tally in tallies if applications[user] is application]
-        for index, loop in enumerate(application.loops):
-            delays = [delay for tally in own for which, _, delay in tally.passes if which == index]
-            name = f"{application.name}_{loop.name}" if index else application.name
-            metrics |= {
-                f"{name}_delay_s": float(np.mean(delays)) if delays else nan,
-                f"{name}_p95_delay_s": float(np.percentile(delays, 95)) if delays else nan,
-                f"{name}_unfinished_loops": sum(tally.open[index] for tally in own),
-            }
-            if loop.deadline:
-                due = len(delays) + sum(t.overdue[index] + t.broken[index] for t in own)
-                in_time = sum(delay <= loop.deadline for delay in delays)
-                metrics[f"{name}_success_rate"] = in_time / due if due else nan
-    return metrics
 
 
 def _nodes(

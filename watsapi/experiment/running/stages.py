@@ -47,7 +47,7 @@ def _widths(plan: Plan[AnyCase], rows: Rows, repetitions: int) -> Iterator[float
         own = [row for row in own if row["status"] == "completed"]
         stream = any(not math.isnan(row.get("offered_load", math.nan)) for row in own)
         for metric in case.judged_by or ["mean_response_s" if stream else "makespan_s"]:
-            values = [row[metric] for row in own if not math.isnan(row[metric])]
+            values = [row[metric] for row in own if not math.isnan(row.get(metric, math.nan))]
             if len(values) == 1:
                 yield math.inf
             elif any(values):

@@ -95,7 +95,9 @@ class TaskCase:
     @property
     def judged_by(self) -> list[str]:
         if self.scenario.has_workflows:
-            return ["workflow_success_rate" if self.source.has_deadlines else "workflow_makespan_s"]
+            due = [part for part in self.source.parts if part.has_deadlines]
+            rates = ["workflow_success_rate" if part.workflow else "success_rate" for part in due]
+            return sorted(set(rates), reverse=True) or ["workflow_makespan_s"]
         if self.source.has_deadlines:
             return ["success_rate"]
         may_lose = self.deployment.devices or any(n.refuses for n in self.deployment.workers)

@@ -1,61 +1,89 @@
-"""The figures that sum up one run."""
+"""The columns of runs.csv that sum up a run's tasks, in all and by application, tier and cause."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import nan
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Columns = Mapping[str, NDArray[Any]]
+from watsapi.core import task
+from watsapi.results import metrics
+from watsapi.results.metrics import Columns, Metrics
+from watsapi.scenario.workload import Workload
+
+CAUSES = {
+    "rejected": [task.REJECTED, task.REFUSED],
+    "moved": [task.HANDED_OVER, task.ORIGIN_LEFT],
+    "origin_down": [task.ORIGIN_DOWN],
+    "unscheduled": [task.UNSCHEDULED],
+}
+_PER_APPLICATION = ("success_rate", "mean_response_s")
 
 
-def summarize(attempts: Columns, *, warmup: int, capacity: float) -> dict[str, float]:
-    """Measure a run from its attempts, which have the columns of tasks.parquet.
+def warmup_of(workload: Workload, arrivals: NDArray[Any]) -> int:
+    """Return how many of the first tasks stay out of rates and response times."""
+    return max(workload.warmup, int((arrivals < workload.warmup_time).sum()))
 
-    Tasks with ids below `warmup` count towards totals and the makespan, but not towards rates
-    and response times. `capacity` is the flop/s of all the workers' cores together.
+
+def summarize(tasks: Columns, *, warmup: int, capacity: float) -> Metrics:
+    """Measure a run from its tasks' outcomes. `capacity` is the flop/s of all the workers.
+
+    The first `warmup` tasks count towards totals and the makespan, but not towards rates and
+    response times.
     """
-    first = attempts["attempt"] == 0
-    done = ~np.isnan(attempts["return_s"])
-    done[done] = np.diff(attempts["task"][done], prepend=-1) != 0  # Some are made twice.
-    measured = attempts["task"] >= warmup
-    response = (attempts["return_s"] - attempts["arrival_s"])[done & measured]
-    in_time = done & measured & ~(attempts["return_s"] > attempts["deadline_s"])
-    arrivals = int((first & measured).sum())
-    giga_ops = float(attempts["flops"][done].sum()) / 1e9
-    last_finish = float(attempts["finish_s"][done].max()) if done.any() else nan
+    done = metrics.rows(tasks, tasks["done"])
+    giga_ops, last_finish = float(done["flops"].sum()) / 1e9, _latest(done["finish_s"])
     return {
-        "tasks": int(first.sum()),
-        "completed": int(done.sum()),
-        "makespan_s": float(attempts["return_s"][done].max()) if done.any() else nan,
-        "mean_response_s": float(response.mean()) if response.size else nan,
-        "p95_response_s": float(np.percentile(response, 95)) if response.size else nan,
-        "completion_rate": response.size / arrivals if arrivals else nan,
-        "success_rate": int(in_time.sum()) / arrivals if arrivals else nan,
-        "offered_load": _work_rate(attempts["arrival_s"][first], attempts["flops"][first])
-        / capacity,
-        "giga_ops": giga_ops,
+        "tasks": len(tasks["task"]),
+        "completed": len(done["task"]),
+        "makespan_s": _latest(done["return_s"]),
+        **metrics.of_tasks(metrics.rows(tasks, tasks["task"] >= warmup)),
+        "offered_load": _work_rate(tasks["arrival_s"], tasks["flops"]) / capacity,
+        "giga_ops": giga_ops if len(tasks["task"]) else nan,
         "gips": giga_ops / last_finish if last_finish else nan,
+        **_queue(tasks),
     }
 
 
-def busy_seconds(
-    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
-) -> NDArray[Any]:
-    """Return how long each worker's cores were busy in all, with overheads and lost work."""
-    ran = ~np.isnan(attempts["start_s"])
-    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
-    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
-    times = np.concatenate([ends[ran], starts])
-    workers = np.tile(attempts["worker"][ran], 2)
-    order = np.lexsort((times, workers))
-    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
-    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
-    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
+def by_application(measured: Columns, names: Sequence[str]) -> Metrics:
+    figures: Metrics = {}
+    for position, name in enumerate(names):
+        summary = metrics.of_tasks(metrics.rows(measured, measured["application"] == position))
+        figures |= {f"{name}.{metric}": summary[metric] for metric in _PER_APPLICATION}
+    return figures
+
+
+def shares(measured: Columns, tiers: Sequence[str]) -> Metrics:
+    """Return the shares of the tasks that went to each tier, or missed in each way."""
+    status = np.array(task.STATUSES)[measured["status"]]
+    missed = {name: np.isin(status, statuses) for name, statuses in CAUSES.items()}
+    missed["lost"] = ~np.any([measured["done"], *missed.values()], axis=0)
+    missed["late"] = metrics.is_late(measured)
+    return {
+        **{f"tier.{name}": metrics.mean(measured["tier"] == n) for n, name in enumerate(tiers)},
+        "miss_rate": metrics.mean(np.any([*missed.values()], axis=0)),
+        **{f"missed.{name}": metrics.mean(which) for name, which in missed.items()},
+    }
+
+
+def _queue(tasks: Columns) -> Metrics:
+    """Judge a stream's queue: the tasks that have arrived, and neither compute nor have ended."""
+    arrivals = tasks["arrival_s"]
+    if len(np.unique(arrivals)) < metrics.LEAST_ARRIVALS or np.isnan(arrivals).any():
+        return {}
+    ran = ~np.isnan(tasks["start_s"] + tasks["finish_s"])
+    ends = np.where(tasks["done"], tasks["return_s"], tasks["end_s"])
+    joins = np.append(arrivals, tasks["finish_s"][ran])
+    leaves = np.append(tasks["start_s"][ran], ends)
+    return {"queue_growing": int(metrics.is_growing(joins, leaves, arrivals.min(), arrivals.max()))}
+
+
+def _latest(times: NDArray[Any]) -> float:
+    return float(times.max()) if times.size else nan
 
 
 def _work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:
     """Return the flops that arrive per second; NaN when they all arrive at once."""
-    span = float(np.ptp(arrivals))
+    span = float(np.ptp(arrivals)) if arrivals.size else 0.0
     return float(flops.mean()) * (len(arrivals) - 1) / span if span else nan

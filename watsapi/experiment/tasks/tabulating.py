@@ -11,13 +11,13 @@ from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History, add_devices, add_origins
-from watsapi.experiment.tasks.metrics import Columns, busy_seconds, summarize
-from watsapi.experiment.tasks.offloading_metrics import by_application, shares
+from watsapi.experiment.tasks.metrics import by_application, shares, summarize, warmup_of
 from watsapi.experiment.tasks.workflow_tables import add_workflows
 from watsapi.platforms.devices.battery import Curve
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
 from watsapi.results.layout import TASKS
+from watsapi.results.metrics import Columns, outcomes, rows
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
@@ -29,25 +29,28 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     """Sum up each scheduler's `Records`, and what became of the devices."""
     scenario, deployment = run.case.scenario, run.case.deployment
     attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, *_ in records]))
+    ended = outcomes(attempts, ~np.isnan(attempts["return_s"]))
+    workers = [node for node in deployment.workers if node.computes]
+    warmup = warmup_of(scenario.workload, tasks.arrival)
+    metrics = summarize(ended, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
+    if not len(tasks):
+        return Finished(metrics, {TASKS: Rows(attempts, names)})
+    measured = rows(ended, ended["task"] >= warmup)
     window = float(np.nan_to_num(attempts["end_s"]).max())
     history = _until(window, devices.history, deployment.workers)
-    workers = [node for node in deployment.workers if node.computes]
-    early = int(np.searchsorted(tasks.arrival, scenario.workload.warmup_time))
-    warmup = max(scenario.workload.warmup, early)
-    metrics = summarize(attempts, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
     cores, overheads = zip(*((n.cores, n.overhead) for n in deployment.workers), strict=True)
-    busy = busy_seconds(attempts, cores, overheads).tolist()
+    busy = _busy_seconds(attempts, cores, overheads).tolist()
     joules = _joules(deployment.workers, busy, devices._replace(history=history), window)
     metrics |= _usage(deployment.workers, busy, joules, window)
     if tasks.needs.size:
         metrics["resource_utilization"] = _held(deployment.workers, tasks, attempts, window)
     if scenario.workload.warmup_time:
         metrics["warmup_tasks"] = warmup
-    metrics |= by_application(attempts, names["application"], warmup)
+    metrics |= by_application(measured, names["application"])
     recorded = [
         (name, *row)
-        for name, (_, rows, _) in zip(names["scheduler"], records, strict=True)
-        for row in rows
+        for name, (_, own, _) in zip(names["scheduler"], records, strict=True)
+        for row in own
     ]
     finished = Finished(metrics, {TASKS: Rows(attempts, names), **recorded_table(recorded)})
     if history:
@@ -56,11 +59,12 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
             metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
         add_devices(finished, run, history)
     if scenario.origins:
-        metrics |= shares(attempts, names["tier"], warmup)
+        metrics |= shares(measured, names["tier"])
         add_origins(finished, run, joules, window)
     if scenario.has_workflows:
         planned = {first: seconds for *_, own in records for first, seconds in own}
-        add_workflows(finished, tasks, attempts, _moved(attempts, names), workers, planned, warmup)
+        moved = np.bincount(attempts["task"], _moved(attempts, names))
+        add_workflows(finished, deployment, tasks, {**ended, "moved": moved}, planned, warmup)
     return finished
 
 
@@ -76,7 +80,7 @@ def _named(
     }
     texts = {
         "origin": (tasks.origin.tolist(), "task")
-        if tasks.origin[0]
+        if tasks.have_origins
         else ([s.node.name for s in schedulers], "scheduler"),
         "application": (tasks.application.tolist(), "task"),
         "kind": (tasks.kind.tolist(), "task"),
@@ -133,6 +137,21 @@ def _until(end: float, history: History, workers: Sequence[Node]) -> History:
             )
         kept.append((worker, end, END, charge))
     return kept
+
+
+def _busy_seconds(
+    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
+) -> NDArray[Any]:
+    """Return how long each worker's cores were busy in all, with overheads and lost work."""
+    ran = ~np.isnan(attempts["start_s"])
+    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
+    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
+    times = np.concatenate([ends[ran], starts])
+    workers = np.tile(attempts["worker"][ran], 2)
+    order = np.lexsort((times, workers))
+    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
+    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
+    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
 
 
 def _joules(

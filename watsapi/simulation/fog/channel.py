@@ -62,7 +62,7 @@ class Channel:
     def send(self, message: Message) -> None:
         self.count += 1
         if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
-            self.user.dataflow.lose(message)
+            self.user.dataflow.lose(message, self._clock.now)
             return
         route = self.source.sends_from, self.target.receives_at
         if route != self._route:
@@ -97,7 +97,7 @@ class Channel:
         """Lose all that it holds if a failure has cut its way."""
         if self.holds and self._layout.is_cut(self.source.node, self.target.destination):
             for message, flow in [*self.under_way, *((m, None) for m in self._waiting)]:
-                self.user.dataflow.lose(message)
+                self.user.dataflow.lose(message, self._clock.now)
                 if flow:
                     self._clock.running.cancel(flow)
             self.under_way.clear()

@@ -111,7 +111,7 @@ class InstanceActor(Actor):
         self._job = self._migration = None
         while self._inbox:
             channel, message = self._inbox.popleft()
-            channel.user.dataflow.lose(message)
+            channel.user.dataflow.lose(message, self.clock.now)
 
     def _set_busy(self) -> None:
         self._is_busy = True

@@ -115,7 +115,7 @@ class Fog:
 
     def _wire(self, name: str, application: ApplicationSpec, seed: int) -> None:
         spec = self._spec
-        user = self.users[name] = User(Dataflow(application, name, seed, spec.duration))
+        user = self.users[name] = User(Dataflow(application, name, seed))
         modules = {module.name: module for module in application.modules}
         inputs = Counter(edge.target for edge in application.edges)
         may_fail = bool(spec.outages) or any(host.battery < inf for host in spec.hosts)
@@ -162,7 +162,9 @@ class Fog:
         beats, lag = iter(self._beats(name, index)), user.dataflow.edges[index].lag
 
         def tick(beat: float | None) -> None:
-            if beat is not None and source.node not in layout.down:
+            if beat is not None and source.node in layout.down:
+                user.dataflow.skip(index, beat)
+            elif beat is not None:
                 user.send(user.dataflow.tick(index, beat), source)
             if (beat := next(beats, end)) + lag < end:
                 actor.at(beat + lag, tick, beat)
