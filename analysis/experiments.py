@@ -3,14 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from watsapi.analysis.shares import shares_done
+from watsapi.core.placer import HANDED_OVER
 from watsapi.errors import InputError
 from watsapi.kinds import KINDS, Kind
-from watsapi.results.layout import RUNS
+from watsapi.results.layout import EVENTS, RUNS
 from watsapi.results.reading import Results
 
 ResultsLike = Results | str | os.PathLike[str]
@@ -26,7 +29,7 @@ _ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", "workers"
 class Experiment:
     """One results folder. It has a `tag` only if another has the same scenario and source.
 
-    `metric` and `replay` are as given to `compare`.
+    `metric` and `replay` are as given to `compare`. `notes` say how columns were worked out.
     """
 
     results: Results
@@ -38,6 +41,7 @@ class Experiment:
     tag: str = ""
     metric: str | None = None
     replay: bool | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -55,7 +59,30 @@ class Experiment:
         names = [self.metric] if self.metric else self.results.manifest.get("judged_by", [])
         return [name for name in names if name in self.runs]
 
+    @cached_property
+    def shares(self) -> list[str]:
+        """The columns that say what share of the work was done. Workflows count as wholes."""
+        shares = shares_done(list(self.runs.columns))
+        tables = self.configured("workloads") or [self.configured("workload") or {}]
+        if shares[1:] and all(table.get("workflow") for table in tables):
+            return shares[:1]
+        return shares
+
     @property
+    def shares_below_one(self) -> list[str]:
+        """Those of `shares` that show any work as lost."""
+        return [name for name in self.shares if (self.finished[name] < 1).any()]
+
+    @property
+    def is_fog(self) -> bool:
+        return self.kind is KINDS["fog"]
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether its runs come from another system's log."""
+        return "log" in self.results.manifest
+
+    @cached_property
     def finished(self) -> pd.DataFrame:
         """The runs that did not fail."""
         return self.runs[self.runs["status"] == "completed"]
@@ -93,7 +120,25 @@ def open_experiment(given: ResultsLike) -> Experiment:
             raise InputError(f"{path}, line {line}: {name} is not a number. {remedy}")
         runs[name] = values
     first = runs.iloc[0]
-    return Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, kind)
+    opened = Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, kind)
+    return _with_shares_of_passes(opened) if opened.is_fog else opened
+
+
+def _with_shares_of_passes(experiment: Experiment) -> Experiment:
+    """Earlier releases did not count lost passes. There, lost messages stand in for them."""
+    runs, ending = experiment.runs, "_unfinished_loops"
+    if experiment.finished.reindex(columns=["queue_growing"]).notna().all(axis=None):
+        return experiment
+    loops = [str(name).removesuffix(ending) for name in runs if str(name).endswith(ending)]
+    lost = runs.get("loss_rate", pd.Series(0.0, runs.index))
+    known = runs.reindex(columns=[f"{loop}_completion_rate" for loop in loops])
+    runs = runs.assign(**{str(name): share.fillna(1 - lost) for name, share in known.items()})
+    note = (
+        f"{experiment.label} is from an earlier release, so its completion rates are those of "
+        "messages, and its success rates may be wrong. Run it again with --overwrite."
+    )
+    events = experiment.results.table(EVENTS)["event"]
+    return replace(experiment, runs=runs, notes=(note,) * bool((events != HANDED_OVER).any()))
 
 
 def open_experiments(given: Sequence[ResultsLike]) -> list[Experiment]:

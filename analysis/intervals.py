@@ -1,15 +1,19 @@
-"""Differences, and half-widths of 95 % intervals by Student's t. NaN where the data give none."""
+"""Means, differences and their 95 % intervals by Student's t. NaN where the data give none."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
 from watsapi.analysis.shares import is_share
 
 CONFIDENCE = 0.95
+
+# Smaller differences between two values, as a share of them, come from floating point.
+_ROUNDING = 1e-9
 
 
 def relative(value: float, baseline: float) -> float:
@@ -31,19 +35,49 @@ def bounds(metric: str, mean: Any, half_width: Any) -> tuple[Any, Any]:
     return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if is_share(metric) else (low, high)
 
 
-def difference_margin(first: "pd.Series[float]", second: "pd.Series[float]") -> float:
-    """Return the half-width for the difference of two means, from values indexed by seed.
+class Difference(NamedTuple):
+    """The means of two samples, the half-width for their difference, and its two-sided p-value."""
 
-    Runs on the same seeds are paired, which cancels the luck of the workload. Others get
-    Welch's interval.
-    """
+    subject: float
+    baseline: float
+    margin: float
+    p_value: float
+    subject_runs: int
+    baseline_runs: int
+
+    @property
+    def size(self) -> float:
+        return self.subject - self.baseline
+
+    @property
+    def relative(self) -> float:
+        return relative(self.subject, self.baseline)
+
+
+def difference(first: NDArray[Any], second: NDArray[Any], *, is_paired: bool) -> Difference:
+    """Test two samples by the paired t-test, which cancels the seeds' luck, or else by Welch's."""
     sizes = np.array([len(first), len(second)])
-    if sizes.min() < 2:
-        return math.nan
-    if sizes[0] == sizes[1] and first.index.is_unique and set(first.index) == set(second.index):
-        return float(margin((first - second).std() / math.sqrt(sizes[0]), sizes[0] - 1))
-    shares = np.array([first.var(), second.var()], dtype=float) / sizes
-    if not shares.any():
-        return 0.0
-    freedom = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum()
-    return float(margin(math.sqrt(shares.sum()), freedom))
+    means = [float(sample.mean()) if len(sample) else math.nan for sample in (first, second)]
+    half_width = p_value = math.nan
+    if sizes.min() > 1:
+        samples = [first - second] if is_paired else [first, second]
+        variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
+        error, gap = math.sqrt(variances.sum()), abs(means[0] - means[1])
+        if error <= (noise := _ROUNDING * max(map(abs, means))):
+            half_width, p_value = 0.0, float(gap <= noise)
+        else:
+            freedom = error**4 / (variances**2 / (sizes[: len(samples)] - 1)).sum()
+            half_width, p_value = margin(error, freedom), 2 * special.stdtr(freedom, -gap / error)
+    return Difference(
+        means[0], means[1], float(half_width), float(p_value), len(first), len(second)
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct some p-values for their number, by Holm's method. Those that are NaN do not count."""
+    corrected = np.array(p_values, float)
+    if (known := ~np.isnan(corrected)).sum() > 1:
+        from statsmodels.stats.multitest import multipletests
+
+        corrected[known] = multipletests(corrected[known], method="holm")[1]
+    return [float(p) for p in corrected]

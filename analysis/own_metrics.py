@@ -1,4 +1,4 @@
-"""A user's function of a run's records, as one more column of the runs."""
+"""A user's function of a run's records, or a recorded value, as one more column of the runs."""
 
 import runpy
 from collections.abc import Callable
@@ -17,12 +17,10 @@ RUNS_READ_AT_ONCE = 200
 
 
 def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
-    """`metric` is a column of runs.csv, a function, or `file.py:function`."""
+    """`metric` is a column of runs.csv, a recorded value, a function, or `file.py:function`."""
     if isinstance(metric, str) and ".py:" not in metric:
-        if metric not in (known := experiment.runs.select_dtypes("number").columns):
-            place, hint = experiment.results.folder / RUNS, suggestion(metric, known)
-            raise InputError(f"{place}: has no metric {metric!r}. {hint}")
-        return replace(experiment, metric=metric)
+        is_column = metric in experiment.runs.select_dtypes("number")
+        return replace(experiment, metric=metric) if is_column else _recorded(experiment, metric)
     if not (isinstance(metric, str) or callable(metric)):
         raise InputError("metric: give one function or one column. Compare once for each metric.")
     function = _loaded(metric) if isinstance(metric, str) else metric
@@ -38,6 +36,23 @@ def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
             values[run_id] = _value(function, name, records.reset_index(drop=True))
     runs = experiment.runs.assign(**{name: experiment.runs["run_id"].map(values).astype(float)})
     return replace(experiment, runs=runs, metric=name)
+
+
+def _recorded(experiment: Experiment, name: str) -> Experiment:
+    """Take the mean of the values that a run's policy recorded under a name."""
+    rows = experiment.results.recorded
+    values = rows.drop(columns=["run_id", "scheduler", "time_s"])
+    if name not in values or name in experiment.runs:
+        known = [*experiment.runs.select_dtypes("number"), *values]
+        hint = suggestion(name, [str(other) for other in known if other != name])
+        raise InputError(f"{experiment.results.folder / RUNS}: has no metric {name!r}. {hint}")
+    try:
+        means = values[name].astype(float).groupby(rows["run_id"]).mean()
+    except (TypeError, ValueError):
+        raise InputError(f"metric: not all values recorded as {name!r} are numbers.") from None
+    runs = experiment.runs.assign(**{name: experiment.runs["run_id"].map(means)})
+    note = f"{name} is the mean of the values that a run's policy recorded under that name."
+    return replace(experiment, runs=runs, metric=name, notes=(*experiment.notes, note))
 
 
 def _loaded(given: str) -> Function:

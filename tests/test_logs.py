@@ -92,6 +92,16 @@ def test_a_replay_names_the_cause_that_was_planted(lab, logged, cause, changes, 
     assert parts.drop(cause or []).abs().max() < 0.02
 
 
+def test_a_scenario_that_was_just_calibrated_is_not_sent_to_be_calibrated(lab, logged, tmp_path):
+    real, file = logged({"nodes.speed": 0.7e9}), tmp_path / "calibrated.toml"
+    calibrated = watsapi.calibrate(lab, results=real, out=file)
+    again = watsapi.simulate(file, out=tmp_path / "again").folder
+    for model in lab, calibrated, file, again:
+        simulated = watsapi.simulate(model, set={"nodes.speed": 2e9})
+        [accuracy] = watsapi.compare(simulated, real).accuracy
+        assert ("calibrate" in accuracy.causes.statement) == (model is lab)
+
+
 def test_a_users_policy_is_run_again_only_when_asked(lab, logged, write, tmp_path):
     mark = tmp_path / "ran"
     file = write("mine.py", f"open({str(mark)!r}, 'w')\n{FIRST.format(3)}")

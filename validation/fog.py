@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -14,9 +14,11 @@ from watsapi.experiment.fog.tabulating import tabulate
 from watsapi.experiment.planning.plan import Plan, Run
 from watsapi.experiment.running.trials import try_kernels, try_policies
 from watsapi.platforms.topology import LOCAL, Route
+from watsapi.results.layout import LOOPS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, Pairing, each
-from watsapi.validation.node.fog.orders import FogOrders, PlacerOrders
+from watsapi.validation.local.lag import is_fog_overloaded, warn_if_behind, warn_of_load
+from watsapi.validation.node.fog.orders import FogOrders, HostReport, PlacerOrders
 from watsapi.validation.node.fog.placing import NOTICE_S
 from watsapi.validation.node.messages import Pace
 from watsapi.validation.node.scheduling import LEAST_TIMEOUT_S
@@ -86,7 +88,29 @@ def run_on_nodes(
         fleet.agent(cloud).ask("prepare_fog", orders=orders, placing=placing)
         began[0] = time.monotonic() + NOTICE_S
         answers = each(host, names, len(names))
-    return tabulate(run, answers[0][1], [answer[0] for answer in answers])
+    reports: list[HostReport] = [answer[0] for answer in answers]
+    finished = tabulate(run, answers[0][1], [report.measured for report in reports])
+    if fleet.testbed.source == "emulated":
+        routes = [_route(case, spec, lambda: 0.0, *ends) for ends in pairs]
+        _check_the_pace(case, spec, finished, reports, routes)
+    return finished
+
+
+def _check_the_pace(
+    case: FogCase,
+    spec: FogSpec,
+    finished: Finished,
+    reports: Sequence[HostReport],
+    routes: Sequence[Route],
+) -> None:
+    """Warn if this machine could not keep up with the nodes that it stands in for."""
+    behind, jobs = sum(report.behind for report in reports), finished.metrics["executions"]
+    warn_if_behind(case.scenario, "applications", behind, jobs, "Use fewer users or slower nodes")
+    loops = [loop for application in spec.applications for loop in application.loops]
+    delay = finished.tables[LOOPS].columns["delay_s"].mean() if LOOPS in finished.tables else 0.0
+    deliveries = [row for report in reports for row in report.deliveries]
+    if is_fog_overloaded(deliveries, routes, max(map(len, loops), default=1), delay):
+        warn_of_load(case.scenario, "users", "Use fewer users or slower sensors")
 
 
 def _route(case: FogCase, spec: FogSpec, now: Callable[[], float], *ends: str) -> Route:

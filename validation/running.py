@@ -19,7 +19,7 @@ from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, each
-from watsapi.validation.local.lag import is_overloaded
+from watsapi.validation.local.lag import is_overloaded, warn_if_behind, warn_of_load
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.provisioning import policy_on_node
 from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from watsapi.validation.estimates import Estimates
 
 Report = tuple[RunReport, bytes]
-
-BEHIND_WORTH_A_WARNING = 0.25
 
 
 def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = None) -> Finished:
@@ -63,12 +61,9 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = Non
         faults = {node: why for report, _ in reports for node, why in report.faults.items()}
         # These may be hung, or still busy with a task that was given up.
         fleet.dismiss(faults)
-    if sum(report.behind for report, _ in reports) > BEHIND_WORTH_A_WARNING * len(tasks):
-        case.scenario.warn(
-            "workload.flops",
-            "the real work took longer than the nodes' stated speeds allow, so the emulated "
-            "nodes fell behind. State more flops or use fewer workers.",
-        )
+    behind = sum(report.behind for report, _ in reports)
+    remedy = "State more flops or use fewer workers"
+    warn_if_behind(case.scenario, "workload.flops", behind, len(tasks), remedy)
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
@@ -81,11 +76,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = Non
     ways = [routes(*call[:2]) for call in calls]
     is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
     if is_timed and is_overloaded(finished.tables[TASKS].columns, ways):
-        case.scenario.warn(
-            "nodes",
-            "this machine was too loaded to hold the emulated nodes' pace, so their times are too "
-            "long. Use fewer workers or longer tasks, or stop other programs.",
-        )
+        warn_of_load(case.scenario, "nodes", "Use fewer workers or longer tasks")
     if devices.history:
         finished.metrics["devices"] = "replayed"
     fault = "\n".join(f"{node}: {why}" for node, why in faults.items())

@@ -13,23 +13,25 @@ from watsapi.analysis.experiments import Experiment
 MOST_RUNS, MOST_TASKS, MOST_TASKS_OF_A_RUN = 48, 30_000, 5_000
 NEGLIGIBLE = 0.01
 
-# Each cause's name in a table, its finding, and what to do about it.
+# Each cause's name in a table and in a sentence, and what to do about it: for a scenario with
+# stated figures, and for one that is calibrated already.
+_RECORD = (
+    "give both worlds the same scenario and seeds, and use self.record() to see what the policy "
+    "saw in each"
+)
 _CAUSES = {
     "speed": (
         "Nodes' speed",
-        "the nodes ran at another speed",
+        "the nodes running at another speed",
         "calibrate just before the real runs, or from them with `watsapi calibrate --from`",
+        "look for what slows the nodes or speeds them up, such as other programs or shared cores",
     ),
-    "decisions": (
-        "Policy's decisions",
-        "the policy decided differently",
-        "give both worlds the same scenario and seeds, and use self.record() to see what the "
-        "policy saw in each",
-    ),
+    "decisions": ("Policy's decisions", "the policy deciding differently", _RECORD, _RECORD),
     "model": (
         "Network and overhead",
-        "the model of network and overhead is off",
+        "the network and overhead figures",
         "measure both with `watsapi calibrate`, or fit them to these runs with --from",
+        "see which phase differs, and whether other traffic or load met the real runs",
     ),
 }
 
@@ -39,12 +41,13 @@ class Causes:
     """`table` has a row for each case that was replayed, by its position among the matches.
 
     Its `speed`, `decisions` and `model` are fractions of the real value, and add up to the error
-    of the replayed runs.
+    of the replayed runs. The simulated scenario `is_calibrated` if its figures were measured.
     """
 
     metric: Metric
     table: pd.DataFrame
     runs: int
+    is_calibrated: bool
 
     @property
     def main(self) -> str | None:
@@ -63,8 +66,8 @@ class Causes:
         )
         if self.main is None:
             return f"{found} All are small, so go on to the cases that you cannot run for real."
-        _, finding, advice = _CAUSES[self.main]
-        return f"{found} The main cause is that {finding}. Next, {advice}."
+        _, cause, *advice = _CAUSES[self.main]
+        return f"{found} Most of it comes from {cause}. Next, {advice[self.is_calibrated]}."
 
     def grid(self, names: "pd.Series[str]") -> Grid:
         rows = [[names[i], *map(percent, (*row, sum(row)))] for i, *row in self.table.itertuples()]
@@ -105,8 +108,6 @@ def find_causes(
     means = values.astype({2: float, 3: float}).groupby(0).mean().rename_axis("case").dropna()
     means = means[means[4] != 0]
     steps = -means.diff(axis="columns").iloc[:, 1:].div(means[4], axis="index")
-    return (
-        Causes(metric, steps.set_axis(list(_CAUSES), axis="columns"), len(pairs))
-        if len(steps)
-        else None
-    )
+    table = steps.set_axis(list(_CAUSES), axis="columns")
+    is_calibrated = bool(simulated.results.manifest.get("calibrated"))
+    return Causes(metric, table, len(pairs), is_calibrated) if len(table) else None

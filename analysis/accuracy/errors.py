@@ -13,7 +13,7 @@ from watsapi.analysis.accuracy.causes import Causes, find_causes
 from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.accuracy.phases import Phases, no_phases, read_phases
 from watsapi.analysis.accuracy.ranking import Ranking, rank
-from watsapi.analysis.comparing.matching import Match, matches, no_match
+from watsapi.analysis.comparing.matching import Match, between, matches, no_match, samples
 from watsapi.analysis.display import (
     Grid,
     Screen,
@@ -26,7 +26,8 @@ from watsapi.analysis.display import (
     records,
 )
 from watsapi.analysis.experiments import Experiment, varying
-from watsapi.analysis.intervals import difference_margin, relative
+from watsapi.analysis.intervals import relative
+from watsapi.analysis.wording import amount, words
 from watsapi.errors import InputError, WatsapiError
 
 _FIGURES = ("median_makespan_error", "worst_makespan_error", "median_p95_error", "worst_p95_error")
@@ -45,19 +46,19 @@ class Errors:
 
     @property
     def median_makespan_error(self) -> float:
-        return self._median_and_worst(Metric("makespan_s"))[0]
+        return self.median_and_worst(Metric("makespan_s"))[0]
 
     @property
     def worst_makespan_error(self) -> float:
-        return self._median_and_worst(Metric("makespan_s"))[1]
+        return self.median_and_worst(Metric("makespan_s"))[1]
 
     @property
     def median_p95_error(self) -> float:
-        return self._median_and_worst(Metric("p95_response_s"))[0]
+        return self.median_and_worst(Metric("p95_response_s"))[0]
 
     @property
     def worst_p95_error(self) -> float:
-        return self._median_and_worst(Metric("p95_response_s"))[1]
+        return self.median_and_worst(Metric("p95_response_s"))[1]
 
     @property
     def figures(self) -> dict[str, float]:
@@ -71,7 +72,7 @@ class Errors:
         That is their standard deviation within a case as a share of their mean, at the median.
         """
         rows = {
-            m.column: (*self._median_and_worst(m), self.cases[m.spread].dropna().median())
+            m.column: (*self.median_and_worst(m), self.cases[m.spread].dropna().median())
             for m in self.metrics
         }
         table = pd.DataFrame.from_dict(rows, "index", columns=["median", "worst", "spread"])
@@ -80,15 +81,32 @@ class Errors:
     @property
     def headline(self) -> list[str]:
         """A sentence for each metric."""
-        return [
+        sentences = [
             f"{metric.title} error: median {percent(median, '')}, worst {percent(worst, '')}."
             + ("" if math.isnan(spread) else f" The real runs vary by {percent(spread, '')}.")
             for metric, (median, worst, spread) in zip(
                 self.metrics, self.summary.to_numpy(), strict=True
             )
         ]
+        return [*sentences, *self.beyond_measure]
 
-    def _median_and_worst(self, metric: Metric) -> tuple[float, float]:
+    @property
+    def beyond_measure(self) -> Iterator[str]:
+        """A sentence for each rate that is 0 in real runs alone, and so has no relative error."""
+        for metric in (metric for metric in self.metrics if metric.column.endswith("_rate")):
+            simulated = self.cases[metric.mean("simulated")][self.cases[metric.mean("real")] == 0]
+            if count := int((simulated > 0).sum()):
+                yield (
+                    f"Those errors leave out {counted(count, 'case')} with a real "
+                    f"{words(metric.column)} of 0, where the simulation has up to "
+                    f"{amount(metric.column, simulated.max())}."
+                )
+
+    def count(self, metric: Metric) -> int:
+        """Return the number of cases in which a metric has an error."""
+        return int(self.cases[metric.error].count())
+
+    def median_and_worst(self, metric: Metric) -> tuple[float, float]:
         errors = self.cases.get(metric.error, pd.Series(dtype=float)).abs().dropna()
         return float(errors.median()), float(errors.max())
 
@@ -247,17 +265,17 @@ def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]
 
 def _same_size(matched: list[Match]) -> list[Match]:
     """Makespans compare only over equally many tasks, even if those arrive over time."""
-    return [
-        (simulated, real)
-        for simulated, real in matched
-        if not abs(simulated.tasks - real.tasks) > 0
-    ]
+    return [match for match in matched if not abs(between(*match, "tasks").size) > 0]
 
 
 def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> Accuracy:
     notes = list(_caveats(real, matched))
     try:
-        phases = read_phases(simulated, real, matched) if matched[0][0].tasks > 0 else no_phases()
+        phases = (
+            read_phases(simulated, real, matched)
+            if any(m[0].tasks > 0 for m in matched)
+            else no_phases()
+        )
     except InputError as error:
         phases = no_phases()
         notes.append(str(error))
@@ -265,7 +283,8 @@ def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> 
         notes.append("The phases come from a sample of the runs, as there are so many tasks.")
     settings = pd.DataFrame([first.settings | second.settings for first, second in matched])
     columns = dict.fromkeys(c for case, _ in matched for c in simulated.kind.accuracy_metrics(case))
-    metrics = [Metric(column) for column in columns if column in real.runs]
+    lost = [name for side in (simulated, real) for name in side.shares_below_one]
+    metrics = [Metric(name) for name in dict.fromkeys([*columns, *lost]) if name in real.runs]
     metrics = [m for m in metrics if real.runs[m.column].notna().any()] or metrics
     cases = settings.join(pd.DataFrame(_errors(match, metrics) for match in matched))
     cases = cases.join(phases.differences.add_suffix("_difference_s"))
@@ -283,14 +302,13 @@ def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> 
 def _errors(match: Match, metrics: Sequence[Metric]) -> dict[str, float]:
     row: dict[str, float] = {}
     for metric in metrics:
-        simulated, real = (case.values(metric.column) for case in match)
-        first, second = simulated.mean(), real.mean()
+        found, real = between(*match, metric.column), match[1].runs[metric.column]
         row |= {
-            metric.error: relative(first, second),
-            metric.margin: relative(second + difference_margin(simulated, real), second),
-            metric.mean("simulated"): first,
-            metric.mean("real"): second,
-            metric.spread: relative(second + real.std(), second),
+            metric.error: 0.0 if found.size == 0 else found.relative,
+            metric.margin: relative(found.baseline + found.margin, found.baseline),
+            metric.mean("simulated"): found.subject,
+            metric.mean("real"): found.baseline,
+            metric.spread: relative(real.mean() + real.std(), real.mean()),
         }
     return row
 
@@ -308,8 +326,11 @@ def _caveats(real: Experiment, matched: list[Match]) -> Iterator[str]:
             f"Not judged: {missed:,} of the {counted(total, f'{real.source} case')}, "
             "for want of finished runs on both sides."
         )
-    if unpaired := sum(set(a.runs["seed"]) != set(b.runs["seed"]) for a, b in matched):
+    unlike = [samples(a, b, "seed")[2] for a, b in matched if set(a.seeds) != set(b.seeds)]
+    if unpaired := unlike.count(False):
         yield (
             f"The two sides ran on different seeds in {counted(unpaired, 'case')}, "
             "so chance in the workload or the policy is part of the error."
         )
+    if paired := unlike.count(True):
+        yield f"In {counted(paired, 'case')}, only the seeds that both sides ran are compared."

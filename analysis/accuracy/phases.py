@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from watsapi.analysis.comparing.matching import Case, Match
+from watsapi.analysis.comparing.matching import Case, Match, on_shared_seeds
 from watsapi.analysis.display import Grid, duration, number
 from watsapi.analysis.experiments import Experiment
+from watsapi.results.outcomes import outcomes_of
 
 # Each phase runs from one of the times to the next.
 PHASES = ["dispatch", "transfer", "queue", "compute", "return"]
@@ -115,8 +116,9 @@ def read_phases(simulated: Experiment, real: Experiment, matches: Sequence[Match
     share = min(1, MOST_TASKS / max(sizes.sum(), 1))
     order = np.random.default_rng(0).permutation(len(matches))
     chosen = sorted(order[: math.ceil(share * len(matches))].tolist())
+    paired = {index: on_shared_seeds(*matches[index]) for index in chosen}
     first, second = (
-        _means(experiment, {index: matches[index][side] for index in chosen}, most_runs)
+        _means(experiment, {index: match[side] for index, match in paired.items()}, most_runs)
         for side, experiment in enumerate((simulated, real))
     )
     return Phases(first, second, sampled)
@@ -130,20 +132,15 @@ def no_phases() -> Phases:
 
 def _means(experiment: Experiment, cases: dict[int, Case], most_runs: int) -> pd.DataFrame:
     """Average as `mean_response_s` does: past the warm-up, within each run, then across runs."""
-    warmup = experiment.configured("workload.warmup") or 0
     runs = pd.DataFrame(
         [
-            (index, run_id, case.settings.get("workload.warmup", warmup))
+            (index, run_id)
             for index, case in cases.items()
             for run_id in case.runs.sort_values("seed")["run_id"].head(most_runs)
         ],
-        columns=["case", "run_id", "warmup"],
+        columns=["case", "run_id"],
     )
-    warmups = runs.groupby("run_id")["warmup"].first()
-    tasks = experiment.results.tasks_of(warmups.index.tolist()).dropna(subset=TIMES)
-    tasks = tasks[
-        (tasks["status"] == "completed") & (tasks["task"] >= tasks["run_id"].map(warmups))
-    ]
+    tasks = outcomes_of(experiment.results, runs["run_id"].unique().tolist()).dropna(subset=TIMES)
     spans = pd.DataFrame(np.diff(tasks[TIMES].to_numpy(float)), columns=PHASES)
     per_run = spans.groupby(tasks["run_id"].to_numpy()).mean()
     return runs.join(per_run, on="run_id").groupby("case")[PHASES].mean()

@@ -7,9 +7,10 @@ from itertools import combinations
 
 import pandas as pd
 
-from watsapi.analysis.comparing.matching import Case, Match
+from watsapi.analysis.comparing.judging import judges
+from watsapi.analysis.comparing.matching import Case, Match, between
 from watsapi.analysis.display import Grid, counted, describe, percent
-from watsapi.analysis.intervals import difference_margin, relative
+from watsapi.analysis.wording import words
 
 NEGLIGIBLE = 0.02
 TIES = (
@@ -17,14 +18,15 @@ TIES = (
     "95 % interval. A tie is not a disagreement."
 )
 
-_COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict"]
+_COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict", "metric"]
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """`table` has a row for each pair of policies in each case of the other settings.
 
-    Its `simulated` and `real` are by what fraction the metric of `policy` exceeds `baseline`'s.
+    Its `simulated` and `real` are by what fraction the `metric` of `policy` exceeds `baseline`'s.
+    That is the share of the work done if the two differ in it on either side.
     """
 
     table: pd.DataFrame
@@ -46,8 +48,8 @@ class Ranking:
         else:
             verdict = "The policies' rankings do not disagree, but rest on ties"
         counts = ", ".join(
-            f"{count:,} {words}"
-            for name, words in (
+            f"{count:,} {text}"
+            for name, text in (
                 ("reversed", "reversed"),
                 ("same order", "in the same order"),
                 ("tied", "tied on both sides"),
@@ -62,7 +64,7 @@ class Ranking:
         rows = [
             [
                 f"{row['policy']} against {row['baseline']}",
-                row["case"],
+                row["case"] + f": {words(row['metric'])}" * (self.table["metric"].nunique() > 1),
                 row["verdict"],
                 percent(row["simulated"]),
                 percent(row["real"]),
@@ -91,19 +93,20 @@ def rank(matches: Sequence[Match]) -> Ranking:
 
 def _pairs(rivals: list[Match]) -> Iterator[list[object]]:
     for baseline, subject in combinations(rivals, 2):
-        (simulated, predicted), (real, seen) = map(_lead, subject, baseline)
+        firsts = [judges(*side)[0] for side in zip(subject, baseline, strict=True)]
+        metric = next((m for m in firsts if m in subject[0].experiment.shares), firsts[0])
+        (simulated, predicted), (real, seen) = map(_lead, subject, baseline, [metric] * 2)
         if predicted and seen:
             verdict = "same order" if predicted == seen else "reversed"
         else:
             verdict = "tied on one side" if predicted or seen else "tied"
         policies = (match[0].settings["policy"] for match in (subject, baseline))
-        yield [*policies, simulated, real, verdict]
+        yield [*policies, simulated, real, verdict, metric]
 
 
-def _lead(subject: Case, baseline: Case) -> tuple[float, int]:
+def _lead(subject: Case, baseline: Case, metric: str) -> tuple[float, int]:
     """Return the relative difference, and its sign, which is 0 for a tie."""
-    first, second = subject.scores.mean(), baseline.scores.mean()
-    gap = abs(first - second)
-    tied = gap <= NEGLIGIBLE * second or gap <= difference_margin(subject.scores, baseline.scores)
-    sign = 1 if first > second else -1
-    return relative(first, second), 0 if tied else sign
+    found = between(subject, baseline, metric)
+    gap = abs(found.size)
+    tied = not gap > NEGLIGIBLE * found.baseline or gap <= found.margin
+    return found.relative, 0 if tied else 1 if found.size > 0 else -1

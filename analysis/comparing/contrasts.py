@@ -1,13 +1,25 @@
-"""Differences between cases that are alike in all but their scenario or their policy."""
+"""Differences between like cases: scenario against scenario, and policy against policy."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import nan
+from typing import Any
 
 import pandas as pd
 
-from watsapi.analysis.comparing.matching import Match, alike, cases_of, matches, no_match
+from watsapi.analysis.comparing.judging import judges
+from watsapi.analysis.comparing.matching import (
+    Case,
+    Match,
+    alike,
+    between,
+    cases_of,
+    matches,
+    no_match,
+)
+from watsapi.analysis.comparing.verdict import Verdict, verdict_on
 from watsapi.analysis.display import (
     ABSENT,
     Grid,
@@ -19,111 +31,161 @@ from watsapi.analysis.display import (
     records,
 )
 from watsapi.analysis.experiments import Experiment, varying
-from watsapi.analysis.intervals import difference_margin, relative
+from watsapi.analysis.intervals import CONFIDENCE, holm
+from watsapi.analysis.shares import share_beside
+from watsapi.analysis.wording import p_value
 
 NEGLIGIBLE = 0.001
 LEGEND = (
-    "Percentages are of the second of each pair. A difference is clear if it is at least "
-    f"{percent(NEGLIGIBLE, '')} and its interval, which needs repetitions, excludes 0."
+    "Percentages are of the second of each pair. Done is the share of the work that each did, and "
+    "Runs counts the seeds that were compared. Holm p is the p-value corrected for the number of "
+    f"comparisons. A difference is clear if that is below {1 - CONFIDENCE:g}, which needs "
+    f"repetitions, and if it is at least {percent(NEGLIGIBLE, '')}."
 )
 
-_FIGURES = ["metric", "subject_mean", "baseline_mean", "difference", "ci95_difference", "relative"]
+_FIGURES = [
+    *("metric", "subject_mean", "baseline_mean", "difference", "ci95_difference", "relative"),
+    *("p_value", "p_holm", "subject_runs", "baseline_runs"),
+    *("share_done", "subject_done", "baseline_done"),
+]
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """A subject against its baseline, with a row of `table` for each case that both have."""
+    """A subject against its baseline, with a row of `table` for each case that both have.
+
+    Where the share of work done judges a case, `times` has a like row for the time it replaced.
+    """
 
     subject: str
     baseline: str
     within: str
     headings: tuple[str, str]
     table: pd.DataFrame
+    times: pd.DataFrame
 
     @property
     def title(self) -> str:
         """What is compared with what."""
         return f"{self.subject} against {self.baseline}{' in ' if self.within else ''}{self.within}"
 
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The rows of `table`, and then those of `times`."""
+        return pd.concat([self.table, self.times]) if len(self.times) else self.table
+
     def grid(self) -> Grid:
         """Tabulate the difference case by case."""
-        settings = [str(name) for name in self.table if name not in _FIGURES]
-        changing = varying(self.table, settings) or settings[-1:]
-        metrics = list(self.table["metric"].unique())
+        table = self.rows
+        settings = [str(name) for name in table if name not in _FIGURES]
+        changing = varying(table, settings) or settings[-1:]
+        metrics, has_lost = list(table["metric"].unique()), _has_lost(table)
         rows = [
             [
                 describe({key: row[key] for key in changing})
                 + (f": {heading(row['metric'])}" if len(metrics) > 1 else ""),
                 number(row["subject_mean"]),
                 number(row["baseline_mean"]),
+                *[_done(row["subject_done"], row["baseline_done"])] * has_lost,
                 plus_minus(row["difference"], row["ci95_difference"]),
                 percent(row["relative"]),
+                _runs(row),
+                p_value(row["p_value"]),
+                p_value(row["p_holm"]),
             ]
-            for row in self.table.to_dict("records")
+            for row in table.to_dict("records")
         ]
         title = f"{self.title}: {' or '.join(map(heading, metrics)).lower()}"
-        return Grid(title, ["Case", *self.headings, "Difference", "Relative"], rows)
+        header = ["Case", *self.headings, *["Done"] * has_lost, "Difference", "Relative"]
+        return Grid(title, [*header, "Runs", "p", "Holm p"], rows)
 
 
 def summaries(title: str, contrasts: Sequence[Contrast]) -> Iterator[Grid]:
     """Tabulate each metric that the contrasts compare, with a line for each contrast."""
     by_metric = defaultdict(list)
     for contrast in contrasts:
-        for metric, table in contrast.table.groupby("metric", sort=False):
+        for metric, table in contrast.rows.groupby("metric", sort=False):
             by_metric[str(metric)].append((contrast.title, table))
-    for metric, pairs in by_metric.items():
-        if all(len(table) == 1 for _, table in pairs):
-            header, cells = ["Difference", "Relative"], _one_case
-        else:
-            header, cells = ["Mean", "Least", "Most"], _many_cases
-        rows = [[pair, *cells(table), _how_many_are_clear(table)] for pair, table in pairs]
-        yield Grid(f"{title}: {heading(metric)}", ["Pair", *header, "Clear"], rows)
+    for metric in sorted(by_metric, key=lambda name: not name.endswith("_rate")):
+        pairs = by_metric[metric]
+        is_single = all(len(table) == 1 for _, table in pairs)
+        has_lost = any(_has_lost(table) for _, table in pairs)
+        lines = [_summary(table, is_single=is_single, has_lost=has_lost) for _, table in pairs]
+        rows = [[pair, *line.values()] for (pair, _), line in zip(pairs, lines, strict=True)]
+        yield Grid(f"{title}: {heading(metric)}", ["Pair", *lines[0]], rows)
 
 
-def _one_case(table: pd.DataFrame) -> list[str]:
-    case = table.iloc[0]
-    return [plus_minus(case["difference"], case["ci95_difference"]), percent(case["relative"])]
+def _summary(table: pd.DataFrame, *, is_single: bool, has_lost: bool) -> dict[str, str]:
+    tested = table["p_holm"].count()
+    is_clear = (table["p_holm"] < 1 - CONFIDENCE) & ~(table["relative"].abs() < NEGLIGIBLE)
+    done = {"Done": _done(*table[["subject_done", "baseline_done"]].mean())} if has_lost else {}
+    clear = {"Clear": f"{is_clear.sum()} of {tested}" if tested else ABSENT}
+    if not is_single:
+        sizes = map(percent, table["relative"].agg(["mean", "min", "max"]))
+        return done | dict(zip(["Mean", "Least", "Most"], sizes, strict=True)) | clear
+    [row] = table.to_dict("records")
+    difference = plus_minus(row["difference"], row["ci95_difference"])
+    sizes_of_one = {"Difference": difference, "Relative": percent(row["relative"])}
+    return done | sizes_of_one | clear | {"Runs": _runs(row), "Holm p": p_value(row["p_holm"])}
 
 
-def _many_cases(table: pd.DataFrame) -> list[str]:
-    return [percent(share) for share in table["relative"].agg(["mean", "min", "max"])]
+def _has_lost(table: pd.DataFrame) -> bool:
+    return bool((table[["subject_done", "baseline_done"]] < 1).any(axis=None))
 
 
-def _how_many_are_clear(table: pd.DataFrame) -> str:
-    margins = table["ci95_difference"]
-    clear = (table["difference"].abs() > margins) & ~(table["relative"].abs() < NEGLIGIBLE)
-    return f"{clear.sum()} of {margins.count()}" if margins.count() else ABSENT
+def _done(subject: float, baseline: float) -> str:
+    if pd.isna(subject):
+        return ABSENT
+    return f"{percent(subject, '').removesuffix(' %')} / {percent(baseline, '')}"
+
+
+def _runs(row: dict[Any, Any]) -> str:
+    return " / ".join(map(str, dict.fromkeys([row["subject_runs"], row["baseline_runs"]])))
 
 
 class Contrasts:
-    """Every pair of scenarios and of policies that have a case in common."""
+    """Every pair of scenarios and of policies that have a case in common, and who leads."""
 
     def __init__(self, experiments: Sequence[Experiment]) -> None:
         self.policies = [pair for experiment in experiments for pair in _policies(experiment)]
+        self.verdicts: list[Verdict] = list(filter(None, map(verdict_on, experiments)))
         self.scenarios: list[Contrast] = []
         self.notes: list[str] = []
         for baseline, subject in combinations(experiments, 2):
             if subject.source != baseline.source:
                 continue
-            table = _differences(matches(subject, baseline))
+            table, times = _differences(matches(subject, baseline))
             if table.empty:
                 self.notes.append(no_match(subject, baseline))
                 continue
             namesakes = subject.scenario == baseline.scenario
             first, second = (e.tag if namesakes else e.scenario for e in (subject, baseline))
-            contrast = Contrast(subject.label, baseline.label, "", (first, second), table)
+            contrast = Contrast(subject.label, baseline.label, "", (first, second), table, times)
             self.scenarios.append(contrast)
+        _correct([contrast.table for contrast in self.scenarios + self.policies])
+        _correct([contrast.times for contrast in self.scenarios + self.policies])
 
-    def to_dict(self) -> dict[str, list[dict[str, object]]]:
-        return {"scenarios": _rows(self.scenarios), "policies": _rows(self.policies)}
+    def to_dict(self) -> dict[str, list[dict[str, Any]]]:
+        both = self.scenarios + self.policies
+        return {
+            "scenarios": [row for c in self.scenarios for row in _rows(c, c.table)],
+            "policies": [row for c in self.policies for row in _rows(c, c.table)],
+            "times": [row for c in both for row in _rows(c, c.times)],
+            "verdicts": [verdict._asdict() for verdict in self.verdicts],
+        }
 
 
-def _rows(contrasts: list[Contrast]) -> list[dict[str, object]]:
-    return [
-        {"subject": c.subject, "baseline": c.baseline, "within": c.within or None, **row}
-        for c in contrasts
-        for row in records(c.table)
-    ]
+def _rows(contrast: Contrast, table: pd.DataFrame) -> list[dict[str, Any]]:
+    sides = {"subject": contrast.subject, "baseline": contrast.baseline}
+    return [sides | {"within": contrast.within or None, **row} for row in records(table)]
+
+
+def _correct(tables: Sequence[pd.DataFrame]) -> None:
+    """Fill in `p_holm`, taking all the tables' rows as one family of tests."""
+    tables = [table for table in tables if len(table)]
+    corrected = iter(holm([p for table in tables for p in table["p_value"]]))
+    for table in tables:
+        table["p_holm"] = [next(corrected) for _ in range(len(table))]
 
 
 def _policies(experiment: Experiment) -> Iterator[Contrast]:
@@ -134,21 +196,30 @@ def _policies(experiment: Experiment) -> Iterator[Contrast]:
     policies = list(by_policy)
     keys = [key for key in experiment.settings if key != "policy"]
     for policy in policies[1:]:
-        table = _differences(alike(by_policy[policy], by_policy[policies[0]], keys))
+        both = _differences(alike(by_policy[policy], by_policy[policies[0]], keys))
+        table, times = (own.drop(columns="policy", errors="ignore") for own in both)
         if not table.empty:
             names = str(policy), str(policies[0])
-            yield Contrast(*names, experiment.label, names, table.drop(columns="policy"))
+            yield Contrast(*names, experiment.label, names, table, times)
 
 
-def _differences(matched: Iterable[Match]) -> pd.DataFrame:
-    rows = []
+def _differences(matched: Iterable[Match]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the rows of the metrics that judge, and of the times that those replaced."""
+    judging, replaced = list[dict[str, Any]](), list[dict[str, Any]]()
     for subject, baseline in matched:
-        for metric in subject.metrics:
-            if metric in baseline.runs and baseline.runs[metric].notna().any():
-                values = subject.values(metric), baseline.values(metric)
-                first, second = (side.mean() for side in values)
-                half = difference_margin(*values)
-                figures = [metric, first, second, first - second, half, relative(first, second)]
-                named = dict(zip(_FIGURES, figures, strict=True))
-                rows.append(baseline.settings | subject.settings | named)
-    return pd.DataFrame(rows)
+        metrics = judges(subject, baseline)
+        for metric in dict.fromkeys([*metrics, *subject.metrics]):
+            if metric in baseline.runs:
+                (judging if metric in metrics else replaced).append(_row(subject, baseline, metric))
+    return pd.DataFrame(judging), pd.DataFrame(replaced)
+
+
+def _row(subject: Case, baseline: Case, metric: str) -> dict[str, Any]:
+    found = between(subject, baseline, metric)
+    share = share_beside(metric, subject.experiment.shares)
+    figures = [
+        *(metric, found.subject, found.baseline, found.size, found.margin, found.relative),
+        *(found.p_value, nan, found.subject_runs, found.baseline_runs),
+        *(share, *(between(subject, baseline, share)[:2] if share else (nan, nan))),
+    ]
+    return baseline.settings | subject.settings | dict(zip(_FIGURES, figures, strict=True))

@@ -1,15 +1,18 @@
-"""Find the cases that two sets of runs have in common."""
+"""Find the cases that two sets of runs have in common, and the runs of them to compare."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from watsapi.analysis.display import setting
 from watsapi.analysis.experiments import Experiment, split
+from watsapi.analysis.intervals import Difference, difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,17 +21,23 @@ class Case:
 
     settings: dict[str, Any]
     runs: pd.DataFrame
-    judged_by: Sequence[str]
+    experiment: Experiment
 
     @cached_property
     def metrics(self) -> Sequence[str]:
-        """What judges the case. The makespan of a stream mostly tells when its last task came."""
-        stream = self.runs["offered_load"].notna().any()
-        return self.judged_by or ["mean_response_s" if stream else "makespan_s"]
+        """What judges the case, against one that did as much of its work."""
+        return self.experiment.judged_by or [self.time]
 
     @property
     def metric(self) -> str:
         return self.metrics[0]
+
+    @cached_property
+    def time(self) -> str:
+        """The time of its tasks. The makespan of a stream mostly tells when its last task came."""
+        if "workflow_makespan_s" in self.runs:
+            return "workflow_makespan_s"
+        return "mean_response_s" if self.runs["offered_load"].notna().any() else "makespan_s"
 
     @cached_property
     def tasks(self) -> float:
@@ -36,23 +45,59 @@ class Case:
         return float(self.runs["tasks"].mean())
 
     @cached_property
-    def scores(self) -> "pd.Series[float]":
-        """The values of `metric`, by seed."""
-        return self.values(self.metric)
+    def seeds(self) -> list[int]:
+        return self.runs["seed"].tolist()
 
-    def values(self, column: str) -> "pd.Series[float]":
-        """Return a column's known values, by seed."""
-        return pd.Series(self.runs[column].to_numpy(float), index=self.runs["seed"]).dropna()
+    def values(self, column: str) -> NDArray[Any]:
+        """Return a column's value in each run, which is NaN where there is none."""
+        if column not in self.runs:
+            return np.full(len(self.runs), np.nan)
+        return self.runs[column].to_numpy(float)
 
 
 Match = tuple[Case, Case]
 
 
 def cases_of(experiment: Experiment) -> list[Case]:
-    """Return the cases that have a value to be judged by."""
-    groups = split(experiment.finished, experiment.settings)
-    cases = (Case(*group, experiment.judged_by) for group in groups)
-    return [case for case in cases if any(not case.values(m).empty for m in case.metrics)]
+    """Return the cases that have a value to be judged by, if only that they did no work."""
+    cases = (Case(*group, experiment) for group in split(experiment.finished, experiment.settings))
+    return [
+        case
+        for case in cases
+        if any(not np.isnan(case.values(m)).all() for m in (*case.metrics, *experiment.shares))
+    ]
+
+
+def samples(subject: Case, baseline: Case, column: str) -> tuple[NDArray[Any], NDArray[Any], bool]:
+    """Return the values of two cases that can be compared, and whether they are paired.
+
+    Cases that share seeds are compared on those where both have a value. Others are compared
+    whole, as is an imported log, whose runs were not made from its seeds.
+    """
+    first, second = subject.values(column), baseline.values(column)
+    _, here, there = np.intersect1d(subject.seeds, baseline.seeds, return_indices=True)
+    if not len(here) or not all(
+        len(set(case.seeds)) == len(case.seeds) and not case.experiment.is_imported
+        for case in (subject, baseline)
+    ):
+        return first[~np.isnan(first)], second[~np.isnan(second)], False
+    known = ~np.isnan(first[here] + second[there])
+    return first[here][known], second[there][known], True
+
+
+def on_shared_seeds(subject: Case, baseline: Case) -> Match:
+    """Return two cases with only the runs that `samples` takes."""
+    first, second, _ = samples(subject, baseline, "run_id")
+    return (
+        replace(subject, runs=subject.runs[subject.runs["run_id"].isin(first)]),
+        replace(baseline, runs=baseline.runs[baseline.runs["run_id"].isin(second)]),
+    )
+
+
+def between(subject: Case, baseline: Case, column: str) -> Difference:
+    """Return how two cases differ in a metric."""
+    first, second, is_paired = samples(subject, baseline, column)
+    return difference(first, second, is_paired=is_paired)
 
 
 def alike(

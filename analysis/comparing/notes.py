@@ -3,28 +3,56 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from watsapi.analysis.display import EMULATED, counted
-from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.display import EMULATED, class_names, counted, describe
+from watsapi.analysis.experiments import Experiment, split, varying
+from watsapi.analysis.wording import listing
+
+MOST_CASES_NAMED = 3
 
 
 def notes_on(experiments: Sequence[Experiment]) -> Iterator[str]:
     for experiment in experiments:
         yield from _caveats(experiment)
+        yield from growing_queues(experiment)
+        yield from experiment.notes
     yield from _recorded_notes(experiments)
+
+
+def growing_queues(experiment: Experiment) -> Iterator[str]:
+    """Name the cases in which most runs ended with a queue that was growing."""
+    runs = experiment.finished
+    if "queue_growing" not in runs or not runs["queue_growing"].any():
+        return
+    runs = runs.assign(policy=runs["policy"].map(class_names(runs["policy"].unique())))
+    cases = list(split(runs, varying(runs, experiment.settings)))
+    if names := [describe(case) for case, own in cases if own["queue_growing"].mean() > 0.5]:
+        which = listing([f"({name})" if "," in name else name for name in names], MOST_CASES_NAMED)
+        where = f" in {len(names):,} of {counted(len(cases), 'case')}: {which}" * (len(cases) > 1)
+        yield (
+            f"In {experiment.label}, the queue is still growing at the end of the run{where}. "
+            "Mean times there depend on the run's length, and would be longer in a longer run."
+        )
 
 
 def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
     if failed := len(experiment.runs) - len(finished):
         yield f"Left out of {label}: {counted(failed, 'run')} that failed."
-    if experiment.metric and (blank := int(finished[experiment.metric].isna().sum())):
-        runs = f"{blank:,} of the {counted(len(finished), 'run')}"
-        yield f"{experiment.metric} has no value in {runs} of {label}. Its means leave those out."
-    partial = int((finished["completed"] < finished["tasks"]).sum())
+    total, is_empty = counted(len(finished), "run"), finished["tasks"] == 0
+    if empty := int(is_empty.sum()):
+        yield f"No task arrived in {empty:,} of the {total} of {label}. Means leave those out."
+    for metric in experiment.judged_by or ["makespan_s"] * (not experiment.is_fog):
+        if blank := int((finished[metric].isna() & ~is_empty).sum()):
+            yield (
+                f"{metric} has no value in {blank:,} of the {total} of {label}. Its means leave "
+                "those out, and its differences use only the seeds that both sides have."
+            )
+    partial = int((finished[experiment.shares] < 1).any(axis="columns").sum())
     if partial and not any(name.endswith("_rate") for name in experiment.judged_by):
         yield (
-            f"{label} has {counted(partial, 'run')} with unfinished tasks. "
-            "Times cover only the tasks that finished, so read them with the completion rate."
+            f"{label} has {counted(partial, 'run')} with unfinished "
+            f"{'passes' if experiment.is_fog else 'tasks'}. Times, energy and cost cover only the "
+            "work that was done, so read them with the share that was done."
         )
     if "error" in finished and (shaken := int(finished["error"].notna().sum())):
         yield f"The means of {label} include {counted(shaken, 'run')} that got over a fault."

@@ -18,9 +18,12 @@ def open_to_compare(
     experiments = [judged_by(e, metric) if metric else e for e in experiments]
     if len({experiment.kind.size for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
-    if all(e.finished[[*e.judged_by, "makespan_s"]].isna().all(axis=None) for e in experiments):
+    if all(
+        e.finished[[*e.judged_by, *e.shares, "makespan_s"]].isna().all(axis=None)
+        for e in experiments
+    ):
         raise InputError(
             f"{experiments[0].results.folder / RUNS}: no run has a makespan, or all failed. "
-            "Mend what its error column reports, then run the experiment again."
+            "See its tasks and error columns, mend the cause, and run the experiment again."
         )
     return experiments

@@ -39,6 +39,7 @@ def screen(
             *_errors(accuracies),
             *_folders(cases, [e for e in cases.experiments if e not in judged]),
             *(grid for title, pairs in kinds.items() for grid in summaries(title, pairs)),
+            *(literal(verdict.statement) for verdict in contrasts.verdicts),
             Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(legend), "dim")),
         ]
     )
@@ -74,18 +75,17 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def fog_metrics(experiment: Experiment) -> list[str]:
-    return [*experiment.judged_by, "network_bytes"]
+    return [*experiment.judged_by, *experiment.shares_below_one, "network_bytes"]
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
+    judges, is_stream = experiment.judged_by, experiment.runs["offered_load"].notna().any()
     if "workflows" in experiment.runs:
         beside = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
-        return list(dict.fromkeys([*experiment.judged_by, *beside]))
-    if "origin_energy_j" in experiment.runs:
-        return [*experiment.judged_by, "mean_response_s", "origin_energy_j"]
-    if experiment.judged_by:
-        return [*experiment.judged_by, *_BESIDE.get(experiment.judged_by[0], [])]
-    stream = experiment.runs["offered_load"].notna().any()
-    metrics = ["mean_response_s", "p95_response_s"] if stream else ["makespan_s", "speedup"]
-    rates = experiment.finished.filter(["completion_rate", "success_rate"])
-    return metrics + [str(name) for name in rates if (rates[name] < 1).any()][-1:]
+    elif "origin_energy_j" in experiment.runs:
+        beside = ["mean_response_s", "origin_energy_j"]
+    elif judges:
+        beside = _BESIDE.get(judges[0], [])
+    else:
+        beside = ["mean_response_s", "p95_response_s"] if is_stream else ["makespan_s", "speedup"]
+    return list(dict.fromkeys([*judges, *experiment.shares_below_one, *beside]))

@@ -71,7 +71,7 @@ def test_a_failed_run_is_left_out_even_if_it_has_metrics(judge):
     accuracy = judge(runs(90, 90) + runs(50, workers=2), real)
     assert accuracy.cases["makespan_error"].tolist() == [-0.1]
     assert "1 of the 2 measured cases" in accuracy.notes[0]
-    assert "different seeds in 1 case" in accuracy.notes[1]
+    assert "only the seeds that both sides ran" in accuracy.notes[1]
 
 
 def test_a_swept_dispatch_mode_meets_the_same_mode(folder):

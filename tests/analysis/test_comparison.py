@@ -2,14 +2,14 @@ import json
 import subprocess
 import sys
 
-import pandas as pd
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 from watsapi.analysis.comparing.comparison import compare
-from watsapi.analysis.intervals import difference_margin
+from watsapi.analysis.intervals import difference
 from watsapi.errors import InputError
 
 
@@ -66,8 +66,26 @@ def test_one_case_shows_its_difference_which_is_clear_unless_tiny(folder, shown,
     st.lists(st.integers(1, 1000), min_size=5, max_size=9, unique=True),
 )
 def test_runs_on_other_seeds_get_welchs_interval(first, second):
-    expected = half_width(stats.ttest_ind(first, second, equal_var=False))
-    assert difference_margin(pd.Series(first), pd.Series(second)) == pytest.approx(expected)
+    welch = stats.ttest_ind(first, second, equal_var=False)
+    found = difference(np.array(first), np.array(second), is_paired=False)
+    assert (found.margin, found.p_value) == pytest.approx((half_width(welch), welch.pvalue))
+
+
+def test_only_the_seeds_that_both_sides_have_are_paired_and_counted(folder):
+    runs = repeated(10, 50, 90, 500) + repeated(11, 52, 93, None, policy="random")
+    (row,) = compare(folder(runs)).to_dict()["policies"]
+    paired = stats.ttest_rel([11, 52, 93], [10, 50, 90])
+    assert (row["baseline_mean"], row["subject_runs"], row["baseline_runs"]) == (50, 3, 3)
+    assert (row["p_value"], row["p_holm"]) == pytest.approx((paired.pvalue,) * 2)
+
+
+def test_holms_method_multiplies_the_smallest_p_value_by_the_number_of_tests(folder):
+    base, rivals = [10, 50, 90], {"a": [11, 52, 93], "b": [20, 61, 99], "c": [9, 52, 90]}
+    runs = repeated(*base) + [r for p, v in rivals.items() for r in repeated(*v, policy=p)]
+    a, b, c = (stats.ttest_rel(values, base).pvalue for values in rivals.values())
+    rows = compare(folder(runs)).to_dict()["policies"]
+    assert b < a < c
+    assert [row["p_holm"] for row in rows] == pytest.approx([2 * a, 3 * b, c])
 
 
 def test_a_later_scenario_is_set_against_an_earlier_one(folder):

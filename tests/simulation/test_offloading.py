@@ -92,6 +92,13 @@ def test_an_origin_pays_for_sending_and_receiving(city):
     assert runs.origin_energy_j[0] == pytest.approx(3000 + 2 * 4)
 
 
+def test_the_radio_energy_of_an_origin_on_mains_counts_and_gets_no_warning(city):
+    power = {"nodes.phone.idle_power": 0, "nodes.phone.busy_power": 9, "workload.input": 2000}
+    results = city(power | {"nodes.phone.serves_others": True})
+    assert results.runs.energy_j[0] == pytest.approx(2000)
+    assert "joules_per_kib" not in " ".join(results.manifest["notes"])
+
+
 def test_an_origin_pays_for_computing_and_then_sends_nothing(city):
     power = {"nodes.phone.idle_power": 2, "nodes.phone.busy_power": 9}
     runs = city(power | {"workload.input": 2000, "scheduler.policy": "local-only"}).runs

@@ -3,6 +3,8 @@
 import pytest
 
 import watsapi
+from watsapi.platforms.topology import Route
+from watsapi.validation.local.lag import is_fog_overloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 TOWN = """
@@ -34,7 +36,7 @@ edges = [
 loops = [{ name = "look", path = ["camera", "recogniser", "show", "screen"] }]
 """  # noqa: E501
 OWN = """
-import os
+import os, time
 from watsapi import Placement
 
 class Wander(Placement):
@@ -48,6 +50,10 @@ class Broken(Placement):
 
 def shrink(data):
     return data[:7]
+
+def nap(data):
+    time.sleep(0.05)
+    return data
 
 def one_core(data):
     assert len(os.sched_getaffinity(0)) == 1
@@ -86,6 +92,32 @@ def test_a_users_file_makes_the_same_placements_in_both_worlds(town):
     assert real.placement.equals(simulated.placement)
     assert real.recorded.equals(simulated.recorded)
     assert real.runs.messages_under_way[0] >= 0
+
+
+def test_readings_that_a_failed_device_never_takes_are_missed_on_nodes_too(town):
+    changes = {"failures": [{"node": "walker", "at": 1}], "duration": 2, "moves": []}
+    results = watsapi.validate(town(changes))
+    assert (results.table("unfinished.parquet").status == "unsensed").sum() == 2 * 10
+    assert results.runs.lens_completion_rate[0] <= 0.5
+
+
+def test_a_kernel_that_outlasts_its_nodes_pace_gets_a_warning(town):
+    changes = {"applications.modules.recogniser.kernel": "own.py:nap", "duration": 0.5}
+    with pytest.warns(watsapi.errors.WatsapiWarning, match="nodes fell behind"):
+        watsapi.validate(town(changes | {"applications.modules.show.kernel": "own.py:nap"}))
+
+
+def test_more_messages_than_this_machine_can_carry_get_a_warning(town):
+    flood = {"applications.sensors.camera.every": "20us", "duration": 0.4, "moves": []}
+    light = {f"applications.edges.{key}": 0 for key in ("size", "instructions")}
+    with pytest.warns(watsapi.errors.WatsapiWarning, match="too loaded"):
+        watsapi.validate(town(flood | light))
+
+
+@pytest.mark.parametrize(("size", "is_late"), [(0, True), (100, False)])
+def test_a_message_is_late_only_beyond_its_latency_and_its_bytes(size, is_late):
+    deliveries = [(0, 0.3, 0.2, size)]
+    assert is_fog_overloaded(deliveries, [Route(0, {"wire": 1000})], 2, 0.6) == is_late
 
 
 def test_a_module_can_be_a_users_function_whose_output_travels_on(town):

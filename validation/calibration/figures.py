@@ -1,6 +1,7 @@
 """Put measured figures into a scenario, as a person would write them."""
 
 import os
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI
 
 def with_figures(scenario: S, figures: dict[str, Any]) -> S:
     changes = {key: spelt(key.rpartition(".")[2], value) for key, value in figures.items()}
-    return revise(type(scenario), scenario.origin, changes)
+    return revise(type(scenario), replace(scenario.origin, is_calibrated=True), changes)
 
 
 def check_it_can_be_written(out: Out) -> None:

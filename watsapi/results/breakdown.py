@@ -67,11 +67,13 @@ def _of_passes(results: "Results", run_ids: list[int], column: str) -> Iterator[
             f"{results.folder}: has no record of the passes that were lost, as it has no loops or "
             "is from an earlier release. Run it again with --overwrite."
         )
+    if "duration" not in runs:
+        runs["duration"] = results.manifest["scenario"]["duration"]
     keys = list(dict.fromkeys(keys))
     passes = pd.concat([results.table(LOOPS, run_ids), results.table(UNFINISHED, run_ids)])
     passes = passes.astype(dict.fromkeys(["delay_s", "deadline_s", "start_s", "weight"], float))
     for values, own in passes.groupby(keys, sort=False):
-        end = runs.get("duration", {}).get(values[0], results.manifest["scenario"]["duration"])
+        end = runs["duration"][own["run_id"].iloc[0]]
         finished, unfinished = own[own["status"].isna()], own[own["status"].notna()]
         figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), float(end))
         yield dict(zip(keys, values, strict=True)) | {"passes": len(finished)} | figures

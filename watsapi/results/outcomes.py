@@ -26,10 +26,11 @@ def outcomes_of(results: "Results", run_ids: Sequence[int]) -> pd.DataFrame:
 def runs_of(results: "Results", run_ids: Sequence[int]) -> Iterator[tuple[Columns, int]]:
     """Yield the outcomes of each run that has tasks, and how many of them are its warm-up."""
     runs = results.runs.set_index("run_id")
-    stated = results.manifest["scenario"].get("workload", {}).get("warmup", 0)
+    scenario = results.manifest["scenario"]
+    stated = (scenario.get("workloads") or [scenario.get("workload", {})])[0].get("warmup", 0)
     for run_id, attempts in results.tasks_of(run_ids).groupby("run_id"):
-        known: Any = runs.filter(["warmup_tasks", "workload.warmup"]).loc[[run_id]].iloc[0]
-        yield outcomes_in(attempts), int([*known.dropna(), stated][0])
+        known: Any = runs.filter(regex=r"^warmup_tasks$|\.warmup$").loc[[run_id]].iloc[0]
+        yield outcomes_in(attempts), int(max(known.dropna(), default=stated))
 
 
 def outcomes_in(attempts: pd.DataFrame) -> Columns:

@@ -40,7 +40,7 @@ class Origin:
     `used` fills with the files and folders that have been looked up, by their given names.
     `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
-    `made` keeps what the points of a sweep can share.
+    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it.
     """
 
     label: str
@@ -48,6 +48,7 @@ class Origin:
     folder: Path
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
     recorded: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    is_calibrated: bool = False
     used: dict[str, Path] = field(default_factory=dict)
     reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from watsapi.results.layout import MANIFEST
 from watsapi.results.reading import read_manifest
 from watsapi.scenario.base import FORMAT, AnyScenario, Origin
 from watsapi.scenario.frames import FRAME_FILES, file_of
+from watsapi.scenario.saving import is_calibration
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
 from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
@@ -75,7 +76,9 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
     else:
         path = find(scenario)
         table = {"name": path.stem} | read_toml(path, FORMAT)
-        origin = Origin(os.fspath(scenario), table, path.absolute().parent)
+        origin = Origin(
+            os.fspath(scenario), table, path.absolute().parent, is_calibrated=is_calibration(path)
+        )
     here = _files_here(changes, origin.folder)
     recorded = {name: entry for name, entry in origin.recorded.items() if name not in here}
     return Origin(
@@ -84,6 +87,7 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         origin.folder,
         {**FRAME_FILES, **origin.elsewhere, **here},
         recorded,
+        origin.is_calibrated,
     )
 
 
@@ -92,7 +96,9 @@ def origin_in(folder: Path, manifest: Mapping[str, Any]) -> Origin:
     try:
         files, here = manifest["files"], folder.absolute()
         copies = {name: here / file["copy"] for name, file in files.items()}
-        return Origin(str(folder), dict(manifest["scenario"]), here, copies, files)
+        return Origin(
+            str(folder), dict(manifest["scenario"]), here, copies, files, "calibrated" in manifest
+        )
     except (KeyError, TypeError, ValueError, AttributeError):
         raise InputError(f"{folder / MANIFEST}: is damaged. Restore it.") from None
 

@@ -13,7 +13,7 @@ from watsapi.core.dataflow import ApplicationSpec, Dataflow, Measured, Message, 
 from watsapi.core.layout import Key, Layout, Update
 from watsapi.core.placer import Observation
 from watsapi.validation.node.cores import Cores, Work
-from watsapi.validation.node.fog.orders import FogOrders, Letter, Observe, Start, State
+from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result
 from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.workloads.kernels.loading import Job, KernelError
@@ -59,9 +59,10 @@ class FogHost:
         self._speed = next(host.speed for host in spec.hosts if host.name == node)
         self._sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
+        self._deliveries: list[tuple[float, float, float, int]] = []
         self._work = self._began = 0.0
 
-    def run(self) -> Measured:
+    def run(self) -> HostReport:
         start: Start = self._news.get()[0]
         self._began, end = start.at, self._spec.duration
         self._update(start.update)
@@ -83,7 +84,9 @@ class FogHost:
         self._cores.drop(None)
         tallies = [(user, dataflow.tally) for user, dataflow in self._dataflows.items()]
         sent, counts = [(*ends, size) for ends, size in self._sent.items()], self._counts
-        return Measured(tallies, [(self._node, self._work)], sent, counts["jobs"], counts["sends"])
+        work = [(self._node, self._work)]
+        measured = Measured(tallies, work, sent, counts["jobs"], counts["sends"])
+        return HostReport(measured, counts["behind"], self._deliveries)
 
     def _now(self) -> float:
         return time.monotonic() - self._began
@@ -95,6 +98,8 @@ class FogHost:
             except Empty:
                 return
             if isinstance(message, Letter):
+                latency = self._layout.way(message.source, self._node).latency
+                self._deliveries.append((message.sent, self._now(), latency, len(data)))
                 self._receive(message, data)
             elif isinstance(message, Result):
                 reply(message, data)
@@ -152,7 +157,7 @@ class FogHost:
         elif node == self._node:
             self._receive(letter._replace(source=node), data)
         else:
-            self._transmit(node, letter._replace(source=self._node), data)
+            self._transmit(node, letter._replace(source=self._node, sent=self._now()), data)
 
     def _transmit(self, node: str, message: object, data: bytes) -> None:
         places = self._layout.attachments
@@ -217,6 +222,7 @@ class FogHost:
         self._work += (
             stated if self._orders.is_paced else (result.finish - result.start) * self._speed
         )
+        self._counts["behind"] += result.is_behind
         instance.inbox.popleft()
         following = dataflow.handle(letter.message, self._now())
         self._send(letter.user, following, output if module and module.has_kernel else None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from watsapi.core.dataflow import Message
+from watsapi.core.dataflow import Measured, Message
 from watsapi.core.layout import Update, Ways
 from watsapi.core.placer import FogSpec
 from watsapi.core.surroundings import Leg
@@ -33,6 +33,18 @@ class PlacerOrders(NamedTuple):
     patience: float
 
 
+class HostReport(NamedTuple):
+    """What a node measured, and how well it kept time.
+
+    `behind` counts the jobs that outlasted its pace. `deliveries` has a row for each message that
+    came from another node: when it was sent, when it came, its route's latency and its bytes.
+    """
+
+    measured: Measured
+    behind: int
+    deliveries: Sequence[tuple[float, float, float, int]]
+
+
 class Start(NamedTuple):
     """The run begins at this time on the node's own clock."""
 
@@ -45,12 +57,16 @@ class Observe(NamedTuple):
 
 
 class Letter(NamedTuple):
-    """A user's message for the instance of `owner`. Its data follows."""
+    """A user's message for the instance of `owner`. Its data follows.
+
+    It left `source` at the time `sent`.
+    """
 
     user: str
     owner: str
     message: Message
     source: str
+    sent: float = 0.0
 
 
 class State(NamedTuple):

@@ -51,7 +51,7 @@ def describe(
         },
         "notes": [*more.pop("notes", []), *trained, *plan.notes, *plan.warnings],
     }
-    return manifest | more, bundle.copies
+    return manifest | ({"calibrated": True} if origin.is_calibrated else {}) | more, bundle.copies
 
 
 def check_it_carries_on(folder: Path, old: Manifest, new: Manifest, origin: Origin) -> None:

@@ -280,7 +280,8 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
         f.scenario.network.by_name[name].dwell for name in f.scenario.access_points),
      "each access point has a dwell of its own"),
     ("radio.energy radio.levels.*joules_per_kib",
-     lambda f, k: not any(n.is_origin or n.device.battery for n in f.workers if n.radio_bandwidth),
+     lambda f, k: not any(device.battery for device in f.radios)
+     and not any(node.is_origin and node.radio_bandwidth for node in f.workers),
      "no wireless worker has a battery or is an origin"),
     ("radio.levels.*joules_per_kib", lambda f, k: not k.outer.energy,
      "radio.energy is false"),

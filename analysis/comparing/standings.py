@@ -1,0 +1,93 @@
+"""The policies of one experiment, narrowed down step by step to the one that leads."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
+from watsapi.analysis.comparing.matching import Case
+from watsapi.analysis.display import setting
+from watsapi.analysis.shares import is_share, share_beside
+
+# Means tie if they differ by less than this share of the best.
+TIE = 0.001
+# The rules of a step. Beyond a tie on the `MEAN`, a policy stays in the race unless in some case
+# it is short of the best by over `SHARE_GAP`: in points of a `SHARE`, or as a part of an `AMOUNT`.
+MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
+
+
+class Step(NamedTuple):
+    """One metric's turn. `means` has the policies that were in the race, the best first."""
+
+    metric: str
+    rule: str
+    means: "pd.Series[float]"
+    kept: list[str]
+
+
+class Standings:
+    """A metric is averaged over the cases and seeds in which all the compared policies have it."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._first, experiment = cases[0], cases[0].experiment
+        self.policies = list(dict.fromkeys(str(case.settings["policy"]) for case in cases))
+        keys = [key for key in experiment.settings if key != "policy"]
+        self._runs = pd.concat(
+            case.runs.assign(case=repr([setting(case.settings[key]) for key in keys]))
+            for case in cases
+        )
+
+    def by_case(self, metric: str, policies: Sequence[str]) -> pd.DataFrame:
+        """Return a row of means for each case, and a column for each policy that has any."""
+        runs = self._runs[self._runs["policy"].isin(policies)]
+        table = runs.pivot_table(metric, ["case", "seed"], "policy", sort=False)
+        return table.dropna().groupby("case", sort=False).mean()
+
+    def steps(self) -> Iterator[Step]:
+        """Yield the steps that are taken until one policy is left, or no metric is."""
+        racing = self.policies
+        for metric, rule in self._order():
+            if len(racing) > 1 and (step := self._step(metric, rule, racing)):
+                racing = step.kept
+                yield step
+
+    def _order(self) -> list[tuple[str, str]]:
+        """The rates come first, from the one in which the policies differ most, and times last."""
+        case, experiment = self._first, self._first.experiment
+        shares = experiment.shares
+        rates = [name for name in case.metrics if not share_beside(name, shares) and is_share(name)]
+        others = [name for name in case.metrics if name not in rates]
+        if experiment.metric and not share_beside(experiment.metric, shares):
+            return [(experiment.metric, MEAN)]
+        first = [(name, MEAN) for name in rates]
+        first += [(name, SHARE) for name in shares if not is_counted(name, case)]
+        first.sort(key=lambda pair: -self._spread(pair[0]))
+        guards = [(name, SHARE) for name in shares if is_counted(name, case)]
+        guards += [("queue_growing", BACKLOG) if experiment.is_fog else ("giga_ops", AMOUNT)]
+        delays = [name.replace("success_rate", "delay_s") for name in rates]
+        times = others or (delays if experiment.is_fog else [case.time])
+        order = [*first, *guards, *((name, MEAN) for name in times)]
+        return [(metric, rule) for metric, rule in order if metric in self._runs]
+
+    def _spread(self, metric: str) -> float:
+        means = self.by_case(metric, self.policies).mean()
+        return float(np.nan_to_num(means.max() - means.min()))
+
+    def _step(self, metric: str, rule: str, racing: list[str]) -> Step | None:
+        table = self.by_case(metric, racing)
+        if table.empty or (rule == AMOUNT and len(table.columns) < len(racing)):
+            return None
+        sign = direction(metric) or -1
+        means = table.mean().sort_values(ascending=sign < 0, kind="stable")
+        best = table[means.index[0]]
+        if rule == MEAN:
+            is_behind = sign * (best.mean() - means) > TIE * abs(best.mean())
+        elif rule == BACKLOG:
+            is_behind = table.gt(0.5).gt(best.gt(0.5), axis="index").any()
+        else:
+            allowed = SHARE_GAP * (best if rule == AMOUNT else 1)
+            is_behind = table.lt(best - allowed, axis="index").any()
+        kept = [str(policy) for policy in means.index if not is_behind[policy]]
+        return Step(metric, rule, means, kept)

@@ -1,0 +1,246 @@
+"""A policy that loses work is never called the leader, and one that is better still is."""
+
+from pathlib import Path
+
+import pytest
+
+import watsapi
+from watsapi.analysis.report.conclusion import conclusion
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+
+FAST, SLOW, DROPS, LAST, STARVES = (
+    f"{Path(__file__).with_name('rivals.py')}:{name}"
+    for name in ("Fast", "Slow", "Drops", "Last", "Starves")
+)
+SIZES = {"dist": "sequence", "values": [1, 1, 1, 9]}
+SITE = {"name": "lab", "latency": 0, "bandwidth": 1e18}
+TASKS = {
+    "sites": [SITE],
+    "nodes": [{"name": "n", "count": 2, "speed": [1, 2], "idle_power": 0, "busy_power": 1}],
+    "workload": {"count": 8, "flops": SIZES},
+}
+STREAM = {"arrival": "periodic", "rate": 0.05}
+PHONE = {"name": "phone", "site": "lab"}
+CHAINS = [
+    {"name": name, "count": 2, "flops": flops, "workflow": {"shape": "chain", "layers": 2}}
+    for name, flops in (("light", 1), ("heavy", 9))
+]
+STUDIES = {
+    "a batch": ({}, "completion_rate", "makespan_s"),
+    "a stream": ({"workload": TASKS["workload"] | STREAM}, "completion_rate", "mean_response_s"),
+    "offloading": (
+        {
+            "nodes": [*TASKS["nodes"], PHONE],
+            "workload": TASKS["workload"] | STREAM | {"origin": "phone"},
+            "scheduler": {"at": "origin"},
+        },
+        "completion_rate",
+        "mean_response_s",
+    ),
+    "workflows": (
+        {"workload": {}, "workloads": CHAINS},
+        "workflow_success_rate",
+        "workflow_makespan_s",
+    ),
+}
+POLICIES = {"slow": SLOW, "drops": DROPS, "fast": FAST}
+
+FOG = {
+    "kind": "fog",
+    "duration": 20,
+    "cloud": {"speed": 4000},
+    "cloudlets": [{"name": "edge", "speed": 1000, "latency": 0.02, "bandwidth": 1e18}],
+    "users": [
+        {"name": "u", "application": "@a", "cloudlet": "edge", "speed": 1000}
+        | {"latency": 0.001, "bandwidth": 1e18}
+    ],
+    "applications": [
+        {
+            "name": "@a",
+            "sensors": [{"name": "eye", "every": 0.1}],
+            "actuators": [{"name": "hand"}],
+            "modules": [{"name": "m"}],
+            "edges": [
+                {"source": "eye", "target": "m", "instructions": 10},
+                {"source": "m", "target": "hand"},
+            ],
+            "loops": [{"name": "l", "path": ["eye", "m", "hand"]}],
+        }
+    ],
+}
+
+
+def compared(scenario, policies, changes=None, repetitions=2, **options):
+    results = watsapi.simulate(scenario, policy=policies, repetitions=repetitions, set=changes)
+    return watsapi.compare(results, **options)
+
+
+def verdict(comparison):
+    [found] = comparison.to_dict()["verdicts"]
+    assert conclusion(comparison.experiments, []).startswith(found["statement"])
+    return found
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_dropping_the_hard_work_loses_and_being_quicker_wins(study):
+    changes, share, time = STUDIES[study]
+    comparison = compared(TASKS | changes, POLICIES)
+    found = comparison.to_dict()
+    assert [(row["subject"], row["metric"]) for row in found["policies"]] == [
+        ("drops", share),
+        ("fast", time),
+    ]
+    [replaced] = found["times"]
+    assert (replaced["metric"], replaced["share_done"]) == (time, share)
+    assert replaced["relative"] < found["policies"][1]["relative"] < 0
+    assert replaced["subject_done"] == (0.5 if study == "workflows" else 0.75)
+    assert (verdict(comparison)["leader"], verdict(comparison)["metric"]) == ("fast", time)
+    assert "drops did less of the work" in verdict(comparison)["statement"]
+
+
+@pytest.mark.parametrize("metric", [None, "p99_response_s", "energy_j"])
+def test_a_slow_policy_that_does_all_the_work_leads_under_any_metric(metric, shown):
+    comparison = compared(TASKS, {"drops": DROPS, "slow": SLOW}, metric=metric)
+    [row] = comparison.to_dict()["policies"]
+    assert row["metric"] == (metric or "completion_rate")
+    assert verdict(comparison)["leader"] == "slow"
+    assert "100.0 / 75.0 %" in shown(comparison)
+
+
+def test_dropping_one_huge_task_in_a_hundred_wins_nothing():
+    sizes = {"workload.count": 100, "workload.flops.values": [1] * 99 + [50]}
+    comparison = compared(TASKS, {"drops": DROPS, "fast": FAST}, sizes)
+    [row] = comparison.to_dict()["policies"]
+    assert (row["metric"], row["baseline_done"]) == ("makespan_s", 0.99)
+    assert (verdict(comparison)["leader"], verdict(comparison)["metric"]) == ("fast", "giga_ops")
+
+
+def test_a_tie_in_deadlines_met_is_not_broken_by_dropping_the_late_tasks():
+    changes = {"workload": TASKS["workload"] | STREAM | {"deadline": 2}}
+    comparison = compared(TASKS | changes, POLICIES)
+    assert {row["metric"] for row in comparison.to_dict()["policies"]} == {"success_rate"}
+    assert comparison.table.success_rate.tolist() == [0.75] * 3
+    assert verdict(comparison)["leader"] == "fast"
+
+
+def test_a_policy_that_finishes_nothing_is_compared_all_the_same():
+    comparison = compared(TASKS, {"drops": DROPS, "slow": SLOW}, {"workload.flops": 9})
+    [row] = comparison.to_dict()["policies"]
+    assert (row["metric"], row["subject_mean"], row["baseline_mean"]) == ("completion_rate", 1, 0)
+    assert verdict(comparison)["leader"] == "slow"
+
+
+def test_equal_policies_tie():
+    found = verdict(compared(TASKS, {"one": FAST, "two": FAST}))
+    assert found["leader"] is None
+    assert "one and two tie" in found["statement"]
+
+
+def test_work_lost_in_one_case_of_a_sweep_does_not_vanish_in_the_mean(folder):
+    runs = [
+        {"policy": policy, "workers": n, "makespan_s": 10.0, "completion_rate": 1.0}
+        for policy in "ab"
+        for n in range(1, 11)
+    ]
+    runs[0] |= {"makespan_s": 1.0, "completion_rate": 0.9}
+    assert verdict(watsapi.compare(folder(runs)))["leader"] == "b"
+
+
+def test_times_are_compared_on_the_seeds_where_both_policies_finish_their_workflow():
+    keys = {
+        "nodes.speed": 1,
+        "failures": [{"node": "n-1", "mtbf": 3, "mttr": 1}],
+        "workload": {
+            "workflow": {"shape": "chain", "layers": 3},
+            "flops": {"dist": "exponential", "mean": 1},
+        },
+    }
+    comparison = compared(TASKS, {"safe": LAST, "heft": "heft"}, keys, repetitions=12)
+    finished = comparison.experiments[0].runs.query("policy == 'heft'").workflow_success_rate.sum()
+    [time] = comparison.to_dict()["times"]
+    assert 0 < finished == time["subject_runs"] == time["baseline_runs"] < 12
+    assert time["difference"] == pytest.approx(0, abs=1e-6)
+    assert verdict(comparison)["leader"] == "safe"
+
+
+def test_dropping_independent_tasks_does_not_buy_a_quicker_workflow():
+    bag = {"name": "bag", "count": 2, "flops": 9}
+    mixed = TASKS | {"workload": {}, "workloads": [bag, CHAINS[0]]}
+    comparison = compared(mixed, {"drops": DROPS, "fast": FAST})
+    assert comparison.to_dict()["policies"][0]["metric"] == "completion_rate"
+    assert verdict(comparison)["leader"] == "fast"
+
+
+@pytest.mark.parametrize(
+    ("failures", "leader", "metric"),
+    [
+        ([], "concurrent", "@a_delay_s"),
+        ([{"node": "edge", "at": 1}], "cloud-only", "@a_completion_rate"),
+    ],
+)
+def test_a_placement_wins_on_delay_unless_it_loses_messages(failures, leader, metric):
+    comparison = compared(FOG | {"failures": failures}, ["cloud-only", "concurrent"])
+    assert comparison.to_dict()["policies"][0]["metric"] == metric
+    assert verdict(comparison)["leader"] == leader
+
+
+def test_passes_that_are_merely_under_way_count_neither_way():
+    changes = {"duration": 1.01, "cloudlets.latency": 0.1}
+    comparison = compared(FOG, ["cloud-only", "concurrent"], changes)
+    assert comparison.table["@a_unfinished_loops"].tolist() == [2, 1]
+    assert comparison.table["@a_completion_rate"].tolist() == [1, 1]
+    assert verdict(comparison)["leader"] == "concurrent"
+
+
+def test_a_placement_that_leaves_one_users_passes_stuck_does_not_lead():
+    changes = {"users.count": 2, "users.can_host": True, "users.speed": 1e-3}
+    comparison = compared(FOG, {"starves": STARVES, "cloud": "cloud-only"}, changes)
+    assert comparison.table["@a_delay_s"].is_monotonic_increasing
+    assert verdict(comparison)["leader"] == "cloud"
+
+
+def test_a_metric_can_be_a_value_that_the_policy_recorded():
+    results = watsapi.simulate(TASKS, policy={"fast": FAST, "slow": SLOW}, repetitions=2)
+    comparison = watsapi.compare(results, metric="size")
+    assert comparison.table["size"].tolist() == pytest.approx([3, float("nan")], nan_ok=True)
+    assert any("size has no value in 2 of the 4 runs" in note for note in comparison.notes)
+    with pytest.raises(watsapi.InputError, match="not all values recorded as 'word' are numbers"):
+        watsapi.compare(results, metric="word")
+    with pytest.raises(watsapi.InputError, match=r"no metric 'sizes'.*size"):
+        watsapi.compare(results, metric="sizes")
+
+
+@pytest.mark.parametrize("arrival", ["periodic", "poisson"])
+def test_a_queue_that_is_still_growing_is_named_and_a_busy_stable_one_is_not(arrival):
+    stream = {"count": 400, "flops": 2, "arrival": arrival, "rate": 1}
+    scenario = TASKS | {"workload": stream, "sweep": {"workload.rate": [0.8, 1.25]}}
+    comparison = compared(scenario, {"fast": FAST}, repetitions=3)
+    assert comparison.table.queue_growing.round().tolist() == [0, 1]
+    assert "still growing at the end of the run in 1 of 2 cases" in conclusion(
+        comparison.experiments, []
+    )
+
+
+def test_the_conclusion_gives_a_time_that_is_much_further_off_and_each_true_count(folder):
+    def runs(*figures):
+        return [
+            {"workers": n, "makespan_s": makespan, "p95_response_s": p95}
+            for n, (makespan, p95) in enumerate(figures, 1)
+        ]
+
+    simulated = folder(runs((102, 13), (104, 10), (100, None)))
+    real = folder(runs((100, 10), (100, 10), (100, None)), source="measured")
+    comparison = watsapi.compare(simulated, real, replay=False)
+    text = conclusion(comparison.experiments, comparison.accuracy)
+    assert "makespan is off by 2.0 % at the median and 4.0 % at worst, over 3 cases" in text
+    assert "is further off: 15.0 % at the median and 30.0 % at worst, over 2 cases" in text
+
+
+def test_a_simulation_that_misses_a_loss_of_work_says_so(folder):
+    simulated = folder([{"makespan_s": 10, "completion_rate": 1}])
+    real = folder([{"makespan_s": 10, "completion_rate": 0.5}], source="measured")
+    comparison = watsapi.compare(simulated, real, replay=False)
+    assert "completion rate is further off: 100.0 %, in 1 case" in conclusion(
+        comparison.experiments, comparison.accuracy
+    )
