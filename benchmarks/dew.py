@@ -5,6 +5,8 @@ import time
 from itertools import product
 from pathlib import Path
 
+from rivals import FreeAndNear, field, standings
+
 import watsapi
 
 # No policy was developed on these seeds.
@@ -53,6 +55,13 @@ def pull():
         print(scenario, speed, means.round(1).T.to_numpy().tolist(), change.round(3).tolist())
 
 
+def rivals():
+    runs = watsapi.simulate(
+        "dew-walk", policy=field(FreeAndNear), seed=SEED, repetitions=REPETITIONS
+    ).runs
+    standings(runs, "stay-aware-pull", "completion_rate", "makespan_s")
+
+
 def cost():
     def per_job(scenario, **options):
         began = time.perf_counter()
@@ -66,7 +75,7 @@ def cost():
 
 
 if __name__ == "__main__":
-    parts = {"completion": completion, "pull": pull, "cost": cost}
+    parts = {"completion": completion, "pull": pull, "rivals": rivals, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

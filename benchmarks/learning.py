@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from rivals import InTimeOrNever, field, standings
 from scipy import stats
 
 import watsapi
@@ -52,6 +53,14 @@ def cloud(folder):
         table = scores("cloud-vms", "success_rate", policies, 10, set={"workload.count": count})
         cells = (f"{name} {own.mean():.3f} ± {own.std():.3f}" for name, own in table.items())
         print(f"{count:,} jobs, mean ± deviation:", *cells, sep="\n  ", flush=True)
+
+
+def rivals(folder):
+    """Set the first training of `rl-ots` against every bundled policy and a greedy rule."""
+    ours = train(folder, "rl-ots-1", "cloud-vms", agent="rl-ots", seed=1)
+    policies = {"rl-ots": ours, **field(InTimeOrNever)}
+    runs = watsapi.simulate("cloud-vms", policy=policies, repetitions=10, seed=SEED).runs
+    standings(runs, "rl-ots", "success_rate", "completion_rate", "mean_response_s")
 
 
 def dew(folder):
@@ -135,7 +144,7 @@ def environment(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cloud, dew, transfer, environment)}
+    parts = {part.__name__: part for part in (cloud, rivals, dew, transfer, environment)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument(

@@ -1,4 +1,4 @@
-"""An imported EdgeCloudSim study: its figures, its speed, and our policy beside EdgeCloudSim's."""
+"""An imported EdgeCloudSim study: its figures, its speed, and our policy beside its rivals."""
 
 import argparse
 import resource
@@ -7,12 +7,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from rivals import SoonestWithRoom, field, standings
 from throughput import run
 
 import watsapi
 
 # `time-and-energy` was developed on seed 1.
-FRESH_SEED = 2027
+FRESH_SEED, HEAT_SEED = 2027, 3027
 
 
 def cpu_seconds(command):
@@ -32,6 +33,22 @@ def figures(scenario, policies, counts, repetitions):
     ).runs
     means = runs.groupby(["policy", "nodes.device.count"], sort=False)
     print(means[["miss_rate", "mean_response_s", "tier.cloud"]].mean().round(3).to_string())
+
+
+def rivals(scenario, repetitions):
+    """All policies make one short run. Its best two, and three others, then run in full."""
+    ours, everyone = "time-and-energy", field(SoonestWithRoom)
+
+    def race(policies, changes, **options):
+        changes = {"sweep.nodes.device.count": [1000], **changes}
+        runs = watsapi.simulate(scenario, policy=policies, set=changes, **options).runs
+        runs["done"] = 1 - runs.miss_rate
+        return standings(runs, ours, "done", "miss_rate", "mean_response_s", "tasks")
+
+    short = {"workload.duration": "4min", "workload.warmup_time": "1min"}
+    heat = race(everyone, short, seed=HEAT_SEED, repetitions=1)
+    finalists = [ours, "greedy", "earliest-finish", *heat.drop([ours, "greedy"]).index[:2]]
+    race({name: everyone[name] for name in finalists}, {}, seed=FRESH_SEED, repetitions=repetitions)
 
 
 def speed(scenario, java):
@@ -57,7 +74,7 @@ def speed(scenario, java):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["single-tier", "policies", "speed"])
+    parser.add_argument("part", choices=["single-tier", "policies", "rivals", "speed"])
     parser.add_argument("config", help="sample_app1's default_config.properties")
     parser.add_argument("--java", metavar="COMMAND", help="runs its single tier on 1,000 devices")
     parser.add_argument("--repetitions", type=int, default=2)
@@ -67,6 +84,8 @@ def main():
         run("-m", "watsapi", "import-edgecloudsim", arguments.config, "--out", scenario)
         if arguments.part == "speed":
             speed(scenario, arguments.java)
+        elif arguments.part == "rivals":
+            rivals(scenario, arguments.repetitions)
         elif arguments.part == "single-tier":
             figures(scenario, "ecs-single-tier", list(range(100, 1001, 100)), arguments.repetitions)
         else:

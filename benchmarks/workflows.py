@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from rivals import WithTheData, field
 from throughput import HERE
 
 import watsapi
+from watsapi.policies import BUNDLED
 
 # One small file of each family. `contention-aware` was developed on generated graphs alone.
 STUDY = """
@@ -30,18 +32,26 @@ def study(clone):
             "workload": {"workflow": next(clone.rglob(f"{name}.json"))},
             "sweep.sites.bandwidth": ["1Gbps", "10Mbps"],
         }
-        policies = ["heft", "peft", "earliest-finish", "contention-aware"]
-        runs = watsapi.simulate(BAG, policy=policies, set=changes).runs
+        runs = watsapi.simulate(BAG, policy=field(WithTheData, BUNDLED), set=changes).runs
         rows.append(runs.assign(file=name.partition("-")[0]))
     for bandwidth, runs in pd.concat(rows).groupby("sites.bandwidth"):
-        planned, simulated = (
+        planned, simulated, done = (
             runs.pivot(index="file", columns="policy", values=column)
-            for column in ("planned_makespan_s", "makespan_s")
+            for column in ("planned_makespan_s", "makespan_s", "completion_rate")
         )
-        table = simulated.assign(heft_plan=planned["heft"], our_plan=planned["contention-aware"])
-        print(f"At {bandwidth}, in seconds:\n{table.round().to_string()}")
-        ratios = simulated.rdiv(simulated["contention-aware"], axis="index")
-        print(f"Ours against each, on average: {ratios.mean().round(3).to_dict()}")
+        ours = simulated["contention-aware"]
+        others = simulated.drop(columns="contention-aware").where(done == 1)
+        table = simulated[["heft", "contention-aware", "peft", "earliest-finish", "greedy"]].assign(
+            heft_plan=planned["heft"],
+            our_plan=planned["contention-aware"],
+            best_rival=others.idxmin(axis="columns"),
+            its_makespan=others.min(axis="columns"),
+        )
+        print(f"At {bandwidth}, in seconds:\n{table.round(1).to_string()}")
+        ratios = simulated.rdiv(ours, axis="index")
+        means = pd.DataFrame({"ours_against_it": ratios.mean(), "least_share_done": done.min()})
+        print(means.sort_values("ours_against_it", ascending=False).round(3).to_string())
+        print(f"Ours against each file's best rival: {(ours / table.its_makespan).mean():.3f}")
 
 
 def timed(policy, **changes):
