@@ -61,6 +61,30 @@ def test_a_failed_link_loses_what_needs_it(fog):
     assert (run.messages, run.messages_lost, run.loss_rate) == (27, 3, pytest.approx(3 / 27))
 
 
+@pytest.mark.parametrize("policy", ["cloud-only", "fcfs", "delay-priority"])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        {"link": ["gateway", "cloud"], "at": 48},
+        {"node": "gateway", "at": 28, "until": 78},
+        {"node": "cloud", "at": 0, "until": 48},
+    ],
+)
+def test_a_baseline_stays_in_a_cloud_that_is_down_or_cut_off(fog, policy, failure):
+    """The module fits on no cloudlet, and five of the ten readings fall into the failure."""
+    scenario = fog(failures=[failure], applications__loops__deadline=5, cloudlets__speed=5)
+    results = watsapi.simulate(scenario, policy=policy)
+    assert nodes_of(results) == [(0, "cloud")]
+    assert (results.runs.app_success_rate[0], results.runs.messages_lost[0]) == (0.5, 5)
+
+
+def test_concurrent_stays_on_a_cloudlet_that_is_down(fog):
+    scenario = fog(failures=[{"node": "cloudlet-1", "at": 48}], applications__loops__deadline=5)
+    results = watsapi.simulate(scenario, policy="concurrent")
+    assert nodes_of(results) == [(0, "cloudlet-1")]
+    assert results.runs.app_success_rate[0] == 0.5
+
+
 def test_memory_limits_where_instances_fit(fog):
     module = {"applications__modules__far__ram": "600MB", "applications__modules__reserves": 0}
     scenario = fog(cloudlets__resources={"ram": "1GB"}, users__count=3, **module)

@@ -31,6 +31,8 @@ class HostSpec(NamedTuple):
 class FogNode:
     """A policy's read-only view of a node that can host modules."""
 
+    _cloud: FogNode
+
     def __init__(self, spec: HostSpec, latency: Callable[[str, str], float]) -> None:
         self._spec, self._name, self._kind, self._latency = spec, spec.name, spec.kind, latency
         self._capacity = spec.speed * spec.cores
@@ -133,6 +135,11 @@ class Instance(NamedTuple):
     delay: float | None = None
     deadline: float = inf
 
+    @property
+    def cloud(self) -> FogNode:
+        """The cloud. Like `cloudlet` and `node`, it may be chosen while it is down or cut off."""
+        return self.cloudlet._cloud
+
 
 class Placement(Decider):
     """Decides where modules run. Write `choose`, or `place` to reorder or revise.
@@ -175,7 +182,7 @@ def place_all(
             )
         instance, node = pair
         if instance not in offered or not (
-            node in nodes or node in (instance.cloudlet, instance.node)
+            node in nodes or node in (instance.cloudlet, instance.cloud, instance.node)
         ):
             raise PolicyError("place() yielded something of its own. Use those that it was given.")
         if instance in placed:

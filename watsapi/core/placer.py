@@ -72,6 +72,8 @@ class Placer:
         self._policy, self._requests = policy, Requests.of(policy)
         self.log = PlacerLog([], [], self._requests.recorded, [])
         self._views = {host.name: FogNode(host, self.layout.latency) for host in spec.hosts}
+        for view in self._views.values():
+            view._cloud = self._views[spec.hosts[0].name]
         self._arrivals, self._outages = deque(spec.arrivals), deque(spec.outages)
         self._causes: Counter[str] = Counter()
         self._rounds, self._placed_at, self._timers_at_once = 1, 0.0, 0

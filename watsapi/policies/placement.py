@@ -14,17 +14,17 @@ Pairs = Iterator[Tuple[Instance, FogNode]]
 
 
 class Concurrent(Placement):
-    """Everything on the user's cloudlet, however full that is."""
+    """Everything on the user's cloudlet, however full that is, and also while it is down."""
 
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         return instance.cloudlet
 
 
 class CloudOnly(Placement):
-    """Everything in the cloud."""
+    """Everything in the cloud, also while that is down or cut off."""
 
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
-        return _cloud(nodes)
+        return instance.cloud
 
 
 class FirstComeFirstServed(Placement):
@@ -42,7 +42,7 @@ class FirstComeFirstServed(Placement):
                 # All instances of its kind and of later kinds go too, and free their reservations.
                 evicted_from = min(evicted_from, instance.stage)
                 for evicted in [instance, *(i for i in admitted if i.stage >= evicted_from)]:
-                    yield evicted, _cloud(nodes)
+                    yield evicted, instance.cloud
                 admitted = [i for i in admitted if i.stage < evicted_from]
 
 
@@ -74,7 +74,7 @@ class NearestFit(Placement):
         return min(
             (node for node in nodes if node.fits(instance)),
             key=lambda n: (instance.cloudlet.latency_to(n), n is not instance.node, -n.free),
-            default=_cloud(nodes),
+            default=_last_resort(nodes),
         )
 
 
@@ -109,7 +109,7 @@ class Reactive(Placement):
                 loads[here] -= demand
             able = [n for n in nodes if n.can_serve(instance) and _has_resources(n, instance)]
             delays = {node: _delay(instance, node, loads[node] + demand) for node in able}
-            best = min(able, key=delays.__getitem__, default=here or _cloud(nodes))
+            best = min(able, key=delays.__getitem__, default=here or _last_resort(nodes))
             if here in delays:
                 is_settling = self.now < self.moved_at.get(key, -inf) + self.patience
                 if is_settling or delays[best] > (1 - self.gain) * delays[here]:
@@ -132,8 +132,8 @@ def _delay(instance: Instance, node: FogNode, load: float) -> float:
     return trip + service / max(1 - share, 0.05) + max(share - 0.95, 0.0)
 
 
-def _cloud(nodes: list[FogNode]) -> FogNode:
-    """While the cloud is down, the largest node stands in."""
+def _last_resort(nodes: list[FogNode]) -> FogNode:
+    """Return the cloud, or while that is down the largest node."""
     return max(nodes, key=lambda node: (node.kind == CLOUD, node.kind != DEVICE, node.capacity))
 
 
