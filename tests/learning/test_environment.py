@@ -33,6 +33,17 @@ def test_gymnasiums_checker_passes(name):
         check_env(env.unwrapped)
 
 
+def test_info_names_the_origin_of_the_task_on_offer():
+    short = {"nodes.phone.count": 4, "workload.duration": "10s", "workload.warmup_time": 0}
+    origins = []
+    with watsapi.make_env("offloading-city", set=short) as env:
+        _, last = play(env, lambda info: origins.append(info["origin"]) or env.action_space.n - 1)
+        tasks = env.tasks.sort_values("arrival_s")
+    assert len(set(origins)) > 1
+    assert origins == tasks.origin.tolist() == tasks.worker.tolist()
+    assert last["origin"] == ""
+
+
 @pytest.mark.parametrize(
     ("name", "policy"),
     [

@@ -5,10 +5,6 @@ import inspect
 import numpy as np
 import pytest
 import tomli_w
-import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import watsapi
 
@@ -27,35 +23,6 @@ def test_the_environment_shows_and_pays_what_the_class_says(scenario):
         steps = [env.step(1) for _ in range(4)]
     assert steps[0][0] == pytest.approx([1, 0, 1, 1, 0.5, 0.5], abs=1e-6)
     assert sum(step[1] for step in steps) == pytest.approx(-(0.5 + 1 + 1.5 + 2))
-
-
-@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO, A2C, DQN])
-def test_the_saved_model_chooses_as_the_model_does(algorithm, scenario, tmp_path):
-    varied = scenario(nodes__count=3, nodes__speed=[1, 2, 3], workload__count=30)
-    with watsapi.make_env(varied, learner=Prompt) as env:
-        model = algorithm("MlpPolicy", env, seed=3)
-        env.save(model, tmp_path / "own.npz")
-        seen, ended = env.reset(seed=5)[0], False
-        while not ended:
-            seen, _, ended, _, _ = env.step(int(model.predict(seen, deterministic=True)[0]))
-        chosen = env.tasks.worker.tolist()
-    policy = {"own": (Prompt, {"weights": str(tmp_path / "own.npz")})}
-    assert watsapi.simulate(varied, policy=policy, seed=5).tasks.worker.tolist() == chosen
-    saved = Prompt(str(tmp_path / "own.npz"))
-    views = np.random.default_rng(1).normal(size=(50, 9)).astype(np.float32)
-    expected = model.predict(views, deterministic=True)[0].tolist()
-    assert len(set(expected)) > 1
-    assert [saved.act(view) for view in views] == expected
-
-
-def test_a_model_that_cannot_be_saved_whole_is_refused(scenario, tmp_path):
-    with watsapi.make_env(scenario(), learner=Prompt) as env:
-        smooth = PPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.GELU})
-        scaled = PPO("MlpPolicy", VecNormalize(DummyVecEnv([lambda: env])))
-        for model, cause in (smooth, "not GELU"), (scaled, "wrapper"), (object(), "give a PPO"):
-            with pytest.raises(watsapi.InputError, match=cause):
-                env.save(model, tmp_path / "own.npz")
-    assert not (tmp_path / "own.npz").exists()
 
 
 def test_mistakes_in_the_class_are_named(scenario):

@@ -26,9 +26,9 @@ from watsapi.trained.features import FEATURES
 from watsapi.trained.holding import Holding
 from watsapi.trained.learner import Learner
 
-# The reward since the last decision, the teacher's choice, and how many features and outcomes
-# follow. The run has ended if there are no features.
-HEAD = struct.Struct("=diII")
+# The reward since the last decision, the teacher's choice, and how many features, outcomes and
+# bytes of the task's origin follow. The run has ended if there are no features.
+HEAD = struct.Struct("=diIII")
 ACTION = struct.Struct("=i")
 HOLD = -1
 
@@ -63,7 +63,7 @@ class AgentChannel(Reply[Finished]):
     def __call__(self, answer: Finished | Crash) -> NoReturn:
         if self.setting.reward and not isinstance(answer, Crash):
             self.earn(self.setting.reward.for_completion * answer.metrics["completion_rate"])
-        self._tell([], -1)
+        self._tell([], -1, b"")
         self._reply(answer)
 
     def simulate(self) -> None:
@@ -72,7 +72,7 @@ class AgentChannel(Reply[Finished]):
         simulate_batch([Run(0, replace(case, policies=asking), 1, self.seed)], self)
 
     def ask(self, task: Task, features: list[float], suggestion: int) -> int:
-        self._tell(features, suggestion)
+        self._tell(features, suggestion, task.origin.encode())
         self._decisions.setdefault(task.id, []).append(self._count)
         self._count += 1
         return int(ACTION.unpack(self._line.recv(ACTION.size))[0])
@@ -91,9 +91,10 @@ class AgentChannel(Reply[Finished]):
         given = {"_channel": self, "slots": self.setting.case.deployment.slots}
         return replace(own, cls=type(own.cls.__name__, (_Learning, own.cls), given))
 
-    def _tell(self, features: list[float], suggestion: int) -> None:
-        head = HEAD.pack(self._earned, suggestion, len(features), len(self._outcomes))
-        self._line.sendall(head + struct.pack(f"{len(features)}f", *features) + self._outcomes)
+    def _tell(self, features: list[float], suggestion: int, origin: bytes) -> None:
+        head = HEAD.pack(self._earned, suggestion, len(features), len(self._outcomes), len(origin))
+        numbers = struct.pack(f"{len(features)}f", *features)
+        self._line.sendall(head + numbers + self._outcomes + origin)
         self._earned = 0.0
         del self._outcomes[:]
 

@@ -40,6 +40,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
     Where tasks have origins, it counts the servers alone, and the last action is the task's origin.
     An observation has a row of `feature_names` for each worker, one after the other, and zeros
     for a worker that cannot take the task. Choosing such a worker gives the next that can.
+    `info["origin"]` names the origin of the task on offer, and is empty if it has none.
     `reset(seed=N)` makes the tasks and movements of `simulate` with that seed.
 
     With `hold`, one more action holds the task and those behind it, until a core comes free or a
@@ -101,9 +102,9 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
             observation, info = self._observe(turn)
             return observation, turn.reward, False, False, info
         self._mask = np.ones_like(self._mask)
-        info = {"action_mask": self._mask, "outcomes": turn.outcomes}
         nothing = np.zeros(self._size, np.float32)
-        return nothing, turn.reward, True, False, info | {"metrics": episode.finished.metrics}
+        info = self._info(turn) | {"metrics": episode.finished.metrics}
+        return nothing, turn.reward, True, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which workers can take the task, under the name that sb3-contrib looks for."""
@@ -117,15 +118,25 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         table: pd.DataFrame = self._episode.finished.tables[TASKS].batch(TASKS, 0).to_pandas()
         return table
 
-    def save(self, model: Any, path: str | os.PathLike[str]) -> None:
-        """Write a model of stable-baselines3 as the `weights` of this environment's `learner`."""
+    def save(self, model: Any, path: str | os.PathLike[str], *, draws: bool = False) -> None:
+        """Write a model of stable-baselines3 as the `weights` of this environment's `learner`.
+
+        The policy takes the best score, or with `draws` draws by the chances that it learned.
+        A model is refused if the policy would decide otherwise than the model does.
+        """
         if self.setting.reward:
             raise InputError("save: only a Learner can run the model. Give make_env a learner.")
-        export_model(model, (self._size, self._workers), Path(path))
+        export_model(model, self, Path(path), draws=draws)
 
     def close(self) -> None:
         self._close()
         self._episode = None
+
+    @property
+    def _may_mask(self) -> bool:
+        """Whether a worker may ever be unable to take a task."""
+        case = self.setting.case
+        return case.features != "tasks" or bool(case.scenario.failures)
 
     def _begin(self, seed: int) -> Turn:
         self._running.close()
@@ -165,10 +176,13 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
             end = len(seen) - self.setting.holds
             seen = np.concatenate([seen[:end], np.zeros(lacking, np.float32), seen[end:]])
         self._mask = seen[:: len(self.feature_names)] > 0
-        info: Info = {"action_mask": self._mask, "outcomes": turn.outcomes}
+        info = self._info(turn)
         if self.setting.taught:
             info["suggestion"] = turn.suggestion
         return seen, info
+
+    def _info(self, turn: Turn) -> Info:
+        return {"action_mask": self._mask, "outcomes": turn.outcomes, "origin": turn.origin}
 
 
 def _check(case: TaskCase, has_learner: bool) -> None:

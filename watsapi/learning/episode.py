@@ -26,6 +26,7 @@ class Turn(NamedTuple):
     suggestion: int
     features: NDArray[np.float32]
     outcomes: list[tuple[int, bool]]
+    origin: str
 
 
 class Episode:
@@ -47,13 +48,17 @@ class Episode:
             if action is not None:
                 self._socket.send(ACTION.pack(action))
             head = self._stream.read(HEAD.size)
-        reward, suggestion, count, ended = HEAD.unpack(head) if head else (0.0, -1, 0, 0)
+        reward, suggestion, count, ended, letters = (
+            HEAD.unpack(head) if head else (0.0, -1, 0, 0, 0)
+        )
         features = np.empty(count, np.float32)
         self._stream.readinto(features.data)
         codes = array("i", self._stream.read(4 * ended)) if ended else ()
+        origin = self._stream.read(letters).decode()
         if not count:
             self._collect()
-        return Turn(reward, suggestion, features, [(code >> 1, bool(code & 1)) for code in codes])
+        outcomes = [(code >> 1, bool(code & 1)) for code in codes]
+        return Turn(reward, suggestion, features, outcomes, origin)
 
     def close(self) -> None:
         if self._child:

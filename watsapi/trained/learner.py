@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 import numpy as np
 
@@ -10,34 +10,11 @@ from watsapi.core.decider import PolicyError
 from watsapi.core.policy import Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
-from watsapi.trained.weights import DAMAGED
+from watsapi.trained.model import Model, read_model
+from watsapi.trained.weights import pick
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-FORMAT = 1
-ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
-    "Tanh": np.tanh,
-    "ReLU": lambda x: np.maximum(x, 0),
-    "": lambda x: x,
-}
-
-
-def _read_layers(path: str) -> list[tuple[NDArray[np.float32], NDArray[np.float32], str]]:
-    try:
-        with np.load(path, allow_pickle=False) as file:
-            if "about" in file:
-                raise PolicyError(f"{path} is from `watsapi train`. Give it as the policy itself.")
-            if file["learner_format"] > FORMAT:
-                raise PolicyError(f"{path} has a newer format. Upgrade Watsapi to open it.")
-            return [
-                (file[f"weight_{i}"], file[f"bias_{i}"], str(activation))
-                for i, activation in enumerate(file["activations"])
-            ]
-    except FileNotFoundError:
-        raise PolicyError(f"weights: {path} does not exist. env.save() writes it.") from None
-    except DAMAGED:
-        raise PolicyError(f"weights: {path} is damaged, or is not from env.save().") from None
 
 
 class Learner(Policy):
@@ -48,12 +25,12 @@ class Learner(Policy):
     """
 
     slots = 0
-    _layers: Sequence[tuple[NDArray[np.float32], NDArray[np.float32], str]] = ()
+    _saved_model: Model
 
     def __init__(self, weights: str | None = None) -> None:
         if weights:
-            self._layers = _read_layers(weights)
-            self.slots = len(self._layers[-1][1])
+            self._saved_model = read_model(weights)
+            self.slots = self._saved_model.shape[1]
 
     def observe(self, task: Task, worker: Worker) -> Sequence[float]:
         """Return the same count of numbers for any task and worker."""
@@ -67,14 +44,13 @@ class Learner(Policy):
 
     def act(self, observation: NDArray[np.float32]) -> int:
         """Return a worker's slot. Each has a row of the observation, which is 0 if it is away."""
-        if self._layers[0][0].shape[1] != len(observation):
+        model = self._saved_model
+        if model.shape[0] != len(observation):
             raise PolicyError("observe() is not the one that these weights were trained with.")
-        scores = observation
-        for weight, bias, activation in self._layers:
-            scores = ACTIVATIONS[activation](weight @ scores + bias)
-        return int(
-            np.where(observation[:: len(observation) // self.slots], scores, -np.inf).argmax()
-        )
+        scores = model.scores(observation)
+        if model.masks:
+            scores = np.where(observation[:: len(observation) // self.slots], scores, -np.inf)
+        return pick(scores, self.rng if model.draws else None)
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         slots = [worker._spec.slot for worker in workers]

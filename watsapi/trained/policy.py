@@ -11,7 +11,7 @@ from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
 from watsapi.trained.features import FEATURES
 from watsapi.trained.holding import Holding
-from watsapi.trained.weights import read_weights
+from watsapi.trained.weights import pick, read_weights
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -50,6 +50,4 @@ class Trained(Holding):
         self.features.completed += outcome.completed
 
     def _pick(self, scores: NDArray[np.float32]) -> int:
-        if not self.weights.draws:
-            return int(scores.argmax())
-        return self.rng.choices(range(len(scores)), np.exp(scores - scores.max()).tolist())[0]
+        return pick(scores, self.rng if self.weights.draws else None)

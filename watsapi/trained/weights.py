@@ -13,6 +13,8 @@ import numpy as np
 from watsapi.trained.features import FEATURES
 
 if TYPE_CHECKING:
+    from random import Random
+
     from numpy.typing import NDArray
 
 # Format 2 adds holding and drawing. A file with neither is format 1, which every release reads.
@@ -89,6 +91,13 @@ class Weights:
         about = json.dumps({**self.about, "format": number}).encode()
         parts: dict[str, Any] = {"about": np.frombuffer(about, np.uint8), **self.arrays}
         np.savez(file, **parts)
+
+
+def pick(scores: NDArray[np.float32], rng: Random | None) -> int:
+    """Return the position of the best score, or draw one with the softmax as its chances."""
+    if rng is None:
+        return int(scores.argmax())
+    return rng.choices(range(len(scores)), np.exp(scores - scores.max()).tolist())[0]
 
 
 def read_weights(path: str) -> Weights:
