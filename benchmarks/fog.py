@@ -9,9 +9,11 @@ from functools import partial
 from statistics import median
 from timeit import timeit
 
+from rivals import NearestWithRoom, field
 from throughput import HERE, run
 
 import watsapi
+from watsapi.policies.placement import PLACEMENTS
 
 
 def timed(**options):
@@ -31,12 +33,26 @@ def whole_process(path=None):
         run("-m", "watsapi", "simulate", *study, "--out", out, path=path)
 
 
+def worst_cases():
+    """Print each policy's worst case among the numbers of players moved."""
+    runs, _ = timed(policy=field(NearestWithRoom, PLACEMENTS))
+    runs["delay_ms"] = 1000 * runs[["vsot_delay_s", "eegtbg_delay_s"]].max(axis="columns")
+    runs["delivered"] = runs.messages_delivered / runs.messages
+    print(runs.pivot(index="moved", columns="policy", values="delay_ms").round(1).to_string())
+    worst = {"delay_ms": "max", "delivered": "min", "loss_rate": "max", "migrations": "max"}
+    print(runs.groupby("policy").agg(worst).sort_values("delay_ms").round(4).to_string())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ifogsim", metavar="COMMAND", help="runs the study with 12 players moved")
     parser.add_argument("--against", metavar="DIR", help="a clone of another version of Watsapi")
     parser.add_argument("--study", action="store_true", help="also run all 65 cases")
+    parser.add_argument("--rivals", action="store_true", help="only compare all placements")
     arguments = parser.parse_args()
+    if arguments.rivals:
+        worst_cases()
+        return
     with tempfile.TemporaryDirectory() as folder:
         run("-m", "watsapi", "render", "fog-rush-hour", "--out", folder)
         printed = run(HERE / "s4u/pipelines.py", f"{folder}/platform.xml", "10")

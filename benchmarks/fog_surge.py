@@ -3,12 +3,16 @@
 import argparse
 from pathlib import Path
 
+from rivals import NearestWithRoom, field, standings
+
 import watsapi
+from watsapi.policies.placement import PLACEMENTS
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("graph", type=Path, help="a file of the Internet Topology Zoo")
 parser.add_argument("cloud", help="the site of the cloud")
 parser.add_argument("--out", help="a folder for the results")
+parser.add_argument("--repetitions", type=int, default=20)
 arguments = parser.parse_args()
 
 network = {
@@ -17,9 +21,12 @@ network = {
     "topology": {"file": str(arguments.graph.resolve()), "bandwidth": "1Gbps"},
     "cloud.site": arguments.cloud,
 }
-policies = ["nearest-fit", "reactive", "concurrent", "cloud-only"]
-results = watsapi.simulate(
-    "fog-surge", set=network, policy=policies, seed=5000, repetitions=20, out=arguments.out
-)
-table = watsapi.compare(results).table.set_index("policy")
-print(table.filter(regex="success_rate|^lens.*delay_s|^migrations").round(4).to_string())
+runs = watsapi.simulate(
+    "fog-surge",
+    set=network,
+    policy=field(NearestWithRoom, PLACEMENTS),
+    seed=5000,
+    repetitions=arguments.repetitions,
+    out=arguments.out,
+).runs
+standings(runs, "reactive", "lens_success_rate", "loss_rate", "lens_delay_s", "migrations")
