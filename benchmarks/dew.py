@@ -5,7 +5,7 @@ import time
 from itertools import product
 from pathlib import Path
 
-from rivals import FreeAndNear, field, standings
+from rivals import FreeAndNear, field, finalists, standings
 
 import watsapi
 
@@ -56,10 +56,16 @@ def pull():
 
 
 def rivals():
-    runs = watsapi.simulate(
-        "dew-walk", policy=field(FreeAndNear), seed=SEED, repetitions=REPETITIONS
-    ).runs
-    standings(runs, "stay-aware-pull", "completion_rate", "makespan_s")
+    """All policies run on three other seeds, and the best of them on the study's."""
+    ours, everyone = "stay-aware-pull", field(FreeAndNear)
+
+    def race(policies, seed, repetitions):
+        runs = watsapi.simulate(
+            "dew-walk", policy=policies, seed=seed, repetitions=repetitions
+        ).runs
+        return standings(runs, ours, "completion_rate", "makespan_s")
+
+    race(finalists(everyone, race(everyone, SEED + 1000, 3), ours), SEED, REPETITIONS)
 
 
 def cost():

@@ -34,8 +34,8 @@ def whole_process(path=None):
 
 
 def worst_cases():
-    """Print each policy's worst case among the numbers of players moved."""
-    runs, _ = timed(policy=field(NearestWithRoom, PLACEMENTS))
+    """Print each policy's worst case with 4, 8 and 12 players moved."""
+    runs, _ = timed(policy=field(NearestWithRoom, PLACEMENTS), set={"sweep.moved": [4, 8, 12]})
     runs["delay_ms"] = 1000 * runs[["vsot_delay_s", "eegtbg_delay_s"]].max(axis="columns")
     runs["delivered"] = runs.messages_delivered / runs.messages
     print(runs.pivot(index="moved", columns="policy", values="delay_ms").round(1).to_string())

@@ -12,7 +12,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("graph", type=Path, help="a file of the Internet Topology Zoo")
 parser.add_argument("cloud", help="the site of the cloud")
 parser.add_argument("--out", help="a folder for the results")
-parser.add_argument("--repetitions", type=int, default=20)
+parser.add_argument("--repetitions", type=int, default=5)
 arguments = parser.parse_args()
 
 network = {

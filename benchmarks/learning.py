@@ -55,12 +55,12 @@ def cloud(folder):
         print(f"{count:,} jobs, mean ± deviation:", *cells, sep="\n  ", flush=True)
 
 
-def rivals(folder):
-    """Set the first training of `rl-ots` against every bundled policy and a greedy rule."""
-    ours = train(folder, "rl-ots-1", "cloud-vms", agent="rl-ots", seed=1)
-    policies = {"rl-ots": ours, **field(InTimeOrNever)}
-    runs = watsapi.simulate("cloud-vms", policy=policies, repetitions=10, seed=SEED).runs
-    standings(runs, "rl-ots", "success_rate", "completion_rate", "mean_response_s")
+def rivals(_):
+    """Run every bundled policy and a greedy rule on the seeds and the 1,000 jobs of `cloud`."""
+    runs = watsapi.simulate(
+        "cloud-vms", policy=field(InTimeOrNever), repetitions=10, seed=SEED
+    ).runs
+    standings(runs, "greedy", "success_rate", "completion_rate", "mean_response_s")
 
 
 def dew(folder):

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rivals import SoonestWithRoom, field, standings
+from rivals import SoonestWithRoom, field, finalists, standings
 from throughput import run
 
 import watsapi
@@ -47,8 +47,8 @@ def rivals(scenario, repetitions):
 
     short = {"workload.duration": "4min", "workload.warmup_time": "1min"}
     heat = race(everyone, short, seed=HEAT_SEED, repetitions=1)
-    finalists = [ours, "greedy", "earliest-finish", *heat.drop([ours, "greedy"]).index[:2]]
-    race({name: everyone[name] for name in finalists}, {}, seed=FRESH_SEED, repetitions=repetitions)
+    best = finalists(everyone, heat, ours, "earliest-finish")
+    race(best, {}, seed=FRESH_SEED, repetitions=repetitions)
 
 
 def speed(scenario, java):

@@ -60,14 +60,20 @@ def field(greedy, names=FOR_TASKS):
     return {**{name: name for name in names}, "greedy": greedy}
 
 
-def standings(runs, ours, share, *others):
-    """Print the means by falling `share`, and the lead of `ours` in it with its 95 % interval."""
+def standings(runs, leader, share, *others):
+    """Print the means by falling `share`, and the lead of `leader` in it with its 95 % interval."""
     means = runs.groupby("policy")[[share, *others]].mean()
     shares = runs.pivot(index="seed", columns="policy", values=share)
-    leads = shares.rsub(shares[ours], axis="index")
-    means["our_lead"] = leads.mean()
+    leads = shares.rsub(shares[leader], axis="index")
+    means[f"lead_of_{leader}"] = leads.mean()
     if len(leads) > 1:
         means["±"] = leads.sem() * stats.t.ppf(0.975, len(leads) - 1)
     means = means.sort_values(share, ascending=False)
     print(means.round(4).to_string(), flush=True)
     return means
+
+
+def finalists(policies, heat, *others):
+    """Return `others`, the greedy rule, and the two best of the rest in the standings `heat`."""
+    kept = [*others, "greedy"]
+    return {label: policies[label] for label in [*kept, *heat.drop(kept).index[:2]]}
