@@ -12,7 +12,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("graph", type=Path, help="a file of the Internet Topology Zoo")
 parser.add_argument("cloud", help="the site of the cloud")
 parser.add_argument("--out", help="a folder for the results")
-parser.add_argument("--repetitions", type=int, default=5)
+parser.add_argument("--repetitions", type=int, default=10)
 arguments = parser.parse_args()
 
 network = {
@@ -29,4 +29,6 @@ runs = watsapi.simulate(
     repetitions=arguments.repetitions,
     out=arguments.out,
 ).runs
-standings(runs, "reactive", "lens_success_rate", "loss_rate", "lens_delay_s", "migrations")
+standings(
+    runs, "reactive", "lens_success_rate", "lens_completion_rate", "lens_delay_s", "migrations"
+)
