@@ -16,7 +16,7 @@ from watsapi.scenario.frames import FRAME_FILES, file_of
 from watsapi.scenario.saving import is_calibration
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.sections import parse, read_toml
-from watsapi.scenario.sweep import POLICY_KEYS, dotted_items
+from watsapi.scenario.sweep import without
 from watsapi.scenario.workflows import tasks_of_graph
 
 ScenarioLike = AnyScenario | Mapping[str, Any] | str | os.PathLike[str]
@@ -115,11 +115,7 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
     """Return the scenario with some keys replaced, and no longer swept."""
     table = dict(origin.table)
     if isinstance(sweep := table.setdefault("sweep", {}), dict):
-        sweep = table["sweep"] = dict(dotted_items(sweep))
-        for key in changes:
-            sweep.pop(key, None)
-            if key in POLICY_KEYS:
-                sweep.pop("policy", None)
+        table["sweep"] = without(sweep, changes)
     _share_workload(table)
     for key, value in changes.items():
         _add_bundled_applications(table)

@@ -1,11 +1,13 @@
 """The scenario's table about which runs to make."""
 
 import re
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from collections.abc import Collection, Iterator
+from itertools import product
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from watsapi.errors import suggestion
 from watsapi.scenario.limits import MAX_NODES, MAX_RUNS
 from watsapi.scenario.sections import MistakeError, Name, Section
 
@@ -30,6 +32,12 @@ def _worker_counts(value: Any) -> Any:
     return counts
 
 
+def _groups(value: Any) -> Any:
+    """Take one list of keys, or several such lists."""
+    is_one = isinstance(value, list) and all(isinstance(key, str) for key in value)
+    return [value] if value and is_one else value
+
+
 def dotted_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Flatten the nested tables that TOML makes of unquoted dotted keys."""
     for key, value in table.items():
@@ -37,6 +45,19 @@ def dotted_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{key}.{inner}", item) for inner, item in dotted_items(value))
         else:
             yield key, value
+
+
+def without(table: dict[str, Any], fixed: Collection[str]) -> dict[str, Any]:
+    """Return a `[sweep]` table, flattened, that no longer sweeps the `fixed` keys."""
+    flat = dict(dotted_items(table))
+    if isinstance(flat.get("keys"), dict):  # A results folder's scenario has them there.
+        flat = flat.pop("keys") | flat
+    gone = {"policy" if key in POLICY_KEYS else key for key in fixed}
+    groups = _groups(flat.get("together"))
+    if isinstance(groups, list) and all(isinstance(group, list) for group in groups):
+        left = ([key for key in group if str(key) not in gone] for group in groups)
+        flat["together"] = [group for group in left if group] or None
+    return {key: value for key, value in flat.items() if key not in gone and value is not None}
 
 
 class Variant(Section):
@@ -70,6 +91,48 @@ class Sweep(Section):
     repetitions: int = Field(1, ge=1, le=MAX_RUNS)
     precision: float | None = Field(None, gt=0, lt=1)
     keys: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    together: (
+        Annotated[
+            list[list[str]],
+            BeforeValidator(_groups, json_schema_input_type=list[str] | list[list[str]]),
+        ]
+        | None
+    ) = None
+
+    @property
+    def axes(self) -> list[list[dict[str, Any]]]:
+        """The steps of each swept key, or of each group of keys that move together."""
+        group_of = {key: tuple(group) for group in self.together or [] for key in group}
+        return [
+            [
+                dict(zip(group, values, strict=True))
+                for values in zip(*(self.keys[key] for key in group), strict=True)
+            ]
+            for group in dict.fromkeys(group_of.get(key, (key,)) for key in self.keys)
+        ]
+
+    def points(self) -> Iterator[dict[str, Any]]:
+        """Yield the swept keys' values for each combination of the axes' steps."""
+        for steps in product(*self.axes):
+            values = {key: value for step in steps for key, value in step.items()}
+            yield {key: values[key] for key in self.keys}
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        named = [key for group in self.together or [] for key in group]
+        for key in named:
+            if key in ("policy", "workers", *POLICY_KEYS):
+                raise MistakeError("together", f"{key} cannot move with other keys. Leave it out.")
+            if key not in self.keys:
+                hint = suggestion(key, self.keys) if self.keys else "Give it a list of values."
+                raise MistakeError("together", f"{key!r} is not swept. {hint}")
+            if named.count(key) > 1:
+                raise MistakeError("together", f"names {key} twice. Put it in one group, once.")
+        for group in self.together or []:
+            if len({len(self.keys[key]) for key in group}) > 1:
+                counts = ", ".join(f"{key} has {len(self.keys[key])}" for key in group)
+                raise MistakeError("together", f"{counts}. Give each as many values.")
+        return self
 
     @model_validator(mode="before")
     @classmethod

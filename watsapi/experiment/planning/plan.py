@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from watsapi.errors import warn
@@ -12,7 +11,7 @@ from watsapi.kinds import KINDS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
 from watsapi.scenario.loading import revise
-from watsapi.scenario.sweep import dotted_items
+from watsapi.scenario.sweep import without
 from watsapi.workloads.sampling import stream
 
 
@@ -78,15 +77,12 @@ class Plan(Generic[C]):
     def __init__(self, scenario: S, cases_at: Callable[[S, dict[str, Any]], Sequence[C]]) -> None:
         self.scenario: AnyScenario = scenario
         self._check_size()
-        keys = scenario.sweep.keys
-        points = (dict(zip(keys, values, strict=True)) for values in product(*keys.values()))
         # A point need not check the other points' values again, which would be quadratic.
-        sweep = dict(dotted_items(scenario.origin.table["sweep"]))
-        own = {key: value for key, value in sweep.items() if key not in ("keys", *keys)}
+        own = without(scenario.origin.table["sweep"], scenario.sweep.keys)
         origin = replace(scenario.origin, table=scenario.origin.table | {"sweep": own})
         self.cases: Sequence[C] = [
             case
-            for swept in points
+            for swept in scenario.sweep.points()
             for case in cases_at(revise(type(scenario), origin, swept), swept)
         ]
         # Every case sees the same seeds. The first is the scenario's, so any run can be repeated
@@ -116,7 +112,7 @@ class Plan(Generic[C]):
 
     def _check_size(self) -> None:
         sweep = self.scenario.sweep
-        axes = [sweep.policy, sweep.workers, *sweep.keys.values()]
+        axes = [sweep.policy, sweep.workers, *sweep.axes]
         cases = math.prod(len(axis) for axis in axes if axis)
         if cases > MAX_CASES or cases * sweep.repetitions > MAX_RUNS:
             raise self.scenario.error(
