@@ -31,7 +31,7 @@ class Coverage:
             )
         self.access_points = []
         for site in sites:
-            point = site.place or site.point
+            point = site.place or site.metres
             if (
                 mobility
                 and mobility.model != DWELL

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 import warnings
 from collections import Counter
@@ -50,6 +51,8 @@ def read_graph(
             options.site_latency,
             options.bandwidth,
             _place(vertices[vertex]),
+            point=_drawn_at(vertices[vertex]),
+            is_to_scale=False,
         )
         for vertex, label in labels.items()
     }
@@ -113,6 +116,18 @@ def _place(data: Attributes) -> Place | None:
     with suppress(TypeError, ValueError):
         if abs(float(latitude)) <= 90 and abs(float(longitude)) <= 360:
             return Place(float(latitude), float(longitude))
+    return None
+
+
+def _drawn_at(data: Attributes) -> tuple[float, float] | None:
+    """Read `pos`, which is a list or text such as "3,4", or else `x` and `y`."""
+    given = data.get("pos", (data.get("x"), data.get("y")))
+    if isinstance(given, str):
+        given = given.strip("[]()! ").replace(",", " ").split()
+    with suppress(TypeError, ValueError, OverflowError):
+        x, y, *_ = map(float, given)
+        if math.isfinite(x) and math.isfinite(y):
+            return x, y
     return None
 
 

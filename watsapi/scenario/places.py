@@ -27,7 +27,10 @@ class Place(NamedTuple):
 
 
 class SiteSpec(NamedTuple):
-    """`group` is the name of the `[[sites]]` table that it comes from. `point` is in metres."""
+    """`group` is the name of the `[[sites]]` table that it comes from.
+
+    `point` is in metres if it `is_to_scale`. A graph file's layout is not, and is only drawn.
+    """
 
     name: str
     latency: float
@@ -36,6 +39,12 @@ class SiteSpec(NamedTuple):
     group: str = ""
     point: tuple[float, float] | None = None
     dwell: float | None = None
+    is_to_scale: bool = True
+
+    @property
+    def metres(self) -> tuple[float, float] | None:
+        """Its point, if distances can be taken from that."""
+        return self.point if self.is_to_scale else None
 
 
 class LinkSpec(NamedTuple):
@@ -51,6 +60,6 @@ class LinkSpec(NamedTuple):
 def fibre_latency(first: SiteSpec, second: SiteSpec) -> float | None:
     if first.place and second.place:
         return first.place.distance_to(second.place) / LIGHT_IN_FIBRE
-    if first.point and second.point:
-        return dist(first.point, second.point) / LIGHT_IN_FIBRE
+    if first.metres and second.metres:
+        return dist(first.metres, second.metres) / LIGHT_IN_FIBRE
     return None

@@ -73,7 +73,7 @@ class Sites:
             "sites": [
                 {"name": s.name, "latency": s.latency, "bandwidth": s.bandwidth}
                 | (s.place._asdict() if s.place else {})
-                | (dict(zip("xy", s.point, strict=True)) if s.point else {})
+                | (dict(zip("xy", s.metres, strict=True)) if s.metres else {})
                 | ({"dwell": s.dwell} if s.dwell else {})
                 for s in self.by_name.values()
             ],
