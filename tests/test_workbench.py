@@ -76,7 +76,7 @@ def test_a_baseline_is_simulated_and_shown_once_but_keeps_its_rows(write, tmp_pa
     comparison = watsapi.compare(results)
     legend = comparison.figure(x="scheduler.params.n").axes[0].get_legend()
     names = sorted(text.get_text() for text in legend.get_texts())
-    assert names == ["Counting", "Nth, unused=1", "Nth, unused=2", "Nth, unused=3"]
+    assert names == ["Counting", "Nth, unused 1", "Nth, unused 2", "Nth, unused 3"]
     cells = comparison.figure(kind="heat-map").axes[1].images[0].get_array()
     assert cells.round(6).tolist() == [[12] * 3, [6] * 3]
     assert comparison.figure()._repr_png_().startswith(b"\x89PNG")

@@ -1,13 +1,15 @@
 """The runs of several experiments side by side, and their means per case."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from watsapi.analysis.comparing.folders import differing_keys
-from watsapi.analysis.display import Grid, describe, heading, number, plus_minus
+from watsapi.analysis.display import Grid, Rounded, brief, describe, heading, number, plus_minus
 from watsapi.analysis.experiments import Experiment, split, varying
-from watsapi.analysis.intervals import margin
+from watsapi.analysis.intervals import bounds, margin
+from watsapi.analysis.shares import is_share, share_beside, shares_done
 
 ORIGIN = ["scenario", "source", "tag"]
 _BOOKKEEPING = ["run_id", "repetition", "seed"]
@@ -17,7 +19,8 @@ class Cases:
     """A case is one combination of an experiment's settings, and its runs are the repetitions.
 
     `runs` holds the runs that did not fail. In `table`, a metric's column holds its mean, and
-    `ci95_` before the name gives the half-width of that mean's interval.
+    `ci95_` before the name gives the half-width of that mean's interval. A share also has the
+    interval's ends, which stay within 0 and 1, under `ci95_low_` and `ci95_high_`.
     """
 
     def __init__(self, experiments: Sequence[Experiment]) -> None:
@@ -34,6 +37,7 @@ class Cases:
         self.size = experiments[0].settings[-1]
         self.settings = ["policy", "dispatch", *swept, self.size]
         self.keys = [*ORIGIN, *self.settings]
+        self._groups = [g for e in experiments for g in e.configured("sweep.together") or []]
         runs = pd.concat(
             [
                 e.runs.assign(
@@ -53,9 +57,25 @@ class Cases:
         grouped = runs.groupby(["folder", *self.keys], dropna=False, sort=False)
         values = grouped[self.metrics]
         margins = margin(values.sem(), values.count() - 1).add_prefix("ci95_")
-        parts = [grouped[["runs", "failed"]].sum(), values.mean(), margins]
+        means = values.mean()
+        ends = {
+            f"ci95_{side}_{name}": end
+            for name in filter(is_share, self.metrics)
+            for side, end in zip(
+                ("low", "high"), bounds(name, means[name], margins[f"ci95_{name}"]), strict=True
+            )
+        }
+        parts = [grouped[["runs", "failed"]].sum(), means, margins, pd.DataFrame(ends, means.index)]
         table = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
-        self.table = self._with_speedup(parts[0].index.to_frame(index=False).join(table))
+        self.table = self._with_speedup(parts[0].index.to_frame(index=False).join(table).copy())
+        # A sweep of how many nodes there are also changes the workers, which are then no axis.
+        self.derived = ["workers"] if self._set_workers(list(swept)) else []
+        self._groups += [[key, "workers"] for key in swept if self._set_workers([key])]
+
+    def _set_workers(self, keys: list[str]) -> bool:
+        if not keys or self.size != "workers" or not varying(self.table, ["workers"]):
+            return False
+        return bool((self.table.groupby(keys, dropna=False)["workers"].nunique() == 1).all())
 
     def _with_speedup(self, table: pd.DataFrame) -> pd.DataFrame:
         """Divide the makespan on each series' fewest workers by each of its makespans."""
@@ -79,16 +99,41 @@ class Cases:
         """Yield each scenario's cases, the setting to plot a metric against, and the other keys."""
         if metric not in self.table:
             return
-        for _, rows in split(self.table.dropna(subset=[metric]), ["scenario"]):
-            x = (varying(rows, self.settings) or self.settings)[-1]
+        for _, rows in split(to_show(self.table, metric), ["scenario"]):
+            if rows[metric].isna().all():
+                continue
+            x = (self.axes(rows, self.settings) or self.settings)[-1]
             if rows[x].isna().any():
                 x = self.settings[-1]
             rows = self.once(rows, but=[x])
             yield rows, x, self.line_keys(rows, x)
 
+    def tied_to(self, key: str) -> list[str]:
+        """Return the other keys that a sweep moved together with this one."""
+        tied = (other for group in self._groups if key in group for other in group)
+        return [other for other in dict.fromkeys(tied) if other != key]
+
+    def followers(self, rows: pd.DataFrame, key: str) -> list[str]:
+        """Return those of the tied keys that have one value for each value of this one."""
+        return [
+            other
+            for other in self.tied_to(key)
+            if (rows.groupby([*ORIGIN, key])[other].nunique() <= 1).all()
+        ]
+
+    def axes(self, rows: pd.DataFrame, settings: Sequence[str]) -> list[str]:
+        """Return the settings that vary. The first with the most values stands for tied keys."""
+        changing = varying(rows, [key for key in settings if key not in self.derived])
+        left: list[str] = []
+        for key in sorted(changing, key=lambda key: -rows[key].nunique()):
+            if not set(self.tied_to(key)) & set(left):
+                left.append(key)
+        return [key for key in changing if key in left]
+
     def line_keys(self, rows: pd.DataFrame, x: str) -> list[str]:
         """Return what tells lines apart. Folders that differ only along a line share it."""
-        keys = [key for key in self.keys if key != x]
+        along = [x, *self.followers(rows, x), *self.derived]
+        keys = [key for key in self.keys if key not in along]
         shared = [key for key in keys if key not in ("tag", "scenario")]
         if self._are_one_sweep and x in self.settings and not rows.duplicated([*shared, x]).any():
             return [key for key in keys if key in shared or not varying(rows, [key])]
@@ -109,25 +154,68 @@ class Cases:
         rows = self.once(self.of(experiment))
         settings = experiment.settings[:-1]
         changing = varying(rows, settings)
-        columns = {"Case": [describe(row) for row in rows[changing].to_dict("records")]}
-        columns[heading(self.size)] = [str(size) for size in rows[self.size]]
-        columns["Runs"] = [
+        names = [describe(row) for row in rows[changing].to_dict("records")]
+        counts = [
             f"{runs} of {runs + failed}" if failed else str(runs)
             for runs, failed in zip(rows["runs"], rows["failed"], strict=True)
         ]
-        for name in metrics:
-            if name in rows and rows[name].notna().any():
-                columns[heading(name)] = (
-                    list(map(plus_minus, rows[name], rows[f"ci95_{name}"]))
-                    if name in self.metrics
-                    else list(map(number, rows[name]))
-                )
-        if not changing:
-            del columns["Case"]
+        columns = [["Case", *names]] if changing else []
+        columns += [[heading(self.size), *map(str, rows[self.size])], ["Runs", *counts]]
+        asked = [name for name in metrics if name in rows]
+        shown = [name for name in self.with_shares(asked) if rows[name].notna().any()]
+        place = {name: len(columns) + index for index, name in enumerate(shown)}
+        shares = {name: share_lost(self.table, name) for name in shown}
+        for name in shown:
+            margins = rows.get(f"ci95_{name}", [math.nan] * len(rows))
+            cells = (with_interval(name, *pair) for pair in zip(rows[name], margins, strict=True))
+            columns.append([heading(name), *cells])
         fixed = describe({key: rows[key].iloc[0] for key in settings if key not in changing})
+        header, *lines = map(list, zip(*columns, strict=True))
         return Grid(
             ": ".join(filter(None, [experiment.label, fixed])),
-            list(columns),
-            [list(row) for row in zip(*columns.values(), strict=True)],
+            header,
+            lines,
             labels=int(bool(changing)),
+            keys=1,
+            beside={place[name]: place[share] for name, share in shares.items() if share in place},
         )
+
+    def with_shares(self, metrics: Sequence[str]) -> list[str]:
+        """Put the share of work done after the first metric that must be read with it."""
+        outcomes = [*self.metrics, "speedup"]
+        pairs = [(m, share_lost(self.table, m) if m in outcomes else None) for m in metrics]
+        return list(dict.fromkeys(name for pair in pairs for name in pair if name))
+
+
+def title_of(experiment: Experiment, runs: pd.DataFrame) -> str:
+    """Name the first of some runs by its policy, and by the settings that vary."""
+    keys = dict.fromkeys(["policy", *varying(experiment.runs, experiment.settings)])
+    return f"{experiment.label}: {describe(runs.iloc[0][list(keys)].to_dict())}"
+
+
+def share_lost(rows: pd.DataFrame, metric: str) -> str | None:
+    """Return the share of work done to show beside a metric, if any of the rows lost some work.
+
+    What all of a fog's loops have in common, such as energy, gets the loop that lost the most.
+    """
+    columns = [str(name) for name in rows]
+    own = share_beside(metric, columns)
+    lost = [name for name in shares_done(columns) if (rows[name] < 1).any()]
+    if not own or not lost:
+        return None
+    is_common = "moved" in columns and not metric.endswith("_delay_s")
+    return own if own in lost and not is_common else min(lost, key=lambda name: rows[name].min())
+
+
+def to_show(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Return the rows that have a metric, and those that lack it because they lost their work."""
+    share = share_lost(rows, metric)
+    return rows[rows[metric].notna() | (rows[share] < 1 if share else False)]
+
+
+def with_interval(metric: str, mean: float, half_width: float) -> str:
+    """Write a mean ± its margin, or with the interval's ends where those would cross a bound."""
+    low, high = bounds(metric, mean, half_width)
+    if high - low < 2 * half_width - 1e-9 and is_share(metric):
+        return Rounded(f"{number(mean)} ({brief(low)} to {brief(high)})", mean, low, high)
+    return plus_minus(mean, half_width)

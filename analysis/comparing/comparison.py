@@ -11,6 +11,7 @@ import pandas as pd
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, assess, pooled
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts
+from watsapi.analysis.comparing.names import Names
 from watsapi.analysis.comparing.notes import notes_on
 from watsapi.analysis.comparing.opening import open_to_compare
 from watsapi.analysis.comparing.terminal import screen
@@ -22,15 +23,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from watsapi.analysis.plots.figures import Limits
+    from watsapi.analysis.plots.layout import Size, SizeLike
     from watsapi.analysis.report.page import ReportSection
 
 
 class Comparison:
     """The cases of some results folders, and the differences between them."""
 
-    def __init__(self, experiments: Sequence[Experiment]) -> None:
+    def __init__(
+        self, experiments: Sequence[Experiment], names: Mapping[str, str] | None = None
+    ) -> None:
         self.experiments = experiments
         self.cases = Cases(experiments)
+        self._given_names = dict(names or {})
+        self._drawn: dict[Size, list[ReportSection]] = {}
+        if names:
+            self._names.check()
 
     @property
     def table(self) -> pd.DataFrame:
@@ -77,20 +85,37 @@ class Comparison:
         """Write the plots, fits and tables as one HTML file that needs no other."""
         from watsapi.analysis.report.page import write_report
 
-        names = dict.fromkeys(experiment.scenario for experiment in self.experiments)
-        return write_report(Path(path), ", ".join(names), self._sections)
+        names = dict.fromkeys(self._names(experiment.scenario) for experiment in self.experiments)
+        return write_report(Path(path), ", ".join(names), self._sections(None))
 
-    def export(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the report's figures as SVG and PDF, and its tables as CSV and LaTeX."""
+    def export(self, folder: str | os.PathLike[str], size: "SizeLike" = None) -> Path:
+        """Write the report's figures as SVG and PDF, and its tables as CSV and LaTeX.
+
+        `size` is that of each figure, as for `figure`.
+        """
         from watsapi.analysis.report.export import export
 
-        return export(Path(folder), self._sections, self.table)
+        return export(Path(folder), self._sections(size), self.table)
 
     @cached_property
-    def _sections(self) -> list["ReportSection"]:
+    def _names(self) -> Names:
+        return Names(self.cases, self._given_names)
+
+    def _sections(self, size: "SizeLike") -> list["ReportSection"]:
+        from watsapi.analysis.plots.layout import read_size
+        from watsapi.analysis.report.conclusion import conclusion
+        from watsapi.analysis.report.page import ReportSection
+        from watsapi.analysis.report.presenting import presented
         from watsapi.analysis.report.sections import sections
 
-        return sections(self.cases, self.accuracy, self.contrasts, self.notes)
+        if (inches := read_size(size)) not in self._drawn:
+            named = list(map(self._names.in_experiment, self.experiments))
+            others = sections(self.cases, self.accuracy, self.contrasts, self.notes)
+            self._drawn[inches] = [
+                ReportSection("Conclusion", [conclusion(named, self.accuracy)]),
+                *presented(others, self._names, inches),
+            ]
+        return self._drawn[inches]
 
     def figure(
         self,
@@ -106,20 +131,30 @@ class Comparison:
         names: Mapping[str, str] | None = None,
         xlim: "Limits" = None,
         ylim: "Limits" = None,
+        xscale: str | None = None,
+        yscale: str | None = None,
+        size: "SizeLike" = None,
     ) -> "Path | Figure":
         """Return matplotlib's figure, or write it to `path` in the format of its suffix.
 
         "lines" plots the metric `y` against `x`, with a line for each value of `by` and of any
         other setting that varies. A "heat-map" has `y` over `x` and `by`. "distribution" shows the
-        response times, and "load" the tasks in each stage over time. `names` renames series.
+        response times, "tail" their slowest part, and "load" the tasks in each stage over time.
+        `names` adds to those given to `compare`. A scale is "linear" or "log". `size` is "column",
+        "page", a width in inches, or a width and a height.
         """
         from watsapi.analysis.plots.canvas import save
-        from watsapi.analysis.plots.figures import draw, relabel
+        from watsapi.analysis.plots.figures import draw, set_axis, set_labels
+        from watsapi.analysis.plots.layout import fit, read_size, rename
 
+        inches, shown = read_size(size), Names(self.cases, {**self._given_names, **(names or {})})
         figure = draw(self.cases, kind, x, y, by)
-        relabel(
-            figure, {"title": title, "xlabel": xlabel, "ylabel": ylabel}, names or {}, xlim, ylim
-        )
+        rename(figure, shown)
+        shown.check()
+        set_labels(figure, {"title": title, "xlabel": xlabel, "ylabel": ylabel})
+        set_axis(figure, "x", xscale, xlim)
+        set_axis(figure, "y", yscale, ylim)
+        fit(figure, inches)
         return figure if path is None else save(figure, Path(path))
 
     def latex(self, columns: Sequence[str] = (), decimals: int | None = None) -> str:
@@ -129,19 +164,23 @@ class Comparison:
         first = self.experiments[0]
         usual = [name for name in first.kind.headline(first) if name in self.table]
         chosen = [columns] if isinstance(columns, str) else list(columns)
-        return latex_of(chosen_grid(self.cases, chosen or usual, decimals))
+        return latex_of(self._names.in_grid(chosen_grid(self.cases, chosen or usual, decimals)))
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
 
 
 def compare(
-    *results: ResultsLike, metric: str | Function | None = None, replay: bool | None = None
+    *results: ResultsLike,
+    metric: str | Function | None = None,
+    replay: bool | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Comparison:
     """Compare results folders. Of two scenarios or policies, the first is the baseline.
 
     They are judged by `metric`: a column of runs.csv, a value that a policy recorded, or a function
     of one run's tasks. Real runs are replayed to explain a simulation's error, unless `replay` is
-    false. Only if it is true does that run your own policy's code.
+    false. Only if it is true does that run your own policy's code. `names` renames policies,
+    scenarios, columns and swept keys in figures, LaTeX tables, the report and its export.
     """
-    return Comparison(open_to_compare(results, metric, replay))
+    return Comparison(open_to_compare(results, metric, replay), names)

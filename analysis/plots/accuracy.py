@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from watsapi.analysis.accuracy.errors import Accuracy
 from watsapi.analysis.accuracy.phases import PHASES
 from watsapi.analysis.plots.canvas import (
+    Drawing,
     add_legend,
     house_style,
     line_style,
     new_figure,
-    wrapped,
 )
 
 MOST_CASES, MOST_METRICS = 24, 6
@@ -22,7 +21,7 @@ _PHASE_COLOURS = ("#c4c4c4", "#b34700", "#f2c14e", "#6fa8d6", "#2e6b4f")
 
 
 @house_style()
-def error_figure(accuracy: Accuracy) -> Figure:
+def error_figure(accuracy: Accuracy) -> Drawing:
     """Draw each metric's error, for the cases furthest off."""
     shown, metrics = accuracy.worst(MOST_CASES), accuracy.metrics[:MOST_METRICS]
     figure, axes = _case_axes(accuracy.names[shown])
@@ -41,7 +40,7 @@ def error_figure(accuracy: Accuracy) -> Figure:
 
 
 @house_style()
-def phase_figure(accuracy: Accuracy) -> Figure:
+def phase_figure(accuracy: Accuracy) -> Drawing:
     """Stack each phase's difference to the left or right of 0, and mark their sum."""
     differences = 1000 * accuracy.phases.differences
     largest = differences.abs().sum(axis="columns").nlargest(MOST_CASES).index
@@ -62,11 +61,10 @@ def phase_figure(accuracy: Accuracy) -> Figure:
     return figure
 
 
-def _case_axes(names: "pd.Series[str]") -> tuple[Figure, Axes]:
+def _case_axes(names: "pd.Series[str]") -> tuple[Drawing, Axes]:
     """Return a figure with a row for each case, and a line at no error."""
-    labels = [wrapped(name, 48) for name in names]
-    lines = 1 + max(label.count("\n") for label in labels)
-    figure = new_figure(0.8 + (0.12 + 0.14 * lines) * len(labels))
+    labels = list(names)
+    figure = new_figure(0.8 + 0.26 * len(labels), in_column=0.6 + 0.24 * len(labels))
     axes = figure.subplots()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)

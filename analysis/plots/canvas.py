@@ -14,13 +14,16 @@ from xml.etree import ElementTree
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from watsapi.analysis.display import printable
 from watsapi.errors import InputError, suggestion
 from watsapi.files import replacing
 
 WIDTH_INCHES = 9.0
+BAR_LABEL = "<height of a bar>"
 
 _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _LONGEST_NAME = 200
@@ -56,8 +59,21 @@ def house_style() -> Iterator[None]:
         yield
 
 
-class _ShownFigure(Figure):
-    """A notebook shows it even if pyplot was never imported."""
+class Drawing(Figure):
+    """A figure, with what `layout.fit` needs to know to give it another size.
+
+    A notebook shows it even if pyplot was never imported.
+    """
+
+    def __init__(self, height: float, column_height: float) -> None:
+        super().__init__(figsize=(WIDTH_INCHES, height))
+        self.column_height = column_height
+        self.panel_width = 0.0
+        self.handles: list[Artist] = []
+        self.notes: list[str] = []
+        self.tick_names: dict[Axis, list[str]] = {}
+        # How far along the x axis some texts may reach, such as those in bars and cells.
+        self.bounds: dict[Text, float] = {}
 
     @house_style()
     def _repr_png_(self) -> bytes:
@@ -66,8 +82,18 @@ class _ShownFigure(Figure):
         return drawn.getvalue()
 
 
-def new_figure(height: float, width: float = WIDTH_INCHES) -> Figure:
-    return _ShownFigure(figsize=(width, height))
+def new_figure(height: float, in_column: float | None = None) -> Drawing:
+    """Take the height at full width, and in one column of a paper if that differs."""
+    return Drawing(height, in_column or height)
+
+
+def new_panels(
+    count: int, width: float, height: float, in_column: float, *, share_y: bool = True
+) -> tuple[Drawing, list[Axes]]:
+    """Return like panels of a least width and a height, which `layout.fit` sets in rows."""
+    figure = new_figure(height, in_column)
+    figure.panel_width = width
+    return figure, list(figure.subplots(1, count, sharey=share_y, squeeze=False).ravel())
 
 
 def line_style(index: int, **changes: Any) -> dict[str, Any]:
@@ -88,42 +114,58 @@ def bar_style(index: int) -> dict[str, Any]:
     return {**look, "edgecolor": "white", "linewidth": 0, "error_kw": {"linewidth": 1}}
 
 
-def wrapped(text: str, width: int) -> str:
-    """Break a name into lines, so that it cannot squeeze the axes away."""
+def shortened(text: str) -> str:
+    """Leave out the middle of a name that is far too long, and what cannot be printed."""
     if len(text) > _LONGEST_NAME:
-        text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 :]}"
-    return textwrap.fill(printable(text), width)
+        text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 + 1 :]}"
+    return printable(text)
 
 
-def set_title(axes: Axes, title: str) -> None:
-    """Leave room for upright labels on bars that reach the top."""
-    has_upright_labels = any(text.get_rotation() for text in axes.texts)
-    axes.set_title(title, loc="left", pad=22 if has_upright_labels else None)
+def wrapped(text: str, width: int) -> str:
+    """Break a name into lines, for a figure that keeps its size."""
+    return textwrap.fill(shortened(text), width)
 
 
-def add_omission(figure: Figure, shown: int, count: int, what: str) -> None:
-    """Say below the figure, where no title replaces it, that some of its series are left out."""
+def whole_percent(share: float) -> str:
+    """Write a share, which reads as all or as none only if it is."""
+    if 0.99 < share < 1 or 0 < share < 0.01:
+        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
+    return f"{100 * share:.0f} %"
+
+
+def share_done(share: float) -> str:
+    """Return what to add to the name of a series that lost some of its work."""
+    return f" ({whole_percent(share)} done)" if share < 1 else ""
+
+
+def add_note(part: Drawing | Axes, note: str) -> None:
+    """Say something below the figure, where no title replaces it."""
+    assert isinstance(part.figure, Drawing)
+    if note not in part.figure.notes:
+        part.figure.notes.append(note)
+
+
+def add_omission(figure: Drawing, shown: int, count: int, what: str) -> None:
     if shown < count:
-        figure.supxlabel(f"Only {shown} of the {count:,} {what} are shown.", size=8)
+        add_note(figure, f"Only {shown} of the {count:,} {what} are shown.")
 
 
 def add_legend(axes: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
-    """Put a legend to the right of the axes, and make the figure tall enough for it."""
-    labels = [wrapped(label, 38) for _, label in entries]
+    """Put a legend to the right of a figure's first axes."""
+    assert isinstance(axes.figure, Drawing)
+    if not entries:
+        return
+    axes.figure.handles = [handle for handle, _ in entries]
     legend = axes.legend(
-        [handle for handle, _ in entries],
+        axes.figure.handles,
         ["entry"] * len(entries),
         loc="upper left",
         bbox_to_anchor=(1.01, 1),
         handlelength=3,
     )
     # Set afterwards, as some releases drop a label that starts with an underscore.
-    for text, label in zip(legend.get_texts(), labels, strict=True):
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(label)
-    lines = len(labels) + sum(label.count("\n") for label in labels)
-    figure = axes.figure
-    assert isinstance(figure, Figure)
-    figure.set_figheight(max(figure.get_figheight(), 1.2 + 0.21 * lines))
 
 
 @house_style()

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from watsapi.analysis.display import natural_order
 from watsapi.analysis.plots.canvas import (
+    Drawing,
     add_legend,
     house_style,
     line_style,
     new_figure,
-    wrapped,
 )
 from watsapi.analysis.probes.round_trips import time_unit
 
@@ -22,9 +21,9 @@ MOST_ROWS = 30
 
 
 @house_style()
-def charge_figure(events: pd.DataFrame, title: str) -> Figure:
+def charge_figure(events: pd.DataFrame, title: str) -> Drawing:
     """Draw the charge of the devices that lost the most, and in grey that of the others."""
-    figure = new_figure(3.6)
+    figure = new_figure(3.6, in_column=2.2)
     axes = figure.subplots()
     unit, seconds = time_unit(events["time_s"].max())
     devices = events.groupby("worker")
@@ -36,7 +35,7 @@ def charge_figure(events: pd.DataFrame, title: str) -> Figure:
         [line] = axes.plot(own["time_s"] / seconds, 100 * own["charge"], markevery=0.2, **look)
         if index <= MOST_LINES:
             entries.append((line, str(name) if named else f"{len(fall) - MOST_LINES} others"))
-    axes.set_title(wrapped(title, 80), loc="left")
+    axes.set_title(title, loc="left")
     axes.set(xlabel=f"Time since the run began ({unit})", ylabel="Charge (%)")
     axes.grid()
     add_legend(axes, entries)
@@ -44,10 +43,10 @@ def charge_figure(events: pd.DataFrame, title: str) -> Figure:
 
 
 @house_style()
-def connection_figure(events: pd.DataFrame, title: str) -> Figure:
+def connection_figure(events: pd.DataFrame, title: str) -> Drawing:
     """Draw a bar for each time that a device was connected."""
     names = sorted(events["worker"].unique(), key=natural_order)[:MOST_ROWS]
-    figure = new_figure(1.2 + 0.17 * len(names))
+    figure = new_figure(1.2 + 0.17 * len(names), in_column=0.8 + 0.12 * len(names))
     axes = figure.subplots()
     unit, seconds = time_unit(events["time_s"].max())
     entries: dict[str, Artist] = {}
@@ -57,8 +56,8 @@ def connection_figure(events: pd.DataFrame, title: str) -> Figure:
         entries["connected"] = axes.broken_barh(spans, (row - 0.35, 0.7), color="#6fa8d6")
         for time in own.loc[own["event"] == "depleted", "time_s"]:
             [entries["battery empty"]] = axes.plot(time / seconds, row, "kx", clip_on=False)
-    axes.set_title(wrapped(title, 80), loc="left")
-    axes.set_yticks(range(len(names)), [wrapped(name, 40) for name in names])
+    axes.set_title(title, loc="left")
+    axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=f"Time since the run began ({unit})", ylim=(len(names) - 0.5, -0.5))
     axes.set_xlim(0, events["time_s"].max() / seconds or 1)
     axes.grid(axis="x")
@@ -67,9 +66,9 @@ def connection_figure(events: pd.DataFrame, title: str) -> Figure:
 
 
 @house_style()
-def track_figure(tracks: pd.DataFrame, radius: float, title: str) -> Figure:
+def track_figure(tracks: pd.DataFrame, radius: float, title: str) -> Drawing:
     """Draw where devices went, with a marker where each began."""
-    figure = new_figure(5.5)
+    figure = new_figure(5.5, in_column=3.1)
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = []
     for index, name in enumerate(sorted(tracks["worker"].unique(), key=natural_order)[:MOST_LINES]):
@@ -78,8 +77,8 @@ def track_figure(tracks: pd.DataFrame, radius: float, title: str) -> Figure:
         entries.append((axes.plot(own["x_m"], own["y_m"], markevery=[0], **look)[0], name))
     entries.append((axes.plot(0, 0, "k*", markersize=10)[0], "access point"))
     entries.append((axes.add_patch(Circle((0, 0), radius, fill=False)), f"range, {radius:g} m"))
-    axes.set_title(wrapped(title, 60), loc="left")
-    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    axes.set_title(title, loc="left")
+    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", adjustable="datalim")
     add_legend(axes, entries)
     return figure
 

@@ -1,18 +1,25 @@
 """A Gantt chart of one run: where each task spent its time, worker by worker."""
 
 import heapq
+import math
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from watsapi.analysis.accuracy.phases import TIMES
-from watsapi.analysis.display import counted, natural_order
-from watsapi.analysis.plots.canvas import add_legend, house_style, new_figure, wrapped
+from watsapi.analysis.display import brief, counted, natural_order
+from watsapi.analysis.plots.canvas import (
+    Drawing,
+    add_legend,
+    add_note,
+    add_omission,
+    house_style,
+    new_figure,
+)
 
 MOST_WORKERS = 16
 MOST_LANES = 40
@@ -47,16 +54,16 @@ def lanes(attempts: pd.DataFrame) -> "pd.Series[int]":
 
 
 @house_style()
-def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
+def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Drawing, str]:
     """Draw a run's attempts, of which some have a worker. Say what had to be left out."""
     placed = attempts.dropna(subset=["worker"])
-    shown = _excerpt(placed)
+    shown, cut = _excerpt(placed)
     depths = shown.groupby("worker", sort=False)["lane"].max() + 1
     heights = depths + 4 * _STRIP + _GAP
     tops = heights.cumsum() - heights
     top, depth = (shown["worker"].map(column).to_numpy(float) for column in (tops, depths))
 
-    figure = new_figure(max(2.2, 1 + 0.14 * heights.sum()))
+    figure = new_figure(max(2.2, 1 + 0.14 * heights.sum()), max(1.5, 0.7 + 0.09 * heights.sum()))
     axes = figure.subplots()
     lane_top = top + 3 * _STRIP + shown["lane"].to_numpy()
     rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]
@@ -69,21 +76,40 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Figure, str]:
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
         entries.append((axes.add_artist(patch), name))
     last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
-    if (lost := (shown["status"] != "completed").to_numpy()).any():
+    end, whole = min(cut, 1.01 * last.max()), placed.filter([*TIMES, "end_s"]).max().max()
+    if (lost := ((shown["status"] != "completed") & (last <= end)).to_numpy()).any():
         (marks,) = axes.plot(last[lost], lane_top[lost] + 0.5, "kx", clip_on=False)
-        entries.append((marks, "not completed"))
-    axes.set_xlim(0, 1.01 * last.max() or 1)
+        entries.append((marks, "attempt not completed"))
+    axes.set_xlim(0, end or 1)
+    add_omission(figure, len(depths), placed["worker"].nunique(), "workers")
+    note_cut(figure, end, whole)
     _label(axes, title, tops + 3 * _STRIP + depths / 2, heights.sum())
     add_legend(axes, entries)
     return figure, _omissions(attempts, placed, shown)
 
 
-def _excerpt(placed: pd.DataFrame) -> pd.DataFrame:
-    """Return the earliest attempts on the first workers, in the workers' order, with lanes."""
+def note_cut(figure: Drawing, end: float, whole: float) -> None:
+    if end < whole:
+        add_note(figure, f"Only the first {brief(end)} s of {brief(whole)} s are shown.")
+
+
+def earliest(attempts: pd.DataFrame, most: int) -> tuple[pd.DataFrame, float]:
+    """Return the attempts that began first, and the time up to which they are all there are.
+
+    A chart ends there, or workers would seem idle while they ran the attempts that are left out.
+    """
+    began = attempts.filter(["start_s", "end_s", "dispatch_s"]).bfill(axis="columns").iloc[:, 0]
+    began = began.sort_values(kind="stable")
+    rows = attempts.loc[began.index[:most]]
+    if len(began) <= most or pd.isna(began.iloc[most]):
+        return rows, math.inf
+    return rows, float(np.fmax(began.iloc[most], rows["finish_s"].min()))
+
+
+def _excerpt(placed: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+    """Return the earliest attempts on the first workers, with lanes, and where the chart ends."""
     names = sorted(placed["worker"].unique(), key=natural_order)[:MOST_WORKERS]
-    rows = placed[placed["worker"].isin(names)]
-    rows = rows.loc[rows["start_s"].fillna(rows["dispatch_s"]).sort_values(kind="stable").index]
-    rows = rows.head(MOST_ATTEMPTS)
+    rows, cut = earliest(placed[placed["worker"].isin(names)], MOST_ATTEMPTS)
     kept: list[pd.DataFrame] = []
     room = MOST_LANES
     for name in names:
@@ -92,7 +118,7 @@ def _excerpt(placed: pd.DataFrame) -> pd.DataFrame:
             own = own.assign(lane=lanes(own))
             kept.append(own[own["lane"] < room])
             room -= own["lane"].max() + 1
-    return pd.concat(kept)
+    return pd.concat(kept), cut
 
 
 def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:
@@ -104,8 +130,8 @@ def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:
 
 
 def _label(axes: Axes, title: str, middles: "pd.Series[float]", height: float) -> None:
-    axes.set_title(wrapped(title, 80), loc="left")
-    axes.set_yticks(middles, [wrapped(str(name), 28) for name in middles.index])
+    axes.set_title(title, loc="left")
+    axes.set_yticks(middles, map(str, middles.index))
     axes.set(xlabel="Time since the run began (s)", ylabel="Worker", ylim=(height, -_GAP))
     axes.grid(axis="x")
 

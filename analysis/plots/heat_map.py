@@ -1,20 +1,21 @@
 """A metric over two swept keys."""
 
-import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import class_names, describe, evenly, heading, setting
+from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.display import brief, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import (
-    WIDTH_INCHES,
+    Drawing,
+    add_note,
     add_omission,
     house_style,
-    new_figure,
-    wrapped,
+    new_panels,
+    whole_percent,
 )
 from watsapi.errors import InputError, suggestion
 
@@ -22,42 +23,61 @@ MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
 
 
 @house_style()
-def heat_map(cases: Cases, x: str, y: str, metric: str) -> Figure:
+def heat_map(cases: Cases, x: str, y: str, metric: str) -> Drawing:
     """Draw a panel for each value of the other settings, on one scale of colours."""
     swept = varying(cases.table, cases.settings)
-    if x == y or not {x, y} <= set(swept):
-        given = ", ".join(swept) or "none"
-        raise InputError(f"x and by: a heat map needs two keys that vary. Here those are: {given}.")
+    if x == y or not {x, y} <= set(swept) or y in cases.tied_to(x):
+        given = ", ".join(cases.axes(cases.table, swept)) or "none"
+        raise InputError(
+            f"x and by: a heat map needs two keys that vary, and not together. Here those are: "
+            f"{given}."
+        )
     if metric not in cases.metrics:
         raise InputError(
             f"y: the runs have no metric {metric!r}. {suggestion(metric, cases.metrics)}"
         )
     rows = cases.once(cases.table, but=[x, y])
-    rows = rows.assign(policy=rows["policy"].map(class_names(rows["policy"].unique())))
-    groups = list(split(rows, varying(rows, [key for key in cases.line_keys(rows, x) if key != y])))
-    shown = groups[:MOST_PANELS]
-    columns = min(len(shown), 3)
-    lines = math.ceil(len(shown) / columns)
-    figure = new_figure(0.6 + 2.9 * lines, min(WIDTH_INCHES, 1.5 + 4 * columns))
-    panels = figure.subplots(lines, columns, squeeze=False).ravel()
-    low, high, spell = rows[metric].min(), rows[metric].max(), evenly(rows[metric].tolist())
-    for axes, (settings, own) in zip(panels, shown, strict=False):
-        cells = own.pivot(index=y, columns=x, values=metric)
-        cells = cells.reindex(index=_in_order(own[y]), columns=_in_order(own[x]))
+    along = [y, *cases.followers(rows, y)]
+    keys = [key for key in cases.line_keys(rows, x) if key not in along]
+    groups = list(split(rows, varying(rows, keys)))
+    shown, share = groups[:MOST_PANELS], share_lost(rows, metric)
+    figure, panels = new_panels(len(shown), 2.8, 3.2, in_column=2.0, share_y=False)
+    low, high = rows[metric].min(), rows[metric].max()
+    for axes, (settings, own) in zip(panels, shown, strict=True):
+        cells, done = (
+            own.assign(cell=own[name] if name else 1.0)
+            .pivot(index=y, columns=x, values="cell")
+            .reindex(index=_in_order(own[y]), columns=_in_order(own[x]))
+            for name in (metric, share)
+        )
         image = axes.imshow(cells, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto")
-        for row, values in enumerate(cells.to_numpy() if cells.size <= MOST_LABELLED_CELLS else ()):
-            for column, value in enumerate(values):
-                ink = "white" if value < (low + high) / 2 else "black"
-                axes.text(column, row, spell(value), ha="center", va="center", color=ink, size=8)
+        _label_cells(figure, axes, cells.to_numpy(float), done.to_numpy(float), (low + high) / 2)
         axes.set_xticks(range(len(cells.columns)), map(setting, cells.columns))
         axes.set_yticks(range(len(cells.index)), map(setting, cells.index))
-        axes.set(xlabel=heading(x), ylabel=heading(y))
-        axes.set_title(wrapped(describe(settings), 34), loc="left")
-    for axes in panels[len(shown) :]:
-        axes.set_visible(False)
-    figure.colorbar(image, ax=panels.tolist(), label=heading(metric))
+        axes.set(xlabel=heading_of(rows[x]), ylabel=heading_of(rows[y]))
+        axes.set_title(describe(settings), loc="left")
+    figure.colorbar(image, ax=panels, label=heading(metric), aspect=30)
     add_omission(figure, len(shown), len(groups), "panels")
+    if share:
+        lost = rows.loc[rows[share] < 1, share]
+        span = " to ".join(dict.fromkeys(map(whole_percent, (lost.min(), lost.max()))))
+        add_note(figure, f"A cross marks a case that did only {span} of its work.")
     return figure
+
+
+def _label_cells(
+    figure: Drawing, axes: Axes, cells: np.ndarray, done: np.ndarray, middle: float
+) -> None:
+    """Write each value and, where work was lost, mark the cell and add the share that was done."""
+    rows, columns = np.nonzero(done < 1)
+    look: dict[str, Any] = {"color": "white", "markeredgecolor": "black", "markeredgewidth": 0.5}
+    if len(rows):
+        axes.plot(columns - 0.38, rows + 0.32, "X", scalex=False, scaley=False, ms=5, **look)
+    for (row, column), value in np.ndenumerate(cells) if cells.size <= MOST_LABELLED_CELLS else ():
+        share, ink = float(done[row, column]), "white" if value < middle else "black"
+        label = brief(value) + (f"\n{whole_percent(share)} done" if share < 1 else "")
+        text = axes.text(column, row, label, ha="center", va="center", color=ink, size=8)
+        figure.bounds[text] = 1
 
 
 def _in_order(values: "pd.Series[Any]") -> list[Any]:

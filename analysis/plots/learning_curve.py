@@ -1,15 +1,14 @@
 """How an agent's episodes went while it was learning."""
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from watsapi.analysis.plots.canvas import house_style, new_figure, wrapped
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_figure, wrapped
 
 _PANELS = {"return": "Reward per episode", "success_rate": "Success rate (0 to 1)"}
 
 
 @house_style()
-def curve_figure(episodes: pd.DataFrame, title: str) -> Figure:
+def curve_figure(episodes: pd.DataFrame, title: str) -> Drawing:
     """Draw each episode as a dot, and a moving mean. The agent still explores in these."""
     figure = new_figure(3.6)
     means = episodes.rolling(max(1, len(episodes) // 10)).mean()

@@ -1,38 +1,41 @@
 """Line plots of a metric, with 95 % intervals, that stay readable in grey."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter
 
-from watsapi.analysis.comparing.cases import ORIGIN, Cases
-from watsapi.analysis.display import class_names, describe, evenly, heading, setting
+from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
+from watsapi.analysis.display import ABSENT, brief, counted, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.intervals import margin
+from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.plots.canvas import (
+    BAR_LABEL,
+    Drawing,
     add_legend,
+    add_note,
     add_omission,
     bar_style,
     house_style,
     line_style,
     new_figure,
-    set_title,
-    wrapped,
+    whole_percent,
 )
+from watsapi.analysis.plots.scales import set_log
 from watsapi.analysis.report.page import Plot
+from watsapi.analysis.shares import shares_done
 from watsapi.errors import InputError, suggestion
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
+SHARE_PANEL = "<share of the work done>"
 
 _GUIDE_DASHES = ((0, (7, 2)), (0, (1, 2)))
 _WIDE_RANGE = 50
-_NARROW_BAR = 0.06
 
 Values: TypeAlias = "pd.Series[float]"
 
@@ -53,7 +56,7 @@ def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
             yield Plot(line_figure(rows, x, metric, keys), caption)
 
 
-def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
+def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     """Plot a metric against any column, with a line for each value of `by` and other settings."""
     columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all")]
     for role, name, known in (("x", x, columns), ("by", by, columns)):
@@ -72,15 +75,17 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Figure:
         )
     elif y in cases.metrics:
         grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
-        values = grouped[[name for name in dict.fromkeys([x, y]) if name not in keys]]
+        wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
+        values = grouped[[name for name in wanted if name not in keys]]
         points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
         points = points.reset_index()
     else:
         raise InputError(f"y: {y} belongs to a whole case. Choose settings for x and by.")
-    points = points.dropna(subset=[x, y])
-    if points.empty:
+    points = to_show(points.dropna(subset=[x]), y)
+    if points[y].isna().all():
         raise InputError(f"No run has both {x} and {y}. Choose other columns.")
     along = _along(points, keys, x, by)
+    along += [key for moving in along for key in cases.followers(points, moving)]
     return line_figure(points, x, y, [key for key in keys if key not in along])
 
 
@@ -106,83 +111,105 @@ def _along(points: pd.DataFrame, keys: list[str], x: str, by: str) -> list[str]:
 @house_style()
 def line_figure(
     points: pd.DataFrame, x: str, y: str, keys: Sequence[str], guides: Sequence[Guide] = ()
-) -> Figure:
-    """Draw a line for each combination of the keys, and name in the title those that are fixed."""
-    figure = new_figure(3.8)
-    axes = figure.subplots()
-    if "policy" in points:
-        points = points.assign(policy=points["policy"].map(class_names(points["policy"].unique())))
-    changing = varying(points, keys)
+) -> Drawing:
+    """Draw a line for each combination of the keys, or bars if `x` has words.
+
+    If any point lost some of its work, a panel below has the share that each did.
+    """
+    share = share_lost(points, y)
+    figure = new_figure(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
+    ratios = [2.6, 1] if share else [1]
+    panels = figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False).ravel()
+    axes, changing = panels[0], varying(points, keys)
     lines = list(split(points, changing))
-    numeric = points[x].dtype.kind in "iuf"
-    categories = [] if numeric else list(points[x].map(setting).unique())
+    names = [] if points[x].dtype.kind in "iuf" else list(points[x].map(setting).unique())
     entries: list[tuple[Artist, str]] = []
     for index, (settings, rows) in enumerate(lines[:MOST_LINES]):
-        margins = f"ci95_{y}"
-        rows = rows.assign(**{margins: rows[margins].fillna(0) if margins in rows else 0.0})
-        if numeric:
-            rows, every = rows.sort_values(x), max(1, len(rows) // 25)
-            bars = axes.errorbar(
-                rows[x], rows[y], rows[margins], markevery=every, **line_style(index)
-            )
-            entries.append((bars.lines[0], describe(settings)))
-        else:
-            width = 0.7 / min(len(lines), MOST_LINES)
-            places = rows[x].map(setting).map(categories.index) + width * (index + 0.5) - 0.35
-            drawn = axes.bar(places, rows[y], width, yerr=rows[margins], **bar_style(index))
-            if len(points) <= MOST_LABELLED_BARS:
-                _label_bars(
-                    axes, places, rows[y], rows[margins], points[y], width / len(categories)
-                )
-            entries.append((drawn[0], describe(settings)))
+        drawn = []
+        for panel, metric in zip(panels, filter(None, [y, share]), strict=True):
+            if names:
+                width = 0.7 / min(len(lines), MOST_LINES)
+                places = rows[x].map(setting).map(names.index) + width * (index + 0.5) - 0.35
+                drawn.append(_bars(panel, places, width, rows, metric, index))
+                if len(points) <= MOST_LABELLED_BARS:
+                    _label_bars(
+                        panel, places, rows, metric, brief if metric == y else whole_percent
+                    )
+            else:
+                drawn.append(_line(panel, rows.sort_values(x), x, metric, index))
+        entries.append((drawn[0], describe(settings)))
     if guides and not changing:
         entries = [(entries[0][0], str(points["source"].iloc[0]))]
     for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
         (line,) = axes.plot(guide.x, guide.y, color="black", linestyle=dashes, lw=1, zorder=1.9)
         entries.append((line, guide.label))
 
-    title = describe({key: points[key].iloc[0] for key in keys if key not in changing})
+    named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
+    axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
+    axes.set(xlabel=heading_of(points[x]), ylabel=heading(y))
     add_omission(figure, MOST_LINES, len(lines), "series")
-    set_title(axes, wrapped(title, 70))
-    axes.set(xlabel=wrapped(heading(x), 70), ylabel=wrapped(heading(y), 45))
-    _scale(axes, points[x], points[y], categories)
+    _scale(axes, points[x], points[y], names)
+    if share:
+        _label_shares(axes, panels[1], share, int(points[y].isna().sum()), has_bars=bool(names))
     if changing or guides:
         add_legend(axes, entries)
     return figure
 
 
+def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
+    """Return how far each interval reaches below and above its mean."""
+    means = rows[metric].astype(float)
+    low, high = bounds(metric, means, rows.get(f"ci95_{metric}", 0.0))
+    return np.asarray(np.fmax([means - low, high - means], 0), dtype=float)
+
+
+def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, index: int) -> Artist:
+    look = line_style(index, markevery=max(1, len(rows) // 25))
+    return axes.errorbar(rows[x], rows[metric], _reach(rows, metric), **look).lines[0]
+
+
+def _bars(
+    axes: Axes, places: Values, width: float, rows: pd.DataFrame, metric: str, index: int
+) -> Artist:
+    bars = axes.bar(places, rows[metric], width, yerr=_reach(rows, metric), **bar_style(index))
+    return cast(Artist, bars[0])
+
+
 def _label_bars(
-    axes: Axes, places: Values, heights: Values, margins: Values, whole: Values, width: float
+    axes: Axes, places: Values, rows: pd.DataFrame, metric: str, spell: Callable[[float], str]
 ) -> None:
-    """Write each height above its interval, upright if the bar's `width` of the axes is small."""
-    spell, turn = evenly(whole.tolist()), 90 if width < _NARROW_BAR else 0
-    tops = (heights + margins).clip(0, 1 if _is_share(whole) else None)
-    for place, top, height in zip(places, tops, heights, strict=True):
-        look: dict[str, Any] = {"ha": "center", "va": "bottom", "rotation": turn}
-        axes.annotate(spell(height), (place, top), (0, 2), textcoords="offset points", **look)
+    """Write each height above its interval."""
+    tops = (rows[metric] + _reach(rows, metric)[1]).fillna(0)
+    look: dict[str, Any] = {"ha": "center", "va": "bottom", "size": 8, "label": BAR_LABEL}
+    for place, top, height in zip(places, tops, rows[metric], strict=True):
+        text = ABSENT if pd.isna(height) else spell(height)
+        axes.annotate(text, (place, top), (0, 2), textcoords="offset points", **look)
 
 
-def _is_share(values: Values) -> bool:
-    return str(values.name).endswith(("_rate", "utilization")) and values.max() <= 1
+def _label_shares(above: Axes, axes: Axes, share: str, missing: int, *, has_bars: bool) -> None:
+    owner = heading(share).rpartition(": ")[0]
+    what = f"{owner}: passes" if owner else "Workflows" if "workflow" in share else "Tasks"
+    axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=f"{what} done")
+    axes.set_ylim((0, 1.08) if has_bars else (-0.1, 1.1))
+    axes.yaxis.set_major_locator(MultipleLocator(0.5))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
+    axes.grid(axis="y" if has_bars else "both")
+    above.xaxis.label.set_visible(False)
+    if missing:
+        add_note(axes, f"There is no value for {counted(missing, 'case')} that lost the work.")
 
 
 def _scale(axes: Axes, x: Values, y: Values, names: list[str]) -> None:
     axes.grid(axis="y" if names else "both")
     if names:
-        axes.set_xticks(range(len(names)), [wrapped(name, 18) for name in names])
-        axes.set_xlim(-0.7, len(names) - 0.3)
-        axes.tick_params(axis="x", labelrotation=90 if len(names) > 7 else 0)
+        axes.set_xticks(range(len(names)), names)
+        axes.set_xlim(-0.6, len(names) - 0.4)
     elif x.max() > _WIDE_RANGE * x.min() > 0:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.xaxis.set_minor_locator(NullLocator())
+        set_log(axes, "x")
     elif not np.mod(x, 1).any():
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     is_wide = str(y.name).endswith("_delay_s") and y.max() > _WIDE_RANGE / 5 * y.min() > 0
     if is_wide and not names:  # A bar's length means nothing on a logarithmic axis.
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        set_log(axes, "y")
     elif y.min() >= 0:
-        top = min(axes.dataLim.y1, 1) if _is_share(y) else axes.dataLim.y1
-        axes.set_ylim(0, 1.08 * top or 1)
+        axes.set_ylim(0, 1.08 * axes.dataLim.y1 or 1)

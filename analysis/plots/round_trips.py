@@ -4,10 +4,9 @@ import math
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.canvas import house_style, new_figure, wrapped
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_figure, wrapped
 from watsapi.analysis.probes.round_trips import PAIR, answered, pair_name, time_unit
 
 MOST_PANELS = 18
@@ -17,7 +16,7 @@ _COLOUR = "#0072b2"
 
 
 @house_style()
-def round_trip_figure(samples: pd.DataFrame, source: str) -> tuple[Figure, str]:
+def round_trip_figure(samples: pd.DataFrame, source: str) -> tuple[Drawing, str]:
     """Draw the samples, of which there is at least one, and return the figure with a caption."""
     rows = answered(samples)
     pairs = list(split(rows, PAIR))

@@ -3,11 +3,16 @@
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
-from watsapi.analysis.display import natural_order
-from watsapi.analysis.plots.canvas import add_legend, house_style, new_figure, wrapped
-from watsapi.analysis.plots.gantt import MOST_LANES, lanes
+from watsapi.analysis.display import counted, natural_order
+from watsapi.analysis.plots.canvas import (
+    Drawing,
+    add_legend,
+    add_note,
+    house_style,
+    new_figure,
+)
+from watsapi.analysis.plots.gantt import MOST_LANES, earliest, lanes, note_cut
 
 MOST_TASKS, MOST_NAMED = 500, 40
 
@@ -22,11 +27,12 @@ def critical_path(tasks: pd.DataFrame, edges: pd.DataFrame) -> list[int]:
 
 
 @house_style()
-def workflow_figure(attempts: pd.DataFrame, edges: pd.DataFrame, title: str) -> tuple[Figure, bool]:
-    """Draw a run's completed tasks. Tell whether some had to be left out."""
-    done = attempts.dropna(subset="return_s").drop_duplicates("task").set_index("task")
+def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Drawing:
+    """Draw a run's completed tasks, of which there is at least one, or the first of them."""
+    done = outcomes[outcomes["done"]].set_index("task")
     path = critical_path(done, edges)
-    shown = done[done.index.isin([*done.nsmallest(MOST_TASKS, "start_s").index, *path])]
+    shown, cut = earliest(done, MOST_TASKS)
+    end = min(cut, 1.01 * done["return_s"].max()) or 1
     rows, ticks, top = pd.Series(0.0, shown.index), {}, 0
     for name in sorted(shown["worker"].unique(), key=natural_order):
         own = lanes(shown[shown["worker"] == name])
@@ -34,7 +40,7 @@ def workflow_figure(attempts: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
         ticks[name] = top + own.max() / 2
         top += own.max() + 2
     shown, edges = shown.assign(row=rows), edges.drop(columns="run_id")
-    figure = new_figure(1.6 + 0.2 * min(top, MOST_LANES))
+    figure = new_figure(1.6 + 0.2 * min(top, MOST_LANES), 0.9 + 0.13 * min(top, MOST_LANES))
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = []
     is_critical = shown.index.isin(path)
@@ -49,8 +55,8 @@ def workflow_figure(attempts: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
             )
             entries.append((bars[0], label))
             if len(shown) <= MOST_NAMED:
-                names = part["name"].fillna("").where(widths > shown["finish_s"].max() / 14, "")
-                axes.bar_label(bars, [wrapped(n, 30) for n in names], label_type="center", size=6)
+                texts = axes.bar_label(bars, part["name"].fillna(""), label_type="center", size=7)
+                figure.bounds |= dict(zip(texts, widths, strict=True))
     ends = edges.join(shown, on="parent", how="inner").join(
         shown, on="task", how="inner", rsuffix="_to"
     )
@@ -63,10 +69,13 @@ def workflow_figure(attempts: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
             list(lines), color="0.2", lw=0.6, alpha=max(0.15, min(1, 30 / len(ends)))
         )
         entries.append((axes.add_collection(drawn), "data between workers"))
-    axes.set_title(wrapped(title, 80), loc="left")
-    axes.set_yticks(list(ticks.values()), [wrapped(name, 28) for name in ticks])
+    axes.set_title(title, loc="left")
+    axes.set_yticks(list(ticks.values()), list(ticks))
     axes.set(xlabel="Time since the run began (s)", ylim=(top - 1, -1))
-    axes.set_xlim(0, 1.01 * done["return_s"].max() or 1)
+    axes.set_xlim(0, end)
+    note_cut(figure, end, done["return_s"].max())
+    if lost := len(outcomes) - len(done):
+        add_note(figure, f"Not drawn: {counted(lost, 'task')} that never completed.")
     axes.grid(axis="x")
     add_legend(axes, entries)
-    return figure, len(shown) < len(done)
+    return figure

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import describe
+from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.devices import (
     MOST_LINES,
@@ -36,8 +35,7 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
         events = experiment.results.table(DEVICES, run["run_id"].tolist())
         if events.empty:
             continue
-        case = describe(run.iloc[0][experiment.settings].to_dict())
-        title = f"{experiment.label}: {case}, run {run['run_id'].iloc[0]}"
+        title = f"{title_of(experiment, run)}, run {run['run_id'].iloc[0]}"
         origin = "" if experiment.source == "simulated" else " Replayed from the scenario's model."
         if not (charged := events.dropna(subset="charge")).empty:
             yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.canvas import save
-from watsapi.analysis.report.latex import evened, latex_of
+from watsapi.analysis.report.latex import latex_in_parts
 from watsapi.analysis.report.page import Folded, Plot, ReportSection
 from watsapi.files import replacing
 from watsapi.results.layout import escape_cell
@@ -29,7 +29,7 @@ def export(folder: Path, sections: Sequence[ReportSection], cases: pd.DataFrame)
             table = pd.DataFrame(grid.rows, columns=grid.header)
             _write_csv(table, folder / f"{stem}-table-{number}.csv")
             with replacing(folder / f"{stem}-table-{number}.tex") as draft:
-                draft.write_text(latex_of(evened(grid)), encoding="utf-8")
+                draft.write_text(latex_in_parts(grid), encoding="utf-8")
     return folder
 
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.display import describe
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
 from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
 from watsapi.analysis.report.page import Block, Plot
-from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT
+from watsapi.core.dataflow import UNDER_WAY
+from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT, UNFINISHED
 
 MOST_PLACEMENT_PLOTS = 10
 
@@ -23,7 +24,7 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
         "Delay over time": _live(cases.experiments),
         "Network use and energy": metric_plots(cases, _USE),
         "Utilisation": _utilization(cases.experiments),
-        "Placement": _placements(cases.experiments),
+        "Placement": _placements(cases),
     }
 
 
@@ -58,7 +59,7 @@ def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:
         )
         if links.empty:
             continue
-        title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
+        title = title_of(experiment, run)
         if nodes["site"].any():
             caption = "The sites, the load of each one's busiest node, and each link's traffic."
             yield Plot(graph_figure(links, nodes, title), caption)
@@ -83,13 +84,21 @@ def _live(experiments: Sequence[Experiment]) -> Iterator[Block]:
             table.assign(case=table["run_id"].map(names))
             for table in (experiment.results.table(LOOPS, list(names)), events)
         )
+        lost = experiment.results.table(UNFINISHED, list(names))
+        lost = lost[lost["status"] != UNDER_WAY]
         for loop, rows in split(passes, ["application", "loop"]):
             title = f"{experiment.label}: {loop['application']}, {loop['loop']}"
             caption = (
                 "The mean delay of the loops that ended in each slice of time. The marks above "
                 "show when each case's instances migrated."
             )
-            yield Plot(delay_figure(rows, events, title), caption)
+            own = lost[
+                (lost["application"] == loop["application"]) & (lost["loop"] == loop["loop"])
+            ]
+            counts, missing = rows["run_id"].value_counts(), own.groupby("run_id")["weight"].sum()
+            shares = counts.div(counts.add(missing, fill_value=0), fill_value=0)
+            done = {name: shares[run] for run, name in names.items() if run in shares}
+            yield Plot(delay_figure(rows, events, done, title), caption)
 
 
 def _utilization(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -108,9 +117,9 @@ def _names(experiment: Experiment, runs: pd.DataFrame) -> dict[int, str]:
     return dict(zip(runs["run_id"], map(describe, runs[changing].to_dict("records")), strict=True))
 
 
-def _placements(experiments: Sequence[Experiment]) -> Iterator[Block]:
+def _placements(cases: Cases) -> Iterator[Block]:
     """Count, at the start of each run, the modules that policies place for the observed users."""
-    for experiment in experiments:
+    for experiment in cases.experiments:
         runs = _first_runs(experiment)
         rows = experiment.results.table(PLACEMENT, runs["run_id"].tolist())
         rows = rows[(rows["time_s"] == 0) & (rows["node"] != rows["user"])]
@@ -124,7 +133,9 @@ def _placements(experiments: Sequence[Experiment]) -> Iterator[Block]:
         }
         rows = rows.assign(**places, elsewhere=~(places["own cloudlet"] | places["cloud"]))
         rows = rows.merge(runs, on="run_id", suffixes=("", "_of_run"))
-        groups = list(split(rows, experiment.settings[:-1]))
+        tied = cases.followers(cases.of(experiment), "moved")
+        keys = [key for key in varying(runs, experiment.settings[:-1]) if key not in tied]
+        groups = list(split(rows, keys or ["policy"]))
         for settings, own in groups[:MOST_PLACEMENT_PLOTS]:
             counts = own.groupby(["module", "moved"], sort=False)[[*places, "elsewhere"]].sum()
             figure = placement_figure(counts, f"{experiment.label}: {describe(settings)}")

@@ -1,11 +1,13 @@
 """Tables for LaTeX, in which each column has the same decimals throughout."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import ABSENT, Grid, Rounded, class_names, evenly, heading, setting
+from watsapi.analysis.comparing.cases import Cases, with_interval
+from watsapi.analysis.display import ABSENT, Grid, Rounded, evenly, heading_of, setting
 from watsapi.analysis.experiments import varying
 from watsapi.errors import InputError, suggestion
 
@@ -13,24 +15,44 @@ from watsapi.errors import InputError, suggestion
 _SYMBOLS = str.maketrans(
     {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
 )
+_FORMS = {1: "{}", 2: "{} ± {}", 3: "{} ({} to {})"}
+# A line of a page holds about so many characters, of which the gap between columns takes two.
+_PAGE, _GAP = 90, 2
+_LEAST_COLUMN = _PAGE // 8
 
 
 def latex_of(grid: Grid) -> str:
+    return _comment(grid) + _tabular(grid)
+
+
+def latex_in_parts(grid: Grid) -> str:
+    """Write a report's table with even decimals, as several if it would be wider than a page."""
+    grid = _evened(grid)
+    columns = zip(grid.header, *grid.rows, strict=True)
+    widths = [max(_LEAST_COLUMN, _GAP + max(map(len, cells))) for cells in columns]
+    return _comment(grid) + "\n\\medskip\n".join(map(_tabular, grid.parts(widths, _PAGE)))
+
+
+def _comment(grid: Grid) -> str:
+    return f"% {' '.join(grid.title.split())}\n% Needs \\usepackage{{booktabs}}.\n"
+
+
+def _tabular(grid: Grid) -> str:
     alignment = "l" * grid.labels + "r" * (len(grid.header) - grid.labels)
     table = pd.DataFrame(grid.rows, columns=grid.header)
-    body = table.to_latex(index=False, escape=True, column_format=alignment).translate(_SYMBOLS)
-    return f"% {' '.join(grid.title.split())}\n% Needs \\usepackage{{booktabs}}.\n{body}"
+    return table.to_latex(index=False, escape=True, column_format=alignment).translate(_SYMBOLS)
 
 
-def evened(grid: Grid) -> Grid:
-    """Write the figures of a report's table again, with even decimals."""
+def _evened(grid: Grid, decimals: int | None = None) -> Grid:
+    """Write a table's figures again, with the same decimals throughout each column."""
     columns = [list(cells) for cells in zip(*grid.rows, strict=True)]
     for cells in columns[grid.labels :]:
         figures = {row: cell.exact for row, cell in enumerate(cells) if isinstance(cell, Rounded)}
-        spell = evenly([exact[0] for exact in figures.values()])
+        margins = [exact[1] if len(exact) == 2 else math.nan for exact in figures.values()]
+        spell = evenly([exact[0] for exact in figures.values()], decimals, margins)
         for row, exact in figures.items():
-            cells[row] = " ± ".join(map(spell, exact))
-    return Grid(grid.title, grid.header, [list(r) for r in zip(*columns, strict=True)], grid.labels)
+            cells[row] = _FORMS[len(exact)].format(*map(spell, exact))
+    return replace(grid, rows=[list(row) for row in zip(*columns, strict=True)])
 
 
 def chosen_grid(cases: Cases, columns: Sequence[str], decimals: int | None) -> Grid:
@@ -38,17 +60,13 @@ def chosen_grid(cases: Cases, columns: Sequence[str], decimals: int | None) -> G
     rows, known = cases.once(cases.table), [*cases.keys, "runs", *cases.metrics, "speedup"]
     for name in (name for name in columns if name not in known or name not in rows):
         raise InputError(f"columns: there is no {name!r}. {suggestion(name, known)}")
-    rows = rows.assign(policy=rows["policy"].map(class_names(rows["policy"].unique())))
     keys = list(
         dict.fromkeys([*(c for c in columns if c in cases.keys), *varying(rows, cases.keys)])
     )
     cells = {key: [ABSENT if pd.isna(v) else setting(v) for v in rows[key]] for key in keys}
-    for name in (name for name in columns if name not in keys):
-        spell = evenly(rows[name].tolist(), decimals)
-        margins = rows.get(f"ci95_{name}", pd.Series(float("nan"), rows.index))
-        cells[name] = [
-            spell(mean) + (f" ± {spell(margin)}" if pd.notna(margin) else "")
-            for mean, margin in zip(rows[name], margins, strict=True)
-        ]
+    for name in (name for name in cases.with_shares(columns) if name not in keys):
+        margins = rows.get(f"ci95_{name}", [math.nan] * len(rows))
+        cells[name] = [with_interval(name, *pair) for pair in zip(rows[name], margins, strict=True)]
+    header = [heading_of(rows[name]) for name in cells]
     lines = [list(row) for row in zip(*cells.values(), strict=True)]
-    return Grid("Means, with 95 % intervals", list(map(heading, cells)), lines, len(keys))
+    return _evened(Grid("Means, with 95 % intervals", header, lines, len(keys)), decimals)

@@ -2,41 +2,38 @@
 
 from collections.abc import Iterator
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import describe
+from watsapi.analysis.comparing.cases import Cases, title_of
+from watsapi.analysis.display import MISSES
 from watsapi.analysis.experiments import varying
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.offloading import MOST_TRACKS, map_figure, shares_figure
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.results.layout import ACCESS_POINTS, TRACKS
 
-_CAUSES = {
-    "missed.late": "late",
-    "missed.rejected": "no room",
-    "missed.moved": "origin moved",
-    "missed.origin_down": "origin down",
-    "missed.lost": "lost with a worker",
-    "missed.unscheduled": "never sent",
-}
+_OF_TASKS = (".success_rate", ".mean_response_s")
 
 
 def offloading(cases: Cases) -> Iterator[Block]:
-    captions = {
-        "miss_rate": "The share of tasks whose result came late or never.",
-        "origin_energy_j": "What an origin spent in the run on average, idling included.",
-    }
+    """A study of workflows counts those, and leaves out the misses of their single tasks."""
+    counts_tasks = "workflows" not in cases.metrics
+    captions = (
+        {"miss_rate": "The share of tasks whose result came late or never."} if counts_tasks else {}
+    )
+    captions["origin_energy_j"] = "What an origin spent in the run on average, idling included."
     yield from metric_plots(cases, captions)
     tiers = {name: name.removeprefix("tier.") for name in cases.metrics if name.startswith("tier.")}
     for rows, x, keys in cases.panels("miss_rate"):
-        causes = {name: label for name, label in _CAUSES.items() if rows[name].any()}
+        causes = {
+            name: label for name, label in MISSES.items() if name in rows and rows[name].any()
+        }
         for parts, caption in (
             (tiers, "The tier that tasks were sent to."),
-            (causes, "Why tasks missed."),
+            (causes if counts_tasks else {}, "Why tasks missed."),
         ):
             if parts:
                 yield Plot(shares_figure(rows, x, varying(rows, keys), parts), caption)
-    if by_application := [name for name in cases.metrics if name.endswith(".success_rate")]:
-        by_application += [name for name in cases.metrics if name.endswith(".mean_response_s")]
+    by_application = [name for end in _OF_TASKS for name in cases.metrics if name.endswith(end)]
+    if by_application and counts_tasks:
         yield from (cases.grid(experiment, by_application) for experiment in cases.experiments)
 
 
@@ -46,7 +43,7 @@ def maps(cases: Cases) -> Iterator[Block]:
         points = experiment.results.table(ACCESS_POINTS, run["run_id"].tolist())
         if not points.empty and points[["x_m", "y_m"]].any(axis=None):
             tracks = experiment.results.table(TRACKS, run["run_id"].tolist())
-            title = f"{experiment.label}: {describe(run.iloc[0][experiment.settings].to_dict())}"
+            title = title_of(experiment, run)
             more = f" and the tracks of up to {MOST_TRACKS} devices, each from its dot" * (
                 len(tracks) > 0
             )

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-from matplotlib.figure import Figure
 
 from watsapi.analysis.display import Grid
-from watsapi.analysis.plots.canvas import inline_svg
+from watsapi.analysis.plots.canvas import Drawing, inline_svg
 from watsapi.errors import InputError
 from watsapi.files import replacing
 
@@ -17,7 +16,7 @@ from watsapi.files import replacing
 class Plot:
     """A figure and its caption."""
 
-    figure: Figure
+    figure: Drawing
     caption: str
 
 

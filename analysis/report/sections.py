@@ -1,5 +1,6 @@
 """The sections that every report has. Each kind of scenario adds its own."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -9,22 +10,24 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import LEGEND, Contrast, Contrasts, summaries
 from watsapi.analysis.comparing.matching import cases_of
 from watsapi.analysis.display import ABSENT, Grid, percent
-from watsapi.analysis.experiments import Experiment, varying
+from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
+from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
 from watsapi.analysis.plots.heat_map import heat_map
 from watsapi.analysis.plots.lines import metric_plots
-from watsapi.analysis.plots.records import distribution_figure, load_figure
-from watsapi.analysis.report.conclusion import conclusion
+from watsapi.analysis.plots.load import load_figure
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
 from watsapi.errors import InputError
+
+# Beside workflows, these would be taken for the workflows' own.
+_OF_SINGLE_TASKS = re.compile(r"(.+\.)?(success|completion|miss)_rate|missed\..+")
 
 
 def sections(
     cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
 ) -> list[ReportSection]:
-    """Return the report's sections in order. Those that do not apply are empty."""
+    """Return the sections after the conclusion. Those that do not apply are empty."""
     content = {
-        "Conclusion": [conclusion(cases.experiments, accuracies)],
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
         "Your metric": _own_metric(cases),
@@ -110,7 +113,7 @@ def _own_metric(cases: Cases) -> Iterator[Block]:
 
 
 def _heat_map(cases: Cases) -> Iterator[Block]:
-    swept = varying(cases.table, cases.settings[2:])
+    swept = cases.axes(cases.table, cases.settings[2:])
     if len(swept) == 2 and cases.table[swept].notna().all(axis=None):
         for case in cases_of(cases.experiments[0])[:1]:
             yield Plot(heat_map(cases, swept[1], swept[0], case.metric), "The mean of each case.")
@@ -119,10 +122,14 @@ def _heat_map(cases: Cases) -> Iterator[Block]:
 def _within_runs(cases: Cases) -> Iterator[Block]:
     captions = {
         distribution_figure: "A line that ends below 1 has tasks that never came back.",
+        tail_figure: "The tail of the same times. What never came back counts as slower than all.",
         load_figure: "The number of tasks in each stage, in each case's first run.",
     }
     if cases.size == "moved":
-        captions = {distribution_figure: "All applications' loops together."}
+        captions = {
+            distribution_figure: "All loops together. A line that ends below 1 lost some passes.",
+            tail_figure: "The tail of the same delays. A lost pass counts as slower than all.",
+        }
     for draw, caption in captions.items():
         with suppress(InputError):  # The records may be missing, which other sections say.
             yield Plot(draw(cases), caption)
@@ -138,5 +145,7 @@ def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
 
 def _tables(cases: Cases) -> Iterator[Block]:
     metrics = [name for name in cases.metrics if name not in ("makespan_s", "tasks", "completed")]
+    if "workflows" in metrics:
+        metrics = [name for name in metrics if not _OF_SINGLE_TASKS.fullmatch(name)]
     for experiment in cases.experiments:
         yield cases.grid(experiment, ["makespan_s", "speedup", *metrics])

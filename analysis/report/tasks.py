@@ -5,8 +5,8 @@ from itertools import permutations
 
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import counted, describe, number
+from watsapi.analysis.comparing.cases import Cases, title_of
+from watsapi.analysis.display import counted, number
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.overhead.fitting import Fit, fit
 from watsapi.analysis.plots.gantt import gantt_figure
@@ -93,9 +93,10 @@ def _model_guides(found: Fit, workers: "pd.Series[float]") -> tuple[list[Guide],
 
 def _speedup(cases: Cases) -> Iterator[Block]:
     for rows, x, keys in cases.panels("speedup"):
-        if (rows["workers"] == rows["speedup_base"]).all():
+        known = rows.dropna(subset="speedup")
+        if (known["workers"] == known["speedup_base"]).all():
             continue
-        bases = rows["speedup_base"].unique()
+        bases = known["speedup_base"].unique()
         base, guides = "the line's fewest workers", []
         if len(bases) == 1:
             workers = rows["workers"].drop_duplicates().sort_values()
@@ -144,7 +145,7 @@ def _overhead(fits: _Fits) -> Iterator[Block]:
 
 def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
-        runs = experiment.finished.dropna(subset=["makespan_s"])
+        runs = experiment.finished.query("tasks > 0").dropna(subset=["makespan_s"])
         if runs.empty:
             continue
         # The most workers that each source of the scenario has, so that their charts compare.
@@ -152,7 +153,7 @@ def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
             set(e.finished["workers"]) for e in experiments if e.scenario == experiment.scenario
         ]
         workers = max(set(runs["workers"]).intersection(*peers) or set(runs["workers"]))
-        settings, case = next(split(runs[runs["workers"] == workers], experiment.settings))
+        _, case = next(split(runs[runs["workers"] == workers], experiment.settings))
         run = case.sort_values("makespan_s").iloc[(len(case) - 1) // 2]
         try:
             attempts = experiment.results.tasks_of([int(run["run_id"])])
@@ -162,7 +163,7 @@ def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
         if attempts["worker"].isna().all():
             yield f"There is no timeline of {experiment.label}: no task had a worker."
             continue
-        figure, omissions = gantt_figure(attempts, f"{experiment.label}: {describe(settings)}")
+        figure, omissions = gantt_figure(attempts, title_of(experiment, case))
         caption = (
             f"Run {run['run_id']}, which has the median makespan of its case: "
             f"{number(run['makespan_s'])} s. Each worker has a strip for each phase, in the "

@@ -2,38 +2,42 @@
 
 from collections.abc import Iterator
 
-from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import describe
+import pandas as pd
+
+from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.lines import metric_plots
-from watsapi.analysis.plots.workflows import MOST_TASKS, workflow_figure
+from watsapi.analysis.plots.workflows import workflow_figure
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.results.layout import DEPENDENCIES
+from watsapi.results.outcomes import runs_of
 
-MOST_CHARTS = 4
+MOST_CHARTS, MOST_APPLICATIONS = 4, 8
+_SUCCESS = "workflow_success_rate"
 METRICS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
 
 
 def workflows(cases: Cases) -> Iterator[Block]:
-    captions = {"workflow_makespan_s": "From a workflow's arrival until its last output is back."}
-    if any("workflow_success_rate" in experiment.judged_by for experiment in cases.experiments):
-        captions["workflow_success_rate"] = "The share of workflows that were done in time."
+    captions = {}
+    rates = [name for name in cases.metrics if name.endswith(".workflow_success_rate")]
+    is_judged = any(_SUCCESS in experiment.judged_by for experiment in cases.experiments)
+    if is_judged or (cases.table.get(_SUCCESS, pd.Series()) < 1).any():
+        captions[_SUCCESS] = "The share of workflows that were done, by their deadline if any."
+        captions |= dict.fromkeys(rates[:MOST_APPLICATIONS], "The same for one application.")
+    captions["workflow_makespan_s"] = "From a workflow's arrival until its last output is back."
     yield from metric_plots(cases, captions)
     for experiment in cases.experiments:
         yield cases.grid(experiment, METRICS)
-        runs = experiment.finished.dropna(subset="makespan_s")
+        if _SUCCESS in captions:
+            yield cases.grid(experiment, [_SUCCESS, *rates])
+        runs = experiment.finished.query("completed > 0")
         for _, own in list(split(runs, ["policy"]))[:MOST_CHARTS]:
-            run = own.head(1)
-            ids, settings = run["run_id"].tolist(), run.iloc[0][experiment.settings].to_dict()
-            figure, is_part = workflow_figure(
-                experiment.results.tasks_of(ids),
-                experiment.results.table(DEPENDENCIES, ids),
-                f"{experiment.label}: {describe(settings)}",
-            )
+            ids = own["run_id"].head(1).tolist()
+            # The warm-up kept workers busy too, so it is drawn.
+            [(outcomes, _)] = runs_of(experiment.results, ids)
+            edges = experiment.results.table(DEPENDENCIES, ids)
             yield Plot(
-                figure,
+                workflow_figure(pd.DataFrame(outcomes), edges, title_of(experiment, own)),
                 f"Run {ids[0]}. A line goes from a parent's end to when its child had all inputs. "
-                "The critical path leads back from the last task, through each latest parent."
-                + f" Only it and the first {MOST_TASKS} tasks are drawn."
-                * is_part,
+                "The critical path leads back from the last task, through each latest parent.",
             )

@@ -33,7 +33,7 @@ def lines_of(figure):
 def test_other_settings_get_lines_of_their_own_rather_than_being_averaged(comparison):
     lines = lines_of(metric_figure(comparison.cases, "workers", "makespan_s", "policy"))
     assert len(lines) == 4
-    assert lines["_mine, workload.rate=3"] == [[1, 36.5], [2, 18.5]]
+    assert lines["_mine, arrival rate 3"] == [[1, 36.5], [2, 18.5]]
 
 
 def test_an_outcome_on_the_x_axis_follows_the_setting_that_moves_it(comparison):
@@ -43,7 +43,7 @@ def test_an_outcome_on_the_x_axis_follows_the_setting_that_moves_it(comparison):
 
 def test_repetitions_can_be_plotted_one_by_one(comparison):
     lines = lines_of(metric_figure(comparison.cases, "repetition", "makespan_s", "policy"))
-    assert lines["_mine, workload.rate=1, 1 worker"] == [[0, 12], [1, 13]]
+    assert lines["_mine, arrival rate 1, 1 worker"] == [[0, 12], [1, 13]]
 
 
 def test_a_plot_names_its_unit_and_source_and_reads_in_grey(comparison):

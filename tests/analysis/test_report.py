@@ -84,7 +84,7 @@ def test_a_report_stands_alone_and_separates_t1_from_t2(folder, tmp_path):
     page = Page(path)
     assert "t1 = 2.65 ± 0 s, t2 = 0.55 ± 0 s" in page.text
     assert "Clocks were aligned." in page.text
-    assert page.tags.count("svg") == 8
+    assert page.tags.count("svg") == 9
     assert not {"measured", "real"} & set(page.text.lower().split())
     ids = page.values("id")
     assert len(set(ids)) == len(ids)

@@ -8,9 +8,11 @@ from typer import Argument, Option, Typer
 import watsapi
 from watsapi.cli.options import Json
 from watsapi.cli.printing import show
+from watsapi.errors import InputError
 from watsapi.files import replacing
 
 commands = Typer()
+Scale = Annotated[str | None, Option(metavar="log|linear", help="The scale of that axis.")]
 
 
 @commands.command()
@@ -42,8 +44,22 @@ def compare(
     y: Annotated[str | None, Option(metavar="METRIC", help="Its vertical axis.")] = None,
     by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
     kind: Annotated[
-        str, Option(metavar="NAME", help="The plot: lines, heat-map, distribution or load.")
+        str, Option(metavar="NAME", help="The plot: lines, heat-map, distribution, tail or load.")
     ] = "lines",
+    xscale: Scale = None,
+    yscale: Scale = None,
+    size: Annotated[
+        str | None,
+        Option(
+            "--size",
+            metavar="SIZE",
+            help="Of --figure and --export: column, page, or inches as in 3.5x2.4.",
+        ),
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        Option("--name", metavar="OLD=NEW", help="Rename a policy, key or column. Repeatable."),
+    ] = None,
     table: Annotated[Path | None, Option(metavar="FILE", help="Write one LaTeX table.")] = None,
     columns: Annotated[str, Option(metavar="A,B", help="The table's columns.")] = "",
     metric: Annotated[
@@ -56,14 +72,26 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare scenarios, policies, and simulated against real runs."""
-    comparison = watsapi.compare(*results, metric=metric, replay=replay)
+    if (xscale or yscale) and not figure:
+        raise InputError("--xscale and --yscale are those of one plot. Add --figure FILE.")
+    if size and not (figure or export):
+        raise InputError("--size is that of figures in files. Add --figure FILE or --export DIR.")
+    renamed = dict(map(_renaming, names or []))
+    comparison = watsapi.compare(*results, metric=metric, replay=replay, names=renamed)
     if figure:
-        comparison.figure(figure, x, y, by, kind=kind)
+        comparison.figure(figure, x, y, by, kind=kind, xscale=xscale, yscale=yscale, size=size)
     if table:
         text = comparison.latex(columns.replace(",", " ").split())
         with replacing(table) as draft:
             draft.write_text(text, encoding="utf-8")
     written = [path for path in (figure, table) if path]
     written += [comparison.report(out)] if out else []
-    written += [comparison.export(export)] if export else []
+    written += [comparison.export(export, size)] if export else []
     show(comparison, as_json=as_json, written=written)
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, equals, new = (part.strip() for part in text.partition("="))
+    if not equals or not old:
+        raise InputError(f"--name {text}: write it as OLD=NEW, as in round-robin=Baseline.")
+    return old, new

@@ -1,0 +1,63 @@
+"""How many tasks were in each stage, over the time of a run."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.lines import Line2D
+
+from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.plots.canvas import Drawing, add_legend, house_style, line_style, new_figure
+from watsapi.analysis.plots.records import records_by
+from watsapi.errors import InputError
+from watsapi.results.reading import Results
+
+POINTS = 200
+# A task is in each of these from one of its times until another.
+_STAGES = {
+    "Tasks at the\nscheduler": ("arrival_s", "dispatch_s"),
+    "Tasks queued\non workers": ("delivered_s", "start_s"),
+    "Tasks\nrunning": ("start_s", "finish_s"),
+}
+
+
+@house_style()
+def load_figure(cases: Cases, by: str = "policy") -> Drawing:
+    """Draw the mean number of tasks in each stage, over slices of each case's first run."""
+    if cases.size == "moved":
+        raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
+    figure = new_figure(5, in_column=3.2)
+    panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()
+    for name, rows in records_by(cases, by, _first_run, figure):
+        if not (end := rows[["end_s", "finish_s"]].max().max()) > 0:
+            continue
+        edges = np.linspace(0, end, POINTS + 1)
+        look = line_style(len(entries), markevery=(3 * len(entries), POINTS // 8), linewidth=0.9)
+        for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
+            own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
+            ends = own[last].fillna(own["end_s"]).fillna(end).where(own[first].notna())
+            if own[first].isna().all() or own[last].isna().all():
+                continue  # An imported log may lack these times.
+            seconds = _time_since(own[first], edges) - _time_since(ends, edges)
+            points = (edges[1:] + edges[:-1]) / 2, np.diff(seconds) / np.diff(edges)
+            axes.plot(*points, **look)
+        entries.append((Line2D([], [], **look), name))
+    if not entries:
+        raise InputError("kind: no run has a task that ended. Choose another.")
+    for axes, stage in zip(panels, _STAGES, strict=True):
+        axes.set(ylabel=stage, ylim=(0, max(1, 1.08 * axes.dataLim.y1)))
+        axes.grid()
+    panels[-1].set(xlabel="Time since the run began (s)", xlim=(0, None))
+    add_legend(panels[0], entries)
+    return figure
+
+
+def _time_since(times: "pd.Series[float]", edges: np.ndarray) -> np.ndarray:
+    """Sum, at each edge, the seconds since each of the times before it."""
+    ordered = np.sort(times.dropna())
+    passed = np.searchsorted(ordered, edges)
+    return np.asarray(passed * edges - np.cumsum([0, *ordered])[passed])
+
+
+def _first_run(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the attempts of the first run that has any."""
+    return results.tasks_of(runs.loc[runs["tasks"] > 0, "run_id"].head(1).tolist())

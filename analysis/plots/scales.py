@@ -1,0 +1,57 @@
+"""Logarithmic axes whose ticks are plain numbers."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, LogFormatter
+
+from watsapi.analysis.plots.canvas import add_note
+from watsapi.errors import InputError, suggestion
+
+SCALES = ("linear", "log")
+Side = Literal["x", "y"]
+
+
+class _PlainTicks(LogFormatter):
+    """Write 0.01 where matplotlib would write TeX. Within two decades, 2 and 5 are written too."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        assert self.axis
+        low, high = sorted(self.axis.get_view_interval())
+        first = f"{x:.1e}"[:3]
+        is_named = (
+            first == "1.0" or (first in ("2.0", "5.0") and high < 100 * low) or high < 3 * low
+        )
+        return f"{x:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-") * bool(is_named)
+
+
+def set_log(axes: Axes, side: Side) -> None:
+    axes.set(**{f"{side}scale": "log"})
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    axis.set_major_formatter(_PlainTicks())
+    axis.set_minor_formatter(_PlainTicks())
+
+
+def set_scale(axes: Axes, side: Side, scale: str) -> None:
+    """Change an axis that is drawn already, and let its limits follow the data again."""
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    if scale not in SCALES:
+        raise InputError(f"{side}scale: there is no {scale!r}. {suggestion(scale, SCALES)}")
+    if scale == axis.get_scale():
+        return
+    if isinstance(axis.get_major_locator(), FixedLocator):
+        raise InputError(
+            f"{side}scale: this axis has names, not numbers. Leave it out, or plot lines against "
+            "a key whose values are bare numbers."
+        )
+    if scale == "linear":
+        axes.set(**{f"{side}scale": scale})
+    elif not axis.get_data_interval()[1] > 0:
+        raise InputError(f"{side}scale: no value is above 0, as log needs. Leave it out.")
+    else:
+        set_log(axes, side)
+        values = [np.asarray(line.get_xydata())[:, "xy".index(side)] for line in axes.lines]
+        if (side == "x" or axes.containers) and any((own <= 0).any() for own in values):
+            add_note(axes, "Values of 0 lie off the logarithmic axis.")
+    axes.autoscale(axis=side)

@@ -1,0 +1,30 @@
+"""Give a report's sections the names that readers see, and its figures their size."""
+
+from collections.abc import Sequence
+
+from watsapi.analysis.comparing.names import Names
+from watsapi.analysis.display import Grid
+from watsapi.analysis.plots.layout import Size, fit, rename
+from watsapi.analysis.report.page import Block, Folded, Plot, ReportSection, Subheading
+
+
+def presented(sections: Sequence[ReportSection], names: Names, size: Size) -> list[ReportSection]:
+    """Notes keep the names that were typed, as they say what to change in a scenario."""
+
+    def present(block: Block) -> Block:
+        match block:
+            case str():
+                return names(block)
+            case Subheading(text):
+                return Subheading(names(text))
+            case Grid():
+                return names.in_grid(block)
+            case Folded(grid):
+                return Folded(names.in_grid(grid))
+            case Plot(figure, caption):
+                rename(figure, names)
+                fit(figure, size)
+                return Plot(figure, names(caption))
+        return block
+
+    return [ReportSection(s.title, list(map(present, s.blocks))) for s in sections]
