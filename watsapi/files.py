@@ -1,6 +1,9 @@
 """Read and write users' files, with errors that name the file."""
 
+import gzip
+import io
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +19,7 @@ MAX_TEXT_BYTES = 500_000_000
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Return a UTF-8 file's text, unless it is longer than `limit` bytes."""
-    data = read_bytes(path, limit)
+    data = read_unzipped(path, limit)
     try:
         return with_plain_newlines(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -37,11 +40,29 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
+def read_unzipped(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """Return a file's contents, unpacked if it is compressed with gzip."""
+    data = read_bytes(path, limit)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: is a damaged gzip file ({error}). Get it again.") from None
+        if len(data) > limit:
+            raise InputError(f"{path}: unpacks to over {limit / 1e6:g} MB, the limit.")
+    return data
+
+
+def suffix_of(path: Path) -> str:
+    """Return the ending that names a file's format, in lower case and without any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_xml(path: Path) -> "Element":
     """Return an XML file's root. Entities could make a small file huge, so they are refused."""
     from xml.etree import ElementTree
 
-    data = read_bytes(path)
+    data = read_unzipped(path)
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError(f"{path}: declares XML entities, which are not read. Spell them out.")
     try:

@@ -1,11 +1,9 @@
 """The one reader of users' tables, as people and spreadsheets save them."""
 
 import csv
-import gzip
 import io
 import math
 import re
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,7 +12,7 @@ from typing import NamedTuple
 
 from watsapi.columns import resembled
 from watsapi.errors import InputError
-from watsapi.files import MAX_TEXT_BYTES, read_bytes, with_plain_newlines
+from watsapi.files import read_unzipped, with_plain_newlines
 from watsapi.filetypes import HEAD_BYTES, binary_type, text_type
 from watsapi.spreadsheets import parquet_as_csv, workbook_as_csv
 
@@ -164,7 +162,7 @@ def read_records(path: Path) -> list["Record"]:
 def table_text(path: Path) -> str:
     from bs4 import UnicodeDammit  # Slow to import, and most commands read no table.
 
-    data = _unzipped(path)
+    data = read_unzipped(path)
     if data.startswith(b"PAR1") and binary_type(data):
         return parquet_as_csv(path, data)
     if data.startswith(b"PK\3\4") and b"xl/workbook" in data:
@@ -179,18 +177,6 @@ def table_text(path: Path) -> str:
         remedy = "Unpack it first." if "archive" in found else "Export the table as CSV."
         raise InputError(f"{path}: is {found}, not a CSV table. {remedy}")
     return with_plain_newlines(text)
-
-
-def _unzipped(path: Path) -> bytes:
-    data = read_bytes(path)
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_TEXT_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{path}: is a damaged gzip file ({error}). Get it again.") from None
-        if len(data) > MAX_TEXT_BYTES:
-            raise InputError(f"{path}: unpacks to over {MAX_TEXT_BYTES / 1e6:g} MB, the limit.")
-    return data
 
 
 def _near_misses(header: Sequence[str], known: Sequence[str]) -> list[str]:

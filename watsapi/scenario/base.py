@@ -10,6 +10,7 @@ from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
 
 from watsapi.errors import InputError
+from watsapi.file_reports import FileReport
 from watsapi.inputs.imports import with_imported_packages
 from watsapi.inputs.reads import Reads, absolute, files_in
 from watsapi.scenario.limits import MAX_SITES
@@ -40,6 +41,7 @@ class Origin:
     `used` fills with the files and folders that have been looked up, by their given names.
     `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
+    `reports` fills with what was made of each file that has been read.
     `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it.
     """
 
@@ -52,6 +54,7 @@ class Origin:
     used: dict[str, Path] = field(default_factory=dict)
     reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)
+    reports: list[FileReport] = field(default_factory=list)
     made: dict[str, Any] = field(default_factory=dict)
 
 
@@ -120,6 +123,21 @@ class AnyScenario(Section):
     def warn(self, key: str, problem: str) -> None:
         """Have a warning about a key shown once, and kept in the manifest and the report."""
         self._origin.warnings[f"{key}: {problem}"] = None
+
+    def read(
+        self, key: str, path: Path, reader: Callable[[Path], tuple[T, FileReport]]
+    ) -> tuple[T, FileReport]:
+        """Read a file that `key` names, once for all the points of a sweep, and note its report."""
+        value, report = self.shared(lambda: reader(path), reader.__qualname__, str(path))
+        self.note(key, report)
+        return value, report
+
+    def note(self, key: str, report: FileReport) -> None:
+        """Keep a file's report for `describe`, and warn of what it says so far."""
+        if report not in self._origin.reports:
+            self._origin.reports.append(report)
+        for clause in report.warnings():
+            self.warn(key, f"in {report.path.name}, {clause}")
 
     def has_file(self, name: str) -> bool:
         return os.path.isfile(self._locate(name))
