@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from watsapi.file_reports import FileReport
+from watsapi.scenario.schema import Scenario
 from watsapi.tables import Headless, read_table
 
 Connections = list[tuple[float, bool]]
@@ -13,7 +15,7 @@ _WORDS = {True: "ENTER_NETWORK", False: "LEAVE_NETWORK"}
 _ROWS = Headless([_EVENT, _TIME], _WORDS.values())
 
 
-def read_connections(path: Path) -> Connections:
+def read_connections(path: Path) -> tuple[Connections, FileReport]:
     """Return (seconds, connected) pairs. A device whose first event is to leave was there at 0."""
     table = read_table(path, [_TIME], texts=[_EVENT], unheaded=_ROWS)
     if _EVENT not in table.texts:
@@ -31,7 +33,16 @@ def read_connections(path: Path) -> Connections:
         if connected == was_connected:
             raise table.error(row, f"{word} comes twice running. Add the event between them.")
         connections.append((time / 1000, connected))
-    return connections
+    return connections, table.report
+
+
+def connection_files(scenario: Scenario, index: int) -> dict[str, Path]:
+    """Return the trace of each node of the group at `index`: one file, or its own in a folder."""
+    group = scenario.nodes[index]
+    if not group.connections:
+        return {}
+    path = scenario.path(f"nodes.{index}.connections", group.connections)
+    return {name: path / file_name(name) if path.is_dir() else path for name in group.names}
 
 
 def spell_connections(connections: Iterable[tuple[float, bool]]) -> str:

@@ -1,16 +1,21 @@
 """Lay a scenario's access points, its area and its devices' tracks out on one plane, in metres."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from statistics import fmean
 
+import numpy as np
+
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.itinerary import AccessPoint
-from watsapi.platforms.devices.mobility import DWELL, MODELS, Movement
+from watsapi.platforms.devices.mobility import DWELL, MODELS, Movement, Waypoint
 from watsapi.platforms.devices.track import Track
-from watsapi.platforms.track_files import read_tracks
+from watsapi.platforms.track_files import RecordedTrack
+from watsapi.platforms.tracks import tracks_of
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.coordinates import Point
 from watsapi.scenario.places import Place
 from watsapi.scenario.schema import Scenario
@@ -19,7 +24,10 @@ from watsapi.scenario.schema import Scenario
 class Coverage:
     """Latitudes and longitudes count from the middle of the access points."""
 
-    def __init__(self, scenario: Scenario, radius: float) -> None:
+    def __init__(
+        self, scenario: Scenario, radius: float, devices: Sequence[str], zeros: Zeros
+    ) -> None:
+        self._devices, self._zeros = devices, zeros
         self._scenario, self._radius, mobility = scenario, radius, scenario.mobility
         sites = [scenario.network.by_name[name] for name in scenario.access_points]
         places = [site.place for site in sites if site.place]
@@ -43,20 +51,16 @@ class Coverage:
             self.access_points.append(
                 AccessPoint(site.name, *self._flat(point or (0.0, 0.0)), dwell)
             )
-        self._taken = 0
 
-    def next_movement(self) -> Movement | None:
-        """Return how the next of the scenario's moving devices moves."""
+    def movement(self, device: str) -> Movement | None:
+        """Return how one of the scenario's moving devices moves."""
         movement = self._area
         if not movement or movement.model != "tracks":
             return movement
-        if self._taken == len(self._tracks):
-            problem = f"has {self._taken} tracks, and more devices move. Lower their count."
-            raise self._scenario.error("mobility.file", problem)
-        name, fixes = self._tracks[self._taken]
-        self._taken += 1
-        movement = replace(movement, waypoints=[(time, *self._flat(at)) for time, at in fixes])
-        self._check_it_is_on_the_map(name, movement)
+        track = self._tracks[device]
+        waypoints = _from_time_zero([(time, *self._flat(at)) for time, at in track.fixes])
+        movement = replace(movement, waypoints=waypoints)
+        self._check_it_is_on_the_map(track.label, movement)
         return movement
 
     @cached_property
@@ -80,21 +84,8 @@ class Coverage:
         return replace(movement, width=width, height=height, centre=list(map(fmean, spans)))
 
     @cached_property
-    def _tracks(self) -> list[tuple[str, list[tuple[float, Point]]]]:
-        scenario = self._scenario
-        path = scenario.path("mobility.file", str(scenario.mobility and scenario.mobility.file))
-        tracks = list(scenario.shared(lambda: read_tracks(path), "tracks", str(path)).items())
-        in_degrees = isinstance(tracks[0][1][0][1], Place)
-        if self._middle and path.suffix.lower() == ".xml":  # SUMO's --fcd-output.geo.
-            tracks = [(name, [(t, Place(y, x)) for t, (x, y) in fixes]) for name, fixes in tracks]
-        elif in_degrees != bool(self._middle):
-            units = ["x and y", "latitude and longitude"]
-            raise scenario.error(
-                "mobility.file",
-                f"its tracks have {units[in_degrees]}, so they need radio.access_points whose "
-                "sites have the same.",
-            )
-        return tracks
+    def _tracks(self) -> dict[str, RecordedTrack]:
+        return tracks_of(self._scenario, self._devices, self._zeros, in_degrees=bool(self._middle))
 
     def _flat(self, point: Point) -> Point:
         return point.seen_from(self._middle) if isinstance(point, Place) and self._middle else point
@@ -111,6 +102,15 @@ class Coverage:
                 f"point, and ends {away:,.0f} m from the nearest. Check the coordinates and their "
                 "order, or raise radio.range.",
             )
+
+
+def _from_time_zero(waypoints: list[Waypoint]) -> list[Waypoint]:
+    """Cut off what comes before the run, and begin where the device has got to by then."""
+    if waypoints[0][0] >= 0:
+        return waypoints
+    times, xs, ys = np.array(waypoints).T
+    start = 0.0, float(np.interp(0, times, xs)), float(np.interp(0, times, ys))
+    return [start, *(point for point in waypoints if point[0] > 0)]
 
 
 def movement_of(scenario: AnyScenario, *more_models: str) -> Movement | None:

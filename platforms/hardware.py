@@ -1,43 +1,58 @@
 """Turn a scenario's batteries, radios and traces into the specs that the device models take."""
 
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
+from typing import TypeVar
 
-from watsapi.platforms.connections import Connections, file_name, read_connections
+from watsapi.file_reports import FileReport
+from watsapi.platforms.connections import Connections, connection_files, read_connections
 from watsapi.platforms.coverage import Coverage
 from watsapi.platforms.devices.battery import BatterySpec, Points
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.platforms.profiles import Load, read_curve, read_load
+from watsapi.scenario.clock import Zeros, in_run_time
 from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.wireless import RadioOptions
 
 # With no power at all, a curve would have no end.
 LEAST_POWER_W = 1e-9
+T = TypeVar("T")
 
 
 class Hardware:
-    """Reads each of a scenario's device files once."""
+    """Makes the specs of a scenario's nodes. Files in clock time count from their `zeros`."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
-        self._curve, self._load = cache(read_curve), cache(read_load)
-        self._connections = cache(read_connections)
+    def __init__(self, scenario: Scenario, zeros: Zeros) -> None:
+        self._scenario, self._zeros = scenario, zeros
+        self._traces = [connection_files(scenario, index) for index in range(len(scenario.nodes))]
+        self.load = cache(self._load)
         self._radio = _radio(scenario.radio) if scenario.radio else _USUAL_RADIO
-        self._coverage = Coverage(scenario, self._radio.range)
         self._wireless = list(map(scenario.is_wireless, scenario.nodes))
         hosts = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
         self._on_wires = hosts - scenario.origins.keys()
+        moving = [
+            name
+            for index, group in enumerate(scenario.nodes)
+            if scenario.roams(group)
+            for name in group.names
+            if self._has_radio(index, name)
+        ]
+        self._coverage = Coverage(scenario, self._radio.range, moving, zeros)
+
+    def _has_radio(self, index: int, name: str) -> bool:
+        has_signal = self._scenario.nodes[index].signal is not None
+        return self._wireless[index] and (name not in self._on_wires or has_signal)
 
     def device(self, index: int, name: str, *, serves_others: bool) -> DeviceSpec | None:
         """Describe a node of the group at `index`, unless on mains, wired and always there."""
         scenario, group = self._scenario, self._scenario.nodes[index]
-        wireless = self._wireless[index] and (
-            name not in self._on_wires or group.signal is not None
-        )
+        wireless = self._has_radio(index, name)
         if not (wireless or group.battery or group.connections):
             return None
-        movement = self._coverage.next_movement() if wireless and scenario.roams(group) else None
+        movement = self._coverage.movement(name) if wireless and scenario.roams(group) else None
         signal = self._radio.levels[-1].signal if group.signal is None else group.signal
         return DeviceSpec(
             name=name,
@@ -45,7 +60,7 @@ class Hardware:
             radio=self._radio if wireless else None,
             movement=movement,
             signal=signal if wireless else None,
-            connections=[] if movement else self._trace(index, group, name),
+            connections=[] if movement else self._trace(index, name),
             works_offline=group.works_offline,
             site=group.sites[name],
             access_points=self._coverage.access_points if wireless else (),
@@ -53,10 +68,12 @@ class Hardware:
             serves_others=serves_others,
         )
 
-    def load(self, index: int) -> Load | None:
+    def _load(self, index: int) -> Load | None:
         background = self._scenario.nodes[index].background
         if isinstance(background, str):
-            return self._load(self._scenario.path(f"nodes.{index}.background", background))
+            key = f"nodes.{index}.background"
+            steps = self._steps(key, self._scenario.path(key, background), read_load)
+            return Load(*map(list, zip((0.0, 0.0), *steps, strict=True)))
         return Load([0.0], [background]) if background else None
 
     def _battery(self, index: int, group: NodeGroup) -> BatterySpec | None:
@@ -65,19 +82,30 @@ class Hardware:
 
         def curve(key: str, file: str | None, power: float | None) -> Points:
             if file:
-                return self._curve(self._scenario.path(f"nodes.{index}.{key}", file))
+                key = f"nodes.{index}.{key}"
+                return self._scenario.read(key, self._scenario.path(key, file), read_curve)[0]
             return [(0.0, 1.0), (capacity / (power or LEAST_POWER_W), 0.0)]
 
         idle = curve("idle_curve", group.idle_curve, group.idle_power)
         busy = curve("busy_curve", group.busy_curve, group.busy_power)
         return BatterySpec(capacity, group.charge, idle, busy)
 
-    def _trace(self, index: int, group: NodeGroup, node: str) -> Connections:
-        key, name = f"nodes.{index}.connections", group.connections
-        if not name:
+    def _trace(self, index: int, node: str) -> Connections:
+        if not (path := self._traces[index].get(node)):
             return [(0.0, True)]
-        path = self._scenario.path(key, name)
-        return self._connections(path / file_name(node) if path.is_dir() else path)
+        steps = self._steps(f"nodes.{index}.connections", path, read_connections)
+        return steps if not steps or steps[0][1] else steps[1:]
+
+    def _steps(
+        self,
+        key: str,
+        path: Path,
+        reader: Callable[[Path], tuple[list[tuple[float, T]], FileReport]],
+    ) -> list[tuple[float, T]]:
+        steps, report = self._scenario.read(key, path, reader)
+        steps = in_run_time(steps, self._zeros, report)
+        self._scenario.note(key, report)
+        return steps
 
 
 def _radio(options: RadioOptions) -> RadioSpec:

@@ -8,6 +8,7 @@ from watsapi.core.task import RESOURCES, Task, work_on
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.profiles import Load
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.schema import Scenario
 
@@ -89,9 +90,9 @@ def origin_sites(nodes: Mapping[str, Node]) -> list[str]:
     return list(dict.fromkeys(s for node in nodes.values() if node.is_origin for s in node.sites))
 
 
-def listed_nodes(scenario: Scenario) -> dict[str, Node]:
+def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
-    hardware = Hardware(scenario)
+    hardware = Hardware(scenario, zeros)
     nodes, origins, idle = {}, scenario.origins, scenario.idle_hosts
     hosts = {table.node for table in scenario.scheduler_tables.values()}
     for index, group in enumerate(scenario.nodes):

@@ -13,6 +13,7 @@ from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sit
 from watsapi.platforms.own_xml import OwnXml
 from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.schema import Scenario
 
 
@@ -33,10 +34,10 @@ class Platform:
     Only SimGrid can say what a user's file or template describes, so `survey` is asked.
     """
 
-    def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor) -> None:
+    def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor, zeros: Zeros) -> None:
         self._scenario = scenario
         self._scratch, self._survey = scratch, survey
-        self.topology, self.nodes = topology_of(scenario), listed_nodes(scenario)
+        self.topology, self.nodes = topology_of(scenario), listed_nodes(scenario, zeros)
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
         self.own: OwnXml | None = None
         if scenario.platform.file or scenario.platform.template:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from watsapi.errors import InputError
+from watsapi.file_reports import FileReport
 from watsapi.platforms.devices.battery import Points
 from watsapi.tables import Table, read_table
 
@@ -37,15 +38,16 @@ class Load:
         return sum((b - a) * (1 - self.shares[s]) for s, (a, b) in zip(steps, edges, strict=True))
 
 
-def read_load(path: Path) -> Load:
+def read_load(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
+    """Return each time, as the file has it, with the share of the CPU that is in use from then."""
     table = _series(path, "load")
     times, shares = table.numbers["time_s"], table.numbers["load"]
     if shares[-1] > MOST_LAST_LOAD:
         raise table.error(-1, "the last load lasts for ever, so no task would end. Lower it.")
-    return Load([0.0, *times], [0.0, *shares])
+    return list(zip(times, shares, strict=True)), table.report
 
 
-def read_curve(path: Path) -> Points:
+def read_curve(path: Path) -> tuple[Points, FileReport]:
     """Return a curve's points, continued at its first and last slope to a charge of 1 and 0."""
     table = _series(path, "charge")
     points: list[tuple[float, float]] = []
@@ -56,11 +58,13 @@ def read_curve(path: Path) -> Points:
             points.append(point)
     if len(points) < 2:
         raise InputError(f"{path}: the charge never falls. Give at least two levels.")
+    if points[0][1] < 1 or points[-1][1] > 0:
+        table.report.assume("the curve goes on at its first and last slope.", warn=False)
     if points[0][1] < 1:
         points.insert(0, _extended(points[0], points[1], 1.0))
     if points[-1][1] > 0:
         points.append(_extended(points[-1], points[-2], 0.0))
-    return points
+    return points, table.report
 
 
 def _extended(

@@ -1,64 +1,114 @@
 """Read devices' tracks from a table, from GPX files or from SUMO's floating-car data."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import pairwise
 from math import isfinite
 from pathlib import Path
+from typing import NamedTuple
 
 from watsapi.errors import InputError
-from watsapi.files import read_xml
-from watsapi.scenario.coordinates import Point, read_positions
+from watsapi.file_reports import FileReport
+from watsapi.files import read_xml, suffix_of
+from watsapi.scenario.clock import Span
+from watsapi.scenario.coordinates import Point, look_like_degrees, read_positions
+from watsapi.scenario.mapping import parse_numbers
 from watsapi.scenario.places import Place
 
-# Each track's (time, position) fixes, by its name.
-Tracks = dict[str, list[tuple[float, Point]]]
-# A first time of this many seconds is a clock time, as in a trace.
-EPOCH_S = 1e8
+Fixes = list[tuple[float, Point]]
+FCD = "SUMO FCD"
+
 _OTHER_NAMES = dict.fromkeys(["id", "name", "node", "user", "vehicle", "worker"], "device")
 _OTHER_NAMES |= dict.fromkeys(["t", "time"], "time_s")
+# What the formats define. The positions alone say how a device moves, so most of it is harmless.
+_GPX_NOTES = "name cmt desc src link url urlname type extensions"
+_GPX = {
+    "gpx": "trk metadata author email time keywords bounds",
+    "trk": "trkseg number",
+    "trkseg": "trkpt",
+    "trkpt": "time ele magvar geoidheight sym fix sat hdop vdop pdop ageofdgpsdata dgpsid course "
+    "speed",
+}
+_GPX_ATTRIBUTES = {"lat", "lon", "version", "creator", "schemaLocation"}
+_MOVERS = ("vehicle", "person", "container")
+_OF_A_MOVER = frozenset(
+    """id x y z angle type speed pos lane edge slope signals acceleration accelerationLat distance
+    odometer posLat speedLat vehicle leaderID leaderSpeed leaderGap arrivalDelay segment queue
+    entryTime eventTime blockTime tag""".split()  # noqa: SIM905
+)
 
 
-def read_tracks(path: Path) -> Tracks:
-    """A folder stands for the GPX files in it."""
-    if path.is_dir() or path.suffix.lower() == ".gpx":
-        files = (
-            [f for f in sorted(path.glob("*")) if f.suffix.lower() == ".gpx"]
-            if path.is_dir()
-            else [path]
-        )
-        tracks = dict(track for file in files for track in _from_gpx(file))
+class RecordedTrack(NamedTuple):
+    """One device's (time, position) fixes, in order. A node may bear one of its `names`.
+
+    Its `span` is that of all the tracks on its clock: those of its file, or in GPX only itself.
+    """
+
+    label: str
+    names: tuple[str, ...]
+    fixes: Fixes
+    span: Span
+
+
+def read_tracks(path: Path) -> tuple[list[RecordedTrack], FileReport]:
+    """A folder stands for the GPX files in it, if it has any. Times stay as the file has them."""
+    walks = [f for f in (sorted(path.glob("*")) if path.is_dir() else [path]) if _is_gpx(f)]
+    if walks or (path.is_dir() and not any(path.rglob("*.parquet"))):
+        report = FileReport(path, "GPX")
+        tracks = [track for file in walks for track in _from_gpx(file, report)]
     else:
-        tracks = _from_fcd(path) if path.suffix.lower() == ".xml" else _from_table(path)
+        by_name, report = _from_fcd(path) if suffix_of(path) == ".xml" else _from_table(path)
+        everything = [fix for fixes in by_name.values() for fix in fixes]
+        span = _span(str(path), path.name, everything)
+        tracks = [RecordedTrack(name, (name,), fixes, span) for name, fixes in by_name.items()]
     if not tracks:
         raise InputError(f"{path}: holds no track. Give a table, GPX files or SUMO's FCD output.")
-    for name, fixes in tracks.items():
+    for label, _, fixes, _ in tracks:
+        if not all(time >= 0 and all(map(isfinite, (time, *at))) for time, at in fixes):
+            raise InputError(f"{path}: {label} has a negative time, or a figure that is no number.")
         fixes.sort(key=lambda fix: fix[0])
+        clashes = sum(a[0] == b[0] and a[1] != b[1] for a, b in pairwise(fixes))
+        report.leave_out("second positions of a device at one time", clashes)
         fixes[1:] = [fix for before, fix in pairwise(fixes) if fix[0] > before[0]]
-        if fixes[0][0] < 0 or not all(isfinite(n) for time, at in fixes for n in (time, *at)):
-            raise InputError(f"{path}: {name} has a negative time, or a figure that is no number.")
-    return tracks
+    report.counts = {"tracks": len(tracks), "points": sum(len(track.fixes) for track in tracks)}
+    return tracks, report
 
 
-def _from_table(path: Path) -> Tracks:
+def _is_gpx(path: Path) -> bool:
+    return suffix_of(path) == ".gpx"
+
+
+def _span(name: str, label: str, fixes: Fixes, *, is_walk: bool = False) -> Span:
+    times = [time for time, _ in fixes if isfinite(time)] or [0.0]
+    return Span(name, label, Decimal(str(min(times))), Decimal(str(max(times))), None, is_walk)
+
+
+def _from_table(path: Path) -> tuple[Mapping[str, Fixes], FileReport]:
     table, points = read_positions(path, ["time_s"], ["device"], _OTHER_NAMES)
+    parse_numbers(table, ["time_s"])
     times, tracks = table.numbers["time_s"], defaultdict(list)
-    start = min(times) if min(times) >= EPOCH_S else 0.0
     names = table.texts.get("device", ["the track"] * len(times))
     for row, (name, time, point) in enumerate(zip(names, times, points, strict=True)):
-        if not name:
-            raise table.error(row, "names no device. Fill the cell in.")
-        tracks[name].append((time - start, point))
+        if not name or time != time:
+            raise table.error(row, f"has no {'time_s' if name else 'device'}. Fill the cell in.")
+        tracks[name].append((time, point))
         if "device" not in table.texts and row and time < times[row - 1]:
             raise table.error(row, "the time goes back. With several tracks, add a column device.")
-    return dict(tracks)
+    return tracks, table.report
 
 
-def _from_gpx(path: Path) -> Iterator[tuple[str, list[tuple[float, Point]]]]:
-    """Each track's time counts from its own first point, as walks are seldom recorded together."""
-    for number, track in enumerate(read_xml(path).iterfind("{*}trk"), 1):
-        fixes: list[tuple[float, Point]] = []
+def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
+    root = read_xml(path)
+    for tag, known in _GPX.items():
+        harmless = {*known.split(), *_GPX_NOTES.split(), *_GPX_ATTRIBUTES}
+        for element in [root] if tag == "gpx" else root.iterfind(f".//{{*}}{tag}"):
+            names = [*(child.tag for child in element), *element.attrib]
+            report.account_for((name.rpartition("}")[2] for name in names), harmless, tag)
+    for number, track in enumerate(root.iterfind("{*}trk"), 1):
+        fixes: Fixes = []
         for count, point in enumerate(track.iterfind(".//{*}trkpt"), 1):
             try:
                 time = datetime.fromisoformat(point.findtext("{*}time", "").strip())
@@ -68,22 +118,35 @@ def _from_gpx(path: Path) -> Iterator[tuple[str, list[tuple[float, Point]]]]:
                 raise InputError(f"{path}: {problem}. Export the track with its times.") from None
             fixes.append((time.replace(tzinfo=time.tzinfo or UTC).timestamp(), place))
         if fixes:
-            start = min(time for time, _ in fixes)
-            yield f"track {number} of {path.name}", [(time - start, at) for time, at in fixes]
+            label = f"track {number} of {path.name}"
+            own = track.findtext("{*}name", "").strip(), re.sub(r"(?i)\.gpx(\.gz)?$", "", path.name)
+            span = _span(f"{number} of {path}", label, fixes, is_walk=True)
+            yield RecordedTrack(label, own, fixes, span)
 
 
-def _from_fcd(path: Path) -> Tracks:
-    tracks: Tracks = defaultdict(list)
-    for step in read_xml(path).iterfind("timestep"):
+def _from_fcd(path: Path) -> tuple[Mapping[str, Fixes], FileReport]:
+    """SUMO numbers vehicles and persons apart, and its degrees are in x and y like its metres."""
+    root, report = read_xml(path), FileReport(path, FCD)
+    movers = defaultdict[tuple[str, str], Fixes](list)
+    report.account_for((child.tag for child in root), ["timestep"])
+    for step in root.iterfind("timestep"):
+        report.account_for([*step.attrib, *(e.tag for e in step)], ["time", *_MOVERS], "timestep")
         try:  # The time may be spelt as days, hours, minutes and seconds.
             parts = reversed(step.get("time", "").split(":"))
             time = sum(
                 float(n) * unit for n, unit in zip(parts, [1, 60, 3600, 86400], strict=False)
             )
-            for mover in step:
+            for mover in (element for element in step.iter() if element.tag in _MOVERS):
                 point = float(mover.get("x", "")), float(mover.get("y", ""))
-                tracks[mover.get("id", "")].append((time, point))
+                movers[mover.tag, mover.get("id", "")].append((time, point))
+                report.account_for(mover.attrib, _OF_A_MOVER, mover.tag)
         except ValueError:
             problem = f"the timestep at {step.get('time')} lacks a readable time, x or y"
             raise InputError(f"{path}: {problem}. Write it with SUMO's --fcd-output.") from None
-    return dict(tracks)
+    if look_like_degrees([point for fixes in movers.values() for _, point in fixes]):
+        report.assume("x and y are taken to be longitude and latitude.", warn=False)
+        movers.update({k: [(t, Place(y, x)) for t, (x, y) in own] for k, own in movers.items()})
+    tracks: dict[str, Fixes] = {}
+    for (tag, name), fixes in movers.items():
+        tracks[f"{tag} {name}" if name in tracks else name] = fixes
+    return tracks, report

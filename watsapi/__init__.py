@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from watsapi.errors import InputError as InputError
     from watsapi.errors import RunError as RunError
     from watsapi.errors import WatsapiError as WatsapiError
+    from watsapi.experiment.description import describe as describe
     from watsapi.experiment.running.simulating import simulate as simulate
     from watsapi.learning import make_env as make_env
     from watsapi.learning import train as train
@@ -54,6 +55,7 @@ _HOMES = {
     "calibrate": "validation.calibration.calibrating",
     "check_policy": "validation.conformance",
     "compare": "analysis.comparing.comparison",
+    "describe": "experiment.description",
     "fit": "analysis.overhead.fitting",
     "import_log": "logs.importing",
     "load": "scenario.loading",

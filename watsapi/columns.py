@@ -1,8 +1,10 @@
-"""Tell which known column a user may have meant by an unknown one."""
+"""Account for a table's unknown columns, and tell which known one a user may have meant."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+
+from watsapi.file_reports import FileReport
 
 # "stage" and "storage" score 0.83, "cpus" and "cpu" 0.86.
 LEAST_LIKENESS = 0.85
@@ -14,6 +16,41 @@ _UNIT_OR_FILLER = re.compile(
     r"|abs(olute)?|rel(ative)?|needs?|needed|req(uired|uest(ed)?)?"
 )
 _SYNONYMS = {"mem": "ram", "memory": "ram", "disk": "storage", "in": "input", "out": "output"}
+# Columns that only name or annotate a row.
+_LABEL = (
+    r"(.*_)?(id|uuid|no|name|label|title|notes?|comments?|remarks?|description|url)"
+    r"|job|task|jobid|taskid|jobname|taskname|index|number|user|owner|author|unnamed_\d+"
+)
+
+
+def account_for_columns(
+    report: FileReport,
+    others: Iterable[tuple[str, Sequence[str]]],
+    known: Collection[str],
+    harmless: str,
+    *,
+    present: Collection[str],
+) -> None:
+    """Leave out each of the `others`, given with its cells, unless it is a label or `harmless`."""
+    for name, cells in others:
+        count = len(cells) - cells.count("")
+        if name and (meant := resembled(name, known)):
+            remedy = (
+                "which the table has too. Remove or rename one of them."
+                if meant in present
+                else "so if that is meant, rename it and check its unit."
+            )
+            clause = f"the column {name} is ignored. It resembles {meant}, {remedy}"
+            report.leave_out(name, count, clause)
+        elif name and not re.fullmatch(f"{_LABEL}|{harmless}", name):
+            report.leave_out(name, count)
+        elif not name and not _is_numbering(cells):
+            report.leave_out("a column without a name", count)
+
+
+def _is_numbering(cells: Sequence[str]) -> bool:
+    """pandas writes a table's index as a first column without a name."""
+    return all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
 
 
 def resembled(name: str, known: Collection[str]) -> str | None:

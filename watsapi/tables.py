@@ -4,22 +4,24 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from watsapi.columns import resembled
+from watsapi.columns import account_for_columns
 from watsapi.errors import InputError
+from watsapi.file_reports import FileReport
 from watsapi.files import read_unzipped, with_plain_newlines
 from watsapi.filetypes import HEAD_BYTES, binary_type, text_type
-from watsapi.spreadsheets import parquet_as_csv, workbook_as_csv
+from watsapi.spreadsheets import UNCOMPUTED, parquet_as_csv, workbook_as_csv
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 # Tried in order, unless a byte-order mark says otherwise. The last one decodes anything.
 ENCODINGS = ("utf-8", "windows-1252", "latin-1")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|somme|suma|totale|totaal)\W*")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -27,14 +29,13 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 class Table:
     """Columns by name, and the line of the file that each row came from.
 
-    `cells` has the columns that were asked for, as written. `near_misses` has a sentence for each
-    other column whose name resembles one of those, for the caller to pass on as a warning.
+    `cells` has the columns that were asked for, as written. `report` accounts for the others.
     """
 
     path: Path
     separator: str
     header: list[str]
-    near_misses: list[str]
+    report: FileReport
     lines: list[int] = field(default_factory=list)
     cells: dict[str, list[str]] = field(default_factory=dict)
     numbers: dict[str, list[float]] = field(default_factory=dict)
@@ -101,13 +102,14 @@ def read_table(
     extras: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     named: Sequence[str] = (),
+    harmless: str = "",
 ) -> Table:
-    """Read the named columns, and ignore the others.
+    """Read the named columns, and account for the others.
 
     Those in `required` must hold a finite number in every row, unless `gaps` allows empty cells.
     The rest may be absent. An empty cell of a column of numbers is NaN. `extras` are only kept
     in `cells`, so nothing in them is refused. `aliases` has other names for columns. The header
-    must also have those in `named`.
+    must also have those in `named`. Columns whose names match `harmless` cannot change a result.
     """
     text = table_text(path)
     try:
@@ -117,21 +119,19 @@ def read_table(
         known = [*required, *optional, *texts]
         if twice := [name for name in known if header.count(name) > 1]:
             raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
-        others = [name for name in header if name not in extras]
-        table = Table(path, separator, header, _near_misses(others, known))
-        table.cells.update((name, []) for name in (*known, *extras) if name in header)
-        places = [(header.index(name), column) for name, column in table.cells.items()]
-        for line, row in _rows(text, separator):
-            if line > header_line:
-                table.lines.append(line)
-                if any(row[len(header) :]):
-                    raise table.error(-1, "has more cells than the header. Check its separators.")
-                for index, column in places:
-                    column.append(row[index] if index < len(row) else "")
+        table = Table(path, separator, header, FileReport(path, "table"))
+        columns = _columns(table, (r for r in _rows(text, separator) if r[0] > header_line))
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}). Save it as CSV.") from None
     if not table.lines and not unheaded:
         raise InputError(f"{path}: has a header but no rows.")
+    _drop_totals(table, columns)
+    table.cells.update((n, columns[header.index(n)]) for n in (*known, *extras) if n in header)
+    table.report.counts["rows"] = len(table.lines)
+    others = [(n, cells) for n, cells in zip(header, columns, strict=True) if n not in table.cells]
+    account_for_columns(table.report, others, known, harmless, present=header)
+    for name in (name for name in known if UNCOMPUTED in table.cells.get(name, ())):
+        raise table.error(table.cells[name].index(UNCOMPUTED), _not_a_number(name, UNCOMPUTED, ""))
     table.texts.update((name, table.cells[name]) for name in texts if name in header)
     cells = {name: table.cells[name] for name in (*required, *optional) if name in header}
     if unheaded:  # Such a format has semicolons in any locale, so they say nothing of the mark.
@@ -162,9 +162,11 @@ def read_records(path: Path) -> list["Record"]:
 def table_text(path: Path) -> str:
     from bs4 import UnicodeDammit  # Slow to import, and most commands read no table.
 
+    if path.is_dir() and any(path.rglob("*.parquet")):
+        return parquet_as_csv(path, path)
     data = read_unzipped(path)
     if data.startswith(b"PAR1") and binary_type(data):
-        return parquet_as_csv(path, data)
+        return parquet_as_csv(path, io.BytesIO(data))
     if data.startswith(b"PK\3\4") and b"xl/workbook" in data:
         return workbook_as_csv(path, data)
     decoded = UnicodeDammit(data, user_encodings=ENCODINGS)
@@ -179,17 +181,40 @@ def table_text(path: Path) -> str:
     return with_plain_newlines(text)
 
 
-def _near_misses(header: Sequence[str], known: Sequence[str]) -> list[str]:
-    sentences = []
-    for name in dict.fromkeys(header):
-        if name and name not in known and (meant := resembled(name, known)):
-            remedy = (
-                "which the table has too. Remove or rename one of them."
-                if meant in header
-                else "so if that is meant, rename it and check its unit."
-            )
-            sentences.append(f"the column {name} is ignored. It resembles {meant}, {remedy}")
-    return sentences
+def _columns(table: Table, rows: Iterable[tuple[int, list[str]]]) -> list[list[str]]:
+    """Return the cells under each name of the header, and note the rows' lines in the table."""
+    columns: list[list[str]] = [[] for _ in table.header]
+    for line, row in rows:
+        table.lines.append(line)
+        if any(row[len(columns) :]):
+            raise table.error(-1, "has more cells than the header. Check its separators.")
+        for column, cell in zip(columns, chain(row, repeat("")), strict=False):
+            column.append(cell)
+    return columns
+
+
+def _drop_totals(table: Table, columns: Sequence[list[str]]) -> None:
+    """Leave out a last row that sums up those above it, as a spreadsheet's row of totals does."""
+    last = [column[-1] for column in columns if len(column) > 1]
+    if not (is_labelled := any(map(_TOTAL.fullmatch, last))) and len(table.lines) < 3:
+        return
+    sums = [
+        math.isclose(total, sum(_parsed(cell) for cell in column[:-1] if cell), rel_tol=1e-3)
+        for column in columns
+        if (total := _parsed(column[-1])) > 0
+    ]
+    if (is_labelled and any(sums)) or (sums and all(sums) and _has_gap(columns)):
+        clause = f"line {table.lines.pop()} is taken for a row of totals, and left out."
+        table.report.leave_out("rows of totals", 1, clause)
+        for column in columns:
+            column.pop()
+    elif len(sums) > 1 and all(sums) and len(table.lines) > 3:
+        table.report.assume(f"line {table.lines[-1]} is read as data, but looks like totals.")
+
+
+def _has_gap(columns: Sequence[list[str]]) -> bool:
+    """Tell whether the first column that is filled in all other rows is empty in the last."""
+    return next((not column[-1] for column in columns if all(column[:-1])), False)
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -271,5 +296,7 @@ def _parsed(cell: str) -> float:
 
 
 def _not_a_number(name: str, cell: str, wanted: str) -> str:
+    if cell == UNCOMPUTED:
+        return f"{name} is a formula with no stored value. Open the workbook and save it again."
     found = repr(cell[:60]) if cell else "empty"
     return f"{name} is {found}. Write {wanted}, with no unit or thousands separator."

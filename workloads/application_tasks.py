@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.task import NO_STEP, Step
 from watsapi.errors import suggestion
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Needs
@@ -31,16 +32,16 @@ class ApplicationTasks:
     """The table at `key`, whose tasks `origins` make. `count` is how many are to be expected."""
 
     def __init__(
-        self, scenario: Scenario, key: str, origins: Sequence[str], payloads: Payloads
+        self, scenario: Scenario, key: str, origins: Sequence[str], payloads: Payloads, zeros: Zeros
     ) -> None:
         self.workload = workload = scenario.workload_tables[key]
         self._origins, self._payloads = np.array(origins or [""], object), payloads
         self._prefix = f"{workload.name}/" if scenario.workloads else ""
-        self._trace = read_trace(scenario, key) if workload.trace else {}
+        self._trace = read_trace(scenario, key, zeros) if workload.trace else {}
         count = workload.count or (0 if workload.duration else len(payloads.files))
         if workload.workflow and (not workload.duration or workload.arrival == "batch"):
             count = count or 1
-        self._arrivals = Arrivals(scenario, key, origins, count)
+        self._arrivals = Arrivals(scenario, key, origins, count, zeros)
         self.count = len(self._trace["flops"]) if self._trace else self._arrivals.expected
         if "origin" in self._trace:
             self._check_origins(scenario, key)

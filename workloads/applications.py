@@ -32,9 +32,18 @@ def periods(application: Application) -> list[float | None]:
 
 def peak_rates(application: Application) -> list[float]:
     """Return each edge's messages per second if no edge were selective."""
+    return _rates(application, [1.0] * len(application.edges))
+
+
+def mean_rates(application: Application) -> list[float]:
+    """Return each edge's expected messages per second."""
+    return _rates(application, [edge.share for edge in application.edges])
+
+
+def _rates(application: Application, shares: list[float]) -> list[float]:
     rates, causes = [1 / p if p else 0.0 for p in periods(application)], application.causes()
     for edge in TopologicalSorter(causes).static_order():
-        rates[edge] += sum(rates[cause] for cause in causes[edge])
+        rates[edge] = shares[edge] * (rates[edge] + sum(rates[cause] for cause in causes[edge]))
     return rates
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil, inf
+from pathlib import Path
 
 import numpy as np
 
+from watsapi.file_reports import FileReport
+from watsapi.scenario.clock import Zeros, in_run_time
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Workload
@@ -20,11 +23,13 @@ class Arrivals:
     Each origin draws from its own stream, so more origins leave the others' tasks as they were.
     """
 
-    def __init__(self, scenario: Scenario, key: str, origins: Sequence[str], count: int) -> None:
+    def __init__(
+        self, scenario: Scenario, key: str, origins: Sequence[str], count: int, zeros: Zeros
+    ) -> None:
         self._scenario, self._key, self._origins = scenario, key, origins or [""]
         self._workload: Workload = scenario.workload_tables[key]
         self._count = count
-        self._times, self._factors = self._profile()
+        self._times, self._factors = self._profile(zeros)
         workload = self._workload
         self._cycle = (workload.active or 0.0) + (workload.idle or 0.0)
         self.expected = count
@@ -88,12 +93,15 @@ class Arrivals:
         step = np.searchsorted(steady, ticks, "right") - 1
         return np.asarray(edges[step] + (ticks - steady[step]) / paces[step])
 
-    def _profile(self) -> tuple[Floats, Floats]:
+    def _profile(self, zeros: Zeros) -> tuple[Floats, Floats]:
         """The rate is as stated until the first step."""
         given, key = self._workload.rate_profile, f"{self._key}.rate_profile"
         if isinstance(given, str):
-            table = read_table(self._scenario.path(key, given), ["time_s", "factor"])
-            steps = list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True))
+            rows, report = self._scenario.read(
+                key, self._scenario.path(key, given), read_rate_profile
+            )
+            steps = in_run_time(rows, zeros, report)
+            self._scenario.note(key, report)
         else:
             steps = [(step.at, step.factor) for step in given or []]
         for (before, _), (time, factor) in pairwise(steps := [(0.0, 1.0), *steps]):
@@ -102,6 +110,11 @@ class Arrivals:
                 raise self._scenario.error(key, problem)
         times, factors = np.array(steps).T
         return times, factors
+
+
+def read_rate_profile(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
+    table = read_table(path, ["time_s", "factor"])
+    return list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True)), table.report
 
 
 def deal_origins(scenario: Scenario) -> dict[str, list[str]]:

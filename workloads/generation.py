@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from watsapi.errors import suggestion
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
@@ -19,10 +20,11 @@ from watsapi.workloads.work import work_of
 class TaskSource:
     """Reads the workloads' files once, and draws the tasks of each run.
 
-    `count` is how many there are, or with a duration, about how many.
+    `count` is how many there are, or with a duration, about how many. Files in clock time count
+    from their `zeros`, or else from their own start.
     """
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, zeros: Zeros | None = None) -> None:
         self._scenario = scenario
         self.payloads: Payloads = payloads_of(scenario)
         self.work = work_of(scenario)
@@ -32,7 +34,11 @@ class TaskSource:
             if origins or not workload.origin or workload.trace:
                 self.parts.append(
                     ApplicationTasks(
-                        scenario, key, origins or scenario.origins_of(key), self.payloads
+                        scenario,
+                        key,
+                        origins or scenario.origins_of(key),
+                        self.payloads,
+                        zeros or {},
                     )
                 )
             else:

@@ -41,6 +41,7 @@ def _from_file(
     for column in (c for c in table.header if c and c != "task" and c not in columns):
         hint = suggestion(column, columns.values())
         raise scenario.error(key, f"the column {column} of {path.name} is no node or group. {hint}")
+    scenario.note(key, table.report)
     rows: dict[str, dict[str, float]] = {}
     for row, task in enumerate(table.texts["task"]):
         seconds = {columns[c]: cells[row] for c, cells in table.numbers.items()}

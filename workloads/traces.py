@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -10,20 +11,18 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from watsapi.errors import InputError, suggestion
+from watsapi.scenario.clock import EPOCH_S, Span, Zeros, start_of
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import exactly, read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import Duration
+from watsapi.scenario.workload import Workload
 from watsapi.tables import Table
 from watsapi.workloads.swf import is_swf, read_swf
 from watsapi.workloads.taskset import Floats
 
 MAX_VALUE = 1e18
 NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
-# Over three years into a run, or after March 1973 as a Unix time.
-EPOCH_S = 1e8
-# Past the year 5000 as a Unix time.
-EPOCH_IN_FINER_UNITS = 1e11
 # Spreadsheets count the days since 1900. These are the years 1990 to 2060.
 SPREADSHEET_DAYS = 32_874, 58_441
 
@@ -31,7 +30,7 @@ _KEY = "workload.trace"
 _DURATION = TypeAdapter(Duration)
 
 
-def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
+def read_trace(scenario: Scenario, key: str, zeros: Zeros) -> dict[str, NDArray[Any]]:
     """Return the columns of the tasks that the workload takes, in order of arrival.
 
     Times count from the start of the run. Empty cells are NaN, or "" for kinds.
@@ -42,15 +41,14 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")
     if (workload.count or 0) > len(table.lines):
         raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
-    for sentence in table.near_misses:
-        scenario.warn(_KEY, f"in {table.path.name}, {sentence}")
     columns = _checked_columns(table)
     has_no_unit = ":" not in (name := workload.columns.get("arrival_s", ":"))
     if has_no_unit and (np.digitize(columns["arrival_s"], SPREADSHEET_DAYS) == 1).all():
         doubt = f"{name} is read as seconds, but looks like a spreadsheet's dates"
-        scenario.warn(_KEY, f'{doubt}. Map it as "{name}:d" if so, and else as "{name}:s".')
+        table.report.assume(f'{doubt}. Map it as "{name}:d" if so, and else as "{name}:s".')
     is_relative = workload.relative_deadlines or "deadline" in workload.columns
-    columns |= _times(scenario, table, columns, relative=is_relative)
+    start = start_of(_span(table, columns["arrival_s"], workload), zeros, table.report)
+    columns |= _times(table, columns, start, relative=is_relative)
     columns |= {name: np.array(cells, object) for name, cells in table.texts.items()}
     first, last = workload.window or (0.0, np.inf)
     columns |= {name: columns[name] - first for name in {"arrival_s", "deadline_s"} & {*columns}}
@@ -70,20 +68,43 @@ def read_trace(scenario: Scenario, key: str) -> dict[str, NDArray[Any]]:
         name = "flops" if "flops" in table.cells else "runtime_s"
         problem = f"{name} is empty, and [workload] has no flops to fill it with. Give one of them."
         raise table.error(int(empty.min()), problem)
+    table.report.counts["tasks"] = len(taken)
+    if len(taken) < len(table.lines):
+        keys = "count, duration, window and application"
+        table.report.assume(f"the workload's {keys} choose among the rows.", warn=False)
+    scenario.note(_KEY, table.report)
     return {column: values[taken] for column, values in columns.items()}
+
+
+def span_of_trace(scenario: Scenario, key: str) -> Span:
+    table = _table(scenario, key)
+    return _span(table, np.array(table.numbers["arrival_s"]), scenario.workload_tables[key])
+
+
+def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
+    """Clock times are taken in decimal, since a float holds a Unix time only to 0.2 µs."""
+    first, last = (
+        Decimal(str(np.nan_to_num(pick.reduce(arrivals)))) for pick in (np.fmin, np.fmax)
+    )
+    if first >= EPOCH_S:
+        first = min(exactly(cell) for cell in table.cells["arrival_s"] if cell)
+    return Span(str(table.path), table.path.name, first, last, (workload.window or [0.0])[0])
 
 
 def _table(scenario: Scenario, key: str) -> Table:
     """Where the trace has runtimes and no flops, work those out at the reference speed."""
-    workload, warn = scenario.workload_tables[key], partial(scenario.warn, _KEY)
+    workload = scenario.workload_tables[key]
     path = scenario.path(f"{key}.trace", str(workload.trace))
     if is_swf(path):
         if workload.columns:
             raise scenario.error(f"{key}.columns", "an SWF log has fixed columns. Remove this key.")
-        table = read_swf(path, warn)
-        is_limited = any(group.resources.cpu for group in scenario.nodes)
-        if not is_limited and max(table.numbers.pop("cpu")) > 1:
-            warn("each parallel job holds only one core, as no node has resources.cpu.")
+        table = read_swf(path, memory_matters=any(group.resources.ram for group in scenario.nodes))
+        if not any(group.resources.cpu for group in scenario.nodes):
+            wide = sum(count > 1 for count in table.numbers.pop("cpu"))
+            clause = (
+                f"each of {wide:,} parallel jobs holds only one core, as no node has resources.cpu."
+            )
+            table.report.leave_out("job.processors", wide, clause)
     else:
         is_offloaded = bool(workload.origin or scenario.workloads)
         numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
@@ -97,6 +118,8 @@ def _table(scenario: Scenario, key: str) -> Table:
             ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
             ["deadline", "runtime_s"],
         )
+    if "runtime_s" in workload.columns:
+        table.report.leave_out("flops", sum(map(bool, table.cells.get("flops", ()))))
     if "flops" not in table.numbers or "runtime_s" in workload.columns:
         if "runtime_s" not in table.cells:
             raise InputError(
@@ -106,6 +129,11 @@ def _table(scenario: Scenario, key: str) -> Table:
         if "runtime_s" not in table.numbers:
             table.parse_all(["runtime_s"])
         table.numbers["flops"] = [s * workload.reference_speed for s in table.numbers["runtime_s"]]
+        speed = f"{workload.reference_speed:g} flop/s, the workload's reference_speed"
+        table.report.assume(f"runtimes are taken to be at {speed}.", warn=False)
+    elif cells := list(filter(None, table.cells.get("runtime_s", ()))):
+        clause = "the column runtime_s is ignored, as flops gives the work. Keep one of them."
+        table.report.leave_out("runtime_s", len(cells), clause)
     return table
 
 
@@ -139,59 +167,44 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
 
 
 def _times(
-    scenario: Scenario, table: Table, columns: dict[str, Floats], *, relative: bool
+    table: Table, columns: dict[str, Floats], start: Decimal, *, relative: bool
 ) -> dict[str, Floats]:
-    """Return the arrivals, and any deadlines, in seconds since the start of the run."""
+    """Return the arrivals, and any deadlines, in seconds since the `start` of the run."""
     arrivals, empty = columns["arrival_s"], np.isnan(columns["arrival_s"])
-    first = np.fmin.reduce(arrivals)
-    start = first if first >= EPOCH_S else 0.0
     absolute = "deadline_s" in columns and not relative
     if absolute:
         _refuse(
             table,
-            columns["deadline_s"] < np.where(empty, start, arrivals),
+            columns["deadline_s"] < np.where(empty, float(start), arrivals),
             "deadline_s is before arrival_s. Both are times on the same clock; "
             "if deadlines count from arrival, set relative_deadlines = true in [workload].",
         )
     clocked = ["arrival_s", "deadline_s"] if absolute else ["arrival_s"]
     times = {name: columns[name] for name in clocked}
     if start:
-        times = _from_first_arrival(scenario, table, clocked)
+        times = {
+            name: np.array([float(exactly(c) - start) if c else np.nan for c in table.cells[name]])
+            for name in clocked
+        }
     if empty.any():
-        scenario.warn(
-            _KEY,
-            f"{table.path.name} has no arrival_s in {empty.sum()} of its rows, first on line "
+        table.report.assume(
+            f"{empty.sum()} of the rows have no arrival_s, first on line "
             f"{table.lines[empty.argmax()]}. Those tasks arrive at the start of the run. "
-            "Fill the cells in, or remove rows that are not tasks.",
+            "Fill the cells in, or remove rows that are not tasks."
         )
         times["arrival_s"] = np.nan_to_num(times["arrival_s"])
-    allowed = _deadline_column(scenario, table)
+    allowed = _deadline_column(table)
     if not absolute and (allowed := columns.get("deadline_s", allowed)) is not None:
         times["deadline_s"] = times["arrival_s"] + allowed
     return times
 
 
-def _from_first_arrival(scenario: Scenario, table: Table, names: list[str]) -> dict[str, Floats]:
-    """Subtract in decimal, since a float holds a Unix time only to 0.2 µs."""
-    start = min(exactly(cell) for cell in table.cells["arrival_s"] if cell)
-    doubt = " It is too large for a Unix time in seconds, so check the column's unit."
-    scenario.warn(
-        _KEY,
-        f"the first arrival in {table.path.name} is at {start:f} s, which is taken for a clock "
-        "time. Time counts from the first arrival, in the results and in the scenario's other keys."
-        + (doubt if start >= EPOCH_IN_FINER_UNITS else ""),
-    )
-    return {
-        name: np.array([float(exactly(c) - start) if c else np.nan for c in table.cells[name]])
-        for name in names
-    }
-
-
-def _deadline_column(scenario: Scenario, table: Table) -> Floats | None:
+def _deadline_column(table: Table) -> Floats | None:
     """Read `deadline` as the key of that name. A column that holds something else is ignored."""
     if "deadline" not in table.header:
         return None
-    warn, column = partial(scenario.warn, _KEY), f"the column deadline of {table.path.name}"
+    column, count = "the column deadline", sum(map(bool, table.cells["deadline"]))
+    warn = partial(table.report.leave_out, "deadline", count)
     if "deadline_s" in table.header:
         warn(f"{column} is ignored, as deadline_s gives the deadlines. Keep one of them.")
         return None
@@ -205,7 +218,7 @@ def _deadline_column(scenario: Scenario, table: Table) -> Floats | None:
         warn(f"{column} is ignored, as it does not hold times from arrival. See {why}")
         return None
     if (seconds >= EPOCH_S).any():
-        warn(
+        table.report.assume(
             f"{column} counts from arrival, but holds {np.nanmax(seconds):g} s. "
             "If these are clock times, name the column deadline_s."
         )

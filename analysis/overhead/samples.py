@@ -15,6 +15,8 @@ from watsapi.results.layout import MANIFEST, RUNS
 from watsapi.results.reading import Results
 from watsapi.tables import read_table
 
+# What else a run gave, and how it was made, cannot change a fit.
+_OUTCOMES = ".*_(s|j|rate|version)|run|repetition|seed|error|giga_ops|gips|utilization|cost|speedup"
 _CSV_SETTINGS = ("scenario", "source", "policy", "dispatch")
 _LARGEST = 1e15
 _ALIKE = 1.05  # Measured speeds of equal nodes differ a little.
@@ -68,6 +70,7 @@ def _from_csv(path: Path) -> list[Sample]:
         required=("workers", "tasks", "makespan_s"),
         optional=("completed", "offered_load"),
         texts=("status", *_CSV_SETTINGS),
+        harmless=_OUTCOMES,
     )
     for column in ("workers", "tasks", "makespan_s"):
         kind = "a time above 0" if column == "makespan_s" else "a whole number, 1 or more"
@@ -81,7 +84,7 @@ def _from_csv(path: Path) -> list[Sample]:
     settings = [column for column in _CSV_SETTINGS if column in runs]
     runs["repetition"] = runs.groupby([*settings, "workers", "tasks"]).cumcount()
     runs, notes = _usable(runs, str(path), path.name)
-    notes += [f"In {path.name}, {sentence}" for sentence in table.near_misses]
+    notes += [f"In {path.name}, {sentence}" for sentence in table.report.warnings()]
     return _samples(path.name, runs, settings, True, notes)
 
 

@@ -103,6 +103,10 @@ class SetUps:
         self.lines.append(f"ControlPath {path}")
         return server
 
+    def fork_after_authentication(self):
+        self.lines.append("ForkAfterAuthentication yes")
+        return self.only_chacha20()
+
     def only_curve25519(self):
         return self.lab.openssh("KexAlgorithms=curve25519-sha256")
 

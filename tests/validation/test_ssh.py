@@ -47,6 +47,19 @@ def test_nodes_behind_a_jump_host_share_one_login_to_it(lab, scenario):
     assert (front.logins, back.logins) == (1, 3)
 
 
+@pytest.mark.usefixtures("either_client")
+def test_the_variables_that_send_env_names_reach_a_kernel(lab, scenario, write, monkeypatch):
+    monkeypatch.setenv("LAB_COLOUR", "red")
+    monkeypatch.setenv("LAB_SECRET", "kept")
+    server = lab.openssh("AcceptEnv=LAB_*")
+    (lab.ssh / "config").write_text("SendEnv LAB_C*\n")
+    names = "[value for name, value in os.environ.items() if name.startswith('LAB_')]"
+    write("seen.py", f"import os\ndef run(data):\n    return ' '.join({names}).encode()")
+    own = scenario(workload={"count": 1, "flops": 1, "kernel": "seen.py:run", "keep_outputs": True})
+    results = watsapi.validate(own, testbed=lab.inventory(server.ssh))
+    assert [file.read_text() for file in results.folder.glob("outputs/*/*")] == ["red"]
+
+
 def test_fifty_nodes_behind_one_jump_host_come_up_with_no_connection_dropped(lab):
     front, back = lab.openssh(), lab.openssh()
     names = [f"n-{number}" for number in range(50)]

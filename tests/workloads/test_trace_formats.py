@@ -1,7 +1,9 @@
 """Traces with their own columns, units and times, and in other types of file."""
 
 import gzip
+from datetime import time, timedelta
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -115,7 +117,7 @@ def test_dates_in_other_forms_are_named(scenario):
 def test_the_jobs_of_an_swf_log_hold_their_processors(scenario, write):
     cluster = {"name": "cluster", "speed": "1Gf", "cores": 4, "resources": {"cpu": 4}}
     stated = scenario(nodes=[cluster], workload={"trace": write("log.swf", SWF)})
-    with pytest.warns(match="1 jobs of log.swf have no submit time or runtime"):
+    with pytest.warns(match="in log.swf, 1 jobs were cancelled before they began"):
         tasks = watsapi.simulate(stated).tasks
     assert tasks[["start_s", "finish_s"]].to_numpy().round(6).tolist() == [[0, 10], [10, 30]]
 
@@ -137,3 +139,59 @@ def test_a_deadline_from_arrival_can_be_mapped(scenario):
         0.5,
         5.5,
     ]
+
+
+def swf(*jobs):
+    """Write a line for each (number, submit time, runtime, status)."""
+    return "".join(
+        f"{n} {at} 0 {s} 1 -1 -1 1 9 -1 {status} 1 1 1 1 1 -1 -1\n" for n, at, s, status in jobs
+    )
+
+
+def test_an_swf_job_that_ran_in_parts_is_one_task(scenario, write):
+    summed = [(1, 0, 100, 1), (1, 0, 60, 2), (1, -1, 40, 3)]
+    only_parts = [(2, 500, 30, 2), (2, -1, 50, 2), (2, -1, 0.5, 4)]
+    others = [(3, 700, 0, 5), (4, 800, 7, 5), (5, 900, 0, 1), (6, 950, 3, 0)]
+    stated = scenario(workload={"trace": write("log.swf", swf(*summed, *only_parts, *others))})
+    tasks = watsapi.simulate(stated, set={"workload.reference_speed": 1}).tasks
+    assert tasks.arrival_s.tolist() == [0, 500, 800, 900, 950]
+    assert tasks.flops.tolist() == [100, 80.5, 7, 0, 3]
+    assert watsapi.describe(stated).files[0]["ignored"] == {"cancelled jobs": 1}
+
+
+def test_what_an_swf_log_has_beyond_a_jobs_time_and_width_is_named(scenario, write):
+    log = "; MaxProcs: 4\n; Colour: red\n1 0 0 5 4 -1 64 4 9 -1 1 1 1 1 1 1 7 2 99\n"
+    stated = scenario(workload={"trace": write("log.swf", log)}, nodes__resources={"ram": 9})
+    assert watsapi.describe(stated).files[0]["ignored"] == dict.fromkeys(
+        ["header.Colour", "job.preceding job", "job.memory", "job.field 19", "job.processors"], 1
+    )
+
+
+def workbook(path, *rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("column", ["deadline_s", "kind"])
+def test_a_formula_that_was_never_computed_is_not_an_empty_cell(scenario, tmp_path, column):
+    file = workbook(tmp_path / "t.xlsx", ["arrival_s", "flops", column], [0, 1, "=A2+1"])
+    with pytest.raises(InputError, match=f"line 2: {column} is a formula with no stored value"):
+        watsapi.simulate(scenario(workload={"trace": file}))
+
+
+def test_a_workbooks_durations_are_seconds_and_formulas_elsewhere_do_no_harm(scenario, tmp_path):
+    rows = [time(0, 1, 30), timedelta(hours=25, seconds=0.5), "=1+1"], [timedelta(0), time(0, 0, 2)]
+    file = workbook(tmp_path / "t.xlsx", ["arrival_s", "runtime_s", "note"], *rows)
+    tasks = watsapi.simulate(scenario(workload={"trace": file, "reference_speed": 1})).tasks
+    assert tasks[["arrival_s", "flops"]].to_numpy().tolist() == [[0, 2], [90, 90_000.5]]
+
+
+def test_a_partitioned_parquet_folder_is_one_table(scenario, tmp_path):
+    table = pd.DataFrame({"arrival_s": [0, 1, 2], "flops": [1, 2, 3], "kind": ["a", "b", "a"]})
+    table.to_parquet(tmp_path / "jobs", partition_cols=["kind"])
+    results = watsapi.simulate(scenario(workload={"trace": "jobs"}), out=tmp_path / "out")
+    for tasks in results.tasks, watsapi.simulate(results.folder).tasks:
+        assert tasks[list(table)].to_numpy().tolist() == table.to_numpy().tolist()

@@ -42,7 +42,7 @@ def test_clock_times_count_from_the_first_arrival_to_the_nanosecond(read):
     )
     assert tasks.arrival.tolist() == [0, 1e-9]
     assert tasks.deadline.tolist() == [2.3, math.inf]
-    assert "counts from the first arrival" in warned
+    assert "counts from the first arrival of t.csv" in warned
 
 
 @pytest.mark.parametrize(("first", "start"), [(99_999_999, 99_999_999), (100_000_000, 0)])
@@ -84,7 +84,7 @@ def test_a_task_that_outlasts_its_deadline_column_fails(traced, tmp_path):
 def test_a_deadline_column_of_something_else_is_ignored_with_a_warning(read, cell):
     tasks, warned = read(f"arrival_s,flops,deadline\n0.5,1,2\n1,1,{cell}\n")
     assert tasks.deadline.tolist() == [math.inf, math.inf]
-    assert "deadline of t.csv is ignored" in warned
+    assert "in t.csv, the column deadline is ignored" in warned
     assert "line 3" in warned
 
 
@@ -119,9 +119,29 @@ def test_a_near_miss_is_named_with_the_column_that_it_resembles(read, meant, nam
         assert f"the column {name} is ignored. It resembles {meant}," in warned
 
 
-def test_unrelated_columns_are_ignored_in_silence(read):
+def test_labels_and_empty_columns_are_ignored_in_silence(read):
     names = "id,job_id,task,user,note,priority,stage,frame,gpu,status,end_s,size,output_file,,time"
-    assert not read(f"arrival_s,flops,{names}\n0,1\n")[1]
+    assert not read(f"arrival_s,flops,{names}\n0,1,a,b,c,d,e\n")[1]
+
+
+def test_any_other_column_is_named_once_with_the_count_of_its_cells(read):
+    warned = read("arrival_s,flops,gpu,stage\n0,1,2,\n1,1,2,map\n")[1]
+    assert warned == "workload.trace: in t.csv, these are not used: gpu (2), stage (1)."
+
+
+@pytest.mark.parametrize("totals", ["Total,,6", "TOTAL:,3,6", ",,6", ",Sum,6"])
+def test_a_row_of_totals_is_no_task(read, totals):
+    tasks, warned = read(f"job,arrival_s,flops\na,0,1\nb,1,2\nc,2,3\n\n{totals}\n")
+    assert tasks.flops.tolist() == [1, 2, 3]
+    assert "line 6 is taken for a row of totals" in warned
+
+
+@pytest.mark.parametrize(
+    ("last", "is_doubted"), [("d,9,6", False), ("d,3,6", True), ("total,4,5", False)]
+)
+def test_a_last_row_that_may_be_a_task_stays_one(read, last, is_doubted):
+    tasks, warned = read(f"job,arrival_s,flops\na,0,1\nb,1,2\nc,2,3\n{last}\n")
+    assert (len(tasks), "looks like totals" in warned) == (4, is_doubted)
 
 
 def test_a_kind_in_other_letters_runs_without_the_slowdown(traced, tmp_path):

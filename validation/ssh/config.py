@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ _UNDERSTOOD = """
     userknownhostsfile globalknownhostsfile stricthostkeychecking
     addkeystoagent batchmode compression controlmaster controlpath controlpersist forwardagent
     forwardx11 forwardx11trusted gssapiauthentication hashknownhosts loglevel requesttty sendenv
+    forkafterauthentication sessiontype stdinnull
     serveralivecountmax serveraliveinterval tcpkeepalive updatehostkeys visualhostkey
 """.split()  # noqa: SIM905
 
@@ -27,7 +29,7 @@ class Target:
     """One hop's resolved settings. `jumps` are the destinations that lead to it, in order.
 
     `command` is ssh with the arguments that name it. `beyond_paramiko` has its other settings that
-    differ from ssh's defaults.
+    differ from ssh's defaults. `environment` has the variables that `SendEnv` picks.
     """
 
     command: tuple[str, ...]
@@ -43,6 +45,8 @@ class Target:
     known_as: str
     accepts_unknown_key: bool
     timeout: float
+    environment: tuple[tuple[str, str], ...]
+    forks: bool
 
 
 def openssh(*command: str) -> subprocess.CompletedProcess[str]:
@@ -106,4 +110,10 @@ def resolve(destination: str, config: Path | None, jump: str | None = None) -> T
         known_as=one.get("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}"),
         accepts_unknown_key=one.get("stricthostkeychecking") in ("false", "no", "accept-new"),
         timeout=float(one.get("connecttimeout", 0)) or 20.0,
+        environment=tuple(
+            (name, value)
+            for name, value in os.environ.items()
+            if any(fnmatchcase(name, pattern) for pattern in listed.get("sendenv", []))
+        ),
+        forks=one.get("forkafterauthentication") == "yes",
     )

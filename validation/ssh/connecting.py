@@ -84,7 +84,10 @@ class Connector:
         return known
 
     def _log_in(self, client: Client, target: Target, chain: Chain, trusted: bool) -> Connection:
-        if target.control_path and (shared := OpensshConnection(target.control_path)).is_open:
+        if (
+            target.control_path
+            and (shared := OpensshConnection(target.control_path, target)).is_open
+        ):
             if client == "paramiko":
                 raise BeyondParamikoError("paramiko cannot share an open ControlMaster.")
             self._keep(shared)

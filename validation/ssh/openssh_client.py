@@ -49,9 +49,10 @@ _REMEDIES = {
 class OpensshConnection(Connection):
     """Sessions and tunnels share a master connection: the user's own, or one that we hold."""
 
-    def __init__(self, control: str, *processes: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, control: str, target: Target, *processes: "subprocess.Popen[bytes]") -> None:
         # Without its master, ssh must not look for a host of that name.
         self._ssh = ["ssh", "-F", os.devnull, "-o", "ProxyCommand=false", "-S", _literal(control)]
+        self._sent = [f"-oSendEnv={name}" for name, _ in target.environment]
         self._processes = list(processes)
         self._streams: list[socket.socket] = []
 
@@ -66,7 +67,7 @@ class OpensshConnection(Connection):
     def start(self, command: str, timeout: float) -> tuple[Stream, Iterator[bytes]]:
         errors, theirs = socket.socketpair()
         with theirs:
-            stream = self._spawn("-T", "node", command, stderr=theirs.fileno())
+            stream = self._spawn(*self._sent, "-T", "node", command, stderr=theirs.fileno())
         self._streams.append(errors)
         return stream, _received(errors)
 
@@ -123,6 +124,8 @@ def log_in(
     """Start a master, which `keep` gets at once."""
     options = {**_OPTIONS, **more, "ConnectTimeout": f"{target.timeout:.0f}"}
     options |= _host_key_options(target, folder / "known_hosts", trusted=trusted)
+    if target.forks:  # Older versions of ssh do not know this option.
+        options["ForkAfterAuthentication"] = "no"
     if via:
         options["ProxyCommand"] = via.proxy_command(target)
     log, control = folder / "log", str(folder / "c")
@@ -132,7 +135,7 @@ def log_in(
     master = subprocess.Popen(["ssh", *flags, *target.command[1:]], stdin=quiet, stderr=quiet)
     # Should this process be killed, the guard's input ends.
     guard = subprocess.Popen(["sh", "-c", f"read line; kill {master.pid}"], stdin=subprocess.PIPE)
-    keep(connection := OpensshConnection(control, guard, master))
+    keep(connection := OpensshConnection(control, target, guard, master))
     while master.poll() is None:
         if os.path.exists(control):
             return connection

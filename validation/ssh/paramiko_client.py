@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
 
@@ -18,8 +18,10 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class ParamikoConnection(Connection):
-    def __init__(self, transport: paramiko.Transport) -> None:
-        self.transport = transport
+    def __init__(
+        self, transport: paramiko.Transport, environment: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        self.transport, self._environment = transport, dict(environment)
 
     @property
     def is_open(self) -> bool:
@@ -27,6 +29,7 @@ class ParamikoConnection(Connection):
 
     def start(self, command: str, timeout: float) -> tuple[Stream, Iterator[bytes]]:
         channel = self.transport.open_session(timeout=timeout)
+        channel.update_environment(self._environment)
         channel.exec_command(command)
         return channel, _errors(channel)
 

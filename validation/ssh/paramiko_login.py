@@ -51,7 +51,7 @@ def _shake_hands(
     pauses = list(RETRY_AFTER_S)
     while True:
         transport = paramiko.Transport(_dial(target, via))
-        keep(connection := ParamikoConnection(transport))
+        keep(connection := ParamikoConnection(transport, target.environment))
         known.prefer(transport)
         transport.banner_timeout = transport.handshake_timeout = target.timeout
         began = time.monotonic()

@@ -11,6 +11,7 @@ from typer import Option, Typer
 
 import watsapi
 from watsapi.cli import options as o
+from watsapi.cli.printing import show
 from watsapi.errors import InputError
 from watsapi.files import replacing
 
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
     from watsapi import Results
 
 commands = Typer()
+
+
+@commands.command()
+def describe(scenario: o.Scenario, settings: o.Set = None, as_json: o.Json = False) -> None:
+    """Say what a scenario holds, and what was read, assumed and left out of its files."""
+    show(watsapi.describe(scenario, set=o.run_options(settings=settings)["set"]), as_json=as_json)
 
 
 @commands.command()

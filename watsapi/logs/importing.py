@@ -22,6 +22,8 @@ from watsapi.experiment.running.recording import row_of
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.metrics import summarize, warmup_of
 from watsapi.experiment.tasks.recorded import STAND_IN
+from watsapi.file_reports import FileReport
+from watsapi.logs.executions import Metrics, read_execution
 from watsapi.logs.table import read_log
 from watsapi.policies import BUNDLED
 from watsapi.results.layout import TABLES, TASKS
@@ -31,10 +33,6 @@ from watsapi.results.rows import Rows, schema_of
 from watsapi.results.writing import Store
 from watsapi.scenario.loading import ScenarioLike, load_tasks
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.sections import listed
-from watsapi.workloads.workflows.wfformat import TaskRecord, WfFormat
-
-Metrics = dict[str, Any]
 
 
 def import_log(
@@ -59,10 +57,13 @@ def import_log(
     with planned_tasks(stated, {"set": changes}) as plan:
         [case] = plan.cases
         if is_workflow:
-            tasks, metrics, notes = _execution(path, case)
-            runs = [(tasks, metrics, case.settings["workers"])]
+            tasks, metrics, notes = read_execution(path, case)
+            runs, reports = [(tasks, metrics, case.settings["workers"])], []
+            notes += [w for w in plan.warnings if w.startswith("workload.workflow")]
         else:
-            runs, notes = _table(path, columns or {}, stated, case)
+            runs, report = _table(path, columns or {}, stated, case)
+            reports = [report]
+            notes = [f"In {path.name}, {clause}" for clause in report.warnings()]
     if not is_known:
         notes.append(
             f"No bundled policy is named {policy}, so no simulation will match these runs."
@@ -76,6 +77,7 @@ def import_log(
         store = stack.enter_context(Store(Path(out), overwrite=overwrite))
         if store.earlier:
             raise InputError(f"{out}: holds results. Choose another --out, or add --overwrite.")
+        plan.scenario.origin.reports.extend(reports)
         manifest, copies = describe(
             plan, "measured", {"log": "WfFormat" if is_workflow else "table"}
         )
@@ -94,18 +96,18 @@ def import_log(
 
 def _table(
     path: Path, columns: Mapping[str, str], stated: Scenario, case: TaskCase
-) -> tuple[list[tuple[pd.DataFrame, Metrics, int]], list[str]]:
+) -> tuple[list[tuple[pd.DataFrame, Metrics, int]], FileReport]:
     """A run has the fewest of the scenario's counts of workers that holds those that it used."""
     if stated.has_workflows:
         raise InputError(f"{path}: a table has no dependencies. Give the run as WfFormat (.json).")
     servers = [node.name for node in case.deployment.servers]
-    runs, notes = read_log(path, columns, [node.name for node in case.deployment.workers])
+    runs, report = read_log(path, columns, [node.name for node in case.deployment.workers])
     used = [np.flatnonzero(np.isin(servers, run["worker"].dropna())) + 1 for run in runs]
     needed = [int(max(own, default=1)) for own in used]
     sizes = [*(stated.sweep.workers or []), len(servers)]
     if not stated.sweep.workers and len(set(needed)) > 1 and needed == list(map(len, used)):
         sizes = needed
-        notes.append("Its runs differ in the workers that they used, so each counts only its own.")
+        report.assume("the runs differ in the workers that they used, so each counts only its own.")
     counts = [min(size for size in sizes if size >= least) for least in needed]
     deadline = stated.workload.deadline
     found = []
@@ -116,7 +118,7 @@ def _table(
             end_s=run["return_s"],
         )
         found.append((tasks, _metrics(tasks, case, count), count))
-    return found, notes
+    return found, report
 
 
 def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
@@ -129,37 +131,6 @@ def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
     if case.source.has_deadlines and tasks["deadline_s"].isna().any():
         metrics["success_rate"] = nan
     return metrics
-
-
-def _execution(path: Path, case: TaskCase) -> tuple[pd.DataFrame, Metrics, list[str]]:
-    """A task's flops are its runtime at the scenario's reference speed."""
-    file, drawn = WfFormat(path), case.source.draw(case.scenario.seed)
-    if not file.makespan:
-        raise InputError(f"{path}: has no execution with a makespan. Give the file of a real run.")
-    records = [file.measured.get(step.name) or TaskRecord() for step in drawn.step]
-    dates = pd.Series([record.started for record in records], dtype=object)
-    began = pd.to_datetime(dates, errors="coerce", utc=True, format="ISO8601")
-    # Some files give every task the date of the whole run.
-    starts = (began - began.min()).dt.total_seconds() * (1 if began.nunique() > 1 else nan)
-    tasks = pd.DataFrame(
-        {
-            "task": range(len(drawn)),
-            "name": [step.name for step in drawn.step],
-            "worker": [next(iter(listed(record.machines)), None) for record in records],
-            **{name: getattr(drawn, name) for name in ("flops", "kind", "output_bytes")},
-            "start_s": starts,
-            "finish_s": starts + drawn.flops / case.scenario.workload.reference_speed,
-        }
-    ).assign(status=COMPLETED, workflow=0)
-    notes = []
-    if unknown := sorted(set(tasks["worker"].dropna()) - set(case.node_names)):
-        notes.append(
-            f"{len(unknown)} of its machines, such as {unknown[0]}, are not nodes of the scenario. "
-            "Its decisions therefore cannot be replayed."
-        )
-    metrics: Metrics = {"tasks": len(tasks), "completed": len(tasks), "workflows": 1}
-    metrics |= dict.fromkeys(["makespan_s", "workflow_makespan_s"], file.makespan)
-    return tasks, metrics | {"completion_rate": 1.0}, notes
 
 
 def _rows(tasks: pd.DataFrame) -> Rows:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from watsapi.errors import InputError, suggestion
+from watsapi.file_reports import FileReport
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import read_mapped
 from watsapi.tables import Table
@@ -20,8 +21,8 @@ CLOCK_S = 3600.0
 
 def read_log(
     path: Path, columns: Mapping[str, str], workers: Sequence[str]
-) -> tuple[list[pd.DataFrame], list[str]]:
-    """Return each run's tasks in order of arrival, with times from its start, and some notes."""
+) -> tuple[list[pd.DataFrame], FileReport]:
+    """Return each run's tasks in order of arrival, with times from the run's start."""
     try:
         table = read_mapped(
             path, columns, ["worker", "finish_s"], [*TIMES, *SIZES], ["worker", "run", "task"]
@@ -35,15 +36,18 @@ def read_log(
     rows = rows.reindex(columns=["run", "task", "worker", *TIMES, *SIZES])
     rows["worker"] = _workers(table, rows, workers)
     _check(table, rows)
-    notes = [f"In {path.name}, {sentence}" for sentence in table.near_misses]
-    runs = [_from_its_start(run) for _, run in rows.groupby("run", sort=False)]
+    runs, report = (
+        [_from_its_start(run) for _, run in rows.groupby("run", sort=False)],
+        table.report,
+    )
+    report.counts |= {"runs": len(runs), "tasks": len(rows)}
     if any(is_shifted for _, is_shifted in runs):
-        notes.append("The log has clock times, so each run is taken to begin at its earliest.")
+        report.assume("there are clock times, so each run is taken to begin at its earliest.")
     if rows["return_s"].isna().all():
-        notes.append("The log has no return_s, so its makespans and responses end at finish_s.")
+        report.assume("there is no return_s, so makespans and responses end at finish_s.")
     if unfinished := int(rows["finish_s"].isna().sum()):
-        notes.append(f"{unfinished:,} of its tasks have no finish_s, and count as not completed.")
-    return [_in_order(run) for run, _ in runs], notes
+        report.assume(f"{unfinished:,} of the tasks have no finish_s, and count as not completed.")
+    return [_in_order(run) for run, _ in runs], report
 
 
 def _workers(table: Table, rows: pd.DataFrame, workers: Sequence[str]) -> "pd.Series[str]":

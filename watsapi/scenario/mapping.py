@@ -41,18 +41,22 @@ def read_mapped(
     table.cells.update((n, found.cells[c]) for n, (c, _) in sources.items() if c in found.cells)
     table.texts.update((name, table.cells[name]) for name in texts if name in table.cells)
     present = [name for name in numbers if name in table.cells]
-    times = [name for name in present if name.endswith("_s")]
-    dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
-    table.parse_all([name for name in present if name not in dated])
-    for name in present:
-        if name in dated:
-            table.cells[name] = _unix_times(table, name)
-        elif (factor := sources[name][1]) != 1:
+    for name in parse_numbers(table, present):
+        if (factor := sources[name][1]) != 1:
             table.cells[name] = [cell and str(exactly(cell, factor)) for cell in table.cells[name]]
-        else:
-            continue
-        table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
+            table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
     return table
+
+
+def parse_numbers(table: Table, names: Sequence[str]) -> list[str]:
+    """Add some of a table's cells to its numbers, with dates as Unix times. Return the others."""
+    times = [name for name in names if name.endswith("_s")]
+    dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
+    table.parse_all(plain := [name for name in names if name not in dated])
+    for name in dated:
+        table.cells[name] = _unix_times(table, name)
+        table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
+    return plain
 
 
 def exactly(cell: str, unit: Decimal = Decimal(1)) -> Decimal:
@@ -73,7 +77,6 @@ def _source(name: str, given: str) -> tuple[str, Decimal]:
 
 
 def _unix_times(table: Table, name: str) -> list[str]:
-    """Dates without a time zone are taken to be in UTC."""
     cells, has_zone = list(table.cells[name]), set()
     for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell):
         try:
@@ -85,4 +88,6 @@ def _unix_times(table: Table, name: str) -> list[str]:
         if len(has_zone) > 1:
             raise table.error(row, f"{name} has dates with and without a time zone. Use one form.")
         cells[row] = f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
+    if has_zone == {False}:
+        table.report.assume("dates without a time zone are taken to be in UTC.", warn=False)
     return cells

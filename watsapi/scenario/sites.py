@@ -7,7 +7,7 @@ from typing import Any
 
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
-from watsapi.scenario.coordinates import Point, read_positions
+from watsapi.scenario.coordinates import Point, read_sites
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
 from watsapi.scenario.places import LinkSpec, Place, SiteSpec, fibre_latency
 from watsapi.scenario.platform import Link, Site, TopologyOptions
@@ -92,7 +92,8 @@ class Sites:
             one = table.x, table.y
         points = [one] * (table.count or 1)
         if isinstance(table.positions, str):
-            points = [*read_positions(self._scenario.path(f"{key}.positions", table.positions))[1]]
+            path = self._scenario.path(f"{key}.positions", table.positions)
+            points = [*self._scenario.read(f"{key}.positions", path, read_sites)[0]]
         elif table.positions:
             points = [(x, y) for x, y in table.positions]
         if (table.count or 0) > len(points):

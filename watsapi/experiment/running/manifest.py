@@ -11,6 +11,7 @@ from typing import Any
 
 import watsapi
 from watsapi.errors import InputError
+from watsapi.experiment.description import description_of
 from watsapi.experiment.planning.plan import AnyCase, Plan
 from watsapi.experiment.planning.twins import ignored_keys
 from watsapi.inputs.bundle import pack
@@ -31,6 +32,7 @@ def describe(
     bundle = pack(origin.used, origin.reads)
     policies = {p.label: p for case in plan.cases for p in case.policies}.values()
     trained = [f"{p.label} was {p.weights.about['trained']}." for p in policies if p.weights]
+    described = {k: v for k, v in description_of(plan).to_dict().items() if k != "warnings"}
     manifest = {
         "format": FORMAT,
         "source": source,
@@ -41,6 +43,7 @@ def describe(
             run.policy_label: ignored_keys(run.case) for run in islice(plan, len(plan.cases))
         },
         "seeds": plan.seeds,
+        "description": described,
         "files": bundle.index,
         "copies": sorted(bundle.copies),
         "classes": {p.name: _source(p.cls) for p in policies if p.code and p.code.name == p.name},

@@ -25,6 +25,7 @@ from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.schema import Scenario
 from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
+from watsapi.workloads.timed_files import clock_zeros
 
 SAMPLED_TASKS = 5000
 _TIERS = {"local-only": "", "nearest-edge": "edge", "cloud-only": "cloud"}
@@ -156,14 +157,16 @@ class TaskCases:
             sorted(filter(None, scenario.idle_hosts)),
             [(w.origin, bool(w.workflow)) for w in workloads.values()],
         )
-        source = shared(
-            partial(TaskSource, scenario), "tasks", workloads, kinds, roles, [*scenario.origins]
-        )
+        timed = [(g.name, g.count, g.site, g.background, g.connections) for g in scenario.nodes]
+        traces = [(w.trace, w.columns, w.window, w.rate_profile) for w in workloads.values()]
+        zeros = shared(partial(clock_zeros, scenario), "zeros", timed, traces, scenario.mobility)
+        parts = workloads, kinds, roles, [*scenario.origins], zeros
+        source = shared(partial(TaskSource, scenario, zeros), "tasks", *parts)
         tables = [value for key, value in scenario if key not in _NOT_OF_THE_PLATFORM]
         own = id(scenario) if scenario.has_own_xml else None  # A template may use any key.
-        platform = shared(
-            partial(Platform, scenario, self._scratch, survey), "platform", own, tables, roles
-        )
+        spans = scenario.mobility and [(w.duration, w.window) for w in workloads.values()]
+        make = partial(Platform, scenario, self._scratch, survey, zeros)
+        platform = shared(make, "platform", own, tables, roles, zeros, spans)
         deciders = scenario.sweep.policy, scenario.variants, scenario.scheduler, scenario.schedulers
         line_ups, cases = shared(partial(self._line_ups, scenario), "policies", deciders), []
         counts: list[int | None] = [*(scenario.sweep.workers or [])]

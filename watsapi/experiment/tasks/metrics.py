@@ -39,7 +39,7 @@ def summarize(tasks: Columns, *, warmup: int, capacity: float) -> Metrics:
         "completed": len(done["task"]),
         "makespan_s": _latest(done["return_s"]),
         **metrics.of_tasks(metrics.rows(tasks, tasks["task"] >= warmup)),
-        "offered_load": _work_rate(tasks["arrival_s"], tasks["flops"]) / capacity,
+        "offered_load": work_rate(tasks["arrival_s"], tasks["flops"]) / capacity,
         "giga_ops": giga_ops if len(tasks["task"]) else nan,
         "gips": giga_ops / last_finish if last_finish else nan,
         **_queue(tasks),
@@ -83,7 +83,7 @@ def _latest(times: NDArray[Any]) -> float:
     return float(times.max()) if times.size else nan
 
 
-def _work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:
+def work_rate(arrivals: NDArray[Any], flops: NDArray[Any]) -> float:
     """Return the flops that arrive per second; NaN when they all arrive at once."""
     span = float(np.ptp(arrivals)) if arrivals.size else 0.0
     return float(flops.mean()) * (len(arrivals) - 1) / span if span else nan
