@@ -39,7 +39,7 @@ def _files_of_steps(scenario: Scenario) -> Iterator[tuple[str, Path, StepReader]
         if isinstance(name := table.rate_profile, str):
             yield (key := f"{key}.rate_profile"), scenario.path(key, name), read_rate_profile
     for index, group in enumerate(scenario.nodes):
-        if isinstance(name := group.background, str):
-            yield (key := f"nodes.{index}.background"), scenario.path(key, name), read_load
+        if isinstance(load := group.background, str):
+            yield (key := f"nodes.{index}.background"), scenario.path(key, load), read_load
         for path in connection_files(scenario, index).values():
             yield f"nodes.{index}.connections", path, read_connections

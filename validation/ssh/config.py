@@ -65,7 +65,7 @@ def split_port(destination: str) -> tuple[str, str | None]:
 
 
 def _settings(ssh: str, *arguments: str) -> dict[str, list[str]]:
-    done = openssh(ssh, "-G", *arguments)
+    done = openssh(ssh, "-GN", *arguments)  # Without a command, some settings insist on -N.
     if done.returncode:
         raise RunError(f"`ssh -G {arguments[-1]}` failed: {' '.join(done.stderr.split())}")
     listed = defaultdict(list)
