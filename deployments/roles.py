@@ -1,11 +1,12 @@
 """Decide which nodes work, where each scheduler sits, and which workers it has."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 
+from watsapi.core.assembly import SchedulerSetup
 from watsapi.core.surroundings import Chart
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import suggestion
@@ -23,17 +24,21 @@ Team = dict[int, Node]
 
 @dataclass(frozen=True)
 class SchedulerSpec:
-    """A scheduler in its place, with what it is told about its workers.
+    """A scheduler in its place, with what it is told. One that `sees_workers` needs no reports."""
 
-    `origins` has the names of the nodes whose tasks it may get, by their index among the workers.
-    """
-
-    index: int
     name: str
     node: Node
     options: SchedulerOptions
-    workers: list[WorkerSpec]
-    origins: dict[int, str]
+    setup: SchedulerSetup
+    sees_workers: bool
+
+    @property
+    def index(self) -> int:
+        return self.setup.number
+
+    @property
+    def workers(self) -> Sequence[WorkerSpec]:
+        return self.setup.workers
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
         if has_chart
     }
     schedulers: list[SchedulerSpec] = []
+    indices = {node: index for index, node in enumerate(workers)}
     for key, options in scenario.scheduler_tables.items():
         team = _team(scenario, key, able, workers)
         hosts = list(_hosts(scenario, platform, key, origins))
@@ -98,7 +104,24 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
                 )
                 told = [_spec(i, node, route, frail, i) for (i, node), route in routes]
             names = {index: node.name for index, node in own.items()}
-            schedulers.append(SchedulerSpec(len(schedulers), name, host, options, told, names))
+            has_own_tasks = scenario.has_central_tasks and (options.at == "centre" or not own)
+            setup = SchedulerSetup(
+                number=len(schedulers),
+                node=host.name,
+                site=host.site,
+                host=indices.get(host),
+                workers=told,
+                origins=list(names.items()),
+                sources=list(dict.fromkeys([*names.values(), *[host.name] * has_own_tasks])),
+                rounds=options.dispatch == "rounds",
+                resubmit=options.resubmit,
+                logs=options.log_decisions,
+                notice_after=options.notice_after,
+                data=options.data if scenario.has_workflows else None,
+            )
+            sees = options.sees_workers
+            sees = options.report_interval == 0 and not has_chart if sees is None else sees
+            schedulers.append(SchedulerSpec(name, host, options, setup, sees))
     senders = [*origins.values(), *(scheduler.node for scheduler in schedulers)]
     if scenario.has_workflows:
         senders += workers
@@ -123,7 +146,7 @@ def _hosts(
                 host,
                 {i: node for i, node in origins.items() if host.site in node.sites},
             )
-    else:
+    if options.at == "centre" or scenario.has_central_tasks:
         name = options.node or own_node_name(scenario, index)
         if name not in platform.nodes:
             hint = suggestion(name, platform.nodes)
@@ -132,7 +155,7 @@ def _hosts(
         if options.site not in (None, node.site):
             raise scenario.error(f"{key}.site", f"{name!r} is in {node.site!r}. Remove this key.")
         own = {i: n for i, n in origins.items() if scenario.origins or n is node}
-        yield own_node_name(scenario, index), node, own
+        yield own_node_name(scenario, index), node, own if options.at == "centre" else {}
 
 
 def _draw_evenly(scenario: Scenario, able: list[Node], count: int | None) -> list[Node]:

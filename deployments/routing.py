@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.events import PATIENCE_S
 from watsapi.core.surroundings import Map
 from watsapi.deployments.roles import Deployment
 from watsapi.platforms.devices.device import Device
@@ -35,11 +35,14 @@ def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[S
     if map is None or not tasks.have_origins:
         return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
     named = {scheduler.name: scheduler.index for scheduler in schedulers}
+    if options.at != "centre":  # Tasks without an origin have the last scheduler to themselves.
+        owners[:] = len(schedulers) - 1
+    made = np.flatnonzero(tasks.origin != "")
     if options.at == "origin":
-        owners = np.array([named[origin] for origin in tasks.origin])
+        owners[made] = [named[origin] for origin in tasks.origin[made]]
         return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
     heard, is_instant = tasks.arrival.copy(), options.report_interval == 0
-    for task, (origin, time) in enumerate(zip(tasks.origin, tasks.arrival.tolist(), strict=True)):
+    for task, origin, time in zip(made, tasks.origin[made], heard[made].tolist(), strict=True):
         if not map.is_connected(origin, time):
             back = map.devices[origin].itinerary.next_connected(time, PATIENCE_S)
             time = back if back < inf else time

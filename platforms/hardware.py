@@ -88,7 +88,7 @@ class Hardware:
 
         idle = curve("idle_curve", group.idle_curve, group.idle_power)
         busy = curve("busy_curve", group.busy_curve, group.busy_power)
-        return BatterySpec(capacity, group.charge, idle, busy)
+        return BatterySpec(capacity, group.charge, idle, busy, group.cores or 1)
 
     def _trace(self, index: int, node: str) -> Connections:
         if not (path := self._traces[index].get(node)):

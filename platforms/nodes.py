@@ -46,13 +46,13 @@ class Node:
 
     @property
     def watts(self) -> float:
-        """What one busy core adds to its power. Any busy core drains a battery at the busy rate."""
+        """What one busy core adds to its power."""
+        idle, busy = self.idle_power or 0.0, self.busy_power or 0.0
         if battery := self.device and self.device.battery:
             busy, idle = (
                 battery.capacity / (c[-1][0] - c[0][0]) for c in (battery.busy, battery.idle)
             )
-            return busy - idle
-        return ((self.busy_power or 0.0) - (self.idle_power or 0.0)) / self.cores
+        return (busy - idle) / self.cores
 
     @property
     def sites(self) -> list[str]:
@@ -130,7 +130,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
                 Node(f"scheduler at {s}", s, NOMINAL_SPEED) for s in origin_sites(nodes)
             ]
             nodes |= {node.name: node for node in hosts_of_sites}
-        if scheduler.node or scheduler.at != "centre":
+        if scheduler.node or not (scheduler.at == "centre" or scenario.has_central_tasks):
             continue
         if scenario.platform.file:
             raise scenario.error(f"{key}.node", "is missing. Name a host of the platform file.")

@@ -34,9 +34,7 @@ def pack(plan: TaskPlan) -> None:
 
 
 def _check_batteries_can_be_replayed(case: TaskCase) -> None:
-    concerned = (
-        {*s.origins, *(spec.index for spec in s.workers)} for s in case.deployment.schedulers
-    )
+    concerned = (scheduler.setup.concerned for scheduler in case.deployment.schedulers)
     users = Counter(index for indices in concerned for index in indices)
     for index, device in case.deployment.devices.items():
         if device.battery and users[index] > 1:

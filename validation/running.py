@@ -38,7 +38,8 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = Non
     if estimates:
         tasks = estimates.of_tasks(tasks)
         schedulers = [
-            replace(p, workers=[estimates.of_worker(w) for w in p.workers]) for p in schedulers
+            replace(p, setup=p.setup._replace(workers=list(map(estimates.of_worker, p.workers))))
+            for p in schedulers
         ]
     agents = [fleet.agent(scheduler.node.name) for scheduler in schedulers]
     deployment, calls = case.deployment, list(pairings(case.deployment))
@@ -55,7 +56,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = Non
         if case.scenario.has_workflows:
             is_real = case.scenario.workload.is_own_work
             each(lambda n: fleet.agent(n).ask("prepare_files", is_real=is_real), case.node_names)
-        each(lambda own: agents[own.scheduler].ask("prepare_run", orders=own), orders)
+        each(lambda own: agents[own.setup.number].ask("prepare_run", orders=own), orders)
         routes.begin()
         reports: list[Report] = each(lambda agent: agent.exchange("run"), agents, len(agents))
         faults = {node: why for report, _ in reports for node, why in report.faults.items()}
@@ -90,31 +91,22 @@ def _orders(
 ) -> RunOrders:
     case, workload, options = run.case, run.case.scenario.workload, scheduler.options
     policy = case.policies[scheduler.index]
-    concerned = {*scheduler.origins, *(spec.index for spec in scheduler.workers)}
+    concerned = scheduler.setup.concerned
     return RunOrders(
         policy=policy_on_node(policy)[0],
         params=policy.accepted(options.model_dump(mode="json")["params"]),
         seed=run.seed,
         first_seed=case.scenario.seed,
-        scheduler=scheduler.index,
-        node=scheduler.node.name,
-        site=scheduler.node.site,
-        rounds=options.dispatch == "rounds",
-        resubmit=options.resubmit,
-        workers=scheduler.workers,
+        setup=scheduler.setup,
         tasks=list(tasks.tasks(share.ids)),
         heard=share.heard,
         chart=case.deployment.chart,
-        origins=list(scheduler.origins.items()),
         report_interval=options.report_interval,
-        logs=options.log_decisions,
-        notice_after=options.notice_after,
         devices=[pair for pair in case.deployment.devices.items() if pair[0] in concerned],
         outages=case.deployment.outages,
         timeout=workload.timeout,
         holds_outputs=workload.keep_outputs or workload.kernel == "otsu",
         patience=fleet.testbed.patience,
-        data=options.data if case.scenario.has_workflows else None,
         instances=list(zip(np.flatnonzero(tasks.positions == 0).tolist(), count())),
         speeds=[node.speed for node in case.deployment.workers],
     )

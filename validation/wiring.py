@@ -20,7 +20,7 @@ def file_pairings(deployment: Deployment) -> list[Pairing]:
     pairs: dict[tuple[str, str], None] = {}
     for scheduler in deployment.schedulers:
         names = [spec.name for spec in scheduler.workers]
-        sources = [*(scheduler.origins.values() or [scheduler.node.name])]
+        sources = [*scheduler.setup.sources]
         pairs |= dict.fromkeys(
             product(sources + names * (scheduler.options.data == "direct"), names)
         )
@@ -31,7 +31,7 @@ def pairings(deployment: Deployment) -> Iterator[Pairing]:
     """Workers call each origin, and an origin that does not decide calls its schedulers."""
     for scheduler in deployment.schedulers:
         here = scheduler.node.name
-        for origin in scheduler.origins.values() or [here]:
+        for origin in scheduler.setup.sources:
             specs = [s for s in scheduler.workers if s.serves_others or s.name == origin]
             prefix = "" if origin == here else f"{scheduler.index} "
             yield from (Pairing(origin, spec.name, prefix + spec.name) for spec in specs)

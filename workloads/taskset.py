@@ -58,7 +58,7 @@ class TaskSet:
 
     @property
     def have_origins(self) -> bool:
-        return any(self.origin[:1])
+        return bool(self.origin.any())
 
     def __len__(self) -> int:
         return len(self.flops)

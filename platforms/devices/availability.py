@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from heapq import heappop, heappush
-from itertools import count
+from itertools import count, takewhile
 from math import inf
 from random import Random
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
-from watsapi.core.events import FAILED, REPAIRED, Event
-from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.accounts import Account
+from watsapi.core.events import FAILED, PATIENCE_S, REPAIRED, Event
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.population import Population
 
@@ -38,6 +38,21 @@ class Outage(NamedTuple):
             yield time, False
         for turn in count() if self.period else [0]:
             yield from ((turn * self.period + at, is_down) for at, is_down in self.changes)
+
+
+def seconds_on(outages: Sequence[Outage], seed: int, end: float) -> float:
+    """Return for how long, until some time, none of one subject's outages holds."""
+    account = Account()
+    down: set[int] = set()
+    changes = sorted(
+        (time, not is_down, index)
+        for index, outage in enumerate(outages)
+        for time, is_down in takewhile(lambda change: change[0] < end, outage.timeline(seed))
+    )
+    for time, is_up, index in changes:
+        down = down - {index} if is_up else down | {index}
+        account.switch(time, not down)
+    return account.usage(end).on_s
 
 
 class Availability:
@@ -73,6 +88,8 @@ class Availability:
                 if index not in self._coming and isinstance(outage.subject, int):
                     self.population.retire(outage.subject, now)
             if bool(causes) != was_down:
+                if isinstance(outage.subject, int):
+                    self.population.switch(outage.subject, now, not causes)
                 yield Event(now, FAILED if causes else REPAIRED, outage.subject)
         yield from self.population.advance(now)
 

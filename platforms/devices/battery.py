@@ -1,10 +1,13 @@
-"""Charge that follows one discharge curve while computing, and another while idle."""
+"""Charge that falls along one curve while all cores compute, and another while they are idle."""
 
 from __future__ import annotations
 
 from bisect import bisect
 from dataclasses import dataclass
+from math import inf
 from typing import Sequence, Tuple
+
+from watsapi.core.accounts import Account, draw
 
 Points = Sequence[Tuple[float, float]]
 
@@ -17,6 +20,7 @@ class BatterySpec:
     charge: float
     idle: Points
     busy: Points
+    cores: int = 1
 
 
 class Curve:
@@ -39,35 +43,42 @@ class Curve:
 
 
 class Battery:
-    """`charge` is as of the last `update`. The device computes until `busy_until`."""
+    """A device's `charge` as of the last `update`. It falls as the state in its `account` says.
+
+    Whoever changes that state calls `update` first.
+    """
 
     def __init__(self, spec: BatterySpec) -> None:
-        self.spec, self.charge, self.busy_until = spec, spec.charge, 0.0
-        self._idle, self._busy = Curve(spec.idle), Curve(spec.busy)
+        self.spec, self.charge, self.account = spec, spec.charge, Account(spec.cores)
+        self._curves = {0.0: Curve(spec.idle), 1.0: Curve(spec.busy)}
         self._updated = 0.0
 
     def update(self, now: float) -> None:
-        if now <= self._updated:
-            return
-        rests_from = min(max(self.busy_until, self._updated), now)
-        if rests_from > self._updated:
-            self.charge = self._busy.after(self.charge, rests_from - self._updated)
-        if now > rests_from:
-            self.charge = self._idle.after(self.charge, now - rests_from)
-        self._updated = now
+        if now > self._updated:
+            if self.account.is_on:
+                self.charge = self._curve().after(self.charge, now - self._updated)
+            self._updated = now
 
     def spend(self, joules: float) -> None:
         self.charge = max(0.0, self.charge - joules / self.spec.capacity)
 
     def reaches(self, level: float) -> float:
-        """Return when the charge will be down to `level`, if no more work comes."""
-        charge, time = self.charge, self._updated
-        if self.busy_until > time:
-            crossing = time + self._busy.time_of(level) - self._busy.time_of(charge)
-            if crossing <= self.busy_until:
-                return crossing
-            charge, time = self._busy.after(charge, self.busy_until - time), self.busy_until
-        return time + self._idle.time_of(level) - self._idle.time_of(charge)
+        """Return when the charge will be down to `level`, if its state stays as it is."""
+        curve = self._curve()
+        seconds = curve.time_of(level) - curve.time_of(self.charge)
+        return self._updated + seconds if self.account.is_on or seconds <= 0 else inf
+
+    def _curve(self) -> Curve:
+        """With some cores busy, it falls at a pace between the two curves' at each level."""
+        load = self.account.load
+        if load not in self._curves:
+            levels = sorted({charge for _, charge in (*self.spec.idle, *self.spec.busy)})[::-1]
+            points, ends = [(0.0, 1.0)], (self._curves[0.0], self._curves[1.0])
+            for high, low in zip(levels, levels[1:]):
+                idle, busy = (1 / (curve.time_of(low) - curve.time_of(high)) for curve in ends)
+                points.append((points[-1][0] + 1 / draw(idle, busy, load), low))
+            self._curves[load] = Curve(points)
+        return self._curves[load]
 
 
 def _interpolate(x: float, xs: list[float], ys: list[float]) -> float:

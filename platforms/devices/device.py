@@ -7,7 +7,7 @@ from math import ceil, hypot, inf
 from random import Random
 from typing import Iterator, Sequence
 
-from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.events import PATIENCE_S
 from watsapi.core.task import HANDED_OVER, ORIGIN_LEFT
 from watsapi.core.worker import Report
 from watsapi.platforms.devices.battery import Battery, BatterySpec

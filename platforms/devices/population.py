@@ -6,8 +6,7 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
-from watsapi.core.events import JOINED, REPORTED, Event
-from watsapi.core.scheduler import PATIENCE_S
+from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Event
 from watsapi.core.task import DEPLETED, LEFT
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
@@ -82,12 +81,20 @@ class Population:
                 device.battery.update(now)
                 yield worker, device.battery.charge
 
-    def work(self, worker: int, now: float, until: float) -> None:
-        """Hear that a worker is busy from now until some time, and idle after that."""
+    def work(self, worker: int, now: float, jobs: int) -> None:
+        """Hear how many tasks a worker computes from now on."""
+        device = self.devices.get(worker)
+        if device and device.battery and device.alive and device.battery.account.jobs != jobs:
+            device.battery.update(now)
+            device.battery.account.work(now, jobs)
+            self._watch_charge(worker, device)
+
+    def switch(self, worker: int, now: float, is_on: bool) -> None:
+        """Hear that a worker is down, and so off, or is up again."""
         device = self.devices.get(worker)
         if device and device.battery and device.alive:
             device.battery.update(now)
-            device.battery.busy_until = until
+            device.battery.account.switch(now, is_on)
             self._watch_charge(worker, device)
 
     def use_radio(self, worker: int, size: int, now: float) -> bool:

@@ -127,7 +127,14 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("core", "policies", "devices", "trained", "fog")
-        schedules |= path.stem in ("scheduling", "connections", "orders", "policies", "smoke_run")
+        schedules |= path.stem in (
+            "scheduling",
+            "connections",
+            "carrying",
+            "orders",
+            "policies",
+            "smoke_run",
+        )
         assert ast.parse(path.read_text(), feature_version=(3, 7 if schedules else 5)).body
 
 

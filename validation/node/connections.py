@@ -35,17 +35,15 @@ class News(NamedTuple):
 
 
 class WorkerConnection:
-    """The attempts from one origin on one worker. While the worker is `away`, results are `kept`.
+    """The line's end for one origin's messages to and from one worker.
 
-    Workers stamp their events with their own clock. Pings say how far that is from ours, and are
-    repeated as the two drift apart.
+    `open` has its attempts by their keys. Workers stamp their events with their own clock. Pings
+    say how far that is from ours, and are repeated as the two drift apart.
     """
 
     def __init__(self, index: int, name: str, origin: str, line: PeerLine) -> None:
         self.index, self.name, self.origin, self.line = index, name, origin, line
         self.open: dict[int, Attempt] = {}
-        self.away = False
-        self.kept: dict[int, News] = {}
         self.clock_offset = 0.0
         self._best_round_trip = inf
         line.connections[name] = self

@@ -3,16 +3,15 @@
 import os
 import threading
 import time
-from collections import deque
 from functools import partial
-from typing import Callable, Sequence
+from typing import Callable, Container, Sequence
 
+from watsapi.core.node_queue import NodeQueue
 from watsapi.platforms.loads import LoadMeter
 from watsapi.platforms.sharing import ProcessorSharing
 from watsapi.validation.node.messages import Compute, Load, Pace, Result
 from watsapi.validation.node.slot import Slot
 from watsapi.validation.node.wire import Message, in_background
-from watsapi.workloads.kernels.resources import fit_together
 
 # Under time sharing, further jobs wait for one of this many processes.
 MOST_SLOTS = 64
@@ -31,7 +30,7 @@ class Work:
 
 
 class Cores:
-    """Starts jobs in order, as far as the cores and resources allow.
+    """The real shell round a node's queue. It computes what that starts.
 
     With a `pace`, each job is held after its real work until it has lasted as long as it should.
     Without, jobs that share time each get a process, and the operating system shares `count` cores.
@@ -47,11 +46,9 @@ class Cores:
     ) -> None:
         cpus = _some_cpus(count) if shares_time and not pace else []
         self._new_slot = partial(Slot, kernel, setup_timeout, cpus)
-        self._most_running = float("inf") if shares_time else count
+        self._queue = NodeQueue(float("inf") if shares_time else count)  # type: NodeQueue[Work]
         self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0
         self._pace, self._changed = pace, threading.Condition()
-        self._waiting = deque()  # type: deque[Work]
-        self._running = []  # type: list[Work]
         self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
         self._paced_until = 0.0
         self._meter = LoadMeter()
@@ -64,27 +61,28 @@ class Cores:
     def submit(self, work: Work) -> None:
         with self._changed:
             order = work.order
-            if order.refuses and not _fit([work, *self._waiting, *self._running]):
+            self._queue.resources, self._queue.refuses = order.resources, order.refuses
+            if not self._queue.admit(work, order.needs):
                 work.report(Result(order.key, "refused", "", NEVER, NEVER, False, ()), b"")
                 return
             self._note(work, self._meter.add)
-            self._waiting.append(work)
             self._start_next()
 
     def load(self) -> Load:
         with self._changed:
             return Load(time.monotonic(), self._meter.total, list(self._meter.parts.items()))
 
-    def drop(self, report: object) -> None:
-        """Give up all work that reports to one place, or with None all there is."""
+    def drop(self, report: object, keys: "Container[int] | None" = None) -> None:
+        """Give up the work that reports to one place, or with None to any: some `keys`, or all."""
         with self._changed:
-            for work in [work for work in self._waiting if report in (None, work.report)]:
-                self._waiting.remove(work)
-                self._note(work, self._meter.remove)
-            for work in (work for work in self._running if report in (None, work.report)):
-                work.is_dropped = True
-                if work.slot:
-                    work.slot.kill()
+            for work in [*self._queue.waiting, *self._queue.running]:
+                if report in (None, work.report) and (keys is None or work.order.key in keys):
+                    work.is_dropped = True
+                    if work in self._queue.waiting:
+                        self._queue.remove(work)
+                        self._note(work, self._meter.remove)
+                    elif work.slot:
+                        work.slot.kill()
             self._start_next()
             self._changed.notify_all()
 
@@ -93,12 +91,8 @@ class Cores:
             slot.stop()
 
     def _start_next(self) -> None:
-        """Other schedulers' tasks may hold what this one's sender took to be free."""
-        while self._waiting and len(self._running) < self._most_running:
-            if not _fit([self._waiting[0], *self._running]):
-                return
-            self._running.append(self._waiting.popleft())
-            in_background(self._run, self._running[-1], time.monotonic())
+        for work in iter(self._queue.start_next, None):
+            in_background(self._run, work, time.monotonic())
 
     def _note(self, work: Work, change: "Callable[[int, float, Sequence[float]], None]") -> None:
         change(work.order.scheduler, work.order.flops, work.order.needs)
@@ -120,7 +114,7 @@ class Cores:
             work.order.key, status, error, start, time.monotonic(), 0 < due * 1.05 < seconds, ()
         )
         with self._changed:
-            self._running.remove(work)
+            self._queue.remove(work)
             self._note(work, self._meter.remove)
             self._start_next()
             if not work.is_dropped:
@@ -180,7 +174,3 @@ def _some_cpus(count: int) -> "list[int]":
     """Nodes that are on one machine start at different CPUs. Only Linux lets us choose."""
     cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     return [cpus[(os.getpid() + index) % len(cpus)] for index in range(min(count, len(cpus)))]
-
-
-def _fit(works: "list[Work]") -> bool:
-    return fit_together([work.order.needs for work in works], works[0].order.resources)

@@ -29,10 +29,8 @@ Load = NamedTuple("Load", [("at", float), ("total", Sequence[float]), ("parts", 
 Via = NamedTuple("Via", [("worker", str), ("message", Any), ("size", int), ("item", int)])
 # A connection has broken, as a worker died or fell silent.
 Lost = NamedTuple("Lost", [("status", str)])
-# The order to give up all of this scheduler's jobs.
-Drop = NamedTuple("Drop", [])
-# The order to give up a job that waits for its files, so that the next in `turn` can go.
-Cancel = NamedTuple("Cancel", [("key", int), ("turn", str)])
+# The order to give up some jobs. For those that wait for files, the next in their `turns` can go.
+Cancel = NamedTuple("Cancel", [("keys", Sequence[int]), ("turns", Sequence[str])])
 # The order to send a file. A first input is the origin's input number `item`, or else padding.
 Push = NamedTuple("Push", [("move", Move), ("item", int)])
 # A file follows.

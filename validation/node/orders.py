@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
+from watsapi.core.assembly import SchedulerSetup
 from watsapi.core.decider import Recorded
 from watsapi.core.surroundings import Chart
 from watsapi.core.task import Task
-from watsapi.core.worker import WorkerSpec
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.population import DeviceLog
@@ -28,33 +28,24 @@ class PolicyAddress(NamedTuple):
 class RunOrders(NamedTuple):
     """`first_seed` is the scenario's, and `patience` how long a worker may be silent.
 
-    `data` is None without workflows, and `instances` has each one's number by its first task.
-    `speeds` are the workers' true ones, by their index.
+    `instances` has each workflow's number by its first task. `speeds` are the workers' true ones,
+    by their index.
     """
 
     policy: PolicyAddress
     params: dict[str, Any]
     seed: int
     first_seed: int
-    scheduler: int
-    node: str
-    site: str
-    rounds: bool
-    resubmit: int
-    logs: bool
-    workers: Sequence[WorkerSpec]
+    setup: SchedulerSetup
     tasks: Sequence[Task]
     heard: Sequence[float] | None
     chart: Chart | None
-    origins: Sequence[tuple[int, str]]
     report_interval: float | None
-    notice_after: float
     devices: Sequence[tuple[int, DeviceSpec]]
     outages: Sequence[Outage]
     timeout: float | None
     holds_outputs: bool
     patience: float
-    data: str | None
     instances: Sequence[tuple[int, int]]
     speeds: Sequence[float]
 

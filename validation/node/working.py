@@ -12,7 +12,6 @@ from watsapi.validation.node.messages import (
     Cancel,
     Compute,
     Delivered,
-    Drop,
     ForFog,
     Ping,
     Pong,
@@ -47,7 +46,9 @@ class Client:
         with closing(self.peer), suppress(OSError, EOFError):
             while True:
                 self._obey(*self.peer.receive())
-        self._obey(Drop(), b"")
+        self._staged.clear()
+        if self._cores:
+            self._cores.drop(self._report)
         if self._cores and self._send in self._cores.on_change:
             self._cores.on_change.remove(self._send)
 
@@ -73,11 +74,11 @@ class Client:
             self._send(Delivered(order.key, time.monotonic(), len(data)))
             cores.submit(Work(order, data, self._report))
         elif isinstance(order, Cancel):
-            self._staged.pop(order.key, None)
-            self._files.put(order.turn)
-        elif isinstance(order, Drop):
-            self._staged.clear()
-            cores.drop(self._report)
+            for key in order.keys:
+                self._staged.pop(key, None)
+            cores.drop(self._report, set(order.keys))
+            for turn in order.turns:
+                self._files.put(turn)
         elif isinstance(order, Subscribe) and order.interval:
             in_background(self._report_load, cores, order.interval)
         elif isinstance(order, Subscribe):

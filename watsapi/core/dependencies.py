@@ -1,26 +1,33 @@
-"""A scheduler for tasks that wait for others."""
+"""The part of a scheduler that holds a workflow's tasks back until their parents are done."""
 
 from __future__ import annotations
 
 from collections import deque
 from enum import Enum
+from itertools import groupby
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Callable, Collection, Iterable
 
-from watsapi.core.events import Change, Event
-from watsapi.core.offloading import OffloadingScheduler
-from watsapi.core.planning import Planner, Workflow, checked_plan
 from watsapi.core.replicas import Catalogue
-from watsapi.core.task import (
-    COMPLETED,
-    INPUT_LOST,
-    LEFT,
-    LOSSES,
-    PARENT_FAILED,
-    Attempt,
-    Task,
-)
-from watsapi.core.worker import Worker
+from watsapi.core.surroundings import Map
+from watsapi.core.task import COMPLETED, INPUT_LOST, LEFT, LOSSES, PARENT_FAILED, Attempt, Task
+from watsapi.core.worker import Ledger, Worker
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Desk(Protocol):
+        """The scheduler's side: where tasks wait for its policy, and are recorded."""
+
+        def enqueue(self, task: Task) -> None: ...
+
+        def withdraw(self, tasks: Iterable[Task]) -> None: ...
+
+        def reconsider(self) -> None: ...
+
+        def end_unsent(self, task: Task, status: str) -> None: ...
+
+        def record_unsent(self, task: Task, status: str) -> None: ...
 
 
 class State(Enum):
@@ -46,119 +53,92 @@ class _Instance:
         self.open = len(tasks)
 
 
-class WorkflowScheduler(OffloadingScheduler):
-    """Offers a task once its parents are done, or sends it ahead as a `Planner` says.
+class Dependencies:
+    """The state of each workflow's tasks. One is ready once its parents are done.
 
-    A shell must end the attempts in `aborted` as `INPUT_LOST`, unless they have ended.
+    A planner's tasks go `ahead` of that, and wait for their files on their workers. `aborted` has
+    the attempts whose files will never come.
     """
 
-    def __init__(self, *arguments: Any, direct: bool, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._catalogue = self._clock.catalogue = Catalogue(
-            self.map, self.node, self._index, self.aborted.append, direct=direct
-        )
-        self._arrived: list[list[Task]] = []
+    def __init__(self, map: Map, node: str, scheduler: int, *, direct: bool) -> None:
+        self.aborted: deque[Attempt] = deque()
+        self.ahead: deque[tuple[_Vertex, Worker]] = deque()
+        self.catalogue = Catalogue(map, node, scheduler, self.aborted.append, direct=direct)
+        self._map, self._node = map, node
         self._instances: dict[int, _Instance] = {}
-        self._ahead: deque[tuple[_Vertex, Worker]] = deque()
 
-    @property
-    def ready(self) -> bool:
-        return bool(self._ahead or self.aborted) or super().ready
+    def adopt(self, desk: Desk, resubmit: int) -> None:
+        self._desk, self._resubmit = desk, resubmit
 
-    def advance(self, now: float) -> None:
-        super().advance(now)
-        arrived, self._arrived = self._arrived, []
-        for tasks in arrived:
-            instance = self._instances[tasks[0].id] = _Instance(tasks, self._resubmit)
-            for task, worker in self._plan(tasks):
+    def arrive(
+        self, tasks: list[Task], plan: Callable[[list[Task]], list[tuple[Task, Worker]]]
+    ) -> None:
+        """Take in all the tasks of some workflows."""
+        for first, group in groupby(tasks, key=lambda task: task.first):
+            own = list(group)
+            instance = self._instances[first] = _Instance(own, self._resubmit)
+            for task, worker in plan(own):
                 vertex = instance.vertices[task.step.position]
                 vertex.state = State.PLANNED
-                self._ahead.append((vertex, worker))
+                self.ahead.append((vertex, worker))
             for vertex in instance.vertices:
                 self._release(vertex)
-        self._pending.reconsider(at_once=True)
 
-    def assign(self, now: float) -> Attempt | None:
-        self._clock.now = now
-        while self._ahead:
-            vertex, worker = self._ahead.popleft()
-            if vertex.state is not State.PLANNED:
-                continue
-            task = vertex.task
-            offered = self._narrow(task, [worker] if worker in self._offer.workers else [])
-            is_up = (task.origin or self.node) not in self._down
-            if is_up and worker in offered and not self._catalogue.missing(task):
-                return self._book(task, worker)
-            vertex.state = State.WAITING
-            self._release(vertex)
-            self._pending.reconsider(at_once=True)
-        return super().assign(now)
+    def next_planned(
+        self, is_offered: Callable[[Task, Worker], bool]
+    ) -> tuple[Task, Worker] | None:
+        """Return a plan's next pair that still holds. The tasks of others go to the policy."""
+        while self.ahead:
+            vertex, worker = self.ahead.popleft()
+            if vertex.state is State.PLANNED:
+                if is_offered(vertex.task, worker) and not self.catalogue.missing(vertex.task):
+                    return vertex.task, worker
+                vertex.state = State.WAITING
+                self._release(vertex)
+                self._desk.reconsider()
+        return None
 
-    def observe(self, event: Event) -> list[Change]:
-        """A device cannot work on while it is away, as others would wait for its files."""
-        changes = super().observe(event._replace(works_on=False))
-        if not any(change.cause for change in changes) and not self.map.down:
-            return changes
-        for spec in (ledger.spec for ledger in self._ledgers.values()):
-            gone = self._ledgers[spec.index].obstacles - (set() if spec.serves_others else {LEFT})
-            if gone or self.map.is_cut(self.node, spec.name, event.time):
-                self._catalogue.lose(spec.name)
-        self._catalogue.cut(event.time)
-        ready = [self._vertex(task) for task in self._pending if task.step.position >= 0]
-        self._take_back([vertex for vertex in ready if self._catalogue.missing(vertex.task)])
-        return changes
-
-    def settle(self, attempt: Attempt, status: str, now: float) -> None:
-        if status == INPUT_LOST and self._is_orphan(self._vertex(attempt.task)):
-            status = PARENT_FAILED
-        super().settle(attempt, status, now)
-
-    def _vertex(self, task: Task) -> _Vertex:
-        return self._instances[task.first].vertices[task.step.position]
-
-    def _admit(self, task: Task) -> None:
-        if task.step.position < 0:
-            super()._admit(task)
-        elif task.step.position:
-            self._arrived[-1].append(task)
-        else:
-            self._arrived.append([task])
-
-    def _plan(self, tasks: list[Task]) -> list[tuple[Task, Worker]]:
-        policy, first = self._policy, tasks[0]
-        if not isinstance(policy, Planner) or self.rounds or first.needs:
-            return []
-        workers = super()._narrow(first, list(self._offer.workers))
-        if not workers:
-            return []
-        origin, direct = first.origin or self.node, self._catalogue.direct
-        workflow = Workflow(tasks, self.map, origin, self._clock.now, direct=direct)
-        pairs, makespan = checked_plan(policy, workflow, workers)
-        self._records.planned.append((first.id, self._clock.now - first.arrival + makespan))
-        return pairs
-
-    def _narrow(self, task: Task, workers: list[Worker]) -> list[Worker]:
-        workers, now = super()._narrow(task, workers), self._clock.now
-        if self.map.down:
-            return [w for w in workers if self._catalogue.can_reach(task, w.name, now)]
-        return workers
-
-    def _book(self, task: Task, worker: Worker) -> Attempt:
-        attempt = super()._book(task, worker)
-        if task.step.position >= 0:
-            vertex = self._vertex(task)
-            is_planned = vertex.state is State.PLANNED
-            self._catalogue.stage(attempt, worker.name, self._clock.now, is_planned=is_planned)
-            vertex.state, vertex.attempt = State.SENT, attempt
-        return attempt
-
-    def _follow_up(self, attempt: Attempt, number: int, status: str) -> None:
-        if attempt.staged is None:
-            super()._follow_up(attempt, number, status)
-            return
+    def stage(
+        self, attempt: Attempt, node: str, now: float, silent: Collection[str], *, is_lost: bool
+    ) -> None:
+        """Say how an attempt's files travel. The `silent` nodes have gone, and will send none."""
         vertex = self._vertex(attempt.task)
-        self._resubmitted[attempt.task.id] = number + 1
-        self._catalogue.settle(attempt, has_written=status == COMPLETED)
+        is_planned = vertex.state is State.PLANNED and not is_lost
+        self.catalogue.stage(attempt, node, now, is_planned=is_planned)
+        vertex.state, vertex.attempt = State.SENT, attempt
+        if silent and attempt.staged:
+            moves = [m for m in attempt.staged.moves if m.source == node or m.source not in silent]
+            attempt.staged = attempt.staged._replace(moves=moves)
+
+    def follow(
+        self, ledgers: Iterable[Ledger], ready: Iterable[Task], now: float, has_losses: bool
+    ) -> None:
+        """Give up the files that went with workers and links, and the tasks that need them."""
+        catalogue = self.catalogue
+        if not (has_losses or self._map.down or catalogue.away):
+            return
+        catalogue.away = set()
+        for ledger in ledgers:
+            name, obstacles = ledger.spec.name, ledger.obstacles
+            if obstacles == {LEFT} and ledger.spec.serves_others and ledger.works_offline:
+                catalogue.away.add(name)
+            elif obstacles - (set() if ledger.spec.serves_others else {LEFT}):
+                catalogue.lose(name)
+            if self._map.is_cut(self._node, name, now):
+                catalogue.lose(name)
+        catalogue.cut(now)
+        vertices = [self._vertex(task) for task in ready if task.step.position >= 0]
+        self._take_back([vertex for vertex in vertices if catalogue.missing(vertex.task)])
+
+    def cause_of(self, attempt: Attempt, status: str) -> str:
+        """Return an attempt's status, which blames a parent that failed rather than its file."""
+        is_orphan = status == INPUT_LOST and self._is_orphan(self._vertex(attempt.task))
+        return PARENT_FAILED if is_orphan else status
+
+    def settle(self, attempt: Attempt, status: str) -> None:
+        """Release a completed task's children, or else try it again or fail it."""
+        vertex = self._vertex(attempt.task)
+        self.catalogue.settle(attempt, has_written=status == COMPLETED)
         if status == COMPLETED:
             vertex.state = State.DONE
             for child in self._children(vertex):
@@ -167,13 +147,32 @@ class WorkflowScheduler(OffloadingScheduler):
             self._close(vertex)
             return
         is_free = status == INPUT_LOST  # It has not run, so this was not one of its tries.
-        may_retry = self._resubmit if is_free else vertex.tries and status in LOSSES
-        if may_retry and not self._is_orphan(vertex):
+        may_wait = self._resubmit or self.catalogue.away
+        if (may_wait if is_free else vertex.tries and status in LOSSES) and not self._is_orphan(
+            vertex
+        ):
             vertex.tries -= not is_free
             vertex.state = State.WAITING
             self._release(vertex)
         else:
-            self._fail(vertex)
+            self.fail(vertex.task)
+
+    def fail(self, task: Task) -> None:
+        """End a task for good, and with it all that still wait for it."""
+        failed = [self._vertex(task)]
+        failed[0].state = State.FAILED
+        for vertex in failed:
+            for child in self._children(vertex):
+                if child.state in (State.WAITING, State.PLANNED):
+                    child.state = State.FAILED
+                    self._desk.record_unsent(child.task, PARENT_FAILED)
+                    failed.append(child)
+                elif child.attempt and child.state is State.SENT and isnan(child.attempt.delivered):
+                    self.aborted.append(child.attempt)
+            self._close(vertex)
+
+    def _vertex(self, task: Task) -> _Vertex:
+        return self._instances[task.first].vertices[task.step.position]
 
     def _release(self, first: _Vertex) -> None:
         """Offer a task that is ready. Parents whose files are lost are made again before it."""
@@ -181,17 +180,17 @@ class WorkflowScheduler(OffloadingScheduler):
         for vertex in vertices:
             if vertex.unmet or vertex.state is not State.WAITING:
                 continue
-            lost = {f.writer for f in self._catalogue.missing(vertex.task) if not f.is_signal}
+            lost = {f.writer for f in self.catalogue.missing(vertex.task) if not f.is_signal}
             writers = [vertex.instance.vertices[position] for position in sorted(lost)]
             if not writers:
                 vertex.state = State.READY
-                super()._admit(vertex.task)
+                self._desk.enqueue(vertex.task)
             elif all(w.tries and not self._is_orphan(w) for w in writers):
                 for writer in writers:
                     self._reopen(writer)
                 vertices += writers
             else:
-                self._end_unsent(vertex.task, INPUT_LOST)
+                self._desk.end_unsent(vertex.task, INPUT_LOST)
 
     def _reopen(self, vertex: _Vertex) -> None:
         vertex.state, vertex.tries = State.WAITING, vertex.tries - 1
@@ -202,36 +201,18 @@ class WorkflowScheduler(OffloadingScheduler):
 
     def _take_back(self, ready: list[_Vertex]) -> None:
         if ready:
-            self._pending.remove({vertex.task.id for vertex in ready})
+            self._desk.withdraw(vertex.task for vertex in ready)
             for vertex in ready:
                 vertex.state = State.WAITING
             for vertex in ready:
                 self._release(vertex)
-            self._pending.reconsider(at_once=True)
-
-    def _end_unsent(self, task: Task, status: str) -> None:
-        super()._end_unsent(task, status)
-        if task.step.position >= 0:
-            self._fail(self._vertex(task))
-
-    def _fail(self, first: _Vertex) -> None:
-        """End a task for good, and with it all that still wait for it."""
-        first.state, failed = State.FAILED, [first]
-        for vertex in failed:
-            for child in self._children(vertex):
-                if child.state in (State.WAITING, State.PLANNED):
-                    child.state = State.FAILED
-                    super()._end_unsent(child.task, PARENT_FAILED)
-                    failed.append(child)
-                elif child.attempt and child.state is State.SENT and isnan(child.attempt.delivered):
-                    self.aborted.append(child.attempt)
-            self._close(vertex)
+            self._desk.reconsider()
 
     def _close(self, vertex: _Vertex) -> None:
         vertex.instance.open -= 1
         if not vertex.instance.open:
             del self._instances[vertex.task.first]
-            self._catalogue.forget(vertex.task.first)
+            self.catalogue.forget(vertex.task.first)
 
     def _children(self, vertex: _Vertex) -> list[_Vertex]:
         return [vertex.instance.vertices[position] for position in vertex.task.step.children]

@@ -4,20 +4,36 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from watsapi.core.task import DEPLETED, LEFT, WORKER_DIED
 from watsapi.core.worker import Report
 
 # A device is also LEFT or DEPLETED, as in the status of the attempts that go with it.
 JOINED, REPORTED, FAILED, REPAIRED = "joined", "reported", "failed", "repaired"
+# How long tasks wait for a worker or a timer that may never come.
+PATIENCE_S = 3600.0
+_CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED}
 
 
 class Event(NamedTuple):
-    """`subject` is a worker's index or a link's name. With `works_on`, a device keeps its tasks."""
+    """Something that happens to a `subject`, which is a worker's index or a link's name.
+
+    With `works_on`, a device that leaves keeps its tasks.
+    """
 
     time: float
     kind: str
     subject: int | str
     report: Report | None = None
     works_on: bool = False
+
+    @property
+    def is_return(self) -> bool:
+        return self.kind in (JOINED, REPAIRED)
+
+    @property
+    def cause(self) -> str:
+        """What keeps the subject away from now on, or did until now."""
+        return _CAUSES.get(self.kind, WORKER_DIED)
 
 
 class Change(NamedTuple):

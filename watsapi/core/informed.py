@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from operator import sub
 
+from watsapi.core.replicas import Catalogue
 from watsapi.core.surroundings import Load, LoadReports, Map
 from watsapi.core.task import Task
-from watsapi.core.worker import Clock, Ledger, Worker, WorkerSpec
+from watsapi.core.worker import Ledger, Viewpoint, Worker, WorkerSpec
 
 _NO_LOAD = (0, 0.0)
 
@@ -17,13 +18,15 @@ class InformedLedger(Ledger):
     def __init__(
         self,
         spec: WorkerSpec,
-        clock: Clock,
+        viewpoint: Viewpoint,
         map: Map | None,
+        catalogue: Catalogue | None,
         loads: LoadReports | None,
         scheduler: int,
         node: str,
     ) -> None:
-        super().__init__(spec, clock)
+        super().__init__(spec, viewpoint)
+        self._catalogue = catalogue
         self.map, self.node, self._loads, self._scheduler = map, node, loads, scheduler
         self.device = map.devices.get(spec.name) if map else None
         self.reported_at = 0.0
@@ -50,23 +53,23 @@ class InformedLedger(Ledger):
         """The seconds that news of the worker takes."""
         if self.map is None:
             return self.spec.latency
-        return self.map.leg(self.spec.name, self.node, self.clock.now).latency
+        return self.map.leg(self.spec.name, self.node, self.viewpoint.now).latency
 
     def inbound(self, task: Task) -> float:
-        clock, name = self.clock, self.spec.name
+        now, name = self.viewpoint.now, self.spec.name
         if self.map is None:
             return super().inbound(task)
-        if clock.catalogue and task.step.position >= 0:
-            return clock.catalogue.inbound(task, name, clock.now)
-        return self.map.seconds(task.origin or self.node, name, task.input_bytes, clock.now)
+        if self._catalogue and task.step.position >= 0:
+            return self._catalogue.inbound(task, name, now)
+        return self.map.seconds(task.origin or self.node, name, task.input_bytes, now)
 
     def outbound(self, task: Task) -> float:
-        clock, size = self.clock, task.output_bytes
+        now, size = self.viewpoint.now, task.output_bytes
         if self.map is None:
             return super().outbound(task)
-        if clock.catalogue and task.step.position >= 0:
-            size = clock.catalogue.returned_bytes(task)
-        return self.map.seconds(task.origin or self.node, self.spec.name, size, clock.now)
+        if self._catalogue and task.step.position >= 0:
+            size = self._catalogue.returned_bytes(task)
+        return self.map.seconds(task.origin or self.node, self.spec.name, size, now)
 
 
 class InformedWorker(Worker):
@@ -78,17 +81,17 @@ class InformedWorker(Worker):
     @property
     def site(self) -> str:
         ledger = self._ledger
-        return ledger.device.last_site(ledger.clock.now) if ledger.device else self._spec.site
+        return ledger.device.last_site(ledger.viewpoint.now) if ledger.device else self._spec.site
 
     @property
     def is_nearby(self) -> bool:
         ledger = self._ledger
-        return (self.site if ledger.device else self._spec.site) == ledger.clock.site
+        return (self.site if ledger.device else self._spec.site) == ledger.viewpoint.site
 
     @property
     def load_age(self) -> float:
         ledger = self._ledger
-        return 0.0 if ledger.others() is _NO_LOAD else ledger.clock.now - ledger.reported_at
+        return 0.0 if ledger.others() is _NO_LOAD else ledger.viewpoint.now - ledger.reported_at
 
     @property
     def queued(self) -> int:
@@ -107,7 +110,7 @@ class InformedWorker(Worker):
     @property
     def expected_wait(self) -> float:
         ledger, spec = self._ledger, self._spec
-        others, wait = ledger.others(), max(ledger.first_free - ledger.clock.now, 0.0)
+        others, wait = ledger.others(), max(ledger.first_free - ledger.viewpoint.now, 0.0)
         if others[0] and others[0] + ledger.queued >= spec.cores:
             wait += others[1] / (spec.speed * spec.cores)
         return wait
@@ -115,13 +118,15 @@ class InformedWorker(Worker):
     @property
     def free_at(self) -> float:
         ledger = self._ledger
-        return ledger.clock.now + self.expected_wait if ledger.others()[0] else ledger.first_free
+        return (
+            ledger.viewpoint.now + self.expected_wait if ledger.others()[0] else ledger.first_free
+        )
 
     def transfer_time(self, task: Task) -> float:
         ledger = self._ledger
         if ledger.map is None:
             return super().transfer_time(task)
-        leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.clock.now)
+        leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.viewpoint.now)
         return leg.overhead + ledger.inbound(task) + ledger.outbound(task)
 
     def energy(self, task: Task) -> float:
@@ -131,4 +136,4 @@ class InformedWorker(Worker):
             return self._spec.watts * self.runtime(task)
         device = ledger.map.devices.get(origin) if ledger.map else None
         sizes = task.input_bytes, task.output_bytes
-        return sum(device.joules(size, ledger.clock.now) for size in sizes) if device else 0.0
+        return sum(device.joules(size, ledger.viewpoint.now) for size in sizes) if device else 0.0

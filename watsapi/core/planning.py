@@ -55,6 +55,11 @@ class Workflow:
         latency, per_byte = self.way(source, target)
         return latency + size * per_byte
 
+    def slots(self, worker: Worker) -> int:
+        """Return how many of its tasks a worker runs at once, by its cores and their needs."""
+        rooms = (has / need for has, need in zip(worker.resources, self.tasks[0].needs) if need)
+        return int(min([worker.cores, *rooms]) + 1e-9)
+
     def timetable(self, workers: Sequence[Worker]) -> Timetable:
         """Return an empty timetable, which `plan` may fill and return."""
         return Timetable(self, workers)

@@ -9,6 +9,7 @@ from typing import Callable, Iterator
 from watsapi.core.staging import Move, Output, Staged
 from watsapi.core.surroundings import Map
 from watsapi.core.task import Attempt, File, Task
+from watsapi.core.worker import Worker
 
 
 class Replica:
@@ -30,7 +31,8 @@ class Replica:
 class Catalogue:
     """With `direct`, files stay where they are written. Otherwise they return to the origin.
 
-    `abort` gets each attempt that waits for a copy which will never come.
+    `abort` gets each attempt that waits for a copy which will never come. The nodes in `away`
+    work offline: they keep their copies, but none of those can be fetched.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Catalogue:
         self._keys = (f"{scheduler}/{number}" for number in count())
         # By a workflow's first task, then by the file's number, then by node.
         self._workflows: dict[int, dict[int, dict[str, Replica]]] = {}
+        self.away: set[str] = set()
         self._turns: dict[int, dict[str, str]] = {}
 
     def stage(self, attempt: Attempt, node: str, now: float, *, is_planned: bool) -> None:
@@ -83,11 +86,19 @@ class Catalogue:
                 sizes[sender] = sizes.get(sender, 0) + file.size
         return max([self._map.seconds(sender, node, size, now) for sender, size in sizes.items()])
 
-    def can_reach(self, task: Task, node: str, now: float) -> bool:
-        """Tell whether no failed link keeps a task's inputs from a node."""
-        wanted = (f for f in task.step.inputs if f.writer >= 0 and not f.is_signal)
-        sources = (self._source(self._copies(task, file), node, now) for file in wanted)
-        return not any(s and self._map.is_cut(s.node, node, now) for s in sources)
+    def supplied(self, task: Task, workers: list[Worker], now: float) -> list[Worker]:
+        """Return those of some workers that a task's inputs can get to."""
+        if not (self._map.down or self.away):
+            return workers
+        files = [
+            self._copies(task, f) for f in task.step.inputs if f.writer >= 0 and not f.is_signal
+        ]
+
+        def is_supplied(node: str) -> bool:
+            sources = (self._source(copies, node, now) for copies in files)
+            return not any(source and self._is_cut(source.node, node, now) for source in sources)
+
+        return [worker for worker in workers if is_supplied(worker.name)]
 
     def missing(self, task: Task) -> list[File]:
         """Return the inputs that no node has, and none is to write."""
@@ -112,10 +123,10 @@ class Catalogue:
                 self._drop(copies, copies[node])
 
     def cut(self, now: float) -> None:
-        """Give up the copies that are on their way over a failed link."""
+        """Give up the copies that are on their way, if that is cut or either end is away."""
         for copies in self._all():
             for copy in list(copies.values()):
-                if self._map.is_cut(copy.source, copy.node, now) and not copy.is_there:
+                if self._is_cut(copy.source, copy.node, now) and not copy.is_there:
                     self._drop(copies, copy)
 
     def forget(self, first: int) -> None:
@@ -126,6 +137,10 @@ class Catalogue:
         files = self._workflows.setdefault(task.id - task.step.position, {})
         return files.setdefault(file.number, {})
 
+    def _is_cut(self, source: str, target: str, now: float) -> bool:
+        is_away = source != target and not self.away.isdisjoint((source, target))
+        return is_away or self._map.is_cut(source, target, now)
+
     def _all(self) -> Iterator[dict[str, Replica]]:
         return (copies for files in self._workflows.values() for copies in files.values())
 
@@ -134,7 +149,7 @@ class Catalogue:
         for copy in copies.values():
             if copy.writer or copy.is_there:
                 found = copy
-                if not (self._map.down and self._map.is_cut(copy.node, node, now)):
+                if not self._is_cut(copy.node, node, now):
                     break
         return found
 

@@ -58,7 +58,7 @@ class Map:
         return self._legs[self.site(source, now)][self.site(target, now)]
 
     def is_cut(self, source: str, target: str, now: float) -> bool:
-        return not self.down.isdisjoint(self.leg(source, target, now).links)
+        return bool(self.down) and not self.down.isdisjoint(self.leg(source, target, now).links)
 
     def seconds(self, source: str, target: str, size: int, now: float) -> float:
         """Estimate a transfer on an idle network."""

@@ -132,6 +132,7 @@ class Attempt:
     """A task on its way through a worker. The shell stamps each phase as it happens.
 
     It moves the input from the node named `origin` to the worker, and the output back there.
+    `status` is how its computing ended.
     `end` is stamped only if its scheduler hears of that later. A workflow's task is `staged`: its
     files travel by themselves.
     """
@@ -147,6 +148,7 @@ class Attempt:
         "slot",
         "staged",
         "start",
+        "status",
         "task",
         "worker",
     )
@@ -155,7 +157,7 @@ class Attempt:
         self.task = task
         self.worker = worker
         self.slot = slot
-        self.origin = origin
+        self.origin, self.status = origin, COMPLETED
         self.staged: Staged | None = None
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes

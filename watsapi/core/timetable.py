@@ -51,7 +51,8 @@ class Timetable:
     def __init__(self, workflow: Workflow, workers: Sequence[Worker]) -> None:
         self.workflow, self.makespan = workflow, 0.0
         self.booked: dict[int, Booking] = {}
-        self._cores = {w: [Gaps(w.expected_wait) for _ in range(w.cores)] for w in workers}
+        slots = workflow.slots
+        self._cores = {w: [Gaps(w.expected_wait) for _ in range(slots(w))] for w in workers}
         self._places = {worker: workflow.place(worker) for worker in workers}
         self._last_start = dict.fromkeys(workers, 0.0)
 

@@ -6,12 +6,9 @@ from collections import deque
 from dataclasses import dataclass
 from math import inf
 from operator import add, le, sub
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from watsapi.core.task import RESOURCES, Task, work_on
-
-if TYPE_CHECKING:
-    from watsapi.core.replicas import Catalogue
 
 REPORTS_KEPT = 16
 # A radio carries messages above this size at a better rate.
@@ -59,23 +56,22 @@ class Report(NamedTuple):
     bulk_bandwidth: float | None = None
 
 
-class Clock:
-    """The time of the scheduler's latest event, and where the task on offer and its files are."""
+class Viewpoint:
+    """From when and where a scheduler's views look: its latest event, and a task's origin."""
 
-    def __init__(self, origin: str = "", site: str = "") -> None:
+    def __init__(self, origin: str, site: str) -> None:
         self.now, self.origin, self.site = 0.0, origin, site
-        self.catalogue: Catalogue | None = None
 
 
 class Ledger:
     """The scheduler's own account of a worker. Policies read it through `Worker`.
 
-    `obstacles` has whatever keeps the worker away now.
+    `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
     """
 
-    def __init__(self, spec: WorkerSpec, clock: Clock) -> None:
+    def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
         self.spec = spec
-        self.clock = clock
+        self.viewpoint = viewpoint
         self.view = self._view()
         self.queued = 0
         self.backlog_flops = 0.0
@@ -88,6 +84,7 @@ class Ledger:
         self.signal: float | None = None
         self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
         self.obstacles: set[str] = set()
+        self.works_offline = False
         self.connected_since = 0.0
         self.past_connections: list[float] = []
 
@@ -118,7 +115,7 @@ class Ledger:
         spec, free_at = self.spec, self.free_at
         slot = free_at.index(self.first_free)
         runtime = self.view.runtime(task)
-        there = self.clock.now + spec.overhead + self.inbound(task)
+        there = self.viewpoint.now + spec.overhead + self.inbound(task)
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at)
         self._slot_backlog[slot] += runtime
@@ -131,7 +128,7 @@ class Ledger:
     def release(self, task: Task, slot: int) -> None:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
-        finished = self.clock.now - self.outbound(task)
+        finished = self.viewpoint.now - self.outbound(task)
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
@@ -180,12 +177,12 @@ class Worker:
     @property
     def is_local(self) -> bool:
         """Whether it is the origin of the task that is on offer."""
-        return self._spec.name == self._ledger.clock.origin
+        return self._spec.name == self._ledger.viewpoint.origin
 
     @property
     def is_nearby(self) -> bool:
         """Whether it is in the site where that origin is now."""
-        return self._spec.site == self._ledger.clock.site
+        return self._spec.site == self._ledger.viewpoint.site
 
     @property
     def shares_time(self) -> bool:
@@ -246,7 +243,7 @@ class Worker:
     def expected_wait(self) -> float:
         """Estimated seconds until it has a core free for one more task."""
         ledger = self._ledger
-        wait = ledger.first_free - ledger.clock.now
+        wait = ledger.first_free - ledger.viewpoint.now
         return wait if wait > 0 else 0.0
 
     @property
@@ -274,7 +271,7 @@ class Worker:
     def connected_for(self) -> float:
         """The seconds since it last joined."""
         ledger = self._ledger
-        return 0.0 if ledger.obstacles else ledger.clock.now - ledger.connected_since
+        return 0.0 if ledger.obstacles else ledger.viewpoint.now - ledger.connected_since
 
     @property
     def past_connections(self) -> tuple[float, ...]:
@@ -285,7 +282,7 @@ class Worker:
     def reliability(self) -> float:
         """The mean seconds of its finished connections; with none, the time since the start."""
         past = self._ledger.past_connections
-        return sum(past) / len(past) if past else self._ledger.clock.now
+        return sum(past) / len(past) if past else self._ledger.viewpoint.now
 
     def runtime(self, task: Task) -> float:
         """Estimate the seconds it would compute `task` for."""

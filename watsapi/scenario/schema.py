@@ -35,6 +35,7 @@ class SchedulerOptions(Section):
     node: Name | None = None
     at: Literal["centre", "origin", "site"] = "centre"
     load_reports: LoadReports | None = None
+    sees_workers: bool | None = None
     notice_after: Seconds = 0.0
     log_decisions: bool = False
     works: bool = False
@@ -95,6 +96,11 @@ class Scenario(AnyScenario):
         return self._origins
 
     @property
+    def has_central_tasks(self) -> bool:
+        """Whether any application names no origin, so that its tasks arise at a scheduler."""
+        return not all(table.origin for table in self.workload_tables.values())
+
+    @property
     def has_workflows(self) -> bool:
         return any(table.workflow for table in self.workload_tables.values())
 
@@ -138,7 +144,9 @@ class Scenario(AnyScenario):
     @property
     def idle_hosts(self) -> set[str | None]:
         """The listed nodes that host a scheduler and take no tasks."""
-        tables = [table for table in self.scheduler_tables.values() if table.at == "centre"]
+        tables = [
+            t for t in self.scheduler_tables.values() if t.at == "centre" or self.has_central_tasks
+        ]
         return {table.node for table in tables} - {table.node for table in tables if table.works}
 
     def complete(self) -> None:
@@ -160,7 +168,8 @@ class Scenario(AnyScenario):
             n for key in self.workload_tables for n in self.origins_of(key)
         )
         for key, options in self.scheduler_tables.items():
-            is_placed = options.at == "centre" and (options.site or not options.node)
+            is_central = options.at == "centre" or self.has_central_tasks
+            is_placed = is_central and (options.site or not options.node)
             if is_placed and len(self.sites_named(f"{key}.site", options.site)) > 1:
                 raise self.error(f"{key}.site", "should name one site, and not a group.")
 
@@ -201,10 +210,9 @@ class Scenario(AnyScenario):
             for key in (k for k in RUN_WIDE if getattr(table, k) != getattr(self.workload, k)):
                 problem = "holds for the whole run. Move it to [workload], which all share."
                 raise MistakeError(f"workloads.{index}.{key}", problem)
-            if bool(table.origin) != bool(self.workload.origin):
-                raise MistakeError(f"workloads.{index}.origin", "give one to all or to none.")
+        has_origins = any(table.origin for table in self.workload_tables.values())
         for key, options in self.scheduler_tables.items():
-            if options.at != "centre" and not self.workload.origin:
+            if options.at != "centre" and not has_origins:
                 raise MistakeError(f"{key}.at", 'needs origins. Add origin = "…" to the workload.')
             if options.at != "centre" and self.schedulers[1:]:
                 raise MistakeError(f"{key}.at", "makes its own schedulers. Keep one table.")

@@ -222,7 +222,6 @@ def _check_planners(case: TaskCase) -> None:
             reasons = {
                 "the tasks are independent": not case.scenario.has_workflows,
                 "dispatch is in rounds": scheduler.options.dispatch == "rounds",
-                "tasks hold their needs from their assignment on": case.source.has_needs,
             }
             for why in [why for why, holds in reasons.items() if holds][:1]:
                 problem = f"{policy.label} makes no plan, as {why}. It places tasks one by one."

@@ -251,8 +251,6 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "nodes are on a wire anyway without [radio] or [mobility]"),
     ("nodes.speed", lambda f, k: f.makes_tasks_only(k.outer),
      "the node only hosts a scheduler"),
-    ("nodes.works_offline", lambda f, k: f.scenario.has_workflows,
-     "a workflow's files are lost with a device that leaves"),
     ("nodes.works_offline", lambda f, k: not f.returns(k.table),
      "the node never leaves and comes back"),
 
@@ -295,17 +293,17 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      and (k.is_swept or f.platform.network_model != "pipelined"),
      'only dispatch = "rounds" waits for deliveries'),
     ("scheduler.site scheduler.node scheduler.works scheduler.share",
-     lambda f, k: k.table.at != "centre",
+     lambda f, k: k.table.at != "centre"
+     and (k.name == "share" or not f.scenario.has_central_tasks),
      "each origin or site has a scheduler of its own"),
-    ("scheduler.notice_after", lambda f, k: f.case.deployment.chart,
-     "with origins, workflows or several access points, departures are known at once"),
     ("scheduler.notice_after",
      lambda f, k: not (f.case.deployment.devices or f.case.deployment.outages),
      "no worker can leave or fail"),
     ("scheduler.load_reports",
      lambda f, k: len(f.schedulers) == 1
      and not (k.table.report_interval == 0
-              and (not f.case.deployment.chart or (f.scenario.origins and k.table.at != "origin"))),
+              and (f.schedulers[0].sees_workers
+                   or (f.scenario.origins and k.table.at != "origin"))),
      "the one scheduler sends all the load itself"),
     ("scheduler.share", lambda f, k: len(f.schedulers) == 1,
      "the one scheduler gets all tasks"),
@@ -343,7 +341,8 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
     ("scheduler.load_reports", lambda f, k: len(f.schedulers) == 1,
      "simulations"),
     ("noise.* platform.network_model deployment.template scheduler.overhead "
-     "scheduler.wait_for_ack nodes.background nodes.overhead", lambda f, k: True,
+     "scheduler.sees_workers scheduler.wait_for_ack nodes.background nodes.overhead",
+     lambda f, k: True,
      "simulations"),
     ("workload.command workload.kernels workload.commands workload.files "
      "workload.keep_outputs", lambda f, k: True,

@@ -6,7 +6,6 @@ from typing import cast
 
 from watsapi.core.decider import instantiate
 from watsapi.core.policy import Policy
-from watsapi.core.schedulers import scheduler_for
 from watsapi.deployments.roles import Deployment, SchedulerSpec
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
@@ -61,23 +60,12 @@ def _simulate(
     for spec, (ids, heard) in zip(
         deployment.schedulers, share_out(deployment, tasks, network.map), strict=True
     ):
-        options = spec.options
-        core = scheduler_for(
+        core = spec.setup.assemble(
             _policy(run, spec, ids),
-            spec.workers,
             tasks.tasks(ids),
             network.map,
-            spec.origins,
-            options.data if scenario.has_workflows else None,
-            options.notice_after,
-            index=spec.index,
-            node=spec.node.name,
-            site=spec.node.site,
             heard=heard,
             loads=board and board.report,
-            rounds=options.dispatch == "rounds",
-            resubmit=options.resubmit,
-            logs=options.log_decisions,
             absent=deployment.devices.keys(),
         )
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))

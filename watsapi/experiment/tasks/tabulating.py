@@ -10,12 +10,11 @@ from watsapi.core.decider import Recorded
 from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
-from watsapi.experiment.tasks.device_tables import History, add_devices, add_origins
+from watsapi.experiment.tasks.device_tables import add_devices, add_origins
 from watsapi.experiment.tasks.metrics import by_application, shares, summarize, warmup_of
+from watsapi.experiment.tasks.usage import NodeUsage, resources_held
 from watsapi.experiment.tasks.workflow_tables import add_workflows
-from watsapi.platforms.devices.battery import Curve
-from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
-from watsapi.platforms.nodes import Node
+from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import TASKS
 from watsapi.results.metrics import Columns, outcomes, rows
 from watsapi.results.rows import Finished, Rows, recorded_table
@@ -37,13 +36,13 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
         return Finished(metrics, {TASKS: Rows(attempts, names)})
     measured = rows(ended, ended["task"] >= warmup)
     window = float(np.nan_to_num(attempts["end_s"]).max())
-    history = _until(window, devices.history, deployment.workers)
-    cores, overheads = zip(*((n.cores, n.overhead) for n in deployment.workers), strict=True)
-    busy = _busy_seconds(attempts, cores, overheads).tolist()
-    joules = _joules(deployment.workers, busy, devices._replace(history=history), window)
-    metrics |= _usage(deployment.workers, busy, joules, window)
+    usage = NodeUsage(run, attempts, devices, window)
+    history, joules = usage.history, usage.joules
+    metrics |= usage.metrics()
     if tasks.needs.size:
-        metrics["resource_utilization"] = _held(deployment.workers, tasks, attempts, window)
+        metrics["resource_utilization"] = resources_held(
+            deployment.workers, tasks, attempts, window
+        )
     if scenario.workload.warmup_time:
         metrics["warmup_tasks"] = warmup
     metrics |= by_application(measured, names["application"])
@@ -78,10 +77,12 @@ def _named(
         "worker": [node.name for node in workers],
         "status": STATUSES,
     }
+    is_central = tasks.origin[attempts["task"]] == ""
+    indices = attempts | {
+        "maker": np.where(is_central, len(tasks) + attempts["scheduler"], attempts["task"])
+    }
     texts = {
-        "origin": (tasks.origin.tolist(), "task")
-        if tasks.have_origins
-        else ([s.node.name for s in schedulers], "scheduler"),
+        "origin": (tasks.origin.tolist() + [s.node.name for s in schedulers], "maker"),
         "application": (tasks.application.tolist(), "task"),
         "kind": (tasks.kind.tolist(), "task"),
         "name": ([step.name for step in tasks.step.tolist()], "task"),
@@ -91,7 +92,7 @@ def _named(
         names[column] = sorted(set(values) - {""})
         positions = {name: position for position, name in enumerate(["", *names[column]], -1)}
         attempts[column] = np.array([positions[value] for value in values], np.int32)[
-            attempts[index]
+            indices[index]
         ]
     attempts["workflow"] = np.ma.masked_less(tasks.workflows[attempts["task"]], 0)
     return attempts, names
@@ -122,80 +123,3 @@ def _attempts(tasks: TaskSet, records: Iterable[Iterable[float]]) -> dict[str, N
         "deadline_s": np.where(np.isinf(tasks.deadline), np.nan, tasks.deadline)[ids],
         "return_s": np.where(completed, columns["end_s"], np.nan),
     }
-
-
-def _until(end: float, history: History, workers: Sequence[Node]) -> History:
-    """Cut the devices' events at the last attempt's end. From then on, all batteries were idle."""
-    kept = [row for row in history if row[1] <= end and row[2] != PAUSED]
-    first_later = {row[0]: row for row in history if row[2] == PAUSED}
-    first_later |= {row[0]: row for row in reversed(history) if row[1] > end}
-    for worker, time, _, charge in sorted(first_later.values()):
-        if (device := workers[worker].device) and device.battery:
-            idle = Curve(device.battery.idle)
-            charge = (
-                idle.before(charge, time - end) if time > end else idle.after(charge, end - time)
-            )
-        kept.append((worker, end, END, charge))
-    return kept
-
-
-def _busy_seconds(
-    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
-) -> NDArray[Any]:
-    """Return how long each worker's cores were busy in all, with overheads and lost work."""
-    ran = ~np.isnan(attempts["start_s"])
-    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
-    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
-    times = np.concatenate([ends[ran], starts])
-    workers = np.tile(attempts["worker"][ran], 2)
-    order = np.lexsort((times, workers))
-    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
-    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
-    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
-
-
-def _joules(
-    workers: Sequence[Node], busy: Sequence[float], devices: DeviceLog, duration: float
-) -> dict[int, float]:
-    """Return the energy of the workers that have figures for it. An origin's includes its radio."""
-    last_charge = {worker: charge for worker, _, _, charge in devices.history}
-    joules = {w: used for w, used in devices.radio_joules if used and workers[w].is_origin}
-    for index, node in enumerate(workers):
-        if node.device and (battery := node.device.battery):
-            joules[index] = battery.capacity * (battery.charge - last_charge[index])
-        elif (on_mains := node.energy(duration, busy[index])) is not None:
-            joules[index] = joules.get(index, 0.0) + on_mains
-    return joules
-
-
-def _usage(
-    workers: Sequence[Node], busy: Sequence[float], joules: Mapping[int, float], duration: float
-) -> dict[str, float]:
-    core_seconds = duration * sum(node.cores for node in workers if node.computes)
-    usage = {"utilization": sum(busy) / core_seconds if duration else np.nan}
-    if any(node.price for node in workers):
-        usage["cost"] = sum(node.price * own for node, own in zip(workers, busy, strict=True))
-    return usage | ({"energy_j": sum(joules.values())} if joules else {})
-
-
-def _held(
-    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]], duration: float
-) -> float:
-    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5).
-
-    Several schedulers may promise more than a worker has, and it then holds only what it has.
-    """
-    resources = np.array(
-        [node.resources if node.computes else (0.0,) * len(node.resources) for node in workers]
-    )
-    offered = resources.sum(axis=0)
-    limited = np.isfinite(offered) & (offered > 0)
-    if not (duration and limited.any()):
-        return np.nan
-    sent = ~np.isnan(attempts["end_s"] - attempts["dispatch_s"])
-    needs, owners = tasks.needs[attempts["task"][sent]], np.tile(attempts["worker"][sent], 2)
-    times = np.concatenate([attempts["dispatch_s"][sent], attempts["end_s"][sent]])
-    order = np.lexsort((times, owners))
-    promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
-    held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]
-    return float((held[limited] / offered[limited]).mean() / duration)

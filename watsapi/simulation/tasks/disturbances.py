@@ -28,10 +28,7 @@ class Disturbances:
         """Apply what holds from time 0, before any actor runs."""
         self._schedulers, self.population.hurry = schedulers, self._set_timer
         for scheduler in schedulers:
-            for worker in {
-                *scheduler.spec.origins,
-                *(spec.index for spec in scheduler.spec.workers),
-            }:
+            for worker in scheduler.spec.setup.concerned:
                 self._concerned[worker].append(scheduler)
         self._clock.running = schedulers[0]
         self._advance(self._due)

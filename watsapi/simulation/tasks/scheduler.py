@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from math import inf, isnan
 
-from watsapi.core.dependencies import WorkflowScheduler
 from watsapi.core.events import Event
 from watsapi.core.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
@@ -11,9 +10,9 @@ from watsapi.core.task import LEFT, Attempt
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.simulation.actor import Actor
 from watsapi.simulation.network import Network
-from watsapi.simulation.tasks.connection import Connection, MobileConnection
+from watsapi.simulation.tasks.connection import Connection
 from watsapi.simulation.tasks.disturbances import Disturbances
-from watsapi.simulation.tasks.files import FileExchange, WorkflowConnection
+from watsapi.simulation.tasks.files import FileExchange
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.worker import WorkerActor
 
@@ -31,12 +30,8 @@ class SchedulerActor(Actor):
         board: LoadBoard | None,
     ) -> None:
         super().__init__(network.clock)
-        self.core, self.spec, self.index, self.waits_for_deliveries = (
-            core,
-            spec,
-            spec.index,
-            core.rounds,
-        )
+        self.core, self.spec, self.index = core, spec, spec.index
+        self.waits_for_deliveries, self.sees_workers = core.rounds, spec.sees_workers
         self._network, self._map, self._workers = network, network.map, workers
         self._disturbances, self._board = disturbances, board
         self._connections: dict[int, dict[str, Connection]] = {}
@@ -50,13 +45,10 @@ class SchedulerActor(Actor):
             self._connections[index] = {core.node: connection}
             if not (core.rounds or connection.there.is_local):
                 workers[index].listens = workers[index].listens or connection.there.ends
-        self._files = None
-        if isinstance(core, WorkflowScheduler):
-            named = {workers[spec.index].node.name: workers[spec.index] for spec in spec.workers}
-            self._files = FileExchange(network, self, named)
+        named = {own.name: workers[own.index] for own in spec.workers if spec.setup.data}
+        self.files = FileExchange(network, self.news_time, named)
         self._idle_until: float | None = None
         self._news_at, self._knows_at_once = inf, spec.options.report_interval == 0
-        self.sees_workers = self._knows_at_once and self._map is None
 
     def run(self) -> None:
         core, clock, disturbances = self.core, self.clock, self._disturbances
@@ -88,14 +80,11 @@ class SchedulerActor(Actor):
 
     def observe(self, event: Event) -> None:
         for change in self.core.observe(event):
-            worker = self._workers[change.worker].node.name
-            is_gone = change.cause != LEFT or self._workers[change.worker].node.serves_others
-            if self._files and change.cause and not change.origin and is_gone:
-                self._files.cut_off(worker)
-            for origin, connection in self._connections.get(change.worker, {}).items():
-                is_at_home = change.cause == LEFT and origin == worker
-                if change.origin in ("", origin) and not is_at_home:
-                    connection.follow(change)
+            node = self._workers[change.worker].node
+            if change.cause and not change.origin and (change.cause != LEFT or node.serves_others):
+                self.files.cut_off(node.name)
+            for connection in self._connections.get(change.worker, {}).values():
+                connection.follow(change)
 
     def wake_if_needed(self) -> None:
         core, until = self.core, self._idle_until
@@ -138,9 +127,8 @@ class SchedulerActor(Actor):
             self.core.hear_of_charges(population.charges(now))
 
     def _abort(self, attempt: Attempt) -> None:
-        connection = self._connections[attempt.worker][attempt.origin]
-        assert isinstance(connection, WorkflowConnection)
-        connection.abort(attempt)
+        if connection := self._connections.get(attempt.worker, {}).get(attempt.origin):
+            connection.abort(attempt)
 
     def _hear_news(self) -> None:
         self._news_at = self.clock.now
@@ -152,30 +140,23 @@ class SchedulerActor(Actor):
             self.serve(until)
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
-        origin, leg = attempt.origin, None
+        origin, worker = attempt.origin, self._workers[attempt.worker]
         if self._map:
-            worker, own = (
-                self._workers[attempt.worker],
-                self._connections.setdefault(attempt.worker, {}),
-            )
+            route = self._map.leg(origin, worker.node.name, self.clock.now)
+            own = self._connections.setdefault(attempt.worker, {})
             if origin not in own:
-                ends = self._network, self, origin, worker
-                own[origin] = (
-                    WorkflowConnection(*ends, self._files)
-                    if self._files
-                    else MobileConnection(*ends)
-                )
-            leg = self._map.leg(origin, worker.node.name, self.clock.now)
-        connection, route = (
-            self._connections[attempt.worker][origin],
-            leg or self._legs[attempt.worker],
-        )
+                own[origin] = Connection(self._network, self, origin, worker, route)
+        else:
+            route = self._legs[attempt.worker]
+        connection = self._connections[attempt.worker][origin]
         if pays and route.overhead:
-            connection.open[attempt] = None
+            connection.reserve(attempt)
             self._pause(route.overhead)
             if attempt not in connection.open:
                 return
-        connection.send(attempt)
+        for move in attempt.staged.moves if attempt.staged else ():
+            self.files.order(move)
+        connection.dispatch(attempt, self.news_time(origin) if self._map else 0.0)
         if self.core.rounds:
             while isnan(attempt.delivered) and attempt in connection.open:
                 self._abort(self.core.aborted.popleft()) if self.core.aborted else self.serve()

@@ -1,0 +1,122 @@
+"""Carry attempts between an origin and a real worker, as their life cycle commands."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, Callable
+
+from watsapi.core.life_cycle import LifeCycle
+from watsapi.core.node_queue import NodeQueue
+from watsapi.core.surroundings import Map
+from watsapi.core.task import REFUSED, Attempt
+from watsapi.core.worker import WorkerSpec
+from watsapi.validation.node.connections import News, WorkerConnection
+from watsapi.validation.node.messages import Cancel, Delivered
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Owner(Protocol):
+        """The scheduler whose attempts are carried."""
+
+        def now(self) -> float: ...
+
+        def our_time(self, connection: WorkerConnection, theirs: float, least: float) -> float: ...
+
+        def call_at(
+            self, time: float, call: Callable[[Attempt], None], attempt: Attempt
+        ) -> None: ...
+
+        def send(self, attempt: Attempt, connection: WorkerConnection) -> int: ...
+
+        def pay(self, connection: WorkerConnection, size: int) -> None: ...
+
+        def settle(self, attempt: Attempt, status: str, news: News | None) -> None: ...
+
+
+def queue_of(spec: WorkerSpec) -> NodeQueue[Attempt]:
+    """Return a copy of a worker's queue, which tells a scheduler what that must be running."""
+    return NodeQueue(inf if spec.shares_time else spec.cores, spec.resources)
+
+
+class Carrier(LifeCycle):
+    """The attempts that go over one connection. `queue` is the scheduler's copy of the worker's.
+
+    A real result has already crossed the network when we hear that its task has finished, so
+    sending it back only means letting it count.
+    """
+
+    def __init__(
+        self,
+        owner: Owner,
+        connection: WorkerConnection,
+        worker: str,
+        queue: NodeQueue[Attempt],
+        map: Map | None,
+    ) -> None:
+        super().__init__(connection.origin, worker, map)
+        self.connection, self._owner, self._queue = connection, owner, queue
+        self._keys: dict[Attempt, int] = {}
+        self._results: dict[Attempt, News] = {}
+        self._withdrawn: list[tuple[int, str]] = []
+
+    def hear(self, news: News) -> None:
+        """Take a delivery or a result, unless its attempt was lost while this was on its way."""
+        owner, connection, message = self._owner, self.connection, news.message
+        attempt = connection.open.get(message.key)
+        if attempt is None:
+            return
+        if isinstance(message, Delivered):
+            self.deliver(attempt, owner.our_time(connection, message.at, attempt.dispatch))
+            attempt.input_bytes = message.size if attempt.staged else attempt.input_bytes
+            self._queue.admit(attempt, attempt.task.needs)
+            self._note_work(attempt.input_bytes)
+            return
+        if message.status != REFUSED:
+            attempt.start = owner.our_time(connection, message.start, attempt.delivered)
+            attempt.finish = min(attempt.start + message.finish - message.start, owner.now())
+        attempt.output_bytes, self._results[attempt] = news.size, news
+        self._queue.remove(attempt)
+        self._note_work(0)
+        self.finish(attempt, message.status)
+
+    def flush(self) -> None:
+        """Have the worker drop all that was withdrawn at once, lest it start one for another."""
+        if self._withdrawn:
+            self.connection.send(Cancel(*zip(*self._withdrawn)))
+            self._withdrawn.clear()
+            self._note_work(0)
+
+    def _note_work(self, size: int) -> None:
+        while self._queue.start_next():
+            pass
+        self._owner.pay(self.connection, size)
+
+    def _now(self) -> float:
+        return self._owner.now()
+
+    def _call_at(self, time: float, call: Callable[[Attempt], None], attempt: Attempt) -> None:
+        self._owner.call_at(time, call, attempt)
+
+    def _is_running(self, attempt: Attempt) -> bool:
+        return attempt in self._queue.running
+
+    def _send_input(self, attempt: Attempt) -> None:
+        self._keys[attempt] = self._owner.send(attempt, self.connection)
+
+    def _send_result(self, attempt: Attempt) -> None:
+        self._owner.pay(self.connection, attempt.output_bytes)
+        self.come_back(attempt)
+
+    def _recall_result(self, attempt: Attempt) -> bool:
+        return False
+
+    def _withdraw(self, attempt: Attempt) -> None:
+        self._queue.remove(attempt)
+        self._withdrawn.append(
+            (self._keys.get(attempt, -1), attempt.staged.turn if attempt.staged else "")
+        )
+
+    def _settle(self, attempt: Attempt, status: str) -> None:
+        self.connection.open.pop(self._keys.pop(attempt, -1), None)
+        self._owner.settle(attempt, status, self._results.pop(attempt, None))

@@ -1,0 +1,119 @@
+"""What a task run's nodes used: their time, their energy, their price and their resources."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watsapi.core.accounts import Usage
+from watsapi.experiment.tasks.cases import TaskRun
+from watsapi.experiment.tasks.device_tables import History
+from watsapi.platforms.devices.availability import Outage, seconds_on
+from watsapi.platforms.devices.battery import Curve
+from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
+from watsapi.platforms.nodes import Node
+from watsapi.results.metrics import Columns
+from watsapi.workloads.taskset import TaskSet
+
+
+class NodeUsage:
+    """Each worker's `Usage` from time 0 to the `end`, which is that of the last attempt.
+
+    `history` has the devices' events until then, and `joules` the energy of the workers that have
+    figures for it. An origin's includes its radio.
+    """
+
+    def __init__(self, run: TaskRun, attempts: Columns, devices: DeviceLog, end: float) -> None:
+        self._workers, self._seed, self._end = run.case.deployment.workers, run.seed, end
+        self._outages = defaultdict[int | str, list[Outage]](list)
+        for outage in run.case.deployment.outages:
+            self._outages[outage.subject].append(outage)
+        cores, overheads = zip(*((n.cores, n.overhead) for n in self._workers), strict=True)
+        busy = (_busy_seconds(attempts, cores, overheads) / cores).tolist()
+        self._usages = [Usage(self._on(worker, end), own) for worker, own in enumerate(busy)]
+        self.history = self._cut(devices.history)
+        self.joules = self._joules(devices.radio_joules)
+
+    def metrics(self) -> dict[str, float]:
+        used = [
+            (node, u.busy_s * node.cores)
+            for node, u in zip(self._workers, self._usages, strict=True)
+        ]
+        offered = self._end * sum(node.cores for node in self._workers if node.computes)
+        figures = {
+            "utilization": sum(seconds for _, seconds in used) / offered if offered else np.nan
+        }
+        if any(node.price for node in self._workers):
+            figures["cost"] = sum(node.price * seconds for node, seconds in used)
+        return figures | ({"energy_j": sum(self.joules.values())} if self.joules else {})
+
+    def _on(self, worker: int, until: float) -> float:
+        own = self._outages.get(worker)
+        return seconds_on(own, self._seed, until) if own else until
+
+    def _cut(self, history: History) -> History:
+        """End each device's events with its charge at the end. From then on, it was idle or off."""
+        end = self._end
+        kept = [row for row in history if row[1] <= end and row[2] != PAUSED]
+        first_later = {row[0]: row for row in history if row[2] == PAUSED}
+        first_later |= {row[0]: row for row in reversed(history) if row[1] > end}
+        for worker, time, _, charge in sorted(first_later.values()):
+            if (device := self._workers[worker].device) and device.battery:
+                idle, later = (
+                    Curve(device.battery.idle),
+                    self._on(worker, time) - self._on(worker, end),
+                )
+                charge = idle.before(charge, later) if time > end else idle.after(charge, -later)
+            kept.append((worker, end, END, charge))
+        return kept
+
+    def _joules(self, radios: Sequence[tuple[int, float]]) -> dict[int, float]:
+        last_charge = {worker: charge for worker, _, _, charge in self.history}
+        joules = {w: used for w, used in radios if used and self._workers[w].is_origin}
+        for index, node in enumerate(self._workers):
+            if node.device and (battery := node.device.battery):
+                joules[index] = battery.capacity * (battery.charge - last_charge[index])
+            elif node.idle_power is not None or node.busy_power is not None:
+                on_mains = self._usages[index].joules(node.idle_power or 0, node.busy_power or 0)
+                joules[index] = joules.get(index, 0.0) + on_mains
+        return joules
+
+
+def _busy_seconds(
+    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
+) -> NDArray[Any]:
+    """Return how long each worker's cores were busy in all, with overheads and lost work."""
+    ran = ~np.isnan(attempts["start_s"])
+    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
+    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
+    times = np.concatenate([ends[ran], starts])
+    workers = np.tile(attempts["worker"][ran], 2)
+    order = np.lexsort((times, workers))
+    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
+    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
+    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
+
+
+def resources_held(
+    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]], duration: float
+) -> float:
+    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5).
+
+    Several schedulers may promise more than a worker has, and it then holds only what it has.
+    """
+    resources = np.array(
+        [node.resources if node.computes else (0.0,) * len(node.resources) for node in workers]
+    )
+    offered = resources.sum(axis=0)
+    limited = np.isfinite(offered) & (offered > 0)
+    if not (duration and limited.any()):
+        return np.nan
+    sent = ~np.isnan(attempts["end_s"] - attempts["dispatch_s"])
+    needs, owners = tasks.needs[attempts["task"][sent]], np.tile(attempts["worker"][sent], 2)
+    times = np.concatenate([attempts["dispatch_s"][sent], attempts["end_s"][sent]])
+    order = np.lexsort((times, owners))
+    promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
+    held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]
+    return float((held[limited] / offered[limited]).mean() / duration)
