@@ -22,11 +22,15 @@ def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) 
                 outages.append(
                     _outage(failure, name if failure.link else indices[name], f"{position}/{name}")
                 )
-    for (kind, name), outage in platform.own.outages.items() if platform.own else ():
-        if kind == "link" or name in indices:
-            outages.append(outage._replace(subject=name if kind == "link" else indices[name]))
-        elif platform.own and (name not in platform.nodes or name in scenario.idle_hosts):
-            platform.own.warn(f"the state profile of {name} has no effect, as it is not a worker.")
+    if own := platform.own:
+        for (kind, name), outage in own.outages.items():
+            if kind == "link" or name in indices:
+                outages.append(outage._replace(subject=name if kind == "link" else indices[name]))
+        others = [name for kind, name in own.outages if kind == "host" and name not in indices]
+        idle = [
+            name for name in others if name not in platform.nodes or name in scenario.idle_hosts
+        ]
+        own.leave_out("host.state_file", "the state profile", idle, "only workers fail.")
     return outages
 
 

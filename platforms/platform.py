@@ -1,7 +1,7 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -13,16 +13,24 @@ from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sit
 from watsapi.platforms.own_xml import OwnXml
 from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.schema import Scenario
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What SimGrid found in a platform file: each host's speed and cores, and some routes."""
+    """What SimGrid found in a platform file: hosts' speeds and cores, links, and some routes."""
 
     hosts: dict[str, tuple[float, int]]
+    links: list[str]
     routes: dict[tuple[str, str], Route] = field(default_factory=dict)
+
+    def require(self, scenario: AnyScenario, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.hosts:
+                hint = suggestion(name, self.hosts)
+                raise scenario.error("platform", f"it has no host {name!r}. {hint}")
 
 
 Surveyor = Callable[[XmlFile, Sequence[tuple[str, str]]], Survey]
@@ -43,7 +51,9 @@ class Platform:
         if scenario.platform.file or scenario.platform.template:
             self.own = self.xml.own
             assert self.own
-            self._adopt(survey(self.xml, []).hosts)
+            found = survey(self.xml, [])
+            self.own.take_stock(found.hosts, found.links)
+            self._adopt(found)
             self._adopt_power(self.own)
             self._adopt_profiles(self.own)
 
@@ -85,6 +95,8 @@ class Platform:
         pairs = [*pairs, *((target, source) for source, target in pairs)]
         if not self.own:
             return {pair: self._stated_route(*pair) for pair in pairs}
+        looped = sorted(self.own.loopbacks() & {a for a, b in pairs if a == b})
+        self.own.leave_out("loopback", "the loopback", looped, "data on one host takes no time.")
         found = self._survey(self.xml, [(a, b) for a, b in pairs if a != b]).routes
         return {
             pair: replace(found.get(pair, LOCAL), overhead=self._overhead(*pair)) for pair in pairs
@@ -127,9 +139,9 @@ class Platform:
                 route.hops[f"air {site if self._shared_air else node.name}"] = node.radio_bandwidth
         return route
 
-    def _adopt(self, hosts: dict[str, tuple[float, int]]) -> None:
+    def _adopt(self, found: Survey) -> None:
         """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
-        scenario, site = self._scenario, default_site(self._scenario)
+        scenario, site, hosts = self._scenario, default_site(self._scenario), found.hosts
         if not scenario.nodes:
             idle = scenario.idle_hosts
             self.nodes = {
@@ -138,32 +150,34 @@ class Platform:
         for scheduler in scenario.scheduler_tables.values():
             if scheduler.node in hosts and scheduler.node not in self.nodes:
                 self.nodes[scheduler.node] = Node(scheduler.node, scheduler.site or site, 0.0)
+        found.require(scenario, self.nodes)
         for name, node in self.nodes.items():
-            if name not in hosts:
-                raise scenario.error(
-                    "platform", f"it has no host {name!r}. {suggestion(name, hosts)}"
-                )
             self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
 
     def _adopt_power(self, xml: OwnXml) -> None:
-        for name, (idle, *barely_busy, busy) in xml.wattages():
+        uneven, overridden = [], []
+        for name, (idle, busy, is_even) in xml.wattages().items():
             if not (node := self.nodes.get(name)) or not node.group:
                 continue
             if node.idle_power is None and not (node.device and node.device.battery):
                 self.nodes[name] = replace(node, idle_power=idle, busy_power=busy)
-                if node.cores > 1 and barely_busy not in ([], [idle]):
-                    xml.warn(
-                        "a wattage's middle figure has no effect: power rises evenly from idle."
-                    )
+                uneven += [name] * (not is_even)
             elif (node.idle_power, node.busy_power) != (idle, busy):
-                xml.warn(f"the wattage of {name} has no effect, as the scenario states its power.")
+                overridden.append(name)
+        why = "power rises evenly from idle."
+        xml.leave_out("host.middle_wattage", "the wattage's middle figure", uneven, why)
+        why = "the scenario states its power."
+        xml.leave_out("host.wattage_per_state", "the wattage", overridden, why)
 
     def _adopt_profiles(self, xml: OwnXml) -> None:
+        devices = []
         for name in xml.profiles("speed"):
             if (node := self.nodes.get(name)) and (node.device or node.background):
-                xml.warn(f"the speed profile of {name} has no effect on a device. Use background.")
+                devices.append(name)
             elif node:
                 self.nodes[name] = replace(node, follows_xml=True)
+        why = "it is a device. Use background."
+        xml.leave_out("host.speed_file", "the speed profile", devices, why)
 
     def _stated_route(self, source: str, target: str) -> Route:
         ends = self.nodes[source], self.nodes[target]

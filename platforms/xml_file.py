@@ -1,12 +1,12 @@
 """The XML file that SimGrid loads for a scenario of any kind, and the settings that go with it."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-from watsapi.errors import InputError
+from watsapi.files import read_unzipped
 from watsapi.platforms.own_xml import OwnXml, write_once
 from watsapi.platforms.rendering import render, render_own
+from watsapi.platforms.xml_tree import decoded
 from watsapi.scenario.base import AnyScenario
 
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
@@ -32,28 +32,27 @@ class XmlFile:
         self.own: OwnXml | None = None
         values = {"scenario": scenario, **values}
         if options.file:
-            try:
-                self.text = scenario.path("platform.file", options.file).read_bytes()
-            except OSError as error:
-                raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
+            text = decoded(read_unzipped(scenario.path("platform.file", options.file)))
         elif options.template:
-            self.text = render_own(scenario, "platform.template", options.template, values).encode()
+            text = render_own(scenario, "platform.template", options.template, values)
         else:
             self.text = render(bundled, **values).encode()
             self.path = write_once(scratch, "platform", ".xml", self.text)
             return
-        own = self.own = OwnXml(scenario, self.text, scratch)
-        self.path = own.file
-        links = re.findall(rb"<link\s[^>]*>", self.text)
-        if self.is_uncontended and not all(b"FATPIPE" in link for link in links):
+        own = self.own = OwnXml(scenario, text, scratch)
+        self.text, self.path = text.encode(), own.file
+        sharing = own.sharing()
+        if self.is_uncontended and sharing - {"FATPIPE"}:
             own.warn('its links are still shared. Give them sharing_policy="FATPIPE".')
-        self.is_uncontended = bool(links) and all(b"FATPIPE" in link for link in links)
+        self.is_uncontended = sharing == {"FATPIPE"}
         if options.leaves_the_model_to_its_xml:
             model = own.config.get(_MODEL, "CM02")
             self.settings = _SETTINGS.get(model, {}) | own.config
         for key in own.config.keys() & self.settings.keys():
             if own.config[key] != self.settings[key]:
-                own.warn(
+                own.report.leave_out(
+                    f"config.{key}",
+                    1,
                     f"{key} = {own.config[key]} has no effect, as platform.network_model is set. "
-                    "Remove that key to use the file's."
+                    "Remove that key to use the file's.",
                 )

@@ -48,7 +48,7 @@ def test_policies_are_told_what_the_platform_file_says(write):
     ("old", "new", "message"),
     [
         ('speed="2f"', 'speed="2x"', "unknown unit"),
-        ("</zone>", "", "SimGrid stopped"),
+        ("</zone>", "", "not well-formed"),
         ('<route src="boss" dst="ant"><link_ctn id="slow"/></route>', "", "route"),
     ],
 )

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from watsapi.errors import RunError
 from watsapi.platforms.xml_file import XmlFile
+from watsapi.simulation.processes.complaints import complaint
 
 
 @contextmanager
@@ -91,6 +92,24 @@ def _limit_stacks(actors: int) -> None:
         libc.mallopt(_M_ARENA_MAX, 1)
 
 
+@contextmanager
+def _complaining() -> Iterator[None]:
+    """C++ exceptions reach Python as many types, and as a failure to decode if cut mid-letter."""
+    try:
+        yield
+    except Exception as error:
+        is_cut = isinstance(error, UnicodeDecodeError)
+        text = error.object.decode(errors="replace") if is_cut else str(error)  # type: ignore[attr-defined]
+        raise RunError(f"SimGrid stopped: {complaint(text)}") from None
+
+
+def configured(settings: Mapping[str, str]) -> Any:
+    """Return SimGrid's own engine, with some settings and no platform."""
+    flags = [f"--cfg={key}:{value}" for key, value in settings.items()]
+    with _complaining():
+        return simgrid.Engine(["watsapi", "--log=root.thres:error", *flags])
+
+
 class Engine:
     """A loaded platform and its actors. A process can only ever make one.
 
@@ -99,18 +118,24 @@ class Engine:
 
     def __init__(self, platform: XmlFile, fail: Callable[[BaseException], NoReturn]) -> None:
         stated = platform.own.config if platform.own else {}
-        settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
-        self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
+        self._engine = configured(
+            {k: v for k, v in platform.settings.items() if stated.get(k) != v}
+        )
         self._fail = fail
         self.pipelined, self.is_uncontended = platform.pipelined, platform.is_uncontended
-        try:
+        with _complaining():
             self._engine.load_platform(str(platform.path))
-        except (RuntimeError, ValueError, simgrid.AssertionError) as error:
-            raise RunError(f"SimGrid stopped: {error}") from None
         self.hosts: dict[str, Host] = {host.name: host for host in self._engine.all_hosts}
+        for link, stations in platform.own.wifi.stations.items() if platform.own else ():
+            for station in stations:
+                simgrid.Link.by_name(link).set_host_wifi_rate(self.hosts[station], 0)
         self.now: Callable[[], float] = partial(
             getattr, *(_CLOCK, "value") if _CLOCK is not None else (simgrid.Engine, "clock")
         )
+
+    def link_names(self) -> list[str]:
+        """A split-duplex link is two. The loopback that SimGrid always adds is left out."""
+        return [link.name for link in self._engine.all_links if link.name != "__loopback__"]
 
     def spawn(self, name: str, host: Host, body: Callable[[], object]) -> None:
         """Start one more actor."""
@@ -134,7 +159,8 @@ class Engine:
 
     def seal(self) -> None:
         """Complete the routes between zones, as SimGrid does when a simulation starts."""
-        self._engine.run_until(0.0)
+        with _complaining():
+            self._engine.run_until(0.0)
 
     def stop(self) -> None:
         """End all actors but the one that calls this, which should then return."""

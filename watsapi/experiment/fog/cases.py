@@ -15,6 +15,7 @@ from watsapi.core.placer import FogSpec, Observation, Placer
 from watsapi.deployments.itineraries import itinerary, visits
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
+from watsapi.experiment.fog.own_platform import adopt
 from watsapi.experiment.planning.policies import PLACING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
 from watsapi.platforms.coverage import movement_of
@@ -165,14 +166,8 @@ class FogCases:
         routes = [(*ends, graph.crossings(*ends)) for ends in combinations(sites, 2)]
         values = {"nodes": nodes, "sites": sites, "links": graph.links, "routes": routes}
         file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", **values)
-        for name in hierarchy.nodes.keys() & (file.own.profiles("speed") if file.own else ()):
-            hierarchy.nodes[name] = replace(hierarchy.nodes[name], follows_xml=True)
-        for host, watts in file.own.wattages() if file.own else ():
-            node = hierarchy.nodes.get(host)
-            if file.own and node and [node.idle_power, node.busy_power] != watts:
-                file.own.warn(f"the wattage of {host} has no effect, as the scenario's is used.")
-        if file.own and file.own.outages:
-            file.own.warn("the state profiles have no effect in a fog scenario. Use [[failures]].")
+        if file.own:
+            adopt(scenario, hierarchy, file)
         parts = hierarchy, file, fog_outages(scenario, hierarchy), modules_work(scenario)
         return [FogCase(scenario, swept, [policy], *parts) for policy in others or [own]]
 

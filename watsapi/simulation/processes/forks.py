@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import re
 import signal
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from watsapi.core.decider import PolicyError
 from watsapi.errors import WatsapiError
+from watsapi.simulation.processes.complaints import complaint
 from watsapi.simulation.processes.pinning import CpuPin
 from watsapi.simulation.processes.watchdog import watch
 from watsapi.usercode.tracebacks import user_traceback
@@ -35,7 +35,6 @@ _NO_THREADS = (
     "This machine has no room for a thread for each worker or instance. Raise `ulimit -v` and "
     "`ulimit -u`, or use fewer of them."
 )
-_SIMGRID_PREFIX = re.compile(r"^(\[[^]]*\] *)+(\S+:\d+: *)?(\[\w+/\w+\] *)?")
 
 
 @dataclass(frozen=True)
@@ -185,8 +184,7 @@ def _cause_of_death(code: int, log: str) -> str:
         return "The run took longer than --timeout allows."
     if any(sign in log for sign in ("Resource temporarily unavailable", "bad_alloc")):
         return _NO_THREADS
-    lines = log.split("Backtrace")[0].splitlines()
-    if complaint := " ".join(_SIMGRID_PREFIX.sub("", line).strip() for line in lines[:3]).strip():
-        return f"SimGrid stopped: {complaint}"
+    if said := complaint(log):
+        return f"SimGrid stopped: {said}"
     cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
     return f"The simulation's process ended without a result ({cause})."
