@@ -84,6 +84,8 @@ class OwnXml:
         self.report.counts = {"hosts": len(hosts), "links": len(links)}
         if self.all_profiles:
             self.report.counts["profiles"] = len(self.all_profiles)
+        for flaw in filter(None, (p.flaw() for p in self.all_profiles if p.kind != "state")):
+            self.warn(f"{flaw}. Mend that profile.")
         if self.wifi.stations:
             self.report.assume("each Wi-Fi station uses its link's first rate.", warn=False)
         known = {"host": {*hosts}, "link": {*links, *(link.removesuffix("_UP") for link in links)}}

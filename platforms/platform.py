@@ -53,7 +53,7 @@ class Platform:
             assert self.own
             found = survey(self.xml, [])
             self.own.take_stock(found.hosts, found.links)
-            self._adopt(found)
+            self._adopt(self.own, found)
             self._adopt_power(self.own)
             self._adopt_profiles(self.own)
 
@@ -139,19 +139,25 @@ class Platform:
                 route.hops[f"air {site if self._shared_air else node.name}"] = node.radio_bandwidth
         return route
 
-    def _adopt(self, found: Survey) -> None:
+    def _adopt(self, own: OwnXml, found: Survey) -> None:
         """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
         scenario, site, hosts = self._scenario, default_site(self._scenario), found.hosts
         if not scenario.nodes:
             idle = scenario.idle_hosts
+            still = dict.fromkeys(n for n in hosts if hosts[n][0] <= 0 and n not in idle)
+            own.leave_out("host.speed", "the speed", still, "a worker needs one above 0.")
             self.nodes = {
-                n: Node(n, site, 0.0, group=n, serves_others=n not in idle) for n in hosts
+                n: Node(n, site, 0.0, group=n, serves_others=n not in idle)
+                for n in hosts
+                if n not in still
             }
         for scheduler in scenario.scheduler_tables.values():
             if scheduler.node in hosts and scheduler.node not in self.nodes:
                 self.nodes[scheduler.node] = Node(scheduler.node, scheduler.site or site, 0.0)
         found.require(scenario, self.nodes)
         for name, node in self.nodes.items():
+            if node.group and node.serves_others and hosts[name][0] <= 0:
+                raise scenario.error("platform", f"the worker {name!r} has no speed. Give it one.")
             self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
 
     def _adopt_power(self, xml: OwnXml) -> None:

@@ -25,6 +25,7 @@ class Profile(NamedTuple):
     source: str
     text: str
     period: str = "0"
+    trace: str | None = None
 
     def rows(self) -> tuple[list[tuple[float, float]], float]:
         """Return (time, value) pairs and their period, or 0. A ValueError says what is wrong."""
@@ -57,6 +58,18 @@ class Profile(NamedTuple):
     @property
     def is_random(self) -> bool:
         return bool(_RANDOM.search(self.text))
+
+    def flaw(self) -> str:
+        """Say why SimGrid could not follow this profile, or return nothing."""
+        try:
+            rows, period = self.rows()
+        except ValueError as error:
+            return "" if self.is_random else str(error)
+        if rows != sorted(rows, key=lambda row: row[0]):
+            return f"the times of {self.source} are not in order"
+        if rows and rows[-1][1] <= 0 and not period and self.kind in ("speed", "bandwidth"):
+            return f"{self.source} ends without any {self.kind}, so work there would never end"
+        return ""
 
     def outage(self) -> Outage:
         rows, period = self.rows()
@@ -92,5 +105,6 @@ def profiles_in(tree: XmlTree, read: Callable[[str], str], report: FileReport) -
                 file or f"the trace {name!r}",
                 read(file) if file else trace.text or "",
                 trace.get("periodicity", "0"),
+                name,
             )
     report.leave_out("trace", len(traces.keys() - {name for name, _ in connected}))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
 
@@ -9,9 +10,9 @@ from watsapi.errors import InputError
 
 _DOCTYPE = '<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">'
 # SimGrid skips comments and declarations wherever they stand and whatever they hold, and needs no
-# space between two attributes. So the former are blanked for expat, and each value gets a space.
+# space before an attribute. So the former are blanked for expat, and each value gets a space.
 _LENIENCIES = re.compile(
-    r"""(?P<kept><!\[CDATA\[.*?]]>|=\s*(?:"[^"<]*"|'[^'<]*'))"""
+    r"""(?P<kept><!\[CDATA\[.*?]]>|=\s*(?:"[^"<]*"|'[^'<]*')|<\w+(?=(?:id|src)\s*=))"""
     r"|<!--.*?-->|<\?.*?\?>|<!DOCTYPE[^>]*>|[\f\v]",
     re.DOTALL,
 )
@@ -68,9 +69,15 @@ class XmlTree:
         element.attrib.clear()
         element.tag = None  # type: ignore[assignment]
 
-    def to_bytes(self) -> bytes:
-        above = "\n" * (self.lines[self.root] - 1)
-        return f"{_DOCTYPE}{above}{tostring(self.root, encoding='unicode')}\n".encode()
+    def to_bytes(self, elements: int | None = None) -> bytes:
+        """Return the file as SimGrid wants it, or only its first so many `elements`."""
+        root, above = self.root, "\n" * (self.lines[self.root] - 1)
+        if elements is not None:
+            root = deepcopy(root)
+            for element in [*root.iter()][elements:]:
+                self.drop(element)
+                element.text = None
+        return f"{_DOCTYPE}{above}{tostring(root, encoding='unicode')}\n".encode()
 
 
 def _strictly(match: re.Match[str]) -> str:

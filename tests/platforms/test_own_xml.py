@@ -193,8 +193,11 @@ def test_a_wattage_is_that_of_the_pstate_in_which_its_host_starts(own):
         (('speed="1f"/>', '\n\nspeed="1f"/><host id="h" speed="1f" hue="1"/>'), "line 7: .*hue"),
         (('dst="hand"', 'dst="foot"'), "line 8: .*'foot' does not name a node"),
         (("</zone>", ""), "line 10: .*not well-formed"),
-        (('id="hand"', 'id="boss"'), ".*boss"),
-        (('speed="1f"/>', 'speed="1f" speed_file="bad.txt"/>'), "line 2 of bad.txt"),
+        (('id="hand"', 'id="boss"'), "line 6: .*boss"),
+        (('_ctn id="wire"', '_ctn id="string"'), "line 8: .*string"),
+        (('"Full"', '"Fool"'), "line 4: .*routing 'Fool'"),
+        (('"1GBps"', '"0Bps"'), "the link 'wire' starts with no bandwidth"),
+        (('speed="1f"/>', 'speed="1f" speed_file="bad.txt"/>'), "line 5: line 2 of bad.txt"),
         (("<link ", '<link sharing_policy="WIFI" '), r".*Wi-Fi link 'wire'.*\[radio\]"),
     ],
 )
@@ -258,6 +261,12 @@ def test_hosts_at_one_point_exchange_data_in_no_time(own, write):
     file = whole(own, write, f'<zone id="z" routing="Vivaldi">{"".join(hosts)}</zone>')
     runs = watsapi.simulate(file, set={"workload.input": "1GB"}).runs
     assert runs.makespan_s[0] == pytest.approx(3)
+
+
+def test_a_host_without_speed_is_no_worker(own):
+    file = edited(own(), ("<link ", '<host id="store" speed="0f"/><link '))
+    with pytest.warns(WatsapiWarning, match="speed of store has no effect"):
+        assert set(watsapi.simulate(file).tasks.worker) == {"hand"}
 
 
 def test_two_hosts_may_have_the_same_profile(own, write):

@@ -98,16 +98,10 @@ def _complaining() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        is_cut = isinstance(error, UnicodeDecodeError)
-        text = error.object.decode(errors="replace") if is_cut else str(error)  # type: ignore[attr-defined]
+        text = str(error)
+        if isinstance(error, UnicodeDecodeError):
+            text = error.object.decode(errors="replace")
         raise RunError(f"SimGrid stopped: {complaint(text)}") from None
-
-
-def configured(settings: Mapping[str, str]) -> Any:
-    """Return SimGrid's own engine, with some settings and no platform."""
-    flags = [f"--cfg={key}:{value}" for key, value in settings.items()]
-    with _complaining():
-        return simgrid.Engine(["watsapi", "--log=root.thres:error", *flags])
 
 
 class Engine:
@@ -118,9 +112,8 @@ class Engine:
 
     def __init__(self, platform: XmlFile, fail: Callable[[BaseException], NoReturn]) -> None:
         stated = platform.own.config if platform.own else {}
-        self._engine = configured(
-            {k: v for k, v in platform.settings.items() if stated.get(k) != v}
-        )
+        settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
+        self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
         self._fail = fail
         self.pipelined, self.is_uncontended = platform.pipelined, platform.is_uncontended
         with _complaining():
