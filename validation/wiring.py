@@ -47,7 +47,9 @@ class ReplayedRoutes:
     ) -> None:
         self._platform, self._map = case.platform, None if case.platform.own else map
         self._fixed = {} if self._map else case.platform.routes(pairs)
-        self._is_bulk = median((tasks.input_bytes + tasks.output_bytes).tolist()) > BULK_BYTES
+        self._is_bulk = (
+            median((tasks.input_bytes + tasks.output_bytes).tolist() or [0]) > BULK_BYTES
+        )
         self._began: float | None = None
         self._lock = threading.Lock()
 

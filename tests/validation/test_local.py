@@ -115,6 +115,13 @@ def test_a_class_whose_source_is_lost_cannot_be_pushed(scenario):
         watsapi.validate(scenario(), policy=made["Inner"])
 
 
+def test_a_seed_with_no_arrivals_is_a_run_on_nodes_too(scenario):
+    never = scenario(workload={"arrival": "poisson", "rate": 1e-9, "duration": 1, "flops": 1})
+    assert watsapi.validate(never).runs[["status", "tasks"]].to_numpy().tolist() == [
+        ["completed", 0]
+    ]
+
+
 def test_the_embedded_server_refuses_any_other_key():
     server = LoopbackServer()
     stranger = paramiko.Transport(socket.create_connection(("127.0.0.1", server.port)))
