@@ -52,7 +52,7 @@ class Cases:
         finished = runs["status"] == "completed"
         self.runs = runs[finished]
 
-        runs = runs.assign(runs=finished, failed=~finished)
+        runs = runs.assign(runs=finished, failed=~finished, empty=finished & (runs["tasks"] == 0))
         runs[self.metrics] = runs[self.metrics].where(finished, axis="index")
         grouped = runs.groupby(["folder", *self.keys], dropna=False, sort=False)
         values = grouped[self.metrics]
@@ -65,7 +65,12 @@ class Cases:
                 ("low", "high"), bounds(name, means[name], margins[f"ci95_{name}"]), strict=True
             )
         }
-        parts = [grouped[["runs", "failed"]].sum(), means, margins, pd.DataFrame(ends, means.index)]
+        parts = [
+            grouped[["runs", "failed", "empty"]].sum(),
+            means,
+            margins,
+            pd.DataFrame(ends, means.index),
+        ]
         table = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
         self.table = self._with_speedup(parts[0].index.to_frame(index=False).join(table).copy())
         # A sweep of how many nodes there are also changes the workers, which are then no axis.
@@ -155,9 +160,9 @@ class Cases:
         settings = experiment.settings[:-1]
         changing = varying(rows, settings)
         names = [describe(row) for row in rows[changing].to_dict("records")]
+        averaged, made = rows["runs"] - rows.get("empty", 0), rows["runs"] + rows["failed"]
         counts = [
-            f"{runs} of {runs + failed}" if failed else str(runs)
-            for runs, failed in zip(rows["runs"], rows["failed"], strict=True)
+            f"{n} of {of}" if n < of else str(n) for n, of in zip(averaged, made, strict=True)
         ]
         columns = [["Case", *names]] if changing else []
         columns += [[heading(self.size), *map(str, rows[self.size])], ["Runs", *counts]]
@@ -196,14 +201,14 @@ def title_of(experiment: Experiment, runs: pd.DataFrame) -> str:
 def share_lost(rows: pd.DataFrame, metric: str) -> str | None:
     """Return the share of work done to show beside a metric, if any of the rows lost some work.
 
-    What all of a fog's loops have in common, such as energy, gets the loop that lost the most.
+    What several kinds of work have a part in, such as energy, gets the kind that lost the most.
     """
     columns = [str(name) for name in rows]
     own = share_beside(metric, columns)
     lost = [name for name in shares_done(columns) if (rows[name] < 1).any()]
     if not own or not lost:
         return None
-    is_common = "moved" in columns and not metric.endswith("_delay_s")
+    is_common = not metric.endswith(("_delay_s", "_response_s"))
     return own if own in lost and not is_common else min(lost, key=lambda name: rows[name].min())
 
 

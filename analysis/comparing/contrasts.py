@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from watsapi.analysis.comparing.judging import judges
+from watsapi.analysis.comparing.judging import SHARE_GAP, judges, share_to_show
 from watsapi.analysis.comparing.matching import (
     Case,
     Match,
@@ -32,8 +32,8 @@ from watsapi.analysis.display import (
 )
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import CONFIDENCE, holm
-from watsapi.analysis.shares import share_beside
-from watsapi.analysis.wording import p_value
+from watsapi.analysis.shares import AMOUNTS
+from watsapi.analysis.wording import p_value, words
 
 NEGLIGIBLE = 0.001
 LEGEND = (
@@ -154,7 +154,8 @@ class Contrasts:
         for baseline, subject in combinations(experiments, 2):
             if subject.source != baseline.source:
                 continue
-            table, times = _differences(matches(subject, baseline))
+            table, times = _differences(matched := matches(subject, baseline))
+            self.notes += dict.fromkeys(note for match in matched for note in _less_done(*match))
             if table.empty:
                 self.notes.append(no_match(subject, baseline))
                 continue
@@ -188,6 +189,18 @@ def _correct(tables: Sequence[pd.DataFrame]) -> None:
         table["p_holm"] = [next(corrected) for _ in range(len(table))]
 
 
+def _less_done(subject: Case, baseline: Case) -> Iterator[str]:
+    """Tell of a scenario that lost only a few tasks, but with them much of the work."""
+    for first, second in (subject, baseline), (baseline, subject):
+        if -SHARE_GAP <= between(first, second, "completion_rate").size < 0:
+            for name in (n for n in AMOUNTS if between(first, second, n).relative < -SHARE_GAP):
+                yield (
+                    f"{first.experiment.label} lost few tasks, but large ones: it has "
+                    f"{percent(-between(first, second, name).relative, '')} less {words(name)} "
+                    f"than {second.experiment.label}. Its shorter times are no gain."
+                )
+
+
 def _policies(experiment: Experiment) -> Iterator[Contrast]:
     """Set each policy against the experiment's first."""
     by_policy = defaultdict(list)
@@ -216,7 +229,7 @@ def _differences(matched: Iterable[Match]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _row(subject: Case, baseline: Case, metric: str) -> dict[str, Any]:
     found = between(subject, baseline, metric)
-    share = share_beside(metric, subject.experiment.shares)
+    share = share_to_show(subject, baseline, metric)
     figures = [
         *(metric, found.subject, found.baseline, found.size, found.margin, found.relative),
         *(found.p_value, nan, found.subject_runs, found.baseline_runs),

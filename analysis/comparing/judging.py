@@ -7,7 +7,7 @@ from watsapi.analysis.shares import share_beside
 SHARE_GAP = 0.02 + 1e-12
 
 _HIGHER_IS_BETTER = (
-    *("success_rate", "completion_rate", "completed", "gips", "giga_ops"),
+    *("success_rate", "completion_rate", "completed", "completed_bytes", "gips", "giga_ops"),
     *("messages_per_s", "messages_delivered"),
 )
 _LOWER_IS_BETTER = (
@@ -30,14 +30,29 @@ def judges(subject: Case, baseline: Case) -> list[str]:
     experiment = subject.experiment
     if experiment.metric:
         return [experiment.metric]
-    unlike = [
-        share
-        for share in experiment.shares
-        if abs(between(subject, baseline, share).size) > SHARE_GAP
-    ]
+    unlike = unlike_shares(subject, baseline)
     first = [share for share in unlike if not is_counted(share, subject)]
-    rest = [name for name in subject.metrics if share_beside(name, experiment.shares) not in unlike]
+    # Each application of a fog keeps its own metric, but other work is never judged apart.
+    rest = [
+        name
+        for name in subject.metrics
+        if not (own := share_beside(name, experiment.shares))
+        or not (own in unlike if experiment.is_fog else unlike)
+    ]
     return list(dict.fromkeys(first + rest))
+
+
+def unlike_shares(subject: Case, baseline: Case) -> list[str]:
+    """Return the shares of work done in which two cases differ, from the widest gap down."""
+    gaps = {name: abs(between(subject, baseline, name).size) for name in subject.experiment.shares}
+    return sorted((name for name in gaps if gaps[name] > SHARE_GAP), key=lambda name: -gaps[name])
+
+
+def share_to_show(subject: Case, baseline: Case, metric: str) -> str | None:
+    """Return the share done to stand beside a metric: its own, unless only another one differs."""
+    own = share_beside(metric, subject.experiment.shares)
+    unlike = unlike_shares(subject, baseline) if own else []
+    return unlike[0] if unlike and own not in unlike else own
 
 
 def is_counted(share: str, case: Case) -> bool:

@@ -37,7 +37,9 @@ def growing_queues(experiment: Experiment) -> Iterator[str]:
 def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
     if failed := len(experiment.runs) - len(finished):
-        yield f"Left out of {label}: {counted(failed, 'run')} that failed."
+        policies = experiment.runs["policy"][experiment.runs["status"] != "completed"].unique()
+        under = listing(list(class_names(policies).values()))
+        yield f"Left out of {label}: {counted(failed, 'run')} that failed, under {under}."
     total, is_empty = counted(len(finished), "run"), finished["tasks"] == 0
     if empty := int(is_empty.sum()):
         yield f"No task arrived in {empty:,} of the {total} of {label}. Means leave those out."

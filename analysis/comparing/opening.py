@@ -18,6 +18,11 @@ def open_to_compare(
     experiments = [judged_by(e, metric) if metric else e for e in experiments]
     if len({experiment.kind.size for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
+    if all(len(e.finished) and (e.finished["tasks"] == 0).all() for e in experiments):
+        raise InputError(
+            f"{experiments[0].results.folder / RUNS}: no task arrived in any run. Raise the "
+            "workload's rate or duration, and run the experiment again."
+        )
     if all(
         e.finished[[*e.judged_by, *e.shares, "makespan_s"]].isna().all(axis=None)
         for e in experiments

@@ -9,13 +9,16 @@ import pandas as pd
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case
 from watsapi.analysis.display import setting
-from watsapi.analysis.shares import is_share, share_beside
+from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
 
 # Means tie if they differ by less than this share of the best.
 TIE = 0.001
 # The rules of a step. Beyond a tie on the `MEAN`, a policy stays in the race unless in some case
 # it is short of the best by over `SHARE_GAP`: in points of a `SHARE`, or as a part of an `AMOUNT`.
+# In a fog it also drops out if its `BACKLOG` is growing, and is that many times the least.
 MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
+LARGER_BACKLOG = 1.1
+STUCK = "stuck_unfinished_loops"
 
 
 class Step(NamedTuple):
@@ -28,7 +31,10 @@ class Step(NamedTuple):
 
 
 class Standings:
-    """A metric is averaged over the cases and seeds in which all the compared policies have it."""
+    """A metric is averaged over the cases and seeds in which all the compared policies have it.
+
+    The `crashed` policies failed in every run of some case, and take no part.
+    """
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._first, experiment = cases[0], cases[0].experiment
@@ -38,6 +44,13 @@ class Standings:
             case.runs.assign(case=repr([setting(case.settings[key]) for key in keys]))
             for case in cases
         )
+        if experiment.is_fog and "queue_growing" in self._runs:
+            unfinished = self._runs.filter(regex="_unfinished_loops$").sum(axis="columns")
+            self._runs[STUCK] = unfinished * self._runs["queue_growing"]
+        self._runs = self._runs.reset_index(drop=True)
+        failed = experiment.runs.groupby(experiment.settings, dropna=False, sort=False)["status"]
+        wholly = failed.agg(lambda status: (status != "completed").all())
+        self.crashed = list(dict.fromkeys(wholly[wholly].index.get_level_values("policy")))
 
     def by_case(self, metric: str, policies: Sequence[str]) -> pd.DataFrame:
         """Return a row of means for each case, and a column for each policy that has any."""
@@ -47,7 +60,9 @@ class Standings:
 
     def steps(self) -> Iterator[Step]:
         """Yield the steps that are taken until one policy is left, or no metric is."""
-        racing = self.policies
+        racing = [policy for policy in self.policies if policy not in self.crashed] or self.policies
+        if len(racing) == 1 and (step := self._step(self._first.metric, MEAN, racing)):
+            yield step
         for metric, rule in self._order():
             if len(racing) > 1 and (step := self._step(metric, rule, racing)):
                 racing = step.kept
@@ -65,11 +80,16 @@ class Standings:
         first += [(name, SHARE) for name in shares if not is_counted(name, case)]
         first.sort(key=lambda pair: -self._spread(pair[0]))
         guards = [(name, SHARE) for name in shares if is_counted(name, case)]
-        guards += [("queue_growing", BACKLOG) if experiment.is_fog else ("giga_ops", AMOUNT)]
+        guards += [("loss_rate", SHARE), (STUCK, BACKLOG)] * experiment.is_fog
+        guards += [(name, AMOUNT) for name in AMOUNTS]
         delays = [name.replace("success_rate", "delay_s") for name in rates]
         times = others or (delays if experiment.is_fog else [case.time])
         order = [*first, *guards, *((name, MEAN) for name in times)]
         return [(metric, rule) for metric, rule in order if metric in self._runs]
+
+    def _can_differ_in_amount(self, table: pd.DataFrame, racing: list[str]) -> bool:
+        runs = self._runs[self._runs["policy"].isin(racing)]
+        return len(table.columns) == len(racing) and bool((runs["completed"] < runs["tasks"]).any())
 
     def _spread(self, metric: str) -> float:
         means = self.by_case(metric, self.policies).mean()
@@ -77,7 +97,7 @@ class Standings:
 
     def _step(self, metric: str, rule: str, racing: list[str]) -> Step | None:
         table = self.by_case(metric, racing)
-        if table.empty or (rule == AMOUNT and len(table.columns) < len(racing)):
+        if table.empty or (rule == AMOUNT and not self._can_differ_in_amount(table, racing)):
             return None
         sign = direction(metric) or -1
         means = table.mean().sort_values(ascending=sign < 0, kind="stable")
@@ -85,9 +105,9 @@ class Standings:
         if rule == MEAN:
             is_behind = sign * (best.mean() - means) > TIE * abs(best.mean())
         elif rule == BACKLOG:
-            is_behind = table.gt(0.5).gt(best.gt(0.5), axis="index").any()
+            is_behind = table.gt(LARGER_BACKLOG * best, axis="index").any()
         else:
             allowed = SHARE_GAP * (best if rule == AMOUNT else 1)
-            is_behind = table.lt(best - allowed, axis="index").any()
+            is_behind = (sign * table).lt(sign * best - allowed, axis="index").any()
         kept = [str(policy) for policy in means.index if not is_behind[policy]]
         return Step(metric, rule, means, kept)

@@ -75,7 +75,12 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def fog_metrics(experiment: Experiment) -> list[str]:
-    return [*experiment.judged_by, *experiment.shares_below_one, "network_bytes"]
+    runs, lost = experiment.finished, experiment.shares_below_one
+    if not lost and runs.filter(["loss_rate"]).any(axis=None):
+        lost = ["loss_rate"]
+    is_growing = runs.filter(["queue_growing"]).any(axis=None)
+    backlogs = [str(name) for name in runs.filter(regex="_unfinished_loops$") if is_growing]
+    return [*experiment.judged_by, *lost, *backlogs, "network_bytes"]
 
 
 def task_metrics(experiment: Experiment) -> list[str]:

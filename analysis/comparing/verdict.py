@@ -1,11 +1,13 @@
 """Say which of an experiment's policies leads, how clearly, and what speaks against that."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from watsapi.analysis.comparing.judging import SHARE_GAP, direction
+from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case, alike, between, cases_of
 from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
 from watsapi.analysis.display import class_names, counted
@@ -14,9 +16,12 @@ from watsapi.analysis.intervals import CONFIDENCE, Difference, holm
 from watsapi.analysis.shares import is_share, share_beside
 from watsapi.analysis.wording import amount, listing, p_value, words
 
+# A time that does not judge is worth a sentence if the leader's is this many times its rival's.
+MUCH_WORSE = 1.5
+
 
 class Verdict(NamedTuple):
-    """`leader` is None if policies tie, or if it is not known which way `metric` is better."""
+    """`leader` is None if policies tie or trade off, or if it is not known which way is better."""
 
     within: str
     leader: str | None
@@ -26,50 +31,76 @@ class Verdict(NamedTuple):
 
 def verdict_on(experiment: Experiment) -> Verdict | None:
     """Return None unless two policies have a case in common."""
-    if experiment.finished["policy"].nunique() < 2 or not (cases := cases_of(experiment)):
+    if experiment.runs["policy"].nunique() < 2 or not (cases := cases_of(experiment)):
         return None
     standings = Standings(cases)
     if not (steps := list(standings.steps())):
         return None
-    last, text = steps[-1], _Statement(cases, standings, steps)
-    has_leader = len(last.kept) == 1 and (last.rule != MEAN or direction(last.metric))
-    leader = last.kept[0] if has_leader else None
-    return Verdict(experiment.label, leader, last.metric, " ".join(text.sentences()))
+    text = _Statement(cases, standings, steps)
+    return Verdict(experiment.label, text.leader, steps[-1].metric, " ".join(text.sentences()))
 
 
 class _Statement:
-    """The sentences of a verdict. The last of the `steps` decides it."""
+    """The sentences of a verdict. The last of the `steps` decides it, between two policies."""
 
     def __init__(self, cases: Sequence[Case], standings: Standings, steps: Sequence[Step]) -> None:
         self._cases, self._experiment, self._standings = cases, cases[0].experiment, standings
         *self._earlier, self._last = steps
-        self._names = class_names(standings.policies)
+        self._names = class_names(self._experiment.runs["policy"].unique())
         self._ranked = [str(policy) for policy in self._last.means.index]
+        self._sign = direction(self._last.metric)
+        rivals = self._ranked[1:] if self._sign else self._ranked[:0:-1]
+        self._pair = [self._ranked[0], *rivals[:1]]
+
+    @property
+    def leader(self) -> str | None:
+        is_alone = len(self._last.kept) == 1
+        return self._ranked[0] if is_alone and self._sign and not self._trade_offs else None
 
     def sentences(self) -> Iterator[str]:
-        step, label = self._last, self._experiment.label
-        is_sweep = len(self._standings.by_case(step.metric, self._ranked)) > 1
+        yield from self._opening()
+        yield from self._beside()
+        for step in [*self._earlier, *[self._last] * (self._last.rule == BACKLOG)]:
+            yield from self._left_behind(step)
+        yield from self._without_values()
+
+    @cached_property
+    def _trade_offs(self) -> list[str]:
+        """The other rates in which the first of the pair is behind, if a rate decided."""
+        case, shares = self._cases[0], self._experiment.shares
+        rates = [*filter(is_share, case.metrics), *(s for s in shares if not is_counted(s, case))]
+        if self._last.metric not in rates or self._experiment.metric or len(self._pair) < 2:
+            return []
+        return [name for name in dict.fromkeys(rates) if -self._gain(name) > SHARE_GAP]
+
+    def _opening(self) -> Iterator[str]:
+        step, pair, label = self._last, self._pair, self._experiment.label
+        is_sweep = len(self._standings.by_case(step.metric, pair)) > 1
         what = words(step.metric) + ", averaged over the sweep" * is_sweep
-        best, pair = amount(step.metric, step.means.iloc[0]), self._ranked[:2]
+        best, *other = (amount(step.metric, mean) for mean in self._means(step.metric))
         if step.rule == BACKLOG and len(step.kept) == 1:
-            yield f"In {label}, only {self._listed(step.kept)} keeps up with the load."
-        elif len(pair) < 2:
+            yield f"In {label}, {self._listed(step.kept)} keeps up with the load best."
+        elif not other:
             yield f"In {label}, only {self._listed(pair)} has a {what}: {best}."
         elif len(step.kept) > 1:
             yield f"In {label}, {self._listed(step.kept)} tie in {what}: {best}."
-        else:
-            sign = direction(step.metric)
-            rival = pair[1] = self._ranked[1 if sign else -1]
+        elif self._trade_offs:
+            against = [f"the {words(name)} is {self._both(name)}" for name in self._trade_offs]
             yield (
-                f"In {label}, {self._names[pair[0]]} has the {'highest' if sign > 0 else 'lowest'} "
-                f"{what}: {best}, against {amount(step.metric, step.means[rival])} for the "
-                f"{'next' if sign else 'highest'}, {self._names[rival]}."
+                f"In {label}, no policy leads: the {what} is {self._both(step.metric)}, but "
+                f"{listing(against)}."
             )
-            yield self._clarity(rival, "lead" if sign else "gap")
-        yield from self._beside(pair)
-        for earlier in [*self._earlier, *[step] * (step.rule == BACKLOG)]:
-            yield from self._left_behind(earlier)
-        yield from self._without_values()
+        else:
+            role = "highest" if not self._sign else "next"
+            is_next = len(self._ranked) == len(self._standings.policies)
+            yield (
+                f"In {label}, {self._names[pair[0]]} has the "
+                f"{'highest' if self._sign > 0 else 'lowest'} {what}: {best}, against {other[0]} "
+                f"for {f'the {role}, ' * is_next}{self._names[pair[1]]}."
+            )
+            yield self._clarity(pair[1], "lead" if self._sign else "gap")
+            if not self._sign:
+                yield "It is not known whether more of that is better, so neither is the leader."
 
     def _clarity(self, rival: str, gap: str) -> str:
         """The leader was picked from all the policies, so its tests against each are one family."""
@@ -102,22 +133,27 @@ class _Statement:
         once = {repr([m[0].settings[key] for key in used]): m for m in alike(first, second, keys)}
         return (between(*match, self._last.metric) for match in once.values())
 
-    def _beside(self, pair: list[str]) -> Iterator[str]:
-        """Give the share done beside a time, and any judging metric that favours the second."""
+    def _beside(self) -> Iterator[str]:
+        """Give the share done beside a time, and the times that speak against the first policy."""
         case, shares, step = self._cases[0], self._experiment.shares, self._last
-        if len(pair) < 2:
+        if len(self._pair) < 2:
             return
-        if share := share_beside(step.metric, shares):
-            means = self._standings.by_case(share, pair).mean().reindex(pair)
-            if (means < 1).any():
-                yield f"The {words(share)} is {self._both(share, pair)}."
-        for metric in (name for name in case.metrics if name != step.metric):
-            first, second = self._standings.by_case(metric, pair).mean().reindex(pair)
-            if step.rule != MEAN and not is_share(metric) and not np.isnan(first - second):
-                both = self._both(metric, pair)
+        if share_beside(step.metric, shares):
+            for share in (name for name in shares if (self._means(name) < 1).any()):
+                yield f"The {words(share)} is {self._both(share)}."
+        times = [name for name in case.metrics if not is_share(name)]
+        others = case.runs.filter(regex=r"^(makespan_s|mean_response_s|.*(?<!_p95)_delay_s)$")
+        for metric in dict.fromkeys([*times, *map(str, others)]):
+            first, second = self._means(metric)
+            if metric == step.metric or np.isnan(first - second):
+                continue
+            if step.rule != MEAN and metric in times:
+                both = self._both(metric)
                 yield f"Over only the work that each did, the {words(metric)} is {both}."
-            elif direction(metric) * (second - first) > SHARE_GAP * (is_share(metric) or second):
-                yield f"But the {words(metric)} is {self._both(metric, pair)}."
+            elif step.rule == MEAN and -self._gain(metric) > second * (
+                SHARE_GAP if metric in times else MUCH_WORSE - 1
+            ):
+                yield f"But the {words(metric)} is {self._both(metric)}."
 
     def _left_behind(self, step: Step) -> Iterator[str]:
         out = [str(policy) for policy in step.means.index if policy not in step.kept]
@@ -127,7 +163,7 @@ class _Statement:
         best = amount(step.metric, step.means.iloc[0])
         if step.rule == BACKLOG and out:
             yield (
-                f"Under {self._listed(out)} the queue is still growing at the end, and delays "
+                f"Under {self._listed(out)} a longer queue is still growing at the end, and delays "
                 "leave out the passes that are stuck in it."
             )
         elif step.rule == MEAN:
@@ -141,14 +177,23 @@ class _Statement:
 
     def _without_values(self) -> Iterator[str]:
         seen = {str(p) for step in self._earlier for p in step.means.index if p not in step.kept}
-        everyone = map(str, self._experiment.finished["policy"].unique())
-        if missing := [p for p in everyone if p not in seen and p not in self._ranked]:
-            names = listing([self._names.get(policy, policy) for policy in missing])
-            yield f"There is no {words(self._last.metric)} for {names}."
+        crashed = [policy for policy in self._standings.crashed if policy not in self._ranked]
+        if crashed:
+            yield f"{self._listed(crashed)} failed in every run of a case, and so cannot lead."
+        if missing := [p for p in self._names if p not in (*seen, *self._ranked, *crashed)]:
+            yield f"There is no {words(self._last.metric)} for {self._listed(missing)}."
 
-    def _both(self, metric: str, pair: list[str]) -> str:
-        means = self._standings.by_case(metric, pair).mean().reindex(pair)
-        return listing([f"{amount(metric, means[p])} for {self._names[p]}" for p in pair])
+    def _means(self, metric: str) -> "pd.Series[float]":
+        """Return the pair's means, over the runs that both of them have."""
+        return self._standings.by_case(metric, self._pair).mean().reindex(self._pair)
+
+    def _gain(self, metric: str) -> float:
+        first, second = self._means(metric)
+        return float(direction(metric) * (first - second))
+
+    def _both(self, metric: str) -> str:
+        means = self._means(metric)
+        return listing([f"{amount(metric, means[p])} for {self._names[p]}" for p in self._pair])
 
     def _listed(self, policies: Sequence[str]) -> str:
         return listing([self._names[policy] for policy in policies])

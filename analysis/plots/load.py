@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.plots.canvas import Drawing, add_legend, house_style, line_style, new_figure
 from watsapi.analysis.plots.records import records_by
+from watsapi.core.task import UNSCHEDULED
 from watsapi.errors import InputError
 from watsapi.results.reading import Results
 
@@ -34,7 +35,9 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
         look = line_style(len(entries), markevery=(3 * len(entries), POINTS // 8), linewidth=0.9)
         for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
             own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
-            ends = own[last].fillna(own["end_s"]).fillna(end).where(own[first].notna())
+            # A task that was never sent was held to the end, or else turned away at no known time.
+            otherwise = own[first].where(own["status"] != UNSCHEDULED, end)
+            ends = own[last].fillna(own["end_s"]).fillna(otherwise).where(own[first].notna())
             if own[first].isna().all() or own[last].isna().all():
                 continue  # An imported log may lack these times.
             seconds = _time_since(own[first], edges) - _time_since(ends, edges)

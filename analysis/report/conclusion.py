@@ -16,6 +16,7 @@ from watsapi.analysis.wording import amount, words
 
 # An error is much further off than the judging metric's if it is larger by both of these.
 FURTHER_TIMES, FURTHER_BY = 1.5, 0.05
+MOST_RANGES = 4
 
 
 def conclusion(experiments: Sequence[Experiment], accuracies: Sequence[Accuracy]) -> str:
@@ -24,7 +25,9 @@ def conclusion(experiments: Sequence[Experiment], accuracies: Sequence[Accuracy]
         experiments, key=lambda e: (e.runs["policy"].nunique() < 2, e.source == "simulated")
     )
     verdict = verdict_on(first)
-    sentences = [*([verdict.statement] if verdict else _range(first)), *growing_queues(first)]
+    alike = [e for e in experiments if e.source == first.source][:MOST_RANGES]
+    sentences = [verdict.statement] if verdict else [text for e in alike for text in _range(e)]
+    sentences += growing_queues(first)
     if len({accuracy.real for accuracy in accuracies}) < len(accuracies):
         for accuracy in accuracies:  # Rival simulations of the same runs are never pooled.
             sentences += _errors(accuracy, accuracy.real.source, f" in {accuracy.simulated.tag}")

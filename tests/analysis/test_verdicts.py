@@ -1,5 +1,6 @@
 """A policy that loses work is never called the leader, and one that is better still is."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,9 @@ from watsapi.analysis.report.conclusion import conclusion
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 
-FAST, SLOW, DROPS, LAST, STARVES = (
+FAST, SLOW, DROPS, LAST, STARVES, DROPS_DATA, DEFERS = (
     f"{Path(__file__).with_name('rivals.py')}:{name}"
-    for name in ("Fast", "Slow", "Drops", "Last", "Starves")
+    for name in ("Fast", "Slow", "Drops", "Last", "Starves", "DropsData", "Defers")
 )
 SIZES = {"dist": "sequence", "values": [1, 1, 1, 9]}
 SITE = {"name": "lab", "latency": 0, "bandwidth": 1e18}
@@ -116,6 +117,71 @@ def test_dropping_one_huge_task_in_a_hundred_wins_nothing():
     assert (verdict(comparison)["leader"], verdict(comparison)["metric"]) == ("fast", "giga_ops")
 
 
+def test_dropping_the_one_task_with_much_data_wins_nothing():
+    sizes = {"dist": "sequence", "values": [1] * 99 + [999]}
+    changes = {"workload": {"count": 100, "flops": 1, "input": sizes}, "sites.bandwidth": 1}
+    found = verdict(compared(TASKS, {"drops": DROPS_DATA, "fast": FAST}, changes))
+    assert (found["leader"], found["metric"]) == ("fast", "completed_bytes")
+
+
+def test_a_scenario_that_lost_one_huge_task_gets_a_note(folder):
+    whole = folder([{"makespan_s": 100, "completion_rate": 1, "giga_ops": 10}], "wide")
+    cut = folder([{"makespan_s": 5, "completion_rate": 0.99, "giga_ops": 1}], "narrow")
+    assert "narrow (simulated) lost few tasks, but large ones: it has 90.0 % less" in " ".join(
+        watsapi.compare(whole, cut).notes
+    )
+
+
+def test_work_that_was_put_off_to_speed_a_workflow_up_is_named():
+    mixed = TASKS | {
+        "workload": {},
+        "workloads": [{"name": "bag", "count": 2, "flops": 9}, CHAINS[0]],
+    }
+    found = verdict(compared(mixed, {"defers": DEFERS, "fast": FAST}))
+    assert "But the makespan is 1009 s for defers and 11 s for fast." in found["statement"]
+
+
+def test_a_policy_that_fails_a_whole_case_does_not_lead(folder):
+    runs = [
+        {"policy": policy, "workers": workers, "makespan_s": time}
+        for workers in (1, 2)
+        for policy, time in (("a", 1), ("b", 2), ("c", 3))
+    ]
+    runs[0] |= {"status": "failed"}
+    found = verdict(watsapi.compare(folder(runs)))
+    assert found["leader"] == "b"
+    assert "a failed in every run of a case" in found["statement"]
+
+
+def test_the_verdicts_means_are_of_the_runs_that_its_two_policies_share(folder):
+    times = {"a": [1, 3], "b": [2, 6], "c": [9, None]}
+    runs = [
+        {"policy": policy, "repetition": n, "makespan_s": time}
+        for policy, own in times.items()
+        for n, time in enumerate(own)
+    ]
+    assert "2 s, against 4 s" in verdict(watsapi.compare(folder(runs)))["statement"]
+
+
+def test_serving_one_loop_and_losing_another_is_no_lead(folder):
+    runs = [
+        {"policy": policy, "moved": 0, "queue_growing": 0}
+        | {"a_success_rate": one, "a_completion_rate": 1, "a_b_completion_rate": 1 - one}
+        for policy, one in (("this", 1), ("that", 0))
+    ]
+    path = folder(runs, scenario={"kind": "fog"})
+    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["a_success_rate"]}
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    found = verdict(watsapi.compare(path))
+    assert found["leader"] is None
+    assert "no policy leads" in found["statement"]
+
+
+def test_rejected_tasks_are_not_a_queue():
+    stream = TASKS["workload"] | STREAM | {"count": 80}
+    assert not compared(TASKS | {"workload": stream}, {"drops": DROPS}).table.queue_growing.any()
+
+
 def test_a_tie_in_deadlines_met_is_not_broken_by_dropping_the_late_tasks():
     changes = {"workload": TASKS["workload"] | STREAM | {"deadline": 2}}
     comparison = compared(TASKS | changes, POLICIES)
@@ -193,10 +259,12 @@ def test_passes_that_are_merely_under_way_count_neither_way():
     assert verdict(comparison)["leader"] == "concurrent"
 
 
-def test_a_placement_that_leaves_one_users_passes_stuck_does_not_lead():
-    changes = {"users.count": 2, "users.can_host": True, "users.speed": 1e-3}
+@pytest.mark.parametrize("speed", [4000, 180])
+def test_a_placement_that_leaves_one_users_passes_stuck_does_not_lead(speed):
+    changes = {"users.count": 2, "users.can_host": True, "users.speed": 1e-3, "cloud.speed": speed}
     comparison = compared(FOG, {"starves": STARVES, "cloud": "cloud-only"}, changes)
     assert comparison.table["@a_delay_s"].is_monotonic_increasing
+    assert comparison.table.queue_growing.tolist() == [1, speed < 200]
     assert verdict(comparison)["leader"] == "cloud"
 
 

@@ -128,3 +128,12 @@ def test_the_environment_steps_through_a_workflows_ready_tasks():
         env.reset(seed=1)
         assert [env.step(0)[2] for _ in range(8)] == [False] * 7 + [True]
         assert env.tasks.worker.unique().tolist() == ["board-1"]
+
+
+def test_a_drawn_seed_with_no_arrivals_is_skipped_and_a_given_one_is_named(scenario):
+    rare = scenario(workload={"arrival": "poisson", "rate": 0.02, "duration": 30, "flops": 1})
+    empty = int(watsapi.simulate(rare, repetitions=8).runs.query("tasks == 0").seed.iloc[0])
+    with watsapi.make_env(rare) as env:
+        with pytest.raises(watsapi.RunError, match="no task arrives"):
+            env.reset(seed=empty)
+        assert all(env.reset()[1]["action_mask"].any() for _ in range(8))

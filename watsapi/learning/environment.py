@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
+
+MOST_EMPTY_SEEDS = 200
 
 
 class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
@@ -85,8 +87,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         super().reset(seed=seed)
         if not self._close.alive:
             raise RunError("The environment is closed. Make a new one.")
-        run_seed = int(self.np_random.integers(2**62)) if seed is None else seed
-        return self._observe(self._begin(run_seed))
+        drawn = (int(self.np_random.integers(2**62)) for _ in range(MOST_EMPTY_SEEDS))
+        return self._observe(self._begin(drawn if seed is None else [seed]))
 
     def step(self, action: np.int64 | int) -> tuple[Observation, float, bool, bool, Info]:
         episode = self._episode
@@ -138,19 +140,23 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
         case = self.setting.case
         return case.features != "tasks" or bool(case.scenario.failures)
 
-    def _begin(self, seed: int) -> Turn:
-        self._running.close()
-        self._episode = Episode(self.setting, seed)
-        self._running.callback(self._episode.close)
-        turn = self._episode.turn()
-        if self._episode.finished:
-            raise RunError(f"With seed {seed}, no worker can take any task. Mend the scenario.")
-        return turn
+    def _begin(self, seeds: Iterable[int]) -> Turn:
+        """Begin an episode with the first of some seeds with which a task arrives."""
+        for seed in seeds:
+            self._running.close()
+            self._episode = Episode(self.setting, seed)
+            self._running.callback(self._episode.close)
+            turn = self._episode.turn()
+            if not self._episode.finished:
+                return turn
+            if self._episode.finished.metrics["tasks"]:
+                raise RunError(f"With seed {seed}, no worker can take any task. Mend the scenario.")
+        raise RunError(f"With seed {seed}, no task arrives. Take another, or raise the rate.")
 
     def _own_features(self) -> tuple[str, ...]:
         """Only a run shows how many numbers a learner observes."""
         case = self.setting.case
-        width = len(self._begin(case.scenario.seed).features) // case.deployment.slots
+        width = len(self._begin(_first_seeds(case)).features) // case.deployment.slots
         self._running.close()
         self._episode = None
         return ("offered", *(f"observed_{index}" for index in range(width - 1)))
@@ -197,10 +203,15 @@ def _check(case: TaskCase, has_learner: bool) -> None:
         )
 
 
+def _first_seeds(case: TaskCase) -> range:
+    return range(case.scenario.seed, case.scenario.seed + MOST_EMPTY_SEEDS)
+
+
 def _units(case: TaskCase) -> tuple[float, float]:
     """Return a typical task's runtime, and a typical price."""
     workers = case.deployment.servers or case.deployment.workers
-    flops = case.source.draw(case.scenario.seed).flops.mean()
+    drawn = (case.source.draw(seed).flops for seed in _first_seeds(case))
+    flops = next((each.mean() for each in drawn if len(each)), 0.0)
     speed, price = np.mean([(node.speed, node.price) for node in workers], axis=0)
     return float(flops / speed) or 1.0, float(price) or 1.0
 

@@ -33,7 +33,7 @@ def break_down(results: "Results", column: str) -> pd.DataFrame:
         for row in sum_up(results, ids[first : first + _RUNS_READ_AT_ONCE], column)
     ]
     table = pd.DataFrame(rows or {"run_id": [], column: []})
-    table = table.merge(results.runs[["run_id", "policy"]])
+    table = table.sort_values("run_id", kind="stable").merge(results.runs[["run_id", "policy"]])
     return table.merge(results.table(ORIGINS), how="left") if column == "origin" else table
 
 

@@ -46,6 +46,12 @@ def summarize(tasks: Columns, *, warmup: int, capacity: float) -> Metrics:
     }
 
 
+def completed_bytes(tasks: Columns) -> Metrics:
+    """Return the inputs and outputs of the completed tasks, if any task has some."""
+    sizes = tasks["input_bytes"] + tasks["output_bytes"]
+    return {"completed_bytes": int(sizes[tasks["done"]].sum())} if sizes.any() else {}
+
+
 def by_application(measured: Columns, names: Sequence[str]) -> Metrics:
     figures: Metrics = {}
     for position, name in enumerate(names):
@@ -74,6 +80,8 @@ def _queue(tasks: Columns) -> Metrics:
         return {}
     ran = ~np.isnan(tasks["start_s"] + tasks["finish_s"])
     ends = np.where(tasks["done"], tasks["return_s"], tasks["end_s"])
+    is_held = tasks["status"] == task.STATUSES.index(task.UNSCHEDULED)
+    ends = np.where(np.isnan(ends) & ~is_held, arrivals, ends)  # A rejection has no time.
     joins = np.append(arrivals, tasks["finish_s"][ran])
     leaves = np.append(tasks["start_s"][ran], ends)
     return {"queue_growing": int(metrics.is_growing(joins, leaves, arrivals.min(), arrivals.max()))}

@@ -11,7 +11,13 @@ from watsapi.core.records import FIELDS
 from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History, add_devices, add_origins
-from watsapi.experiment.tasks.metrics import by_application, shares, summarize, warmup_of
+from watsapi.experiment.tasks.metrics import (
+    by_application,
+    completed_bytes,
+    shares,
+    summarize,
+    warmup_of,
+)
 from watsapi.experiment.tasks.workflow_tables import add_workflows
 from watsapi.platforms.devices.battery import Curve
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
@@ -65,6 +71,8 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
         planned = {first: seconds for *_, own in records for first, seconds in own}
         moved = np.bincount(attempts["task"], _moved(attempts, names))
         add_workflows(finished, deployment, tasks, {**ended, "moved": moved}, planned, warmup)
+    else:
+        metrics |= completed_bytes(ended)
     return finished
 
 
