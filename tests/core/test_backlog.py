@@ -4,7 +4,7 @@ import pytest
 
 from watsapi import Task
 from watsapi.core.backlog import NeedsBacklog
-from watsapi.core.worker import Clock, Ledger, WorkerSpec
+from watsapi.core.worker import Viewpoint, Ledger, WorkerSpec
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -32,7 +32,7 @@ def test_the_trees_give_what_a_scan_of_a_sorted_list_would(seed):
         ]
         assert (
             backlog.take(
-                [Ledger(WorkerSpec(0, "n", "s", 1, resources=room), Clock()).view for room in rooms]
+                [Ledger(WorkerSpec(0, "n", "s", 1, resources=room), Viewpoint()).view for room in rooms]
             )
             == [*fitting, None][0]
         )

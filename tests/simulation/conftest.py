@@ -4,93 +4,156 @@ import pytest
 
 from watsapi.policies import BUNDLED
 
-COUNT, RAM = 40, 4
+PLANNERS = ["heft", "cpop", "peft", "contention-aware"]
+# Each feature, and what it makes no sense without.
+FEATURES = {
+    **dict.fromkeys(["time-sharing", "background", "battery", "refusal", "start-up"], ()),
+    **dict.fromkeys(["rounds", "overheads", "resubmit", "late-detection", "sees-workers"], ()),
+    **dict.fromkeys(["two-schedulers", "load-reports", "working-host", "pipelined"], ()),
+    **dict.fromkeys(["node-failure", "link-failure", "host-failure", "moving"], ()),
+    **dict.fromkeys(["data", "poisson", "needs", "deadlines", "timeout", "noise"], ()),
+    **dict.fromkeys(["workflows", "origins"], ()),
+    "offline": ("moving",),
+    **dict.fromkeys(["planner", "relayed"], ("workflows",)),
+    **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
+    **dict.fromkeys(["origin-failure", "central-tasks-too"], ("origins",)),
+}
 
 
 @pytest.fixture
 def mixture():
-    """Draw the keys of a scenario with `COUNT` tasks, whose nodes each have `RAM`."""
-    return draw_mixture
+    return Mixture
 
 
-def draw_mixture(rng):
-    def maybe(**keys):
-        return keys if rng.random() < 0.4 else {}
+class Mixture:
+    """The `keys` of a scenario with `COUNT` tasks, whose nodes each have `RAM`."""
 
-    def uniform(least, most):
-        return {"dist": "uniform", "min": least, "max": most}
+    COUNT, RAM, ALL = 40, 4, tuple(FEATURES)
 
-    def span():
-        at = rng.uniform(0, 8)
-        return rng.choice([{"at": at}, {"at": at, "until": at + 3}, {"mtbf": 5, "mttr": 1}])
+    def __init__(self, rng, without=()):
+        self.rng = rng
+        drawn = [
+            {name, *needed}
+            for name, needed in FEATURES.items()
+            if rng.random() < 0.3 + 0.1 * bool(needed)
+        ]
+        self.features = {name for names in drawn if names.isdisjoint(without) for name in names}
 
-    def group(name):
+    def __contains__(self, feature):
+        assert feature in FEATURES
+        return feature in self.features
+
+    def keys(self):
+        rng, figures = self.rng, {"latency": self.rng.choice([0, 0.02]), "bandwidth": 1e4}
         return {
-            "name": name,
-            "site": name,
-            "count": 2,
-            "speed": rng.uniform(1, 3),
-            "cores": rng.randint(1, 3),
-            "resources": {"ram": RAM},
-            **maybe(sharing="time"),
-            **maybe(background=0.3),
-            **maybe(battery=rng.uniform(5, 50), idle_power=0.1, busy_power=2),
-            **maybe(works_offline=True),
-            **maybe(when_full="refuse"),
-        }
-
-    def scheduler(site):
-        return {
-            "site": site,
-            "policy": rng.choice(sorted(BUNDLED)),
-            **maybe(dispatch="rounds"),
-            **maybe(overhead=0.01),
-            **maybe(resubmit=2),
-        }
-
-    def offloading():
-        phones = {"name": "phone", "count": 3, "speed": 1, "resources": {"ram": RAM}, "cores": 1}
-        return {
-            "nodes": [
-                *(group | {"wired": True} for group in servers),
-                phones | maybe(serves_others=True),
+            "seed": rng.randrange(1000),
+            "sites": [
+                {"name": name, "x": 50 * x, "y": 0, **figures} for x, name in enumerate("abc")
             ],
-            "radio": {"access_points": ["a", "b"], **maybe(hand_over="lose")},
-            "mobility": {"model": "dwell", "dwell": 3},
-            "schedulers": [
-                scheduler("b")
-                | {"at": rng.choice(["centre", "origin", "site"])}
-                | maybe(load_reports=rng.choice([0.5, "instant", "none"]))
+            "links": [
+                {"between": list(ends), **figures, **self._if("overheads", overhead=0.01)}
+                for ends in ("ab", "bc")
             ],
-            "workload.origin": "phone",
+            "nodes": self._nodes(),
+            "schedulers": self._schedulers(),
+            "failures": self._failures(),
+            **self._workloads(),
+            **self._radio(),
+            **self._if("pipelined", platform={"network_model": "pipelined"}),
+            **self._if("noise", noise={"task": 0.2}),
         }
 
-    servers = [group("a"), group("c")]
-    figures = {"latency": rng.choice([0, 0.02]), "bandwidth": 1e4}
-    return {
-        "seed": rng.randrange(1000),
-        "sites": [{"name": name, **figures} for name in "abc"],
-        "links": [
-            {"between": list(ends), **figures, **maybe(overhead=0.01)} for ends in ("ab", "bc")
-        ],
-        "nodes": servers,
-        "schedulers": [scheduler(site) for site in "ab"[: rng.randint(1, 2)]],
-        "failures": [
-            subject | span()
-            for subject in ({"node": "a-1"}, {"node": "c"}, {"link": ["b", "c"]})
-            if rng.random() < 0.4
-        ],
-        "workload": {
-            "count": COUNT,
+    def _if(self, feature, **keys):
+        return keys if feature in self else {}
+
+    def _nodes(self):
+        def group(name, count):
+            return {
+                "name": name,
+                "count": count,
+                "speed": self.rng.uniform(1, 3),
+                "cores": self.rng.randint(1, 3),
+                "resources": {"ram": self.RAM},
+                "idle_power": 0.1,
+                "busy_power": 2,
+                **self._if("time-sharing", sharing="time"),
+                **self._if("background", background=0.3),
+                **self._if("battery", battery=self.rng.uniform(5, 50)),
+                **self._if("offline", works_offline=True),
+                **self._if("refusal", when_full="refuse"),
+                **self._if("start-up", overhead=0.05),
+            }
+
+        nodes = [group(name, 2) | {"site": name} | self._if("origins", wired=True) for name in "ac"]
+        if "origins" in self:
+            nodes.append(group("phone", 3) | self._if("serving-origins", serves_others=True))
+        return nodes
+
+    def _schedulers(self):
+        rng = self.rng
+        shared = {
+            **self._if("rounds", dispatch="rounds"),
+            **self._if("overheads", overhead=0.01),
+            **self._if("resubmit", resubmit=2),
+            **self._if("late-detection", notice_after=1.5),
+            **self._if("sees-workers", sees_workers=True),
+            **self._if("load-reports", load_reports=rng.choice([0.5, "instant", "none"])),
+            **self._if("relayed", data="relayed"),
+            **self._if("own-schedulers", at=rng.choice(["origin", "site"])),
+        }
+        is_listed = "working-host" in self or "host-failure" in self
+        places = [{"node": "a-2", "works": "working-host" in self} if is_listed else {"site": "a"}]
+        if "two-schedulers" in self and "own-schedulers" not in self:
+            places.append({"site": "b"})
+        policies = PLANNERS if "planner" in self else sorted(BUNDLED)
+        return [place | shared | {"policy": rng.choice(policies)} for place in places]
+
+    def _failures(self):
+        def span():
+            at = self.rng.uniform(0, 8)
+            return self.rng.choice(
+                [{"at": at}, {"at": at, "until": at + 3}, {"mtbf": 5, "mttr": 1}]
+            )
+
+        subjects = {
+            "node-failure": {"node": self.rng.choice(["a-1", "c"])},
+            "link-failure": {"link": ["b", "c"]},
+            "host-failure": {"node": "a-2"},
+            "origin-failure": {"node": "phone-1"},
+        }
+        return [subject | span() for name, subject in subjects.items() if name in self]
+
+    def _workloads(self):
+        def uniform(least, most):
+            return {"dist": "uniform", "min": least, "max": most}
+
+        def tasks(count, is_workflow):
+            shape = {"shape": "layered", "layers": 5, "width": 2}
+            return {"count": count // 10, "workflow": shape} if is_workflow else {"count": count}
+
+        shared = {
             "flops": uniform(0.1, 2),
-            **maybe(input=uniform(1, 3000), output=uniform(1, 3000)),
-            **maybe(arrival="poisson", rate=4),
-            **maybe(needs={"ram": uniform(1, RAM + 0.2)}),
-            **maybe(deadline=uniform(1, 9)),
-            **maybe(timeout=1),
-        },
-        **maybe(mobility={"model": "random-waypoint", "speed": 9, "pause": 1}),
-        **maybe(platform={"network_model": "pipelined"}),
-        **maybe(noise={"task": 0.2}),
-        **maybe(**offloading()),
-    }
+            **self._if("data", input=uniform(1, 3000), output=uniform(1, 3000)),
+            **self._if("poisson", arrival="poisson", rate=4),
+            **self._if("needs", needs={"ram": uniform(1, self.RAM + 0.05)}),
+            **self._if("deadlines", deadline=uniform(1, 9)),
+            **self._if("timeout", timeout=1),
+        }
+        origin, has_flows = self._if("origins", origin="phone"), "workflows" in self
+        if "central-tasks-too" not in self:
+            return {"workload": shared | origin | tasks(self.COUNT, has_flows)}
+        own = tasks(self.COUNT // 2, has_flows)
+        central = tasks(self.COUNT // 2, has_flows and self.rng.random() < 0.5)
+        applications = [{"name": "own", **origin, **own}, {"name": "central", **central}]
+        return {"workload": {}, "workloads": [shared | table for table in applications]}
+
+    def _radio(self):
+        walk = {"model": "random-waypoint", "speed": 9, "pause": 1}
+        if "origins" not in self:
+            return self._if("moving", mobility=walk)
+        return {
+            "radio": {"access_points": ["a", "b"], **self._if("lossy-hand-over", hand_over="lose")},
+            "mobility": walk | {"area": [260, 70]}
+            if "moving" in self
+            else {"model": "dwell", "dwell": 3},
+        }

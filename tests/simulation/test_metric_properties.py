@@ -101,9 +101,11 @@ def check_comparison(results, expected):
 @pytest.mark.parametrize("seed", range(16))
 def test_the_metrics_of_tasks_and_workflows_follow_from_the_records(scenario, mixture, seed):
     rng = random.Random(seed)
-    keys, warmup = mixture(rng), rng.choice([0, 5])
+    keys, warmup = (
+        mixture(rng, without={"workflows", "central-tasks-too"}).keys(),
+        rng.choice([0, 5]),
+    )
     shared = keys.pop("workload") | {"count": 8, "warmup": warmup}
-    shared |= {"origin": keys.pop("workload.origin")} if "workload.origin" in keys else {}
     flow = {"workflow": {"shape": "layered", "layers": 2, "width": 2}, "count": 3}
     applications = [{"name": name, **(flow if rng.random() < 0.5 else {})} for name in "pq"]
     keys |= {"workload": {}, "workloads": [shared | own for own in applications]}

@@ -1,19 +1,22 @@
 """Whatever features a scenario mixes, its records keep to the rules of the model."""
 
+import os
 import random
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 import watsapi
 from watsapi.core.task import LOSSES
-from watsapi.policies import BUNDLED
 from watsapi.workloads.generation import TaskSource
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "end_s"]
-COUNT, RAM = 40, 4
-PLANNERS = ["heft", "cpop", "peft", "contention-aware"]
+SEEDS = range(int(os.environ.get("MIXTURES", 120)))
+# What may cost a task.
+ROUGH = {"node-failure", "link-failure", "host-failure", "moving", "origins", "battery"}
+ROUGH |= {"needs", "timeout"}
 
 
 def most_at_once(rows, amounts):
@@ -21,10 +24,11 @@ def most_at_once(rows, amounts):
     return np.concatenate([amounts, -amounts])[np.argsort(times, kind="stable")].cumsum().max()
 
 
-def check_each_task_ends_once(tasks):
+def check_each_task_ends_once(tasks, may_rerun):
+    """A task of a workflow runs again if a node took its files with it."""
     for _, attempts in tasks.groupby("task"):
         assert attempts.attempt.tolist() == list(range(len(attempts)))
-        assert attempts.status[:-1].isin(LOSSES).all()
+        assert may_rerun or attempts.status[:-1].isin(LOSSES).all()
         assert not (attempts.dispatch_s < attempts.end_s.shift()).any()
 
 
@@ -38,7 +42,7 @@ def check_nothing_is_overcommitted(tasks, scenario, needs):
         for _, rows in tasks[tasks.worker.isin(group.names) & tasks.start_s.notna()].groupby(
             "worker"
         ):
-            assert most_at_once(rows, needs[rows.task]) <= RAM + 1e-6
+            assert most_at_once(rows, needs[rows.task]) <= 1 + 1e-6
             assert group.sharing == "time" or most_at_once(rows, np.ones(len(rows))) <= group.cores
             done = rows[rows.status == "completed"]
             if len(done) and not scenario.noise.task:
@@ -47,34 +51,43 @@ def check_nothing_is_overcommitted(tasks, scenario, needs):
                 assert (done.finish_s - done.start_s >= done.flops / group.speed - 1e-6).all()
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, seed):
-    mixed = scenario(**mixture(random.Random(seed)))
-    results = watsapi.simulate(mixed)
-    tasks, needs = results.tasks, TaskSource(mixed).draw(mixed.seed).needs
-    assert tasks.task.nunique() == COUNT
-    check_each_task_ends_once(tasks)
-    check_times_are_ordered(tasks)
-    check_nothing_is_overcommitted(tasks, mixed, needs[:, 1] if needs.size else np.zeros(COUNT))
-    assert not results.runs.utilization[0] > 1 + 1e-9
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_a_random_workflow_keeps_precedence_and_its_critical_path(scenario, mixture, seed):
-    rng = random.Random(seed)
-    keys = mixture(rng) | {"noise": {}, "workload.count": 4}
-    keys["workload.workflow"] = {"shape": "layered", "layers": 5, "width": 2}
-    keys["schedulers.data"] = rng.choice(["direct", "direct", "relayed"])
-    keys["schedulers.policy"] = rng.choice([*PLANNERS, *rng.sample(sorted(BUNDLED), 4)])
-    results = watsapi.simulate(scenario(**keys))
-    tasks, workflows = results.tasks, results.workflows
-    assert tasks.task.nunique() == COUNT
-    assert (tasks.attempt == tasks.groupby("task").cumcount()).all()
-    check_times_are_ordered(tasks)
-    edges, times = results.table("dependencies.parquet"), tasks.groupby("task")
+def check_workflows_keep_their_order(results):
+    edges, times = results.table("dependencies.parquet"), results.tasks.groupby("task")
     started, finished = edges.task.map(times.start_s.min()), edges.parent.map(times.finish_s.min())
     assert (started.isna() | (started >= finished)).all()
-    assert not (workflows.makespan_s < workflows.critical_path_s - 1e-6).any()
-    is_calm = not (keys["failures"] or "mobility" in keys or "battery" in str(keys))
-    if is_calm and not {"needs", "timeout"} & keys["workload"].keys():
+
+
+def check_usage_is_possible(run, tasks, scenario):
+    nodes = sum(len(group.names) for group in scenario.nodes)
+    assert not run.utilization > 1 + 1e-9
+    assert not run.energy_j < 0
+    if not (scenario.radio or scenario.mobility):
+        assert not run.energy_j > 2 * nodes * tasks.end_s.max() + 1e-6
+
+
+def test_the_seeds_cover_every_pair_of_features(mixture):
+    drawn = [sorted(mixture(random.Random(seed)).features) for seed in SEEDS]
+    met = {pair for features in drawn for pair in combinations(features, 2)}
+    assert met == set(combinations(sorted(mixture.ALL), 2))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, seed):
+    drawn = mixture(random.Random(seed))
+    mixed = scenario(**drawn.keys())
+    results = watsapi.simulate(mixed)
+    tasks, needs = results.tasks, TaskSource(mixed).draw(mixed.seed).needs
+    assert tasks.task.nunique() == drawn.COUNT
+    check_each_task_ends_once(tasks, may_rerun="workflows" in drawn)
+    check_times_are_ordered(tasks)
+    ram = needs[:, 1] if needs.size else np.zeros(drawn.COUNT)
+    check_nothing_is_overcommitted(tasks, mixed, ram / drawn.RAM)
+    check_usage_is_possible(results.runs.iloc[0], tasks, mixed)
+    if "workflows" in drawn:
+        check_workflows_keep_their_order(results)
+        workflows = results.workflows
+        assert (
+            "noise" in drawn or not (workflows.makespan_s < workflows.critical_path_s - 1e-6).any()
+        )
+    if drawn.features.isdisjoint(ROUGH):
         assert set(tasks.status) <= {"completed", "rejected", "parent_failed"}
