@@ -38,7 +38,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = Non
     if estimates:
         tasks = estimates.of_tasks(tasks)
         schedulers = [
-            replace(p, setup=p.setup._replace(workers=list(map(estimates.of_worker, p.workers))))
+            replace(p, setup=p.setup._replace(workers=[estimates.of_worker(w) for w in p.workers]))
             for p in schedulers
         ]
     agents = [fleet.agent(scheduler.node.name) for scheduler in schedulers]
