@@ -100,12 +100,13 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
             names = {index: node.name for index, node in own.items()}
             schedulers.append(SchedulerSpec(len(schedulers), name, host, options, told, names))
     senders = [*origins.values(), *(scheduler.node for scheduler in schedulers)]
+    relayed = scenario.has_workflows and all(s.options.data == "relayed" for s in schedulers)
     if scenario.has_workflows:
-        senders += workers
+        senders += [] if relayed else workers
         if (sites := len({node.site for node in workers})) ** 2 > MAX_PAIRS:
             problem = f"a workflow's {sites:,} sites are past the limit of {MAX_PAIRS:,} pairs."
             raise scenario.error("sites", problem)
-    chart = platform.chart(senders, workers, frail) if has_chart else None
+    chart = platform.chart(senders, workers, frail, relayed=relayed) if has_chart else None
     return Deployment(schedulers, workers, outages, chart)
 
 

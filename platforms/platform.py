@@ -100,8 +100,27 @@ class Platform:
         routes = {like: self._stated_route(source, node.name) for like, node in named.items()}
         return [routes[like] for like in likes]
 
-    def chart(self, sources: Sequence[Node], targets: Sequence[Node], frail: set[str]) -> Chart:
-        """Return the legs, both ways, between any of some nodes and any of some others."""
+    def chart(
+        self,
+        sources: Sequence[Node],
+        targets: Sequence[Node],
+        frail: set[str],
+        *,
+        relayed: bool = False,
+    ) -> Chart:
+        """Return the legs, both ways, between any of some nodes and any of some others.
+
+        With `relayed`, two targets have a leg too, which only serves estimates. In a platform file
+        it leads through the first source, so the file needs no route between them.
+        """
+
+        def joined(first: Leg, second: Leg) -> Leg:
+            return Leg(
+                first.latency + second.latency,
+                min(first.bandwidth, second.bandwidth),
+                first.overhead + second.overhead,
+                sorted({*first.links, *second.links}),
+            )
 
         def leg(route: Route) -> Leg:
             links = sorted(filter(route.crosses, frail))
@@ -112,8 +131,13 @@ class Platform:
             pairs = [(source.name, target.name) for source in sources for target in targets]
             for (source, target), route in self.routes(pairs).items():
                 legs[source][target] = leg(route)
+            hub, names = sources[0].name, [node.name for node in targets if relayed]
+            for here, there in product(names, names):
+                if there not in legs[here]:
+                    legs[here][there] = joined(legs[here][hub], legs[hub][there])
             return Chart({node.name: node.name for node in nodes}, dict(legs))
-        ends = ({site for node in some for site in node.sites} for some in (sources, targets))
+        senders = [*sources, *targets] if relayed else sources
+        ends = ({site for node in some for site in node.sites} for some in (senders, targets))
         for here, there in product(*ends):
             route = self._between(("a", here), ("b", there))
             legs[here][there], legs[there][here] = leg(route), leg(route)

@@ -1,7 +1,5 @@
 """Read the record of a workflow's real run from WfFormat."""
 
-from math import nan
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,22 +7,28 @@ import pandas as pd
 from watsapi.core.task import COMPLETED
 from watsapi.errors import InputError
 from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.file_reports import FileReport
+from watsapi.logs.starts import starts_of
 from watsapi.scenario.sections import listed
-from watsapi.workloads.workflows.wfformat import TaskRecord, WfFormat
+from watsapi.workloads.workflows.reading import wfformat_of
+from watsapi.workloads.workflows.wfformat_schema import TaskRecord
 
 Metrics = dict[str, Any]
 
 
-def read_execution(path: Path, case: TaskCase) -> tuple[pd.DataFrame, Metrics, list[str]]:
-    """A task's flops are its runtime at the scenario's reference speed."""
-    file, drawn = WfFormat(path), case.source.draw(case.scenario.seed)
+def read_execution(case: TaskCase) -> tuple[tuple[pd.DataFrame, Metrics], FileReport]:
+    """Read the run of the case's workflow. Flops are runtimes at its reference speed."""
+    file, report = wfformat_of(case.scenario, "workload")
     if not file.makespan:
-        raise InputError(f"{path}: has no execution with a makespan. Give the file of a real run.")
+        problem = "has no execution with a makespan. Give the file of a real run."
+        raise InputError(f"{report.path}: {problem}")
+    drawn = case.source.draw(case.scenario.seed)
     records = [file.measured.get(step.name) or TaskRecord() for step in drawn.step]
-    dates = pd.Series([record.started for record in records], dtype=object)
-    began = pd.to_datetime(dates, errors="coerce", utc=True, format="ISO8601")
-    # Some files give every task the date of the whole run.
-    starts = (began - began.min()).dt.total_seconds() * (1 if began.nunique() > 1 else nan)
+    runtimes = drawn.flops / case.scenario.workload.reference_speed
+    stamps = [record.started for record in records]
+    starts = starts_of(stamps, list(drawn.step), runtimes, file.makespan, report)
+    if any(len(listed(record.machines)) > 1 for record in records):
+        report.assume("a task that ran on several machines is taken to have run on the first.")
     tasks = pd.DataFrame(
         {
             "task": range(len(drawn)),
@@ -32,15 +36,14 @@ def read_execution(path: Path, case: TaskCase) -> tuple[pd.DataFrame, Metrics, l
             "worker": [next(iter(listed(record.machines)), None) for record in records],
             **{name: getattr(drawn, name) for name in ("flops", "kind", "output_bytes")},
             "start_s": starts,
-            "finish_s": starts + drawn.flops / case.scenario.workload.reference_speed,
+            "finish_s": starts + runtimes,
         }
     ).assign(status=COMPLETED, workflow=0)
-    notes = []
     if unknown := sorted(set(tasks["worker"].dropna()) - set(case.node_names)):
-        notes.append(
-            f"{len(unknown)} of its machines, such as {unknown[0]}, are not nodes of the scenario. "
-            "Its decisions therefore cannot be replayed."
+        report.assume(
+            f"{len(unknown)} of the machines, such as {unknown[0]}, are not nodes of the scenario. "
+            "The run's decisions therefore cannot be replayed."
         )
     metrics: Metrics = {"tasks": len(tasks), "completed": len(tasks), "workflows": 1}
     metrics |= dict.fromkeys(["makespan_s", "workflow_makespan_s"], file.makespan)
-    return tasks, metrics | {"completion_rate": 1.0}, notes
+    return (tasks, metrics | {"completion_rate": 1.0}), report

@@ -23,6 +23,7 @@ from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.metrics import summarize, warmup_of
 from watsapi.experiment.tasks.recorded import STAND_IN
 from watsapi.file_reports import FileReport
+from watsapi.files import suffix_of
 from watsapi.logs.executions import Metrics, read_execution
 from watsapi.logs.table import read_log
 from watsapi.policies import BUNDLED
@@ -49,7 +50,7 @@ def import_log(
     `columns` has the table's names for ours, with any unit, as in {"finish_s": "End:ms"}.
     """
     path, stated = Path(log), load_tasks(scenario)
-    is_workflow = path.suffix.lower() == ".json"
+    is_workflow = suffix_of(path) == ".json"
     is_known = policy in (*BUNDLED, *(v.name for v in stated.variants)) or ":" in policy
     changes: dict[str, Any] = {"sweep": {"policy": [policy if is_known else STAND_IN]}}
     if is_workflow:
@@ -57,13 +58,17 @@ def import_log(
     with planned_tasks(stated, {"set": changes}) as plan:
         [case] = plan.cases
         if is_workflow:
-            tasks, metrics, notes = read_execution(path, case)
-            runs, reports = [(tasks, metrics, case.settings["workers"])], []
-            notes += [w for w in plan.warnings if w.startswith("workload.workflow")]
+            (tasks, metrics), report = read_execution(case)
+            runs = [(tasks, metrics, case.settings["workers"])]
         else:
             runs, report = _table(path, columns or {}, stated, case)
-            reports = [report]
-            notes = [f"In {path.name}, {clause}" for clause in report.warnings()]
+        clauses = tuple(report.warnings())
+        notes = [f"In {path.name}, {clause}" for clause in clauses]
+        notes += [
+            w
+            for w in plan.warnings
+            if w.startswith("workload.workflow") and not w.endswith(clauses)
+        ]
     if not is_known:
         notes.append(
             f"No bundled policy is named {policy}, so no simulation will match these runs."
@@ -77,7 +82,8 @@ def import_log(
         store = stack.enter_context(Store(Path(out), overwrite=overwrite))
         if store.earlier:
             raise InputError(f"{out}: holds results. Choose another --out, or add --overwrite.")
-        plan.scenario.origin.reports.extend(reports)
+        reports = plan.scenario.origin.reports
+        reports[:] = [*(r for r in reports if not is_workflow or r.path != report.path), report]
         manifest, copies = describe(
             plan, "measured", {"log": "WfFormat" if is_workflow else "table"}
         )

@@ -64,6 +64,32 @@ def assemble(jobs: Sequence[Job], source: str) -> Graph:
     return Graph(jobs, _steps(jobs, inputs, list(files.values())))
 
 
+def with_writers_as_parents(jobs: Sequence[Job], source: str) -> list[Job]:
+    """Make the only writer of a file a parent of its readers, wherever the source lists it.
+
+    Where such edges would close a cycle, only those that follow the jobs' order are added.
+    """
+    _check(jobs, source)
+    places = {job.name: place for place, job in enumerate(_in_order(jobs, source))}
+    writers = defaultdict(list)
+    for job in jobs:
+        for name in job.writes:
+            writers[name].append(job.name)
+    sole = {name: own[0] for name, own in writers.items() if len(own) == 1}
+    edges = [(sole[name], job.name) for job in jobs for name in job.reads if name in sole]
+    if any(places[writer] > places[reader] for writer, reader in edges):
+        import networkx as nx
+
+        graph = nx.DiGraph([*edges, *((parent, j.name) for j in jobs for parent in j.parents)])
+        cycles = nx.condensation(graph).graph["mapping"]
+        edges = [(a, b) for a, b in edges if cycles[a] != cycles[b] or places[a] < places[b]]
+    parents = {job.name: dict.fromkeys(job.parents) for job in jobs}
+    for writer, reader in edges:
+        if writer != reader:
+            parents[reader][writer] = None
+    return [job._replace(parents=list(parents[job.name])) for job in jobs]
+
+
 def _steps(jobs: list[Job], inputs: list[tuple[File, ...]], files: list[File]) -> list[Step]:
     parents = [tuple(dict.fromkeys(f.writer for f in own if f.writer >= 0)) for own in inputs]
     children, outputs = defaultdict(list), defaultdict(list)

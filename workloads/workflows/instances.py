@@ -8,10 +8,9 @@ from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workflows import Shape, WorkflowTask
 from watsapi.workloads.sampling import draw, stream
-from watsapi.workloads.workflows.dax import read_dax
 from watsapi.workloads.workflows.graph import Graph, Job, assemble
+from watsapi.workloads.workflows.reading import read_workflow
 from watsapi.workloads.workflows.shapes import generate
-from watsapi.workloads.workflows.wfformat import WfFormat
 
 
 class Instances:
@@ -25,10 +24,8 @@ class Instances:
         self._varies |= isinstance(given, Shape) and given.shape == "layered"
         self._jobs: list[Job] = []
         if isinstance(given, str):
-            path, speed = scenario.path(f"{key}.workflow", given), workload.reference_speed
-            is_xml = path.suffix.lower() in (".xml", ".dax")
-            self._source = str(path)
-            self._jobs = read_dax(path, speed) if is_xml else WfFormat(path).jobs(speed)
+            self._jobs, report = read_workflow(scenario, key)
+            self._source = str(report.path)
         self.lacks_flops = not self._jobs or any(job.flops is None for job in self._jobs)
         self._seed, self._purpose = scenario.seed, f"{workload.name}/workflow"
         self.sample = self._instance(stream(self._seed, f"{self._purpose} 0"))

@@ -3,120 +3,170 @@
 from collections import defaultdict
 from pathlib import Path
 from re import sub
-from typing import Any, Literal
-
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from typing import NamedTuple
 
 from watsapi.errors import InputError
-from watsapi.files import read_text
+from watsapi.file_reports import FileReport
+from watsapi.workloads.workflows.accounting import (
+    Figures,
+    account_for_jobs,
+    counted,
+    leave_out_cores,
+)
 from watsapi.workloads.workflows.graph import Job
+from watsapi.workloads.workflows.wfformat_schema import (
+    Command,
+    FileRecord,
+    TaskRecord,
+    Workflow,
+    parse,
+)
 
 
-def _either(*names: str, default: Any = None) -> Any:
-    return Field(default, validation_alias=AliasChoices(*names))
+class WfFormat(NamedTuple):
+    """The jobs, whose `flops` are their runtimes, and the record of each one's run by its name."""
+
+    jobs: list[Job]
+    measured: dict[str, TaskRecord]
+    makespan: float | None
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+def read_wfformat(path: Path, *, memory_matters: bool = False) -> tuple[WfFormat, FileReport]:
+    """A task's memory is a mere measurement, unless `memory_matters` as nodes have a limit."""
+    document, report = parse(path), FileReport(path, "WfFormat")
+    workflow = document.workflow
+    reader = _Reader(workflow, report)
+    jobs = account_for_jobs(reader.jobs(), report)
+    document.account_for(report, "")
+    _account_for_fields(workflow, report)
+    _account_for_demands(reader.records(), report, memory_matters=memory_matters)
+    makespan = (workflow.execution if workflow.specification else workflow).makespan
+    return WfFormat(jobs, reader.measured, makespan), report
 
 
-class _File(_Part):
-    name: str = _either("id", "name", default=...)
-    size: float = _either("sizeInBytes", "size", default=...)
-    link: Literal["input", "output"] | None = None
-
-
-class _Command(_Part):
-    program: str | None = None
-
-
-class TaskRecord(_Part):
-    """Before version 1.5, one record has both what is specified and what was measured."""
-
-    id: str | None = None
-    name: str | None = None
-    type: str | None = None
-    category: str | None = None
-    command: _Command | str | None = None
-    runtime: float | None = _either("runtimeInSeconds", "runtime")
-    machines: list[str] | str | None = _either("machines", "machine")
-    started: str | None = _either("executedAt", "startedAt")
-    parents: list[str] = []
-    children: list[str] = []
-    files: list[_File] = []
-    inputs: list[str] = _either("inputFiles", default=[])
-    outputs: list[str] = _either("outputFiles", default=[])
-
-
-class _Section(_Part):
-    tasks: list[TaskRecord] = _either("tasks", "jobs", default=[])
-    files: list[_File] = []
-    makespan: float | None = _either("makespanInSeconds", "makespan")
-
-
-class _Workflow(_Section):
-    specification: _Section | None = None
-    execution: _Section = _Section()
-
-
-class _Document(_Part):
-    workflow: _Workflow
-
-
-class WfFormat:
-    """`measured` has the record of each task's execution, by the task's name."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, workflow = path, _parsed(path)
+class _Reader:
+    def __init__(self, workflow: Workflow, report: FileReport) -> None:
+        self._report, self._figures = report, Figures()
         specified = workflow.specification or workflow
-        self._sizes = {file.name: file.size for file in specified.files}
-        self.makespan = (workflow.execution if workflow.specification else workflow).makespan
         tasks, named = specified.tasks, {task.name for task in specified.tasks}
         # Older versions name a parent by its name, and newer ones by its id.
         by_name = not workflow.specification and len(named - {None}) == len(tasks)
         by_name = by_name and not any(t.id and set(t.parents) - named for t in tasks)
         self._tasks = [((t.name if by_name else t.id or t.name) or "", t) for t in tasks]
-        executed = {task.id or "": task for task in workflow.execution.tasks}
-        self.measured = executed if workflow.specification else dict(self._tasks)
+        self.measured = dict(self._tasks)
+        if workflow.specification:
+            executed = workflow.execution.tasks
+            self.measured = {t.id or "": t for t in executed if (t.id or "") in self.measured}
+            spare = len(executed) - len(self.measured)
+            clause = (
+                "a record of the execution is not used if its id is unknown or comes again later. "
+                f"That holds for {counted(spare, 'record')}."
+            )
+            report.leave_out("execution.tasks", spare, clause)
+        self._sizes = self._figures.by_name((f.name, self._size(f)) for f in specified.files)
+        self._is_listed = bool(specified.files)
+        used = {name for task in tasks for name in (*task.inputs, *task.outputs)}
+        report.leave_out("files that no task names", len(self._sizes.keys() - used))
+        self._folders = defaultdict[str, set[str]](set)
+        for file in (file for task in tasks for file in task.files if file.path):
+            self._folders[file.name].add(str(file.path).rstrip("/"))
 
-    def jobs(self, speed: float) -> list[Job]:
-        """Return the tasks, with the flops that take their runtimes at some speed."""
+    def records(self) -> list[tuple[TaskRecord, TaskRecord]]:
+        """Return what is specified and what was measured of each task."""
+        return [(task, self.measured.get(name) or task) for name, task in self._tasks]
+
+    def jobs(self) -> list[Job]:
         parents = defaultdict(list)
         for name, task in self._tasks:
             for child in task.children:
                 parents[child].append(name)
         for child in parents.keys() - {name for name, _ in self._tasks}:
             raise InputError(
-                f"{self._path}: the task {parents[child][0]!r} has an unknown child, {child!r}. "
-                "Add or remove it."
+                f"{self._report.path}: the task {parents[child][0]!r} has an unknown child, "
+                f"{child!r}. Add or remove it."
             )
-        return [self._job(name, task, parents[name], speed) for name, task in self._tasks]
+        jobs = [self._job(name, task, parents[name]) for name, task in self._tasks]
+        self._figures.tell(self._report)
+        return jobs
 
-    def _job(self, name: str, task: TaskRecord, parents: list[str], speed: float) -> Job:
+    def _job(self, name: str, task: TaskRecord, parents: list[str]) -> Job:
         measured = self.measured.get(name) or task
-        program = measured.command.program if isinstance(measured.command, _Command) else None
+        program = measured.command.program if isinstance(measured.command, Command) else None
         is_plain = program and program.isascii() and " " not in program and "\n" not in program
         kind = task.category or (is_plain and program) or sub(r"_(ID)?\d+$", "", task.name or name)
-        for file in {*task.inputs, *task.outputs} - self._sizes.keys():
-            raise InputError(
-                f"{self._path}: the task {name!r} names the file {file!r}, which has no size. "
-                "Add it to the specification's files."
-            )
         reads, writes = (
-            {f: self._sizes[f] for f in named}
-            | {f.name: f.size for f in task.files if f.link == link}
+            {file: self._listed_size(file, name) for file in named}
+            | self._figures.by_name(
+                (self._full_name(f), self._size(f)) for f in task.files if f.link == link
+            )
             for named, link in [(task.inputs, "input"), (task.outputs, "output")]
         )
-        flops = None if measured.runtime is None else measured.runtime * speed
-        return Job(name, kind, flops, [*task.parents, *parents], reads, writes)
+        self._report.leave_out("files without a link", sum(not file.link for file in task.files))
+        runtime = self._figures.runtime(measured.runtime)
+        return Job(name, kind, runtime, [*task.parents, *parents], reads, writes)
+
+    def _full_name(self, file: FileRecord) -> str:
+        """A file without a path is the one of its name, if all others agree on where that is."""
+        folders = {str(file.path).rstrip("/")} if file.path else self._folders[file.name]
+        return f"{min(folders)}/{file.name}" if len(folders) == 1 else file.name
+
+    def _listed_size(self, file: str, task: str) -> float:
+        if file not in self._sizes:
+            if self._is_listed:
+                raise InputError(
+                    f"{self._report.path}: the task {task!r} names the file {file!r}, which has "
+                    "no size. Add it to the specification's files."
+                )
+            self._sizes[file] = self._figures.size(None)
+        return self._sizes[file]
+
+    def _size(self, file: FileRecord) -> float:
+        if file.size_in_bytes is not None:
+            return self._figures.size(file.size_in_bytes)
+        if file.size:
+            self._report.assume(
+                "each `size` is taken to be in bytes, as WfFormat's own migration tool takes it, "
+                "though versions 1.0 to 1.3 define it in KB. If yours are in KB, multiply them by "
+                "1,000 and name them `sizeInBytes`."
+            )
+        return self._figures.size(file.size)
 
 
-def _parsed(path: Path) -> _Workflow:
-    try:
-        return _Document.model_validate_json(read_text(path)).workflow
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise InputError(
-            f"{path}: is not WfFormat ({place and f'{place}: '}{first['msg']}). Mend it."
-        ) from None
+def _account_for_fields(workflow: Workflow, report: FileReport) -> None:
+    specified, executed = workflow.specification or workflow, workflow.execution
+    workflow.account_for(report, "workflow")
+    if workflow.specification:
+        specified.account_for(report, "specification")
+        executed.account_for(report, "execution")
+        report.leave_out("workflow.tasks", len(workflow.tasks))
+        report.leave_out("execution.files", len(executed.files))
+        for task in executed.tasks:
+            task.account_for(report, "task")
+            of_the_graph = (
+                task.parents or task.children or task.files or task.inputs or task.outputs
+            )
+            report.leave_out("files and edges in execution.tasks", bool(of_the_graph))
+    else:
+        report.leave_out("execution.tasks", len(executed.tasks))
+    for task in specified.tasks:
+        task.account_for(report, "task")
+    for file in (*specified.files, *(file for task in specified.tasks for file in task.files)):
+        file.account_for(report, "file")
+
+
+def _account_for_demands(
+    records: list[tuple[TaskRecord, TaskRecord]], report: FileReport, *, memory_matters: bool
+) -> None:
+    """Name what tasks ask of a scheduler, where granting it could change a result."""
+
+    def stated(field: str) -> list[object]:
+        return [getattr(measured, field) or getattr(task, field) for task, measured in records]
+
+    leave_out_cores(report, "task.cores", stated("cores"))
+    if len({str(priority or 0) for priority in stated("priority")}) > 1:
+        report.leave_out("task.priority", sum(map(bool, stated("priority"))))
+    if memory_matters:
+        report.leave_out("task.memory", sum(map(bool, stated("memory"))))
+    others = sum(kind not in (None, "compute") for kind in stated("type"))
+    clause = f"every task runs on a worker, though the type of {others:,} is not `compute`."
+    report.leave_out("task.type", others, clause)

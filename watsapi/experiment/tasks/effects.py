@@ -188,7 +188,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: k.outer.workflow and not f.draws_flops(k.outer),
      "each task of the workflow has its own"),
     ("workload.input workload.output", lambda f, k: isinstance(k.outer.workflow, str),
-     "the workflow's file gives the sizes"),
+     "a workflow's sizes come only from its file"),
     ("workload.reference_speed",
      lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes or f.is_timed(k)),
      "no file gives runtimes"),
