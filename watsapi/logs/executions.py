@@ -41,8 +41,8 @@ def read_execution(case: TaskCase) -> tuple[tuple[pd.DataFrame, Metrics], FileRe
     ).assign(status=COMPLETED, workflow=0)
     if unknown := sorted(set(tasks["worker"].dropna()) - set(case.node_names)):
         report.assume(
-            f"{len(unknown)} of the machines, such as {unknown[0]}, are not nodes of the scenario. "
-            "The run's decisions therefore cannot be replayed."
+            f"some machines, such as {unknown[0]}, are not nodes of the scenario "
+            f"({len(unknown):,} in all). The run's decisions therefore cannot be replayed."
         )
     metrics: Metrics = {"tasks": len(tasks), "completed": len(tasks), "workflows": 1}
     metrics |= dict.fromkeys(["makespan_s", "workflow_makespan_s"], file.makespan)

@@ -33,10 +33,10 @@ def starts_of(
         report.leave_out("task.executedAt", count, clause)
 
     dates = pd.to_datetime(
-        pd.Series(stamps, dtype=object), errors="coerce", utc=True, format="ISO8601"
+        pd.Series([stamp or "" for stamp in stamps]), errors="coerce", utc=True, format="ISO8601"
     )
     leave_out(sum(map(bool, stamps)) - int(dates.count()), "is not an ISO 8601 date")
-    starts = (dates - dates.min()).dt.total_seconds().to_numpy(float)
+    starts: Floats = np.array((dates - dates.min()).dt.total_seconds(), float)
     resolution = float((dates.dropna().dt.microsecond == 0).all())
     late = starts + runtimes > 1.1 * makespan + resolution
     starts = np.where(late, nan, starts)
