@@ -32,12 +32,13 @@ class FileReport:
             self.assumed.append(clause)
             self._warnings += [clause] * warn
 
-    def leave_out(self, name: str, count: int = 1, clause: str = "") -> None:
+    def leave_out(self, name: str, count: int = 1, clause: str = "", *, warn: bool = True) -> None:
         """Note a field or some records that are not used. A `clause` is their own warning."""
         if count:
             self.ignored[name] += count
-        if count and clause:
+        if clause or not warn:
             self._explained.add(name)
+        if count and clause:
             self._warnings += [clause] * (clause not in self._warnings)
 
     def account_for(self, fields: Iterable[str], known: Container[str], of: str = "") -> None:

@@ -164,7 +164,8 @@ def _account_for_demands(
 
     leave_out_cores(report, "task.cores", stated("cores"))
     if len({str(priority or 0) for priority in stated("priority")}) > 1:
-        report.leave_out("task.priority", sum(map(bool, stated("priority"))))
+        # They were the recorded scheduler's order of work, and the policy now takes its place.
+        report.leave_out("task.priority", sum(map(bool, stated("priority"))), warn=False)
     if memory_matters:
         report.leave_out("task.memory", sum(map(bool, stated("memory"))))
     others = sum(kind not in (None, "compute") for kind in stated("type"))
