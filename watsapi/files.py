@@ -30,6 +30,15 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
 
 
+def read_utf8_or_latin1(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Return the text of a format that is defined in Latin-1, though most now write it in UTF-8."""
+    data = read_unzipped(path, limit)
+    try:
+        return with_plain_newlines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return with_plain_newlines(data.decode("latin-1"))
+
+
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     """Return a file's contents, unless it is longer than `limit` bytes."""
     try:

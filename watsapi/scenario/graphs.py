@@ -1,51 +1,69 @@
-"""Read the sites and links of a graph file: GraphML, GML or node-link JSON."""
+"""Make sites and links of a graph file, and account for all of its attributes."""
 
-import io
-import json
 import math
-import re
-import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import networkx
-
 from watsapi.errors import InputError
-from watsapi.files import read_bytes, read_text
+from watsapi.file_reports import FileReport
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.graph_files import BRITE, Attributes, GraphFile, parse_graph
+from watsapi.scenario.graph_links import LinkMaker
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
-from watsapi.scenario.places import LIGHT_IN_FIBRE, LinkSpec, Place, SiteSpec, fibre_latency
+from watsapi.scenario.places import LinkSpec, Place, SiteSpec
 from watsapi.scenario.platform import TopologyOptions
-from watsapi.scenario.units import BANDWIDTH, TIME, Dimension
 
-MAX_GRAPH_BYTES = 50_000_000
-_ALIKE = {
-    "latency": re.compile(r"pr$|.*(latency|delay|rtt)"),
-    "bandwidth": re.compile(r"bw$|.*(bandwidth|capacity|speedraw)"),
+# What cannot change a result: names, drawing, and the provenance and statistics that the Internet
+# Topology Zoo and TopoHub add.
+_ANYWHERE = """id name label comment description note url type graphics labelgraphics color fill
+    shape shape_type"""
+_HARMLESS = {
+    "graph": """creator version author date hierarchic stats access backbone classification
+    commercial customer datemodifier datemonth dateobtained datetype dateyear developed geoextent
+    geolocation ix lastaccess lastprocessed layer network networkdate provenance source
+    sourcegitversion svnversion testbed toolsetversion transit""",
+    "node": """pos x y z xy r g b size isgroup gid country city internal hyperedge doubted model
+    level geocode_append geocode_country geocode_id geocode_name""",
+    "edge": "key linklabel linknote linktype ecmp_fwd ecmp_bwd",
 }
-Attributes = Mapping[str, Any]
+_OF_BRITE = {"indegree", "outdegree", "as", "as_from", "as_to", "direction"}
+_PLACE = {"latitude", "lat", "longitude", "lon", "lng"}
 
 
 def read_graph(
     scenario: AnyScenario, options: TopologyOptions
 ) -> tuple[list[SiteSpec], list[LinkSpec]]:
-    """Edges go both ways. Of several between two vertices, the one of least latency is kept."""
+    """Each vertex is a site, and each two vertices that edges join have one link."""
     path = scenario.path("topology.file", options.file)
-    graph = _parsed(path)
-    if not 0 < len(graph) <= MAX_SITES or graph.number_of_edges() > MAX_LINKS:
+    graph, report = parse_graph(path)
+    if not 0 < len(graph.vertices) <= MAX_SITES or len(graph.edges) > MAX_LINKS:
         raise InputError(
-            f"{path}: has {len(graph):,} vertices and {graph.number_of_edges():,} edges. "
+            f"{path}: has {len(graph.vertices):,} vertices and {len(graph.edges):,} edges. "
             f"Give it 1 to {MAX_SITES:,} vertices, and at most {MAX_LINKS:,} edges."
         )
-    vertices = {vertex: _folded(data) for vertex, data in graph.nodes(data=True)}
+    sites, maker = _sites(graph, options), LinkMaker(options, report)
+    edges = [e._replace(attributes=_folded(e.attributes)) for e in graph.edges if e[0] != e[1]]
+    links = maker.links(edges, sites)
+    found = {name for edge in edges for name in edge.attributes}
+    for key, reason in maker.idle_keys(found):
+        scenario.warn(f"topology.{key}", f"has no effect, as {reason}.")
+    report.counts = {"sites": len(sites), "edges": len(graph.edges), "links": len(links)}
+    report.leave_out("self-loops", len(graph.edges) - len(edges))
+    _account_for_attributes(graph, report, maker, found)
+    # The points of a sweep read the file anew, and most make the same of it.
+    scenario.note("topology.file", scenario.shared(lambda: report, "graph", report.to_dict()))
+    return list(sites.values()), links
+
+
+def _sites(graph: GraphFile, options: TopologyOptions) -> dict[Any, SiteSpec]:
+    vertices = {vertex: _folded(data) for vertex, data in graph.vertices.items()}
     labels = {
         v: _label(d.get("label", d.get("name", ""))) or _label(v) for v, d in vertices.items()
     }
     counts = Counter(labels.values())
-    sites = {
+    return {
         vertex: SiteSpec(
             label if counts[label] == 1 else f"{label} ({_label(vertex)})",
             options.site_latency,
@@ -56,54 +74,43 @@ def read_graph(
         )
         for vertex, label in labels.items()
     }
-    edges = [(sites[a], sites[b], _folded(data)) for a, b, data in graph.edges(data=True) if a != b]
-    _name_unused_attributes(scenario, options, {key for *_, data in edges for key in data})
-    known = {options.latency_attribute.casefold(), "dist"}
-    if options.latency is not None and all(
-        known & data.keys() or (a.place and b.place) for a, b, data in edges
-    ):
-        scenario.warn("topology.latency", "has no effect, as every edge has a latency or a length.")
-    links: dict[frozenset[str], LinkSpec] = {}
-    for first, second, data in edges:
-        link, ends = _link(path, options, first, second, data), frozenset([first.name, second.name])
-        if link.latency < links.setdefault(ends, link).latency:
-            links[ends] = link
-    return list(sites.values()), list(links.values())
 
 
-def _parsed(path: Path) -> "networkx.Graph[Any]":
-    graph: networkx.Graph[Any]
-    kind = path.suffix.lower()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if kind in (".graphml", ".xml"):
-                graph = networkx.read_graphml(io.BytesIO(read_bytes(path, MAX_GRAPH_BYTES)))
-            elif kind == ".gml":  # Many files repeat an edge without saying that they may.
-                text = re.sub(r"\bmultigraph\s+\d", "", read_text(path, MAX_GRAPH_BYTES))
-                text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-                graph = networkx.parse_gml(text, label="id")
-            elif kind == ".json":
-                data = json.loads(read_text(path, MAX_GRAPH_BYTES))
-                graph = networkx.node_link_graph(
-                    data, edges="links" if "links" in data else "edges"
-                )
-            else:
-                raise InputError(f"{path}: should end in .graphml, .gml or .json. Rename it.")
-    except (
-        networkx.NetworkXError,
-        SyntaxError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
-        why = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path}: is not a graph that networkx reads ({why}). Mend it.") from None
-    return graph
+def _account_for_attributes(
+    graph: GraphFile, report: FileReport, maker: LinkMaker, found: set[str]
+) -> None:
+    def unused(kind: str, records: Iterable[Attributes], used: Iterable[str] = ()) -> Counter[str]:
+        known = {*_ANYWHERE.split(), *_HARMLESS[kind].split(), *used}
+        known |= _OF_BRITE if report.format == BRITE else set()
+        return Counter(
+            str(name)
+            for data in records
+            for name, value in data.items()
+            if _is_given(value) and str(name).casefold() not in known
+            if str(name).casefold() not in _accounted_for(kind, data)
+        )
+
+    for kind, records in ("graph", [graph.attributes]), ("node", list(graph.vertices.values())):
+        for name, count in unused(kind, records).items():
+            report.leave_out(f"{kind}.{name}", count)
+    for name, count in unused("edge", (e.attributes for e in graph.edges), maker.used).items():
+        report.leave_out(f"edge.{name}", count, maker.advice(name, count, found))
+
+
+def _accounted_for(kind: str, data: Attributes) -> set[str]:
+    """Coordinates are used if they make a place. The Zoo repeats a link's speed in words."""
+    if kind == "node" and _place(_folded(data)):
+        return _PLACE
+    return {"linkspeed", "linkspeedunits"} if "LinkSpeedRaw" in data else set()
+
+
+def _is_given(value: object) -> bool:
+    """igraph writes NaN for a number that an edge lacks."""
+    return value not in ("", None, {}, [], ()) and value == value
 
 
 def _folded(data: Attributes) -> Attributes:
-    return {str(key).casefold(): value for key, value in data.items() if value not in ("", None)}
+    return {str(key).casefold(): value for key, value in data.items() if _is_given(value)}
 
 
 def _label(value: object) -> str:
@@ -113,7 +120,7 @@ def _label(value: object) -> str:
 def _place(data: Attributes) -> Place | None:
     latitude = data.get("latitude", data.get("lat"))
     longitude = data.get("longitude", data.get("lon", data.get("lng")))
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         if abs(float(latitude)) <= 90 and abs(float(longitude)) <= 360:
             return Place(float(latitude), float(longitude))
     return None
@@ -129,57 +136,3 @@ def _drawn_at(data: Attributes) -> tuple[float, float] | None:
         if math.isfinite(x) and math.isfinite(y):
             return x, y
     return None
-
-
-def _link(
-    path: Path, options: TopologyOptions, first: SiteSpec, second: SiteSpec, data: Attributes
-) -> LinkSpec:
-    edge = f"{path}: the edge from {first.name!r} to {second.name!r}"
-
-    def figure(name: str, dimension: Dimension, unit: str) -> float | None:
-        if (value := data.get(name.casefold())) is None:
-            return None
-        with suppress(ValueError, TypeError):
-            value = f"{float(value)}{unit}"
-        try:
-            number = dimension.parse(value)
-        except ValueError as error:
-            raise InputError(f"{edge}: {name}: {error}") from None
-        if number < 0 or (dimension is BANDWIDTH and not number):
-            raise InputError(f"{edge}: {name} is {number:g}. Write a figure above 0.")
-        return number
-
-    latency = figure(options.latency_attribute, TIME, options.latency_unit)
-    if (
-        latency is None
-        and (km := figure("dist", Dimension("a length", {}, "12.5, in km"), "")) is not None
-    ):
-        latency = km * 1000 / LIGHT_IN_FIBRE
-    if latency is None:
-        latency = fibre_latency(first, second) if first.place and second.place else options.latency
-    if latency is None:
-        raise InputError(
-            f"{edge} has no {options.latency_attribute} or dist, and its ends have no latitude and "
-            "longitude. Set topology.latency, or topology.latency_attribute to one of the edge's: "
-            f"{', '.join(data) or 'it has none'}."
-        )
-    bandwidth = figure(options.bandwidth_attribute, BANDWIDTH, options.bandwidth_unit)
-    return LinkSpec((first.name, second.name), latency, bandwidth or options.bandwidth)
-
-
-def _name_unused_attributes(
-    scenario: AnyScenario, options: TopologyOptions, found: set[str]
-) -> None:
-    for quantity, alike in _ALIKE.items():
-        key, unit = f"{quantity}_attribute", f"{quantity}_unit"
-        name, defaults = getattr(options, key), TopologyOptions.model_fields
-        if name.casefold() in found:
-            continue
-        if stated := [k for k in (key, unit) if getattr(options, k) != defaults[k].default]:
-            scenario.warn(f"topology.{stated[0]}", f"has no effect, as no edge has {name}.")
-        elif others := sorted(filter(alike.match, found)):
-            scenario.warn(
-                "topology.file",
-                f"the edges' {others[0]} is ignored. If it is their {quantity}, set topology.{key} "
-                f"and {unit}.",
-            )

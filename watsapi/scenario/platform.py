@@ -73,21 +73,22 @@ class Link(Section):
 
 
 class TopologyOptions(Section):
-    """A graph file, and how to read its edges."""
+    """A graph file, and how to read its edges. Attributes and units default to its format's."""
 
     file: str
     bandwidth: Bandwidth
     latency: Seconds | None = None
     site_latency: Seconds = 0.0
-    latency_attribute: str = "latency"
-    latency_unit: str = "s"
-    bandwidth_attribute: str = "bandwidth"
-    bandwidth_unit: str = "Bps"
+    latency_attribute: str | None = None
+    latency_unit: str | None = None
+    bandwidth_attribute: str | None = None
+    bandwidth_unit: str | None = None
 
     @model_validator(mode="after")
     def _check_units(self) -> Self:
         for key, dimension in ("latency_unit", TIME), ("bandwidth_unit", BANDWIDTH):
-            check_known(key, getattr(self, key), "unit", dimension.units)
+            if (unit := getattr(self, key)) is not None:
+                check_known(key, unit, "unit", dimension.units)
         return self
 
 
