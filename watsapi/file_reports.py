@@ -65,3 +65,10 @@ class FileReport:
             "assumed": self.assumed,
             "ignored": dict(self.ignored),
         }
+
+
+def as_notes(reports: Iterable[FileReport]) -> list[str]:
+    """Return the reports' warnings as whole sentences, for a command to print."""
+    return [
+        f"In {report.path.name}, {clause}" for report in reports for clause in report.warnings()
+    ]

@@ -3,13 +3,14 @@
 import csv
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomli_w
 
 from watsapi.dewsim.configuration import Configuration
 from watsapi.dewsim.data import DewNode, Series, read_cpu, read_discharge, read_jobs, read_nodes
 from watsapi.errors import InputError
+from watsapi.file_reports import FileReport, as_notes
 from watsapi.files import replacing
 from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import revise
@@ -31,6 +32,8 @@ _VARIANTS = {
     "dewsim-weighted-round-robin": "It gives runs of tasks by class of speed.",
 }
 _DEVICE_SECTIONS = ("batteryFile", "batteryFullCpuUsageFile", "cpuFile", "wifiSignalStrength")
+T = TypeVar("T")
+Reader = Callable[[Path], tuple[T, FileReport]]
 
 
 def import_dewsim(
@@ -52,29 +55,28 @@ def import_dewsim(
     for name, rows in importer.tables.items():
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:
             csv.writer(file).writerows(rows)
-    write_toml(
-        tomli_w.dumps(table),
-        out,
-        "\n".join([f"Imported from EdgeDewSim's {config.name}.", *importer.notes]),
-    )
-    return importer.notes
+    notes = as_notes(importer.reports)
+    heading = "\n".join([f"Imported from EdgeDewSim's {config.name}.", *notes])
+    write_toml(tomli_w.dumps(table), out, heading)
+    return notes
 
 
 class _Importer:
     """Reads everything before anything is written. `tables` go by their paths from the scenario."""
 
     def __init__(self, configuration: Configuration, folder: str) -> None:
-        self.notes: list[str] = []
+        self._report = configuration.report
+        self.reports = [self._report]
         self.tables: dict[str, list[Sequence[object]]] = {}
         self._configuration, self._folder = configuration, folder
         self._series: dict[tuple[Path, str], tuple[str, Series]] = {}
 
     def scenario(self, policy: str | None) -> dict[str, Any]:
         configuration = self._configuration
-        nodes = read_nodes(configuration.file("nodeFile", "devices"))
-        jobs = read_jobs(configuration.file("jobsEvent", "jobs"))
-        energy = configuration.take("networkEnergyManagementEnable")
-        is_paid = energy is not None and energy.argument.casefold() == "true"
+        nodes = self._reported(read_nodes, configuration.file("nodeFile", "devices"))
+        jobs = self._reported(read_jobs, configuration.file("jobsEvent", "jobs"))
+        energy = configuration.setting("networkEnergyManagementEnable")
+        is_paid = energy is not None and energy.argument.casefold().split()[:1] == ["true"]
         header = ["arrival_s", "flops", "input_bytes", "output_bytes"]
         table = {
             "format": FORMAT,
@@ -85,17 +87,16 @@ class _Importer:
             "workload": {"trace": self._table("jobs", header, jobs)},
             "nodes": self._nodes(nodes),
         }
-        if left_out := [f";{part.name}" for part in configuration.unused.values()]:
-            self.notes.append(f"Left out, as Watsapi has no model of them: {', '.join(left_out)}.")
+        configuration.account_for_the_rest()
         return table
 
     def _policy(self, given: str | None) -> str:
-        part = self._configuration.take("loadBalancing")
+        part = self._configuration.setting("loadBalancing")
         if part and "GridEnergyAware".casefold() in part.argument.casefold():
-            part = self._configuration.take("comparator") or part
+            part = self._configuration.setting("comparator") or part
         java = part.argument.partition(" ")[0].rpartition(".")[2] if part else "no scheduler"
         if given:
-            self.notes.append(f"The policy is {given}, where the configuration has {java}.")
+            self._report.assume(f"{given} takes the place of {java}.")
             return given
         if not (policy := POLICIES.get(java.casefold())):
             raise InputError(
@@ -103,20 +104,22 @@ class _Importer:
                 "which Watsapi has no policy for. To import the rest, choose one with --policy."
             )
         if policy in _VARIANTS:
-            self.notes.append(f"The policy is EdgeDewSim's own {policy}. {_VARIANTS[policy]}")
+            self._report.assume(f"the policy is EdgeDewSim's own {policy}. {_VARIANTS[policy]}")
         return policy
 
     def _nodes(self, nodes: list[DewNode]) -> list[dict[str, Any]]:
         sections = [self._configuration.by_node(name) for name in _DEVICE_SECTIONS]
         known = {node.name.casefold() for node in nodes}
-        if strangers := {name for rows in sections for name in rows} - known:
-            self.notes.append(f"Left out: rows about {len(strangers)} nodes not in the node file.")
+        strangers = sum(name not in known for rows in sections for name in rows)
+        self._report.leave_out("rows about nodes that are not in the node file", strangers)
         if silent := known - sections[-1].keys():
-            self.notes.append(
+            self._report.assume(
                 f"{len(silent)} nodes have no signal, and get {STRONGEST_SIGNAL} dBm."
             )
-        if any(not node.joules and node.name.casefold() in sections[0] for node in nodes):
-            self.notes.append("Left out, as in EdgeDewSim: the profiles of nodes on mains.")
+        on_mains = {node.name.casefold() for node in nodes if not node.joules}
+        if count := len(on_mains & {name for rows in sections[:-1] for name in rows}):
+            clause = f"the profiles of nodes on mains ({count}) are left out, as in EdgeDewSim."
+            self._report.leave_out("profiles of nodes on mains", count, clause)
         return [
             self._node(node, *(rows.get(node.name.casefold()) for rows in sections))
             for node in nodes
@@ -143,13 +146,18 @@ class _Importer:
             "background": self._read(cpu, "load", read_cpu)[0] if cpu else 0,
         }
 
-    def _read(self, row: Record, column: str, read: Callable[[Path], Series]) -> tuple[str, Series]:
+    def _read(self, row: Record, column: str, read: Reader[Series]) -> tuple[str, Series]:
         path = self._configuration.find(row)
         if (path, column) not in self._series:
-            series = read(path)
+            series = self._reported(read, path)
             name = self._table(f"{path.parent.name}-{path.stem}", ["time_s", column], series)
             self._series[path, column] = name, series
         return self._series[path, column]
+
+    def _reported(self, read: Reader[T], path: Path) -> T:
+        value, report = read(path)
+        self.reports.append(report)
+        return value
 
     def _table(self, stem: str, header: list[str], rows: Iterable[Sequence[float]]) -> str:
         while (name := f"{self._folder}/{stem}.csv") in self.tables:
