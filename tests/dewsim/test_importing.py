@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import watsapi
@@ -65,7 +67,9 @@ def test_a_configuration_becomes_a_scenario_that_runs_as_worked_out_by_hand(impo
     # Half a charge lasts 10 s of work, less the 0.0999 J of 1,000 that the radio took.
     assert tasks.status[2] == "depleted_running"
     assert tasks.end_s[2] == pytest.approx(0.125 + 10 - 20 * 0.0999 / 1000, abs=1e-4)
-    assert notes[-1].lower().endswith(": ;useractivity.")
+    assert [note.lower() for note in notes] == [
+        "in study.cnf, these are not used: ;useractivity (1)."
+    ]
 
 
 @pytest.mark.parametrize("row", ["a;1000;1;1000", "a;1000;1;1000;Model", "a;1000;1;100;1000"])
@@ -73,6 +77,26 @@ def test_older_node_files_start_where_the_battery_file_does(imported, row):
     _, out = imported("a;1000;1;50;1000", row)
     phone = watsapi.load(out).nodes[0]
     assert (phone.battery, phone.charge) == (1000, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        (";userActivity", ";colour: blue\n;userActivity", "study.cnf, .*;colour \\(1\\)"),
+        ("RRProxy", "RRProxy 35", "study.cnf, .*arguments of ;loadBalancing"),
+        ("-85; b", "-85; b; 7", "study.cnf, .*further cells under ;wifiSignalStrength"),
+        ("-85; b", "-85; b\n-80; b", "study.cnf, .*that a later row replaces \\(1\\)"),
+        (";nodeFile", ";loadBalancing: RandomProxy\n;nodeFile", "a later ;loadBalancing"),
+        ("50;1000", "50;1000;blue", "nodes.cnf, .*column 6 \\(1\\)"),
+        ("1;Inf", "1;Inf\nb;9;1;Inf", "nodes.cnf, .*a later row replaces \\(1\\)"),
+        ("10240;0", "10240;0;9", "jobs.cnf, .*column 6 \\(2\\)"),
+        ("ADD_NODE;1", "CHARGER;1", "idle.cnf, .*rows of CHARGER \\(1\\)"),
+        ("LEFT_NODE;20000", "LEFT_NODE;20000;4", "busy.cnf, .*column 3 \\(1\\)"),
+        ("CPU_USAGE;0.5", "CPU_USAGE;0.5;hot", "cpu.cnf, .*column 5 \\(1\\)"),
+    ],
+)
+def test_what_a_file_has_beyond_its_format_is_named(imported, old, new, named):
+    assert re.search(named, "\n".join(imported(old, new)[0]))
 
 
 def test_the_java_variant_of_bpa_is_selected_and_named(imported):

@@ -11,7 +11,7 @@ import tomli_w
 
 from watsapi.edgecloudsim.files import Document, Settings
 from watsapi.errors import InputError
-from watsapi.file_reports import as_notes
+from watsapi.file_reports import FileReport, as_notes
 from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import load_from
 from watsapi.scenario.saving import write_toml
@@ -26,6 +26,7 @@ POLICIES = {
 FIRST_ACTIVITY_S = 10
 WIRE = {"latency": 0, "bandwidth": "1Tbps"}
 ASSUMED_MBPS = {"wlan_bandwidth": 200, "wan_bandwidth": 15}
+ASSUMED_MIPS = 10_000
 TRANSFERS = (
     "Transfers are flows that share links, where EdgeCloudSim has a formula that is several times "
     "quicker. Scenarios that use the cloud will therefore differ."
@@ -141,7 +142,9 @@ class _Importer:
         if others := [name for name in fits if name != "NEXT_FIT"]:
             clause = f"servers are chosen by NEXT_FIT, and not by {', '.join(others)}."
             report.leave_out("orchestrator_policies", len(others), clause)
-        return [POLICIES[name] for name in scenarios if name in POLICIES] or list(POLICIES.values())
+        if not (policies := [POLICIES[name] for name in scenarios if name in POLICIES]):
+            report.assume(f"no scenario has a policy here, so {', '.join(POLICIES)} are run.")
+        return policies or list(POLICIES.values())
 
     def _site(self, name: str, place: Element) -> Table:
         """Each place has its own access point. EdgeCloudSim's do if their ids count from 0."""
@@ -153,12 +156,11 @@ class _Importer:
             devices.report.leave_out("location.wlan_id")
         if not (dwell := self._setting(key := f"attractiveness_L{level}_mean_waiting_time")):
             dwell = Mobility.model_fields["dwell"].default
-            self._tell_of_java_model(key, f"{dwell:g} s")
+            _tell_of_java_model(self._settings.report, key, f"{dwell:g} s")
         return {"name": name, **WIRE, "x": x, "y": y, "dwell": dwell}
 
     def _edge(self, site: str, place: Element) -> list[Table]:
-        number = self._devices.number
-        sizes = Counter((int(number(vm, "core")), number(vm, "mips")) for vm in place.iter("VM"))
+        sizes = Counter(map(self._size, place.iter("VM")))
         for host in place.iter("host"):
             self._check_room(host)
         return [
@@ -166,6 +168,12 @@ class _Importer:
             | self._virtual_machine("edge", cores, mips, 100)
             for size, ((cores, mips), count) in enumerate(sizes.items(), 1)
         ]
+
+    def _size(self, vm: Element) -> tuple[int, float]:
+        if not (mips := self._devices.number(vm, "mips")):
+            mips = ASSUMED_MIPS
+            _tell_of_java_model(self._devices.report, "a VM's mips", f"{mips:,} MIPS")
+        return int(self._devices.number(vm, "core")), mips
 
     def _check_room(self, host: Element) -> None:
         """A host's own figures matter only if its VMs do not fit on it."""
@@ -268,9 +276,9 @@ class _Importer:
     def _rate(self, key: str) -> str:
         if not (mbps := self._setting(key)):
             mbps = ASSUMED_MBPS[key]
-            self._tell_of_java_model(key, f"{mbps} Mbps")
+            _tell_of_java_model(self._settings.report, key, f"{mbps} Mbps")
         return f"{mbps:g}Mbps"
 
-    def _tell_of_java_model(self, key: str, assumed: str) -> None:
-        clause = f"{key} is 0, for a model that is Java code. {assumed} is assumed."
-        self._settings.report.assume(clause)
+
+def _tell_of_java_model(report: FileReport, figure: str, assumed: str) -> None:
+    report.assume(f"{figure} is 0, for a model that is Java code. {assumed} is assumed.")

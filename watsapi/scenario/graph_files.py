@@ -59,7 +59,7 @@ def parse_graph(path: Path) -> tuple[GraphFile, FileReport]:
         ".graphml": ("GraphML", _from_graphml),
         ".xml": ("GraphML", _from_graphml),
         ".gml": ("GML", _from_gml),
-        ".json": ("node-link JSON", _from_json),
+        ".json": ("JSON", _from_json),
         ".brite": (BRITE, _from_brite),
     }
     if suffix_of(path) not in formats:
@@ -199,7 +199,7 @@ def _from_json(report: FileReport) -> GraphFile:
         report.format = YAFS
         report.account_for(data, ["entity", "link"])
         return _from_records(report, data["entity"], data["link"], ends=("s", "d"))
-    edges = "links" if "links" in data else "edges"
+    report.format, edges = "node-link JSON", "links" if "links" in data else "edges"
     report.account_for(data, ["directed", "multigraph", "graph", "nodes", edges])
     graph = _from_records(report, data["nodes"], data[edges], bool(data.get("directed")))
     return graph._replace(attributes=dict(data.get("graph") or {}))
