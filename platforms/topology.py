@@ -64,6 +64,7 @@ class Topology:
             self.direct[second, first] = Crossing(index, link, up=False)
         self._least_latency = least_latency
         self._found: dict[tuple[str, str], list[Crossing] | None] = {}
+        self._before: dict[str, dict[str, str]] = {}
 
     def crossings(self, source: str, target: str) -> list[Crossing] | None:
         """Return the links from one site to another, or None if none leads there."""
@@ -101,12 +102,7 @@ class Topology:
     def _chain(self, source: str, target: str) -> list[str]:
         """Return the sites on the way, or none. A tree has one way, which is quick to find."""
         if (parents := self._forest) is None:
-            import networkx
-
-            try:
-                return list(networkx.dijkstra_path(self._graph, source, target))
-            except networkx.NetworkXNoPath:
-                return []
+            return self._chain_in_a_mesh(source, target)
         up, down = [source], [target]
         for chain in up, down:
             while (parent := parents[chain[-1]]) is not None:
@@ -116,6 +112,29 @@ class Topology:
         while up[1:] and down[1:] and up[-2] == down[-2]:
             del up[-1], down[-1]
         return up + down[-2::-1]
+
+    def _chain_in_a_mesh(self, source: str, target: str) -> list[str]:
+        """A detour has a link at each end, so a link no slower than those needs no search."""
+        import networkx
+
+        own, least = self.direct.get((source, target)), self._least_at
+        if own and own.link.latency <= least[source] + least[target]:
+            return [source, target]
+        if source not in self._before:
+            found, _ = networkx.dijkstra_predecessor_and_distance(self._graph, source)
+            self._before[source] = {site: before[0] for site, before in found.items() if before}
+        chain = [target]
+        while chain[-1] != source and chain[-1] in self._before[source]:
+            chain.append(self._before[source][chain[-1]])
+        return chain[::-1] if chain[1:] else []
+
+    @cached_property
+    def _least_at(self) -> dict[str, float]:
+        """The least latency among each site's links."""
+        least: dict[str, float] = {}
+        for (site, _), crossing in self.direct.items():
+            least[site] = min(least.get(site, inf), crossing.link.latency)
+        return least
 
     @cached_property
     def _forest(self) -> dict[str, str | None] | None:
