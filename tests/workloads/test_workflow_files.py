@@ -221,7 +221,6 @@ def profile(key, value):
         (new().replace('"a", "runtime', '"b", "runtime'), {"execution.tasks": 1}),
         (flat(task("a", files=[file("input", "f", hue=1)])), {"file.hue": 1}),
         (flat(task("a", cores=2), task("b", cores=1), task("c", coreCount=4)), {"task.cores": 2}),
-        (flat(task("a", priority=1), task("b", priority=2)), {"task.priority": 2}),
         (flat(task("a", type="transfer"), task("b", type="compute")), {"task.type": 1}),
         (DAX.replace("<job", '<job hue="1"'), {"job.hue": 2}),
         (DAX.replace("<uses", '<uses hue="1"', 1), {"uses.hue": 1}),
@@ -249,4 +248,6 @@ def test_fields_that_cannot_change_a_result_give_no_warning(read):
     dax = DAX.replace("</job>", "<argument>-v</argument>" + profile("env.HOME", "/"), 1)
     for text in document, dax.replace("</job>", profile("pegasus.cores", 1)):
         assert not read(text)["warnings"]
+    ranked = read(flat(task("a", priority=1), task("b", priority=2)))
+    assert (ranked["ignored"], ranked["warnings"]) == ({"task.priority": 2}, "")
     assert read(document, nodes__resources={"ram": 9})["ignored"] == {"task.memory": 1}
