@@ -245,6 +245,10 @@ ACTS = {
         ("", "sweep.repetitions = 2"),
         ("sweep.repetitions = 6", "sweep.precision = 0.5"),
         ("", "sweep = { 'workload.count' = [2] }", "sweep.keys"),
+        (
+            "sweep = { 'workload.flops' = [1, 2], 'workload.count' = [2, 3] }",
+            "sweep.together = ['workload.flops', 'workload.count']",
+        ),
         ("", "platform.network_model = 'LV08'"),
         (SEATED, "platform.template = 'fast.xml'"),
         (FROM_FILE, "platform.file = 'fast.xml'"),
@@ -401,6 +405,10 @@ ACTS = {
         ("", "sweep.repetitions = 2"),
         ("sweep.repetitions = 6", "sweep.precision = 0.5"),
         ("", "sweep = { duration = [1] }", "sweep.keys"),
+        (
+            "sweep = { 'cloud.speed' = [8, 9], duration = [1, 2] }",
+            "sweep.together = ['cloud.speed', 'duration']",
+        ),
         ("", "platform.network_model = 'LV08'"),
         ("", "platform.template = 'slow-fog.j2'"),
         ("", "duration = 1"),

@@ -112,16 +112,17 @@ def test_the_best_of_parallel_edges_is_kept_in_any_order(read):
     assert "self-loops (1)" in warned
 
 
-def test_the_order_of_edges_does_not_choose_between_routes_of_equal_latency(scenario, write):
-    edges, times = [("a", "b", 1, 1), ("b", "d", 1, 1), ("a", "c", 1, 2), ("c", "d", 1, 2)], set()
-    for order in edges, edges[::-1]:
+def test_the_earlier_edge_chooses_between_routes_of_equal_latency(scenario, write):
+    slow, quick = [("a", "b", 1, 1), ("b", "d", 1, 1)], [("a", "c", 1, 2), ("c", "d", 1, 2)]
+    times = []
+    for order in slow + quick, quick + slow:
         write("net.json", node_link(order))
         topology = {"file": "net.json", "bandwidth": 9}
         square = scenario(
             sites=[], topology=topology, nodes__site="d", scheduler__site="a", workload__input=8
         )
-        times.add(watsapi.simulate(square).runs.makespan_s[0])
-    assert len(times) == 1
+        times.append(watsapi.simulate(square, set={"workload.count": 1}).runs.makespan_s[0])
+    assert times[0] - times[1] == pytest.approx(8 / 1 - 8 / 2)
 
 
 @pytest.mark.parametrize(

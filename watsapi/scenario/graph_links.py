@@ -80,7 +80,7 @@ class LinkMaker:
         self.used = {self._latency.name.casefold(), self._bandwidth.name.casefold(), "dist"}
 
     def links(self, edges: list[Edge], sites: Mapping[Any, SiteSpec]) -> list[LinkSpec]:
-        """Links follow the order of the vertices, so the edges' order settles no tie of routes."""
+        """Links follow the order of their first vertex and then of the file, which settles ties."""
         numbers, names = {v: n for n, v in enumerate(sites)}, [site.name for site in sites.values()]
         pairs = defaultdict[tuple[int, int], list[tuple[_Figures, set[bool]]]](list)
         for source, target, data, is_directed in edges:
@@ -88,7 +88,7 @@ class LinkMaker:
             figures = self._figures(sites[source], sites[target], data)
             pairs[min(a, b), max(a, b)].append((figures, {a < b} if is_directed else {True, False}))
         links, parallel, one_way, unequal = [], 0, 0, 0
-        for (a, b), own in sorted(pairs.items()):
+        for (a, b), own in sorted(pairs.items(), key=lambda pair: pair[0][0]):
             own.sort(key=lambda edge: (edge[0].latency, -edge[0].bandwidth, -len(edge[1])))
             best = {way: edge for edge in reversed(own) for way in edge[1]}
             latencies, bandwidths = zip(*(figures for figures, _ in best.values()), strict=True)
