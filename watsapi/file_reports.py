@@ -32,12 +32,13 @@ class FileReport:
             self.assumed.append(clause)
             self._warnings += [clause] * warn
 
-    def leave_out(self, name: str, count: int = 1, clause: str = "") -> None:
+    def leave_out(self, name: str, count: int = 1, clause: str = "", *, warn: bool = True) -> None:
         """Note a field or some records that are not used. A `clause` is their own warning."""
         if count:
             self.ignored[name] += count
-        if count and clause:
+        if clause or not warn:
             self._explained.add(name)
+        if count and clause:
             self._warnings += [clause] * (clause not in self._warnings)
 
     def account_for(self, fields: Iterable[str], known: Container[str], of: str = "") -> None:
@@ -65,3 +66,10 @@ class FileReport:
             "assumed": self.assumed,
             "ignored": dict(self.ignored),
         }
+
+
+def as_notes(reports: Iterable[FileReport]) -> list[str]:
+    """Return the reports' warnings as whole sentences, for a command to print."""
+    return [
+        f"In {report.path.name}, {clause}" for report in reports for clause in report.warnings()
+    ]
