@@ -26,18 +26,20 @@ def mixture():
 
 
 class Mixture:
-    """The `keys` of a scenario with `COUNT` tasks, whose nodes each have `RAM`."""
+    """The `keys` of a scenario with `count` tasks, whose nodes each have `RAM`.
 
-    COUNT, RAM, ALL = 40, 4, tuple(FEATURES)
+    Its failures, moves and batteries suit a run of `span` seconds, which `count` tasks fill.
+    """
 
-    def __init__(self, rng, without=()):
-        self.rng = rng
-        drawn = [
-            {name, *needed}
-            for name, needed in FEATURES.items()
-            if rng.random() < 0.3 + 0.1 * bool(needed)
-        ]
-        self.features = {name for names in drawn if names.isdisjoint(without) for name in names}
+    RAM, ALL = 4, tuple(FEATURES)
+
+    def __init__(self, rng, without=(), count=40, span=8):
+        self.rng, self.count, self.span = rng, count, span
+        self.features = set()
+        for name, needed in FEATURES.items():
+            chance = 0.5 if needed or name in ("workflows", "origins") else 0.3
+            if rng.random() < chance and name not in without and self.features >= set(needed):
+                self.features.add(name)
 
     def __contains__(self, feature):
         assert feature in FEATURES
@@ -71,14 +73,14 @@ class Mixture:
             return {
                 "name": name,
                 "count": count,
-                "speed": self.rng.uniform(1, 3),
+                "speed": self.rng.uniform(1, 3) * self.count / self.span / 5,
                 "cores": self.rng.randint(1, 3),
                 "resources": {"ram": self.RAM},
                 "idle_power": 0.1,
                 "busy_power": 2,
                 **self._if("time-sharing", sharing="time"),
                 **self._if("background", background=0.3),
-                **self._if("battery", battery=self.rng.uniform(5, 50)),
+                **self._if("battery", battery=self.rng.uniform(0.6, 6) * self.span),
                 **self._if("offline", works_offline=True),
                 **self._if("refusal", when_full="refuse"),
                 **self._if("start-up", overhead=0.05),
@@ -95,7 +97,7 @@ class Mixture:
             **self._if("rounds", dispatch="rounds"),
             **self._if("overheads", overhead=0.01),
             **self._if("resubmit", resubmit=2),
-            **self._if("late-detection", notice_after=1.5),
+            **self._if("late-detection", notice_after=self.span / 5),
             **self._if("sees-workers", sees_workers=True),
             **self._if("load-reports", load_reports=rng.choice([0.5, "instant", "none"])),
             **self._if("relayed", data="relayed"),
@@ -110,9 +112,9 @@ class Mixture:
 
     def _failures(self):
         def span():
-            at = self.rng.uniform(0, 8)
+            at = self.rng.uniform(0, self.span)
             return self.rng.choice(
-                [{"at": at}, {"at": at, "until": at + 3}, {"mtbf": 5, "mttr": 1}]
+                [{"at": at}, {"at": at, "until": at + 0.4 * self.span}, {"mtbf": 5, "mttr": 1}]
             )
 
         subjects = {
@@ -134,16 +136,16 @@ class Mixture:
         shared = {
             "flops": uniform(0.1, 2),
             **self._if("data", input=uniform(1, 3000), output=uniform(1, 3000)),
-            **self._if("poisson", arrival="poisson", rate=4),
+            **self._if("poisson", arrival="poisson", rate=self.count / self.span),
             **self._if("needs", needs={"ram": uniform(1, self.RAM + 0.05)}),
             **self._if("deadlines", deadline=uniform(1, 9)),
             **self._if("timeout", timeout=1),
         }
         origin, has_flows = self._if("origins", origin="phone"), "workflows" in self
         if "central-tasks-too" not in self:
-            return {"workload": shared | origin | tasks(self.COUNT, has_flows)}
-        own = tasks(self.COUNT // 2, has_flows)
-        central = tasks(self.COUNT // 2, has_flows and self.rng.random() < 0.5)
+            return {"workload": shared | origin | tasks(self.count, has_flows)}
+        own = tasks(self.count // 2, has_flows)
+        central = tasks(self.count // 2, has_flows and self.rng.random() < 0.5)
         applications = [{"name": "own", **origin, **own}, {"name": "central", **central}]
         return {"workload": {}, "workloads": [shared | table for table in applications]}
 
@@ -155,5 +157,5 @@ class Mixture:
             "radio": {"access_points": ["a", "b"], **self._if("lossy-hand-over", hand_over="lose")},
             "mobility": walk | {"area": [260, 70]}
             if "moving" in self
-            else {"model": "dwell", "dwell": 3},
+            else {"model": "dwell", "dwell": 0.4 * self.span},
         }

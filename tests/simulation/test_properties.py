@@ -77,10 +77,10 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, se
     mixed = scenario(**drawn.keys())
     results = watsapi.simulate(mixed)
     tasks, needs = results.tasks, TaskSource(mixed).draw(mixed.seed).needs
-    assert tasks.task.nunique() == drawn.COUNT
+    assert tasks.task.nunique() == drawn.count
     check_each_task_ends_once(tasks, may_rerun="workflows" in drawn)
     check_times_are_ordered(tasks)
-    ram = needs[:, 1] if needs.size else np.zeros(drawn.COUNT)
+    ram = needs[:, 1] if needs.size else np.zeros(drawn.count)
     check_nothing_is_overcommitted(tasks, mixed, ram / drawn.RAM)
     check_usage_is_possible(results.runs.iloc[0], tasks, mixed)
     if "workflows" in drawn:

@@ -266,8 +266,7 @@ class Scheduler:
         """End what still waits as unscheduled, and return the records."""
         while self._dependencies and self._dependencies.next_planned(lambda *_: False):
             pass
-        for task in list(self._pending):
-            self.end_unsent(task, UNSCHEDULED)
+        self._give_up(list(self._pending), UNSCHEDULED)
         return self._records
 
     def enqueue(self, task: Task) -> None:
@@ -296,6 +295,11 @@ class Scheduler:
     def record_unsent(self, task: Task, status: str) -> None:
         number = self._attempts_made.get(task.id, 0)
         self._records.add(Attempt(task, NO_WORKER), number, status, nan)
+
+    def _give_up(self, waiting: list[Task], status: str) -> None:
+        self.withdraw(waiting)
+        for task in waiting:
+            self.end_unsent(task, status)
 
     def _expect_task(self) -> None:
         task = self._upcoming = next(self._arrivals, None)
@@ -390,10 +394,7 @@ class Scheduler:
             self._is_down = bool(causes) and any(name != origin for name in names.values())
         if event.is_return:
             return []
-        stranded = [task for task in self._pending if (task.origin or self.node) == origin]
-        self.withdraw(stranded)
-        for task in stranded:
-            self.end_unsent(task, ORIGIN_DOWN)
+        self._give_up([t for t in self._pending if (t.origin or self.node) == origin], ORIGIN_DOWN)
         return [Change(index, ORIGIN_DOWN, origin=origin) for index in self._ledgers]
 
     def _learn(

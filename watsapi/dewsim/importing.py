@@ -50,7 +50,7 @@ def import_dewsim(
     importer = _Importer(Configuration(config), f"{out.stem}-files")
     table = importer.scenario(policy)
     if instant:
-        table["scheduler"]["load_reports"] = "instant"
+        table["scheduler"] |= {"load_reports": "instant", "sees_workers": True}
     revise(Scenario, Origin(f"{config}, as a scenario", table, out.parent), {})
     for name, rows in importer.tables.items():
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:

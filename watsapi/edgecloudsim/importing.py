@@ -112,7 +112,12 @@ class _Importer:
                 ),
                 *self._cloud(applications),
             ],
-            "scheduler": {"site": "lan", "load_reports": "instant", "policy": policies[0]},
+            "scheduler": {
+                "site": "lan",
+                "load_reports": "instant",
+                "sees_workers": False,
+                "policy": policies[0],
+            },
             "workload": {
                 "origin": "device",
                 "duration": f"{self._setting('simulation_time'):.12g}min",

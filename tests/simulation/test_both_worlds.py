@@ -1,0 +1,32 @@
+"""Short random mixtures end alike in simulation and on the local testbed."""
+
+import os
+import random
+
+import pytest
+
+import watsapi
+
+pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+# Only a simulation has the first three, and several real schedulers cannot share a battery.
+WITHOUT = {"background", "noise", "sees-workers", "battery"}
+
+
+def endings(results):
+    return results.tasks.groupby(["task", "run_id"]).status.last().unstack()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MIXTURES", 4))))
+def test_a_task_ends_on_nodes_as_in_simulation_unless_it_is_in_a_race(scenario, mixture, seed):
+    """A task is in a race if a busy machine's delays can change its end. Most must not be."""
+    rng, safe = random.Random(seed), {}
+    while len(safe) < 12:
+        drawn = mixture(rng, WITHOUT, count=20, span=1.5)
+        keys = drawn.keys() | {"schedulers.policy": "heft" if "planner" in drawn else "round-robin"}
+        keys |= {"sites.bandwidth": 1e7, "links.bandwidth": 1e7}
+        delays = {"sweep": {"nodes.overhead": [0, 0.02, 0.05, 0.1], "noise.task": [0, 0.3]}}
+        ends = endings(watsapi.simulate(scenario(**keys, **delays), jobs=1))
+        safe = ends[ends.nunique(axis="columns") == 1][0].to_dict()
+    real = endings(watsapi.validate(scenario(**keys)))[0]
+    assert len(real) == drawn.count
+    assert real[list(safe)].to_dict() == safe
