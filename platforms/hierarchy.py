@@ -9,7 +9,7 @@ from typing import Any
 from watsapi.core.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
 from watsapi.core.surroundings import Leg
 from watsapi.platforms.nodes import Node
-from watsapi.platforms.topology import Route, Topology, topology_of
+from watsapi.platforms.topology import Crossing, Route, Topology, topology_of
 from watsapi.scenario.fog import FogScenario, Group, Users
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.places import LinkSpec, SiteSpec
@@ -38,12 +38,14 @@ class Branch(Node):
     def host(self) -> HostSpec:
         figures = self.battery, self.idle_power or 0.0, self.busy_power or 0.0
         machine = self.speed, self.cores, self.resources
-        return HostSpec(self.name, self.kind, *machine, self.serves_others, *figures)
+        is_offered = self.serves_others and self.speed > 0
+        return HostSpec(self.name, self.kind, *machine, is_offered, *figures)
 
 
 class Hierarchy:
-    """`visits` has each user's group, and the cloudlets that the user may connect to.
+    """A fog's nodes and the ways between them.
 
+    `visits` has each user's group, and the cloudlets that the user may connect to.
     `graph` joins the sites, and `trees` each branch to its parent or its site.
     """
 
@@ -52,6 +54,7 @@ class Hierarchy:
     ) -> None:
         self._scenario, cloud = scenario, scenario.cloud
         self.graph, self.way = topology_of(scenario), cache(self._way)
+        self._climb = cache(self._ancestors)
         self.nodes: dict[str, Branch] = {}
         self._add(cloud.name, CLOUD, cloud.speed, cloud, site=cloud.site or "")
         for kind, groups in (GATEWAY, scenario.gateways), (CLOUDLET, scenario.cloudlets):
@@ -66,7 +69,7 @@ class Hierarchy:
                 speed, more = 0 if index else users.speed, {"serves_others": users.can_host}
                 self._add(name, DEVICE, speed, users, user, site="", parent=cloudlet, **more)
         for node in self.nodes.values():
-            node.site = self._root(node).site
+            node.site = self._climb(node.name)[-1].site
         links = [
             LinkSpec(
                 (node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth
@@ -76,6 +79,7 @@ class Hierarchy:
         ]
         names = dict.fromkeys([*self.nodes, *(link.between[1] for link in links)])
         self.trees = Topology([SiteSpec(name, 0.0, inf) for name in names], links)
+        self._uplinks = {link.between[0]: (link, self.label(link)) for link in links}
         self.sites = list(dict.fromkeys(node.site for node in self.nodes.values()))
         for site in self.sites:
             if self.graph.crossings(self.sites[0], site) is None:
@@ -84,15 +88,12 @@ class Hierarchy:
 
     def hops(self, source: str, target: str) -> list[tuple[LinkSpec, bool]]:
         """Return each link from one branch to another, and whether it is taken upwards."""
-        here, there = self.nodes[source].site, self.nodes[target].site
-        parts = [self.trees.crossings(source, target)]
-        if here != there:
-            parts = [
-                self.trees.crossings(source, f"router:{here}"),
-                self.graph.crossings(here, there),
-                self.trees.crossings(f"router:{there}", target),
-            ]
-        return [(hop.link, hop.up) for part in parts for hop in part or []]
+        up, across, down = self._path(source, target)
+        return [
+            *((self._uplinks[node.name][0], True) for node in up),
+            *((hop.link, hop.up) for hop in across),
+            *((self._uplinks[node.name][0], False) for node in down),
+        ]
 
     def route(self, source: str, target: str) -> Route:
         hops = self.hops(source, target)
@@ -105,18 +106,26 @@ class Hierarchy:
         return " to ".join(sorted(end.removeprefix("router:") for end in ends))
 
     def _way(self, source: str, target: str) -> Leg:
-        links = [link for link, _ in self.hops(source, target)]
-        ends = {end for link in links for end in link.between}
-        gateways = [end for end in ends if end in self.nodes and self.nodes[end].kind == GATEWAY]
-        route = self.route(source, target)
-        return Leg(
-            route.latency, route.bandwidth, 0.0, [*map(self.label, links), *sorted(gateways)]
-        )
+        up, across, down = self._path(source, target)
+        parts = [self._uplinks[node.name] for node in up + down]
+        parts[len(up) : len(up)] = [(hop.link, self.label(hop.link)) for hop in across]
+        links, ends = [link for link, _ in parts], {e for n in up + down for e in (n.name, n.parent)}
+        gateways = sorted(e for e in ends if e and self.nodes[e].kind == GATEWAY)
+        bandwidth = min([link.bandwidth for link in links], default=inf)
+        names = [label for _, label in parts] + gateways
+        return Leg(sum([link.latency for link in links]), bandwidth, 0.0, names)
 
-    def _root(self, node: Branch) -> Branch:
-        while node.parent:
-            node = self.nodes[node.parent]
-        return node
+    def _path(self, source: str, target: str) -> tuple[list[Branch], list[Crossing], list[Branch]]:
+        """Return the branches that a way climbs, its links between sites, and those it descends."""
+        up, down = self._climb(source)[:], self._climb(target)[:]
+        across = self.graph.crossings(up[0].site, down[0].site) or []
+        while up and down and up[-1] is down[-1]:
+            del up[-1], down[-1]
+        return up, across, down[::-1]
+
+    def _ancestors(self, name: str) -> list[Branch]:
+        node = self.nodes[name]
+        return [node, *(self._climb(node.parent) if node.parent else ())]
 
     def _add(
         self, name: str, kind: str, speed: float, machine: Machine, owner: str = "", **more: Any

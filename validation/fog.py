@@ -69,7 +69,6 @@ def run_on_nodes(
             if edge.period
         ],
         run.seed,
-        fleet.testbed.paced,
         LEAST_TIMEOUT_S,
     )
     [policy], params = case.policies, scenario.placement.model_dump(mode="json")["params"]

@@ -15,7 +15,7 @@ LOST, UNSENSED, UNDER_WAY = "lost", "unsensed", "under_way"
 
 
 class EdgeSpec(NamedTuple):
-    """Each message handled at its target sets off the edges in `followers`.
+    """An edge of an application. Each message handled at its target sets off its `followers`.
 
     An edge with a `period` sends by the clock instead. `lag` is its sensor's latency, and
     `settling` its actuator's. `rate` is its messages a second at the most.
@@ -34,7 +34,7 @@ class EdgeSpec(NamedTuple):
 
 
 class ModuleSpec(NamedTuple):
-    """One with `replicas` is shared by all users. Its messages go to the nearest, or `in_turn`."""
+    """A module. All users share its `replicas`, if any, and take the nearest or each `in_turn`."""
 
     name: str
     reserves: float
@@ -47,7 +47,7 @@ class ModuleSpec(NamedTuple):
 
 
 class ApplicationSpec(NamedTuple):
-    """`modules` are in the order of the data flow. `loops` has the edges of each loop."""
+    """An application, with `modules` in the order of the data flow and the edges of its `loops`."""
 
     name: str
     delay_sensitive: bool
@@ -81,18 +81,18 @@ class Tally(NamedTuple):
 class Measured(NamedTuple):
     """What a simulation or one real node saw of a run.
 
-    `work` has instructions by node, and `sent` has bytes between two attachments.
+    `busy` has each node's `Usage.busy_s`, and `sent` has bytes between two attachments.
     """
 
     tallies: Sequence[tuple[str, Tally]]
-    work: Sequence[tuple[str, float]]
+    busy: Sequence[tuple[str, float]]
     sent: Sequence[tuple[str, str, float]]
     executions: int
     transfers: int
 
 
 class Dataflow:
-    """A shell carries the messages that this returns, and has their targets compute.
+    """The messages and passes of one user. A shell carries the messages that this returns.
 
     Passes begin only while `is_observed`. As their timing travels in the messages, each node may
     have its own `Dataflow`, and their tallies add up.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from math import inf
-from typing import Callable, NamedTuple, Sequence, Tuple
+from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
+from watsapi.core.accounts import Account
 from watsapi.core.surroundings import Leg
 
 # An instance's user, or its name as a replica, and its module.
@@ -15,30 +16,48 @@ Ways = Callable[[str, str], Leg]
 
 
 class Update(NamedTuple):
-    """What changes at one time. An instance in `moves` that `restarts` has lost its state.
+    """What changes at one time.
 
-    Those have (user, module, node, restarts), and `hand_overs` (user, attachment, is observed).
+    `moves` has (user, module, node, restarts) rows, `hand_overs` (user, attachment, is observed),
+    and `switches` (node or link, is down).
     """
 
-    moves: Sequence[tuple[str, str, str, bool]]
-    hand_overs: Sequence[tuple[str, str, bool]]
-    down: Sequence[str]
+    moves: Sequence[tuple[str, str, str, bool]] = ()
+    hand_overs: Sequence[tuple[str, str, bool]] = ()
+    switches: Sequence[tuple[str, bool]] = ()
 
 
 class Layout:
-    """A device has an attachment for each cloudlet that it visits. Any other node is its own."""
+    """The state of a fog as one party knows it, with an account of each node that has `cores`.
 
-    def __init__(self, ways: Ways) -> None:
+    A device has an attachment for each cloudlet that it visits. Any other node is its own.
+    """
+
+    def __init__(self, ways: Ways, cores: Mapping[str, int]) -> None:
         self.nodes: dict[Key, str] = {}
         self.attachments: dict[str, str] = {}
         self.down: set[str] = set()
+        self.accounts = {node: Account(count) for node, count in cores.items()}
         self._ways = ways
         self._turns: Counter[tuple[str, str]] = Counter()
 
-    def apply(self, update: Update) -> None:
+    def apply(self, update: Update, now: float) -> None:
         self.nodes.update(((user, module), node) for user, module, node, _ in update.moves)
         self.attachments.update((user, place) for user, place, _ in update.hand_overs)
-        self.down = set(update.down)
+        for name, is_down in update.switches:
+            (self.down.add if is_down else self.down.discard)(name)
+            if name in self.accounts:
+                self.accounts[name].switch(now, not is_down)
+
+    def count_jobs(self, node: str, now: float, change: int) -> None:
+        if change:
+            account = self.accounts[node]
+            account.work(now, account.jobs + change)
+
+    def busy(self, nodes: Sequence[str] | None, now: float) -> list[tuple[str, float]]:
+        """Return the `busy_s` so far of some nodes, or with None of all."""
+        names = self.accounts if nodes is None else nodes
+        return [(name, self.accounts[name].usage(now).busy_s) for name in names]
 
     def way(self, source: str, target: str) -> Leg:
         return self._ways(
@@ -51,7 +70,7 @@ class Layout:
         return bool(down) and not down.isdisjoint([source, target, *self.way(source, target).links])
 
     def latency(self, source: str, target: str) -> float:
-        """A cloudlet that has failed still forwards, so it may be the source."""
+        """Return a way's latency. A failed cloudlet still forwards, so it may be the source."""
         way = self.way(source, target)
         is_cut = self.down and not self.down.isdisjoint([target, *way.links])
         return inf if is_cut else way.latency
@@ -63,6 +82,7 @@ class Layout:
         latencies = [self.latency(source, self.nodes[owner, module]) for owner in owners]
         if in_turn:
             latencies = [0.0 if latency < inf else inf for latency in latencies]
-        best = [owner for owner, latency in zip(owners, latencies) if latency == min(latencies)]
+        least = min(latencies)
+        best = [owner for owner, latency in zip(owners, latencies) if latency == least]
         self._turns[source, module] += 1
         return best[(self._turns[source, module] - 1) % len(best)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from math import inf
 from operator import le, sub
 from typing import Callable, Iterable, NamedTuple, Sequence
@@ -11,8 +12,18 @@ from watsapi.core.decider import Decider, PolicyError
 CLOUD, GATEWAY, CLOUDLET, DEVICE = "cloud", "gateway", "cloudlet", "device"
 
 
+class Scope(Enum):
+    """What a bundled policy's choices depend on, which spares asking it about every instance.
+
+    With `CLOUDLET`, an instance's node follows from its cloudlet and that cloudlet's users alone.
+    With `OVERFLOW`, so it does unless the instance fits neither there nor on its device.
+    """
+
+    CLOUDLET, OVERFLOW, EVERYTHING = range(3)
+
+
 class HostSpec(NamedTuple):
-    """A node that computes. A device `is_offered` to its own user's instances, or to none.
+    """A node, which computes if it has a `speed`. A device `is_offered` to its user, or to none.
 
     `battery` is its charge in joules, and infinite on mains.
     """
@@ -32,6 +43,8 @@ class FogNode:
     """A policy's read-only view of a node that can host modules."""
 
     _cloud: FogNode
+    # Returns the nodes other than devices, up or down, in rings of equal latency from this one.
+    _rings: Callable[[], list[dict[FogNode, None]]]
 
     def __init__(self, spec: HostSpec, latency: Callable[[str, str], float]) -> None:
         self._spec, self._name, self._kind, self._latency = spec, spec.name, spec.kind, latency
@@ -142,7 +155,7 @@ class Instance(NamedTuple):
 
 
 class Placement(Decider):
-    """Decides where modules run. Write `choose`, or `place` to reorder or revise.
+    """A policy that decides where modules run. Write `choose`, or `place` to reorder or revise.
 
     Every instance is placed at the start, and again whenever a user moves, a node or a link goes
     down or up, or a timer is due.
@@ -160,18 +173,25 @@ class Placement(Decider):
         Instances come user by user, in order of arrival at their cloudlets, and then by stage.
         The nodes' views are brought up to date after each pair.
         """
+        devices = {node.name: node for node in nodes if node.kind == DEVICE}
+        shared = [node for node in nodes if node.kind != DEVICE]
+        near: dict[FogNode, list[FogNode]] = {}
         for instance in instances:
-            able = [node for node in nodes if node.can_serve(instance)] or nodes
-            distance = instance.cloudlet.latency_to
-            able = sorted(able, key=lambda node: -1.0 if node.kind == DEVICE else distance(node))
+            home, own = instance.cloudlet, devices.get(instance.user)
+            if home not in near:
+                near[home] = sorted(
+                    (n for n in shared if n.can_serve(instance)), key=home.latency_to
+                )
+            able = ([own] if own and own.can_serve(instance) else []) + near[home]
+            able = able or sorted(nodes, key=lambda node: node.kind != DEVICE)
             yield instance, self.choose(instance, able)
 
 
 def place_all(
     policy: Placement, instances: Sequence[Instance], nodes: Sequence[FogNode]
 ) -> dict[Instance, FogNode]:
-    """Ask a policy for a whole placement on the nodes that are up."""
-    offered = set(instances)
+    """Ask a policy to place some instances on the nodes that are up."""
+    offered, up = set(instances), set(nodes)
     placed: dict[Instance, FogNode] = {}
     for pair in policy.place(list(instances), list(nodes)) or ():
         if not (isinstance(pair, tuple) and list(map(type, pair)) == [Instance, FogNode]):
@@ -182,7 +202,7 @@ def place_all(
             )
         instance, node = pair
         if instance not in offered or not (
-            node in nodes or node in (instance.cloudlet, instance.cloud, instance.node)
+            node in up or node in (instance.cloudlet, instance.cloud, instance.node)
         ):
             raise PolicyError("place() yielded something of its own. Use those that it was given.")
         if instance in placed:

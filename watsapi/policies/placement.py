@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from math import inf
-from operator import le
+from operator import attrgetter, le
 from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
 from watsapi.core.decider import PolicyError
-from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement
+from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement, Scope
 from watsapi.policies.parameters import check_amounts
 
 Pairs = Iterator[Tuple[Instance, FogNode]]
@@ -16,6 +16,8 @@ Pairs = Iterator[Tuple[Instance, FogNode]]
 class Concurrent(Placement):
     """Everything on the user's cloudlet, however full that is, and also while it is down."""
 
+    _scope = Scope.CLOUDLET
+
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         return instance.cloudlet
 
@@ -23,12 +25,16 @@ class Concurrent(Placement):
 class CloudOnly(Placement):
     """Everything in the cloud, also while that is down or cut off."""
 
+    _scope = Scope.CLOUDLET
+
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         return instance.cloud
 
 
 class FirstComeFirstServed(Placement):
     """Applications in order of arrival. A module that does not fit goes to the cloud, merged."""
+
+    _scope = Scope.CLOUDLET
 
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
         for application in _groups(instances, lambda i: (i.cloudlet, i.application)):
@@ -49,12 +55,16 @@ class FirstComeFirstServed(Placement):
 class DelayPriority(FirstComeFirstServed):
     """As fcfs, with delay-sensitive applications first."""
 
+    _scope = Scope.CLOUDLET
+
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
         return super().place(_sensitive_first(instances), nodes)
 
 
 class NearestFit(Placement):
     """Each instance on the nearest node with room, so on a neighbour before the cloud."""
+
+    _scope = Scope.OVERFLOW
 
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
         overflow, devices = [], {node.name: node for node in nodes if node.kind == DEVICE}
@@ -67,7 +77,8 @@ class NearestFit(Placement):
             else:
                 overflow.append(instance)
         for instance in overflow:
-            yield instance, self.choose(instance, nodes)
+            near = _nearest_with_room(instance) if type(self) is NearestFit else None
+            yield instance, near or self.choose(instance, nodes)
 
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         """Among equally near nodes, stay put, or else take the emptiest."""
@@ -118,6 +129,18 @@ class Reactive(Placement):
                 self.moved_at[key] = self.now
             loads[best] = loads.get(best, 0.0) + demand
             yield instance, best
+
+
+def _nearest_with_room(instance: Instance) -> FogNode | None:
+    """Find what `NearestFit.choose` would, without a look at the nodes that are further away."""
+    here = instance.node
+    for ring in instance.cloudlet._rings():
+        if here in ring and here.fits(instance):
+            return here
+        for node in sorted(ring, key=attrgetter("free"), reverse=True):
+            if node.fits(instance):
+                return node
+    return None
 
 
 def _has_resources(node: FogNode, instance: Instance) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from functools import partial
 from math import ceil
 from queue import Empty, Queue
@@ -12,6 +12,7 @@ from typing import Any, Mapping
 from watsapi.core.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
 from watsapi.core.layout import Key, Layout, Update
 from watsapi.core.placer import Observation
+from watsapi.core.serving import Command, Forward, Handle, Lose, SendState, Serving
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result
@@ -19,18 +20,15 @@ from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.workloads.kernels.loading import Job, KernelError
 
 
-class _Instance:
-    """What a node has of an instance. Its first message is being handled while it `is_busy`."""
+class _Item:
+    """A message that an instance holds. Two that look alike are still two."""
 
-    def __init__(self) -> None:
-        self.inbox: deque[tuple[Letter, bytes]] = deque()
-        self.is_busy, self.messages, self.instructions = False, 0, 0.0
-        # With its state here, how many updates must have come before it may move on.
-        self.here_since: int | None = None
+    def __init__(self, letter: Letter, data: bytes) -> None:
+        self.letter, self.data = letter, data
 
 
 class FogHost:
-    """One thread takes all that happens from `news`, as (message, data, reply) triples."""
+    """A node's shell. One thread takes all that happens from `news`, as (message, data, reply)."""
 
     def __init__(
         self,
@@ -42,7 +40,8 @@ class FogHost:
     ) -> None:
         spec = self._spec = orders.spec
         self._orders, self._node, self._cores, self._news = orders, node, cores, news
-        self._layout, self._updates = Layout(orders.ways), 0
+        cores_here = {host.name: host.cores for host in spec.hosts if host.name == node}
+        self._layout, self._updates = Layout(orders.ways, cores_here), 0
         self._outboxes = {n[5:]: Outbox(peer) for n, peer in peers.items() if n.startswith("data ")}
         self._applications = {user: spec.applications[i] for user, i in spec.users.items()}
         self._dataflows = {
@@ -55,17 +54,20 @@ class FogHost:
             for module in application.modules
             for owner in application.owners(module, user)
         }
-        self._instances: defaultdict[Key, _Instance] = defaultdict(_Instance)
-        self._speed = next(host.speed for host in spec.hosts if host.name == node)
+        self._instances: dict[Key, Serving] = {}
+        self._early: list[State] = []  # These have overtaken the update that sent them here.
+        self._posted = {key: [0, 0.0] for key in self._states}  # Messages and instructions.
         self._sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
         self._deliveries: list[tuple[float, float, float, int]] = []
-        self._work = self._began = 0.0
+        self._began = 0.0
 
     def run(self) -> HostReport:
         start: Start = self._news.get()[0]
         self._began, end = start.at, self._spec.duration
-        self._update(start.update)
+        for owner, module, node, _ in start.update.moves:
+            self._instances[owner, module] = Serving(node, self._layout, self._node)
+        self._update(start.update, 0.0)
         ticks = [
             (beat + self._dataflows[user].edges[edge].lag, beat, user, edge)
             for user, edge, beats in self._orders.beats
@@ -84,8 +86,8 @@ class FogHost:
         self._cores.drop(None)
         tallies = [(user, dataflow.tally) for user, dataflow in self._dataflows.items()]
         sent, counts = [(*ends, size) for ends, size in self._sent.items()], self._counts
-        work = [(self._node, self._work)]
-        measured = Measured(tallies, work, sent, counts["jobs"], counts["sends"])
+        busy = self._layout.busy(None, end)
+        measured = Measured(tallies, busy, sent, counts["jobs"], counts["sends"])
         return HostReport(measured, counts["behind"], self._deliveries)
 
     def _now(self) -> float:
@@ -104,33 +106,42 @@ class FogHost:
             elif isinstance(message, Result):
                 reply(message, data)
             elif isinstance(message, State):
-                self._instances[message[:2]].here_since = message.updates
-                self._go_on(message[:2])
+                self._early.append(message)
+                self._settle()
             elif isinstance(message, Observe):
-                reply(self._observation())
+                reply(self._observation(is_whole=message.is_whole))
             else:
-                self._update(message)
+                self._update(message, self._now())
 
-    def _update(self, update: Update) -> None:
-        self._layout.apply(update)
+    def _update(self, update: Update, now: float) -> None:
+        self._layout.apply(update, now)
         self._updates += 1
         for user, _, is_observed in update.hand_overs:
             self._dataflows[user].is_observed = is_observed
         for owner, module, node, restarts in update.moves:
-            if restarts:
-                self._crash((owner, module))
-                self._instances[owner, module].here_since = 0 if node == self._node else None
-        for key in list(self._instances):
-            if self._node in self._layout.down:
-                self._crash(key)
-            self._go_on(key)
+            key = owner, module
+            self._obey(key, self._instances[key].migrate(now, node, restarts=restarts))
+        for key, instance in self._instances.items() if update.switches else ():
+            self._obey(key, instance.follow_failures(now))
+        self._settle()
 
-    def _crash(self, key: Key) -> None:
-        instance = self._instances[key]
-        while instance.inbox:
-            letter = instance.inbox.popleft()[0]
-            self._dataflows[letter.user].lose(letter.message, self._now())
-        instance.is_busy = False
+    def _settle(self) -> None:
+        for state in [state for state in self._early if state.updates <= self._updates]:
+            self._early.remove(state)
+            self._obey(state[:2], self._instances[state[:2]].settle(self._now(), self._node))
+
+    def _obey(self, key: Key, commands: list[Command]) -> None:
+        for command in commands:
+            if isinstance(command, Handle):
+                self._compute(key, command.item)
+            elif isinstance(command, Lose):
+                letter = command.item.letter
+                self._dataflows[letter.user].lose(letter.message, self._now())
+            elif isinstance(command, Forward):
+                self._post(command.item.letter, command.item.data)
+            elif isinstance(command, SendState):
+                data = bytes(0 if command.is_cut else ceil(self._states[key]))
+                self._transmit(command.target, State(*key, self._updates), data)
 
     def _module(self, letter: Letter) -> ModuleSpec | None:
         return _target(self._applications[letter.user], letter.message)
@@ -143,9 +154,8 @@ class FogHost:
             if module:
                 owners = application.owners(module, user)
                 owner = pick(self._node, owners, module.name, in_turn=module.in_turn)
-                instance = self._instances[owner, module.name]
-                instance.messages += 1
-                instance.instructions += edge.instructions
+                self._posted[owner, module.name][0] += 1
+                self._posted[owner, module.name][1] += edge.instructions
             data = bytes(ceil(edge.size)) if output is None else output
             self._post(Letter(user, owner, message, self._node), data)
 
@@ -170,74 +180,49 @@ class FogHost:
         if self._layout.is_cut(letter.source, self._node):
             dataflow.lose(letter.message, self._now())
         elif module:
-            self._instances[letter.owner, module.name].inbox.append((letter, data))
-            self._go_on((letter.owner, module.name))
+            key = letter.owner, module.name
+            self._obey(key, self._instances[key].receive(self._now(), _Item(letter, data)))
         else:
             dataflow.handle(
                 letter.message, self._now() + dataflow.edges[letter.message[0]].settling
             )
 
-    def _go_on(self, key: Key) -> None:
-        """Handle an instance's next message, or else send it and its messages where it belongs."""
-        instance, node = self._instances[key], self._layout.nodes[key]
-        if instance.is_busy or (instance.here_since or 0) > self._updates:
-            return
-        if node != self._node:
-            if instance.here_since is not None:
-                instance.here_since = None
-                self._transmit(node, State(*key, self._updates), bytes(ceil(self._states[key])))
-            while instance.inbox:
-                self._post(*instance.inbox.popleft())
-        elif instance.inbox and instance.here_since is not None:
-            instance.is_busy = True
-            self._compute(key, instance.inbox[0])
-
-    def _compute(self, key: Key, item: tuple[Letter, bytes]) -> None:
-        (letter, data), module = item, self._module(item[0])
-        application = self._applications[letter.user]
-        flops, done = (
-            application.edges[letter.message[0]].instructions,
-            partial(self._end, key, item),
-        )
+    def _compute(self, key: Key, item: _Item) -> None:
+        module, application = self._module(item.letter), self._applications[item.letter.user]
+        flops = application.edges[item.letter.message[0]].instructions
+        done = partial(self._end, key, item)
         if not (flops or (module and module.has_kernel)):
             self._news.put((Result(0, "completed", "", 0.0, 0.0, False, ()), b"", done))
             return
         self._counts["jobs"] += 1
-        seed, names = (
-            f"{self._orders.seed}/{self._counts['jobs']}",
-            [f"{application.name}/{key[1]}"],
-        )
-        job = Job(flops, 0, "", seed, self._orders.timeout, names, ())
+        seed, name = f"{self._orders.seed}/{self._counts['jobs']}", f"{application.name}/{key[1]}"
+        job = Job(flops, 0, "", seed, self._orders.timeout, [name], ())
         order = Compute(0, job, (), (), False, flops, 0, None)
-        self._cores.submit(Work(order, data, lambda *both: self._news.put((*both, done))))
+        self._cores.submit(Work(order, item.data, lambda *both: self._news.put((*both, done))))
 
-    def _end(self, key: Key, item: tuple[Letter, bytes], result: Result, output: bytes) -> None:
-        instance, letter, module = self._instances[key], item[0], self._module(item[0])
+    def _end(self, key: Key, item: _Item, result: Result, output: bytes) -> None:
+        instance, letter, module = self._instances[key], item.letter, self._module(item.letter)
         if result.error:
             raise KernelError(f"{key[1]}: {result.error}")
-        if not (instance.inbox and instance.inbox[0] is item):
-            return  # It was lost with a failure.
-        dataflow = self._dataflows[letter.user]
-        stated = dataflow.edges[letter.message[0]].instructions
-        self._work += (
-            stated if self._orders.is_paced else (result.finish - result.start) * self._speed
-        )
-        self._counts["behind"] += result.is_behind
-        instance.inbox.popleft()
-        following = dataflow.handle(letter.message, self._now())
-        self._send(letter.user, following, output if module and module.has_kernel else None)
-        instance.is_busy = False
-        self._go_on(key)
+        if item in instance.current:  # Otherwise a failure has taken it.
+            self._counts["behind"] += result.is_behind
+            following = self._dataflows[letter.user].handle(letter.message, self._now())
+            self._send(letter.user, following, output if module and module.has_kernel else None)
+            self._obey(key, instance.finish(self._now(), item))
 
-    def _observation(self) -> Observation:
+    def _observation(self, *, is_whole: bool) -> Observation:
+        busy = self._layout.busy(None, self._now())
+        if not is_whole:
+            return Observation(busy)
         instances = [
-            (*key, len(i.inbox), i.messages, i.instructions) for key, i in self._instances.items()
+            (*key, self._instances[key].holds, int(messages), instructions)
+            for key, (messages, instructions) in self._posted.items()
         ]
         loops = [
             (user, len(dataflow.passes), sum(delay for _, _, delay in dataflow.passes))
             for user, dataflow in self._dataflows.items()
         ]
-        return Observation([(self._node, self._work)], instances, loops)
+        return Observation(busy, instances, loops)
 
 
 def _target(application: ApplicationSpec, message: Message) -> ModuleSpec | None:

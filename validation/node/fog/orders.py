@@ -12,13 +12,12 @@ from watsapi.validation.node.orders import PolicyAddress
 
 
 class FogOrders(NamedTuple):
-    """`legs` go by two attachments, and `beats` has when each (user, edge) sends by the clock."""
+    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends."""
 
     spec: FogSpec
     legs: dict[str, dict[str, Leg]]
     beats: Sequence[tuple[str, int, Sequence[float]]]
     seed: int
-    is_paced: bool
     timeout: float
 
     @property
@@ -46,14 +45,16 @@ class HostReport(NamedTuple):
 
 
 class Start(NamedTuple):
-    """The run begins at this time on the node's own clock."""
+    """The order to begin the run at this time on the node's own clock."""
 
     at: float
     update: Update
 
 
 class Observe(NamedTuple):
-    """The order to answer with an `Observation`."""
+    """The order to answer with an `Observation`, which has only `busy` unless it `is_whole`."""
+
+    is_whole: bool
 
 
 class Letter(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Mapping, cast
+from typing import Any, Mapping, Sequence, cast
 
 from watsapi.core.decider import instantiate
 from watsapi.core.placer import Observation, Placer, PlacerLog
@@ -18,7 +18,7 @@ PINGS, NOTICE_S = 8, 0.25
 
 class RealPlacer:
     def __init__(self, orders: FogOrders, own: PlacerOrders, peers: Mapping[str, Peer]) -> None:
-        self._peers = {host.name: peers[f"control {host.name}"] for host in orders.spec.hosts}
+        self._peers = {h.name: peers[f"control {h.name}"] for h in orders.spec.hosts if h.speed}
         for peer in self._peers.values():
             peer.connection.settimeout(own.patience)
         seed_globals("import", own.first_seed)
@@ -27,7 +27,7 @@ class RealPlacer:
         self._placer = Placer(
             orders.spec, orders.ways, instantiate(policy, own.params, orders.seed, 0)
         )
-        self._first = self._placer.advance(0.0, Observation)
+        self._first = self._placer.advance(0.0)
 
     def run(self) -> PlacerLog:
         placer, end = self._placer, self._placer.spec.duration
@@ -39,9 +39,9 @@ class RealPlacer:
             due = placer.next_due
             time.sleep(max(0.0, began + due - time.monotonic()))
             update = placer.advance(due, self._observe)
-            for node in self._peers:
+            for node in self._peers if any(update) else ():
                 self._tell(node, ForFog(update))
-        return placer.log
+        return placer.close()
 
     def _ping(self, node: str) -> tuple[float, float]:
         """Return a round trip, and how far a node's clock is ahead of ours."""
@@ -50,10 +50,11 @@ class RealPlacer:
         trip = time.monotonic() - pong.sent
         return trip, pong.at - pong.sent - trip / 2
 
-    def _observe(self) -> Observation:
-        for node in self._peers:
-            self._tell(node, ForFog(Observe()))
-        parts = zip(*map(self._hear, self._peers))
+    def _observe(self, nodes: Sequence[str] | None) -> Observation:
+        asked = [node for node in self._peers if nodes is None or node in nodes]
+        for node in asked:
+            self._tell(node, ForFog(Observe(nodes is None)))
+        parts = zip(*map(self._hear, asked))
         return Observation(*(cast(Any, [row for rows in part for row in rows]) for part in parts))
 
     def _tell(self, node: str, message: object) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from watsapi.core.decider import PolicyError, instantiate
 from watsapi.core.layout import Update
-from watsapi.core.placer import FogSpec, Observation, Placer
+from watsapi.core.placer import FogSpec, Placer
 from watsapi.deployments.itineraries import itinerary, visits
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
@@ -99,7 +99,7 @@ class FogCase:
             )
         ]
         return FogSpec(
-            [self.hierarchy.nodes[name].host for name in self.node_names],
+            [node.host for node in self.hierarchy.nodes.values() if node.name == node.owner],
             [
                 spec_of(application, _burst(scenario, application))
                 for application in scenario.applications
@@ -127,7 +127,7 @@ class FogCase:
         [found], scenario = self.policies, self.scenario
         policy = instantiate(found.cls, found.accepted(scenario.placement.params), seed, 0)
         placer = Placer(self.spec(seed), self.hierarchy.way, policy)
-        return placer, placer.advance(0.0, Observation)
+        return placer, placer.advance(0.0)
 
     def deployment_xml(self, placer: Placer) -> str:
         return render_deployment(self.scenario, "modules.xml.j2", instances=placer.nodes)

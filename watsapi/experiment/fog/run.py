@@ -30,20 +30,19 @@ def simulate_fog(
     reply.pulse = engine.now
     beats, effort = partial(case.beats, seed=run.seed), message_efforts(scenario.noise, run.seed)
     fog = Fog(engine, case.hierarchy, placer, run.seed, beats, effort)
-    fog.carry_out(first._replace(moves=()))
-    fog.traffic.layout.apply(first)
+    fog.carry_out(first)
 
     def clock() -> None:
         deployment.unlink()
         fog.keep_time()
         measured = Measured(
             [(name, user.dataflow.tally) for name, user in fog.users.items()],
-            fog.observe().work,
+            fog.traffic.layout.busy(None, scenario.duration),
             [(*ends, size) for ends, size in fog.traffic.sent.items()],
             sum(instance.executions for instance in fog.instances.values()),
             fog.traffic.transfers,
         )
-        finish(tabulate(run, placer.log, [measured], fog.under_way))
+        finish(tabulate(run, placer.close(), [measured], fog.under_way))
 
     functions: dict[str, Callable[..., None]] = {
         "clock": clock,

@@ -1,9 +1,10 @@
 """Turn what was measured of a fog run, simulated or real, into metrics and tables."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from math import nan
 
+from watsapi.core.accounts import Usage
 from watsapi.core.dataflow import Measured
 from watsapi.core.placer import HANDED_OVER, PlacerLog
 from watsapi.experiment.fog.cases import FogCase
@@ -17,7 +18,7 @@ from watsapi.scenario.places import LinkSpec
 def tabulate(
     run: Run[FogCase], log: PlacerLog, parts: Sequence[Measured], under_way: int | None = None
 ) -> Finished:
-    """Without `under_way`, that is whatever was neither delivered nor lost."""
+    """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
     case, scenario = run.case, run.case.scenario
     tallies = [pair for part in parts for pair in part.tallies]
     named = {application.name: application for application in scenario.applications}
@@ -27,7 +28,7 @@ def tabulate(
         for hop in case.hierarchy.hops(source, target):
             carried[hop] += size
     sent, delivered, lost = map(sum, zip(*(tally[:3] for _, tally in tallies), strict=True))
-    nodes = _nodes(case, [row for part in parts for row in part.work])
+    nodes = _nodes(case, log.on_s, dict(row for part in parts for row in part.busy))
     bit_seconds = sum(8 * size * link.latency for (link, _), size in carried.items())
     metrics, passes = tabulate_loops(run, applications, tallies)
     metrics |= {
@@ -69,17 +70,18 @@ def tabulate(
 
 
 def _nodes(
-    case: FogCase, work: Sequence[tuple[str, float]]
+    case: FogCase, on_s: Mapping[str, float], busy_s: Mapping[str, float]
 ) -> list[tuple[str, str, str, float, float, float, float]]:
-    duration, done, rows = case.scenario.duration, Counter[str](), []
-    for name, instructions in work:
-        done.update({name: instructions})
-    for node in (node for node in case.hierarchy.nodes.values() if node.name == node.owner):
-        busy = done[node.name] / node.speed if node.speed else 0.0
+    rows = []
+    for name, seconds in on_s.items():
+        # A real node hears of its failure a little late, and is busy until then.
+        node, usage = case.hierarchy.nodes[name], Usage(seconds, min(busy_s.get(name, 0), seconds))
         site = case.hierarchy.graph.sites.get(node.site)
         x, y = (site and ((site.place and site.place[::-1]) or site.point)) or (nan, nan)
-        joules = min(node.energy(duration, busy) or 0.0, node.battery)
-        rows.append((node.name, node.kind, node.site, x, y, busy / node.cores / duration, joules))
+        joules = min(usage.joules(node.idle_power or 0.0, node.busy_power or 0.0), node.battery)
+        rows.append(
+            (name, node.kind, node.site, x, y, usage.busy_s / case.scenario.duration, joules)
+        )
     return rows
 
 

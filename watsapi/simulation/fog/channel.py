@@ -7,19 +7,21 @@ from typing import TYPE_CHECKING, Protocol
 from watsapi.core.dataflow import Message
 from watsapi.core.layout import Layout, Ways
 from watsapi.simulation.actor import Actor, Clock, Flow
-from watsapi.simulation.engine import Engine
+from watsapi.simulation.engine import Activity, Engine, Host
 
 if TYPE_CHECKING:
-    from watsapi.simulation.fog.instance import User
+    from watsapi.simulation.fog.instance import InstanceActor, User
+
+
+# SimGrid looks through all prepared transfers whenever one ends, so only so many channels keep one.
+MOST_LISTENERS = 64
 
 
 class Endpoint(Protocol):
-    """A module's instance, a sensor or an actuator, and the hosts through which it is reached."""
+    """A module's instance, a sensor or an actuator. Messages for it go to its `destination`."""
 
     node: str
     destination: str
-    sends_from: str
-    receives_at: str
     actor: Actor | None
 
     def __hash__(self) -> int: ...
@@ -28,16 +30,27 @@ class Endpoint(Protocol):
 
 
 class Traffic:
-    """Starts flows between hosts, and counts the bytes sent from each to each."""
+    """What all channels share: the hosts, the layout, and the bytes `sent` from host to host.
+
+    `loaded` and `occupied` have the channels and instances that a failure may take something from.
+    """
 
     def __init__(self, engine: Engine, clock: Clock, ways: Ways) -> None:
-        self.hosts, self.clock, self.ways, self.layout = engine.hosts, clock, ways, Layout(ways)
+        self.hosts, self.clock, self.ways = engine.hosts, clock, ways
+        self.layout = Layout(ways, {name: host.core_count for name, host in self.hosts.items()})
         self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
-        self.transfers = 0
+        self.transfers, self.listeners = 0, 0
+        self.loaded: dict[Channel, None] = {}
+        self.occupied: dict[InstanceActor, None] = {}
+        self.spare_bells: list[Activity] = []
+
+    def route(self, source: str, target: str) -> tuple[str, str]:
+        places = self.layout.attachments
+        return places.get(source, source), places.get(target, target)
 
 
 class Channel:
-    """Its messages overlap on the way, and arrive in order.
+    """The way of one user's messages on one edge. They overlap on it, and arrive in order.
 
     Only twice as many are under way as its rate calls for. The others wait at the sender, as
     SimGrid's time per event grows with the flows that share a link. Only the first is waited for,
@@ -54,6 +67,9 @@ class Channel:
         self._waiting: deque[Message] = deque()
         self.under_way: deque[tuple[Message, Flow | None]] = deque()
         self._route, self._window, self._flows = ("", ""), 0, 0
+        self._ends: tuple[Host, Host] | None = None
+        traffic.listeners += target.actor is not None
+        self._is_heard = traffic.listeners <= MOST_LISTENERS
 
     @property
     def holds(self) -> int:
@@ -64,7 +80,7 @@ class Channel:
         if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
             self.user.dataflow.lose(message, self._clock.now)
             return
-        route = self.source.sends_from, self.target.receives_at
+        route = self._traffic.route(self.source.node, self.target.destination)
         if route != self._route:
             self._route, hosts = route, self._traffic.hosts
             self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])
@@ -75,6 +91,7 @@ class Channel:
             self.target.take(self, message)
             return
         self._waiting.append(message)
+        self._traffic.loaded[self] = None
         self._start_waiting()
         self.deliver()
 
@@ -90,7 +107,7 @@ class Channel:
                 return
             under_way.popleft()
             self.target.take(self, message)
-        if actor and self._ends and not self.is_paused:
+        if actor and self._is_heard and self._ends and not self.is_paused:
             actor.listens = self._ends
 
     def drop_if_cut(self) -> None:
@@ -103,6 +120,8 @@ class Channel:
             self.under_way.clear()
             self._waiting.clear()
             self._flows = 0
+        if not self.holds:
+            del self._traffic.loaded[self]
 
     def _start_waiting(self) -> None:
         while self._waiting and self._flows < self._window:

@@ -1,11 +1,11 @@
 """The actors that are instances of modules, and the sensors and actuators on users' devices."""
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
 
 from watsapi.core.dataflow import Dataflow, Message
+from watsapi.core.serving import Command, Handle, Lose, SendState, Serving, Settle
 from watsapi.simulation.actor import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.engine import move_to
@@ -31,7 +31,7 @@ class Peripheral:
     actor: Actor | None = None
 
     def __init__(self, node: str, traffic: Traffic) -> None:
-        self.node = self.destination = self.sends_from = self.receives_at = node
+        self.node = self.destination = node
         self._clock = traffic.clock
 
     def take(self, channel: Channel, message: Message) -> None:
@@ -39,10 +39,10 @@ class Peripheral:
 
 
 class InstanceActor(Actor):
-    """Serves its messages in order, on a CPU that it shares with its node's other busy instances.
+    """The actor that carries out an instance's `Serving`. Its items are jobs.
 
     If it has an `only_input`, it leaves messages in that channel while it is busy, and so need not
-    be woken for them. `work` counts the instructions done on each node.
+    be woken for them.
     """
 
     def __init__(
@@ -56,102 +56,85 @@ class InstanceActor(Actor):
         super().__init__(traffic.clock)
         self.actor: Actor | None = self
         self.only_input: Channel | None = None
-        self.node = self.destination = self.sends_from = self.receives_at = node
-        self.work: defaultdict[str, float] = defaultdict(float)
-        self.executions = 0
+        self.serving, self.executions = Serving(node, traffic.layout), 0
+        self.node = self.destination = node
         self._state, self._traffic, self._cpus, self._effort = state, traffic, cpus, effort
-        self._is_busy = False
-        self._inbox: deque[tuple[Channel, Message]] = deque()
-        self._job: Job | None = None
-        self._migration: tuple[Flow, str] | None = None
-
-    @property
-    def holds(self) -> int:
-        return len(self._inbox) + (self._job is not None)
+        self._crossing: Flow | None = None
 
     def take(self, channel: Channel, message: Message) -> None:
-        if self._is_busy:
-            self._inbox.append((channel, message))
-            return
-        self._set_busy()
-        instructions = channel.edge.instructions
+        job = Job(self, channel.edge.instructions, self._finish, None)
+        job.subject = job, channel.user, message
+        self._obey(self.serving.receive(self.clock.now, job))
+
+    def migrate(self, node: str, *, restarts: bool) -> None:
+        self.destination = node
+        self._obey(self.serving.migrate(self.clock.now, node, restarts=restarts))
+
+    def follow_failures(self) -> None:
+        self._obey(self.serving.follow_failures(self.clock.now))
+
+    def _finish(self, subject: tuple[Job, User, Message]) -> None:
+        job, user, message = subject
+        job.subject = None
+        self.executions += job.flops > 0
+        user.send(user.dataflow.handle(message, self.clock.now), self)
+        self._obey(self.serving.finish(self.clock.now, job))
+
+    def _obey(self, commands: list[Command]) -> None:
+        for command in commands:
+            if type(command) is Handle:
+                self._compute(command.item)
+            elif type(command) is Lose:
+                job, user, message = command.item.subject
+                self._cpus[self.node].cancel(job)
+                user.dataflow.lose(message, self.clock.now)
+            elif type(command) is SendState:
+                self._send_state(*command)
+            elif type(command) is Settle:
+                if self._crossing:
+                    self.clock.running.cancel(self._crossing)
+                self.node, self._crossing = command.node, None
+                self.chores.append(partial(move_to, self._traffic.hosts[self.node]))
+        channel = self.only_input
+        if self.serving.current or self._crossing:
+            self._traffic.occupied[self] = None
+            if channel:
+                channel.is_paused, self.listens = True, None
+        else:
+            self._traffic.occupied.pop(self, None)
+            if channel:
+                channel.is_paused = False
+                channel.deliver()
+
+    def _compute(self, job: Job) -> None:
         if self._effort:
-            instructions *= self._effort(self.node)
-        job = self._job = Job(self, instructions, self._handle, (channel, message))
-        if instructions:
+            job.flops *= self._effort(self.node)
+        if job.flops:
             self._cpus[self.node].start(job)
         else:
             self.at(self.clock.now, Job.end, job)
 
-    def migrate(self, node: str, *, restarts: bool) -> None:
-        """Move after the message that is being received or handled. New ones go there at once."""
-        self.destination = node
-        if restarts:
-            self._crash()
-            self._settle_at(node)
-        elif not (self._is_busy or (self.only_input and self.only_input.under_way)):
-            self._go_on()
+    def _send_state(self, node: str, is_cut: bool) -> None:
+        def arrive(_: object = None) -> None:
+            self._obey(self.serving.settle(self.clock.now, node))
 
-    def follow_failures(self) -> None:
-        """Lose all messages with its node. If its state is lost on the way, start afresh."""
-        layout = self._traffic.layout
-        if self._migration and layout.is_cut(self.node, self._migration[1]):
-            self._crash()
-            self._settle_at(self.destination)
-        elif self.node in layout.down:
-            self._crash()
-            self._go_on()
-
-    def _crash(self) -> None:
-        if job := self._job:
-            self._inbox.append(job.subject)
-            self._cpus[self.node].cancel(job)
-        if self._migration:
-            self.clock.running.cancel(self._migration[0])
-        self._job = self._migration = None
-        while self._inbox:
-            channel, message = self._inbox.popleft()
-            channel.user.dataflow.lose(message, self.clock.now)
-
-    def _set_busy(self) -> None:
-        self._is_busy = True
-        if self.only_input:
-            self.only_input.is_paused, self.listens = True, None
-
-    def _go_on(self) -> None:
-        self._is_busy = False
-        if self.destination != self.node:
-            self._set_busy()
-            self._move()
-        elif self._inbox:
-            self.take(*self._inbox.popleft())
-        elif self.only_input:
-            self.only_input.is_paused = False
-            self.only_input.deliver()
-
-    def _handle(self, item: tuple[Channel, Message]) -> None:
-        if self._job and self._job.flops:
-            self.work[self.node] += self._job.flops
-            self.executions += 1
-        user, self._job = item[0].user, None
-        user.send(user.dataflow.handle(item[1], self.clock.now), self)
-        self._go_on()
-
-    def _move(self) -> None:
-        traffic, node = self._traffic, self.destination
-        if traffic.layout.is_cut(self.node, node):
-            self._settle_at(node)
+        if is_cut:
+            arrive()
             return
-        route = self.sends_from, traffic.layout.attachments.get(node, node)
+        traffic, route = self._traffic, self._traffic.route(self.node, node)
         ends = traffic.hosts[route[0]], traffic.hosts[route[1]]
         traffic.sent[route] += self._state
         traffic.transfers += 1
-        flow = Flow(ends, ceil(self._state), lambda _: self._settle_at(node), None)
-        self._migration = flow, node
-        self.at(self.clock.now, self.start, flow)
+        self._crossing = Flow(ends, ceil(self._state), arrive, None)
+        self.at(self.clock.now, self.start, self._crossing)
 
-    def _settle_at(self, node: str) -> None:
-        self.node, self._migration = node, None
-        self.sends_from = self._traffic.layout.attachments.get(node, node)
-        self.chores.append(partial(move_to, self._traffic.hosts[node]))
-        self._go_on()
+    def _wait(self, due: float, now: float) -> Flow | None:
+        """Borrow a bell for this wait alone, as each is a prepared transfer that slows SimGrid."""
+        spare = self._traffic.spare_bells
+        if spare and (self._flows or self.listens):
+            self._bell = spare.pop()
+        flow = Actor._wait(self, due, now)
+        if self._bell is not None:
+            spare.append(self._bell)
+            self._bell = None
+        return flow

@@ -1,7 +1,7 @@
 """Wire up every user's application, drive its sensors, and carry out what the placer says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from math import inf
@@ -23,7 +23,7 @@ Beats = Callable[[str, int], Sequence[float]]
 
 
 class Fog:
-    """`instances` has each instance's actor, by user and module."""
+    """A simulated fog. `instances` has each instance's actor, by user and module."""
 
     def __init__(
         self,
@@ -42,6 +42,8 @@ class Fog:
         self._peripherals = {user: Peripheral(user, self.traffic) for user in self._spec.users}
         self._inputs: defaultdict[Endpoint, list[Channel]] = defaultdict(list)
         self._delays: dict[str, tuple[int, float]] = dict.fromkeys(self._spec.users, (0, 0.0))
+        spec = self._spec
+        self._may_fail = bool(spec.outages) or any(host.battery < inf for host in spec.hosts)
         hosted = Counter(placer.nodes.values())
         cpus = {
             name: _cpu(node, hosted[name], clock, engine)
@@ -62,8 +64,8 @@ class Fog:
     @property
     def under_way(self) -> int:
         """The messages that are in a channel or with an instance."""
-        channels = (channel for own in self._inputs.values() for channel in own)
-        return sum(c.holds for c in channels) + sum(i.holds for i in self.instances.values())
+        held = sum(instance.serving.holds for instance in self.traffic.occupied)
+        return held + sum(channel.holds for channel in self.traffic.loaded)
 
     def keep_time(self) -> None:
         """Go through the placer's events, to the end of the run."""
@@ -76,49 +78,36 @@ class Fog:
             self.carry_out(self._placer.advance(time, self.observe))
 
     def carry_out(self, update: Update) -> None:
-        layout = self.traffic.layout
-        has_failures = bool(set(update.down) - layout.down)
-        layout.apply(update)
+        traffic, has_failures = self.traffic, any(is_down for _, is_down in update.switches)
+        traffic.layout.apply(update, self._clock.now)
         for user, _, is_observed in update.hand_overs:
             self.users[user].dataflow.is_observed = is_observed
-        if has_failures:
-            for channels in self._inputs.values():
-                for channel in channels:
-                    channel.drop_if_cut()
+        for channel in list(traffic.loaded) if has_failures else ():
+            channel.drop_if_cut()
         for user, module, node, restarts in update.moves:
             if self.instances[user, module].destination != node:
                 self.instances[user, module].migrate(node, restarts=restarts)
-        for instance in self.instances.values() if has_failures else ():
+        for instance in list(traffic.occupied) if has_failures else ():
             instance.follow_failures()
-        for part in self._endpoints():
-            part.sends_from = layout.attachments.get(part.node, part.node)
-            part.receives_at = layout.attachments.get(part.destination, part.destination)
 
-    def observe(self) -> Observation:
-        instances = []
+    def observe(self, nodes: Sequence[str] | None) -> Observation:
+        busy, instances = self.traffic.layout.busy(nodes, self._clock.now), []
+        if nodes is not None:
+            return Observation(busy)
         for key, instance in self.instances.items():
-            inputs = self._inputs[instance]
-            waiting = instance.only_input.holds if instance.only_input and instance.holds else 0
+            inputs, own = self._inputs[instance], instance.only_input
+            queued = instance.serving.holds + (own.holds if own and own.is_paused else 0)
             instructions = sum(channel.count * channel.edge.instructions for channel in inputs)
-            instances.append(
-                (*key, instance.holds + waiting, sum(c.count for c in inputs), instructions)
-            )
+            instances.append((*key, queued, sum(c.count for c in inputs), instructions))
         for user, (count, seconds) in self._delays.items():
             new = self.users[user].dataflow.passes[count:]
             self._delays[user] = count + len(new), seconds + sum(delay for _, _, delay in new)
-        work = [item for instance in self.instances.values() for item in instance.work.items()]
-        return Observation(work, instances, [(user, *sums) for user, sums in self._delays.items()])
-
-    def _endpoints(self) -> Iterator[Endpoint]:
-        yield from self._peripherals.values()
-        yield from self.instances.values()
+        return Observation(busy, instances, [(user, *sums) for user, sums in self._delays.items()])
 
     def _wire(self, name: str, application: ApplicationSpec, seed: int) -> None:
-        spec = self._spec
         user = self.users[name] = User(Dataflow(application, name, seed))
         modules = {module.name: module for module in application.modules}
         inputs = Counter(edge.target for edge in application.edges)
-        may_fail = bool(spec.outages) or any(host.battery < inf for host in spec.hosts)
         for index, edge in enumerate(application.edges):
             source, target = (
                 self.instances.get((name, end)) if end in modules else self._peripherals[name]
@@ -126,7 +115,9 @@ class Fog:
             )
             if source and target:
                 user.channels.append(self._channel(user, index, source, target))
-                if isinstance(target, InstanceActor) and inputs[edge.target] == 1 and not may_fail:
+                # A failure takes messages in a channel and in a queue differently.
+                may_pause = inputs[edge.target] == 1 and not self._may_fail
+                if may_pause and isinstance(target, InstanceActor):
                     target.only_input = user.channels[-1]
             else:
                 user.channels.append(None)
