@@ -101,6 +101,16 @@ def test_readings_that_a_failed_device_never_takes_are_missed_on_nodes_too(town)
     assert results.runs.lens_completion_rate[0] <= 0.5
 
 
+def test_a_real_node_is_busy_until_it_fails_and_then_draws_nothing(town):
+    """The first message would take 100 s. It comes within the first 0.1 s and a little."""
+    changes = {"failures": [{"node": "kiosk-1", "at": 1}], "duration": 1.5, "moves": []}
+    changes |= {"cloudlets.speed": "0.25MIPS", "placement.policy": "concurrent"}
+    results = watsapi.validate(
+        town(changes | {"cloudlets.idle_power": 1, "cloudlets.busy_power": 3})
+    )
+    assert 2 < results.nodes.set_index("node").energy_j["kiosk-1"] <= 3
+
+
 def test_a_kernel_that_outlasts_its_nodes_pace_gets_a_warning(town):
     changes = {"applications.modules.recogniser.kernel": "own.py:nap", "duration": 0.5}
     with pytest.warns(watsapi.errors.WatsapiWarning, match="nodes fell behind"):

@@ -107,12 +107,10 @@ class Serving:
         if not self.crosses_to and here in (None, node):
             if node in self._layout.down:
                 commands = self._lose_all(now)
-            if self.current:
-                return commands
-            if self.destination != node:
+            if self.destination != node and not self.current:
                 target = self.crosses_to = self.destination
                 commands.append(SendState(target, self._layout.is_cut(node, target)))
-            elif self.waiting:
+            elif self.waiting and not self.current:
                 self.current.append(self.waiting.popleft())
                 self._layout.count_jobs(node, now, 1)
                 commands.append(Handle(self.current[-1]))

@@ -39,7 +39,8 @@ class Traffic:
         self.hosts, self.clock, self.ways = engine.hosts, clock, ways
         self.layout = Layout(ways, {name: host.core_count for name, host in self.hosts.items()})
         self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
-        self.transfers, self.listeners = 0, 0
+        self.transfers = 0
+        self.listeners: set[Channel] = set()
         self.loaded: dict[Channel, None] = {}
         self.occupied: dict[InstanceActor, None] = {}
         self.spare_bells: list[Activity] = []
@@ -68,8 +69,6 @@ class Channel:
         self.under_way: deque[tuple[Message, Flow | None]] = deque()
         self._route, self._window, self._flows = ("", ""), 0, 0
         self._ends: tuple[Host, Host] | None = None
-        traffic.listeners += target.actor is not None
-        self._is_heard = traffic.listeners <= MOST_LISTENERS
 
     @property
     def holds(self) -> int:
@@ -85,6 +84,10 @@ class Channel:
             self._route, hosts = route, self._traffic.hosts
             self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])
             self._window = 4 + ceil(2 * self.edge.rate * self._traffic.ways(*route).latency)
+            # A sensor's readings are sent by their target's own actor, which needs no waking.
+            is_heard = self._ends and self.source.actor and self.target.actor
+            if is_heard and len(self._traffic.listeners) < MOST_LISTENERS:
+                self._traffic.listeners.add(self)
         if self._ends:
             self._traffic.sent[route] += self.edge.size
         elif not (self.under_way or self._waiting or self.is_paused):
@@ -107,7 +110,7 @@ class Channel:
                 return
             under_way.popleft()
             self.target.take(self, message)
-        if actor and self._is_heard and self._ends and not self.is_paused:
+        if actor and not self.is_paused and self in self._traffic.listeners:
             actor.listens = self._ends
 
     def drop_if_cut(self) -> None:
