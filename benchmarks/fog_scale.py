@@ -5,6 +5,7 @@ import os
 import tempfile
 import warnings
 from pathlib import Path
+from statistics import mean
 
 import tomli_w
 
@@ -56,14 +57,14 @@ def draining(cloudlets):
     return fog
 
 
-# Each axis makes a fog of size 1 or 10.
+# Each axis makes a fog from the smaller one's number of cloudlets, and a factor of 1 or 10.
 AXES = {
-    "users": lambda size: town(20 * size),
-    "crowd": lambda size: town(20, 10 * size),
-    "failures": lambda size: failing(20 * size),
-    "failure-rate": lambda size: failing(20, 20 / size),
-    "moves": lambda size: moving(20 * size),
-    "batteries": lambda size: draining(20 * size),
+    "users": lambda cloudlets, factor: town(cloudlets * factor),
+    "crowd": lambda cloudlets, factor: town(cloudlets, 10 * factor),
+    "failures": lambda cloudlets, factor: failing(cloudlets * factor),
+    "failure-rate": lambda cloudlets, factor: failing(cloudlets, 20 / factor),
+    "moves": lambda cloudlets, factor: moving(cloudlets * factor),
+    "batteries": lambda cloudlets, factor: draining(cloudlets * factor),
 }
 
 
@@ -81,11 +82,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("axes", nargs="*", metavar="AXIS", help=f"any of {', '.join(AXES)}")
     parser.add_argument("--policy", default="nearest-fit")
+    parser.add_argument("--cloudlets", type=int, default=10, help="of the smaller fog")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     cpu_seconds(town(1), arguments.policy)  # This one pays for the imports.
     for name in arguments.axes or AXES:
-        small, large = (cpu_seconds(AXES[name](size), arguments.policy) for size in (1, 10))
+        fogs = [AXES[name](arguments.cloudlets, factor) for factor in (1, 1, 10, 1, 1)]
+        seconds = [cpu_seconds(fog, arguments.policy) for fog in fogs]
+        large, small = seconds.pop(2), mean(seconds)
         print(f"{name:13} {small:5.2f} s, and {large:6.2f} s at ten times: {large / small:.1f} ×")
 
 

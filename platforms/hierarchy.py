@@ -109,8 +109,9 @@ class Hierarchy:
         up, across, down = self._path(source, target)
         parts = [self._uplinks[node.name] for node in up + down]
         parts[len(up) : len(up)] = [(hop.link, self.label(hop.link)) for hop in across]
-        links, ends = [link for link, _ in parts], {e for n in up + down for e in (n.name, n.parent)}
-        gateways = sorted(e for e in ends if e and self.nodes[e].kind == GATEWAY)
+        links = [link for link, _ in parts]
+        ends = {end for node in up + down for end in (node.name, node.parent) if end}
+        gateways = sorted(end for end in ends if self.nodes[end].kind == GATEWAY)
         bandwidth = min([link.bandwidth for link in links], default=inf)
         names = [label for _, label in parts] + gateways
         return Leg(sum([link.latency for link in links]), bandwidth, 0.0, names)

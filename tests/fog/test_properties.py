@@ -53,12 +53,6 @@ def mixture(seed, without=frozenset()):
     def link():
         return {"latency": draw.choice([0, 0.01, 0.2]), "bandwidth": draw.choice([50, 1000])}
 
-    def failures(subjects):
-        for subject in draw.sample(subjects, 2):
-            at = draw.choice([0, 3, draw.uniform(0, DURATION)])
-            times = [{"at": at}, {"at": at, "until": at + 2}, {"mtbf": 4, "mttr": 1}]
-            yield subject | draw.choice(times)
-
     users = {"application": "app", "count": 2, "can_host": has("can_host")}
     fog = {
         "kind": "fog",
@@ -69,7 +63,7 @@ def mixture(seed, without=frozenset()):
         "cloudlets": [{"name": "edge", "count": 3, **machine(10), **link()}],
         "users": [{"name": "user", "cloudlet": "edge-1", **users, **machine(8), **link()}],
         "applications": [_application(has, draw)],
-        "failures": [],
+        "failures": list(_failures(has, random.Random(f"failures/{seed}"))),
     }
     if draw.random() < 0.5:
         del fog["gateways"][0]["speed"]
@@ -86,19 +80,22 @@ def mixture(seed, without=frozenset()):
             {"user": f"user-{draw.randint(1, 2)}", "at": at, "to": f"edge-{draw.randint(1, 3)}"}
             for at in (draw.uniform(0, 1), 3, draw.uniform(3, 4), draw.uniform(4, DURATION))
         ]
-    if has("node failures"):
-        nodes = "edge", "edge-1", "gate", "cloud", "user-1"
-        fog["failures"] += failures([{"node": name} for name in nodes])
-    if has("link failures"):
-        ends = ["edge-1", "gate"], ["edge-2", "gate"], ["user-1", "edge-1"]
-        top = ["a", "b"] if has("sites") else ["gate", "cloud"]
-        fog["failures"] += failures([{"link": pair} for pair in (*ends, top)])
     if has("periodic"):
         fog["placement"] = {"every": draw.uniform(0.3, 3)}
     if has("noise"):
         fog["noise"] = {"task": 0.3}
     others = [Wander, Wander, "nearest-fit", "nearest-fit", "fcfs", "concurrent", "cloud-only"]
     return fog, "reactive" if has("reactive") else draw.choice(others)
+
+
+def _failures(has, draw):
+    top = ["a", "b"] if has("sites") else ["gate", "cloud"]
+    links = ["edge-1", "gate"], ["edge-2", "gate"], ["user-1", "edge-1"], top
+    for key, subjects in ("node", ["edge", "edge-1", "gate", "cloud", "user-1"]), ("link", links):
+        for subject in draw.sample(subjects, 2) if has(f"{key} failures") else ():
+            at = draw.choice([0, 3, draw.uniform(0, DURATION)])
+            times = [{"at": at}, {"at": at, "until": at + 2}, {"mtbf": 4, "mttr": 1}]
+            yield {key: subject} | draw.choice(times)
 
 
 def _application(has, draw):

@@ -49,11 +49,6 @@ class Layout:
             if name in self.accounts:
                 self.accounts[name].switch(now, not is_down)
 
-    def count_jobs(self, node: str, now: float, change: int) -> None:
-        if change:
-            account = self.accounts[node]
-            account.work(now, account.jobs + change)
-
     def busy(self, nodes: Sequence[str] | None, now: float) -> list[tuple[str, float]]:
         """Return the `busy_s` so far of some nodes, or with None of all."""
         names = self.accounts if nodes is None else nodes

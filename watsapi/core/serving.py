@@ -70,8 +70,9 @@ class Serving:
 
     def finish(self, now: float, item: Any) -> list[Command]:
         self.current.remove(item)
-        self._layout.count_jobs(self.node, now, -1)
-        return self._go_on(now)
+        account = self._layout.accounts[self.node]
+        account.work(now, account.jobs - 1)
+        return self._go_on(now) if self.waiting or self.destination != self.node else []
 
     def migrate(self, now: float, node: str, *, restarts: bool) -> list[Command]:
         """Follow the policy to another node. An instance that `restarts` there has no state."""
@@ -96,7 +97,9 @@ class Serving:
         return self._lose_all(now) + self.settle(now, self.destination)
 
     def _lose_all(self, now: float) -> list[Command]:
-        self._layout.count_jobs(self.node, now, -len(self.current))
+        if self.current:
+            account = self._layout.accounts[self.node]
+            account.work(now, account.jobs - len(self.current))
         lost: list[Command] = [Lose(item) for item in (*self.waiting, *self.current)]
         self.waiting, self.current = deque(), []
         return lost
@@ -111,9 +114,10 @@ class Serving:
                 target = self.crosses_to = self.destination
                 commands.append(SendState(target, self._layout.is_cut(node, target)))
             elif self.waiting and not self.current:
-                self.current.append(self.waiting.popleft())
-                self._layout.count_jobs(node, now, 1)
-                commands.append(Handle(self.current[-1]))
+                item, account = self.waiting.popleft(), self._layout.accounts[node]
+                account.work(now, account.jobs + 1)
+                self.current.append(item)
+                return [Handle(item)]
         while here and here != self.destination and self.waiting:
             commands.append(Forward(self.waiting.popleft()))
         return commands

@@ -45,10 +45,6 @@ class Traffic:
         self.occupied: dict[InstanceActor, None] = {}
         self.spare_bells: list[Activity] = []
 
-    def route(self, source: str, target: str) -> tuple[str, str]:
-        places = self.layout.attachments
-        return places.get(source, source), places.get(target, target)
-
 
 class Channel:
     """The way of one user's messages on one edge. They overlap on it, and arrive in order.
@@ -79,7 +75,8 @@ class Channel:
         if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
             self.user.dataflow.lose(message, self._clock.now)
             return
-        route = self._traffic.route(self.source.node, self.target.destination)
+        places, source, target = self._layout.attachments, self.source.node, self.target.destination
+        route = places.get(source, source), places.get(target, target)
         if route != self._route:
             self._route, hosts = route, self._traffic.hosts
             self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])

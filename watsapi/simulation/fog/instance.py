@@ -42,7 +42,7 @@ class InstanceActor(Actor):
     """The actor that carries out an instance's `Serving`. Its items are jobs.
 
     If it has an `only_input`, it leaves messages in that channel while it is busy, and so need not
-    be woken for them.
+    be woken for them. It has one only in a run where nothing can fail.
     """
 
     def __init__(
@@ -71,6 +71,7 @@ class InstanceActor(Actor):
         self._obey(self.serving.migrate(self.clock.now, node, restarts=restarts))
 
     def follow_failures(self) -> None:
+        del self._traffic.occupied[self]
         self._obey(self.serving.follow_failures(self.clock.now))
 
     def _finish(self, subject: tuple[Job, User, Message]) -> None:
@@ -95,16 +96,14 @@ class InstanceActor(Actor):
                     self.clock.running.cancel(self._crossing)
                 self.node, self._crossing = command.node, None
                 self.chores.append(partial(move_to, self._traffic.hosts[self.node]))
-        channel = self.only_input
-        if self.serving.current or self._crossing:
+        channel, is_busy = self.only_input, self.serving.current or self._crossing
+        if channel and is_busy:
+            channel.is_paused, self.listens = True, None
+        elif channel:
+            channel.is_paused = False
+            channel.deliver()
+        elif is_busy:
             self._traffic.occupied[self] = None
-            if channel:
-                channel.is_paused, self.listens = True, None
-        else:
-            self._traffic.occupied.pop(self, None)
-            if channel:
-                channel.is_paused = False
-                channel.deliver()
 
     def _compute(self, job: Job) -> None:
         if self._effort:
@@ -121,7 +120,8 @@ class InstanceActor(Actor):
         if is_cut:
             arrive()
             return
-        traffic, route = self._traffic, self._traffic.route(self.node, node)
+        traffic, places = self._traffic, self._traffic.layout.attachments
+        route = places.get(self.node, self.node), places.get(node, node)
         ends = traffic.hosts[route[0]], traffic.hosts[route[1]]
         traffic.sent[route] += self._state
         traffic.transfers += 1
@@ -130,8 +130,9 @@ class InstanceActor(Actor):
 
     def _wait(self, due: float, now: float) -> Flow | None:
         """Borrow a bell for this wait alone, as each is a prepared transfer that slows SimGrid."""
-        spare = self._traffic.spare_bells
-        if spare and (self._flows or self.listens):
+        if not (self._flows or self.listens):
+            return Actor._wait(self, due, now)
+        if spare := self._traffic.spare_bells:
             self._bell = spare.pop()
         flow = Actor._wait(self, due, now)
         if self._bell is not None:

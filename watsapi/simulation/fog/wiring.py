@@ -64,7 +64,7 @@ class Fog:
     @property
     def under_way(self) -> int:
         """The messages that are in a channel or with an instance."""
-        held = sum(instance.serving.holds for instance in self.traffic.occupied)
+        held = sum(instance.serving.holds for instance in self.instances.values())
         return held + sum(channel.holds for channel in self.traffic.loaded)
 
     def keep_time(self) -> None:
