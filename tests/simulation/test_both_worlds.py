@@ -8,8 +8,16 @@ import pytest
 import watsapi
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
-# Only a simulation has the first three, and several real schedulers cannot share a battery.
-WITHOUT = {"background", "noise", "sees-workers", "battery"}
+# Only a simulation has the first three. Several real schedulers cannot share a battery, and
+# whether a worker is full when a task comes is a race by its nature.
+WITHOUT = {"background", "noise", "sees-workers", "battery", "refusal"}
+BY_ID = """
+from watsapi import Policy
+
+class ById(Policy):
+    def choose(self, task, workers):
+        return workers[task.id % len(workers)]
+"""
 
 
 def endings(results):
@@ -17,12 +25,14 @@ def endings(results):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MIXTURES", 4))))
-def test_a_task_ends_on_nodes_as_in_simulation_unless_it_is_in_a_race(scenario, mixture, seed):
+def test_a_task_ends_on_nodes_as_in_simulation_unless_it_is_in_a_race(
+    scenario, mixture, write, seed
+):
     """A task is in a race if a busy machine's delays can change its end. Most must not be."""
-    rng, safe = random.Random(seed), {}
+    rng, safe, by_id = random.Random(seed), {}, f"{write('by_id.py', BY_ID)}:ById"
     while len(safe) < 12:
         drawn = mixture(rng, WITHOUT, count=20, span=1.5)
-        keys = drawn.keys() | {"schedulers.policy": "heft" if "planner" in drawn else "round-robin"}
+        keys = drawn.keys() | {"schedulers.policy": "heft" if "planner" in drawn else by_id}
         keys |= {"sites.bandwidth": 1e7, "links.bandwidth": 1e7}
         delays = {"sweep": {"nodes.overhead": [0, 0.02, 0.05, 0.1], "noise.task": [0, 0.3]}}
         ends = endings(watsapi.simulate(scenario(**keys, **delays), jobs=1))

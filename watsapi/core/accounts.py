@@ -56,4 +56,4 @@ class Account:
         if now > self._since:
             seconds, self._since = (now - self._since) * self.is_on, now
             self._on_s += seconds
-            self._busy_s += seconds * self.load
+            self._busy_s += seconds * self.load if self.jobs else 0.0
