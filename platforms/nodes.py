@@ -64,13 +64,6 @@ class Node:
         """Return the flops that a task comes to here."""
         return work_on(task, self)
 
-    def energy(self, seconds: float, core_seconds: float) -> float | None:
-        """Return the joules of a run on mains, in which its cores were busy for so long in all."""
-        if self.idle_power is None and self.busy_power is None:
-            return None
-        idle, busy = self.idle_power or 0.0, self.busy_power or 0.0
-        return idle * seconds + (busy - idle) * core_seconds / self.cores
-
     @property
     def radio_bandwidth(self) -> float | None:
         return self.device.radio.bandwidth if self.device and self.device.radio else None
