@@ -37,7 +37,7 @@ class Experiment:
     scenario: str
     source: str
     swept: list[str]
-    kind: Kind
+    kind: Kind[Any, Any]
     tag: str = ""
     metric: str | None = None
     replay: bool | None = None
@@ -105,7 +105,7 @@ def open_experiment(given: ResultsLike) -> Experiment:
     kind = KINDS.get(stated, KINDS["tasks"])
     counts = (*_COUNTS, kind.size)
     optional = ["dispatch", *_OPTIONAL]
-    if kind.size != "workers" or (runs.get("status", pd.Series()) == "failed").all():
+    if kind is KINDS["fog"] or (runs.get("status", pd.Series()) == "failed").all():
         optional += _OUTCOMES
     runs = runs.assign(**{name: np.nan for name in optional if name not in runs})
     if missing := [name for name in (*_TEXTS, *counts, *_OUTCOMES, *swept) if name not in runs]:

@@ -1,31 +1,71 @@
 """What differs between the kinds of scenario, in one table.
 
 Its parts lie in many layers, and some are slow to import, so each is found on first use.
+tests/test_kinds.py has mypy check each part against the type that `Kind` gives it.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from watsapi.analysis.comparing.cases import Cases
+    from watsapi.analysis.comparing.matching import Case
+    from watsapi.analysis.experiments import Experiment
+    from watsapi.analysis.probes.probe import Probe
+    from watsapi.analysis.report.page import Block
+    from watsapi.experiment.planning.options import RunOptions
+    from watsapi.experiment.planning.plan import AnyCase, Plan, Run
+    from watsapi.results.metrics import Metrics
+    from watsapi.results.reading import Results
+    from watsapi.results.rows import Finished
+    from watsapi.scenario.base import AnyScenario
+    from watsapi.simulation.processes.forks import Reply
+    from watsapi.validation.campaign import TestbedLike
+    from watsapi.validation.fleet import Fleet
+
+S = TypeVar("S", bound="AnyScenario")
+C = TypeVar("C", bound="AnyCase")
 
 
-class Kind(NamedTuple):
-    """`size` is the column of runs.csv that its results are drawn against by default.
+class Kind(Generic[S, C]):
+    """A kind whose scenarios are of type `S`, and whose cases are of type `C`.
 
+    `size` is the column of runs.csv that its results are drawn against by default.
     `records` is the table that a user's metric gets. `starter` has the template and the class of
-    the policy that `init` writes. Each of `parts` is an attribute too.
+    the policy that `init` writes. `parts` says where each of the attributes below is found.
     """
 
-    size: str
-    records: str
-    starter: tuple[str, str]
-    parts: dict[str, str]
+    schema: type[S]
+    cases: Callable[[Path, Mapping[str, type]], Callable[[S, dict[str, Any]], Sequence[C]]]
+    check_effects: Callable[[S, Sequence[C]], list[str]]
+    overview: Callable[[C, int], dict[str, Any]]
+    simulate: Callable[[Sequence[Run[C]], Reply[Finished], Callable[[Finished], None]], None]
+    pack: Callable[[Plan[C]], None]
+    provision_node: Callable[[Fleet, C, str], None]
+    run_on_nodes: Callable[[Fleet, Plan[C], dict[str, Any], Run[C]], Finished]
+    probe: Callable[[S, TestbedLike, bool, int | None, float], Probe]
+    calibrate: Callable[[S, TestbedLike, bool, RunOptions], tuple[S, str]]
+    sections: Callable[[Cases], dict[str, Iterator[Block]]]
+    headline: Callable[[Experiment], list[str]]
+    accuracy_metrics: Callable[[Case], Sequence[str]]
+    replay: Callable[[Results, Results, list[tuple[int, int]], bool], list[tuple[Metrics, Metrics]]]
 
-    def __getattr__(self, part: str) -> Any:
-        if part not in self.parts:
-            raise AttributeError(part)
-        return resolve_name(f"watsapi.{self.parts[part]}")
+    def __init__(self, size: str, records: str, starter: tuple[str, str], parts: dict[str, str]):
+        self.size, self.records, self.starter, self.parts = size, records, starter, parts
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, part):
+            if part not in vars(self).get("parts", ()):
+                raise AttributeError(part)
+            return resolve_name(f"watsapi.{self.parts[part]}")
 
 
-KINDS = {
+KINDS: dict[str, Kind[AnyScenario, AnyCase]] = {
     "tasks": Kind(
         "workers",
         "tasks.parquet",

@@ -100,7 +100,7 @@ def find_causes(
             rows.append((index, twins[metric.column].mean(), seen.mean()))
     if not pairs:
         return None
-    replays = real.kind.replay(simulated.results, real.results, pairs, runs_own_code=real.replay)
+    replays = real.kind.replay(simulated.results, real.results, pairs, bool(real.replay))
     values = pd.DataFrame(
         (index, first, *(metrics.get(metric.column) for metrics in both), last)
         for (index, first, last), both in zip(rows, replays, strict=True)

@@ -34,7 +34,7 @@ class Cases:
             else {k: v for k, v in differences.items() if k not in swept}
         )
         swept |= dict.fromkeys(across)
-        self.size = experiments[0].settings[-1]
+        self.size, self.is_fog = experiments[0].kind.size, experiments[0].is_fog
         self.settings = ["policy", "dispatch", *swept, self.size]
         self.keys = [*ORIGIN, *self.settings]
         self._groups = [g for e in experiments for g in e.configured("sweep.together") or []]
@@ -78,7 +78,7 @@ class Cases:
         self._groups += [[key, "workers"] for key in swept if self._set_workers([key])]
 
     def _set_workers(self, keys: list[str]) -> bool:
-        if not keys or self.size != "workers" or not varying(self.table, ["workers"]):
+        if not keys or self.is_fog or not varying(self.table, ["workers"]):
             return False
         return bool((self.table.groupby(keys, dropna=False)["workers"].nunique() == 1).all())
 

@@ -16,7 +16,7 @@ def open_to_compare(
         raise InputError("There is nothing to compare. Give at least one results folder.")
     experiments = [replace(e, replay=replay) for e in open_experiments(results)]
     experiments = [judged_by(e, metric) if metric else e for e in experiments]
-    if len({experiment.kind.size for experiment in experiments}) > 1:
+    if len({experiment.kind for experiment in experiments}) > 1:
         raise InputError("Fog results and task results have no metric in common. Give one kind.")
     if all(len(e.finished) and (e.finished["tasks"] == 0).all() for e in experiments):
         raise InputError(

@@ -10,7 +10,6 @@ import pandas as pd
 from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiment, split
 from watsapi.errors import InputError
-from watsapi.kinds import KINDS
 from watsapi.results.layout import MANIFEST, RUNS
 from watsapi.results.reading import Results
 from watsapi.tables import read_table
@@ -45,7 +44,7 @@ def read_samples(given: ResultsLike | Experiment) -> list[Sample]:
 
 def _from_experiment(experiment: Experiment) -> list[Sample]:
     name = experiment.label
-    if experiment.kind is not KINDS["tasks"]:
+    if experiment.is_fog:
         raise InputError(
             f"{experiment.results.folder}: a fog has no makespan. Use `watsapi compare`."
         )

@@ -65,9 +65,8 @@ def _draw(
 ) -> tuple[Drawing, Axes]:
     figure = new_figure(3.8, in_column=2.2)
     axes, entries = figure.subplots(), list[tuple[Artist, str]]()
-    is_fog = cases.size == "moved"
     times = [np.empty(0)]
-    for name, rows in records_by(cases, by, _passes if is_fog else _tasks, figure):
+    for name, rows in records_by(cases, by, _passes if cases.is_fog else _tasks, figure):
         seconds, count = np.sort(rows["seconds"].dropna().to_numpy(float)), rows["weight"].sum()
         if not count:
             continue
@@ -80,7 +79,7 @@ def _draw(
         raise InputError(
             "kind: no run has both the arrival and the return of a task. Choose another."
         )
-    label, unit = ("Loop delay", "passes") if is_fog else ("Response time", "tasks")
+    label, unit = ("Loop delay", "passes") if cases.is_fog else ("Response time", "tasks")
     axes.set(xlabel=f"{label} (s)", ylabel=f"Share of {unit} {what}")
     if drawn.max() > _LONG_TAIL * np.median(drawn) > 0:
         set_log(axes, "x")

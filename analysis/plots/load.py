@@ -24,7 +24,7 @@ _STAGES = {
 @house_style()
 def load_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Draw the mean number of tasks in each stage, over slices of each case's first run."""
-    if cases.size == "moved":
+    if cases.is_fog:
         raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
     figure = new_figure(5, in_column=3.2)
     panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()

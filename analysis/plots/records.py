@@ -31,7 +31,7 @@ def records_by(
     That is a setting, a column that tells runs apart, or a column of the records. Unlike cases are
     never pooled.
     """
-    within = _OF_PASSES if cases.size == "moved" else _OF_TASKS
+    within = _OF_PASSES if cases.is_fog else _OF_TASKS
     known = [*cases.keys, "repetition", "seed", "run_id", *within]
     if by not in known:
         raise InputError(f"by: this figure cannot be split by {by!r}. {suggestion(by, known)}")

@@ -125,7 +125,7 @@ def _within_runs(cases: Cases) -> Iterator[Block]:
         tail_figure: "The tail of the same times. What never came back counts as slower than all.",
         load_figure: "The number of tasks in each stage, in each case's first run.",
     }
-    if cases.size == "moved":
+    if cases.is_fog:
         captions = {
             distribution_figure: "All loops together. A line that ends below 1 lost some passes.",
             tail_figure: "The tail of the same delays. A lost pass counts as slower than all.",

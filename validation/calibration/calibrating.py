@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,6 +72,7 @@ def calibrate(
     )
     stated = load(scenario, options.get("set"))
     check_it_can_be_written(out)
+    calibrated: AnyScenario
     if results:
         unused = [key for key, value in options.items() if value and key != "set"]
         for name in unused + ["testbed"] * (testbed != "local"):
@@ -87,7 +88,7 @@ def calibrate(
     for doubt in (line for line in method.splitlines() if "cannot tell" in line):
         warn(doubt)
     write_calibration(calibrated, out, method)
-    return cast(AnyScenario, calibrated)
+    return calibrated
 
 
 def calibrate_tasks(

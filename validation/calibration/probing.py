@@ -32,8 +32,7 @@ def probe(
     """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
     seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
     stated = load(scenario, set)
-    found: Probe = KINDS[stated.kind].probe(stated, testbed, pacing, workers, seconds)
-    return found
+    return KINDS[stated.kind].probe(stated, testbed, pacing, workers, seconds)
 
 
 def probe_tasks(

@@ -107,8 +107,7 @@ def _kind(origin: Origin) -> type[AnyScenario]:
     kind = str(origin.table.get("kind", "tasks"))
     if kind not in KINDS:
         raise InputError(f"{origin.label}: kind: there is no {kind!r}. {suggestion(kind, KINDS)}")
-    schema: type[AnyScenario] = KINDS[kind].schema
-    return schema
+    return KINDS[kind].schema
 
 
 def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:

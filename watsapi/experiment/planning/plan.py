@@ -89,7 +89,7 @@ class Plan(Generic[C]):
         # alone; the others are drawn, so that neighbouring seeds share no repetitions.
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
         self.seeds: list[int] = [scenario.seed, *drawn.tolist()]
-        self.notes: list[str] = KINDS[scenario.kind].check_effects(scenario, self.cases)
+        self.notes = KINDS[scenario.kind].check_effects(scenario, self.cases)
 
     @property
     def warnings(self) -> list[str]:

@@ -24,7 +24,7 @@ Metrics = dict[str, Any]
 
 
 def replay(
-    simulated: Results, real: Results, pairs: Sequence[tuple[int, int]], *, runs_own_code: bool
+    simulated: Results, real: Results, pairs: Sequence[tuple[int, int]], runs_own_code: bool
 ) -> list[tuple[Metrics, Metrics]]:
     """Return the metrics of both replays for each (simulated, real) pair of runs.
 
