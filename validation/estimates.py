@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from watsapi.core.decider import Trait
 from watsapi.core.worker import WorkerSpec
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
@@ -23,8 +24,6 @@ REPLAYED = (
 TIMED = (
     "The scenario states no flops, so the inputs were timed first, and policies were told those."
 )
-# These look at neither flops nor speeds, so nothing is timed for them.
-BLIND_POLICIES = ("random", "round-robin", "least-loaded")
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Estimates:
 
 
 def needs_estimates(case: TaskCase) -> bool:
-    is_blind = all(p.is_bundled and p.name in BLIND_POLICIES for p in case.policies)
+    is_blind = all(policy.has(Trait.IGNORES_SPEEDS) for policy in case.policies)
     return not (case.source.knows_flops or is_blind)
 
 

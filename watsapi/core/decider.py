@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from heapq import heappop, heappush
 from math import inf
 from numbers import Real
@@ -17,6 +18,13 @@ class PolicyError(Exception):
     """A policy answered with something that it was not offered."""
 
 
+class Trait(Enum):
+    """What a bundled policy declares of itself, so that keys without effect can be named."""
+
+    IGNORES_SPEEDS, IGNORES_DELAY_CLASSES, IGNORES_RESERVATIONS = range(3)
+    READS_KINDS, READS_LOAD, KEEPS_TO_A_TIER = range(3, 6)
+
+
 class Decider:
     """`now` is the time in seconds since the run began, and `rng` is seeded from the run's seed.
 
@@ -25,6 +33,7 @@ class Decider:
 
     now: float
     rng: Random
+    _traits: tuple[Trait, ...] = ()
 
     def wake_at(self, time: float) -> None:
         """Have `on_timer` called at a time of the run, and be asked to decide again then."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from watsapi.core.decider import Trait
 from watsapi.core.policy import Policy, PriorityPolicy
 from watsapi.core.task import Task
 from watsapi.core.worker import Worker
@@ -12,6 +13,8 @@ from watsapi.core.worker import Worker
 class Random(Policy):
     """Any worker, with equal chances."""
 
+    _traits = (Trait.IGNORES_SPEEDS,)
+
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         return self.rng.choice(workers)
 
@@ -19,6 +22,7 @@ class Random(Policy):
 class RoundRobin(Policy):
     """Each worker in turn."""
 
+    _traits = (Trait.IGNORES_SPEEDS,)
     last = -1
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
@@ -32,6 +36,8 @@ class RoundRobin(Policy):
 
 class LeastLoaded(Policy):
     """The worker with the fewest unfinished tasks per core."""
+
+    _traits = (Trait.IGNORES_SPEEDS,)
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         return min(workers, key=lambda w: w.queued / w.cores)

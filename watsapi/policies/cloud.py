@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from watsapi.core.decider import Trait
 from watsapi.core.policy import Policy
 from watsapi.core.task import Task
 from watsapi.core.worker import Worker
@@ -19,6 +20,8 @@ class Earliest(Policy):
 
 class DeadlineAware(Policy):
     """The tightest fit that meets the deadline. A hopeless task goes where it hurts least."""
+
+    _traits = (Trait.READS_KINDS,)
 
     def __init__(self) -> None:
         self.wanted: Counter[str] = Counter()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf, sqrt
 from typing import Mapping
 
+from watsapi.core.decider import Trait
 from watsapi.core.policy import Answer, Policy
 from watsapi.core.task import Outcome, Task
 from watsapi.core.worker import Worker
@@ -20,6 +21,7 @@ FIRST_STRETCH, LEARNING, FADING = 1.5, 0.3, 0.98
 class _Tiered(Policy):
     """Keeps to one tier, and waits while none of it is in reach. With none at all, takes any."""
 
+    _traits = (Trait.KEEPS_TO_A_TIER,)
     tier: str
     has_tier = False
 
@@ -33,6 +35,8 @@ class _Tiered(Policy):
 
 class LocalOnly(Policy):
     """The task's own origin. A task whose origin cannot compute goes where it is back soonest."""
+
+    _traits = (Trait.KEEPS_TO_A_TIER,)
 
     def __init__(self) -> None:
         self.known: set[str] = set()

@@ -6,7 +6,7 @@ from math import inf
 from operator import le
 from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
-from watsapi.core.decider import PolicyError
+from watsapi.core.decider import PolicyError, Trait
 from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement
 from watsapi.policies.parameters import check_amounts
 
@@ -16,6 +16,8 @@ Pairs = Iterator[Tuple[Instance, FogNode]]
 class Concurrent(Placement):
     """Everything on the user's cloudlet, however full that is, and also while it is down."""
 
+    _traits = (Trait.IGNORES_DELAY_CLASSES, Trait.IGNORES_RESERVATIONS)
+
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         return instance.cloudlet
 
@@ -23,12 +25,16 @@ class Concurrent(Placement):
 class CloudOnly(Placement):
     """Everything in the cloud, also while that is down or cut off."""
 
+    _traits = (Trait.IGNORES_DELAY_CLASSES, Trait.IGNORES_RESERVATIONS)
+
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         return instance.cloud
 
 
 class FirstComeFirstServed(Placement):
     """Applications in order of arrival. A module that does not fit goes to the cloud, merged."""
+
+    _traits: tuple[Trait, ...] = (Trait.IGNORES_DELAY_CLASSES,)
 
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
         for application in _groups(instances, lambda i: (i.cloudlet, i.application)):
@@ -48,6 +54,8 @@ class FirstComeFirstServed(Placement):
 
 class DelayPriority(FirstComeFirstServed):
     """As fcfs, with delay-sensitive applications first."""
+
+    _traits = ()
 
     def place(self, instances: list[Instance], nodes: list[FogNode]) -> Pairs:
         return super().place(_sensitive_first(instances), nodes)
@@ -84,6 +92,8 @@ class Reactive(Placement):
     It looks every `interval` seconds. So as not to flap, it moves an instance only for a `gain`
     in expected delay, and then leaves it alone for `patience` seconds.
     """
+
+    _traits = (Trait.READS_LOAD,)
 
     def __init__(self, interval: float = 1.0, gain: float = 0.3, patience: float = 3.0) -> None:
         check_amounts(interval=interval, gain=gain, patience=patience)

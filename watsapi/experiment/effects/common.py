@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from watsapi.core.decider import Trait
 from watsapi.experiment.effects.rules import Rule
 from watsapi.scenario.platform import Site
 
@@ -18,9 +19,9 @@ class CaseFacts:
     def runs(self, label: str) -> bool:
         return any(policy.label == label for policy in self._policies)
 
-    def runs_only_bundled(self, *names: str) -> bool:
-        """Whether all policies are bundled, and among any `names`. Others may read all they see."""
-        return all(p.is_bundled and (not names or p.name in names) for p in self._policies)
+    def runs_only_bundled(self, *traits: Trait) -> bool:
+        """Whether all policies are bundled, with these `traits`. Others may read all they see."""
+        return all(p.is_bundled and all(map(p.has, traits)) for p in self._policies)
 
     def is_placed(self, site: Site) -> bool:
         """Whether a link takes its latency from where a site is."""

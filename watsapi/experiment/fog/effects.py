@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from math import inf
 
+from watsapi.core.decider import Trait
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
@@ -40,7 +41,7 @@ class FogFacts(CaseFacts):
     @property
     def may_migrate(self) -> bool:
         has_batteries = any(node.battery < inf for node in self.case.nodes)
-        is_steady = self.runs_only_bundled() and not self.runs_only_bundled("reactive")
+        is_steady = self.runs_only_bundled() and not self.policy.has(Trait.READS_LOAD)
         return self.hands_over or bool(self.case.outages) or has_batteries or not is_steady
 
     @cached_property
@@ -133,8 +134,7 @@ NO_EFFECT: list[Rule[FogFacts]] = [
     ("applications applications.*",
      lambda f, k: k.outer.name not in f.used and (k.is_swept or k.path == "applications"),
      "no user runs the application"),
-    ("applications.delay_class",
-     lambda f, k: f.runs_only_bundled("concurrent", "fcfs", "cloud-only"),
+    ("applications.delay_class", lambda f, k: f.runs_only_bundled(Trait.IGNORES_DELAY_CLASSES),
      "no policy here looks at delay classes"),
     ("applications.delay_class", lambda f, k: f.runs_only_bundled() and len(f.used) == 1,
      "no other application competes for the nodes"),
@@ -147,7 +147,7 @@ NO_EFFECT: list[Rule[FogFacts]] = [
     ("applications.modules.reserves",
      lambda f, k: k.table.runs_on == "device" and not any(g.can_host for g in f.scenario.users),
      "nothing is reserved on a user's device"),
-    ("applications.modules.reserves", lambda f, k: f.runs_only_bundled("concurrent", "cloud-only"),
+    ("applications.modules.reserves", lambda f, k: f.runs_only_bundled(Trait.IGNORES_RESERVATIONS),
      "no policy here looks at reservations"),
     ("applications.modules.state", lambda f, k: k.table.runs_on != "placed",
      "a module that is tied to the device or the cloud never migrates"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from watsapi.core.decider import overrides
+from watsapi.core.decider import Trait, overrides
 from watsapi.core.placement import Placement
 from watsapi.core.planning import Planner
 from watsapi.core.policy import Policy
@@ -58,6 +58,10 @@ class FoundPolicy:
     @property
     def is_bundled(self) -> bool:
         return self.cls in (BUNDLED.get(self.name), PLACEMENTS.get(self.name))
+
+    def has(self, trait: Trait) -> bool:
+        """A user's policy has no traits, even if it is derived from a bundled one."""
+        return self.is_bundled and trait in self.cls._traits
 
     def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Keep the parameters that its constructor takes, as other policies share them."""

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from watsapi.core.decider import Trait
 from watsapi.core.planning import Planner
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
@@ -28,8 +29,6 @@ from watsapi.workloads.generation import TaskSource
 from watsapi.workloads.timed_files import clock_zeros
 
 SAMPLED_TASKS = 5000
-_TIERS = {"local-only": "", "nearest-edge": "edge", "cloud-only": "cloud"}
-_TIERS |= dict.fromkeys(["ecs-single-tier", "ecs-two-tier", "ecs-two-tier-eo"], "edge")
 _NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise", "variants")
 
 
@@ -207,8 +206,10 @@ def _check_trained(case: TaskCase) -> None:
 
 
 def _check_tiers(case: TaskCase) -> None:
-    for label in _TIERS.keys() & {policy.name for policy in case.policies if policy.is_bundled}:
-        tier, workers = _TIERS[label], case.deployment.workers
+    for label, cls in {
+        p.name: p.cls for p in case.policies if p.has(Trait.KEEPS_TO_A_TIER)
+    }.items():
+        tier, workers = getattr(cls, "tier", None), case.deployment.workers
         if not any(
             node.tier == tier if tier else node.is_origin and node.computes for node in workers
         ):

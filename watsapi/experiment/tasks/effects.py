@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from math import hypot, inf
 
+from watsapi.core.decider import Trait
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
@@ -120,7 +121,7 @@ class TaskFacts(CaseFacts):
     @property
     def reads_kinds(self) -> bool:
         """Whether a policy may tell workers apart by kind, even for tasks that have none."""
-        aware = any(policy.name == "deadline-aware" for policy in self.case.policies)
+        aware = any(policy.has(Trait.READS_KINDS) for policy in self.case.policies)
         return not self.runs_only_bundled() or (aware and self.source.has_deadlines)
 
     def part(self, key: Key) -> ApplicationTasks | None:
@@ -224,8 +225,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "an origin without a speed computes nothing"),
     ("nodes.when_full", lambda f, k: not (f.source.has_needs and k.table.resources != Resources()),
      "without needs and resources, a node is never full"),
-    ("nodes.advertised_speed",
-     lambda f, k: f.runs_only_bundled("random", "round-robin", "least-loaded"),
+    ("nodes.advertised_speed", lambda f, k: f.runs_only_bundled(Trait.IGNORES_SPEEDS),
      "no policy here looks at speeds"),
     ("nodes.slowdown", lambda f, k: not k.table.kind,
      "a node without a kind suits every task"),
