@@ -14,6 +14,14 @@ class InputError(WatsapiError):
     """A file, an option or an argument cannot be used. Commands exit with status 2."""
 
 
+class MissingColumnError(InputError):
+    """A table's header lacks a column that is required."""
+
+
+class NewerFormatError(InputError):
+    """A results folder comes from a later release."""
+
+
 class RunError(WatsapiError):
     """A run failed after it had started. Commands exit with status 1."""
 

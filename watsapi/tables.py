@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from watsapi.columns import account_for_columns
-from watsapi.errors import InputError
+from watsapi.errors import InputError, MissingColumnError
 from watsapi.file_reports import FileReport
 from watsapi.files import read_unzipped, with_plain_newlines
 from watsapi.filetypes import HEAD_BYTES, binary_type, text_type
@@ -246,7 +246,7 @@ def _find_header(
             for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
                 if unheaded.has_row(row):
                     return separator, line - 1, list(unheaded.columns)
-    raise InputError(
+    raise MissingColumnError(
         f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."
     )
 

@@ -85,7 +85,7 @@ def calibrate(
         calibrated, method = calibrate_from(tasks, folders)
     else:
         calibrated, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
-    for doubt in (line for line in method.splitlines() if "cannot tell" in line):
+    for doubt in calibrated.origin.doubts:
         warn(doubt)
     write_calibration(calibrated, out, method)
     return calibrated

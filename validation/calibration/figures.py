@@ -18,9 +18,10 @@ _UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3
 _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}
 
 
-def with_figures(scenario: S, figures: dict[str, Any]) -> S:
+def with_figures(scenario: S, figures: dict[str, Any], *doubts: str) -> S:
     changes = {key: spelt(key.rpartition(".")[2], value) for key, value in figures.items()}
-    return revise(type(scenario), replace(scenario.origin, is_calibrated=True), changes)
+    origin = replace(scenario.origin, is_calibrated=True, doubts=doubts)
+    return revise(type(scenario), origin, changes)
 
 
 def check_it_can_be_written(out: Out) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -58,13 +58,18 @@ def calibrate_from(stated: Scenario, folders: Sequence[Folder]) -> tuple[Scenari
         if (fixed := fixed_times(timings).reindex(group.names).mean()) > 0:
             key = f"nodes.{index}.overhead"
             figures[key] = (shown | figures).get(key, group.overhead) + float(fixed)
+    doubts, left = list(_doubts(fitted)), percent(fitted.error, "")
     method = [
         f"from {counted(len(records), 'recorded run')}.",
-        f"The logs show: {', '.join(dict.fromkeys(map(_plainly, shown))) or 'no figure'}.",
+        f"The logs show: {_listed(shown) or 'no figure'}.",
         *notes,
-        *_findings(fitted, len(fewest)),
+        f"Fitted by simulating {counted(len(fewest), 'run')} again: "
+        f"{_listed(fitted.values) or 'nothing'}.",
+        f"Apart from any delay at the start, the logged times are off by {left} of a makespan.",
+        *doubts,
+        "All other figures are as stated.",
     ]
-    return with_figures(stated, shown | figures), "\n".join(method)
+    return with_figures(stated, shown | figures, *doubts), "\n".join(method)
 
 
 def _records(folder: Folder) -> list[RecordedRun]:
@@ -233,14 +238,13 @@ def _plainly(key: str) -> str:
     return "speeds" if "speed" in key else re.sub(r"^nodes\.\d+", "nodes", key)
 
 
-def _findings(fitted: Fitted, runs: int) -> Iterator[str]:
-    names = ", ".join(dict.fromkeys(map(_plainly, fitted.values)))
-    yield f"Fitted by simulating {counted(runs, 'run')} again: {names or 'nothing'}."
-    left = percent(fitted.error, "")
-    yield f"Apart from any delay at the start, the logged times are off by {left} of a makespan."
+def _listed(keys: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(map(_plainly, keys)))
+
+
+def _doubts(fitted: Fitted) -> Iterator[str]:
     for name, other in fitted.alike.items():
         remedy = _REMEDIES.get(name.rpartition(".")[2], "")
         if _SPEED in name + other:
             remedy = "Tasks of several sizes would, or a log with start_s."
         yield f"The logs cannot tell {name} from {other}, so it stays as stated. {remedy}"
-    yield "All other figures are as stated."

@@ -52,10 +52,11 @@ def calibrate(
 ) -> None:
     """Write a scenario with the figures measured on a testbed, or found in results."""
     options = o.run_options(policy, workers, repetitions, seed, settings)
-    watsapi.calibrate(
+    calibrated = watsapi.calibrate(
         scenario, testbed=testbed, out=out, pacing=pacing, results=results or (), **options
     )
     heading = out.read_text("utf-8").partition("\n\n")[0].splitlines() if results else []
-    for line in (line for line in heading if "cannot tell" not in line):
-        print(line.removeprefix("# "))
+    for line in (line.removeprefix("# ") for line in heading):
+        if line not in calibrated.origin.doubts:  # Those have been warned of.
+            print(line)
     print(f"Wrote {out}. Next: watsapi simulate {shlex.quote(str(out))} --out predicted")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from watsapi.errors import InputError, suggestion
+from watsapi.errors import InputError, MissingColumnError, suggestion
 from watsapi.file_reports import FileReport
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import read_mapped
@@ -27,9 +27,8 @@ def read_log(
         table = read_mapped(
             path, columns, ["worker", "finish_s"], [*TIMES, *SIZES], ["worker", "run", "task"]
         )
-    except InputError as error:
-        advice = " Name yours as in --column finish_s=End:ms." * ("has no column" in str(error))
-        raise InputError(f"{error}{advice}") from None
+    except MissingColumnError as error:
+        raise InputError(f"{error} Name yours as in --column finish_s=End:ms.") from None
     if len(table.lines) > MAX_TASKS:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the log.")
     rows = pd.DataFrame({"run": "", "task": "", **table.texts, **table.numbers})

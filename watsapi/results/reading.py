@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from watsapi.core.decisions import COLUMNS, DECISION
-from watsapi.errors import InputError, warn
+from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import read_text
 from watsapi.results.layout import (
     DEVICES,
@@ -49,7 +49,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path}: is damaged. Restore it, or run the experiment again.") from None
     if version > FORMAT:
-        raise InputError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
+        raise NewerFormatError(f"{path}: has format {version}. Upgrade Watsapi to open it.")
     return manifest
 
 

@@ -12,7 +12,7 @@ from typing import Self, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from watsapi.errors import InputError, warn
+from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import replacing
 from watsapi.results.layout import AS_CSV, FOLDERS, MANIFEST, RUNS, TABLES, TASKS
 from watsapi.results.parts import Part, Row, parts_in, write_csv, write_part, write_runs
@@ -165,7 +165,7 @@ def _read_earlier(folder: Path, overwrite: bool) -> Row:
     try:
         return read_manifest(folder)
     except InputError as error:
-        if not (is_ours or (folder / RUNS).exists()) or "Upgrade" in str(error):
+        if not (is_ours or (folder / RUNS).exists()) or isinstance(error, NewerFormatError):
             raise
         if overwrite:
             return {}

@@ -1,7 +1,7 @@
 """What every kind of scenario has."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -42,7 +42,8 @@ class Origin:
     `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
     `reports` fills with what was made of each file that has been read.
-    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it.
+    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it,
+    and `doubts` then say which figures the evidence left open.
     """
 
     label: str
@@ -51,6 +52,7 @@ class Origin:
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
     recorded: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     is_calibrated: bool = False
+    doubts: Sequence[str] = ()
     used: dict[str, Path] = field(default_factory=dict)
     reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)

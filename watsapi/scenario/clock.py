@@ -31,10 +31,11 @@ class Span(NamedTuple):
 
 
 class Zero(NamedTuple):
-    """The clock time at which a file's run begins, and how to say so."""
+    """The clock time at which a file's run begins, how to say so, and if others lie far off."""
 
     time: Decimal
     clause: str
+    is_split: bool = False
 
 
 Zeros = Mapping[str, Zero]
@@ -59,7 +60,7 @@ def zeros_of(spans: Iterable[Span]) -> Zeros:
         apart = " Other files are over a day from it, and count from their own start." * is_split
         for span in group:
             time = lead.first + (skipped if span.window is None else 0)
-            zeros[span.name] = Zero(time, _clause(lead) + apart)
+            zeros[span.name] = Zero(time, _clause(lead) + apart, is_split)
     return zeros
 
 
@@ -68,7 +69,7 @@ def start_of(span: Span, zeros: Zeros, report: FileReport) -> Decimal:
     if span.first < EPOCH_S:
         return Decimal(0)
     zero = zeros.get(span.name) or Zero(span.first, _clause(span))
-    if span.is_walk and zero.time == span.first and not zero.clause.endswith("own start."):
+    if span.is_walk and zero.time == span.first and not zero.is_split:
         report.assume(
             "a track counts from its first point, or that of one it overlaps.", warn=False
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from watsapi.errors import InputError
+from watsapi.errors import InputError, MissingColumnError
 from watsapi.file_reports import FileReport
 from watsapi.scenario.places import Place
 from watsapi.tables import Table, read_table
@@ -35,14 +35,12 @@ def read_positions(
 
     try:
         table = read(Place._fields)
-    except InputError as error:
-        if ": has no column" not in str(error):
-            raise
+    except MissingColumnError:
         try:
             table = read(["x", "y"])
-        except InputError as other:
-            hint = " In place of x and y, it may have latitude and longitude."
-            raise InputError(f"{other}{hint * (': has no column' in str(other))}") from None
+        except MissingColumnError as error:
+            hint = "In place of x and y, it may have latitude and longitude."
+            raise InputError(f"{error} {hint}") from None
         points = list(zip(table.numbers["x"], table.numbers["y"], strict=True))
         if look_like_degrees(points):
             table.report.assume(
