@@ -1,21 +1,17 @@
 """What a policy on real nodes is told of tasks and nodes whose figures the scenario leaves out."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from watsapi.core.decider import Trait
-from watsapi.core.worker import WorkerSpec
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.results.rows import Finished
 from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, time_inputs, time_workers
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.provisioning import provision
-from watsapi.validation.running import run_on_nodes
-from watsapi.workloads.taskset import TaskSet
+from watsapi.validation.running import Estimates, run_on_nodes
 
 REPLAYED = (
     "Replayed: departures, signal and charge came from the scenario's models, not from the nodes. "
@@ -24,22 +20,6 @@ REPLAYED = (
 TIMED = (
     "The scenario states no flops, so the inputs were timed first, and policies were told those."
 )
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """The figures that calibration would give a simulation. Nodes are never paced by them."""
-
-    flops: list[float]
-    output_bytes: list[int]
-    speeds: dict[str, float]
-
-    def of_tasks(self, tasks: TaskSet) -> TaskSet:
-        flops, sizes = (np.resize(column, len(tasks)) for column in (self.flops, self.output_bytes))
-        return replace(tasks, flops=flops, output_bytes=sizes)
-
-    def of_worker(self, spec: WorkerSpec) -> WorkerSpec:
-        return replace(spec, speed=self.speeds.get(spec.name, spec.speed))
 
 
 def needs_estimates(case: TaskCase) -> bool:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
 
+from watsapi.core.worker import WorkerSpec
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.deployments.routing import Share, map_of, share_out
 from watsapi.errors import RunError
@@ -25,13 +25,26 @@ from watsapi.validation.provisioning import policy_on_node
 from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
 from watsapi.workloads.taskset import TaskSet
 
-if TYPE_CHECKING:
-    from watsapi.validation.estimates import Estimates
-
 Report = tuple[RunReport, bytes]
 
 
-def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: "Estimates | None" = None) -> Finished:
+@dataclass(frozen=True)
+class Estimates:
+    """The figures that calibration would give a simulation. Nodes are never paced by them."""
+
+    flops: list[float]
+    output_bytes: list[int]
+    speeds: dict[str, float]
+
+    def of_tasks(self, tasks: TaskSet) -> TaskSet:
+        flops, sizes = (np.resize(column, len(tasks)) for column in (self.flops, self.output_bytes))
+        return replace(tasks, flops=flops, output_bytes=sizes)
+
+    def of_worker(self, spec: WorkerSpec) -> WorkerSpec:
+        return replace(spec, speed=self.speeds.get(spec.name, spec.speed))
+
+
+def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None) -> Finished:
     """Make a run on nodes that are provisioned for it, and check what they sent back."""
     case, schedulers = run.case, run.case.deployment.schedulers
     tasks = case.source.draw(run.seed)

@@ -2,7 +2,7 @@
 
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,14 @@ from scipy.special import softmax
 
 from watsapi.errors import InputError
 from watsapi.files import replacing
-from watsapi.learning.wrappers import REMEDY, normalizer_of, trial_observations
+from watsapi.learning.wrappers import REMEDY, TrainingEnv, normalizer_of, trial_observations
 from watsapi.trained.model import ACTIVATIONS, Layer, Model, Scaling
-
-if TYPE_CHECKING:
-    from watsapi.learning.environment import SchedulingEnv
 
 # How far torch's and numpy's sums of 32-bit numbers may differ.
 _ROUNDING = 1e-3
 
 
-def export_model(model: Any, env: "SchedulingEnv", path: Path, *, draws: bool) -> None:
+def export_model(model: Any, env: TrainingEnv, path: Path, *, draws: bool) -> None:
     """Write the file only if it decides as `model` does behind the wrappers of its training."""
     layers = _layers(model)
     if draws and not hasattr(model.policy, "get_distribution"):

@@ -6,16 +6,14 @@ Classes of stable-baselines3 are known by their names, as the environment does n
 import copy
 import re
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.errors import InputError, warn
-
-if TYPE_CHECKING:
-    from watsapi.learning.environment import SchedulingEnv
+from watsapi.learning.asking import Setting
 
 REMEDY = "For such a model, give the Learner its own act(self, observation)."
 _HARMLESS = {
@@ -26,7 +24,21 @@ _HARMLESS = {
 _TRIALS = 200
 
 
-def normalizer_of(model: Any, env: "SchedulingEnv") -> Any:
+class TrainingEnv(Protocol):
+    """As much of `SchedulingEnv` as saving a model needs."""
+
+    setting: Setting
+    feature_names: tuple[str, ...]
+    observation_space: gymnasium.Space[Any]
+    action_space: gymnasium.Space[Any]
+    _workers: int
+    _size: int
+
+    @property
+    def _may_mask(self) -> bool: ...
+
+
+def normalizer_of(model: Any, env: TrainingEnv) -> Any:
     """Return the VecNormalize that scales a model's observations, if any. Refuse other changes."""
     vector, normalizer = model.get_env(), None
     while hasattr(vector, "venv"):
@@ -55,7 +67,7 @@ def normalizer_of(model: Any, env: "SchedulingEnv") -> Any:
     return normalizer
 
 
-def trial_observations(env: "SchedulingEnv") -> NDArray[np.float32]:
+def trial_observations(env: TrainingEnv) -> NDArray[np.float32]:
     """Return observations with numbers of both signs and many sizes, and some workers absent."""
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(_TRIALS, env._workers, len(env.feature_names)))
@@ -73,7 +85,7 @@ def _refuse(cause: str) -> NoReturn:
     )
 
 
-def _check_here(wrapped: Any, env: "SchedulingEnv") -> None:
+def _check_here(wrapped: Any, env: TrainingEnv) -> None:
     while isinstance(wrapped, gymnasium.Wrapper):
         if type(wrapped).__name__ not in _HARMLESS:
             _try_out(wrapped, env)
@@ -84,13 +96,13 @@ def _check_here(wrapped: Any, env: "SchedulingEnv") -> None:
         raise InputError("model: it was trained with another observe(). Save it with its own env.")
 
 
-def _observing(env: "SchedulingEnv") -> object:
+def _observing(env: TrainingEnv) -> object:
     """Return the code of its learner's `observe`, which is equal if a file is loaded twice."""
     observe = getattr(env.setting.case.policies[0].cls, "observe", None)
     return getattr(observe, "__code__", observe)
 
 
-def _check_elsewhere(description: str, env: "SchedulingEnv") -> None:
+def _check_elsewhere(description: str, env: TrainingEnv) -> None:
     """Of wrappers in another process we have only the names, as in <Monitor<SchedulingEnv>>."""
     for name in re.findall(r"<(\w+)", description):
         if name == type(env).__name__:
@@ -99,7 +111,7 @@ def _check_elsewhere(description: str, env: "SchedulingEnv") -> None:
             _refuse(f"the wrapper {name} cannot be tried in another process, and may change")
 
 
-def _try_out(wrapper: gymnasium.Wrapper[Any, Any, Any, Any], env: "SchedulingEnv") -> None:
+def _try_out(wrapper: gymnasium.Wrapper[Any, Any, Any, Any], env: TrainingEnv) -> None:
     """Step a copy of a wrapper round a stand-in, which leaves a training under way as it is."""
     name, stand_in = type(wrapper).__name__, _StandIn(env)
     try:
@@ -119,7 +131,7 @@ def _try_out(wrapper: gymnasium.Wrapper[Any, Any, Any, Any], env: "SchedulingEnv
 class _StandIn(gymnasium.Env[Any, Any]):
     """Shows the trial observations in turn, and notes the actions that reach it."""
 
-    def __init__(self, env: "SchedulingEnv") -> None:
+    def __init__(self, env: TrainingEnv) -> None:
         self.observation_space = copy.deepcopy(env.observation_space)
         self.action_space = copy.deepcopy(env.action_space)
         self.feature_names = env.feature_names
@@ -141,7 +153,7 @@ class _StandIn(gymnasium.Env[Any, Any]):
         return self.mask.copy()
 
 
-def _was_scaled(model: Any, env: "SchedulingEnv") -> bool:
+def _was_scaled(model: Any, env: TrainingEnv) -> bool:
     """Tell from the last observations, which a model keeps in its file, of wrappers now gone."""
     if model._last_obs is not None:
         offered = model._last_obs[..., :: len(env.feature_names)]

@@ -1,7 +1,7 @@
 """Each run's metrics by application, tier, origin or any other column of its records."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,14 @@ from watsapi.errors import InputError, suggestion
 from watsapi.results import metrics
 from watsapi.results.layout import LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
 from watsapi.results.metrics import Columns
-from watsapi.results.outcomes import as_columns, runs_of
-
-if TYPE_CHECKING:
-    from watsapi.results.reading import Results
+from watsapi.results.outcomes import StoredRuns, as_columns, runs_of
 
 # All the tasks of a workflow have the same value in these.
 _OF_A_WHOLE_WORKFLOW = ("application", "origin", "scheduler")
 _RUNS_READ_AT_ONCE = 50
 
 
-def break_down(results: "Results", column: str) -> pd.DataFrame:
+def break_down(results: StoredRuns, column: str) -> pd.DataFrame:
     """Return a row for each run and value. The metrics are defined as in runs.csv."""
     is_fog = results.manifest["scenario"].get("kind") == "fog"
     known = [n for n, kind in TABLES[LOOPS if is_fog else TASKS].items() if kind == "string"]
@@ -37,7 +34,7 @@ def break_down(results: "Results", column: str) -> pd.DataFrame:
     return table.merge(results.table(ORIGINS), how="left") if column == "origin" else table
 
 
-def _of_tasks(results: "Results", run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
+def _of_tasks(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
     for tasks, warmup in runs_of(results, run_ids):
         for value, own in _grouped(tasks, column):
             measured = metrics.rows(own, own["task"] >= warmup)
@@ -59,7 +56,7 @@ def _grouped(tasks: Columns, column: str) -> Iterator[tuple[Any, Columns]]:
         yield value, metrics.rows(tasks, own.to_numpy())
 
 
-def _of_passes(results: "Results", run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
+def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
     """Loops are never mixed, so each row is about one loop of one application."""
     runs, keys = results.runs.set_index("run_id"), ["run_id", column, "application", "loop"]
     if not runs.loc[run_ids].filter(like="_completion_rate").notna().any(axis=None):

@@ -1,7 +1,8 @@
 """What became of each task and workflow of some stored runs."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -9,11 +10,20 @@ from watsapi.core.task import COMPLETED
 from watsapi.results import metrics
 from watsapi.results.metrics import Columns
 
-if TYPE_CHECKING:
-    from watsapi.results.reading import Results
+
+class StoredRuns(Protocol):
+    """As much of `Results` as metrics are worked out from."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    @property
+    def runs(self) -> pd.DataFrame: ...
+    def tasks_of(self, run_ids: Sequence[int]) -> pd.DataFrame: ...
+    def table(self, name: str, run_ids: Sequence[int] | None = None) -> pd.DataFrame: ...
 
 
-def outcomes_of(results: "Results", run_ids: Sequence[int]) -> pd.DataFrame:
+def outcomes_of(results: StoredRuns, run_ids: Sequence[int]) -> pd.DataFrame:
     """Return a row for each task past the warm-up: the attempt that counts, with `response_s`."""
     tables = [
         pd.DataFrame(tasks).query(f"task >= {warmup}")
@@ -23,7 +33,7 @@ def outcomes_of(results: "Results", run_ids: Sequence[int]) -> pd.DataFrame:
     return table.assign(response_s=metrics.response_s(as_columns(table)))
 
 
-def runs_of(results: "Results", run_ids: Sequence[int]) -> Iterator[tuple[Columns, int]]:
+def runs_of(results: StoredRuns, run_ids: Sequence[int]) -> Iterator[tuple[Columns, int]]:
     """Yield the outcomes of each run that has tasks, and how many of them are its warm-up."""
     runs = results.runs.set_index("run_id")
     scenario = results.manifest["scenario"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
@@ -24,11 +24,9 @@ from watsapi.scenario.platform import (
     TopologyOptions,
 )
 from watsapi.scenario.sections import Name, Section
+from watsapi.scenario.sites import Sites
 from watsapi.scenario.sweep import Sweep, Variant
 from watsapi.scenario.wireless import Mobility
-
-if TYPE_CHECKING:
-    from watsapi.scenario.sites import Sites
 
 FORMAT = 1
 T = TypeVar("T")
@@ -81,14 +79,14 @@ class AnyScenario(Section):
     sweep: Sweep = Sweep()
 
     _origin: Origin = PrivateAttr()
-    _network: "Sites" = PrivateAttr()
+    _network: Sites = PrivateAttr()
 
     @property
     def origin(self) -> Origin:
         return self._origin
 
     @property
-    def network(self) -> "Sites":
+    def network(self) -> Sites:
         return self._network
 
     @property
@@ -97,8 +95,6 @@ class AnyScenario(Section):
 
     def complete(self) -> None:
         """Make the checks, and work out the names, that need the scenario's files."""
-        from watsapi.scenario.sites import Sites
-
         links = self.links if self.sites or self.topology else []
         tables = self.topology, self.sites, links
         self._network = self.shared(lambda: Sites(self, *tables), "sites", *tables)

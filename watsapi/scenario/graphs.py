@@ -8,11 +8,10 @@ from typing import Any
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.graph_files import BRITE, Attributes, GraphFile, parse_graph
 from watsapi.scenario.graph_links import LinkMaker
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
-from watsapi.scenario.places import LinkSpec, Place, SiteSpec
+from watsapi.scenario.places import LinkSpec, Place, SiteSource, SiteSpec
 from watsapi.scenario.platform import TopologyOptions
 
 # What cannot change a result: names, drawing, and the provenance and statistics that the Internet
@@ -33,7 +32,7 @@ _PLACE = {"latitude", "lat", "longitude", "lon", "lng"}
 
 
 def read_graph(
-    scenario: AnyScenario, options: TopologyOptions
+    scenario: SiteSource, options: TopologyOptions
 ) -> tuple[list[SiteSpec], list[LinkSpec]]:
     """Each vertex is a site, and each two vertices that edges join have one link."""
     path = scenario.path("topology.file", options.file)

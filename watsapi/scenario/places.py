@@ -1,10 +1,28 @@
 """Single sites and links, and where on the Earth they are."""
 
+from collections.abc import Callable
 from math import asin, cos, dist, radians, sin, sqrt
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+from watsapi.errors import InputError
+from watsapi.file_reports import FileReport
 
 EARTH_RADIUS_M = 6_371_009.0
 LIGHT_IN_FIBRE = 2e8
+T = TypeVar("T")
+Read = tuple[T, FileReport]
+
+
+class SiteSource(Protocol):
+    """As much of a scenario as reading its sites needs."""
+
+    def error(self, key: str, problem: str) -> InputError: ...
+    def warn(self, key: str, problem: str) -> None: ...
+    def path(self, key: str, name: str) -> Path: ...
+    def read(self, key: str, path: Path, reader: Callable[[Path], Read[T]]) -> Read[T]: ...
+    def note(self, key: str, report: FileReport) -> None: ...
+    def shared(self, make: Callable[[], T], purpose: str, *parts: object) -> T: ...
 
 
 class Place(NamedTuple):

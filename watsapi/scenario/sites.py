@@ -6,10 +6,9 @@ from itertools import combinations, product
 from typing import Any
 
 from watsapi.errors import suggestion
-from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.coordinates import Point, read_sites
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
-from watsapi.scenario.places import LinkSpec, Place, SiteSpec, fibre_latency
+from watsapi.scenario.places import LinkSpec, Place, SiteSource, SiteSpec, fibre_latency
 from watsapi.scenario.platform import Link, Site, TopologyOptions
 from watsapi.scenario.sections import numbered
 
@@ -21,7 +20,7 @@ class Sites:
 
     def __init__(
         self,
-        scenario: AnyScenario,
+        scenario: SiteSource,
         topology: TopologyOptions | None,
         sites: Sequence[Site],
         links: Sequence[Link],

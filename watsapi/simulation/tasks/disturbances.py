@@ -3,14 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
-from typing import TYPE_CHECKING
 
 from watsapi.core.events import REPORTED, Event
 from watsapi.platforms.devices.availability import Availability
 from watsapi.simulation.actor import Clock
-
-if TYPE_CHECKING:
-    from watsapi.simulation.tasks.scheduler import SchedulerActor
+from watsapi.simulation.tasks.scheduler import SchedulerActor
 
 
 class Disturbances:
@@ -24,7 +21,7 @@ class Disturbances:
         self._to_wake: dict[SchedulerActor, None] = {}
         self._due = inf
 
-    def begin(self, schedulers: Sequence["SchedulerActor"]) -> None:
+    def begin(self, schedulers: Sequence[SchedulerActor]) -> None:
         """Apply what holds from time 0, before any actor runs."""
         self._schedulers, self.population.hurry = schedulers, self._set_timer
         for scheduler in schedulers:
@@ -33,7 +30,7 @@ class Disturbances:
         self._clock.running = schedulers[0]
         self._advance(self._due)
 
-    def may_end(self, scheduler: "SchedulerActor") -> bool:
+    def may_end(self, scheduler: SchedulerActor) -> bool:
         """Tell whether a worker may yet come for a scheduler's tasks, and if so keep it told."""
         self._to_wake[scheduler] = None
         return self._availability.may_improve(scheduler.core.last_active, self._clock.now)

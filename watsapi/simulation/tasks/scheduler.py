@@ -1,20 +1,28 @@
 """The scheduler actor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf, isnan
+from typing import Protocol
 
 from watsapi.core.events import Event
 from watsapi.core.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
 from watsapi.core.task import LEFT, Attempt
 from watsapi.deployments.roles import SchedulerSpec
+from watsapi.platforms.devices.population import Population
 from watsapi.simulation.actor import Actor
 from watsapi.simulation.network import Network
 from watsapi.simulation.tasks.connection import Connection
-from watsapi.simulation.tasks.disturbances import Disturbances
 from watsapi.simulation.tasks.files import FileExchange
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.worker import WorkerActor
+
+
+class EventSource(Protocol):
+    population: Population
+
+    def may_end(self, scheduler: "SchedulerActor") -> bool: ...
+    def tell(self, events: Iterable[Event]) -> None: ...
 
 
 class SchedulerActor(Actor):
@@ -26,7 +34,7 @@ class SchedulerActor(Actor):
         spec: SchedulerSpec,
         core: Scheduler,
         workers: Sequence[WorkerActor],
-        disturbances: Disturbances,
+        disturbances: EventSource,
         board: LoadBoard | None,
     ) -> None:
         super().__init__(network.clock)
