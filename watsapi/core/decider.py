@@ -19,7 +19,11 @@ class PolicyError(Exception):
 
 
 class Trait(Enum):
-    """What a bundled policy declares of itself, so that keys without effect can be named."""
+    """What a bundled policy declares of itself. A class inherits its parent's `_traits`.
+
+    One that ignores speeds ignores flops too. One that keeps to a tier names it in `tier`, or else
+    keeps to each task's origin.
+    """
 
     IGNORES_SPEEDS, IGNORES_DELAY_CLASSES, IGNORES_RESERVATIONS = range(3)
     READS_KINDS, READS_LOAD, KEEPS_TO_A_TIER = range(3, 6)

@@ -206,9 +206,8 @@ def _check_trained(case: TaskCase) -> None:
 
 
 def _check_tiers(case: TaskCase) -> None:
-    for label, cls in {
-        p.name: p.cls for p in case.policies if p.has(Trait.KEEPS_TO_A_TIER)
-    }.items():
+    tiered = {p.name: p.cls for p in case.policies if p.has(Trait.KEEPS_TO_A_TIER)}
+    for label, cls in tiered.items():
         tier, workers = getattr(cls, "tier", None), case.deployment.workers
         if not any(
             node.tier == tier if tier else node.is_origin and node.computes for node in workers
