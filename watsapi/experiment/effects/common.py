@@ -1,17 +1,13 @@
 """What both kinds of scenario ask about a case, and the rules that they share."""
 
-from typing import TYPE_CHECKING
-
 from watsapi.core.decider import Trait
 from watsapi.experiment.effects.rules import Rule
+from watsapi.experiment.planning.plan import AnyCase
 from watsapi.scenario.platform import Site
-
-if TYPE_CHECKING:
-    from watsapi.experiment.planning.plan import AnyCase
 
 
 class CaseFacts:
-    def __init__(self, case: "AnyCase") -> None:
+    def __init__(self, case: AnyCase) -> None:
         self._policies, self._scenario = case.policies, case.scenario
         mobility = case.scenario.mobility
         self.model = mobility.model if mobility else None

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from watsapi.experiment.effects.keys import Key, stated_keys
+from watsapi.experiment.planning.plan import AnyCase
 from watsapi.scenario.base import AnyScenario
-
-if TYPE_CHECKING:
-    from watsapi.experiment.planning.plan import AnyCase
 
 MOST_KEYS_NAMED = 20
 
@@ -28,7 +26,7 @@ class Rules(Generic[F]):
         self._facts, self._rules = facts, rules
         self._about = cache(self._rules_about)
 
-    def that_hold(self, cases: Iterable["AnyCase"]) -> dict[str, str]:
+    def that_hold(self, cases: Iterable[AnyCase]) -> dict[str, str]:
         """Return the reasons by key. A key is not looked at again once no rule has held for it."""
         reasons: dict[str, dict[str, None]] = {}
         cleared: set[str] = set()
@@ -72,13 +70,13 @@ def by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
     return keys
 
 
-def warn_of(scenario: AnyScenario, reasons: dict[str, str]) -> None:
-    for why, keys in by_reason(reasons).items():
-        scenario.warn(spell(keys), f"{'have' if keys[1:] else 'has'} no effect, as {why}.")
-
-
-def note_on_worlds(worlds: dict[str, str], unused: dict[str, str]) -> list[str]:
-    """Name the keys that act only in simulations or only in real runs, if there are any."""
+def check_keys(
+    scenario: AnyScenario, cases: Sequence[AnyCase], no_effect: Rules[F], one_world: Rules[F]
+) -> list[str]:
+    """Warn about the keys that act in no case. Return a note on those that act in one world."""
+    unused, worlds = no_effect.that_hold(cases), one_world.that_hold(cases)
+    for why, own in by_reason(unused).items():
+        scenario.warn(spell(own), f"{'have' if own[1:] else 'has'} no effect, as {why}.")
     keys = by_reason({key: world for key, world in worlds.items() if key not in unused})
     clauses = [f"only {world} use {spell(own)}" for world, own in sorted(keys.items())]
     return [f"Of this scenario's keys, {'; '.join(clauses)}."] if clauses else []

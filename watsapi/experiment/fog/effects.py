@@ -8,7 +8,7 @@ from math import inf
 from watsapi.core.decider import Trait
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
-from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
+from watsapi.experiment.effects.rules import Rule, Rules, check_keys
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
 from watsapi.scenario.fog import Cloudlets, FogScenario, Gateways, Users
@@ -178,12 +178,10 @@ ONE_WORLD: list[Rule[FogFacts]] = [
 
 
 def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
-    """Warn about the keys that act in no case. Return a note on those that act in one world."""
-    unused, one_world = (Rules(FogFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
-    warn_of(scenario, unused)
+    notes = check_keys(scenario, cases, Rules(FogFacts, NO_EFFECT), Rules(FogFacts, ONE_WORLD))
     for case in cases:
         _check_positions(case.scenario)
-    return note_on_worlds(one_world, unused)
+    return notes
 
 
 def _check_positions(scenario: FogScenario) -> None:

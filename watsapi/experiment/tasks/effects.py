@@ -9,7 +9,7 @@ from watsapi.core.decider import Trait
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
-from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
+from watsapi.experiment.effects.rules import Rule, Rules, check_keys
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.mobility import DWELL
@@ -361,9 +361,7 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
 
 
 def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
-    """Warn about the keys that act in no case. Return a note on those that act in one world."""
-    unused, one_world = (Rules(TaskFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
-    warn_of(scenario, unused)
+    notes = check_keys(scenario, cases, Rules(TaskFacts, NO_EFFECT), Rules(TaskFacts, ONE_WORLD))
     has_messages = scenario.origins and any(
         t.at != "origin" for t in scenario.scheduler_tables.values()
     )
@@ -373,4 +371,4 @@ def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
             "a failed link stops tasks' data, but not the messages between an origin and its "
             "scheduler.",
         )
-    return note_on_worlds(one_world, unused)
+    return notes

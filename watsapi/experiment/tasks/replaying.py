@@ -15,12 +15,12 @@ from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.recorded import RecordedRun, decisions_in
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.results.layout import TASKS
+from watsapi.results.metrics import Metrics
 from watsapi.results.reading import Results
 from watsapi.results.rows import Finished
 from watsapi.simulation.processes.pinning import usable_cpus
 
 Trial = tuple[TaskCase, Replay, int]
-Metrics = dict[str, Any]
 
 
 def replay(
