@@ -67,11 +67,14 @@ def test_our_own_results_give_the_bandwidth_and_the_noise_too(lab):
     assert found.noise.task == pytest.approx(0.1, rel=0.2)
 
 
-def test_what_a_log_cannot_tell_apart_is_said(lab, logged, tmp_path):
+def test_what_a_log_cannot_tell_apart_is_said(lab, logged, command, tmp_path):
     real = logged(HIDDEN | {"workload.flops": 1e9}, "worker flops finish_s")
     with pytest.warns(match="cannot tell nodes.overhead from the speed of .* several sizes"):
         watsapi.calibrate(lab, results=real, out=tmp_path / "found.toml")
     assert "cannot tell" in (tmp_path / "found.toml").read_text()
+    done = command("calibrate", lab, "--from", real.folder, "--out", tmp_path / "found.toml")
+    assert "Fitted by simulating" in done.stdout
+    assert ("cannot tell" in done.stdout, "cannot tell" in done.stderr) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -654,7 +654,7 @@ IDLE = {
         ("", "sites.far.latitude = 1, sites.far.longitude = 1", "from the site's position"),
         (f"{SEATED}, {PHONE}", "nodes.a.speed = 9", "only hosts a scheduler"),
         (DAX, "workload.flops = 9", "has its own"),
-        (DAX, "workload.input = 9, workload.output = 9", "gives the sizes"),
+        (DAX, "workload.input = 9, workload.output = 9", "sizes come only"),
         (LISTED, "workload.reference_speed = 9", "gives runtimes"),
         (
             f"{SHAPE}, workload.workflow.shape = 'chain'",
