@@ -4,7 +4,7 @@ import pytest
 
 from watsapi import Task
 from watsapi.core.backlog import NeedsBacklog
-from watsapi.core.worker import Viewpoint, Ledger, WorkerSpec
+from watsapi.core.worker import Ledger, Viewpoint, WorkerSpec
 
 
 @pytest.mark.parametrize("seed", range(20))

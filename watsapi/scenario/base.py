@@ -1,10 +1,10 @@
 """What every kind of scenario has."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
@@ -24,11 +24,9 @@ from watsapi.scenario.platform import (
     TopologyOptions,
 )
 from watsapi.scenario.sections import Name, Section
+from watsapi.scenario.sites import Sites
 from watsapi.scenario.sweep import Sweep, Variant
 from watsapi.scenario.wireless import Mobility
-
-if TYPE_CHECKING:
-    from watsapi.scenario.sites import Sites
 
 FORMAT = 1
 T = TypeVar("T")
@@ -42,7 +40,8 @@ class Origin:
     `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
     `warnings` fills with what its user should know before trusting the results.
     `reports` fills with what was made of each file that has been read.
-    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it.
+    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it,
+    and `doubts` then say which figures the evidence left open.
     """
 
     label: str
@@ -51,6 +50,7 @@ class Origin:
     elsewhere: Mapping[str, Path] = field(default_factory=dict)
     recorded: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     is_calibrated: bool = False
+    doubts: Sequence[str] = ()
     used: dict[str, Path] = field(default_factory=dict)
     reads: dict[str, Reads] = field(default_factory=dict)
     warnings: dict[str, None] = field(default_factory=dict)
@@ -79,14 +79,14 @@ class AnyScenario(Section):
     sweep: Sweep = Sweep()
 
     _origin: Origin = PrivateAttr()
-    _network: "Sites" = PrivateAttr()
+    _network: Sites = PrivateAttr()
 
     @property
     def origin(self) -> Origin:
         return self._origin
 
     @property
-    def network(self) -> "Sites":
+    def network(self) -> Sites:
         return self._network
 
     @property
@@ -95,8 +95,6 @@ class AnyScenario(Section):
 
     def complete(self) -> None:
         """Make the checks, and work out the names, that need the scenario's files."""
-        from watsapi.scenario.sites import Sites
-
         links = self.links if self.sites or self.topology else []
         tables = self.topology, self.sites, links
         self._network = self.shared(lambda: Sites(self, *tables), "sites", *tables)

@@ -1,16 +1,13 @@
 """What both kinds of scenario ask about a case, and the rules that they share."""
 
-from typing import TYPE_CHECKING
-
+from watsapi.core.decider import Trait
 from watsapi.experiment.effects.rules import Rule
+from watsapi.experiment.planning.plan import AnyCase
 from watsapi.scenario.platform import Site
-
-if TYPE_CHECKING:
-    from watsapi.experiment.planning.plan import AnyCase
 
 
 class CaseFacts:
-    def __init__(self, case: "AnyCase") -> None:
+    def __init__(self, case: AnyCase) -> None:
         self._policies, self._scenario = case.policies, case.scenario
         mobility = case.scenario.mobility
         self.model = mobility.model if mobility else None
@@ -18,9 +15,9 @@ class CaseFacts:
     def runs(self, label: str) -> bool:
         return any(policy.label == label for policy in self._policies)
 
-    def runs_only_bundled(self, *names: str) -> bool:
-        """Whether all policies are bundled, and among any `names`. Others may read all they see."""
-        return all(p.is_bundled and (not names or p.name in names) for p in self._policies)
+    def runs_only_bundled(self, *traits: Trait) -> bool:
+        """Whether all policies are bundled, with these `traits`. Others may read all they see."""
+        return all(p.is_bundled and all(map(p.has, traits)) for p in self._policies)
 
     def is_placed(self, site: Site) -> bool:
         """Whether a link takes its latency from where a site is."""

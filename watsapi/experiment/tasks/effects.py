@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from math import hypot, inf
 
+from watsapi.core.decider import Trait
 from watsapi.core.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
-from watsapi.experiment.effects.rules import Rule, Rules, note_on_worlds, warn_of
+from watsapi.experiment.effects.rules import Rule, Rules, check_keys
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.mobility import DWELL
@@ -120,7 +121,7 @@ class TaskFacts(CaseFacts):
     @property
     def reads_kinds(self) -> bool:
         """Whether a policy may tell workers apart by kind, even for tasks that have none."""
-        aware = any(policy.name == "deadline-aware" for policy in self.case.policies)
+        aware = any(policy.has(Trait.READS_KINDS) for policy in self.case.policies)
         return not self.runs_only_bundled() or (aware and self.source.has_deadlines)
 
     def part(self, key: Key) -> ApplicationTasks | None:
@@ -224,8 +225,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "an origin without a speed computes nothing"),
     ("nodes.when_full", lambda f, k: not (f.source.has_needs and k.table.resources != Resources()),
      "without needs and resources, a node is never full"),
-    ("nodes.advertised_speed",
-     lambda f, k: f.runs_only_bundled("random", "round-robin", "least-loaded"),
+    ("nodes.advertised_speed", lambda f, k: f.runs_only_bundled(Trait.IGNORES_SPEEDS),
      "no policy here looks at speeds"),
     ("nodes.slowdown", lambda f, k: not k.table.kind,
      "a node without a kind suits every task"),
@@ -361,9 +361,7 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
 
 
 def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
-    """Warn about the keys that act in no case. Return a note on those that act in one world."""
-    unused, one_world = (Rules(TaskFacts, r).that_hold(cases) for r in (NO_EFFECT, ONE_WORLD))
-    warn_of(scenario, unused)
+    notes = check_keys(scenario, cases, Rules(TaskFacts, NO_EFFECT), Rules(TaskFacts, ONE_WORLD))
     has_messages = scenario.origins and any(
         t.at != "origin" for t in scenario.scheduler_tables.values()
     )
@@ -373,4 +371,4 @@ def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
             "a failed link stops tasks' data, but not the messages between an origin and its "
             "scheduler.",
         )
-    return note_on_worlds(one_world, unused)
+    return notes

@@ -15,16 +15,16 @@ from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.recorded import RecordedRun, decisions_in
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.results.layout import TASKS
+from watsapi.results.metrics import Metrics
 from watsapi.results.reading import Results
 from watsapi.results.rows import Finished
 from watsapi.simulation.processes.pinning import usable_cpus
 
 Trial = tuple[TaskCase, Replay, int]
-Metrics = dict[str, Any]
 
 
 def replay(
-    simulated: Results, real: Results, pairs: Sequence[tuple[int, int]], *, runs_own_code: bool
+    simulated: Results, real: Results, pairs: Sequence[tuple[int, int]], runs_own_code: bool
 ) -> list[tuple[Metrics, Metrics]]:
     """Return the metrics of both replays for each (simulated, real) pair of runs.
 
