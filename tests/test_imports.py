@@ -5,13 +5,6 @@ import networkx as nx
 
 # Both are tables of names from all layers, which are loaded on first use.
 TABLES = ["watsapi", "watsapi.kinds"]
-# Imports for types alone, each of which closes a circle.
-ALLOWED = [
-    ("watsapi.core.task", "watsapi.core.worker"),
-    ("watsapi.core.task", "watsapi.platforms.nodes"),
-    ("watsapi.core.timetable", "watsapi.core.planning"),
-    ("watsapi.simulation.fog.channel", "watsapi.simulation.fog.instance"),
-]
 
 
 def test_modules_import_each_other_in_no_circle():
@@ -20,5 +13,4 @@ def test_modules_import_each_other_in_no_circle():
         {name: found.find_modules_directly_imported_by(name) for name in found.modules}
     )
     graph.remove_nodes_from(TABLES)
-    graph.remove_edges_from(ALLOWED)
     assert next(nx.simple_cycles(graph), None) is None

@@ -49,7 +49,7 @@ class Standings:
             self._runs[STUCK] = unfinished * self._runs["queue_growing"]
         self._runs = self._runs.reset_index(drop=True)
         failed = experiment.runs.groupby(experiment.settings, dropna=False, sort=False)["status"]
-        wholly = failed.agg(lambda status: (status != "completed").all())
+        wholly = failed.agg(lambda status: bool((status != "completed").all()))
         self.crashed = list(dict.fromkeys(wholly[wholly].index.get_level_values("policy")))
 
     def by_case(self, metric: str, policies: Sequence[str]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
 from watsapi.core.informed import InformedLedger
 from watsapi.core.origins import Origins
 from watsapi.core.pending import Offer, OneByOne, Pick, Planned
-from watsapi.core.planning import Planner, Workflow, checked_plan
+from watsapi.core.planning import Planner, checked_plan
 from watsapi.core.policy import Policy
 from watsapi.core.records import NO_WORKER, Records
 from watsapi.core.roster import Roster
@@ -35,6 +35,7 @@ from watsapi.core.task import (
     Task,
     loss_status,
 )
+from watsapi.core.timetable import Workflow
 from watsapi.core.worker import Ledger, Viewpoint, Worker, WorkerSpec
 
 # Tasks are given up once a policy has held them through this many timers, and for `PATIENCE_S`.

@@ -8,8 +8,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from watsapi.core.staging import Staged
 
 if TYPE_CHECKING:
-    from watsapi.core.worker import WorkerSpec
-    from watsapi.platforms.nodes import Node
+    from typing import Protocol
+
+    class Computer(Protocol):
+        """A node, or what a scheduler knows of one."""
+
+        @property
+        def name(self) -> str: ...
+        @property
+        def group(self) -> str | None: ...
+        @property
+        def kind(self) -> str | None: ...
+        @property
+        def speed(self) -> float: ...
+        @property
+        def slowdown(self) -> float: ...
+
 
 COMPLETED = "completed"
 UNSCHEDULED = "unscheduled"
@@ -169,7 +183,7 @@ def loss_status(cause: str, phase: str) -> str:
     return f"{cause}_{phase}" if cause in (LEFT, DEPLETED) else cause
 
 
-def work_on(task: Task, node: Node | WorkerSpec) -> float:
+def work_on(task: Task, node: Computer) -> float:
     """Return the flops that a task comes to on a node: by a table of runtimes, or by its kind."""
     for name, seconds in task.step.runtimes:
         if name in (node.name, node.group):

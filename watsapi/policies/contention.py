@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Hashable, Iterable, Iterator, Sequence
 
-from watsapi.core.planning import Workflow
 from watsapi.core.task import Task
-from watsapi.core.timetable import Gaps, Timetable
+from watsapi.core.timetable import Gaps, Timetable, Workflow
 from watsapi.core.worker import Worker
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import Iterator, Mapping
 
-from watsapi.core.planning import Planner, Workflow
+from watsapi.core.planning import Planner
 from watsapi.core.policy import Policy
 from watsapi.core.task import Task
-from watsapi.core.timetable import Timetable
+from watsapi.core.timetable import Timetable, Workflow
 from watsapi.core.worker import Worker
 from watsapi.policies.contention import ContendedTimetable
 

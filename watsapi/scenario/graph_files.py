@@ -138,7 +138,7 @@ def _from_graphml(report: FileReport) -> GraphFile:
         root.remove(other)
     _account_for_graphml(root, report)
     _apply_defaults(root)
-    nodes, edges, is_directed = list(graph.iter(f"{_GRAPHML}node")), [], []
+    nodes, edges, is_directed = list(graph.iter(f"{_GRAPHML}node")), list[ElementTree.Element](), []
     for part in graph.iter(f"{_GRAPHML}graph"):
         for edge in part.iterfind(f"{_GRAPHML}edge"):
             default = str(part.get("edgedefault") == "directed").lower()
@@ -154,7 +154,8 @@ def _from_graphml(report: FileReport) -> GraphFile:
     graph.set("edgedefault", "directed")
     with warnings.catch_warnings(action="ignore"):  # That a key without a type is text.
         read = networkx.read_graphml(io.BytesIO(ElementTree.tostring(root)), force_multigraph=True)
-    found = [Edge(a, b, data, is_directed[n]) for a, b, n, data in read.edges(keys=True, data=True)]
+    keyed: Any = read.edges  # Its type is stated for graphs without parallel edges.
+    found = [Edge(a, b, data, is_directed[n]) for a, b, n, data in keyed(keys=True, data=True)]
     whole = GraphFile(read.graph, dict(read.nodes(data=True)), found)
     return _check_vertices(report, [node.get("id") for node in nodes], whole)
 

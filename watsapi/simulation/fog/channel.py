@@ -1,17 +1,14 @@
 """The messages of one user on one edge of an application."""
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from math import ceil
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from watsapi.core.dataflow import Message
+from watsapi.core.dataflow import Dataflow, Message
 from watsapi.core.layout import Layout, Ways
 from watsapi.simulation.actor import Actor, Clock, Flow
 from watsapi.simulation.engine import Activity, Engine, Host
-
-if TYPE_CHECKING:
-    from watsapi.simulation.fog.instance import InstanceActor, User
-
 
 # SimGrid looks through all prepared transfers whenever one ends, so only so many channels keep one.
 MOST_LISTENERS = 64
@@ -32,7 +29,8 @@ class Endpoint(Protocol):
 class Traffic:
     """What all channels share: the hosts, the layout, and the bytes `sent` from host to host.
 
-    `loaded` and `occupied` have the channels and instances that a failure may take something from.
+    A failure may take something from the `loaded` channels, and from the instances whose way to
+    hear of it is in `occupied`.
     """
 
     def __init__(self, engine: Engine, clock: Clock, ways: Ways) -> None:
@@ -42,8 +40,21 @@ class Traffic:
         self.transfers = 0
         self.listeners: set[Channel] = set()
         self.loaded: dict[Channel, None] = {}
-        self.occupied: dict[InstanceActor, None] = {}
+        self.occupied: dict[Callable[[], None], None] = {}
         self.spare_bells: list[Activity] = []
+
+
+class User:
+    """One user's `dataflow`. An edge has one channel, or else a switch that picks among several."""
+
+    def __init__(self, dataflow: Dataflow) -> None:
+        self.dataflow = dataflow
+        self.channels: list[Channel | None] = []
+        self.switches: dict[int, Callable[[Endpoint], Channel]] = {}
+
+    def send(self, messages: list[Message], source: Endpoint) -> None:
+        for message in messages:
+            (self.channels[message[0]] or self.switches[message[0]](source)).send(message)
 
 
 class Channel:
@@ -55,7 +66,7 @@ class Channel:
     """
 
     def __init__(
-        self, user: "User", edge: int, source: Endpoint, target: Endpoint, traffic: Traffic
+        self, user: User, edge: int, source: Endpoint, target: Endpoint, traffic: Traffic
     ) -> None:
         self.user, self.edge, self.is_paused = user, user.dataflow.edges[edge], False
         self.source, self.target, self._traffic = source, target, traffic

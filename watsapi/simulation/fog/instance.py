@@ -4,25 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
 
-from watsapi.core.dataflow import Dataflow, Message
+from watsapi.core.dataflow import Message
 from watsapi.core.serving import Command, Handle, Lose, SendState, Serving, Settle
 from watsapi.simulation.actor import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.engine import move_to
-from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic
-
-
-class User:
-    """One user's `dataflow`. An edge has one channel, or else a switch that picks among several."""
-
-    def __init__(self, dataflow: Dataflow) -> None:
-        self.dataflow = dataflow
-        self.channels: list[Channel | None] = []
-        self.switches: dict[int, Callable[[Endpoint], Channel]] = {}
-
-    def send(self, messages: list[Message], source: Endpoint) -> None:
-        for message in messages:
-            (self.channels[message[0]] or self.switches[message[0]](source)).send(message)
+from watsapi.simulation.fog.channel import Channel, Traffic, User
 
 
 class Peripheral:
@@ -71,7 +58,7 @@ class InstanceActor(Actor):
         self._obey(self.serving.migrate(self.clock.now, node, restarts=restarts))
 
     def follow_failures(self) -> None:
-        del self._traffic.occupied[self]
+        del self._traffic.occupied[self.follow_failures]
         self._obey(self.serving.follow_failures(self.clock.now))
 
     def _finish(self, subject: tuple[Job, User, Message]) -> None:
@@ -103,7 +90,7 @@ class InstanceActor(Actor):
             channel.is_paused = False
             channel.deliver()
         elif is_busy:
-            self._traffic.occupied[self] = None
+            self._traffic.occupied[self.follow_failures] = None
 
     def _compute(self, job: Job) -> None:
         if self._effort:

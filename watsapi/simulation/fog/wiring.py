@@ -15,8 +15,8 @@ from watsapi.platforms.nodes import Node
 from watsapi.simulation.actor import PRECISION_S, Actor, Clock
 from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
-from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic
-from watsapi.simulation.fog.instance import InstanceActor, Peripheral, User
+from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic, User
+from watsapi.simulation.fog.instance import InstanceActor, Peripheral
 
 # Returns when a user's edge sends by the clock.
 Beats = Callable[[str, int], Sequence[float]]
@@ -87,8 +87,8 @@ class Fog:
         for user, module, node, restarts in update.moves:
             if self.instances[user, module].destination != node:
                 self.instances[user, module].migrate(node, restarts=restarts)
-        for instance in list(traffic.occupied) if has_failures else ():
-            instance.follow_failures()
+        for follow_failures in list(traffic.occupied) if has_failures else ():
+            follow_failures()
 
     def observe(self, nodes: Sequence[str] | None) -> Observation:
         busy, instances = self.traffic.layout.busy(nodes, self._clock.now), []
