@@ -29,7 +29,7 @@ def read_connections(path: Path) -> tuple[Connections, FileReport]:
             connections.append((0.0, True))
         before, was_connected = connections[-1] if connections else (0.0, False)
         if time / 1000 < before:
-            raise table.error(row, f"the time goes back to {time:g}. Sort the rows, from 0 up.")
+            raise table.error(row, f"the time goes back to {time:.15g}. Sort the rows, from 0 up.")
         if connected == was_connected:
             raise table.error(row, f"{word} comes twice running. Add the event between them.")
         connections.append((time / 1000, connected))

@@ -8,6 +8,7 @@ from pathlib import Path
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.platforms.devices.battery import Points
+from watsapi.scenario.mapping import read_steps
 from watsapi.tables import Table, read_table
 
 # A device that is fully loaded to the end would hold its task for ever.
@@ -40,7 +41,7 @@ class Load:
 
 def read_load(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
     """Return each time, as the file has it, with the share of the CPU that is in use from then."""
-    table = _series(path, "load")
+    table = _checked(read_steps(path, "load"), "load")
     times, shares = table.numbers["time_s"], table.numbers["load"]
     if shares[-1] > MOST_LAST_LOAD:
         raise table.error(-1, "the last load lasts for ever, so no task would end. Lower it.")
@@ -49,7 +50,7 @@ def read_load(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
 
 def read_curve(path: Path) -> tuple[Points, FileReport]:
     """Return a curve's points, continued at its first and last slope to a charge of 1 and 0."""
-    table = _series(path, "charge")
+    table = _checked(read_table(path, ["time_s", "charge"]), "charge")
     points: list[tuple[float, float]] = []
     for row, point in enumerate(zip(table.numbers["time_s"], table.numbers["charge"], strict=True)):
         if points and point[1] > points[-1][1]:
@@ -73,12 +74,11 @@ def _extended(
     return end[0] + (charge - end[1]) * (inner[0] - end[0]) / (inner[1] - end[1]), charge
 
 
-def _series(path: Path, column: str) -> Table:
-    table = read_table(path, ["time_s", column])
+def _checked(table: Table, column: str) -> Table:
     for row, share in enumerate(table.numbers[column]):
         if not 0 <= share <= 1:
             raise table.error(row, f"{column} is {share:g}. Write a fraction from 0 to 1.")
     for row, (before, time) in enumerate(pairwise([0.0, *table.numbers["time_s"]])):
         if time < before:
-            raise table.error(row, f"time_s goes back to {time:g}. Sort the rows, from 0 up.")
+            raise table.error(row, f"time_s goes back to {time:.15g}. Sort the rows, from 0 up.")
     return table

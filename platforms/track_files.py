@@ -13,7 +13,7 @@ from typing import NamedTuple
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.files import read_xml, suffix_of
-from watsapi.scenario.clock import Span
+from watsapi.scenario.clock import NO_ZONE, Span
 from watsapi.scenario.coordinates import Point, look_like_degrees, read_positions
 from watsapi.scenario.mapping import parse_numbers
 from watsapi.scenario.places import Place
@@ -59,31 +59,39 @@ def read_tracks(path: Path) -> tuple[list[RecordedTrack], FileReport]:
     if walks or (path.is_dir() and not any(path.rglob("*.parquet"))):
         report = FileReport(path, "GPX")
         tracks = [track for file in walks for track in _from_gpx(file, report)]
+        for other in sorted(set(path.glob("[!.]*")) - set(walks)):
+            report.leave_out(f"the {'folder' if other.is_dir() else 'file'} {other.name}")
     else:
         by_name, report = _from_fcd(path) if suffix_of(path) == ".xml" else _from_table(path)
         everything = [fix for fixes in by_name.values() for fix in fixes]
-        span = _span(str(path), path.name, everything)
+        span = _span(str(path), path.name, everything, lacks_zone=NO_ZONE in report.assumed)
         tracks = [RecordedTrack(name, (name,), fixes, span) for name, fixes in by_name.items()]
     if not tracks:
         raise InputError(f"{path}: holds no track. Give a table, GPX files or SUMO's FCD output.")
     for label, _, fixes, _ in tracks:
         if not all(time >= 0 and all(map(isfinite, (time, *at))) for time, at in fixes):
             raise InputError(f"{path}: {label} has a negative time, or a figure that is no number.")
-        fixes.sort(key=lambda fix: fix[0])
-        clashes = sum(a[0] == b[0] and a[1] != b[1] for a, b in pairwise(fixes))
-        report.leave_out("second positions of a device at one time", clashes)
-        fixes[1:] = [fix for before, fix in pairwise(fixes) if fix[0] > before[0]]
+        report.leave_out("second positions of a device at one time", put_in_order(fixes))
     report.counts = {"tracks": len(tracks), "points": sum(len(track.fixes) for track in tracks)}
     return tracks, report
+
+
+def put_in_order(fixes: Fixes) -> int:
+    """Sort the fixes and keep the first at each time. Return how many of the others differed."""
+    fixes.sort(key=lambda fix: fix[0])
+    clashes = sum(a[0] == b[0] and a[1] != b[1] for a, b in pairwise(fixes))
+    fixes[1:] = [fix for before, fix in pairwise(fixes) if fix[0] > before[0]]
+    return clashes
 
 
 def _is_gpx(path: Path) -> bool:
     return suffix_of(path) == ".gpx"
 
 
-def _span(name: str, label: str, fixes: Fixes, *, is_walk: bool = False) -> Span:
+def _span(name: str, label: str, fixes: Fixes, *, lacks_zone: bool, is_walk: bool = False) -> Span:
     times = [time for time, _ in fixes if isfinite(time)] or [0.0]
-    return Span(name, label, Decimal(str(min(times))), Decimal(str(max(times))), None, is_walk)
+    first, last = Decimal(str(min(times))), Decimal(str(max(times)))
+    return Span(name, label, first, last, None, is_walk, lacks_zone)
 
 
 def _from_table(path: Path) -> tuple[Mapping[str, Fixes], FileReport]:
@@ -109,6 +117,7 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
             report.account_for((name.rpartition("}")[2] for name in names), harmless, tag)
     for number, track in enumerate(root.iterfind("{*}trk"), 1):
         fixes: Fixes = []
+        lacks_zone = False
         for count, point in enumerate(track.iterfind(".//{*}trkpt"), 1):
             try:
                 time = datetime.fromisoformat(point.findtext("{*}time", "").strip())
@@ -116,11 +125,12 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
             except ValueError:
                 problem = f"point {count} of track {number} lacks a readable lat, lon or time"
                 raise InputError(f"{path}: {problem}. Export the track with its times.") from None
+            lacks_zone |= time.tzinfo is None
             fixes.append((time.replace(tzinfo=time.tzinfo or UTC).timestamp(), place))
         if fixes:
             label = f"track {number} of {path.name}"
             own = track.findtext("{*}name", "").strip(), re.sub(r"(?i)\.gpx(\.gz)?$", "", path.name)
-            span = _span(f"{number} of {path}", label, fixes, is_walk=True)
+            span = _span(f"{number} of {path}", label, fixes, lacks_zone=lacks_zone, is_walk=True)
             yield RecordedTrack(label, own, fixes, span)
 
 

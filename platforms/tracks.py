@@ -1,9 +1,10 @@
 """Give each moving device its recorded track, on the run's clock."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from watsapi.file_reports import FileReport
-from watsapi.platforms.track_files import FCD, Fixes, RecordedTrack, read_tracks
+from watsapi.platforms.track_files import FCD, Fixes, RecordedTrack, put_in_order, read_tracks
 from watsapi.scenario.clock import EPOCH_S, Zeros, start_of
 from watsapi.scenario.places import Place
 from watsapi.scenario.schema import Scenario
@@ -17,8 +18,9 @@ def tracks_of(
     scenario: Scenario, devices: Sequence[str], zeros: Zeros, *, in_degrees: bool
 ) -> dict[str, RecordedTrack]:
     """Return each device's track. `in_degrees` tells how the access points are placed."""
-    path = scenario.path(KEY, str(scenario.mobility and scenario.mobility.file))
-    tracks, report = scenario.read(KEY, path, read_tracks)
+    tracks, report = _read(scenario)
+    if report.format == "table":
+        tracks = _merged(tracks, devices, report)
     if len(tracks) < len(devices):
         problem = f"has {len(tracks)} tracks, and more devices move. Lower their count."
         raise scenario.error(KEY, problem)
@@ -27,8 +29,48 @@ def tracks_of(
         start = float(start_of(track.span, zeros, report)) + late
         fixes = _in_units(scenario, track.fixes, report, in_degrees=in_degrees)
         dealt[device] = track._replace(fixes=[(time - start, at) for time, at in fixes])
+    if (end := max((track.fixes[-1][0] for track in dealt.values()), default=0)) < 0:
+        report.assume(
+            f"the last track ends {-end:g} s before the run begins, so no device moves. "
+            "Check the files' times and time zones."
+        )
     scenario.note(KEY, report)
     return dealt
+
+
+def numbered_tracks(scenario: Scenario) -> dict[str, str]:
+    """Return each track whose label is a number, with the origin that it stands for, or else "".
+
+    Numbers stand for the origins of the traces if there is a track for each, from 0 or from 1.
+    """
+    if not (scenario.mobility and scenario.mobility.model == "tracks"):
+        return {}
+    numbers = {track.label: "" for track in _read(scenario)[0] if track.label.isdecimal()}
+    traced = (key for key, table in scenario.workload_tables.items() if table.trace)
+    origins = dict.fromkeys(origin for key in traced for origin in scenario.origins_of(key))
+    numbered = {str(n): origin for n, origin in enumerate(origins, "0" not in numbers)}
+    return numbers | numbered if numbered.keys() <= numbers.keys() else numbers
+
+
+def _read(scenario: Scenario) -> tuple[list[RecordedTrack], FileReport]:
+    path = scenario.path(KEY, str(scenario.mobility and scenario.mobility.file))
+    return scenario.read(KEY, path, read_tracks)
+
+
+def _merged(
+    tracks: Sequence[RecordedTrack], devices: Sequence[str], report: FileReport
+) -> list[RecordedTrack]:
+    """Join the tracks whose names differ only in letter case, if one device alone has that name."""
+    bearers, merged = Counter(map(str.casefold, devices)), dict[str, RecordedTrack]()
+    for track in tracks:
+        name = track.label.casefold() if bearers[track.label.casefold()] == 1 else track.label
+        if (first := merged.setdefault(name, track)) is not track:
+            clashes = put_in_order(fixes := first.fixes + track.fixes)
+            merged[name] = first._replace(fixes=fixes)
+            lost = f" Where both have a position at one time, that of {first.label} is kept."
+            clause = f"{first.label} and {track.label} are taken for one device."
+            report.assume(clause + lost * bool(clashes))
+    return list(merged.values())
 
 
 def _dealt(
@@ -39,10 +81,7 @@ def _dealt(
     Where a trace gives the tasks' origins, numbers mean the same devices in both files.
     """
     named = {device.casefold(): device for device in devices} | {name: name for name in devices}
-    numbers = {track.label for track in tracks}
-    if any(table.trace and table.origin for table in scenario.workload_tables.values()):
-        numbered = {str(n): device for n, device in enumerate(devices, "0" not in numbers)}
-        named |= numbered if numbered.keys() <= numbers else {}
+    named |= {n: origin for n, origin in numbered_tracks(scenario).items() if origin in devices}
     dealt, spare = dict[str, RecordedTrack](), []
     for track in tracks:
         owners = (named.get(name) or named.get(name.casefold()) for name in track.names)
@@ -58,6 +97,8 @@ def _dealt(
         )
     if len(tracks) > len(devices):
         report.assume(f"{len(devices):,} of the {len(tracks):,} tracks have a device.", warn=False)
+        # The cases of a sweep share the report, which describes the first of them.
+        report.ignored.setdefault("tracks without a device", len(tracks) - len(devices))
     return dealt | dict(zip(others, spare, strict=False))
 
 
@@ -68,7 +109,8 @@ def _late_start(scenario: Scenario, tracks: Sequence[RecordedTrack], report: Fil
     if not first < EPOCH_S:
         return 0.0
     if report.format == FCD and first >= end and all(table.duration for table in tables):
-        report.assume(f"the first timestep, at {first:g} s, is taken for the start of the run.")
+        step = f"the first timestep with a vehicle, person or container, at {first:g} s"
+        report.assume(f"{step}, is taken for the start of the run.")
         return first
     if first > max(LATE_START_S, end / 2):
         report.assume(f"no track begins before {first:g} s, so devices stand still until then.")

@@ -185,3 +185,12 @@ def test_a_late_start_is_not_taken_for_an_overhead(lab, write, tmp_path):
     real = watsapi.import_log(log, scenario=lab, policy="round-robin", out=tmp_path / "real")
     found = watsapi.calibrate(lab, results=real)
     assert watsapi.simulate(found, set={"workload.flops": 1e9}).runs.makespan_s[0] < 15.1
+
+
+def test_an_empty_run_or_return_gets_a_note(lab, write, tmp_path):
+    log = write("l.csv", "run,worker,finish_s,return_s\n1,pi-1,2,3\n,pi-2,3,4\n1,pi-2,9,\n")
+    results = watsapi.import_log(log, scenario=lab, policy="round-robin", out=tmp_path / "o")
+    notes = " ".join(results.manifest["notes"])
+    assert "first on line 3, have no run" in notes
+    assert "first on line 4, have a finish_s but no return_s" in notes
+    assert results.runs.makespan_s.tolist() == [9, 4]

@@ -59,7 +59,7 @@ def workbook_as_csv(path: Path, data: bytes) -> str:
 def _text(cell: Any, as_typed: Any) -> str:
     value = cell.value
     if cell.data_type == "e":
-        return "#ERROR"
+        return str(value or "#ERROR")
     if value is None:  # A formula that gives an empty text is stored as a text.
         return UNCOMPUTED if as_typed.data_type == "f" and cell.data_type == "n" else ""
     if isinstance(value, time):

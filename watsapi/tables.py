@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, repeat
+from functools import partial
+from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Table:
     separator: str
     header: list[str]
     report: FileReport
+    header_line: int = 0
     lines: list[int] = field(default_factory=list)
     cells: dict[str, list[str]] = field(default_factory=dict)
     numbers: dict[str, list[float]] = field(default_factory=dict)
@@ -50,6 +52,12 @@ class Table:
         """Add some of `cells` to `numbers`, with NaN for an empty cell."""
         _check_decimal_mark(self, {n: self.cells[n] for n in names}, _unusual_mark(self.separator))
         self.numbers.update((name, _numbers(self, name, gaps=True)) for name in names)
+
+    def refuse_repeated(self, names: Iterable[str]) -> None:
+        """Refuse the table if two of its columns have one of these names."""
+        for name in (name for name in names if self.header.count(name) > 1):
+            problem = f"two columns are named {name}. Remove or rename one."
+            raise InputError(f"{self.path}, line {self.header_line}: {problem}")
 
     def error(self, row: int, problem: str) -> InputError:
         """Return an error that points at a row's line."""
@@ -116,10 +124,10 @@ def read_table(
         separator, header_line, header = _find_header(
             path, text, [*required, *named], unheaded, aliases or {}
         )
-        known = [*required, *optional, *texts]
-        if twice := [name for name in known if header.count(name) > 1]:
-            raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}.")
-        table = Table(path, separator, header, FileReport(path, "table"))
+        _check_quotes(path, text, separator)
+        table = Table(path, separator, header, FileReport(path, "table"), header_line)
+        table.refuse_repeated(known := [*required, *optional, *texts])
+        _count_data_above_header(table, text)
         columns = _columns(table, (r for r in _rows(text, separator) if r[0] > header_line))
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}). Save it as CSV.") from None
@@ -154,6 +162,7 @@ def read_records(path: Path) -> list["Record"]:
     text = re.sub(r"(?m)^[ \t\"]*#.*", "", table_text(path))
     separator = next((mark for mark in ";\t|" if mark in text), ",")
     try:
+        _check_quotes(path, text, separator)
         return [Record(path, line, cells) for line, cells in _rows(text, separator)]
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}). Save it as text.") from None
@@ -223,6 +232,43 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         cells = [cell.strip() for cell in row]
         if any(cells):
             yield reader.line_num, cells
+
+
+def _check_quotes(path: Path, text: str, separator: str) -> None:
+    """Refuse a quote that swallows other rows. One that affects only its own row does no harm."""
+    lines = list(io.StringIO(text)) if '"' in text else []
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = read(lines)
+    while (first := reader.line_num) < len(lines):
+        try:
+            next(reader)
+            if any(
+                separator in line.strip(f"{separator} \n")
+                for line in lines[first + 1 : reader.line_num]
+            ):
+                unpadded = (re.sub('" +', '"', line) for line in lines[first : reader.line_num])
+                next(read(unpadded, strict=True))
+        except csv.Error:
+            if reader.line_num == first + 1:
+                raise
+            problem = 'a quote (") is not closed, and hides the rows below. Close or remove it.'
+            raise InputError(f"{path}, line {first + 1}: {problem}") from None
+
+
+def _count_data_above_header(table: Table, text: str) -> None:
+    """Unlike a title, a row of data has several numbers, or one and the width of the header."""
+    above = takewhile(lambda row: row[0] < table.header_line, _rows(text, table.separator))
+    count = sum(
+        sum(bool(re.match(r"[+-]?\.?\d", cell)) for cell in cells)
+        + (len(cells) == len(table.header))
+        > 1
+        for _, cells in above
+    )
+    clause = (
+        f"rows of numbers above the header on line {table.header_line} ({count:,}) are left out. "
+        "If they are data, move the header to the top."
+    )
+    table.report.leave_out("rows above the header", count, clause)
 
 
 def _find_header(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.task import NO_STEP, Step
 from watsapi.errors import suggestion
+from watsapi.platforms.tracks import numbered_tracks
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
@@ -163,9 +164,21 @@ class ApplicationTasks:
         return np.asarray(cells != "" if cells.dtype == object else ~np.isnan(cells))
 
     def _check_origins(self, scenario: Scenario, key: str) -> None:
-        """A cell has a node's name in any letter case, or its number among the origins."""
+        """A cell has a node's name in any letter case, or its number among the origins.
+
+        If the tracks are numbered too, they decide whether the numbers count from 0 or from 1.
+        """
         origins, cells = scenario.origins_of(key), self._trace["origin"]
         known = {str(number): name for number, name in enumerate(origins, "0" not in cells)}
+        numbers, tracks = set(filter(str.isdecimal, cells)), numbered_tracks(scenario)
+        if set(origins) >= {tracks.get(number) for number in numbers}:
+            known = {number: tracks[number] for number in numbers}
+        elif shared := sorted(n for n in numbers & {*tracks} & {*known} if tracks[n] != known[n]):
+            scenario.warn(
+                f"{key}.trace",
+                f"its origin {shared[0]} is {known[shared[0]]}, which may not be the device on "
+                f"track {shared[0]}. Number both files alike, or write the devices' names.",
+            )
         known |= {name.casefold(): name for name in origins} | {"": ""}
         for cell in (cell for cell in cells if cell.casefold() not in known):
             hint = suggestion(cell, origins)

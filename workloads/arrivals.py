@@ -10,9 +10,9 @@ import numpy as np
 from watsapi.file_reports import FileReport
 from watsapi.scenario.clock import Zeros, in_run_time
 from watsapi.scenario.limits import MAX_TASKS
+from watsapi.scenario.mapping import read_steps
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Workload
-from watsapi.tables import read_table
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers
 
@@ -106,14 +106,14 @@ class Arrivals:
             steps = [(step.at, step.factor) for step in given or []]
         for (before, _), (time, factor) in pairwise(steps := [(0.0, 1.0), *steps]):
             if time < before or factor < 0:
-                problem = f"its step at {time:g} s is negative or out of order. Mend that."
+                problem = f"its step at {time:.15g} s is negative or out of order. Mend that."
                 raise self._scenario.error(key, problem)
         times, factors = np.array(steps).T
         return times, factors
 
 
 def read_rate_profile(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
-    table = read_table(path, ["time_s", "factor"])
+    table = read_steps(path, "factor")
     return list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True)), table.report
 
 

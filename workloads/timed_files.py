@@ -1,13 +1,15 @@
 """Find the files of a scenario that have times, so that those in clock time can share a zero."""
 
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from watsapi.file_reports import FileReport
 from watsapi.platforms.connections import connection_files, read_connections
 from watsapi.platforms.profiles import read_load
 from watsapi.platforms.track_files import read_tracks
-from watsapi.scenario.clock import Span, Zeros, span_of_steps, zeros_of
+from watsapi.platforms.tracks import numbered_tracks
+from watsapi.scenario.clock import Span, Zero, Zeros, span_of_steps, zeros_of
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.arrivals import read_rate_profile
 from watsapi.workloads.traces import span_of_trace
@@ -22,7 +24,11 @@ def clock_zeros(scenario: Scenario) -> Zeros:
     spans = list(_spans(scenario))
     if spans or len(traces) > 1:
         spans += [span_of_trace(scenario, key) for key, table in tables.items() if table.trace]
-    return zeros_of(spans)
+    # A sweep's points share their tasks only if their zeros are equal. Numbered tracks decide
+    # a trace's origins, so they get a zero even if they are not in clock time.
+    numbered = scenario.mobility if traces and numbered_tracks(scenario) else None
+    own = {str(numbered.file): Zero(Decimal(0), "")} if numbered else {}
+    return {**own, **zeros_of(spans)}
 
 
 def _spans(scenario: Scenario) -> Iterator[Span]:

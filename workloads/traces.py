@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from watsapi.errors import InputError, suggestion
-from watsapi.scenario.clock import EPOCH_S, Span, Zeros, start_of
+from watsapi.scenario.clock import EPOCH_S, NO_ZONE, Span, Zeros, start_of
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import exactly, read_mapped
 from watsapi.scenario.schema import Scenario
@@ -88,7 +88,8 @@ def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
     )
     if first >= EPOCH_S:
         first = min(exactly(cell) for cell in table.cells["arrival_s"] if cell)
-    return Span(str(table.path), table.path.name, first, last, (workload.window or [0.0])[0])
+    window, lacks_zone = (workload.window or [0.0])[0], NO_ZONE in table.report.assumed
+    return Span(str(table.path), table.path.name, first, last, window, lacks_zone=lacks_zone)
 
 
 def _table(scenario: Scenario, key: str) -> Table:
@@ -127,6 +128,7 @@ def _table(scenario: Scenario, key: str) -> Table:
                 "workload.columns gives its name for one."
             )
         if "runtime_s" not in table.numbers:
+            table.refuse_repeated(["runtime_s"])
             table.parse_all(["runtime_s"])
         table.numbers["flops"] = [s * workload.reference_speed for s in table.numbers["runtime_s"]]
         speed = f"{workload.reference_speed:g} flop/s, the workload's reference_speed"
@@ -201,11 +203,11 @@ def _times(
 
 def _deadline_column(table: Table) -> Floats | None:
     """Read `deadline` as the key of that name. A column that holds something else is ignored."""
-    if "deadline" not in table.header:
+    if "deadline" not in table.cells:
         return None
     column, count = "the column deadline", sum(map(bool, table.cells["deadline"]))
     warn = partial(table.report.leave_out, "deadline", count)
-    if "deadline_s" in table.header:
+    if "deadline_s" in table.cells:
         warn(f"{column} is ignored, as deadline_s gives the deadlines. Keep one of them.")
         return None
     if table.header.count("deadline") > 1:

@@ -9,6 +9,7 @@ import pytest
 
 import watsapi
 from watsapi import InputError
+from watsapi.scenario.graph_files import parse_graph
 
 GML = """Creator "igraph" graph [ Network "Ours" {graph}
   node [ id 0 label "a" Country "Chile" graphics [ x 1 ] {node} ] node [ id 1 label "b" ]
@@ -178,3 +179,25 @@ def test_what_does_not_add_up_gets_one_warning(read, name, old, new, warning):
 def test_a_broken_file_is_refused_with_the_reason(read, name, old, new, message):
     with pytest.raises(InputError, match=message):
         read(name, sample(name).replace(old, new))
+
+
+def test_a_truth_value_or_a_decimal_comma_is_refused_at_its_edge(write):
+    edge = '{"source": "A", "target": "B", "latency": true}'
+    key = '<key id="l" for="edge" attr.name="latency" attr.type="double"/>'
+    graph = (
+        '<node id="A"/><node id="B"/><edge source="A" target="B"><data key="l">0,5</data></edge>'
+    )
+    for file in (
+        write("g.json", f'{{"nodes": [{{"id": "A"}}, {{"id": "B"}}], "links": [{edge}]}}'),
+        write("g.graphml", f"<graphml>{key}<graph>{graph}</graph></graphml>"),
+    ):
+        nodes, workload = [{"name": "n", "site": "B"}], {"count": 1, "flops": 1}
+        with pytest.raises(InputError, match=r"from 'A' to 'B': latency is (true|'0,5')"):
+            watsapi.describe(
+                {"topology": {"file": str(file)}, "nodes": nodes, "workload": workload}
+            )
+
+
+def test_a_repeated_json_key_is_named(write):
+    _, report = parse_graph(write("g.json", '{"nodes": [], "links": [], "links": []}'))
+    assert report.ignored == {"earlier values of links": 1}

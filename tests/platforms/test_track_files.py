@@ -89,7 +89,7 @@ def test_other_tracks_go_to_the_devices_in_order(street):
     assert uploads(scenario) == [1, 10]
     described = watsapi.describe(scenario)
     assert "2 of the 3 tracks have a device." in described.files[0]["assumed"]
-    assert not any("tracks.csv" in text for text in described.warnings)
+    assert described.files[0]["ignored"] == {"tracks without a device": 1}
 
 
 @pytest.mark.parametrize(
@@ -202,3 +202,51 @@ def test_only_a_field_that_the_format_does_not_know_is_named(street, name, text,
         found = watsapi.describe(street(text(*added), name=name, **ONE_CAR, **STREAM, **IN_DEGREES))
         assert found.files[0]["ignored"] == expected
         assert sum(name in warning for warning in found.warnings) == len(expected)
+
+
+def warned(scenario):
+    return " ".join(watsapi.describe(scenario).warnings)
+
+
+def test_a_number_means_the_same_device_in_the_tracks_and_in_the_trace(street, write):
+    tracks, tasks = "device,time_s,x,y\n{},0,90,0\n1,0,1,0\n", "arrival_s,origin,flops\n0,1,1\n"
+    assert uploads(street(tracks.format(0), tasks)) == [1]
+    write("from-1.csv", tracks.format(2))
+    files = {"sweep": {"mobility.file": ["tracks.csv", "from-1.csv"]}}
+    assert watsapi.simulate(street(None, tasks, **files)).tasks.origin.tolist() == [
+        "car-2",
+        "car-1",
+    ]
+    assert "Number both files alike" in warned(street(None, tasks + "1,2,1\n"))
+
+
+def test_names_that_differ_in_case_are_one_track_only_if_a_device_bears_them(street):
+    tracks = "device,time_s,x,y\n{},0,1,0\n{},10,90,0\ncar-2,0,5,0\n"
+    assert places(street(tracks.format("car-1", "Car-1"), **STREAM)) == [[1, 90], [5, 5]]
+    assert places(street(tracks.format("a", "A"), **STREAM)) == [[1, 1], [5, 5]]
+
+
+@pytest.mark.parametrize(("zone", "is_mixed"), [("+01:00", True), ("", False)])
+def test_files_with_and_without_a_zone_and_tracks_that_end_early_get_warnings(
+    street, zone, is_mixed
+):
+    tracks = DRIVE.format(*(f"2026-03-01T09:00:{second}{zone}" for second in (10, 20, 30)))
+    text = warned(street(tracks, "arrival_s,flops\n2026-03-01T09:00:20,1\n", **ONE_CAR))
+    assert ("in tasks.csv, dates have no time zone, unlike" in text) == is_mixed
+    assert ("ends 3590 s before the run begins" in text) == is_mixed
+
+
+def test_the_zero_is_given_as_a_date_and_follows_the_window(street):
+    tasks = f"arrival_s,flops\n{UNIX},1\n{UNIX + 20},1\n"
+    scenario = street(
+        f"time_s,x,y\n{UNIX},0,0\n", tasks, **ONE_CAR, **{"workload.window": [10, 99]}
+    )
+    assert warned(scenario).count("at 2023-11-14 22:13:30 UTC (1700000010 s)") == 2
+
+
+def test_what_else_lies_in_a_folder_of_walks_is_named(street, write, tmp_path):
+    (tmp_path / "walks/old").mkdir(parents=True)
+    for name in "a.gpx", "b.csv", ".DS_Store":
+        write(f"walks/{name}", gpx(("a", [("14T22:13:20", 0)])))
+    [file] = watsapi.describe(street(None, name="walks", **ONE_CAR, **STREAM, **IN_DEGREES)).files
+    assert file["ignored"] == {"the file b.csv": 1, "the folder old": 1}

@@ -99,7 +99,7 @@ def test_damaged_files_and_several_sheets_are_refused(scenario, tmp_path):
 
 def test_a_workbooks_error_is_not_taken_for_an_empty_cell(scenario, tmp_path):
     JOBS.assign(In=[1, "#DIV/0!", 2, 0]).to_excel(tmp_path / "t.xlsx", index=False)
-    with pytest.raises(InputError, match="line 3: input_bytes is '#ERROR'"):
+    with pytest.raises(InputError, match="line 3: input_bytes is '#DIV/0!'"):
         tasks_of(scenario, tmp_path / "t.xlsx")
 
 
@@ -195,3 +195,57 @@ def test_a_partitioned_parquet_folder_is_one_table(scenario, tmp_path):
     results = watsapi.simulate(scenario(workload={"trace": "jobs"}), out=tmp_path / "out")
     for tasks in results.tasks, watsapi.simulate(results.folder).tasks:
         assert tasks[list(table)].to_numpy().tolist() == table.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('arrival_s,flops,note\n0,1,"abc\n2,1,x\n', "line 2: a quote"),
+        ('arrival_s,flops,note\n0,1,"abc\n2,1,"x"\n3,1,y\n', "line 2: a quote"),
+        ('arrival_s,flops,note\n0,1,"abc\n' + "2,1,x\n" * 30_000, "line 2: a quote"),
+        ("arrival_s,runtime_s,runtime_s\n0,1,5\n", "line 1: two columns are named runtime_s"),
+        (
+            "arrival_s,flops,deadline_s\n2026-03-01T09:00+01:00,1,2026-03-01T09:05\n",
+            "line 2: arrival_s and deadline_s have dates with and without",
+        ),
+    ],
+    ids=["open", "closed by another", "long", "repeated", "zones"],
+)
+def test_a_table_that_would_be_misread_is_refused_at_its_line(scenario, write, text, message):
+    with pytest.raises(InputError, match=message):
+        watsapi.describe(scenario(workload={"trace": str(write("t.csv", text))}))
+
+
+@pytest.mark.parametrize("note", ['5" disk', '"a"b', '"a,\nb,c" ', '"a ""b"",\nc,d"'])
+def test_a_quote_that_hides_no_row_is_read(scenario, write, note):
+    trace = write("t.csv", f'arrival_s,flops,note\n0,1,{note}\n2,1,x\n3,1,"open\n\n')
+    assert watsapi.describe(scenario(workload={"trace": str(trace)})).figures["tasks"] == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "ignored"),
+    [
+        ("arrival_s,Took,runtime_s\n0,1,7\n", {"runtime_s": "Took"}, {"runtime_s": 1}),
+        ("arrival_s,flops,Due,deadline\n0,1,7,2\n", {"deadline_s": "Due"}, {"deadline": 1}),
+        ("Jobs of 2026\n0,5\n1,6\narrival_s,flops\n2,1\n", {}, {"rows above the header": 2}),
+    ],
+)
+def test_what_a_trace_does_not_use_is_counted(scenario, write, text, columns, ignored):
+    workload = {"trace": str(write("t.csv", text)), "columns": columns}
+    assert watsapi.describe(scenario(workload=workload)).files[0]["ignored"] == ignored
+
+
+def test_a_zero_among_unix_times_gets_a_warning(scenario, write):
+    trace = write("t.csv", "arrival_s,flops\n0,1\n1772355600,1\n")
+    [warning] = watsapi.describe(scenario(workload={"trace": str(trace)})).warnings
+    assert "from 0 to 1772355600 s" in warning
+
+
+@pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+def test_a_load_and_a_rate_profile_may_have_dates(scenario, write):
+    write("rate.csv", "time_s,factor\n2026-03-01T09:00:00Z,2\n2026-03-01T09:00:05Z,0\n")
+    write("load.csv", "time_s,load\n2026-03-01T10:00:00+01:00,0.75\n")
+    stream = {"arrival": "periodic", "rate": 1, "duration": 9, "rate_profile": "rate.csv"}
+    node = {"name": "n", "speed": 1, "background": "load.csv"}
+    tasks = watsapi.simulate(scenario(workload=stream | {"flops": 1}, nodes=[node])).tasks
+    assert (tasks.finish_s - tasks.start_s).tolist() == pytest.approx([4] * 10)

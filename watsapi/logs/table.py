@@ -45,9 +45,23 @@ def read_log(
         report.assume("there are clock times, so each run is taken to begin at its earliest.")
     if rows["return_s"].isna().all():
         report.assume("there is no return_s, so makespans and responses end at finish_s.")
+    elif (unreturned := rows["return_s"].isna() & rows["finish_s"].notna()).any():
+        report.assume(
+            f"{_some(table, unreturned)} have a finish_s but no return_s, and count as completed. "
+            "If a result was lost, empty its finish_s too."
+        )
+    if (unnamed := rows["run"] == "").any() and not unnamed.all():
+        report.assume(
+            f"{_some(table, unnamed)} have no run, and are taken for one more run. "
+            "Fill the cells in if they belong to another."
+        )
     if unfinished := int(rows["finish_s"].isna().sum()):
         report.assume(f"{unfinished:,} of the tasks have no finish_s, and count as not completed.")
     return [_in_order(run) for run, _ in runs], report
+
+
+def _some(table: Table, chosen: "pd.Series[bool]") -> str:
+    return f"{chosen.sum():,} of the rows, first on line {table.lines[int(np.argmax(chosen))]},"
 
 
 def _workers(table: Table, rows: pd.DataFrame, workers: Sequence[str]) -> "pd.Series[str]":

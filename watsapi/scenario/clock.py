@@ -1,6 +1,7 @@
 """Give all of a scenario's files that are in clock time one zero."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +13,9 @@ EPOCH_S = 1e8
 EPOCH_IN_FINER_UNITS = 1e11
 # Files with a longer gap between them were not recorded together.
 LONGEST_GAP_S = 86_400
+# Over 31 years, as from 0 to a Unix time.
+LONGEST_SPAN_S = 1e9
+NO_ZONE = "dates without a time zone are taken to be in UTC."
 
 T = TypeVar("T")
 
@@ -20,6 +24,7 @@ class Span(NamedTuple):
     """The first and last time of a file, or of one GPX track, which `name` tells from all others.
 
     A trace of tasks has the `window` start of its workload. A track `is_walk` if it comes from GPX.
+    A file `lacks_zone` if its times are dates without a time zone.
     """
 
     name: str
@@ -28,13 +33,15 @@ class Span(NamedTuple):
     last: Decimal
     window: float | None = None
     is_walk: bool = False
+    lacks_zone: bool = False
 
 
 class Zero(NamedTuple):
-    """The clock time at which a file's run begins, and how to say so."""
+    """The clock time at which a file's run begins, how to say so, and any warning of its zone."""
 
     time: Decimal
     clause: str
+    zone_warning: str = ""
 
 
 Zeros = Mapping[str, Zero]
@@ -55,19 +62,27 @@ def zeros_of(spans: Iterable[Span]) -> Zeros:
     for group in groups + _chained(walks, 0):
         traces = [span for span in group if span.window is not None]
         lead = min(traces or group, key=lambda span: span.first)
-        skipped = Decimal(str(min((trace.window or 0 for trace in traces), default=0)))
+        skipped = min((trace.window or 0 for trace in traces), default=0)
         apart = " Other files are over a day from it, and count from their own start." * is_split
         for span in group:
-            time = lead.first + (skipped if span.window is None else 0)
-            zeros[span.name] = Zero(time, _clause(lead) + apart)
+            time = lead.first + Decimal(str(skipped if span.window is None else 0))
+            clause = _clause(lead, skipped if span.window is None else span.window)
+            zeros[span.name] = Zero(time, clause + apart, _zone_warning(span, spans))
     return zeros
 
 
 def start_of(span: Span, zeros: Zeros, report: FileReport) -> Decimal:
     """Return the time in a file at which the run begins, and say so if it is a clock time."""
     if span.first < EPOCH_S:
+        if span.last - span.first >= LONGEST_SPAN_S:
+            report.assume(
+                f"times go from {span.first.normalize():f} to {span.last.normalize():f} s, which "
+                "is over 30 years. If the later ones are clock times, mend or remove the earlier."
+            )
         return Decimal(0)
-    zero = zeros.get(span.name) or Zero(span.first, _clause(span))
+    zero = zeros.get(span.name) or Zero(span.first, _clause(span, span.window or 0))
+    if zero.zone_warning:
+        report.assume(zero.zone_warning)
     if span.is_walk and zero.time == span.first and not zero.clause.endswith("own start."):
         report.assume(
             "a track counts from its first point, or that of one it overlaps.", warn=False
@@ -80,7 +95,8 @@ def start_of(span: Span, zeros: Zeros, report: FileReport) -> Decimal:
 def span_of_steps(report: FileReport, steps: Sequence[tuple[float, object]]) -> Span:
     """Return the span of a file of (time, value) rows. A row at 0 only gives the first value."""
     times = [Decimal(str(time)) for time, _ in steps if time] or [Decimal(0)]
-    return Span(str(report.path), report.path.name, min(times), max(times))
+    path, lacks_zone = report.path, NO_ZONE in report.assumed
+    return Span(str(path), path.name, min(times), max(times), lacks_zone=lacks_zone)
 
 
 def in_run_time(
@@ -106,12 +122,27 @@ def _gap(span: Span, group: Sequence[Span]) -> Decimal:
     return max(span.first - max(s.last for s in group), min(s.first for s in group) - span.last)
 
 
-def _clause(lead: Span) -> str:
+def _zone_warning(span: Span, spans: Sequence[Span]) -> str:
+    """Unix times are in UTC, so they count as having a zone."""
+    zoned = (s for s in spans if not s.lacks_zone and _gap(span, [s]) <= LONGEST_GAP_S)
+    if not (span.lacks_zone and (other := next(zoned, None))):
+        return ""
+    return (
+        f"dates have no time zone, unlike the times of {other.label}, and are taken to be in UTC. "
+        "If they are local times, add their zone, as in 2026-03-01T10:00:00+01:00."
+    )
+
+
+def _clause(lead: Span, skipped: float) -> str:
     what = "the first time" if lead.window is None else "the first arrival"
-    doubt = " It is too large for a Unix time in seconds, so check the column's unit."
+    what = f"the window's start, {skipped:.15g} s after {what}" if skipped else what
+    zero = lead.first + Decimal(str(skipped))
+    when, doubt = f"{zero.normalize():f} s", ""
+    if zero < EPOCH_IN_FINER_UNITS:
+        when = f"{datetime.fromtimestamp(float(zero), UTC):%Y-%m-%d %H:%M:%S} UTC ({when})"
+    else:
+        doubt = " It is too large for a Unix time in seconds, so check the column's unit."
     return (
         f"times are taken for clock times. The run counts from {what} of {lead.label}, at "
-        f"{lead.first:f} s, in the results and in the scenario's other keys."
-        + doubt
-        * (lead.first >= EPOCH_IN_FINER_UNITS)
+        f"{when}, in the results and in the scenario's other keys.{doubt}"
     )

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ _IN_GRAPHML = {
     "node": "graph port yfiles.foldertype",
     "edge": "graph source target directed sourceport targetport",
 }
+_GRAPHML_NUMBERS = {"int": int, "integer": int, "long": int, "float": float, "double": float}
 _GML_TOKEN = re.compile(
     r'(?P<text>"[^"]*")|(?P<dropped>#.*|\bmultigraph\s+\d)|(?P<start>\bgraph\s*\[)'
     r"|(?<![\w.])(?P<mantissa>\d+)(?=[eE][+-]?\d)|\b(?P<special>NaN|Inf)\b"
@@ -152,11 +154,33 @@ def _from_graphml(report: FileReport) -> GraphFile:
         element[:] = element.findall(f"{_GRAPHML}data")
     graph.extend([*nodes, *edges])
     graph.set("edgedefault", "directed")
+    _check_numbers(root, report)
     with warnings.catch_warnings(action="ignore"):  # That a key without a type is text.
         read = networkx.read_graphml(io.BytesIO(ElementTree.tostring(root)), force_multigraph=True)
     found = [Edge(a, b, data, is_directed[n]) for a, b, n, data in read.edges(keys=True, data=True)]
     whole = GraphFile(read.graph, dict(read.nodes(data=True)), found)
     return _check_vertices(report, [node.get("id") for node in nodes], whole)
+
+
+def _check_numbers(root: ElementTree.Element, report: FileReport) -> None:
+    """networkx refuses a value that is not of its key's type, but does not say where it is."""
+    keys = {key.get("id"): key.attrib for key in root.iterfind(f"{_GRAPHML}key")}
+    for element in root.iterfind(f"{_GRAPHML}graph/*"):
+        for data in (data for data in element if data.text and not len(data)):
+            key = keys.get(data.get("key"), {})
+            try:
+                if "yfiles.type" not in key:
+                    _GRAPHML_NUMBERS.get(key.get("attr.type", ""), str)(data.text)
+            except ValueError:
+                a, b = element.get("source"), element.get("target")
+                place = (
+                    f"the edge from {a!r} to {b!r}" if a else f"the vertex {element.get('id')!r}"
+                )
+                problem = (
+                    f"{key['attr.name']} is {data.text!r:.60}, and not of type {key['attr.type']}"
+                )
+                remedy = "Write a number with no comma or unit, or change its key's attr.type."
+                raise InputError(f"{report.path}: {place}: {problem}. {remedy}") from None
 
 
 def _account_for_graphml(root: ElementTree.Element, report: FileReport) -> None:
@@ -192,7 +216,14 @@ def _apply_defaults(root: ElementTree.Element) -> None:
 
 
 def _from_json(report: FileReport) -> GraphFile:
-    data = json.loads(read_text(report.path, MAX_GRAPH_BYTES))
+    def last_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(record := dict(pairs)) < len(pairs):
+            for key, count in Counter(key for key, _ in pairs).items():
+                clause = f"the key {key!r} is repeated, and only its last value is read. Keep one."
+                report.leave_out(f"earlier values of {key}", count - 1, clause)
+        return record
+
+    data = json.loads(read_text(report.path, MAX_GRAPH_BYTES), object_pairs_hook=last_of_each)
     if not isinstance(data, dict):
         raise KeyError("nodes")
     if "entity" in data and "nodes" not in data:

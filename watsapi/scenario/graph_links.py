@@ -48,6 +48,8 @@ class _Attribute(NamedTuple):
     def of(self, data: Attributes) -> float | None:
         if (value := data.get(self.name.casefold())) is None:
             return None
+        if isinstance(value, bool):
+            raise ValueError(f"{self.name} is {str(value).lower()}. Write a figure.")
         with suppress(ValueError, TypeError, OverflowError):
             value = f"{float(value) * self.scale}{self.unit}"
         try:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from watsapi.errors import InputError, suggestion
+from watsapi.scenario.clock import NO_ZONE
 from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME
 from watsapi.tables import Table, column_name, read_table
 
@@ -36,6 +37,7 @@ def read_mapped(
     sources = {name: (name, Decimal(1)) for name in known if name not in taken} | sources
     needed = [sources.get(name, (name,))[0] for name in dict.fromkeys([*required, *mapping])]
     wanted = list(dict.fromkeys(column for column, _ in sources.values()))
+    extras = [name for name in extras if name not in {*mapping, *taken}]
     found = read_table(path, [], [], wanted, named=needed, extras=extras)
     table = replace(found, cells={n: found.cells[n] for n in extras if n in found.cells}, texts={})
     table.cells.update((n, found.cells[c]) for n, (c, _) in sources.items() if c in found.cells)
@@ -48,14 +50,26 @@ def read_mapped(
     return table
 
 
+def read_steps(path: Path, column: str) -> Table:
+    """Read a `column` of numbers against `time_s`, which may hold dates. No cell may be empty."""
+    names = ["time_s", column]
+    table = read_mapped(path, {}, names, names, [])
+    for name in (name for name in names if "" in table.cells[name]):
+        raise table.error(table.cells[name].index(""), f"{name} is empty. Fill the cell in.")
+    return table
+
+
 def parse_numbers(table: Table, names: Sequence[str]) -> list[str]:
     """Add some of a table's cells to its numbers, with dates as Unix times. Return the others."""
     times = [name for name in names if name.endswith("_s")]
     dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
     table.parse_all(plain := [name for name in names if name not in dated])
+    forms: dict[bool, str] = {}
     for name in dated:
-        table.cells[name] = _unix_times(table, name)
+        table.cells[name] = _unix_times(table, name, forms)
         table.numbers[name] = [float(cell or "nan") for cell in table.cells[name]]
+    if False in forms:
+        table.report.assume(NO_ZONE, warn=False)
     return plain
 
 
@@ -76,18 +90,19 @@ def _source(name: str, given: str) -> tuple[str, Decimal]:
     return column_name(column) or name, dimension.units[unit.strip()]
 
 
-def _unix_times(table: Table, name: str) -> list[str]:
-    cells, has_zone = list(table.cells[name]), set()
+def _unix_times(table: Table, name: str, forms: dict[bool, str]) -> list[str]:
+    """`forms` gains the first column in which a date has a zone (True) or lacks one (False)."""
+    cells = list(table.cells[name])
     for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell):
         try:
             time = datetime.fromisoformat(cell if _DATE.match(cell) else "")
         except ValueError:
             problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
             raise table.error(row, problem) from None
-        has_zone.add(time.tzinfo is not None)
-        if len(has_zone) > 1:
-            raise table.error(row, f"{name} has dates with and without a time zone. Use one form.")
+        forms.setdefault(time.tzinfo is not None, name)
+        if len(forms) > 1:
+            other = forms[time.tzinfo is None]
+            which = f"{name} has" if other == name else f"{other} and {name} have"
+            raise table.error(row, f"{which} dates with and without a time zone. Use one form.")
         cells[row] = f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
-    if has_zone == {False}:
-        table.report.assume("dates without a time zone are taken to be in UTC.", warn=False)
     return cells
