@@ -48,6 +48,14 @@ class FileReport:
         """
         self.ignored.update(f"{of}.{name}".lstrip(".") for name in fields if name not in known)
 
+    def last_of_each(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """Make a JSON object, and name any key that it repeats. This is an `object_pairs_hook`."""
+        if len(record := dict(pairs)) < len(pairs):
+            for key, count in Counter(key for key, _ in pairs).items():
+                clause = f"the key {key!r} is repeated, and only its last value is read. Keep one."
+                self.leave_out(f"earlier values of {key}", count - 1, clause)
+        return record
+
     def warnings(self) -> Iterator[str]:
         """Yield what a user must be told, as clauses that can follow "in FILE, "."""
         yield from self._warnings

@@ -10,6 +10,7 @@ import pytest
 import watsapi
 from watsapi import InputError
 from watsapi.scenario.graph_files import parse_graph
+from watsapi.workloads.workflows.wfformat import read_wfformat
 
 GML = """Creator "igraph" graph [ Network "Ours" {graph}
   node [ id 0 label "a" Country "Chile" graphics [ x 1 ] {node} ] node [ id 1 label "b" ]
@@ -191,13 +192,21 @@ def test_a_truth_value_or_a_decimal_comma_is_refused_at_its_edge(write):
         write("g.json", f'{{"nodes": [{{"id": "A"}}, {{"id": "B"}}], "links": [{edge}]}}'),
         write("g.graphml", f"<graphml>{key}<graph>{graph}</graph></graphml>"),
     ):
-        nodes, workload = [{"name": "n", "site": "B"}], {"count": 1, "flops": 1}
+        nodes, workload = [{"name": "n", "site": "B", "speed": 1}], {"count": 1, "flops": 1}
         with pytest.raises(InputError, match=r"from 'A' to 'B': latency is (true|'0,5')"):
             watsapi.describe(
-                {"topology": {"file": str(file)}, "nodes": nodes, "workload": workload}
+                {
+                    "topology": {"file": str(file), "bandwidth": 1},
+                    "nodes": nodes,
+                    "scheduler": {"site": "A"},
+                    "workload": workload,
+                }
             )
 
 
 def test_a_repeated_json_key_is_named(write):
     _, report = parse_graph(write("g.json", '{"nodes": [], "links": [], "links": []}'))
     assert report.ignored == {"earlier values of links": 1}
+    tasks = '"tasks": [{"name": "a", "runtime": 1, "runtime": 2}]'
+    _, report = read_wfformat(write("w.json", f'{{"workflow": {{{tasks}}}}}'))
+    assert report.ignored == {"earlier values of runtime": 1}

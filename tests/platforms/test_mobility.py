@@ -81,7 +81,7 @@ def test_gauss_markov_keeps_the_mean_speed_and_remembers_its_velocity():
     ],
 )
 def test_a_connection_trace_reads_alike_however_it_was_saved(write, text):
-    assert read_connections(write("trace.csv", text)) == [(1, True), (2.5, False)]
+    assert read_connections(write("trace.csv", text))[0] == [(1, True), (2.5, False)]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import io
 import json
 import re
 import warnings
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -140,7 +139,7 @@ def _from_graphml(report: FileReport) -> GraphFile:
         root.remove(other)
     _account_for_graphml(root, report)
     _apply_defaults(root)
-    nodes, edges, is_directed = list(graph.iter(f"{_GRAPHML}node")), [], []
+    nodes, edges, is_directed = list(graph.iter(f"{_GRAPHML}node")), list[ElementTree.Element](), []
     for part in graph.iter(f"{_GRAPHML}graph"):
         for edge in part.iterfind(f"{_GRAPHML}edge"):
             default = str(part.get("edgedefault") == "directed").lower()
@@ -156,7 +155,8 @@ def _from_graphml(report: FileReport) -> GraphFile:
     graph.set("edgedefault", "directed")
     _check_numbers(root, report)
     with warnings.catch_warnings(action="ignore"):  # That a key without a type is text.
-        read = networkx.read_graphml(io.BytesIO(ElementTree.tostring(root)), force_multigraph=True)
+        flat = io.BytesIO(ElementTree.tostring(root))
+        read: Any = networkx.read_graphml(flat, force_multigraph=True)
     found = [Edge(a, b, data, is_directed[n]) for a, b, n, data in read.edges(keys=True, data=True)]
     whole = GraphFile(read.graph, dict(read.nodes(data=True)), found)
     return _check_vertices(report, [node.get("id") for node in nodes], whole)
@@ -216,14 +216,9 @@ def _apply_defaults(root: ElementTree.Element) -> None:
 
 
 def _from_json(report: FileReport) -> GraphFile:
-    def last_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(record := dict(pairs)) < len(pairs):
-            for key, count in Counter(key for key, _ in pairs).items():
-                clause = f"the key {key!r} is repeated, and only its last value is read. Keep one."
-                report.leave_out(f"earlier values of {key}", count - 1, clause)
-        return record
-
-    data = json.loads(read_text(report.path, MAX_GRAPH_BYTES), object_pairs_hook=last_of_each)
+    data = json.loads(
+        read_text(report.path, MAX_GRAPH_BYTES), object_pairs_hook=report.last_of_each
+    )
     if not isinstance(data, dict):
         raise KeyError("nodes")
     if "entity" in data and "nodes" not in data:
