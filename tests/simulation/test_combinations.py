@@ -58,6 +58,16 @@ def test_a_battery_does_not_change_what_one_of_four_cores_draws(scenario, batter
     assert watsapi.simulate(one).runs.energy_j[0] == pytest.approx(1 + (5 - 1) / 4)
 
 
+@pytest.mark.parametrize(("fails_at", "busy_s"), [(1, 1), (3.5, 3.5)])
+def test_a_task_that_is_lost_during_its_overhead_pays_only_the_part_spent(
+    scenario, fails_at, busy_s
+):
+    node = {"name": "n", "speed": 1, "overhead": 2, "idle_power": 1, "busy_power": 11}
+    lost = scenario(nodes=[node], failures=[{"node": "n", "at": fails_at}], workload__count=2)
+    run = watsapi.simulate(lost).runs.iloc[0]
+    assert [run.utilization, run.energy_j] == pytest.approx([1, 11 * busy_s])
+
+
 @BOTH
 def test_a_scheduler_sends_nothing_from_a_node_that_is_down(scenario, make):
     headless = scenario(
@@ -115,12 +125,13 @@ def test_seeing_workers_is_an_option_of_its_own(scenario, origin, sees_workers, 
     assert watsapi.simulate(held).tasks.start_s[1] == pytest.approx(second_start)
 
 
-def test_a_worker_that_is_away_keeps_a_workflows_task_and_files(scenario, write):
+@pytest.mark.parametrize("policy", ["round-robin", "heft"])
+def test_a_worker_that_is_away_keeps_a_workflows_task_and_files(scenario, write, policy):
     write("away.csv", "LEAVE_NETWORK;500\nENTER_NETWORK;5000\n")
     node = {"name": "n", "speed": 1, "connections": "away.csv", "works_offline": True}
-    results = watsapi.simulate(scenario(nodes=[node], workload__count=1, workload__workflow=CHAIN))
-    assert results.tasks.status.tolist() == ["completed", "completed"]
-    assert results.tasks.start_s.tolist() == pytest.approx([0, 5], abs=0.01)
+    away = scenario(nodes=[node], workload__count=1, workload__workflow=CHAIN)
+    done = watsapi.simulate(away, policy=policy).tasks.query("status == 'completed'")
+    assert done.start_s.tolist() == pytest.approx([0, 5], abs=0.01)
 
 
 @pytest.mark.parametrize(("ram", "makespan"), [(1, 1), (2, 2), (4, 4)])

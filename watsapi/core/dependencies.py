@@ -135,7 +135,7 @@ class Dependencies:
         is_orphan = status == INPUT_LOST and self._is_orphan(self._vertex(attempt.task))
         return PARENT_FAILED if is_orphan else status
 
-    def settle(self, attempt: Attempt, status: str) -> None:
+    def settle(self, attempt: Attempt, node: str, status: str) -> None:
         """Release a completed task's children, or else try it again or fail it."""
         vertex = self._vertex(attempt.task)
         self.catalogue.settle(attempt, has_written=status == COMPLETED)
@@ -146,7 +146,9 @@ class Dependencies:
                 self._release(child)
             self._close(vertex)
             return
-        is_free = status == INPUT_LOST  # It has not run, so this was not one of its tries.
+        # One that only waited for files or for its turn in a plan has used none of its tries.
+        is_early = attempt.staged and attempt.staged.turn and isnan(attempt.delivered)
+        is_free = status == INPUT_LOST or bool(is_early and node in self.catalogue.away)
         may_wait = self._resubmit or self.catalogue.away
         if (may_wait if is_free else vertex.tries and status in LOSSES) and not self._is_orphan(
             vertex

@@ -219,7 +219,7 @@ class Scheduler:
         self._records.add(attempt, number, status, now)
         if dependencies:
             self._attempts_made[task.id] = number + 1
-            dependencies.settle(attempt, status)
+            dependencies.settle(attempt, ledger.spec.name, status)
         elif status != COMPLETED and number < self._resubmit and status in LOSSES:
             self._attempts_made[task.id] = number + 1
             self.enqueue(task)

@@ -88,6 +88,8 @@ def _busy_seconds(
     ran = ~np.isnan(attempts["start_s"])
     ends = np.fmin(attempts["finish_s"], attempts["end_s"])
     starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
+    # One that was lost during its overhead has paid only a part, which began after its delivery.
+    starts = np.fmin(np.fmax(starts, attempts["delivered_s"][ran]), attempts["start_s"][ran])
     times = np.concatenate([ends[ran], starts])
     workers = np.tile(attempts["worker"][ran], 2)
     order = np.lexsort((times, workers))
