@@ -126,7 +126,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
     relayed = scenario.has_workflows and all(s.options.data == "relayed" for s in schedulers)
     if scenario.has_workflows:
         senders += [] if relayed else workers
-        if (sites := len({node.site for node in workers})) ** 2 > MAX_PAIRS:
+        if scenario.has_own_xml and (sites := len({n.site for n in workers})) ** 2 > MAX_PAIRS:
             problem = f"a workflow's {sites:,} sites are past the limit of {MAX_PAIRS:,} pairs."
             raise scenario.error("sites", problem)
     chart = platform.chart(senders, workers, frail, relayed=relayed) if has_chart else None

@@ -1,11 +1,12 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 from watsapi.core.surroundings import Chart, Leg
 from watsapi.errors import suggestion
@@ -16,6 +17,28 @@ from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.schema import Scenario
+
+T = TypeVar("T")
+# On more sites than this, a workflow's routes between workers are added as it uses them.
+FEW_SITES = 50
+
+
+class _BySite(Mapping[str, T]):
+    """A value for each of some sites, which is worked out when first asked for."""
+
+    def __init__(self, sites: Collection[str], find: Callable[[str], T]) -> None:
+        self._sites, self._find = sites, cache(find)
+
+    def __getitem__(self, site: str) -> T:
+        if site not in self._sites:
+            raise KeyError(site)
+        return self._find(site)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sites)
+
+    def __len__(self) -> int:
+        return len(self._sites)
 
 
 @dataclass(frozen=True)
@@ -67,15 +90,14 @@ class Platform:
         hosts = {table.node for table in self._scenario.scheduler_tables.values()}
         senders = {node.site for node in nodes if not node.group or node.name in hosts}
         points = self._scenario.access_points
-        senders |= {*origin_sites(self.nodes)}
-        if self._scenario.has_workflows:
-            senders |= {*by_site, *points}
-        used = [(a, b) for a in senders for b in {*by_site, *points}] + [
-            k.between for k in topology.links
-        ]
+        ends, has_workflows = {*by_site, *points}, self._scenario.has_workflows
+        is_partial = has_workflows and len(ends) > FEW_SITES and not self._scenario.has_own_xml
+        if not is_partial:
+            senders |= {*origin_sites(self.nodes), *(ends if has_workflows else ())}
+        used = [*product(senders, ends), *(link.between for link in topology.links)]
         order = {name: index for index, name in enumerate(topology.sites)}
         pairs = {(a, b) if order[a] < order[b] else (b, a) for a, b in used if a != b and order}
-        return XmlFile(
+        file = XmlFile(
             self._scenario,
             self._scratch,
             "sites.xml.j2",
@@ -89,6 +111,15 @@ class Platform:
             access_points=points,
             air_bandwidth=next(filter(None, (node.radio_bandwidth for node in nodes)), 1),
         )
+
+        def left_out(here: str, there: str) -> list[str]:
+            is_written = (here, there) in pairs or (there, here) in pairs
+            hops = [] if is_written else topology.crossings(here, there) or []
+            return [hop.name if file.is_uncontended else hop.directed_name for hop in hops]
+
+        if is_partial:
+            file.left_out = {site: _BySite(ends, partial(left_out, site)) for site in ends}
+        return file
 
     def routes(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Route]:
         """Return the routes between pairs of nodes, both ways."""
@@ -148,12 +179,24 @@ class Platform:
                 if there not in legs[here]:
                     legs[here][there] = joined(legs[here][hub], legs[hub][there])
             return Chart({node.name: node.name for node in nodes}, dict(legs))
-        senders = [*sources, *targets] if relayed else sources
-        ends = ({site for node in some for site in node.sites} for some in (senders, targets))
-        for here, there in product(*ends):
-            route = self._between(("a", here), ("b", there))
-            legs[here][there], legs[there][here] = leg(route), leg(route)
-        return Chart({node.name: node.site for node in nodes}, dict(legs))
+        starts, ends = (
+            dict.fromkeys(site for node in some for site in node.sites)
+            for some in ([*sources, *targets] if relayed else sources, targets)
+        )
+
+        def between(*pair: str) -> Leg:
+            """Both ways add their latencies up in one order, and so round alike."""
+            here, there = min(p for p in (pair, pair[::-1]) if p[0] in starts and p[1] in ends)
+            return leg(self._between(("a", here), ("b", there)))
+
+        both, first = starts | ends, min(starts | ends)
+        for site in both:  # If one site reaches all, then so does each.
+            self._between(("a", first), ("b", site))
+        reach = {s: ends if s not in ends else both if s in starts else starts for s in both}
+        return Chart(
+            {node.name: node.site for node in nodes},
+            {site: _BySite(reach[site], partial(between, site)) for site in both},
+        )
 
     def route_at(self, source: Node, target: Node, sites: Sequence[str]) -> Route:
         """Return the route between two nodes while they are in two sites."""

@@ -45,6 +45,10 @@ class Crossing(NamedTuple):
     def name(self) -> str:
         return f"link:{self.index}"
 
+    @property
+    def directed_name(self) -> str:
+        return f"{self.name}_{'UP' if self.up else 'DOWN'}"
+
 
 class Topology:
     """Sites that are stars of full-duplex links, and the links between the sites.
@@ -93,7 +97,7 @@ class Topology:
             latency=(here.latency + there.latency) / 2 + sum(c.link.latency for c in crossings),
             hops={
                 f"node:{source[0]}_UP": here.bandwidth,
-                **{f"{c.name}_{'UP' if c.up else 'DOWN'}": c.link.bandwidth for c in crossings},
+                **{c.directed_name: c.link.bandwidth for c in crossings},
                 f"node:{target[0]}_DOWN": there.bandwidth,
             },
             overhead=sum(c.link.overhead for c in crossings),

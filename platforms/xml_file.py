@@ -1,5 +1,6 @@
 """The XML file that SimGrid loads for a scenario of any kind, and the settings that go with it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,10 @@ _SETTINGS = {
 
 
 class XmlFile:
-    """Written into `scratch`. `text` is as the user would know it, and `own` is set if theirs."""
+    """Written into `scratch`. `text` is as the user would know it, and `own` is set if theirs.
+
+    `left_out` has the links of the routes that the file lacks, by the sites at their ends.
+    """
 
     def __init__(self, scenario: AnyScenario, scratch: Path, bundled: str, **values: Any) -> None:
         options = scenario.platform
@@ -30,6 +34,7 @@ class XmlFile:
         self.is_uncontended = options.network_model == "uncontended"
         self.settings = _SETTINGS[options.network_model]
         self.own: OwnXml | None = None
+        self.left_out: Mapping[str, Mapping[str, list[str]]] = {}
         values = {"scenario": scenario, **values}
         if options.file:
             text = decoded(read_unzipped(scenario.path("platform.file", options.file)))

@@ -1,9 +1,15 @@
 """Dependent tasks, against arithmetic and the HEFT paper's example."""
 
+import json
+from functools import partial
+
 import networkx
 import pytest
 
 import watsapi
+from watsapi.experiment.planning.options import RunOptions, planned
+from watsapi.platforms import platform
+from watsapi.validation.node.wire import _plain, _typed
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 # Topcuoglu, Hariri and Wu (2002), Figure 3: seconds on three processors, and each edge's size.
@@ -138,3 +144,42 @@ def test_the_report_has_a_chart_for_each_policy(tmp_path):
     results = watsapi.simulate("video-pipeline", policy=["heft", "random"])
     page = watsapi.compare(results).report(tmp_path / "report.html").read_text()
     assert page.count("on the critical path") == page.count("data between workers") == 2
+
+
+def on_a_graph(scenario, tmp_path, graph, workflow, **changes):
+    """A worker of 1 flop/s on each site, with links of 100 B/s."""
+    networkx.write_graphml(networkx.relabel_nodes(graph, "v{}".format), tmp_path / "g.graphml")
+    keys = {
+        "sites": [],
+        "topology": {"file": "g.graphml", "bandwidth": 100, "latency": 0.5},
+        "nodes": [{"name": "n", "site": "*", "speed": 1}],
+        "scheduler__site": "v0",
+        "workload": {"workflow": workflow, "flops": 1, "output": 200},
+    }
+    return scenario(**keys | changes)
+
+
+@pytest.mark.parametrize("model", ["CM02", "uncontended", "LV08"])
+def test_routes_added_on_first_use_give_the_same_results(scenario, tmp_path, monkeypatch, model):
+    mesh, layers = networkx.barabasi_albert_graph(12, 2, 1), {"layers": 4, "width": 6}
+    keys = {"platform__network_model": model, "sweep__policy": ["round-robin", "heft"]}
+    study = partial(on_a_graph, scenario, tmp_path, mesh, {"shape": "layered", **layers}, **keys)
+    written = watsapi.simulate(study(), jobs=1)
+    monkeypatch.setattr(platform, "FEW_SITES", 0)
+    assert watsapi.simulate(study(), jobs=1).tasks.equals(written.tasks)
+
+
+def test_a_chain_on_many_sites_needs_only_a_route_for_each(scenario, tmp_path):
+    study = on_a_graph(scenario, tmp_path, networkx.star_graph(299), CHAIN)
+    with planned(study, RunOptions()) as plan:
+        assert plan.cases[0].xml(0)[0].count("<zoneRoute") == 299
+    # The tasks run on the hub and two leaves. Files cross one link, two, and one back to the hub.
+    tasks = watsapi.simulate(study).tasks
+    assert tasks.end_s.max() == pytest.approx(3 * 1 + 3 * 200 / 100 + (1 + 2 + 1) * 0.5)
+
+
+def test_a_real_node_gets_the_whole_chart(scenario, tmp_path):
+    study = on_a_graph(scenario, tmp_path, networkx.path_graph(3), CHAIN)
+    with planned(study, RunOptions()) as plan:
+        _, legs = _typed(json.loads(json.dumps(_plain(plan.cases[0].deployment.chart))))
+    assert {site: len(row) for site, row in legs.items()} == {"v0": 3, "v1": 3, "v2": 3}

@@ -6,6 +6,7 @@ Watsapi's own named tuples and dataclasses arrive as what they were. No other ty
 import json
 import struct
 import threading
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Callable, Dict
 
@@ -69,7 +70,7 @@ def _plain(value: Any) -> Any:
         return {
             _TYPE: [kind.__module__, kind.__name__, [_plain(getattr(value, f)) for f in fields]]
         }
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return list(map(_plain, value)) if isinstance(value, (list, tuple)) else value
 

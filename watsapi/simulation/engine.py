@@ -42,6 +42,7 @@ Semaphore = simgrid.Semaphore
 prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
 start_executing: Callable[[float], Activity] = simgrid.this_actor.exec_async
 move_to: Callable[[Host], None] = simgrid.this_actor.set_host
+_ZONES_HAVE_GATEWAYS = hasattr(simgrid.NetZone, "set_gateway")
 CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
 
 
@@ -122,6 +123,11 @@ class Engine:
         for link, stations in platform.own.wifi.stations.items() if platform.own else ():
             for station in stations:
                 simgrid.Link.by_name(link).set_host_wifi_rate(self.hosts[station], 0)
+        self.left_out, self._joined = platform.left_out, set[frozenset[str]]()
+        self._zones = {s: self._engine.netzone_by_name(f"site:{s}") for s in self.left_out}
+        self._routers = {s: self._engine.netpoint_by_name(f"router:{s}") for s in self.left_out}
+        for site, zone in self._zones.items() if _ZONES_HAVE_GATEWAYS else ():
+            zone.set_gateway(self._routers[site])
         self.now: Callable[[], float] = partial(
             getattr, *(_CLOCK, "value") if _CLOCK is not None else (simgrid.Engine, "clock")
         )
@@ -129,6 +135,23 @@ class Engine:
     def link_names(self) -> list[str]:
         """A split-duplex link is two. The loopback that SimGrid always adds is left out."""
         return [link.name for link in self._engine.all_links if link.name != "__loopback__"]
+
+    def join(self, *sites: str) -> None:
+        """Add the routes between two sites, both ways, if the platform file has left them out."""
+        if frozenset(sites) in self._joined:
+            return
+        self._joined.add(frozenset(sites))
+        for here, there in sites, sites[::-1]:
+            ends = [self._zones[here], self._zones[there]]
+            if not _ZONES_HAVE_GATEWAYS:
+                ends = [
+                    *(zone.netpoint for zone in ends),
+                    self._routers[here],
+                    self._routers[there],
+                ]
+            if names := self.left_out[here][there]:
+                links = [simgrid.LinkInRoute(simgrid.Link.by_name(name)) for name in names]
+                self._engine.netzone_root.add_route(*ends, links, False)
 
     def spawn(self, name: str, host: Host, body: Callable[[], object]) -> None:
         """Start one more actor."""

@@ -49,13 +49,15 @@ class Network:
     ) -> None:
         self.clock, self.population, self.map = clock, population, map
         self.pipelined, self._hosts = engine.pipelined, engine.hosts
-        self.is_uncontended = engine.is_uncontended
+        self.is_uncontended, self._engine = engine.is_uncontended, engine
         self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
 
     def path(self, source: str, target: str, leg: Leg, receiver: Actor | None) -> Path:
         """Return the way between two nodes, from where they are now."""
         if source == target:
             return Path((self._hosts[source],) * 2, SAME_NODE, [], receiver)
+        if self._engine.left_out and self.map:
+            self._engine.join(*(self.map.site(node, self.clock.now) for node in (source, target)))
         radios = [self._radios[name] for name in (source, target) if name in self._radios]
         ends = self._host(source, "sending"), self._host(target, "receiving")
         return Path(ends, leg, radios, receiver)

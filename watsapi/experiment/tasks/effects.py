@@ -1,7 +1,7 @@
 """When a key of a task scenario has no effect, or acts only in simulation or on real nodes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from math import hypot, inf
 
@@ -49,33 +49,34 @@ class TaskFacts(CaseFacts):
         return [node.device for node in self.workers if node.device and node.device.radio]
 
     @cached_property
-    def routes(self) -> set[tuple[str, str]]:
-        """The sites at both ends of each route from a scheduler to a worker on another node."""
+    def routes(self) -> Mapping[str, Collection[str]]:
+        """The sites that each site may exchange data with, between two different nodes."""
         if chart := self.case.deployment.chart:
-            return {(here, there) for here, legs in chart.legs.items() for there in legs}
-        return {
-            (scheduler.node.site, worker.site)
-            for scheduler in self.schedulers
-            for worker in scheduler.workers
-            if worker.name != scheduler.node.name
-        }
+            return chart.legs
+        routes = defaultdict(set)
+        for scheduler in self.schedulers:
+            for worker in (w for w in scheduler.workers if w.name != scheduler.node.name):
+                routes[scheduler.node.site].add(worker.site)
+                routes[worker.site].add(scheduler.node.site)
+        return routes
 
     @cached_property
     def crossed(self) -> list[Crossing]:
-        """The links on those routes."""
-        crossings = self.case.platform.topology.crossings
-        return [
-            hop
-            for ends in self.routes
-            if self.scenario.network.links
-            for hop in crossings(*ends) or []
-        ]
+        """The links on those routes. One that the route between its ends avoids, all avoid."""
+        topology, routes = self.case.platform.topology, self.routes
+        ends = [link.between for link in topology.links]
+        short = {i: (a, b) for i, (a, b) in enumerate(ends) if b in routes.get(a, ())}
+        found = {hop.index: hop for p in short.values() for hop in topology.crossings(*p) or []}
+        for a in routes:
+            if len(found.keys() | short.keys()) < len(ends):
+                found |= {
+                    hop.index: hop for b in routes[a] for hop in topology.crossings(a, b) or []
+                }
+        return list(found.values())
 
     def is_used(self, site: Site) -> bool:
-        ends = {name for route in self.routes for name in route}
-        return any(
-            s.group == site.name and s.name in ends for s in self.scenario.network.by_name.values()
-        )
+        sites = self.scenario.network.by_name.values()
+        return any(s.group == site.name and s.name in self.routes for s in sites)
 
     def is_junction(self, key: Key) -> bool:
         """Whether a site only joins links, and says so by having no latency."""
