@@ -174,8 +174,9 @@ def test_a_chain_on_many_sites_needs_only_a_route_for_each(scenario, tmp_path):
     with planned(study, RunOptions()) as plan:
         assert plan.cases[0].xml(0)[0].count("<zoneRoute") == 299
     # The tasks run on the hub and two leaves. Files cross one link, two, and one back to the hub.
+    # The hub hears of the second task's end, and then orders its file: one link each way.
     tasks = watsapi.simulate(study).tasks
-    assert tasks.end_s.max() == pytest.approx(3 * 1 + 3 * 200 / 100 + (1 + 2 + 1) * 0.5)
+    assert tasks.end_s.max() == pytest.approx(3 * 1 + 3 * 200 / 100 + (1 + 2 + 1 + 2) * 0.5)
 
 
 def test_a_real_node_gets_the_whole_chart(scenario, tmp_path):
