@@ -1,13 +1,16 @@
 """Turn a scenario's `[[failures]]`, and the state profiles of its own XML, into outages."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.platform import Platform
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario
+from watsapi.scenario.limits import MAX_EVENTS
 from watsapi.scenario.platform import Failure
 from watsapi.scenario.schema import Scenario
 
@@ -51,7 +54,25 @@ def fog_outages(scenario: FogScenario, hierarchy: Hierarchy) -> list[Outage]:
             problem = f"there is no {key} {wanted!r}. {suggestion(wanted, known)}"
             raise scenario.error(f"failures.{position}.{key}", problem)
         outages += [_outage(failure, name, f"{position}/{name}") for name in names]
+    check_events(scenario, outages, lambda: scenario.duration)
     return outages
+
+
+def check_events(
+    scenario: AnyScenario, outages: Sequence[Outage], seconds: Callable[[], float], moves: float = 0
+) -> None:
+    """Refuse a run of some `seconds` with too many failures, repairs and `moves` a second."""
+    rates = defaultdict[tuple[str, str], float](float)
+    for outage in (outage for outage in outages if outage.mtbf):
+        key = f"failures.{outage.name.partition('/')[0]}.mtbf"
+        rates[key, "failures and repairs. Raise it or mttr"] += 2 / (outage.mtbf + outage.mttr)
+    if moves:
+        key = "sites.dwell" if any(site.dwell for site in scenario.sites) else "mobility.dwell"
+        rates[key, "moves. Raise it"] = moves
+    if rates and (events := sum(rates.values()) * seconds()) > MAX_EVENTS:
+        key, what = max(rates, key=rates.__getitem__)
+        problem = f"makes {events:.2g} events or more, past the limit of {MAX_EVENTS:,} {what}"
+        raise scenario.error(key, f"{problem}, or shorten the run.")
 
 
 def _outage(failure: Failure, subject: int | str, name: str) -> Outage:

@@ -101,11 +101,12 @@ class Availability:
     def may_improve(self, last_active: float, now: float) -> bool:
         """Tell whether tasks, held since `last_active`, should wait for a repair or a device."""
         waited = now - last_active
-        for causes in self._down.values():
-            for index in causes.keys() & self._coming:
-                recurs = self._outages[index].mtbf or self._outages[index].period
-                if not recurs or causes[index] <= last_active or waited < PATIENCE_S:
-                    return True
+        for causes in list(self._down.values()):  # The watchdog's thread asks too.
+            for index, since in causes.copy().items():
+                if index in self._coming:
+                    recurs = self._outages[index].mtbf or self._outages[index].period
+                    if not recurs or since <= last_active or waited < PATIENCE_S:
+                        return True
         return self.population.may_join(waited)
 
     def _expect(self, index: int) -> None:

@@ -32,10 +32,7 @@ def test_the_trees_give_what_a_scan_of_a_sorted_list_would(seed):
         ]
         assert (
             backlog.take(
-                [
-                    Ledger(WorkerSpec(0, "n", "s", 1, resources=room), Viewpoint("n", "s")).view
-                    for room in rooms
-                ]
+                [Ledger(WorkerSpec(0, "n", "s", 1, resources=room), Viewpoint("n", "s")).view for room in rooms]
             )
             == [*fitting, None][0]
         )

@@ -18,7 +18,7 @@ from watsapi.core.origins import Origins
 from watsapi.core.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.planning import Planner, Workflow, checked_plan
 from watsapi.core.policy import Policy
-from watsapi.core.records import NO_WORKER, Records
+from watsapi.core.records import FIELDS, NO_WORKER, Records
 from watsapi.core.roster import Roster
 from watsapi.core.surroundings import LoadReports
 from watsapi.core.task import (
@@ -141,9 +141,15 @@ class Scheduler:
         return not self._pending or timer == inf or gives_up
 
     @property
-    def progress(self) -> tuple[int, int]:
-        """Something that changes with every assignment and result."""
-        return self._in_flight, len(self._records.numbers)
+    def progress(self) -> tuple[int, int, int, float]:
+        """How many tasks wait, how many are under way and have ended, and the next arrival."""
+        waiting = len(self._pending) + len(self._dependencies.ahead if self._dependencies else ())
+        return (
+            waiting,
+            self._in_flight,
+            len(self._records.numbers) // len(FIELDS),
+            self._next_arrival,
+        )
 
     @property
     def holds_tasks(self) -> bool:

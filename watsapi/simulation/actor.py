@@ -73,7 +73,7 @@ class Actor:
         self.listens: tuple[Host, Host] | None = None
         self._timers: list[tuple[float, int, Callable[[Any], None], Any]] = []
         self._flows: dict[Activity, Flow] = {}
-        self._wakes_at, self._stops = _AWAKE, False
+        self._wakes_at, self._until, self._stops = _AWAKE, inf, False
         self._semaphore = Semaphore(0)
         self._bell: Activity = None
         self._posted: Activity = None
@@ -103,6 +103,11 @@ class Actor:
                 flow.watcher._flows.pop(flow.activity, None)
             self.chores.append(flow.activity.cancel)
 
+    def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
+        """Return its flows and the times of timers other than `ignored`. Any thread may ask."""
+        times = [time for time, _, call, _ in self._timers[:] if call != ignored]
+        return [*self._flows.values(), *times, self._until]
+
     def stop_serving(self) -> None:
         self._stops = True
         if self._wakes_at != _AWAKE:
@@ -111,7 +116,7 @@ class Actor:
     def serve(self, until: float = inf) -> None:
         """Handle events until some time, or until `stop_serving`."""
         clock, timers, chores = self.clock, self._timers, self.chores
-        self._stops, self._has_started, flow = False, True, None
+        self._until, self._stops, self._has_started, flow = until, False, True, None
         while True:
             clock.running, exact = self, clock.read()
             if exact > clock.now:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Self
 
 from watsapi.core.planning import Planner
@@ -18,6 +19,8 @@ from watsapi.experiment.planning.policies import (
     find_weights,
 )
 from watsapi.experiment.tasks.replay import Replay
+from watsapi.platforms.devices.mobility import DWELL
+from watsapi.platforms.failures import check_events
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.own_xml import write_once
 from watsapi.platforms.platform import Platform
@@ -183,6 +186,8 @@ class TaskCases:
             _check_trained(case)
             _check_tiers(case)
             _check_planners(case)
+            outages, moves = case.deployment.outages, _moves_a_second(case.deployment)
+            check_events(scenario, outages, partial(_least_seconds, case), moves)
             if scenario.deployment.template:
                 case.prepare()
         return cases
@@ -198,6 +203,40 @@ class TaskCases:
             for found in swept or [policy]:
                 find_weights(scenario, tables[key].params, found)
         return [[policy] * len(tables) for policy in swept] or [own]
+
+
+def _moves_a_second(deployment: Deployment) -> float:
+    dwellers = [d for d in deployment.devices.values() if d.movement and d.movement.model == DWELL]
+    points = dwellers[0].access_points if dwellers else ()
+    return len(dwellers) / fmean(point.dwell for point in points) if points[1:] else 0.0
+
+
+def _least_seconds(case: TaskCase) -> float:
+    """Estimate a run's length from below: its last arrival, or its work over all workers' speed.
+
+    The work does not count where all of it may be lost or turned down, which takes no time.
+    """
+    scenario, source, deployment = case.scenario, case.source, case.deployment
+
+    def measure() -> tuple[float, float]:
+        tasks = source.draw(scenario.seed)
+        return float(tasks.arrival.max(initial=0)), float(tasks.flops.sum())
+
+    last, flops = scenario.shared(measure, "extent", id(source), scenario.seed)
+    struck = {outage.subject for outage in deployment.outages}
+    may_cut = deployment.chart and any(
+        isinstance(subject, str) or deployment.workers[subject].is_origin for subject in struck
+    )
+    is_safe = not may_cut and any(
+        not (spec.refuses or spec.index in deployment.devices)
+        and struck.isdisjoint([spec.index, scheduler.setup.host, *spec.links])
+        for scheduler in deployment.schedulers
+        for spec in scheduler.workers
+    )
+    is_fixed = source.knows_flops and not (source.has_runtimes or source.has_needs)
+    if is_safe and is_fixed and not scenario.workload.timeout:
+        return max(last, flops / sum(n.speed * n.cores for n in deployment.workers if n.computes))
+    return last
 
 
 def _check_trained(case: TaskCase) -> None:

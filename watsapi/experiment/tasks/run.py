@@ -19,6 +19,7 @@ from watsapi.simulation.engine import Engine
 from watsapi.simulation.network import Network
 from watsapi.simulation.processes.forks import Reply
 from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.progress import Progress
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.scheduler import SchedulerActor
 from watsapi.simulation.tasks.worker import WorkerActor
@@ -69,7 +70,8 @@ def _simulate(
             absent=deployment.devices.keys(),
         )
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))
-    reply.pulse = lambda: (run.id, engine.now(), [own.core.progress for own in schedulers])
+    progress = Progress(schedulers, workers, availability, disturbances.advance)
+    reply.pulse, reply.state = progress.pulse, progress.state
     disturbances.begin(schedulers)
     records = {}
 

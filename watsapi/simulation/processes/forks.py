@@ -47,10 +47,12 @@ class Crash:
 class Reply(Generic[T]):
     """A child's way to answer and exit, from any actor and without unwinding the others.
 
-    A job sets `pulse` to something whose value changes as long as the job gets on.
+    A job sets `pulse` to something whose value changes as long as the job gets on. `state` ends
+    the sentence which says that it does not.
     """
 
     pulse: Callable[[], object] = staticmethod(lambda: None)
+    state: Callable[[], str] = staticmethod(lambda: "")
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
@@ -115,7 +117,7 @@ def _limited(job: Job[T], timeout: float | None, reply: Reply[T]) -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, timeout)
     elif not timeout:
-        watch(lambda: reply.pulse(), lambda why: reply(Crash(why)))
+        watch(lambda: reply.pulse(), lambda: reply.state(), lambda why: reply(Crash(why)))
     job(reply)
 
 

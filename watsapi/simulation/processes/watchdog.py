@@ -13,8 +13,10 @@ STUCK_AFTER_S = 30
 _LOOKS = 10
 
 
-def watch(pulse: Callable[[], object], give_up: Callable[[str], NoReturn]) -> None:
-    """Call `give_up` from a thread once `pulse` has long returned the same."""
+def watch(
+    pulse: Callable[[], object], state: Callable[[], str], give_up: Callable[[str], NoReturn]
+) -> None:
+    """Call `give_up` from a thread once `pulse` has long been the same, and tell the `state`."""
 
     def look() -> None:
         last, unchanged = None, 0
@@ -23,7 +25,7 @@ def watch(pulse: Callable[[], object], give_up: Callable[[str], NoReturn]) -> No
             now = pulse()
             last, unchanged = now, unchanged + 1 if now == last and not _is_paused() else 0
         give_up(
-            f"The run made no progress for {STUCK_AFTER_S:g} s. If a decision really takes that "
+            f"The run made no progress for {STUCK_AFTER_S:g} s{state()}. If it really takes that "
             f"long, give the run's longest time with --timeout, or use --debug.{_where()}"
         )
 

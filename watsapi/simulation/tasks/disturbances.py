@@ -31,7 +31,7 @@ class Disturbances:
             for worker in scheduler.spec.setup.concerned:
                 self._concerned[worker].append(scheduler)
         self._clock.running = schedulers[0]
-        self._advance(self._due)
+        self.advance(self._due)
 
     def may_end(self, scheduler: "SchedulerActor") -> bool:
         """Tell whether a worker may yet come for a scheduler's tasks, and if so keep it told."""
@@ -41,9 +41,9 @@ class Disturbances:
     def _set_timer(self) -> None:
         if (due := self._availability.next_event) < self._due:
             self._due = due
-            self._schedulers[0].at(due, self._advance, due)
+            self._schedulers[0].at(due, self.advance, due)
 
-    def _advance(self, due: float) -> None:
+    def advance(self, due: float) -> None:
         if due == self._due:
             self.tell(self._availability.advance(self._clock.now))
             self._due = inf

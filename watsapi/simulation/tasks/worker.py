@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from typing import Any
 
 from watsapi.core.node_queue import NodeQueue
 from watsapi.core.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
@@ -42,6 +43,10 @@ class WorkerActor(Actor):
         self._queue.slots = inf if self.node.sharing == "time" else self.node.cores
         self.at(0.0, self._start_next)
         self.serve()
+
+    def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
+        """A job on SimGrid's own cores has no timer."""
+        return [*super().awaited(ignored), *(self._jobs.values() if self.node.follows_xml else ())]
 
     def take(self, attempt: Attempt, scheduler: int, finished: Finished) -> None:
         if not self._queue.admit(attempt, attempt.task.needs):
