@@ -26,8 +26,9 @@ class Roster:
         offer: Offer,
         changed: Callable[[], None],
     ) -> None:
-        self._policy, self._ledgers, self._offer, self._changed = policy, ledgers, offer, changed
+        self._policy, self._offer, self._changed = policy, offer, changed
         self.served: set[int] = set()
+        self.servers = [ledger for ledger in ledgers.values() if ledger.spec.serves_others]
         for index, ledger in ledgers.items():
             if index in absent:
                 ledger.obstacles.add(LEFT)
@@ -72,7 +73,7 @@ class Roster:
     def _update(self) -> None:
         self._offer.workers = {
             ledger.view: ledger
-            for index, ledger in self._ledgers.items()
-            if ledger.spec.serves_others and not ledger.obstacles and index not in self.served
+            for ledger in self.servers
+            if not ledger.obstacles and ledger.spec.index not in self.served
         }
         self._changed()

@@ -400,7 +400,8 @@ class Scheduler:
         self.withdraw(stranded)
         for task in stranded:
             self.end_unsent(task, ORIGIN_DOWN)
-        return [Change(index, ORIGIN_DOWN, origin=origin) for index in self._ledgers]
+        used = {worker, *(ledger.spec.index for ledger in self._roster.servers)}
+        return [Change(i, ORIGIN_DOWN, origin=origin) for i in sorted(used) if i in self._ledgers]
 
     def _learn(
         self, event: Event, ledgers: list[Ledger], cause: str, obstacle: str

@@ -83,7 +83,10 @@ class SchedulerActor(Actor):
             node = self._workers[change.worker].node
             if change.cause and not change.origin and (change.cause != LEFT or node.serves_others):
                 self.files.cut_off(node.name)
-            for connection in self._connections.get(change.worker, {}).values():
+            own = self._connections.get(change.worker, {})
+            for connection in filter(
+                None, [own.get(change.origin)] if change.origin else own.values()
+            ):
                 connection.follow(change)
 
     def wake_if_needed(self) -> None:
