@@ -39,7 +39,7 @@ def cpu_seconds(scenario, changes):
 
 def compare(label, cost, count):
     cost(10)  # This one pays for the imports.
-    few, many = cost(count), cost(10 * count)
+    few, many = sum(cost(count) for _ in range(5)) / 5, cost(10 * count)
     print(f"{count:,} and {10 * count:,} {label}: {few:.2f} s and {many:.2f} s, {many / few:.1f} ×")
 
 
