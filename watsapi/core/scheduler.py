@@ -18,7 +18,7 @@ from watsapi.core.origins import Origins
 from watsapi.core.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.planning import Planner, checked_plan
 from watsapi.core.policy import Policy
-from watsapi.core.records import NO_WORKER, Records
+from watsapi.core.records import FIELDS, NO_WORKER, Records
 from watsapi.core.roster import Roster
 from watsapi.core.surroundings import LoadReports
 from watsapi.core.task import (
@@ -142,9 +142,15 @@ class Scheduler:
         return not self._pending or timer == inf or gives_up
 
     @property
-    def progress(self) -> tuple[int, int]:
-        """Something that changes with every assignment and result."""
-        return self._in_flight, len(self._records.numbers)
+    def progress(self) -> tuple[int, int, int, float]:
+        """How many tasks wait, how many are under way and have ended, and the next arrival."""
+        waiting = len(self._pending) + len(self._dependencies.ahead if self._dependencies else ())
+        return (
+            waiting,
+            self._in_flight,
+            len(self._records.numbers) // len(FIELDS),
+            self._next_arrival,
+        )
 
     @property
     def holds_tasks(self) -> bool:
@@ -396,7 +402,8 @@ class Scheduler:
         if event.is_return:
             return []
         self._give_up([t for t in self._pending if (t.origin or self.node) == origin], ORIGIN_DOWN)
-        return [Change(index, ORIGIN_DOWN, origin=origin) for index in self._ledgers]
+        used = {worker, *(ledger.spec.index for ledger in self._roster.servers)}
+        return [Change(i, ORIGIN_DOWN, origin=origin) for i in sorted(used) if i in self._ledgers]
 
     def _learn(
         self, event: Event, ledgers: list[Ledger], cause: str, obstacle: str
