@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.shares import shares_done
-from watsapi.core.placer import HANDED_OVER
+from watsapi.core.fog.placer import HANDED_OVER
 from watsapi.errors import InputError
 from watsapi.kinds import KINDS, Kind
 from watsapi.results.layout import EVENTS, RUNS

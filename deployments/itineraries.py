@@ -5,7 +5,7 @@ from itertools import chain, groupby, takewhile, zip_longest
 from math import inf
 from operator import itemgetter
 
-from watsapi.core.placer import Arrival
+from watsapi.core.fog.placer import Arrival
 from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.track import Track
 from watsapi.scenario.fog import FogScenario, Users

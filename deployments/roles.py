@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 
-from watsapi.core.assembly import SchedulerSetup
+from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.scheduling.assembly import SchedulerSetup
 from watsapi.core.surroundings import Chart
-from watsapi.core.worker import WorkerSpec
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from watsapi.file_reports import FileReport
 from watsapi.scenario.schema import Scenario
-from watsapi.tables import Headless, read_table
+from watsapi.tables.reading import Headless, read_table
 
 Connections = list[tuple[float, bool]]
 

@@ -6,7 +6,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from watsapi.core.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
+from watsapi.core.contracts.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
 from watsapi.core.surroundings import Leg
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.topology import Crossing, Route, Topology, topology_of

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 
-from watsapi.core.task import RESOURCES, Task, work_on
+from watsapi.core.contracts.task import RESOURCES, Task, work_on
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.profiles import Load

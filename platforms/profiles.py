@@ -9,7 +9,7 @@ from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.platforms.devices.battery import Points
 from watsapi.scenario.mapping import read_steps
-from watsapi.tables import Table, read_table
+from watsapi.tables.reading import Table, read_table
 
 # A device that is fully loaded to the end would hold its task for ever.
 MOST_LAST_LOAD = 0.999

@@ -1,7 +1,7 @@
 import pytest
 
 import watsapi
-from watsapi.edgecloudsim import import_edgecloudsim
+from watsapi.importers.edgecloudsim import import_edgecloudsim
 
 SETTINGS = """
 # A town of two places.

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from watsapi.core.decider import PolicyError
-from watsapi.core.policy import Policy
+from watsapi.core.contracts.decider import PolicyError
+from watsapi.core.contracts.policy import Policy
 from watsapi.errors import InputError, warn
 from watsapi.experiment.planning.policies import SCHEDULING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from watsapi.core.decider import Trait
+from watsapi.core.contracts.decider import Trait
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
 from watsapi.results.rows import Finished

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import permutations
 from typing import Any
 
-from watsapi.core.placement import DEVICE
-from watsapi.core.placer import FogSpec
+from watsapi.core.contracts.placement import DEVICE
+from watsapi.core.fog.placer import FogSpec
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.tabulating import tabulate
 from watsapi.experiment.planning.plan import Plan, Run

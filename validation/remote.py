@@ -27,7 +27,7 @@ _WRITE_BYTES = 1 << 18
 PUSHED = (
     "__init__.py",
     "usercode/*.py",
-    "core/*.py",
+    "core/**/*.py",
     "policies/*.py",
     "platforms/__init__.py",
     "platforms/loads.py",

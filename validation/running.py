@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from watsapi.core.worker import WorkerSpec
+from watsapi.core.contracts.worker import WorkerSpec
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.deployments.routing import Share, map_of, share_out
 from watsapi.errors import RunError

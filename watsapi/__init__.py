@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from watsapi.analysis.comparing.comparison import compare as compare
     from watsapi.analysis.overhead.fitting import fit as fit
-    from watsapi.core.placement import Placement as Placement
-    from watsapi.core.planning import Planner as Planner
-    from watsapi.core.policy import Policy as Policy
-    from watsapi.core.task import Outcome as Outcome
-    from watsapi.core.task import Task as Task
-    from watsapi.core.worker import Worker as Worker
+    from watsapi.core.contracts.placement import Placement as Placement
+    from watsapi.core.contracts.planning import Planner as Planner
+    from watsapi.core.contracts.policy import Policy as Policy
+    from watsapi.core.contracts.task import Outcome as Outcome
+    from watsapi.core.contracts.task import Task as Task
+    from watsapi.core.contracts.worker import Worker as Worker
     from watsapi.errors import InputError as InputError
     from watsapi.errors import RunError as RunError
     from watsapi.errors import WatsapiError as WatsapiError
     from watsapi.experiment.description import describe as describe
     from watsapi.experiment.running.simulating import simulate as simulate
+    from watsapi.importers.logs.importing import import_log as import_log
     from watsapi.learning import make_env as make_env
     from watsapi.learning import train as train
-    from watsapi.logs.importing import import_log as import_log
     from watsapi.results.reading import Results as Results
     from watsapi.scenario.loading import load as load
     from watsapi.trained.learner import Learner as Learner
@@ -43,21 +43,21 @@ if _path.isfile(__file__) and not _path.isdir(_path.join(_path.dirname(__file__)
 _HOMES = {
     "InputError": "errors",
     "Learner": "trained.learner",
-    "Outcome": "core.task",
-    "Placement": "core.placement",
-    "Planner": "core.planning",
-    "Policy": "core.policy",
+    "Outcome": "core.contracts.task",
+    "Placement": "core.contracts.placement",
+    "Planner": "core.contracts.planning",
+    "Policy": "core.contracts.policy",
     "Results": "results.reading",
     "RunError": "errors",
-    "Task": "core.task",
+    "Task": "core.contracts.task",
     "WatsapiError": "errors",
-    "Worker": "core.worker",
+    "Worker": "core.contracts.worker",
     "calibrate": "validation.calibration.calibrating",
     "check_policy": "validation.conformance",
     "compare": "analysis.comparing.comparison",
     "describe": "experiment.description",
     "fit": "analysis.overhead.fitting",
-    "import_log": "logs.importing",
+    "import_log": "importers.logs.importing",
     "load": "scenario.loading",
     "make_env": "learning",
     "probe": "validation.calibration.probing",

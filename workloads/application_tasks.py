@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.task import NO_STEP, Step
+from watsapi.core.contracts.task import NO_STEP, Step
 from watsapi.errors import suggestion
 from watsapi.platforms.tracks import numbered_tracks
 from watsapi.scenario.clock import Zeros

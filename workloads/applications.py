@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
-from watsapi.core.dataflow import ApplicationSpec, EdgeSpec, ModuleSpec
-from watsapi.core.task import RESOURCES
+from watsapi.core.contracts.task import RESOURCES
+from watsapi.core.fog.dataflow import ApplicationSpec, EdgeSpec, ModuleSpec
 from watsapi.scenario.applications import Application, Module
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.fog import Users

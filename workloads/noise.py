@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 
-from watsapi.core.task import Task
+from watsapi.core.contracts.task import Task
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.platform import Noise
 from watsapi.workloads.sampling import lognormal, stream

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from math import isnan
 
-from watsapi.core.task import Runtime
+from watsapi.core.contracts.task import Runtime
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
-from watsapi.tables import column_name, read_table
+from watsapi.tables.reading import column_name, read_table
 
 _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
 

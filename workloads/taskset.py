@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.task import Task
+from watsapi.core.contracts.task import Task
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -17,7 +17,7 @@ from watsapi.scenario.mapping import exactly, read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.units import Duration
 from watsapi.scenario.workload import Workload
-from watsapi.tables import Table
+from watsapi.tables.reading import Table
 from watsapi.workloads.swf import is_swf, read_swf
 from watsapi.workloads.taskset import Floats
 

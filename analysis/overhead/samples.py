@@ -12,7 +12,7 @@ from watsapi.analysis.experiments import Experiment, ResultsLike, open_experimen
 from watsapi.errors import InputError
 from watsapi.results.layout import MANIFEST, RUNS
 from watsapi.results.reading import Results
-from watsapi.tables import read_table
+from watsapi.tables.reading import read_table
 
 # What else a run gave, and how it was made, cannot change a fit.
 _OUTCOMES = ".*_(s|j|rate|version)|run|repetition|seed|error|giga_ops|gips|utilization|cost|speedup"

@@ -18,7 +18,7 @@ from watsapi.analysis.plots.canvas import (
 )
 from watsapi.analysis.plots.records import records_by
 from watsapi.analysis.plots.scales import set_log
-from watsapi.core.dataflow import UNDER_WAY
+from watsapi.core.fog.dataflow import UNDER_WAY
 from watsapi.errors import InputError
 from watsapi.results.layout import LOOPS, UNFINISHED
 from watsapi.results.outcomes import outcomes_of

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.plots.canvas import Drawing, add_legend, house_style, line_style, new_figure
 from watsapi.analysis.plots.records import records_by
-from watsapi.core.task import UNSCHEDULED
+from watsapi.core.contracts.task import UNSCHEDULED
 from watsapi.errors import InputError
 from watsapi.results.reading import Results
 

@@ -11,7 +11,7 @@ from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
 from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
 from watsapi.analysis.report.page import Block, Plot
-from watsapi.core.dataflow import UNDER_WAY
+from watsapi.core.fog.dataflow import UNDER_WAY
 from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT, UNFINISHED
 
 MOST_PLACEMENT_PLOTS = 10

@@ -7,9 +7,9 @@ from math import ceil, hypot, inf
 from random import Random
 from typing import Iterator, Sequence
 
+from watsapi.core.contracts.task import HANDED_OVER, ORIGIN_LEFT
+from watsapi.core.contracts.worker import Report
 from watsapi.core.events import PATIENCE_S
-from watsapi.core.task import HANDED_OVER, ORIGIN_LEFT
-from watsapi.core.worker import Report
 from watsapi.platforms.devices.battery import Battery, BatterySpec
 from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, dwelling
 from watsapi.platforms.devices.mobility import DWELL, Movement

@@ -6,8 +6,8 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
+from watsapi.core.contracts.task import DEPLETED, LEFT
 from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Event
-from watsapi.core.task import DEPLETED, LEFT
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
 # A log ends with PAUSED for a device that is still there, as other schedulers may go on for longer.

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from watsapi import Task
-from watsapi.core.backlog import NeedsBacklog
-from watsapi.core.worker import Ledger, Viewpoint, WorkerSpec
+from watsapi.core.contracts.worker import Ledger, Viewpoint, WorkerSpec
+from watsapi.core.scheduling.backlog import NeedsBacklog
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watsapi import Policy, Task
-from watsapi.core.decider import PolicyError, instantiate
+from watsapi.core.contracts.decider import PolicyError, instantiate
+from watsapi.core.contracts.task import COMPLETED, LEFT, STATUSES, WORKER_DIED
+from watsapi.core.contracts.worker import Report, WorkerSpec
 from watsapi.core.events import JOINED, Event
-from watsapi.core.records import FIELDS
-from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, LEFT, STATUSES, WORKER_DIED
-from watsapi.core.worker import Report, WorkerSpec
+from watsapi.core.scheduling.records import FIELDS
+from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.policies import BUNDLED
 
 

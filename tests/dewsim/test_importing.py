@@ -4,7 +4,7 @@ import pytest
 
 import watsapi
 from watsapi import InputError
-from watsapi.dewsim.importing import import_dewsim
+from watsapi.importers.dewsim.importing import import_dewsim
 
 FILES = {
     "runs/study.cnf": """\

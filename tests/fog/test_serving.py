@@ -1,7 +1,7 @@
 """An instance's queue and migration, event by event."""
 
-from watsapi.core.layout import Layout, Update
-from watsapi.core.serving import Forward, Handle, Lose, SendState, Serving, Settle
+from watsapi.core.fog.layout import Layout, Update
+from watsapi.core.fog.serving import Forward, Handle, Lose, SendState, Serving, Settle
 from watsapi.core.surroundings import Leg
 
 

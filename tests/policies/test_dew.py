@@ -4,11 +4,11 @@ import pytest
 
 import watsapi
 from watsapi import Task
-from watsapi.core.decider import instantiate
+from watsapi.core.contracts.decider import instantiate
+from watsapi.core.contracts.task import COMPLETED, LEFT
+from watsapi.core.contracts.worker import Report, WorkerSpec
 from watsapi.core.events import JOINED, REPORTED, Event
-from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, LEFT
-from watsapi.core.worker import Report, WorkerSpec
+from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.policies import BUNDLED
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from watsapi.core.decider import Trait
+from watsapi.core.contracts.decider import Trait
 from watsapi.experiment.planning.policies import FoundPolicy
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import watsapi
 from watsapi import InputError, Policy
-from watsapi.core.task import DEVICE_LOSSES
+from watsapi.core.contracts.task import DEVICE_LOSSES
 from watsapi.platforms.connections import spell_connections
 
 KIB = 1024

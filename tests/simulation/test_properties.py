@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import watsapi
-from watsapi.core.task import LOSSES
+from watsapi.core.contracts.task import LOSSES
 from watsapi.workloads.generation import TaskSource
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from watsapi.analysis.probes.probe import Probe
-from watsapi.core.task import COMPLETED
+from watsapi.core.contracts.task import COMPLETED
 from watsapi.errors import RunError
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.options import RunOptions, planned

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 import pandas as pd
 
-from watsapi.core.task import COMPLETED, Task
+from watsapi.core.contracts.task import COMPLETED, Task
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.nodes import Node

@@ -5,11 +5,11 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Callable
 
+from watsapi.core.contracts.task import REFUSED, Attempt
+from watsapi.core.contracts.worker import WorkerSpec
 from watsapi.core.life_cycle import LifeCycle
 from watsapi.core.node_queue import NodeQueue
 from watsapi.core.surroundings import Map
-from watsapi.core.task import REFUSED, Attempt
-from watsapi.core.worker import WorkerSpec
 from watsapi.validation.node.connections import News, WorkerConnection
 from watsapi.validation.node.messages import Cancel, Delivered
 

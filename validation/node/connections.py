@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from threading import Semaphore
 from typing import Any, NamedTuple
 
-from watsapi.core.task import WORKER_DIED, WORKER_SILENT, Attempt
+from watsapi.core.contracts.task import WORKER_DIED, WORKER_SILENT, Attempt
 from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Push, Via
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.wire import in_background

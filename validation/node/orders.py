@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from watsapi.core.assembly import SchedulerSetup
-from watsapi.core.decider import Recorded
+from watsapi.core.contracts.decider import Recorded
+from watsapi.core.contracts.task import Task
+from watsapi.core.scheduling.assembly import SchedulerSetup
 from watsapi.core.surroundings import Chart
-from watsapi.core.task import Task
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.population import DeviceLog

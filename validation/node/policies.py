@@ -6,7 +6,7 @@ import importlib.util
 import os
 from typing import Any
 
-from watsapi.core.decider import PolicyError
+from watsapi.core.contracts.decider import PolicyError
 from watsapi.policies import BUNDLED
 from watsapi.policies.placement import PLACEMENTS
 from watsapi.usercode.loading import load_file

@@ -10,16 +10,16 @@ from math import inf, isnan
 from queue import Empty, SimpleQueue
 from typing import Callable, Iterable, Sequence
 
-from watsapi.core.decider import instantiate
-from watsapi.core.events import FAILED, Event
-from watsapi.core.surroundings import LoadReport, Map
-from watsapi.core.task import (
+from watsapi.core.contracts.decider import instantiate
+from watsapi.core.contracts.task import (
     COMPLETED,
     WORKER_DIED,
     WORKER_SILENT,
     Attempt,
     work_on,
 )
+from watsapi.core.events import FAILED, Event
+from watsapi.core.surroundings import LoadReport, Map
 from watsapi.platforms.devices.availability import Availability
 from watsapi.usercode.seeding import seed_globals
 from watsapi.validation.node.carrying import Carrier, queue_of

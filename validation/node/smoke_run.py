@@ -9,12 +9,12 @@ from math import inf
 from random import Random
 from typing import Any, Mapping
 
-from watsapi.core.decider import instantiate
+from watsapi.core.contracts.decider import instantiate
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import COMPLETED, LEFT, WORKER_DIED, Attempt, Task
+from watsapi.core.contracts.worker import Report, WorkerSpec
 from watsapi.core.events import JOINED, Event
-from watsapi.core.policy import Policy
-from watsapi.core.scheduler import Scheduler
-from watsapi.core.task import COMPLETED, LEFT, WORKER_DIED, Attempt, Task
-from watsapi.core.worker import Report, WorkerSpec
+from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.validation.node.orders import PolicyAddress
 from watsapi.validation.node.policies import policy_class
 

@@ -85,7 +85,7 @@ def import_dewsim(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
 ) -> None:
     """Turn an EdgeDewSim configuration and its files into a scenario."""
-    from watsapi.dewsim.importing import import_dewsim
+    from watsapi.importers.dewsim.importing import import_dewsim
 
     _tell_of_import(import_dewsim(config, out, policy, instant=instant, overwrite=overwrite), out)
 
@@ -99,7 +99,7 @@ def import_edgecloudsim(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
 ) -> None:
     """Turn an EdgeCloudSim configuration into a scenario."""
-    from watsapi.edgecloudsim import import_edgecloudsim
+    from watsapi.importers.edgecloudsim import import_edgecloudsim
 
     _tell_of_import(import_edgecloudsim(config, out, overwrite=overwrite), out)
 

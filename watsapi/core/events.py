@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from watsapi.core.task import DEPLETED, LEFT, WORKER_DIED
-from watsapi.core.worker import Report
+from watsapi.core.contracts.task import DEPLETED, LEFT, WORKER_DIED
+from watsapi.core.contracts.worker import Report
 
 # A device is also LEFT or DEPLETED, as in the status of the attempts that go with it.
 JOINED, REPORTED, FAILED, REPAIRED = "joined", "reported", "failed", "repaired"

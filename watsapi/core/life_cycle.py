@@ -6,9 +6,7 @@ from abc import ABC, abstractmethod
 from enum import Enum
 from typing import Callable
 
-from watsapi.core.events import Change
-from watsapi.core.surroundings import Map
-from watsapi.core.task import (
+from watsapi.core.contracts.task import (
     COMPLETED,
     IN_FLIGHT,
     INPUT_LOST,
@@ -20,6 +18,8 @@ from watsapi.core.task import (
     Attempt,
     loss_status,
 )
+from watsapi.core.events import Change
+from watsapi.core.surroundings import Map
 
 
 class Stage(Enum):

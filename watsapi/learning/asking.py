@@ -11,10 +11,10 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.decider import PolicyError, Requests, instantiate
-from watsapi.core.policy import Answer
-from watsapi.core.task import Outcome, Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import PolicyError, Requests, instantiate
+from watsapi.core.contracts.policy import Answer
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.planning.policies import FoundPolicy
 from watsapi.experiment.running.batches import simulate_batch

@@ -12,9 +12,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.decider import overrides
-from watsapi.core.planning import Planner
-from watsapi.core.policy import PriorityPolicy
+from watsapi.core.contracts.decider import overrides
+from watsapi.core.contracts.planning import Planner
+from watsapi.core.contracts.policy import PriorityPolicy
 from watsapi.errors import InputError, RunError, suggestion
 from watsapi.experiment.planning.options import RunOptions, planned_tasks
 from watsapi.experiment.tasks.cases import TaskCase

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import time_to_result
 from watsapi.trained.features import TaskFeatures, pressures
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from watsapi.core.policy import Policy
+from watsapi.core.contracts.policy import Policy
 from watsapi.policies import (
     classic,
     cloud,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable
 
-from watsapi.core.decider import Trait
-from watsapi.core.policy import Policy, PriorityPolicy
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.policy import Policy, PriorityPolicy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 
 
 class Random(Policy):

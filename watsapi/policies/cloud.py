@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from watsapi.core.decider import Trait
-from watsapi.core.policy import Policy
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import soonest_back, time_to_result
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Hashable, Iterable, Iterator, Sequence
 
-from watsapi.core.task import Task
-from watsapi.core.timetable import Gaps, Timetable, Workflow
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.timetable import Gaps, Timetable, Workflow
+from watsapi.core.contracts.worker import Worker
 
 
 class ContendedTimetable(Timetable):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import bisect
 from math import inf
 
-from watsapi.core.policy import Policy
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 
 # Reliability is 0 at time 0, where it should tell no device from another.
 LEAST_RELIABILITY_S = 1e-9

@@ -5,10 +5,10 @@ from __future__ import annotations
 from math import inf, sqrt
 from typing import Mapping
 
-from watsapi.core.decider import Trait
-from watsapi.core.policy import Answer, Policy
-from watsapi.core.task import Outcome, Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.policy import Answer, Policy
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import soonest_back
 from watsapi.policies.parameters import check_amounts
 

@@ -1,6 +1,6 @@
 """Check the parameters that a scenario gives to a bundled policy."""
 
-from watsapi.core.decider import PolicyError
+from watsapi.core.contracts.decider import PolicyError
 
 
 def check_amounts(**parameters: object) -> None:

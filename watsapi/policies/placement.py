@@ -6,8 +6,8 @@ from math import inf
 from operator import attrgetter, le
 from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
-from watsapi.core.decider import PolicyError, Trait
-from watsapi.core.placement import CLOUD, DEVICE, FogNode, Instance, Placement, Scope
+from watsapi.core.contracts.decider import PolicyError, Trait
+from watsapi.core.contracts.placement import CLOUD, DEVICE, FogNode, Instance, Placement, Scope
 from watsapi.policies.parameters import check_amounts
 
 Pairs = Iterator[Tuple[Instance, FogNode]]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, List, Sequence, Tuple
 
-from watsapi.core.decider import PolicyError
-from watsapi.core.policy import Policy
-from watsapi.core.scoring import Score
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import PolicyError
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.scoring import Score
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.policies.parameters import check_amounts
 
 # For each task, a position among the workers that it fits on. The least key is the best.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from math import erf, exp, inf, sqrt
 from typing import NamedTuple, Sequence
 
-from watsapi.core.policy import Policy
-from watsapi.core.task import Task
-from watsapi.core.worker import REPORTS_KEPT, Report, Worker
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import REPORTS_KEPT, Report, Worker
 
 # Distances are in units of the access point's range.
 DB_PER_TENFOLD_DISTANCE = 30.0

@@ -6,9 +6,9 @@ from collections import deque
 from math import ceil, exp, floor, inf, log
 from typing import Sequence
 
-from watsapi.core.policy import Answer, Policy, PriorityPolicy
-from watsapi.core.task import Task
-from watsapi.core.worker import Report, Worker
+from watsapi.core.contracts.policy import Answer, Policy, PriorityPolicy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Report, Worker
 from watsapi.policies.classic import time_to_result
 from watsapi.policies.parameters import check_amounts
 

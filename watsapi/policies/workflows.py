@@ -5,11 +5,11 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import Iterator, Mapping
 
-from watsapi.core.planning import Planner
-from watsapi.core.policy import Policy
-from watsapi.core.task import Task
-from watsapi.core.timetable import Timetable, Workflow
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.planning import Planner
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.timetable import Timetable, Workflow
+from watsapi.core.contracts.worker import Worker
 from watsapi.policies.contention import ContendedTimetable
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.dataflow import UNDER_WAY
+from watsapi.core.fog.dataflow import UNDER_WAY
 
 Columns = Mapping[str, NDArray[Any]]
 Metrics = dict[str, float]

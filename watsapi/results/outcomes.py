@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from watsapi.core.task import COMPLETED
+from watsapi.core.contracts.task import COMPLETED
 from watsapi.results import metrics
 from watsapi.results.metrics import Columns
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from watsapi.core.decisions import COLUMNS, DECISION
+from watsapi.core.scheduling.decisions import COLUMNS, DECISION
 from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import read_text
 from watsapi.results.layout import (

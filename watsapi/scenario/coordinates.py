@@ -6,7 +6,7 @@ from pathlib import Path
 from watsapi.errors import InputError, MissingColumnError
 from watsapi.file_reports import FileReport
 from watsapi.scenario.places import Place
-from watsapi.tables import Table, read_table
+from watsapi.tables.reading import Table, read_table
 
 Point = tuple[float, float]
 _OTHER_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from watsapi.spreadsheets import as_csv
+from watsapi.tables.spreadsheets import as_csv
 
 if TYPE_CHECKING:
     import pandas as pd

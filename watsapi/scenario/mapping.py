@@ -10,7 +10,7 @@ from pathlib import Path
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.clock import NO_ZONE
 from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME
-from watsapi.tables import Table, column_name, read_table
+from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import Counter
 from math import inf
 
-from watsapi.core.task import Task
-from watsapi.core.worker import Report, Worker
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Report, Worker
 
 FEW_REPORTS = 4
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from watsapi.core.policy import Policy
-from watsapi.core.task import Outcome, Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
 
 
 class Holding(Policy):

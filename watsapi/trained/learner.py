@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Sequence
 
 import numpy as np
 
-from watsapi.core.decider import PolicyError
-from watsapi.core.policy import Policy
-from watsapi.core.task import Outcome, Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.decider import PolicyError
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.trained.model import Model, read_model
 from watsapi.trained.weights import pick
 

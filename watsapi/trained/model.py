@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Callable, NamedTuple, Sequence
 
 import numpy as np
 
-from watsapi.core.decider import PolicyError
+from watsapi.core.contracts.decider import PolicyError
 from watsapi.trained.weights import DAMAGED
 
 if TYPE_CHECKING:

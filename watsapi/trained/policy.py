@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from watsapi.core.policy import Answer
-from watsapi.core.task import Outcome, Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.policy import Answer
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.trained.features import FEATURES
 from watsapi.trained.holding import Holding
 from watsapi.trained.weights import pick, read_weights

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from watsapi.core.task import File, Step
+from watsapi.core.contracts.task import File, Step
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_WORKFLOW_TASKS
 

@@ -9,10 +9,10 @@ from math import ceil
 from queue import Empty, Queue
 from typing import Any, Mapping
 
-from watsapi.core.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
-from watsapi.core.layout import Key, Layout, Update
-from watsapi.core.placer import Observation
-from watsapi.core.serving import Command, Forward, Handle, Lose, SendState, Serving
+from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
+from watsapi.core.fog.layout import Key, Layout, Update
+from watsapi.core.fog.placer import Observation
+from watsapi.core.fog.serving import Command, Forward, Handle, Lose, SendState, Serving
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result

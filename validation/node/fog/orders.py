@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from watsapi.core.dataflow import Measured, Message
-from watsapi.core.layout import Update, Ways
-from watsapi.core.placer import FogSpec
+from watsapi.core.fog.dataflow import Measured, Message
+from watsapi.core.fog.layout import Update, Ways
+from watsapi.core.fog.placer import FogSpec
 from watsapi.core.surroundings import Leg
 from watsapi.validation.node.orders import PolicyAddress
 

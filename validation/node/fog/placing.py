@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping, Sequence, cast
 
-from watsapi.core.decider import instantiate
-from watsapi.core.placer import Observation, Placer, PlacerLog
+from watsapi.core.contracts.decider import instantiate
+from watsapi.core.fog.placer import Observation, Placer, PlacerLog
 from watsapi.usercode.seeding import seed_globals
 from watsapi.validation.node.fog.orders import FogOrders, Observe, PlacerOrders, Start
 from watsapi.validation.node.messages import ForFog, Ping

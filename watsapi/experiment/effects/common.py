@@ -1,6 +1,6 @@
 """What both kinds of scenario ask about a case, and the rules that they share."""
 
-from watsapi.core.decider import Trait
+from watsapi.core.contracts.decider import Trait
 from watsapi.experiment.effects.rules import Rule
 from watsapi.experiment.planning.plan import AnyCase
 from watsapi.scenario.platform import Site

@@ -9,9 +9,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
-from watsapi.core.decider import PolicyError, instantiate
-from watsapi.core.layout import Update
-from watsapi.core.placer import FogSpec, Placer
+from watsapi.core.contracts.decider import PolicyError, instantiate
+from watsapi.core.fog.layout import Update
+from watsapi.core.fog.placer import FogSpec, Placer
 from watsapi.deployments.itineraries import itinerary, visits
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import combinations
 from math import inf
 
-from watsapi.core.decider import Trait
-from watsapi.core.task import RESOURCES
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.rules import Rule, Rules, check_keys
 from watsapi.experiment.fog.cases import FogCase

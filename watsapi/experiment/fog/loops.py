@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from watsapi.core.dataflow import UNDER_WAY, Tally
+from watsapi.core.fog.dataflow import UNDER_WAY, Tally
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.passes import unfinished_passes
 from watsapi.experiment.planning.plan import Run

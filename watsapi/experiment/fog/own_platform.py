@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from watsapi.core.placement import DEVICE
+from watsapi.core.contracts.placement import DEVICE
 from watsapi.errors import InputError
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.xml_file import XmlFile

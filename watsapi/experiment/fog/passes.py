@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from watsapi.core.dataflow import UNDER_WAY, ApplicationSpec, Mark, Tally
+from watsapi.core.fog.dataflow import UNDER_WAY, ApplicationSpec, Mark, Tally
 
 
 class Unfinished(NamedTuple):

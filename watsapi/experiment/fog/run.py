@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from watsapi.core.dataflow import Measured
+from watsapi.core.fog.dataflow import Measured
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.tabulating import tabulate
 from watsapi.experiment.planning.plan import Run

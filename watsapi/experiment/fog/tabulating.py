@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from math import nan
 
 from watsapi.core.accounts import Usage
-from watsapi.core.dataflow import Measured
-from watsapi.core.placer import HANDED_OVER, PlacerLog
+from watsapi.core.fog.dataflow import Measured
+from watsapi.core.fog.placer import HANDED_OVER, PlacerLog
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.loops import Table, tabulate_loops
 from watsapi.experiment.planning.plan import Run

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
-from watsapi.core.placement import Placement
-from watsapi.core.policy import Policy
+from watsapi.core.contracts.placement import Placement
+from watsapi.core.contracts.policy import Policy
 from watsapi.errors import InputError
 from watsapi.experiment.planning.plan import AnyCase, Plan
 from watsapi.experiment.tasks.cases import TaskCases, TaskPlan

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from watsapi.core.decider import Trait, overrides
-from watsapi.core.placement import Placement
-from watsapi.core.planning import Planner
-from watsapi.core.policy import Policy
+from watsapi.core.contracts.decider import Trait, overrides
+from watsapi.core.contracts.placement import Placement
+from watsapi.core.contracts.planning import Planner
+from watsapi.core.contracts.policy import Policy
 from watsapi.errors import suggestion
 from watsapi.experiment.planning.user_code import UserCode, export_class, load_code
 from watsapi.policies import BUNDLED

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from watsapi.core.decider import Trait
-from watsapi.core.planning import Planner
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.planning import Planner
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
 from watsapi.experiment.planning.plan import Plan, Run

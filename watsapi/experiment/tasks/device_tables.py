@@ -6,8 +6,8 @@ from math import nan
 
 import numpy as np
 
+from watsapi.core.contracts.task import LEFT
 from watsapi.core.events import JOINED
-from watsapi.core.task import LEFT
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.platforms.connections import file_name, spell_connections
 from watsapi.platforms.devices.device import Device, DeviceSpec

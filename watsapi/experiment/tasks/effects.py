@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from math import hypot, inf
 
-from watsapi.core.decider import Trait
-from watsapi.core.task import RESOURCES
+from watsapi.core.contracts.decider import Trait
+from watsapi.core.contracts.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
 from watsapi.experiment.effects.rules import Rule, Rules, check_keys

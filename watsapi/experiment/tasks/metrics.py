@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core import task
+from watsapi.core.contracts import task
 from watsapi.results import metrics
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.workload import Workload

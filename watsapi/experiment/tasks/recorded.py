@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.core.task import COMPLETED
+from watsapi.core.contracts.task import COMPLETED
 from watsapi.experiment.planning.options import RunOptions
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.replay import Decision, Replay

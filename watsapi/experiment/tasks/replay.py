@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from watsapi.core.policy import Answer, Policy
-from watsapi.core.task import Task
-from watsapi.core.worker import Worker
+from watsapi.core.contracts.policy import Answer, Policy
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Worker
 from watsapi.platforms.nodes import Node
 from watsapi.workloads.noise import Effort
 from watsapi.workloads.taskset import TaskSet

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import cast
 
-from watsapi.core.decider import instantiate
-from watsapi.core.policy import Policy
+from watsapi.core.contracts.decider import instantiate
+from watsapi.core.contracts.policy import Policy
 from watsapi.deployments.roles import Deployment, SchedulerSpec
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun

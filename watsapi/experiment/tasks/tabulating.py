@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.decider import Recorded
-from watsapi.core.records import FIELDS
-from watsapi.core.task import COMPLETED, DEPLETED, LEFT, STATUSES
+from watsapi.core.contracts.decider import Recorded
+from watsapi.core.contracts.task import COMPLETED, DEPLETED, LEFT, STATUSES
+from watsapi.core.scheduling.records import FIELDS
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import add_devices, add_origins
 from watsapi.experiment.tasks.metrics import (

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from math import ceil
 from typing import Protocol
 
-from watsapi.core.dataflow import Dataflow, Message
-from watsapi.core.layout import Layout, Ways
+from watsapi.core.fog.dataflow import Dataflow, Message
+from watsapi.core.fog.layout import Layout, Ways
 from watsapi.simulation.actor import Actor, Clock, Flow
 from watsapi.simulation.engine import Activity, Engine, Host
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
 
-from watsapi.core.dataflow import Message
-from watsapi.core.serving import Command, Handle, Lose, SendState, Serving, Settle
+from watsapi.core.fog.dataflow import Message
+from watsapi.core.fog.serving import Command, Handle, Lose, SendState, Serving, Settle
 from watsapi.simulation.actor import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.engine import move_to

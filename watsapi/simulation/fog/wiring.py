@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cache
 from math import inf
 
-from watsapi.core.dataflow import ApplicationSpec, Dataflow
-from watsapi.core.layout import Key, Update
-from watsapi.core.placement import DEVICE
-from watsapi.core.placer import Observation, Placer
+from watsapi.core.contracts.placement import DEVICE
+from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow
+from watsapi.core.fog.layout import Key, Update
+from watsapi.core.fog.placer import Observation, Placer
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.simulation.actor import PRECISION_S, Actor, Clock

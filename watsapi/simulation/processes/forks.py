@@ -16,7 +16,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NoReturn, TypeVar
 
-from watsapi.core.decider import PolicyError
+from watsapi.core.contracts.decider import PolicyError
 from watsapi.errors import WatsapiError
 from watsapi.simulation.processes.complaints import complaint
 from watsapi.simulation.processes.pinning import CpuPin

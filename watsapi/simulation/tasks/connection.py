@@ -4,9 +4,9 @@ from collections.abc import Callable
 from math import isnan
 from typing import Protocol
 
+from watsapi.core.contracts.task import COMPLETED, Attempt
 from watsapi.core.life_cycle import LifeCycle
 from watsapi.core.surroundings import Leg
-from watsapi.core.task import COMPLETED, Attempt
 from watsapi.simulation.network import Network, Path, Stream, Transfer
 from watsapi.simulation.tasks.files import FileExchange
 from watsapi.simulation.tasks.worker import WorkerActor

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from math import floor, inf
 
+from watsapi.core.contracts.task import Task
 from watsapi.core.surroundings import LoadReport
-from watsapi.core.task import Task
 from watsapi.platforms.loads import LoadMeter
 from watsapi.simulation.actor import PRECISION_S, Clock
 

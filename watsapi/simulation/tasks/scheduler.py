@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from math import inf, isnan
 from typing import Protocol
 
+from watsapi.core.contracts.task import LEFT, Attempt
 from watsapi.core.events import Event
-from watsapi.core.scheduler import Scheduler
+from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
-from watsapi.core.task import LEFT, Attempt
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.actor import Actor

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from watsapi.core.contracts.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
 from watsapi.core.node_queue import NodeQueue
-from watsapi.core.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
 from watsapi.platforms.nodes import Node
 from watsapi.simulation.actor import PRECISION_S, Actor
 from watsapi.simulation.cpus import Cpu, Job

@@ -1,0 +1,1 @@
+"""What users' policies derive from, and what they see."""

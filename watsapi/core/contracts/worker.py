@@ -1,0 +1,305 @@
+"""What a scheduler knows of a worker: advertised figures, and the events it has seen."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+from math import inf
+from operator import add, le, sub
+from typing import NamedTuple
+
+from watsapi.core.contracts.task import RESOURCES, Task, work_on
+
+REPORTS_KEPT = 16
+# A radio carries messages above this size at a better rate.
+BULK_BYTES = 100 * 1024
+
+
+@dataclass
+class WorkerSpec:
+    """A worker's advertised figures, and those of the route from one scheduler to it.
+
+    `links` names those on that route which may fail. `watts` is what a busy core adds to its power.
+    One that `serves_others` is offered for any task, and not only for those that it makes. `slot`
+    is its place in a learned policy's observation, where all other origins share the last.
+    """
+
+    index: int
+    name: str
+    site: str
+    speed: float
+    cores: int = 1
+    latency: float = 0.0
+    bandwidth: float = inf
+    overhead: float = 0.0
+    price: float = 0.0
+    kind: str = ""
+    slowdown: float = 1.0
+    resources: tuple[float, ...] = (inf,) * len(RESOURCES)
+    links: tuple[str, ...] = ()
+    tier: str = ""
+    shares_time: bool = False
+    refuses: bool = False
+    watts: float = 0.0
+    serves_others: bool = True
+    slot: int = 0
+    group: str | None = None
+
+
+class Report(NamedTuple):
+    """What a device says of itself. One on a wire has no signal, and keeps its stated bandwidth."""
+
+    time: float
+    battery: float
+    signal: float | None = None
+    bandwidth: float | None = None
+    bulk_bandwidth: float | None = None
+
+
+class Viewpoint:
+    """From when and where a scheduler's views look: its latest event, and a task's origin."""
+
+    def __init__(self, origin: str, site: str) -> None:
+        self.now, self.origin, self.site = 0.0, origin, site
+
+
+class Ledger:
+    """The scheduler's own account of a worker. Policies read it through `Worker`.
+
+    `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
+    """
+
+    def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
+        self.spec = spec
+        self.viewpoint = viewpoint
+        self.view = self._view()
+        self.queued = 0
+        self.backlog_flops = 0.0
+        self.free_at = [0.0] * spec.cores
+        self.first_free = 0.0
+        self.free = tuple(spec.resources)
+        self._slot_backlog = [0.0] * spec.cores
+        self.bandwidth = self.bulk_bandwidth = spec.bandwidth
+        self.battery = 1.0
+        self.signal: float | None = None
+        self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
+        self.obstacles: set[str] = set()
+        self.works_offline = False
+        self.connected_since = 0.0
+        self.past_connections: list[float] = []
+
+    def _view(self) -> Worker:
+        return Worker(self)
+
+    def note(self, report: Report) -> None:
+        self.reports.append(report)
+        self.battery, self.signal = report.battery, report.signal
+        if report.bandwidth and report.bulk_bandwidth:
+            self.bandwidth, self.bulk_bandwidth = report.bandwidth, report.bulk_bandwidth
+
+    def inbound(self, task: Task) -> float:
+        """Estimate the seconds that a task's input takes to the worker."""
+        size = task.input_bytes
+        return self.spec.latency + size / (
+            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
+        )
+
+    def outbound(self, task: Task) -> float:
+        size = task.output_bytes
+        return self.spec.latency + size / (
+            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
+        )
+
+    def book(self, task: Task) -> int:
+        """Count a task as assigned, and return the slot that is expected to run it."""
+        spec, free_at = self.spec, self.free_at
+        slot = free_at.index(self.first_free)
+        runtime = self.view.runtime(task)
+        there = self.viewpoint.now + spec.overhead + self.inbound(task)
+        free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
+        self.first_free = min(free_at)
+        self._slot_backlog[slot] += runtime
+        self.queued += 1
+        self.backlog_flops += task.flops
+        if task.needs:
+            self.free = tuple(map(sub, self.free, task.needs))
+        return slot
+
+    def release(self, task: Task, slot: int) -> None:
+        """Count a task as returned, and correct its slot's estimate by when that happened."""
+        spec = self.spec
+        finished = self.viewpoint.now - self.outbound(task)
+        self.queued -= 1
+        if self.queued:
+            self._slot_backlog[slot] -= self.view.runtime(task)
+            self.free_at[slot] = finished + self._slot_backlog[slot]
+            self.backlog_flops -= task.flops
+        else:  # Rounding must not make one idle worker look busier than another.
+            self.backlog_flops, self.free_at[slot] = 0.0, finished
+            self._slot_backlog = [0.0] * spec.cores
+            if spec.cores > 1:
+                self.free_at = [min(at, finished) for at in self.free_at]
+        if task.needs:
+            self.free = tuple(map(add, self.free, task.needs) if self.queued else spec.resources)
+        self.first_free = min(self.free_at)
+
+
+class Worker:
+    """A policy's read-only view of a worker, valid during the call that received it."""
+
+    __slots__ = ("_ledger", "_spec")
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._spec = ledger.spec
+
+    def __repr__(self) -> str:
+        return f"<Worker {self.name}>"
+
+    @property
+    def index(self) -> int:
+        """Its position among the run's workers, from 0."""
+        return self._spec.index
+
+    @property
+    def name(self) -> str:
+        return self._spec.name
+
+    @property
+    def site(self) -> str:
+        return self._spec.site
+
+    @property
+    def tier(self) -> str:
+        """Free text from the scenario; by convention "device", "edge" or "cloud"."""
+        return self._spec.tier
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is the origin of the task that is on offer."""
+        return self._spec.name == self._ledger.viewpoint.origin
+
+    @property
+    def is_nearby(self) -> bool:
+        """Whether it is in the site where that origin is now."""
+        return self._spec.site == self._ledger.viewpoint.site
+
+    @property
+    def shares_time(self) -> bool:
+        """Whether its tasks share the cores, rather than queue for them."""
+        return self._spec.shares_time
+
+    @property
+    def load_age(self) -> float:
+        """The seconds since it reported the load that others gave it; 0 if it reports none."""
+        return 0.0
+
+    @property
+    def speed(self) -> float:
+        """The advertised flop/s of one core."""
+        return self._spec.speed
+
+    @property
+    def cores(self) -> int:
+        """How many tasks it runs at once."""
+        return self._spec.cores
+
+    @property
+    def price(self) -> float:
+        """The cost of a second of its time."""
+        return self._spec.price
+
+    @property
+    def kind(self) -> str:
+        """The kind of task that it suits; empty if it suits all."""
+        return self._spec.kind
+
+    @property
+    def resources(self) -> tuple[float, ...]:
+        """Its cpu, ram, bandwidth and storage, in the order of a task's `needs`."""
+        return tuple(self._spec.resources)
+
+    @property
+    def free(self) -> tuple[float, ...]:
+        """What its `queued` tasks leave of its `resources`."""
+        return self._ledger.free
+
+    @property
+    def free_at(self) -> float:
+        """When it last had a core come free, or is next expected to."""
+        return self._ledger.first_free
+
+    @property
+    def queued(self) -> int:
+        """Tasks assigned to it whose results are not back."""
+        return self._ledger.queued
+
+    @property
+    def backlog_flops(self) -> float:
+        """The flops of the `queued` tasks."""
+        return self._ledger.backlog_flops
+
+    @property
+    def expected_wait(self) -> float:
+        """Estimated seconds until it has a core free for one more task."""
+        ledger = self._ledger
+        wait = ledger.first_free - ledger.viewpoint.now
+        return wait if wait > 0 else 0.0
+
+    @property
+    def battery(self) -> float:
+        """The charge it last reported, from 0 to 1; 1 on mains."""
+        return self._ledger.battery
+
+    @property
+    def signal(self) -> float | None:
+        """The signal strength it last reported, in dBm; None on a wire."""
+        return self._ledger.signal
+
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        """Its latest reports since it last joined, oldest first."""
+        return tuple(self._ledger.reports)
+
+    @property
+    def last_report(self) -> Report | None:
+        """The newest of `reports`."""
+        reports = self._ledger.reports
+        return reports[-1] if reports else None
+
+    @property
+    def connected_for(self) -> float:
+        """The seconds since it last joined."""
+        ledger = self._ledger
+        return 0.0 if ledger.obstacles else ledger.viewpoint.now - ledger.connected_since
+
+    @property
+    def past_connections(self) -> tuple[float, ...]:
+        """The seconds that each of its finished connections lasted."""
+        return tuple(self._ledger.past_connections)
+
+    @property
+    def reliability(self) -> float:
+        """The mean seconds of its finished connections; with none, the time since the start."""
+        past = self._ledger.past_connections
+        return sum(past) / len(past) if past else self._ledger.viewpoint.now
+
+    def runtime(self, task: Task) -> float:
+        """Estimate the seconds it would compute `task` for."""
+        spec = self._spec
+        return (work_on(task, spec) if task.kind or task.step.runtimes else task.flops) / spec.speed
+
+    def fits(self, task: Task) -> bool:
+        """Tell whether it has the resources free that `task` needs."""
+        return not task.needs or all(map(le, task.needs, self.free))
+
+    def transfer_time(self, task: Task) -> float:
+        """Estimate the seconds to send `task` and get its result back, on an idle network."""
+        spec, ledger, there, back = self._spec, self._ledger, task.input_bytes, task.output_bytes
+        if there > BULK_BYTES or back > BULK_BYTES:
+            return spec.overhead + ledger.inbound(task) + ledger.outbound(task)
+        return spec.overhead + 2 * spec.latency + (there + back) / ledger.bandwidth
+
+    def energy(self, task: Task) -> float:
+        """Estimate the joules that the task's origin would spend on it, beyond idling."""
+        return self._spec.watts * self.runtime(task) if self.is_local else 0.0

@@ -1,0 +1,1 @@
+"""A fog's messages, instances and orchestrator."""

@@ -1,0 +1,326 @@
+"""A fog's orchestrator: it follows users and failures, and asks the policy where modules run."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from functools import lru_cache, partial
+from heapq import heappop, heappush
+from itertools import count, cycle, islice
+from math import inf
+from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
+
+from watsapi.core.accounts import Usage
+from watsapi.core.contracts.decider import PolicyError, Recorded, Requests
+from watsapi.core.contracts.placement import (
+    DEVICE,
+    FogNode,
+    HostSpec,
+    Instance,
+    Placement,
+    Scope,
+    place_all,
+)
+from watsapi.core.contracts.task import DEPLETED
+from watsapi.core.events import FAILED, REPAIRED
+from watsapi.core.fog.dataflow import ApplicationSpec
+from watsapi.core.fog.layout import Key, Layout, Update, Ways
+
+HANDED_OVER = "handed_over"
+# A battery is empty once it would last no longer than this at its busy power.
+LAST_SECONDS = 1e-3
+MOST_TIMERS_AT_ONCE = 10_000
+
+
+class Arrival(NamedTuple):
+    """A user's connection to a cloudlet, by one of its attachments."""
+
+    time: float
+    user: str
+    cloudlet: str
+    attachment: str = ""
+    is_observed: bool = True
+
+
+class FogSpec(NamedTuple):
+    """One run. `users` has each one's application, and `outages` (time, subject, is down) rows."""
+
+    hosts: Sequence[HostSpec]
+    applications: Sequence[ApplicationSpec]
+    users: Mapping[str, int]
+    arrivals: Sequence[Arrival]
+    outages: Sequence[tuple[float, str, bool]]
+    every: float
+    duration: float
+
+
+class Observation(NamedTuple):
+    """What a shell has counted since the start. Rows of one name add up.
+
+    `busy` has each node's `Usage.busy_s`, and `loops` each user's finished passes with the sum of
+    their delays. `instances` has (user, module, queued, messages, instructions) rows.
+    """
+
+    busy: Sequence[tuple[str, float]] = ()
+    instances: Sequence[tuple[str, str, int, int, float]] = ()
+    loops: Sequence[tuple[str, int, float]] = ()
+
+
+# Returns only the `busy` rows of some nodes, or with None a whole observation.
+Observer = Callable[[Optional[Sequence[str]]], Observation]
+
+
+class PlacerLog(NamedTuple):
+    """What a placer did. `on_s` has the seconds that each node was on.
+
+    `history` has (time, user, module, node, cloudlet) rows, and `events` (time, what, who).
+    """
+
+    history: list[tuple[float, str, str, str, str]]
+    events: list[tuple[float, str, str]]
+    recorded: list[Recorded]
+    overcommitted: list[str]
+    on_s: dict[str, float]
+
+
+class Placer:
+    """The keeper of a fog's placement. A shell carries out what `advance` returns.
+
+    It calls that at time 0 and at each `next_due`, and `close` at the end. A node or a link is down
+    for as long as any cause holds: each of its failures, and an empty battery.
+    """
+
+    def __init__(self, spec: FogSpec, ways: Ways, policy: Placement) -> None:
+        self.spec, self.layout = spec, Layout(ways, {host.name: host.cores for host in spec.hosts})
+        self.nodes = self.layout.nodes
+        self.cloudlets: dict[str, str] = {}
+        self._policy, self._requests = policy, Requests.of(policy)
+        self._log = PlacerLog([], [], self._requests.recorded, [], {})
+        # A subclass may look at more than its parent does, so a scope is not inherited.
+        scope = vars(type(policy)).get("_scope")
+        self._scope = scope if isinstance(scope, Scope) else Scope.EVERYTHING
+        self._views = {host.name: FogNode(host, self.layout.latency) for host in spec.hosts}
+        self._cloud = self._views[spec.hosts[0].name]
+        for view in self._views.values():
+            view._cloud, view._rings = self._cloud, lru_cache()(partial(self._rings, view.name))
+        self._offered = [view for view in self._views.values() if view._spec.is_offered]
+        self._arrivals, self._outages = deque(spec.arrivals), deque(spec.outages)
+        self._causes: Counter[str] = Counter()
+        self._battery_checks = sorted((0.0, h.name) for h in spec.hosts if h.battery < inf)
+        self._unchecked: set[str] = set()  # Nodes with a battery that is spared while they are off.
+        self._rounds, self._placed_at, self._timers_at_once = 1, 0.0, 0
+        self._totals: dict[tuple[str, ...], float] = {}
+        self._recent: dict[tuple[str, ...], float] = {}
+        # Each cloudlet's users with their turns of arrival, and each replica's home.
+        self._crowds: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self._turns = count()
+        self._replicas: list[tuple[str, str, ApplicationSpec, int]] = []
+        # The cloudlets whose instances must be placed again, and what each one's hold on nodes.
+        self._stale: set[str] = set()
+        self._holds: dict[str, list[tuple[FogNode, float, Sequence[float]]]] = {}
+
+    @property
+    def next_due(self) -> float:
+        queues = self._arrivals, self._outages, self._battery_checks
+        coming = (queue[0][0] for queue in queues if queue)
+        return min(self._rounds * self.spec.every, self._requests.next_timer, *coming)
+
+    def advance(self, now: float, observe: Observer = lambda _: Observation()) -> Update:
+        self._policy.now = now
+        is_due = bool(self._arrivals and self._arrivals[0].time <= now)
+        hand_overs = list(self._hand_over(now))
+        touched = dict.fromkeys([*self._follow_outages(now), *self._check_batteries(now, observe)])
+        down, causes = self.layout.down, self._causes
+        switches = [(n, n not in down) for n in touched if bool(causes[n]) != (n in down)]
+        self.layout.apply(Update((), hand_overs, switches), now)
+        self._stale.update(self.cloudlets.get(name, name) for name, _ in switches)
+        if self._rounds * self.spec.every <= now:
+            self._rounds, is_due = self._rounds + 1, True
+        if self._requests.next_timer <= now:
+            self._ring(now)
+            is_due = True
+        if not (is_due or switches):
+            return Update()
+        if hand_overs:
+            self._find_homes()
+        if self._scope is Scope.EVERYTHING:
+            self._note(observe(None), now)
+        moves = list(self._moves(now))
+        self.layout.apply(Update(moves), now)
+        return Update(moves, hand_overs, switches)
+
+    def close(self) -> PlacerLog:
+        accounts, end = self.layout.accounts, self.spec.duration
+        return self._log._replace(on_s={n: a.usage(end).on_s for n, a in accounts.items()})
+
+    def _ring(self, now: float) -> None:
+        self._timers_at_once = self._timers_at_once + 1 if now == self._placed_at else 0
+        if self._timers_at_once > MOST_TIMERS_AT_ONCE:
+            raise PolicyError("wake_at() keeps asking for the present. Give it a later time.")
+        self._requests.pop_timer()
+        self._policy.on_timer()
+
+    def _hand_over(self, now: float) -> Iterator[tuple[str, str, bool]]:
+        while self._arrivals and self._arrivals[0].time <= now:
+            _, user, cloudlet, attachment, is_observed = self._arrivals.popleft()
+            if self.cloudlets.get(user) != cloudlet:
+                before = self.cloudlets.pop(user, cloudlet)  # It is now the last to have arrived.
+                self._crowds[before].pop(user, None)
+                self.cloudlets[user], self._crowds[cloudlet][user] = cloudlet, next(self._turns)
+                self._stale |= {before, cloudlet}
+                if now:
+                    self._log.events.append((now, HANDED_OVER, user))
+                yield user, attachment, is_observed
+
+    def _follow_outages(self, now: float) -> Iterator[str]:
+        while self._outages and self._outages[0][0] <= now:
+            _, subject, is_down = self._outages.popleft()
+            self._causes[subject] += 1 if is_down else -1
+            if self._causes[subject] == is_down:
+                self._log.events.append((now, FAILED if is_down else REPAIRED, subject))
+            if subject in self._unchecked:
+                self._unchecked.remove(subject)
+                heappush(self._battery_checks, (now, subject))
+            yield subject
+
+    def _check_batteries(self, now: float, observe: Observer) -> Iterator[str]:
+        """Yield the nodes that are empty. Each other one is checked again when it first may be."""
+        due = []
+        while self._battery_checks and self._battery_checks[0][0] <= now:
+            due.append(heappop(self._battery_checks)[1])
+        busy = dict(observe(due).busy) if due else {}
+        for name in due:
+            view = self._views[name]
+            left, host = self._charge(view, busy.get(name, 0.0), now), view._spec
+            seconds = left / max(host.busy_power, host.idle_power, 1e-12)
+            if seconds <= LAST_SECONDS:
+                view._battery = 0.0
+                self._causes[name] += 1
+                self._log.events.append((now, DEPLETED, name))
+                yield name
+            elif self._causes[name]:
+                self._unchecked.add(name)
+            else:
+                heappush(self._battery_checks, (now + seconds, name))
+
+    def _charge(self, view: FogNode, busy_s: float, now: float) -> float:
+        """Return the joules that are left in a node's battery."""
+        host, on_s = view._spec, self.layout.accounts[view.name].usage(now).on_s
+        return host.battery - Usage(on_s, busy_s).joules(host.idle_power, host.busy_power)
+
+    def _note(self, seen: Observation, now: float) -> None:
+        """Work out the rates since the placement before, and bring the views up to date."""
+        totals: dict[tuple[str, ...], float] = defaultdict(float)
+        for node, seconds in seen.busy:
+            totals["busy", node] += seconds
+        for user, passes, seconds in seen.loops:
+            application = self.spec.applications[self.spec.users[user]].name
+            for served in (user,), ("all of", application):
+                totals[("passes", *served)] += passes
+                totals[("delay", *served)] += seconds
+        queued: Counter[tuple[str, ...]] = Counter()
+        for user, module, waiting, messages, instructions in seen.instances:
+            totals["rate", user, module] += messages
+            totals["demand", user, module] += instructions
+            queued["queued", user, module] += waiting
+        if now > self._placed_at:
+            window = now - self._placed_at
+            self._recent = {
+                key: (n - self._totals.get(key, 0)) / window for key, n in totals.items()
+            }
+            self._totals, self._placed_at = totals, now
+        self._recent.update(queued)
+        for name, view in self._views.items():
+            view._utilization, view._queued = min(1.0, self._recent.get(("busy", name), 0.0)), 0
+            if view._spec.battery < inf and view.battery:
+                left = self._charge(view, totals.get(("busy", name), 0.0), now)
+                view._battery = max(0.0, left / view._spec.battery)
+        for key, node in self.nodes.items():
+            self._views[node]._queued += queued[("queued", *key)]
+
+    def _moves(self, now: float) -> Iterator[tuple[str, str, str, bool]]:
+        nodes, homes, instances, down = {}, {}, [], self.layout.down
+        for owner, cloudlet, application, stage in self._release():
+            module = application.modules[stage]
+            key = owner, module.name
+            homes[key] = cloudlet, module
+            nodes[key] = self._views[owner] if module.runs_on == "device" else self._cloud
+            if module.runs_on == "placed":
+                instances.append(self._instance(key, cloudlet, application, stage))
+            else:
+                nodes[key]._hold(module.reserves, module.needs)
+        up = [view for view in self._offered if view._name not in down] or self._offered
+        for instance, view in place_all(self._policy, instances, up).items():
+            nodes[instance.user, instance.module] = view
+            is_at_home = view is instance.cloudlet or view.name == instance.user
+            # While the cloud is down, what fits nowhere may end up at home too.
+            if self._scope is Scope.OVERFLOW and (not is_at_home or self._cloud.name in down):
+                self._stale.add(instance.cloudlet.name)
+        for view in dict.fromkeys(nodes.values()):
+            if min(view.free_resources) < -1e-6 and view.name not in self._log.overcommitted:
+                self._log.overcommitted.append(view.name)
+        for key, view in nodes.items():
+            (cloudlet, module), before, node = homes[key], self.nodes.get(key), view.name
+            self._holds.setdefault(cloudlet, []).append((view, module.reserves, module.needs))
+            if before != node:
+                self._log.history.append((now, *key, node, cloudlet))
+                yield (*key, node, before is None or self.layout.is_cut(before, node))
+
+    def _release(self) -> Iterator[tuple[str, str, ApplicationSpec, int]]:
+        """Free what the instances to be placed hold. Yield their owners, homes and modules."""
+        stale, self._stale = self._stale, set()
+        if self._scope is Scope.EVERYTHING:
+            stale, self._holds = set(self._crowds), {}
+            for view in self._views.values():
+                view._reserved, view._held = 0.0, [0.0] * len(view._held)
+        for cloudlet in sorted(stale):
+            for view, reserves, needs in self._holds.pop(cloudlet, ()):
+                view._hold(reserves, needs, -1)
+        turns = ((turn, user) for home in stale for user, turn in self._crowds[home].items())
+        for _, user in sorted(turns):
+            application = self.spec.applications[self.spec.users[user]]
+            for stage, module in enumerate(application.modules):
+                if not module.replicas:
+                    yield user, self.cloudlets[user], application, stage
+        yield from (replica for replica in self._replicas if replica[1] in stale)
+
+    def _find_homes(self) -> None:
+        """Deal each shared module's replicas to the cloudlets with most of its users."""
+        users, before, self._replicas = self.spec.users, self._replicas, []
+        for index, application in enumerate(self.spec.applications):
+            for stage, module in enumerate(application.modules):
+                if module.replicas:
+                    crowds = Counter(c for u, c in self.cloudlets.items() if users[u] == index)
+                    homes = islice(cycle(crowds.most_common()), module.replicas)
+                    for owner, (cloudlet, _) in zip(application.owners(module, ""), homes):
+                        self._replicas.append((owner, cloudlet, application, stage))
+        self._stale.update(replica[1] for replica in before + self._replicas)
+
+    def _rings(self, source: str) -> list[dict[FogNode, None]]:
+        rings: defaultdict[float, dict[FogNode, None]] = defaultdict(dict)
+        for view in (view for view in self._offered if view.kind != DEVICE):
+            rings[self.layout.way(source, view.name).latency][view] = None
+        return [rings[latency] for latency in sorted(rings)]
+
+    def _instance(
+        self, key: Key, cloudlet: str, application: ApplicationSpec, stage: int
+    ) -> Instance:
+        module, recent = application.modules[stage], self._recent.get
+        served = ("all of", application.name) if module.replicas else key[:1]
+        passes = recent(("passes", *served))
+        return Instance(
+            user=key[0],
+            application=application.name,
+            module=module.name,
+            stage=stage,
+            reserves=module.reserves,
+            state_bytes=module.state,
+            delay_sensitive=application.delay_sensitive,
+            cloudlet=self._views[cloudlet],
+            node=self._views.get(self.nodes.get(key, "")),
+            needs=tuple(module.needs),
+            queued=int(recent(("queued", *key), 0)),
+            rate=recent(("rate", *key), 0.0),
+            demand=recent(("demand", *key), 0.0),
+            delay=recent(("delay", *served), 0.0) / passes if passes else None,
+            deadline=min(application.deadlines, default=inf),
+        )

@@ -1,0 +1,1 @@
+"""The scheduler of tasks, and its parts."""

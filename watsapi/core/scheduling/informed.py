@@ -1,0 +1,139 @@
+"""The books on a worker for a scheduler that has a map, or hears reports of others' load."""
+
+from __future__ import annotations
+
+from operator import sub
+
+from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
+from watsapi.core.scheduling.replicas import Catalogue
+from watsapi.core.surroundings import Load, LoadReports, Map
+
+_NO_LOAD = (0, 0.0)
+
+
+class InformedLedger(Ledger):
+    """`scheduler` and `node` say whose it is."""
+
+    def __init__(
+        self,
+        spec: WorkerSpec,
+        viewpoint: Viewpoint,
+        map: Map | None,
+        catalogue: Catalogue | None,
+        loads: LoadReports | None,
+        scheduler: int,
+        node: str,
+    ) -> None:
+        super().__init__(spec, viewpoint)
+        self._catalogue = catalogue
+        self.map, self.node, self._loads, self._scheduler = map, node, loads, scheduler
+        self.device = map.devices.get(spec.name) if map else None
+        self.reported_at = 0.0
+        self._others: Load = _NO_LOAD
+        self._source: object = None
+
+    def _view(self) -> Worker:
+        return InformedWorker(self)
+
+    def others(self) -> Load:
+        """Return what the other schedulers' tasks came to in the worker's latest report."""
+        if self._loads is None or not self.spec.serves_others:
+            return _NO_LOAD
+        report = self._loads(self.spec.index, self.latency)
+        if report is None:
+            return _NO_LOAD
+        self.reported_at, total, parts = report
+        if total is not self._source:
+            own, self._source = parts.get(self._scheduler), total
+            self._others = tuple(map(sub, total, own)) if own else total
+        return self._others
+
+    def latency(self) -> float:
+        """The seconds that news of the worker takes."""
+        if self.map is None:
+            return self.spec.latency
+        return self.map.leg(self.spec.name, self.node, self.viewpoint.now).latency
+
+    def inbound(self, task: Task) -> float:
+        now, name = self.viewpoint.now, self.spec.name
+        if self.map is None:
+            return super().inbound(task)
+        if self._catalogue and task.step.position >= 0:
+            return self._catalogue.inbound(task, name, now)
+        return self.map.seconds(task.origin or self.node, name, task.input_bytes, now)
+
+    def outbound(self, task: Task) -> float:
+        now, size = self.viewpoint.now, task.output_bytes
+        if self.map is None:
+            return super().outbound(task)
+        if self._catalogue and task.step.position >= 0:
+            size = self._catalogue.returned_bytes(task)
+        return self.map.seconds(task.origin or self.node, self.spec.name, size, now)
+
+
+class InformedWorker(Worker):
+    """Its load is this scheduler's own tasks, and the others' as of `load_age` ago."""
+
+    __slots__ = ()
+    _ledger: InformedLedger
+
+    @property
+    def site(self) -> str:
+        ledger = self._ledger
+        return ledger.device.last_site(ledger.viewpoint.now) if ledger.device else self._spec.site
+
+    @property
+    def is_nearby(self) -> bool:
+        ledger = self._ledger
+        return (self.site if ledger.device else self._spec.site) == ledger.viewpoint.site
+
+    @property
+    def load_age(self) -> float:
+        ledger = self._ledger
+        return 0.0 if ledger.others() is _NO_LOAD else ledger.viewpoint.now - ledger.reported_at
+
+    @property
+    def queued(self) -> int:
+        return self._ledger.queued + int(self._ledger.others()[0])
+
+    @property
+    def backlog_flops(self) -> float:
+        others = self._ledger.others()
+        return self._ledger.backlog_flops + (others[1] if others[0] else 0.0)
+
+    @property
+    def free(self) -> tuple[float, ...]:
+        own, others = self._ledger.free, self._ledger.others()
+        return tuple(map(sub, own, others[2:])) if others[0] and others[2:] else own
+
+    @property
+    def expected_wait(self) -> float:
+        ledger, spec = self._ledger, self._spec
+        others, wait = ledger.others(), max(ledger.first_free - ledger.viewpoint.now, 0.0)
+        if others[0] and others[0] + ledger.queued >= spec.cores:
+            wait += others[1] / (spec.speed * spec.cores)
+        return wait
+
+    @property
+    def free_at(self) -> float:
+        ledger = self._ledger
+        return (
+            ledger.viewpoint.now + self.expected_wait if ledger.others()[0] else ledger.first_free
+        )
+
+    def transfer_time(self, task: Task) -> float:
+        ledger = self._ledger
+        if ledger.map is None:
+            return super().transfer_time(task)
+        leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.viewpoint.now)
+        return leg.overhead + ledger.inbound(task) + ledger.outbound(task)
+
+    def energy(self, task: Task) -> float:
+        ledger = self._ledger
+        origin = task.origin or ledger.node
+        if origin == self._spec.name:
+            return self._spec.watts * self.runtime(task)
+        device = ledger.map.devices.get(origin) if ledger.map else None
+        sizes = task.input_bytes, task.output_bytes
+        return sum(device.joules(size, ledger.viewpoint.now) for size in sizes) if device else 0.0

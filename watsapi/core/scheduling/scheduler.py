@@ -1,0 +1,433 @@
+"""The scheduler, round which the s4u actor and the program on a real node are shells."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from functools import partial
+from math import inf, nan
+from operator import le
+from typing import Collection, Iterable, Sequence
+
+from watsapi.core.contracts.decider import Requests, overrides
+from watsapi.core.contracts.planning import Planner, checked_plan
+from watsapi.core.contracts.policy import Policy
+from watsapi.core.contracts.task import (
+    COMPLETED,
+    IN_FLIGHT,
+    LEFT,
+    LOSSES,
+    ORIGIN_DOWN,
+    REJECTED,
+    UNSCHEDULED,
+    WORKER_SILENT,
+    Attempt,
+    Outcome,
+    Task,
+    loss_status,
+)
+from watsapi.core.contracts.timetable import Workflow
+from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
+from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
+from watsapi.core.scheduling.decisions import log_decision
+from watsapi.core.scheduling.dependencies import Dependencies
+from watsapi.core.scheduling.detection import Detection
+from watsapi.core.scheduling.informed import InformedLedger
+from watsapi.core.scheduling.origins import Origins
+from watsapi.core.scheduling.pending import Offer, OneByOne, Pick, Planned
+from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records
+from watsapi.core.scheduling.roster import Roster
+from watsapi.core.surroundings import LoadReports
+
+# Tasks are given up once a policy has held them through this many timers, and for `PATIENCE_S`.
+MOST_TIMERS_IN_VAIN = 10_000
+_RELEASED = -1
+
+
+class Scheduler:
+    """The books of one decider. It asks a policy where tasks go, and records what becomes of them.
+
+    A shell reports events with their time, which never runs backwards. It calls `advance` at
+    `next_due` and `assign` while `ready`, takes each attempt through its `LifeCycle`, aborts those
+    in `aborted`, and stops once `finished`.
+
+    It runs on `node`, in `site`, which is the worker `host` if it is one. With `rounds`, each
+    worker gets one task, and the next round waits for all their results. A lost task goes back to
+    the policy up to `resubmit` times. The workers in `absent` have yet to join. It hears of each
+    task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
+    With `logs`, it records each decision. `origins`, `dependencies` and `detection` are parts, of
+    which any combine, though dependencies need origins.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        workers: Sequence[WorkerSpec],
+        tasks: Iterable[Task],
+        *,
+        index: int = 0,
+        node: str = "",
+        site: str = "",
+        host: int | None = None,
+        heard: Iterable[float] | None = None,
+        loads: LoadReports | None = None,
+        rounds: bool = False,
+        resubmit: int = 0,
+        absent: Collection[int] = (),
+        logs: bool = False,
+        origins: Origins | None = None,
+        dependencies: Dependencies | None = None,
+        detection: Detection | None = None,
+    ) -> None:
+        self.rounds, self.node, self.last_active = rounds, node, 0.0
+        self.aborted = dependencies.aborted if dependencies else deque()
+        self._origins, self._dependencies, self._detection = origins, dependencies, detection
+        self._policy, self._requests = policy, Requests.of(policy)
+        self._learns = overrides(type(policy), "on_result")
+        self._timers_in_vain = self._in_flight = 0
+        self._resubmit, self._loads, self._host = resubmit, loads, host
+        self._attempts_made: dict[int, int] = {}
+        # Why each origin, or the scheduler's own node, is down.
+        self._down: defaultdict[str, set[str]] = defaultdict(set)
+        self._is_down = False
+        self._records = Records(index, self._requests.recorded)
+
+        map = origins.map if origins else None
+        catalogue = dependencies.catalogue if dependencies else None
+        self._viewpoint = viewpoint = Viewpoint(node, site)
+        self._ledgers = {
+            spec.index: InformedLedger(spec, viewpoint, map, catalogue, loads, index, node)
+            if map or loads
+            else Ledger(spec, viewpoint)
+            for spec in workers
+        }
+        self._sizes = list({tuple(spec.resources) for spec in workers})
+        self._offer = offer = Offer()
+        offer.log = partial(log_decision, policy) if logs else None
+        offer.all_refuse = all(spec.refuses for spec in workers)
+        if origins:
+            origins.adopt(self._ledgers)
+            offer.narrow, offer.has_more = self._narrow, bool(origins.own)
+        if dependencies:
+            dependencies.adopt(self, resubmit)
+        plans = overrides(type(policy), "schedule")
+        self._pending = (Planned if plans else OneByOne)(policy, offer)
+        self._arrivals, self._heard = iter(tasks), None if heard is None else iter(heard)
+        self._expect_task()
+        self._roster = Roster(policy, self._ledgers, absent, offer, self.reconsider)
+
+    @property
+    def next_due(self) -> float:
+        """The time of the next arrival, timer or detection."""
+        timer = self._requests.next_timer
+        due = timer if timer < self._next_arrival else self._next_arrival
+        return min(due, self._detection.next_due) if self._detection else due
+
+    @property
+    def ready(self) -> bool:
+        """Whether there is something new to decide, to send or to abort."""
+        if self.aborted or self._is_down:
+            return bool(self.aborted)
+        if self._dependencies and self._dependencies.ahead:
+            return True
+        return self._pending.worth_asking and bool(self._offer.workers or self._offer.has_more)
+
+    @property
+    def finished(self) -> bool:
+        """Whether no task is under way or still to arrive, and none can be sent."""
+        if self._in_flight or self._upcoming is not None or self.ready or self.waits_for_others:
+            return False
+        timer = self._requests.next_timer
+        has_waited = timer - self.last_active > PATIENCE_S
+        gives_up = has_waited and self._timers_in_vain >= MOST_TIMERS_IN_VAIN
+        return not self._pending or timer == inf or gives_up
+
+    @property
+    def progress(self) -> tuple[int, int, int, float]:
+        """How many tasks wait, how many are under way and have ended, and the next arrival."""
+        waiting = len(self._pending) + len(self._dependencies.ahead if self._dependencies else ())
+        return (
+            waiting,
+            self._in_flight,
+            len(self._records.numbers) // len(FIELDS),
+            self._next_arrival,
+        )
+
+    @property
+    def holds_tasks(self) -> bool:
+        """Whether any task waits for a worker."""
+        return bool(self._pending or (self._dependencies and self._dependencies.ahead))
+
+    @property
+    def waits_for_others(self) -> bool:
+        """Whether it holds tasks while other schedulers' are on its workers, which may change."""
+        if self._loads is None or not self._pending:
+            return False
+        return any(own.view.queued > own.queued for own in self._offer.workers.values())
+
+    def advance(self, now: float) -> None:
+        """Take in the tasks that have arrived by `now`, and tell the policy of a timer."""
+        for worker in self._detection.due(now) if self._detection else ():
+            self._notice(worker, now)
+        self._viewpoint.now = self._policy.now = now
+        steps: list[Task] = []
+        while self._upcoming is not None and self._next_arrival <= now:
+            (steps.append if self._upcoming.step.position >= 0 else self.enqueue)(self._upcoming)
+            self._expect_task()
+            self.last_active, self._timers_in_vain = now, 0
+        if self._requests.next_timer <= now:
+            self._requests.pop_timer()
+            self._timers_in_vain += 1
+            self._policy.on_timer()
+        if steps and self._dependencies:
+            self._dependencies.arrive(steps, self._plan)
+        self._pending.reconsider(at_once=True)
+
+    def assign(self, now: float) -> Attempt | None:
+        """Return the next attempt to carry out, if a plan or the policy has a worker for a task."""
+        self._viewpoint.now = self._policy.now = now
+        if self._is_down:
+            return None
+        pair: Pick | None = None
+        if self._dependencies:
+            pair = self._dependencies.next_planned(self._is_offered)
+        if not pair and (self._offer.workers or self._offer.has_more):
+            pair = self._pending.pick()
+        if not pair:
+            if self._roster.served and not self._in_flight:
+                self._roster.start_round()
+            return None
+        task, worker = pair
+        if not isinstance(worker, Worker):
+            self.end_unsent(task, REJECTED)
+            return None
+        ledger, origin = worker._ledger, task.origin or self.node
+        self._in_flight += 1
+        if self.rounds:
+            self._roster.serve(ledger)
+        attempt = Attempt(task, ledger.spec.index, ledger.book(task), origin)
+        return self._prepare(attempt, now) if self._dependencies or self._detection else attempt
+
+    def settle(self, attempt: Attempt, status: str, now: float) -> None:
+        """End an attempt, with its result or without."""
+        if self._detection and status != COMPLETED and attempt.worker in self._detection.absences:
+            attempt.end = attempt.end if attempt.end <= now else now
+            self._detection.absences[attempt.worker].lost.append((attempt, status))
+            return
+        self._viewpoint.now = self._policy.now = self.last_active = now
+        self._timers_in_vain = 0
+        task, ledger = attempt.task, self._ledgers[attempt.worker]
+        if attempt.slot != _RELEASED:
+            ledger.release(task, attempt.slot)
+        self._in_flight -= 1
+        number = self._attempts_made.get(task.id, 0)
+        dependencies = self._dependencies if attempt.staged else None
+        status = dependencies.cause_of(attempt, status) if dependencies else status
+        self._records.add(attempt, number, status, now)
+        if dependencies:
+            self._attempts_made[task.id] = number + 1
+            dependencies.settle(attempt, ledger.spec.name, status)
+        elif status != COMPLETED and number < self._resubmit and status in LOSSES:
+            self._attempts_made[task.id] = number + 1
+            self.enqueue(task)
+        if self._learns:
+            returned = (attempt.end if attempt.end <= now else now) if status == COMPLETED else nan
+            self._look_from(attempt.origin)
+            outcome = Outcome(status, attempt.finish - attempt.start, returned - task.arrival)
+            self._policy.on_result(task, ledger.view, outcome)
+        self._pending.reconsider(at_once=False)
+        if self._roster.served and not self._in_flight and not self._offer.workers:
+            self._roster.start_round()
+
+    def hear_of_finish(self, attempt: Attempt, now: float) -> None:
+        """Take a task off its worker's books before its result is back, as by instant knowledge."""
+        ledger = self._ledgers[attempt.worker]
+        self._viewpoint.now = now
+        self._viewpoint.now += ledger.outbound(attempt.task)
+        ledger.release(attempt.task, attempt.slot)
+        self._viewpoint.now, attempt.slot = now, _RELEASED
+        self._pending.reconsider(at_once=False)
+
+    def hear_of_charges(self, charges: Iterable[tuple[int, float]]) -> None:
+        """Take the workers' true charges, as by instant knowledge, without waiting for reports."""
+        for worker, charge in charges:
+            if worker in self._ledgers:
+                self._ledgers[worker].battery = charge
+
+    def observe(self, event: Event) -> list[Change]:
+        """Hear of a worker or a link. Return what that means for the attempts under way."""
+        subject = event.subject
+        ledger = None if isinstance(subject, str) else self._ledgers.get(subject)
+        if event.kind == REPORTED:
+            if ledger and event.report:
+                ledger.note(event.report)
+            return []
+        if isinstance(subject, str):
+            changes = self._observe_link(event, subject)
+        else:
+            changes = self._observe_worker(event, ledger) if ledger else []
+            changes += self._observe_origin(event, subject)
+        self._check_files(event.time, changes)
+        return changes
+
+    def close(self) -> Records:
+        """End what still waits as unscheduled, and return the records."""
+        while self._dependencies and self._dependencies.next_planned(lambda *_: False):
+            pass
+        self._give_up(list(self._pending), UNSCHEDULED)
+        return self._records
+
+    def enqueue(self, task: Task) -> None:
+        """Have a task wait for the policy, unless its origin is down or no worker is big enough."""
+        if self._down and self._down.get(task.origin or self.node):
+            self.end_unsent(task, ORIGIN_DOWN)
+        elif task.needs and not any(all(map(le, task.needs, size)) for size in self._sizes):
+            self.end_unsent(task, REJECTED)
+        else:
+            self._pending.add(task)
+
+    def withdraw(self, tasks: Iterable[Task]) -> None:
+        """Take tasks that wait for the policy back."""
+        self._pending.remove({task.id for task in tasks})
+
+    def reconsider(self) -> None:
+        """Have the policy look at all waiting tasks afresh."""
+        self._pending.reconsider(at_once=True)
+
+    def end_unsent(self, task: Task, status: str) -> None:
+        """End a task for good without an attempt, and with it all that wait for it."""
+        self.record_unsent(task, status)
+        if self._dependencies and task.step.position >= 0:
+            self._dependencies.fail(task)
+
+    def record_unsent(self, task: Task, status: str) -> None:
+        number = self._attempts_made.get(task.id, 0)
+        self._records.add(Attempt(task, NO_WORKER), number, status, nan)
+
+    def _give_up(self, waiting: list[Task], status: str) -> None:
+        self.withdraw(waiting)
+        for task in waiting:
+            self.end_unsent(task, status)
+
+    def _expect_task(self) -> None:
+        task = self._upcoming = next(self._arrivals, None)
+        self._next_arrival = (
+            inf if task is None else next(self._heard) if self._heard else task.arrival
+        )
+
+    def _look_from(self, origin: str) -> None:
+        viewpoint = self._viewpoint
+        viewpoint.origin = origin
+        if self._origins:
+            viewpoint.site = self._origins.map.site(origin, viewpoint.now)
+
+    def _narrow(self, task: Task, workers: list[Worker]) -> list[Worker]:
+        """Return the workers that a task can be offered. The views then look from its origin."""
+        assert self._origins
+        self._look_from(task.origin or self.node)
+        workers = self._origins.reachable(self._viewpoint.origin, workers, self._viewpoint.now)
+        if self._dependencies:
+            return self._dependencies.catalogue.supplied(task, workers, self._viewpoint.now)
+        return workers
+
+    def _is_offered(self, task: Task, worker: Worker) -> bool:
+        offered = self._narrow(task, [worker] if worker in self._offer.workers else [])
+        return worker in offered and not self._down.get(task.origin or self.node)
+
+    def _plan(self, tasks: list[Task]) -> list[tuple[Task, Worker]]:
+        """Return a planner's pairs for a workflow. Any other policy has none."""
+        policy, first, now = self._policy, tasks[0], self._viewpoint.now
+        if not isinstance(policy, Planner) or self.rounds:
+            return []
+        offered = self._narrow(first, list(self._offer.workers))
+        workers = [worker for worker in offered if all(map(le, first.needs, worker.resources))]
+        if not (workers and self._origins and self._dependencies):
+            return []
+        origin, direct = first.origin or self.node, self._dependencies.catalogue.direct
+        workflow = Workflow(tasks, self._origins.map, origin, now, direct=direct)
+        pairs, makespan = checked_plan(policy, workflow, workers)
+        self._records.planned.append((first.id, now - first.arrival + makespan))
+        return pairs
+
+    def _prepare(self, attempt: Attempt, now: float) -> Attempt | None:
+        """Stage an attempt's files. One for a worker that has gone unnoticed is lost at once."""
+        absences = self._detection.absences if self._detection else {}
+        name, absence = self._ledgers[attempt.worker].spec.name, absences.get(attempt.worker)
+        cause = absence.event.cause if absence else ""
+        is_lost = bool(cause) and not (cause == LEFT and attempt.origin == name)
+        if self._dependencies and attempt.task.step.position >= 0:
+            silent = {self._ledgers[worker].spec.name for worker in absences}
+            self._dependencies.stage(attempt, name, now, silent, is_lost=is_lost)
+        if not is_lost:
+            return attempt
+        attempt.dispatch = now
+        self.settle(attempt, loss_status(cause, IN_FLIGHT), now)
+        return None
+
+    def _observe_link(self, event: Event, link: str) -> list[Change]:
+        if not self._origins:
+            behind = [ledger for ledger in self._ledgers.values() if link in ledger.spec.links]
+            return self._learn(event, behind, WORKER_SILENT, f"link {link}")
+        self._pending.reconsider(at_once=True)
+        down = self._origins.map.down
+        down.discard(link) if event.is_return else down.add(link)
+        busy = (ledger for ledger in self._ledgers.values() if ledger.queued)
+        return [] if event.is_return else self._origins.cut_off(busy, event.time)
+
+    def _observe_worker(self, event: Event, ledger: Ledger) -> list[Change]:
+        worker, detection = ledger.spec.index, self._detection
+        if detection and worker in detection.absences:
+            self._notice(worker, event.time)
+        if event.kind == JOINED:
+            ledger.reports.clear()
+        if event.report:
+            ledger.note(event.report)
+        is_remote = ledger.spec.serves_others and worker != self._host
+        if detection and is_remote and not (event.is_return or ledger.obstacles):
+            detection.overlook(worker, event)
+            return [Change(worker, event.cause, event.works_on)]
+        return self._learn(event, [ledger], event.cause, event.cause)
+
+    def _observe_origin(self, event: Event, worker: int) -> list[Change]:
+        """The tasks of an origin that is down are lost, as are those of the scheduler's node."""
+        names = self._origins.names if self._origins else {}
+        origin = self.node if worker == self._host else names.get(worker)
+        if origin is not None and event.is_return:
+            self._pending.reconsider(at_once=True)
+        if origin is None or event.cause == LEFT:
+            return []
+        causes = self._down[origin]
+        causes.discard(event.cause) if event.is_return else causes.add(event.cause)
+        if worker == self._host:
+            self._is_down = bool(causes) and any(name != origin for name in names.values())
+        if event.is_return:
+            return []
+        self._give_up([t for t in self._pending if (t.origin or self.node) == origin], ORIGIN_DOWN)
+        used = {worker, *(ledger.spec.index for ledger in self._roster.servers)}
+        return [Change(i, ORIGIN_DOWN, origin=origin) for i in sorted(used) if i in self._ledgers]
+
+    def _learn(
+        self, event: Event, ledgers: list[Ledger], cause: str, obstacle: str
+    ) -> list[Change]:
+        """Put an obstacle in the way of some workers, or lift it."""
+        now = self._viewpoint.now = self._policy.now = event.time
+        if event.is_return:
+            back = [ledger for ledger in ledgers if self._roster.clear(ledger, obstacle, now)]
+            return [Change(ledger.spec.index) for ledger in back]
+        for ledger in ledgers:
+            ledger.works_offline = event.works_on and not ledger.obstacles
+            self._roster.obstruct(ledger, obstacle, now, is_idle=not self._in_flight)
+        return [Change(ledger.spec.index, cause, event.works_on) for ledger in ledgers]
+
+    def _notice(self, worker: int, now: float) -> None:
+        assert self._detection
+        _, event, lost = self._detection.absences.pop(worker)
+        ledgers = [self._ledgers[worker]]
+        changes = self._learn(event._replace(time=now), ledgers, event.cause, event.cause)
+        self._check_files(now, changes)
+        for attempt, status in lost:
+            self.settle(attempt, status, now)
+
+    def _check_files(self, now: float, changes: list[Change]) -> None:
+        if self._dependencies:
+            has_losses = any(change.cause for change in changes)
+            self._dependencies.follow(self._ledgers.values(), self._pending, now, has_losses)

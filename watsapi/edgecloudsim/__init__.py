@@ -1,5 +1,0 @@
-"""Turn EdgeCloudSim's files into a scenario."""
-
-from watsapi.edgecloudsim.importing import import_edgecloudsim
-
-__all__ = ["import_edgecloudsim"]

@@ -1,0 +1,1 @@
+"""Other tools' files and logs, turned into scenarios and results."""
