@@ -39,6 +39,13 @@ class Module(Section):
     routing: Literal["nearest", "round-robin"] = "nearest"
     kernel: str = "spin"
 
+    def why_unused(self, key: str) -> str | None:
+        if key == "state" and self.runs_on != "placed":
+            return "a module that is tied to the device or the cloud never migrates"
+        if key == "routing" and (self.replicas or 1) == 1:
+            return "the module has no replicas to choose from"
+        return None
+
     @model_validator(mode="after")
     def _check_it_can_be_shared(self) -> Self:
         if self.replicas and self.runs_on == "device":

@@ -109,6 +109,9 @@ class Machine(Section):
     charge: float = Field(1.0, gt=0, le=1)
     resources: Resources = Resources()
 
+    def why_unused(self, key: str) -> str | None:
+        return "the node has no battery" if key == "charge" and not self.battery else None
+
 
 class NodeGroup(Machine):
     """`count` nodes alike on each of some sites."""
@@ -136,6 +139,13 @@ class NodeGroup(Machine):
     works_offline: bool = False
 
     _sites: dict[str, str] = PrivateAttr()
+
+    def why_unused(self, key: str) -> str | None:
+        if key == "slowdown" and not self.kind:
+            return "a node without a kind suits every task"
+        if key in ("idle_power", "busy_power") and getattr(self, f"{key[:4]}_curve"):
+            return f"{key[:4]}_curve takes its place"
+        return super().why_unused(key)
 
     @model_validator(mode="before")
     @classmethod

@@ -38,6 +38,10 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid")
 
+    def why_unused(self, key: str) -> str | None:
+        """Say why the table's other keys leave one without effect, if they do."""
+        return None
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:

@@ -31,6 +31,20 @@ class Mobility(Section):
     dwell: Duration = 300.0
     file: str | None = None
 
+    def why_unused(self, key: str) -> str | None:
+        match key, self.model:
+            case "dwell", model if model != "dwell":
+                return "only the dwell model stays at access points"
+            case "file", model if model != "tracks":
+                return "only the tracks model reads a file"
+            case "pause", "random-walk" | "gauss-markov":
+                return "only the random-waypoint model pauses"
+            case "step", "random-waypoint":
+                return "the random-waypoint model takes no steps"
+            case "memory", "random-walk" | "random-waypoint":
+                return "only the gauss-markov model has a memory"
+        return None
+
     @model_validator(mode="after")
     def _check_speeds(self) -> Self:
         if self.speed[0] > self.speed[1]:

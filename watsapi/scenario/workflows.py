@@ -35,6 +35,10 @@ class Shape(Section):
     width: int = Field(1, ge=1)
     parents: int = Field(2, ge=1, le=100)
 
+    def why_unused(self, key: str) -> str | None:
+        fixed = {"chain": ("width", "parents"), "fork-join": ("parents",)}.get(self.shape, ())
+        return "the shape has no such choice" if key in fixed else None
+
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if self.layers * self.width > MAX_WORKFLOW_TASKS:

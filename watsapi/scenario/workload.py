@@ -96,6 +96,20 @@ class Workload(Section):
             return False
         return not (self.flops or self.trace or self.runtimes or isinstance(self.workflow, str))
 
+    def why_unused(self, key: str) -> str | None:
+        pace = "rate", "rate_profile", "active", "idle", "start"
+        if key in (*pace, "arrival") and self.trace:
+            return "the trace gives the arrivals"
+        if key in (*pace, "duration") and self.arrival == "batch" and not self.trace:
+            return "the tasks of a batch all arrive at once"
+        if key in ("input", "output") and isinstance(self.workflow, str):
+            return "a workflow's sizes come only from its file"
+        if key in ("columns", "window") and not self.trace:
+            return "there is no trace"
+        if key == "share" and not self.origin:
+            return "the application has no origins to share"
+        return None
+
     @model_validator(mode="before")
     @classmethod
     def _arrive_by_chance_for_a_duration(cls, table: Any) -> Any:

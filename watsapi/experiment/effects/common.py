@@ -35,15 +35,5 @@ class CaseFacts:
 COMMON: list[Rule[CaseFacts]] = [
     ("variants", lambda f, k: not f.runs(k.outer.name),
      "no run has that policy"),
-    ("mobility.dwell", lambda f, k: f.model != "dwell",
-     "only the dwell model stays at access points"),
-    ("mobility.file", lambda f, k: f.model != "tracks",
-     "only the tracks model reads a file"),
-    ("mobility.pause", lambda f, k: f.model in ("random-walk", "gauss-markov"),
-     "only the random-waypoint model pauses"),
-    ("mobility.step", lambda f, k: f.model == "random-waypoint",
-     "the random-waypoint model takes no steps"),
-    ("mobility.memory", lambda f, k: f.model in ("random-walk", "random-waypoint"),
-     "only the gauss-markov model has a memory"),
 ]
 # fmt: on

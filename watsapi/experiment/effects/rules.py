@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from watsapi.experiment.effects.keys import Key, stated_keys
 from watsapi.experiment.planning.plan import AnyCase
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.sections import Section
 
 MOST_KEYS_NAMED = 20
 
@@ -20,10 +21,15 @@ Rule = tuple[str, Callable[[F, Key], object], str]
 
 
 class Rules(Generic[F]):
-    """`facts` makes, of a case, what the conditions ask about."""
+    """`facts` makes, of a case, what the conditions ask about.
 
-    def __init__(self, facts: Callable[[Any], F], rules: Sequence[Rule[F]]) -> None:
-        self._facts, self._rules = facts, rules
+    With `asks_schema`, a key's own table first says whether its other keys leave it unused.
+    """
+
+    def __init__(
+        self, facts: Callable[[Any], F], rules: Sequence[Rule[F]], *, asks_schema: bool = False
+    ) -> None:
+        self._facts, self._rules, self._asks_schema = facts, rules, asks_schema
         self._about = cache(self._rules_about)
 
     def that_hold(self, cases: Iterable[AnyCase]) -> dict[str, str]:
@@ -39,9 +45,7 @@ class Rules(Generic[F]):
                 and all(type(v) in (int, float) for v in swept)
             ):
                 continue  # Other numbers bring no other keys, and all have been seen to act.
-            keys = [
-                k for k in stated_keys(point[0].scenario, point[0].swept) if self._about(k.path)
-            ]
+            keys = list(stated_keys(point[0].scenario, point[0].swept))
             for facts in map(self._facts, point):
                 keys = [key for key in keys if key.label not in cleared]
                 for key in keys:
@@ -52,6 +56,9 @@ class Rules(Generic[F]):
         return {key: ", or else ".join(why) for key, why in reasons.items() if key not in cleared}
 
     def _reason(self, facts: F, key: Key) -> str | None:
+        is_asked = self._asks_schema and isinstance(key.table, Section)
+        if is_asked and (why := key.table.why_unused(key.name)):
+            return str(why)
         return next((why for _, holds, why in self._about(key.path) if holds(facts, key)), None)
 
     def _rules_about(self, path: str) -> list[Rule[F]]:
@@ -71,10 +78,15 @@ def by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
 
 
 def check_keys(
-    scenario: AnyScenario, cases: Sequence[AnyCase], no_effect: Rules[F], one_world: Rules[F]
+    scenario: AnyScenario,
+    cases: Sequence[AnyCase],
+    facts: Callable[[Any], F],
+    no_effect: Sequence[Rule[F]],
+    one_world: Sequence[Rule[F]],
 ) -> list[str]:
     """Warn about the keys that act in no case. Return a note on those that act in one world."""
-    unused, worlds = no_effect.that_hold(cases), one_world.that_hold(cases)
+    unused = Rules(facts, no_effect, asks_schema=True).that_hold(cases)
+    worlds = Rules(facts, one_world).that_hold(cases)
     for why, own in by_reason(unused).items():
         scenario.warn(spell(own), f"{'have' if own[1:] else 'has'} no effect, as {why}.")
     keys = by_reason({key: world for key, world in worlds.items() if key not in unused})

@@ -8,7 +8,7 @@ from math import inf
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
-from watsapi.experiment.effects.rules import Rule, Rules, check_keys
+from watsapi.experiment.effects.rules import Rule, check_keys
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
 from watsapi.scenario.fog import Cloudlets, FogScenario, Gateways, Users
@@ -116,9 +116,8 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "no route between two nodes takes the link"),
     ("failures", lambda f, k: (k.table.at or 0) >= f.scenario.duration,
      "the run has ended by then"),
-    ("*.charge", lambda f, k: not k.table.battery,
-     "the node has no battery"),
-    ("gateways.battery gateways.charge gateways.resources.*", lambda f, k: not k.outer.speed,
+    ("gateways.battery gateways.charge gateways.resources.*",
+     lambda f, k: not (k.outer.speed or (k.table is k.outer and k.outer.idle_power)),
      "a gateway without a speed is never busy"),
     ("*.resources.*", lambda f, k: f.runs_only_bundled() and not f.is_needed(k.name),
      "no module needs that resource"),
@@ -149,15 +148,11 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "nothing is reserved on a user's device"),
     ("applications.modules.reserves", lambda f, k: f.runs_only_bundled(Trait.IGNORES_RESERVATIONS),
      "no policy here looks at reservations"),
-    ("applications.modules.state", lambda f, k: k.table.runs_on != "placed",
-     "a module that is tied to the device or the cloud never migrates"),
     ("applications.modules.state", lambda f, k: not f.may_migrate,
      "no user moves and nothing fails during the run, so nothing migrates"),
     (" ".join(f"applications.modules.{name}" for name in RESOURCES),
      lambda f, k: f.runs_only_bundled() and not f.is_limited(k.name),
      "no node has a limit on that resource"),
-    ("applications.modules.routing", lambda f, k: (k.table.replicas or 1) == 1,
-     "the module has no replicas to choose from"),
     ("applications.edges.instructions",
      lambda f, k: any(actuator.name == k.table.target for actuator in k.outer.actuators),
      "an actuator computes nothing"),
@@ -178,7 +173,7 @@ ONE_WORLD: list[Rule[FogFacts]] = [
 
 
 def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
-    notes = check_keys(scenario, cases, Rules(FogFacts, NO_EFFECT), Rules(FogFacts, ONE_WORLD))
+    notes = check_keys(scenario, cases, FogFacts, NO_EFFECT, ONE_WORLD)
     for case in cases:
         _check_positions(case.scenario)
     return notes

@@ -9,7 +9,7 @@ from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import RESOURCES
 from watsapi.experiment.effects.common import COMMON, CaseFacts
 from watsapi.experiment.effects.keys import Key
-from watsapi.experiment.effects.rules import Rule, Rules, check_keys
+from watsapi.experiment.effects.rules import Rule, check_keys
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.mobility import DWELL
@@ -177,36 +177,20 @@ def _returns(device: DeviceSpec) -> bool:
 # In a condition, `f` has the facts of a case and `k` is the key.
 # fmt: off
 NO_EFFECT: list[Rule[TaskFacts]] = [
-    ("workload.arrival workload.rate workload.rate_profile workload.active workload.idle "
-     "workload.start", lambda f, k: k.outer.trace,
-     "the trace gives the arrivals"),
-    ("workload.rate workload.rate_profile workload.active workload.idle workload.start "
-     "workload.duration", lambda f, k: k.outer.arrival == "batch" and not k.outer.trace,
-     "the tasks of a batch all arrive at once"),
     ("workload.flops workload.input workload.output workload.deadline workload.kinds "
      "workload.needs.*", lambda f, k: f.fills(k),
      "the trace has a value for every task"),
     ("workload.flops",
      lambda f, k: k.outer.workflow and not f.draws_flops(k.outer),
      "each task of the workflow has its own"),
-    ("workload.input workload.output", lambda f, k: isinstance(k.outer.workflow, str),
-     "a workflow's sizes come only from its file"),
     ("workload.reference_speed",
      lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes or f.is_timed(k)),
      "no file gives runtimes"),
-    ("workload.columns workload.window", lambda f, k: not k.outer.trace,
-     "there is no trace"),
-    ("workload.workflow.width workload.workflow.parents",
-     lambda f, k: getattr(k.table, "shape", "layered") == "chain"
-     or (k.name == "parents" and getattr(k.table, "shape", "") == "fork-join"),
-     "the shape has no such choice"),
     ("scheduler.data", lambda f, k: not f.scenario.has_workflows,
      "the tasks are independent"),
     ("workload.relative_deadlines",
      lambda f, k: not ((part := f.part(k)) and part.given("deadline_s").any()),
      "no trace gives a deadline_s"),
-    ("workload.share", lambda f, k: not k.table.origin,
-     "the application has no origins to share"),
     ("workload.kinds", lambda f, k: f.runs_only_bundled() and not any(n.kind for n in f.workers),
      "no worker has a kind"),
     ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.limits(k.name),
@@ -228,8 +212,6 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "without needs and resources, a node is never full"),
     ("nodes.advertised_speed", lambda f, k: f.runs_only_bundled(Trait.IGNORES_SPEEDS),
      "no policy here looks at speeds"),
-    ("nodes.slowdown", lambda f, k: not k.table.kind,
-     "a node without a kind suits every task"),
     ("nodes.kind nodes.slowdown",
      lambda f, k: not (f.source.has_kinds or (k.name == "kind" and f.reads_kinds)),
      "the tasks have no kinds"),
@@ -239,12 +221,6 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "all tasks are of the node's own kind"),
     ("nodes.resources.*", lambda f, k: f.runs_only_bundled() and not f.source.has_needs,
      "the tasks have no needs"),
-    ("nodes.charge", lambda f, k: not k.table.battery,
-     "the node has no battery"),
-    ("nodes.idle_power", lambda f, k: k.table.idle_curve,
-     "idle_curve takes its place"),
-    ("nodes.busy_power", lambda f, k: k.table.busy_curve,
-     "busy_curve takes its place"),
     ("nodes.wired",
      lambda f, k: f.hosts.issuperset(k.table.names) and not f.scenario.is_origin(k.table),
      "a scheduler's node is on a wire anyway"),
@@ -362,7 +338,7 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
 
 
 def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
-    notes = check_keys(scenario, cases, Rules(TaskFacts, NO_EFFECT), Rules(TaskFacts, ONE_WORLD))
+    notes = check_keys(scenario, cases, TaskFacts, NO_EFFECT, ONE_WORLD)
     has_messages = scenario.origins and any(
         t.at != "origin" for t in scenario.scheduler_tables.values()
     )
