@@ -5,19 +5,26 @@ BIN := $(VENV)/bin
 # Without cached bytecode, every command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick-test pytest lint benchmark
+.PHONY: demo test quick-test pytest pytest-plain pytest-learning simgrid lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
 
 test: $(VENV)/.installed-dev $(VENV)/servers
-	$(MAKE) -j2 lint pytest
+	$(MAKE) -j3 lint pytest
 
-# Each simulation forks, which is slower once torch is loaded. So its tests run apart.
-pytest: $(VENV)/.installed-dev $(VENV)/servers
+pytest: pytest-plain pytest-learning
+
+simgrid: $(VENV)/.installed-dev $(VENV)/servers
 	$(BIN)/watsapi setup
+
+pytest-plain: simgrid
 	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/learning
-	$(BIN)/pytest -n 2 --dist loadfile tests/learning
+
+# Each simulation forks, which is slower once torch is loaded. So its tests run apart, in the time
+# that the others spend waiting for real nodes.
+pytest-learning: simgrid
+	nice $(BIN)/pytest --timeout 900 -p no:cacheprovider tests/learning
 
 # All but the learned policies, whose torch brings several GB of CUDA libraries.
 quick-test: $(VENV)/.installed-quick $(VENV)/servers

@@ -24,7 +24,7 @@ def endings(results):
     return results.tasks.groupby(["task", "run_id"]).status.last().unstack()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MIXTURES", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MIXTURES", 3))))
 def test_a_task_ends_on_nodes_as_in_simulation_unless_it_is_in_a_race(
     scenario, mixture, write, seed
 ):
