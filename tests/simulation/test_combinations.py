@@ -111,6 +111,20 @@ def test_late_detection_holds_with_origins_and_workflows(scenario, extra):
     assert watsapi.simulate(late).runs.makespan_s[0] == pytest.approx(0.5 + 3 + 1)
 
 
+def test_a_round_that_waits_for_a_dead_workers_file_ends_once_that_is_noticed(scenario):
+    """x ends at 1 s, and its worker dies while the 100 s file is on its way to y."""
+    chain = [{"name": "x", "output": 100}, CHAIN[1]]
+    late = scenario(
+        sites__bandwidth=1,
+        failures=[{"node": "n-1", "at": 2}],
+        scheduler={"notice_after": 3, "dispatch": "rounds"},
+        workload={"count": 1, "flops": 1, "workflow": chain},
+    )
+    tasks = watsapi.simulate(late, timeout=20).tasks
+    assert tasks.status.tolist() == ["completed", "input_lost"]
+    assert tasks.end_s.tolist() == pytest.approx([1, 2 + 3])
+
+
 @pytest.mark.parametrize("origin", [None, "phone"])
 @pytest.mark.parametrize(("sees_workers", "second_start"), [(True, 2), (False, 4)])
 def test_seeing_workers_is_an_option_of_its_own(scenario, origin, sees_workers, second_start):

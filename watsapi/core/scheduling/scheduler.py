@@ -166,8 +166,8 @@ class Scheduler:
 
     def advance(self, now: float) -> None:
         """Take in the tasks that have arrived by `now`, and tell the policy of a timer."""
-        for worker in self._detection.due(now) if self._detection else ():
-            self._notice(worker, now)
+        if self._detection:
+            self.detect(now)
         self._viewpoint.now = self._policy.now = now
         steps: list[Task] = []
         while self._upcoming is not None and self._next_arrival <= now:
@@ -181,6 +181,11 @@ class Scheduler:
         if steps and self._dependencies:
             self._dependencies.arrive(steps, self._plan)
         self._pending.reconsider(at_once=True)
+
+    def detect(self, now: float) -> None:
+        """Notice the absences that are due. `advance` does so too, but a round may hold that up."""
+        for worker in self._detection.due(now) if self._detection else ():
+            self._notice(worker, now)
 
     def assign(self, now: float) -> Attempt | None:
         """Return the next attempt to carry out, if a plan or the policy has a worker for a task."""

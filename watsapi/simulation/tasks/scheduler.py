@@ -5,7 +5,7 @@ from math import inf, isnan
 from typing import Protocol
 
 from watsapi.core.contracts.task import LEFT, Attempt
-from watsapi.core.events import Event
+from watsapi.core.events import REPORTED, Event
 from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
 from watsapi.deployments.roles import SchedulerSpec
@@ -87,6 +87,8 @@ class SchedulerActor(Actor):
                     first, owed = False, self.spec.options.overhead
 
     def observe(self, event: Event) -> None:
+        if (delay := self.spec.setup.notice_after) and self.core.rounds and event.kind != REPORTED:
+            self.at(event.time + delay, self._detect)
         for change in self.core.observe(event):
             node = self._workers[change.worker].node
             if change.cause and not change.origin and (change.cause != LEFT or node.serves_others):
@@ -129,6 +131,11 @@ class SchedulerActor(Actor):
         if self._map is None or self._knows_at_once:
             return 0.0
         return self._map.leg(origin, self.core.node, self.clock.now).latency
+
+    def _detect(self, _: object) -> None:
+        """A round may be waiting for a file from the very worker that has gone."""
+        self.core.detect(self.clock.now)
+        self.wake_if_needed()
 
     def _hear_of_devices(self) -> None:
         population, now = self._disturbances.population, self.clock.now
