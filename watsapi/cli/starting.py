@@ -16,11 +16,15 @@ def setup(
     build: Annotated[
         bool, Option("--build", help="Build SimGrid from source, and replace any earlier build.")
     ] = False,
+    source: Annotated[
+        str | None,
+        Option(metavar="PATH_OR_GIT_URL", help="Build this checkout of SimGrid, or clone one."),
+    ] = None,
 ) -> None:
     """Provide SimGrid, or say exactly what is missing."""
     from watsapi.simulation.install import provide
 
-    version = provide(lambda line: print(line, flush=True), build=build)
+    version = provide(lambda line: print(line, flush=True), build=build, source=source)
     print(f"SimGrid {version} is ready.")
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from zlib import crc32
 
-from watsapi.errors import RunError
+from watsapi.errors import InputError, RunError
 
 OLDEST = (3, 32)
 BUILT = "4.1"
@@ -45,18 +45,21 @@ def installed_version() -> str | None:
     return version if version and tuple(map(int, version.split("."))) >= OLDEST else None
 
 
-def provide(say: Say, *, build: bool = False) -> str:
+def provide(say: Say, *, build: bool = False, source: str | None = None) -> str:
     """Make `import simgrid` work in this environment, and return the version.
 
     `say` hears about each installation before it starts. `build` skips the quicker sources,
-    and replaces any earlier build.
+    and replaces any earlier build. So does `source`, a folder or git URL with SimGrid's code.
     """
-    if not build and (version := installed_version()):
+    afresh = build or source is not None
+    if not afresh and (version := installed_version()):
         return version
     if sys.platform == "win32":
         raise RunError("Simulations need Linux. On Windows, install Watsapi in WSL 2.")
-    if build or not _take_from_distribution(say):
-        _build_and_install(say, afresh=build)
+    if afresh or not _take_from_distribution(say):
+        with tempfile.TemporaryDirectory() as scratch:
+            code = None if source is None else _copy_source(source, Path(scratch, "code"), say)
+            _build_and_install(say, code, afresh=afresh)
     importlib.invalidate_caches()
     if version := installed_version():
         return version
@@ -122,32 +125,50 @@ def missing_build_tools() -> list[str]:
     return missing
 
 
-def _build_and_install(say: Say, *, afresh: bool) -> None:
+def _copy_source(source: str, copy: Path, say: Say) -> Path:
+    """Copy a checkout or clone a URL, as a build writes among the sources."""
+    folder, is_url = Path(source).expanduser(), re.match(r"\w[\w+]*://|\w+@[^/]+:", source)
+    if is_url:
+        say(f"Cloning {source}")
+        if _output(["git", "clone", "--depth", "1", "--", source, str(copy)]) is None:
+            raise InputError(f"--source: git cannot clone {source}. Check git and the address.")
+    if not Path(copy if is_url else folder, "src/bindings/python").is_dir():
+        raise InputError(
+            f"--source: {source} does not hold SimGrid's code. Give the top folder of a checkout, "
+            "or a git URL such as https://framagit.org/simgrid/simgrid.git."
+        )
+    if not is_url:
+        built = shutil.ignore_patterns(".git", "build", "CMakeCache.txt", "CMakeFiles")
+        shutil.copytree(folder, copy, symlinks=True, ignore=built)
+    Path(copy, "MANIFEST.in").touch()  # Its setup.py asks for one, but a wheel makes no use of it.
+    return copy
+
+
+def _build_and_install(say: Say, code: Path | None, *, afresh: bool) -> None:
     """A wheel is cached only once it has loaded, and for one installation of Python."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "watsapi")
     python = f"{sys.implementation.cache_tag}-{crc32(os.fsencode(sys.base_prefix)):08x}"
-    wheels = cache / f"simgrid-{BUILT}-{python}-{platform.machine()}"
+    wheels = cache / f"simgrid-{'source' if code else BUILT}-{python}-{platform.machine()}"
     if afresh or not any(wheels.glob("*.whl")):
         if missing := missing_build_tools():
             _apt_install(missing, say)
         if missing := missing_build_tools():
             raise RunError(
-                f"Building SimGrid {BUILT} needs {', '.join(missing)} (Debian's names). "
+                f"Building SimGrid needs {', '.join(missing)} (Debian's names). "
                 "Install them, then run `watsapi setup` again."
             )
-        say(f"Building SimGrid {BUILT} from PyPI into {wheels}: 5 to 13 minutes on two cores.")
-        _build(wheels, say)
+        what = "SimGrid" if code else f"SimGrid {BUILT} from PyPI"
+        say(f"Building {what} into {wheels}: 5 to 13 minutes on two cores.")
+        _build(str(code or f"simgrid=={BUILT}"), wheels, say)
     wheel = next(wheels.glob("*.whl"))
     say(f"Installing {wheel}")
     pip = [sys.executable, "-m", "pip", "install", "--force-reinstall"]
-    if not importlib.util.find_spec("pip") and shutil.which(
-        "uv"
-    ):  # uv makes environments without it.
+    if not importlib.util.find_spec("pip") and shutil.which("uv"):  # uv leaves pip out.
         pip = ["uv", "pip", "install", "--reinstall", "--python", sys.executable]
     _run_logged([*pip, "--no-deps", str(wheel)], wheels / "install.log", say)
 
 
-def _build(wheels: Path, say: Say) -> None:
+def _build(requirement: str, wheels: Path, say: Say) -> None:
     """Build in an environment of our own, as SimGrid 4.1 does not compile with pybind11 3.1."""
     wheels.mkdir(parents=True, exist_ok=True)
     log = wheels / "build.log"
@@ -158,7 +179,7 @@ def _build(wheels: Path, say: Say) -> None:
         pip = [python, "-m", "pip"]
         _run_logged([*pip, "install", "pybind11<3", "setuptools", "wheel"], log, say)
         options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "-w", scratch]
-        command = [*pip, "wheel", "-v", *options, f"simgrid=={BUILT}"]
+        command = [*pip, "wheel", "-v", *options, requirement]
         _run_logged(command, log, say, CMAKE_TOOLCHAIN_FILE=str(settings))
         wheel = next(Path(scratch).glob("*.whl"))
         _run_logged([*pip, "install", "--no-deps", str(wheel)], log.with_stem("install"), say)
