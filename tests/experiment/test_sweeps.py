@@ -15,7 +15,6 @@ from scipy import stats
 import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.errors import WatsapiWarning
-from watsapi.simulation.engine import VERSION
 from watsapi.simulation.processes import watchdog
 
 VARIED = {"dist": "exponential", "mean": 1}
@@ -194,7 +193,6 @@ def test_any_thread_can_simulate(scenario):
         assert_same(pool.submit(watsapi.simulate, scenario()).result(), here)
 
 
-@pytest.mark.skipif(VERSION > "4.1.0", reason="runs share no process after SimGrid 4.1")
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

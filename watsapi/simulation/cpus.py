@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from math import inf
 from typing import Any
 
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.sharing import ProcessorSharing
-from watsapi.simulation.actor import PRECISION_S, Actor, Clock
-from watsapi.simulation.engine import CANCELLED, Activity, Engine, start_executing
+from watsapi.simulation.backends.agenda import PRECISION_S, Actor, Agenda, Execution
+from watsapi.simulation.engine import Engine
 
 
 class Job:
@@ -28,8 +26,8 @@ class Job:
 
 
 class Cpu(ABC):
-    def __init__(self, clock: Clock, node: Node) -> None:
-        self._clock, self._speed, self._background = clock, node.speed, node.background
+    def __init__(self, agenda: Agenda, node: Node) -> None:
+        self._agenda, self._speed, self._background = agenda, node.speed, node.background
 
     @abstractmethod
     def start(self, job: Job) -> None: ...
@@ -38,7 +36,7 @@ class Cpu(ABC):
         job.is_cancelled = True
 
     def _after(self, seconds: float) -> float:
-        now = self._clock.now
+        now = self._agenda.now
         return self._background.finish(now, seconds) if self._background else now + seconds
 
 
@@ -52,8 +50,8 @@ class DedicatedCores(Cpu):
 class SharedCores(Cpu):
     """Processor sharing with one timer, which lies with the owner of the job that ends first."""
 
-    def __init__(self, clock: Clock, node: Node) -> None:
-        super().__init__(clock, node)
+    def __init__(self, agenda: Agenda, node: Node) -> None:
+        super().__init__(agenda, node)
         self._sharing: ProcessorSharing[Job] = ProcessorSharing(node.cores)
         self._updated = 0.0
         self._timer: tuple[float, Actor | None] = inf, None
@@ -70,14 +68,14 @@ class SharedCores(Cpu):
         self._set_timer()
 
     def _update(self) -> None:
-        since, now = self._updated, self._clock.now
+        since, now = self._updated, self._agenda.now
         if now > since:
             load, self._updated = self._background, now
             self._sharing.run_for(load.spare(since, now) if load else now - since)
 
     def _set_timer(self) -> None:
         """End the jobs that are done. A timer that is merely early is left to find that out."""
-        sharing, now = self._sharing, self._clock.now
+        sharing, now = self._sharing, self._agenda.now
         while sharing.jobs:
             job, seconds = sharing.first()
             due = self._after(seconds) if seconds > 0 else now
@@ -97,32 +95,28 @@ class SharedCores(Cpu):
 
 
 class SimGridCores(Cpu):
-    """SimGrid's own CPU model, which follows a user's XML. Each job takes a helper actor."""
+    """SimGrid's own CPU model, which follows a user's XML."""
 
-    def __init__(self, clock: Clock, node: Node, engine: Engine) -> None:
-        super().__init__(clock, node)
-        self._spawn = partial(engine.spawn, "execution", engine.hosts[node.name])
-        self._executions: dict[Job, Activity] = {}
+    def __init__(self, agenda: Agenda, node: Node, engine: Engine) -> None:
+        super().__init__(agenda, node)
+        self._host = engine.hosts[node.name]
+        self._executions: dict[Job, Execution] = {}
 
     def start(self, job: Job) -> None:
-        self._clock.running.chores.append(partial(self._spawn, partial(self._execute, job)))
+        def end(_: Execution) -> None:
+            del self._executions[job]
+            job.end()
+
+        self._executions[job] = Execution(self._host, job.flops, end, job.owner)
+        self._agenda.execute(self._executions[job])
 
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
         if execution := self._executions.pop(job, None):
-            self._clock.running.chores.append(execution.cancel)
-
-    def _execute(self, job: Job) -> None:
-        execution = self._executions[job] = start_executing(job.flops)
-        with suppress(*CANCELLED):
-            execution.cancel() if job.is_cancelled else execution.wait()
-        self._executions.pop(job, None)
-        helper = Actor(self._clock)
-        helper.at(0.0, lambda _: job.owner.at(self._clock.now, Job.end, job))
-        helper.serve(until=0.0)
+            self._agenda.cancel(execution)
 
 
-def cpu_of(node: Node, clock: Clock, engine: Engine) -> Cpu:
+def cpu_of(node: Node, agenda: Agenda, engine: Engine) -> Cpu:
     if node.follows_xml:
-        return SimGridCores(clock, node, engine)
-    return (SharedCores if node.sharing == "time" else DedicatedCores)(clock, node)
+        return SimGridCores(agenda, node, engine)
+    return (SharedCores if node.sharing == "time" else DedicatedCores)(agenda, node)

@@ -1,96 +1,33 @@
 """The one module that touches SimGrid, and so holds every difference between its versions."""
 
-import ctypes
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
 
 from watsapi.errors import RunError
 from watsapi.platforms.xml_file import XmlFile
+from watsapi.simulation.library import CLOCK, limit_stacks
 from watsapi.simulation.processes.complaints import complaint
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    saved = os.dup(2)
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
-try:
-    with _without_stderr():
-        import simgrid
-except ImportError as error:
-    raise RunError(f"SimGrid does not load ({error}). Run `watsapi setup`.") from None
-
-STACKS_BYTES, USUAL_STACK_BYTES, LEAST_STACK_BYTES = 1 << 31, 1 << 23, 1 << 18
-_M_ARENA_MAX = -8
 
 Host = Any
 Activity = Any
-VERSION: str = simgrid.simgrid_version
-
-Semaphore = simgrid.Semaphore
-prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
-start_executing: Callable[[float], Activity] = simgrid.this_actor.exec_async
-move_to: Callable[[Host], None] = simgrid.this_actor.set_host
-_ZONES_HAVE_GATEWAYS = hasattr(simgrid.NetZone, "set_gateway")
-CANCELLED = (simgrid.CancelException, simgrid.NetworkFailureException)
+Semaphore = Any
 
 
-def start_transfer(source: Host, target: Host, size: int) -> Activity:
-    transfer = simgrid.Comm.sendto_async(source, target, size)
-    if not size:  # SimGrid takes this for a size that has yet to be set.
-        transfer.start()
-    return transfer
+class _BestCases(dict[tuple[Host, Host], tuple[float, float]]):
+    """The least latency and the greatest bandwidth that a transfer between two hosts can have."""
 
+    def __init__(self, platform: XmlFile) -> None:
+        self._platform = platform
 
-def _wait_in_a_set(transfers: list[Activity], seconds: float) -> int:
-    try:
-        return transfers.index(simgrid.ActivitySet(transfers).wait_any_for(seconds))
-    except simgrid.TimeoutException:
-        return -1
-
-
-# Returns the position of the first transfer to end, or -1 after `seconds`, unless those are -1.
-wait_for_any: Callable[[list[Activity], float], int] = getattr(
-    simgrid.Comm, "wait_any_for", _wait_in_a_set
-)
-
-
-def _find_clock() -> ctypes.c_double | None:
-    """SimGrid has no call that sets its clock, so look for the variable. 3.32 to 4.1 have it."""
-    try:
-        return ctypes.c_double.in_dll(
-            ctypes.CDLL(simgrid.__file__), "_ZN7simgrid6kernel10EngineImpl4now_E"
-        )
-    except (OSError, ValueError):
-        return None
-
-
-_CLOCK = _find_clock()
-# After 4.1, actors are coroutines, which abort the process when they are killed.
-CAN_REWIND = _CLOCK is not None and tuple(map(int, VERSION.split("."))) <= (4, 1, 0)
-
-
-def _limit_stacks(actors: int) -> None:
-    """Each actor is a thread, whose stack and heap count against a limit on address space."""
-    libc, size = ctypes.CDLL(None), max(STACKS_BYTES // (actors + 1), LEAST_STACK_BYTES)
-    if hasattr(libc, "pthread_setattr_default_np") and size < USUAL_STACK_BYTES:
-        attributes = ctypes.create_string_buffer(128)
-        libc.pthread_attr_init(attributes)
-        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size >> 16 << 16))
-        libc.pthread_setattr_default_np(attributes)
-    if hasattr(libc, "mallopt"):
-        libc.mallopt(_M_ARENA_MAX, 1)
+    def __missing__(self, ends: tuple[Host, Host]) -> tuple[float, float]:
+        links, latency = ((), 0.0) if self._platform.own else ends[0].route_to(ends[1])
+        bandwidth = min((link.bandwidth for link in links), default=inf)
+        self[ends] = 0.0 if self._platform.pipelined else latency, bandwidth
+        return self[ends]
 
 
 @contextmanager
@@ -112,6 +49,9 @@ class Engine:
     """
 
     def __init__(self, platform: XmlFile, fail: Callable[[BaseException], NoReturn]) -> None:
+        import simgrid
+
+        self._simgrid, this_actor = simgrid, simgrid.this_actor
         stated = platform.own.config if platform.own else {}
         settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
         self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])
@@ -126,11 +66,40 @@ class Engine:
         self.left_out, self._joined = platform.left_out, set[frozenset[str]]()
         self._zones = {s: self._engine.netzone_by_name(f"site:{s}") for s in self.left_out}
         self._routers = {s: self._engine.netpoint_by_name(f"router:{s}") for s in self.left_out}
-        for site, zone in self._zones.items() if _ZONES_HAVE_GATEWAYS else ():
+        self._zones_have_gateways = hasattr(simgrid.NetZone, "set_gateway")
+        for site, zone in self._zones.items() if self._zones_have_gateways else ():
             zone.set_gateway(self._routers[site])
         self.now: Callable[[], float] = partial(
-            getattr, *(_CLOCK, "value") if _CLOCK is not None else (simgrid.Engine, "clock")
+            getattr, *(CLOCK, "value") if CLOCK is not None else (simgrid.Engine, "clock")
         )
+        self.best_cases = _BestCases(platform)
+        self.semaphore: Callable[[], Semaphore] = partial(simgrid.Semaphore, 0)
+        self.prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
+        self.move_to: Callable[[Host], None] = this_actor.set_host
+        self.let_others_run: Callable[[], None] = this_actor.yield_
+        self.cancellations = simgrid.CancelException, simgrid.NetworkFailureException
+        # After 3.32, a wait that times out raises an exception, which takes long.
+        self.times_out_cheaply = not hasattr(simgrid, "ActivitySet")
+
+    def start_transfer(self, source: Host, target: Host, size: int) -> Activity:
+        transfer = self._simgrid.Comm.sendto_async(source, target, size)
+        if not size:  # SimGrid takes this for a size that has yet to be set.
+            transfer.start()
+        return transfer
+
+    def start_executing(self, host: Host, flops: float) -> Activity:
+        self.move_to(host)
+        return self._simgrid.this_actor.exec_async(flops)
+
+    def wait_for_any(self, transfers: list[Activity], seconds: float) -> bool:
+        """Tell whether a transfer ends before any is cancelled, and within `seconds` unless -1."""
+        try:
+            if self.times_out_cheaply:
+                return bool(self._simgrid.Comm.wait_any_for(transfers, seconds) >= 0)
+            self._simgrid.ActivitySet(transfers).wait_any_for(seconds)
+        except (self._simgrid.TimeoutException, *self.cancellations):
+            return False
+        return True
 
     def link_names(self) -> list[str]:
         """A split-duplex link is two. The loopback that SimGrid always adds is left out."""
@@ -141,9 +110,10 @@ class Engine:
         if frozenset(sites) in self._joined:
             return
         self._joined.add(frozenset(sites))
+        simgrid = self._simgrid
         for here, there in sites, sites[::-1]:
             ends = [self._zones[here], self._zones[there]]
-            if not _ZONES_HAVE_GATEWAYS:
+            if not self._zones_have_gateways:
                 ends = [
                     *(zone.netpoint for zone in ends),
                     self._routers[here],
@@ -153,47 +123,40 @@ class Engine:
                 links = [simgrid.LinkInRoute(simgrid.Link.by_name(name)) for name in names]
                 self._engine.netzone_root.add_route(*ends, links, False)
 
-    def spawn(self, name: str, host: Host, body: Callable[[], object]) -> None:
-        """Start one more actor."""
+    def spawn(self, body: Callable[[], object]) -> None:
+        """Start a helper on the host of the actor that runs."""
+        host = self._simgrid.this_actor.get_host()
         if hasattr(host, "add_actor"):
-            host.add_actor(name, self._guarded(body))
+            host.add_actor("courier", self._guarded(body))
         else:
-            simgrid.Actor.create(name, host, self._guarded(body))
+            self._simgrid.Actor.create("courier", host, self._guarded(body))
 
     def run(
         self, deployment: Path, functions: Mapping[str, Callable[..., object]], actors: int
     ) -> None:
-        """Start the `actors` that a deployment file lists. One must `stop`, or end the process."""
+        """Start the `actors` that a deployment file lists, and return when all have ended."""
         for name, function in functions.items():
             self._engine.register_actor(name, self._guarded(function))
-        self._stopped = False
-        _limit_stacks(actors)
+        limit_stacks(actors)
         self._engine.load_deployment(str(deployment))
         self._engine.run()
-        if not self._stopped:
-            raise RunError("The simulation came to a halt before its tasks had ended.")
 
     def seal(self) -> None:
         """Complete the routes between zones, as SimGrid does when a simulation starts."""
         with _complaining():
             self._engine.run_until(0.0)
 
-    def stop(self) -> None:
-        """End all actors but the one that calls this, which should then return."""
-        self._stopped = True
-        simgrid.Actor.kill_all()
-
     def rewind(self) -> None:
         """Set the clock back to 0 after a run, so that the next has the same rounding errors."""
-        assert _CLOCK is not None
-        _CLOCK.value = 0.0
+        assert CLOCK is not None
+        CLOCK.value = 0.0
 
     def _guarded(self, body: Callable[..., object]) -> Callable[..., None]:
         def actor(*arguments: str) -> None:
             try:
                 body(*arguments)
-            except simgrid.ActorKilled:
-                raise
+            except self._simgrid.ActorKilled:  # SimGrid kills actors that can never go on.
+                self._fail(RunError("The simulation came to a halt before its tasks had ended."))
             except BaseException as error:
                 self._fail(error)
 

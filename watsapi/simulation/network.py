@@ -6,7 +6,7 @@ from typing import Any
 
 from watsapi.core.surroundings import SAME_NODE, Leg, Map
 from watsapi.platforms.devices.population import Population
-from watsapi.simulation.actor import Actor, Clock, Flow
+from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
 from watsapi.simulation.engine import Engine, Host
 
 
@@ -35,8 +35,8 @@ class Transfer(Flow):
     ) -> None:
         self.stream, self.path, self.arrived, self.subject = stream, path, arrived, subject
         self.ends, self.size, self.bytes, self.receiver = path.ends, size, size, path.receiver
-        self.done, self.activity, self.watcher = stream.sent, None, None
-        self.is_cancelled = self.has_left = False
+        self.done, self.activity = stream.sent, None
+        self.is_cancelled = self.has_ended = self.has_left = False
 
     def land(self) -> None:
         if not self.is_cancelled:
@@ -45,9 +45,9 @@ class Transfer(Flow):
 
 class Network:
     def __init__(
-        self, engine: Engine, clock: Clock, population: Population, map: Map | None
+        self, engine: Engine, agenda: Agenda, population: Population, map: Map | None
     ) -> None:
-        self.clock, self.population, self.map = clock, population, map
+        self.agenda, self.population, self.map = agenda, population, map
         self.pipelined, self._hosts = engine.pipelined, engine.hosts
         self.is_uncontended, self._engine = engine.is_uncontended, engine
         self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
@@ -57,7 +57,7 @@ class Network:
         if source == target:
             return Path((self._hosts[source],) * 2, SAME_NODE, [], receiver)
         if self._engine.left_out and self.map:
-            self._engine.join(*(self.map.site(node, self.clock.now) for node in (source, target)))
+            self._engine.join(*(self.map.site(node, self.agenda.now) for node in (source, target)))
         radios = [self._radios[name] for name in (source, target) if name in self._radios]
         ends = self._host(source, "sending"), self._host(target, "receiving")
         return Path(ends, leg, radios, receiver)
@@ -65,18 +65,18 @@ class Network:
     def _host(self, node: str, end: str) -> Host:
         device = self.population.devices[self._radios[node]] if node in self._radios else None
         if device and device.spec.access_points:
-            return self._hosts[f"{end}:{device.last_site(self.clock.now)}"]
+            return self._hosts[f"{end}:{device.last_site(self.agenda.now)}"]
         return self._hosts[node]
 
     def airtime(self, transfer: Transfer) -> int:
         """Return the bytes that take as long at the route's best rate as a radio now would."""
-        path, size, now = transfer.path, transfer.bytes, self.clock.now
+        path, size, now = transfer.path, transfer.bytes, self.agenda.now
         devices = (self.population.devices[index] for index in path.radios)
         return max(device.bytes_on_air(size, now, path.bandwidth) for device in devices)
 
     def pay(self, transfer: Transfer) -> bool:
         """Take a transfer's energy from the radios at its ends. Tell whether they had it."""
-        use, now = self.population.use_radio, self.clock.now
+        use, now = self.population.use_radio, self.agenda.now
         paid = [use(index, transfer.bytes, now) for index in transfer.path.radios]
         return all(paid)
 
@@ -85,7 +85,7 @@ class Stream:
     """Sends one transfer after the other. Under "pipelined", their latencies overlap."""
 
     def __init__(self, network: Network) -> None:
-        self._network, self._clock = network, network.clock
+        self._network, self._agenda = network, network.agenda
         self._waiting: deque[Transfer] = deque()
         self._sending: Transfer | None = None
 
@@ -97,10 +97,9 @@ class Stream:
         return transfer
 
     def cancel(self, transfer: Transfer) -> None:
-        running = self._clock.running
-        running.cancel(transfer)
+        self._agenda.cancel(transfer)
         if transfer is self._sending:  # The next may be about to be cancelled too.
-            running.at(self._clock.now, self._send_next)
+            self._agenda.running.at(self._agenda.now, self._send_next)
 
     def sent(self, transfer: Transfer) -> None:
         path, network = transfer.path, self._network
@@ -110,12 +109,12 @@ class Stream:
         if path.radios and not network.pay(transfer):
             return
         if network.pipelined and path.latency:
-            self._clock.running.at(self._clock.now + path.latency, Transfer.land, transfer)
+            self._agenda.running.at(self._agenda.now + path.latency, Transfer.land, transfer)
         else:
             transfer.arrived(transfer.subject)
 
     def _send_next(self, _: object = None) -> None:
-        self._sending, waiting, running = None, self._waiting, self._clock.running
+        self._sending, waiting, running = None, self._waiting, self._agenda.running
         while waiting:
             transfer = waiting.popleft()
             path = transfer.path
@@ -123,10 +122,10 @@ class Stream:
                 continue
             if path.is_local or not (transfer.bytes or path.latency):
                 transfer.has_left = True
-                running.at(self._clock.now, Transfer.land, transfer)
+                running.at(self._agenda.now, Transfer.land, transfer)
                 continue
             if path.radios:
                 transfer.size = self._network.airtime(transfer)
             self._sending = transfer
-            running.chores.append(transfer)
+            self._agenda.start(transfer)
             return

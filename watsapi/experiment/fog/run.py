@@ -46,6 +46,6 @@ def simulate_fog(
 
     functions: dict[str, Callable[..., None]] = {
         "clock": clock,
-        "module": lambda *key: fog.instances[key].serve(),
+        "module": lambda *key: fog.instances[key].run(engine),
     }
     engine.run(deployment, functions, len(fog.instances))

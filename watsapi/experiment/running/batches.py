@@ -16,7 +16,7 @@ from watsapi.experiment.planning.user_code import enter
 from watsapi.experiment.running.recording import Progress
 from watsapi.kinds import KINDS
 from watsapi.results.rows import Finished
-from watsapi.simulation.engine import CAN_REWIND, VERSION
+from watsapi.simulation.library import CAN_REWIND, VERSION
 from watsapi.simulation.processes.forks import Crash, Job, Reply, run_forked
 
 Batch = list[Run[AnyCase]]

@@ -133,8 +133,8 @@ class Cluster:
 
         def versions() -> tuple[str, str] | str:  # Sent as code, for a worker that lacks ours.
             try:
-                engine = __import__("watsapi.simulation.engine", fromlist=["VERSION"])
-                return __import__("watsapi").__version__, engine.VERSION
+                library = __import__("watsapi.simulation.library", fromlist=["VERSION"])
+                return __import__("watsapi").__version__, library.VERSION
             except Exception as error:
                 return str(error)
 

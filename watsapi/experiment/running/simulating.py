@@ -11,7 +11,7 @@ from watsapi.experiment.running.recording import Out, record
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.units import TIME
-from watsapi.simulation.engine import VERSION
+from watsapi.simulation.library import VERSION
 from watsapi.simulation.processes.pinning import usable_cpus
 
 MAX_JOBS = 1024

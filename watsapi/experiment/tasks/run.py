@@ -13,7 +13,8 @@ from watsapi.experiment.tasks.replay import Replayed
 from watsapi.experiment.tasks.tabulating import tabulate
 from watsapi.platforms.devices.availability import Availability
 from watsapi.results.rows import Finished
-from watsapi.simulation.actor import Clock
+from watsapi.simulation.backends.agenda import Agenda
+from watsapi.simulation.backends.choice import new_agenda
 from watsapi.simulation.cpus import cpu_of
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.network import Network
@@ -42,19 +43,22 @@ def _simulate(
     run: TaskRun, engine: Engine, reply: Reply[Finished], finish: Callable[[Finished], None]
 ) -> None:
     case, scenario, deployment = run.case, run.case.scenario, run.case.deployment
-    tasks, clock = case.replay.tasks if case.replay else case.source.draw(run.seed), Clock(engine)
+    tasks = case.replay.tasks if case.replay else case.source.draw(run.seed)
+    agenda = new_agenda(engine)
     availability = Availability(deployment.devices, deployment.outages, run.seed)
-    population, disturbances = availability.population, Disturbances(clock, availability)
-    network = Network(engine, clock, population, map_of(deployment, population.devices))
+    population, disturbances = availability.population, Disturbances(agenda, availability)
+    network = Network(engine, agenda, population, map_of(deployment, population.devices))
     effort, timeout = (
         case.replay.effort
         if case.replay
         else efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
         scenario.workload.timeout or inf,
     )
-    board = _board(deployment, clock)
+    board = _board(deployment, agenda)
     workers = [
-        WorkerActor(network, index, node, cpu_of(node, clock, engine), effort(node), timeout, board)
+        WorkerActor(
+            network, index, node, cpu_of(node, agenda, engine), effort(node), timeout, board
+        )
         for index, node in enumerate(deployment.workers)
     ]
     schedulers = []
@@ -70,7 +74,7 @@ def _simulate(
             absent=deployment.devices.keys(),
         )
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))
-    progress = Progress(schedulers, workers, availability, disturbances.advance)
+    progress = Progress(schedulers, availability, disturbances.advance)
     reply.pulse, reply.state = progress.pulse, progress.state
     disturbances.begin(schedulers)
     records = {}
@@ -79,12 +83,13 @@ def _simulate(
         actor = schedulers[int(argument)]
         actor.run()
         records[int(argument)] = actor.core.close()
-        is_last = len(records) == len(schedulers)
-        while not is_last:  # It may still have timers and transfers that the others need.
-            actor.serve()
+        if len(records) < len(schedulers):
+            while not agenda.is_closed:  # It may still have timers and transfers that others need.
+                actor.serve()
+            return
         kept = [(own.numbers, own.recorded, own.planned) for _, own in sorted(records.items())]
-        finish(tabulate(run, tasks, kept, population.log(clock.now)))
-        engine.stop()
+        finish(tabulate(run, tasks, kept, population.log(agenda.now)))
+        agenda.close()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions, len(workers) + len(schedulers))
@@ -100,7 +105,7 @@ def _policy(run: TaskRun, spec: SchedulerSpec, ids: Integers) -> Policy:
     )
 
 
-def _board(deployment: Deployment, clock: Clock) -> LoadBoard | None:
+def _board(deployment: Deployment, agenda: Agenda) -> LoadBoard | None:
     interval = deployment.schedulers[0].options.report_interval
     if interval is None or len(deployment.schedulers) == 1:
         return None
@@ -110,4 +115,4 @@ def _board(deployment: Deployment, clock: Clock) -> LoadBoard | None:
         )
     else:
         longest = max(spec.latency for own in deployment.schedulers for spec in own.workers)
-    return LoadBoard(clock, len(deployment.workers), interval, longest)
+    return LoadBoard(agenda, len(deployment.workers), interval, longest)

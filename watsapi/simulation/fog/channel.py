@@ -7,11 +7,8 @@ from typing import Protocol
 
 from watsapi.core.fog.dataflow import Dataflow, Message
 from watsapi.core.fog.layout import Layout, Ways
-from watsapi.simulation.actor import Actor, Clock, Flow
-from watsapi.simulation.engine import Activity, Engine, Host
-
-# SimGrid looks through all prepared transfers whenever one ends, so only so many channels keep one.
-MOST_LISTENERS = 64
+from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
+from watsapi.simulation.engine import Engine, Host
 
 
 class Endpoint(Protocol):
@@ -33,15 +30,13 @@ class Traffic:
     hear of it is in `occupied`.
     """
 
-    def __init__(self, engine: Engine, clock: Clock, ways: Ways) -> None:
-        self.hosts, self.clock, self.ways = engine.hosts, clock, ways
+    def __init__(self, engine: Engine, agenda: Agenda, ways: Ways) -> None:
+        self.hosts, self.agenda, self.ways = engine.hosts, agenda, ways
         self.layout = Layout(ways, {name: host.core_count for name, host in self.hosts.items()})
         self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self.transfers = 0
-        self.listeners: set[Channel] = set()
         self.loaded: dict[Channel, None] = {}
         self.occupied: dict[Callable[[], None], None] = {}
-        self.spare_bells: list[Activity] = []
 
 
 class User:
@@ -61,16 +56,19 @@ class Channel:
     """The way of one user's messages on one edge. They overlap on it, and arrive in order.
 
     Only twice as many are under way as its rate calls for. The others wait at the sender, as
-    SimGrid's time per event grows with the flows that share a link. Only the first is waited for,
-    and not even that one while a busy target has set `is_paused`.
+    SimGrid's time per event grows with the flows that share a link. Only the first is waited for.
     """
 
     def __init__(
         self, user: User, edge: int, source: Endpoint, target: Endpoint, traffic: Traffic
     ) -> None:
-        self.user, self.edge, self.is_paused = user, user.dataflow.edges[edge], False
+        self.user, self.edge = user, user.dataflow.edges[edge]
         self.source, self.target, self._traffic = source, target, traffic
-        self._clock, self._size, self._layout = traffic.clock, ceil(self.edge.size), traffic.layout
+        self._agenda, self._size, self._layout = (
+            traffic.agenda,
+            ceil(self.edge.size),
+            traffic.layout,
+        )
         self.count = 0
         self._waiting: deque[Message] = deque()
         self.under_way: deque[tuple[Message, Flow | None]] = deque()
@@ -84,7 +82,7 @@ class Channel:
     def send(self, message: Message) -> None:
         self.count += 1
         if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
-            self.user.dataflow.lose(message, self._clock.now)
+            self.user.dataflow.lose(message, self._agenda.now)
             return
         places, source, target = self._layout.attachments, self.source.node, self.target.destination
         route = places.get(source, source), places.get(target, target)
@@ -92,42 +90,35 @@ class Channel:
             self._route, hosts = route, self._traffic.hosts
             self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])
             self._window = 4 + ceil(2 * self.edge.rate * self._traffic.ways(*route).latency)
-            # A sensor's readings are sent by their target's own actor, which needs no waking.
-            is_heard = self._ends and self.source.actor and self.target.actor
-            if is_heard and len(self._traffic.listeners) < MOST_LISTENERS:
-                self._traffic.listeners.add(self)
         if self._ends:
             self._traffic.sent[route] += self.edge.size
-        elif not (self.under_way or self._waiting or self.is_paused):
+        elif not (self.under_way or self._waiting):
             self.target.take(self, message)
             return
         self._waiting.append(message)
         self._traffic.loaded[self] = None
         self._start_waiting()
-        self.deliver()
+        self._deliver()
 
-    def deliver(self) -> None:
+    def _deliver(self) -> None:
         """Hand over what needs no transfer, and have the next transfer waited for."""
-        under_way, actor = self.under_way, self.target.actor
-        while under_way and not self.is_paused:
+        under_way = self.under_way
+        while under_way:
             message, flow = under_way[0]
             if flow:
                 if flow.done is None:
-                    flow.done = self._arrive
-                    (actor or self._clock.running).watch(flow)
+                    self._agenda.watch(flow, self._arrive)
                 return
             under_way.popleft()
             self.target.take(self, message)
-        if actor and not self.is_paused and self in self._traffic.listeners:
-            actor.listens = self._ends
 
     def drop_if_cut(self) -> None:
         """Lose all that it holds if a failure has cut its way."""
         if self.holds and self._layout.is_cut(self.source.node, self.target.destination):
             for message, flow in [*self.under_way, *((m, None) for m in self._waiting)]:
-                self.user.dataflow.lose(message, self._clock.now)
+                self.user.dataflow.lose(message, self._agenda.now)
                 if flow:
-                    self._clock.running.cancel(flow)
+                    self._agenda.cancel(flow)
             self.under_way.clear()
             self._waiting.clear()
             self._flows = 0
@@ -141,11 +132,11 @@ class Channel:
             if flow:
                 self._flows += 1
                 self._traffic.transfers += 1
-                self._clock.running.start(flow)
+                self._agenda.start(flow)
 
     def _arrive(self, flow: Flow) -> None:
         self._flows -= 1
         if self._waiting:
             self._start_waiting()
         self.target.take(self, self.under_way.popleft()[0])
-        self.deliver()
+        self._deliver()

@@ -1,14 +1,13 @@
 """The actors that are instances of modules, and the sensors and actuators on users' devices."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from math import ceil
 
 from watsapi.core.fog.dataflow import Message
 from watsapi.core.fog.serving import Command, Handle, Lose, SendState, Serving, Settle
-from watsapi.simulation.actor import Actor, Flow
+from watsapi.simulation.backends.agenda import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
-from watsapi.simulation.engine import move_to
+from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Traffic, User
 
 
@@ -19,18 +18,14 @@ class Peripheral:
 
     def __init__(self, node: str, traffic: Traffic) -> None:
         self.node = self.destination = node
-        self._clock = traffic.clock
+        self._agenda = traffic.agenda
 
     def take(self, channel: Channel, message: Message) -> None:
-        channel.user.dataflow.handle(message, self._clock.now + channel.edge.settling)
+        channel.user.dataflow.handle(message, self._agenda.now + channel.edge.settling)
 
 
 class InstanceActor(Actor):
-    """The actor that carries out an instance's `Serving`. Its items are jobs.
-
-    If it has an `only_input`, it leaves messages in that channel while it is busy, and so need not
-    be woken for them. It has one only in a run where nothing can fail.
-    """
+    """The actor that carries out an instance's `Serving`. Its items are jobs."""
 
     def __init__(
         self,
@@ -40,33 +35,37 @@ class InstanceActor(Actor):
         cpus: Mapping[str, Cpu],
         effort: Callable[[str], float] | None,
     ) -> None:
-        super().__init__(traffic.clock)
+        super().__init__(traffic.agenda)
         self.actor: Actor | None = self
-        self.only_input: Channel | None = None
         self.serving, self.executions = Serving(node, traffic.layout), 0
         self.node = self.destination = node
         self._state, self._traffic, self._cpus, self._effort = state, traffic, cpus, effort
         self._crossing: Flow | None = None
 
+    def run(self, engine: Engine) -> None:
+        while True:
+            self.serve()
+            engine.move_to(engine.hosts[self.node])
+
     def take(self, channel: Channel, message: Message) -> None:
         job = Job(self, channel.edge.instructions, self._finish, None)
         job.subject = job, channel.user, message
-        self._obey(self.serving.receive(self.clock.now, job))
+        self._obey(self.serving.receive(self.agenda.now, job))
 
     def migrate(self, node: str, *, restarts: bool) -> None:
         self.destination = node
-        self._obey(self.serving.migrate(self.clock.now, node, restarts=restarts))
+        self._obey(self.serving.migrate(self.agenda.now, node, restarts=restarts))
 
     def follow_failures(self) -> None:
         del self._traffic.occupied[self.follow_failures]
-        self._obey(self.serving.follow_failures(self.clock.now))
+        self._obey(self.serving.follow_failures(self.agenda.now))
 
     def _finish(self, subject: tuple[Job, User, Message]) -> None:
         job, user, message = subject
         job.subject = None
         self.executions += job.flops > 0
-        user.send(user.dataflow.handle(message, self.clock.now), self)
-        self._obey(self.serving.finish(self.clock.now, job))
+        user.send(user.dataflow.handle(message, self.agenda.now), self)
+        self._obey(self.serving.finish(self.agenda.now, job))
 
     def _obey(self, commands: list[Command]) -> None:
         for command in commands:
@@ -75,21 +74,15 @@ class InstanceActor(Actor):
             elif type(command) is Lose:
                 job, user, message = command.item.subject
                 self._cpus[self.node].cancel(job)
-                user.dataflow.lose(message, self.clock.now)
+                user.dataflow.lose(message, self.agenda.now)
             elif type(command) is SendState:
                 self._send_state(*command)
             elif type(command) is Settle:
                 if self._crossing:
-                    self.clock.running.cancel(self._crossing)
+                    self.agenda.cancel(self._crossing)
                 self.node, self._crossing = command.node, None
-                self.chores.append(partial(move_to, self._traffic.hosts[self.node]))
-        channel, is_busy = self.only_input, self.serving.current or self._crossing
-        if channel and is_busy:
-            channel.is_paused, self.listens = True, None
-        elif channel:
-            channel.is_paused = False
-            channel.deliver()
-        elif is_busy:
+                self.stop_serving()
+        if self.serving.current or self._crossing:
             self._traffic.occupied[self.follow_failures] = None
 
     def _compute(self, job: Job) -> None:
@@ -98,11 +91,11 @@ class InstanceActor(Actor):
         if job.flops:
             self._cpus[self.node].start(job)
         else:
-            self.at(self.clock.now, Job.end, job)
+            self.at(self.agenda.now, Job.end, job)
 
     def _send_state(self, node: str, is_cut: bool) -> None:
         def arrive(_: object = None) -> None:
-            self._obey(self.serving.settle(self.clock.now, node))
+            self._obey(self.serving.settle(self.agenda.now, node))
 
         if is_cut:
             arrive()
@@ -113,16 +106,4 @@ class InstanceActor(Actor):
         traffic.sent[route] += self._state
         traffic.transfers += 1
         self._crossing = Flow(ends, ceil(self._state), arrive, None)
-        self.at(self.clock.now, self.start, self._crossing)
-
-    def _wait(self, due: float, now: float) -> Flow | None:
-        """Borrow a bell for this wait alone, as each is a prepared transfer that slows SimGrid."""
-        if not (self._flows or self.listens):
-            return Actor._wait(self, due, now)
-        if spare := self._traffic.spare_bells:
-            self._bell = spare.pop()
-        flow = Actor._wait(self, due, now)
-        if self._bell is not None:
-            spare.append(self._bell)
-            self._bell = None
-        return flow
+        self.agenda.start(self._crossing)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from math import inf
 
 from watsapi.core.contracts.placement import DEVICE
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow
@@ -12,13 +11,14 @@ from watsapi.core.fog.layout import Key, Update
 from watsapi.core.fog.placer import Observation, Placer
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.actor import PRECISION_S, Actor, Clock
+from watsapi.simulation.backends.agenda import PRECISION_S, Actor, Agenda
+from watsapi.simulation.backends.choice import new_agenda
 from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic, User
 from watsapi.simulation.fog.instance import InstanceActor, Peripheral
 
-# Returns when a user's edge sends by the clock.
+# Returns when a user's edge sends by the agenda.
 Beats = Callable[[str, int], Sequence[float]]
 
 
@@ -34,19 +34,17 @@ class Fog:
         beats: Beats,
         effort: Callable[[str], float] | None,
     ) -> None:
-        clock = self._clock = Clock(engine)
-        self._actor = clock.running = Actor(clock)
-        self.traffic = Traffic(engine, clock, hierarchy.way)
+        agenda = self._agenda = new_agenda(engine)
+        self._actor = agenda.running = Actor(agenda)
+        self.traffic = Traffic(engine, agenda, hierarchy.way)
         self.users: dict[str, User] = {}
         self._placer, self._spec, self._beats = placer, placer.spec, beats
         self._peripherals = {user: Peripheral(user, self.traffic) for user in self._spec.users}
         self._inputs: defaultdict[Endpoint, list[Channel]] = defaultdict(list)
         self._delays: dict[str, tuple[int, float]] = dict.fromkeys(self._spec.users, (0, 0.0))
-        spec = self._spec
-        self._may_fail = bool(spec.outages) or any(host.battery < inf for host in spec.hosts)
         hosted = Counter(placer.nodes.values())
         cpus = {
-            name: _cpu(node, hosted[name], clock, engine)
+            name: _cpu(node, hosted[name], agenda, engine)
             for name, node in hierarchy.nodes.items()
             if node.speed
         }
@@ -79,7 +77,7 @@ class Fog:
 
     def carry_out(self, update: Update) -> None:
         traffic, has_failures = self.traffic, any(is_down for _, is_down in update.switches)
-        traffic.layout.apply(update, self._clock.now)
+        traffic.layout.apply(update, self._agenda.now)
         for user, _, is_observed in update.hand_overs:
             self.users[user].dataflow.is_observed = is_observed
         for channel in list(traffic.loaded) if has_failures else ():
@@ -91,12 +89,11 @@ class Fog:
             follow_failures()
 
     def observe(self, nodes: Sequence[str] | None) -> Observation:
-        busy, instances = self.traffic.layout.busy(nodes, self._clock.now), []
+        busy, instances = self.traffic.layout.busy(nodes, self._agenda.now), []
         if nodes is not None:
             return Observation(busy)
         for key, instance in self.instances.items():
-            inputs, own = self._inputs[instance], instance.only_input
-            queued = instance.serving.holds + (own.holds if own and own.is_paused else 0)
+            inputs, queued = self._inputs[instance], instance.serving.holds
             instructions = sum(channel.count * channel.edge.instructions for channel in inputs)
             instances.append((*key, queued, sum(c.count for c in inputs), instructions))
         for user, (count, seconds) in self._delays.items():
@@ -107,7 +104,6 @@ class Fog:
     def _wire(self, name: str, application: ApplicationSpec, seed: int) -> None:
         user = self.users[name] = User(Dataflow(application, name, seed))
         modules = {module.name: module for module in application.modules}
-        inputs = Counter(edge.target for edge in application.edges)
         for index, edge in enumerate(application.edges):
             source, target = (
                 self.instances.get((name, end)) if end in modules else self._peripherals[name]
@@ -115,10 +111,6 @@ class Fog:
             )
             if source and target:
                 user.channels.append(self._channel(user, index, source, target))
-                # A failure takes messages in a channel and in a queue differently.
-                may_pause = inputs[edge.target] == 1 and not self._may_fail
-                if may_pause and isinstance(target, InstanceActor):
-                    target.only_input = user.channels[-1]
             else:
                 user.channels.append(None)
                 user.switches[index] = self._switch(name, application, index, target)
@@ -163,11 +155,11 @@ class Fog:
         tick(None)
 
 
-def _cpu(node: Node, instances: int, clock: Clock, engine: Engine) -> Cpu:
+def _cpu(node: Node, instances: int, agenda: Agenda, engine: Engine) -> Cpu:
     """A user's template may give a host another speed."""
     host = engine.hosts[node.name]
     has_room = node.kind == DEVICE and not node.serves_others and instances <= host.core_count
     node = replace(
         node, speed=host.speed, cores=host.core_count, sharing="queue" if has_room else "time"
     )
-    return cpu_of(node, clock, engine)
+    return cpu_of(node, agenda, engine)

@@ -38,7 +38,7 @@ class Connection(LifeCycle):
         self, network: Network, owner: Owner, origin: str, worker: WorkerActor, leg: Leg
     ) -> None:
         super().__init__(origin, worker.node.name, network.map)
-        self._network, self._clock = network, network.clock
+        self._network, self._agenda = network, network.agenda
         self._owner, self._worker = owner, worker
         self._receiver = None if owner.waits_for_deliveries else worker
         self._inputs = Stream(network)
@@ -47,10 +47,10 @@ class Connection(LifeCycle):
         self._take(leg)
 
     def _now(self) -> float:
-        return self._clock.now
+        return self._agenda.now
 
     def _call_at(self, time: float, call: Callable[[Attempt], None], attempt: Attempt) -> None:
-        self._clock.running.at(time, call, attempt)
+        self._agenda.running.at(time, call, attempt)
 
     def _is_running(self, attempt: Attempt) -> bool:
         return not isnan(attempt.start)
@@ -59,17 +59,17 @@ class Connection(LifeCycle):
         if self._map:
             self._follow_the_ends()
         if attempt.staged:
-            self._call_at(self._clock.now + self._leg.latency, self._await_files, attempt)
+            self._call_at(self._agenda.now + self._leg.latency, self._await_files, attempt)
         else:
             size = attempt.input_bytes
-            self._transfers[attempt] = self._inputs.send(self.there, size, self._arrive, attempt)
+            self._transfers[attempt] = self._inputs.send(self._there, size, self._arrive, attempt)
 
     def _send_result(self, attempt: Attempt) -> None:
         if self._map:
             self._follow_the_ends()
         if attempt.staged and not attempt.output_bytes:
             self._transfers.pop(attempt, None)
-            self._call_at(self._clock.now + self._leg.latency, self.come_back, attempt)
+            self._call_at(self._agenda.now + self._leg.latency, self.come_back, attempt)
         else:
             size = attempt.output_bytes
             self._transfers[attempt] = self._results.send(self._back, size, self.come_back, attempt)
@@ -88,7 +88,7 @@ class Connection(LifeCycle):
         if self._receiver is None:
             self._owner.stop_serving()
         if attempt.staged:  # Not at once, as the next in turn may be about to be lost too.
-            self._clock.running.at(self._clock.now, self._owner.files.put, attempt.staged.turn)
+            self._agenda.running.at(self._agenda.now, self._owner.files.put, attempt.staged.turn)
 
     def _settle(self, attempt: Attempt, status: str) -> None:
         self._transfers.pop(attempt, None)
@@ -98,12 +98,12 @@ class Connection(LifeCycle):
 
     def _take(self, leg: Leg) -> None:
         self._leg = leg
-        self.there: Path = self._network.path(self.origin, self.worker, leg, self._receiver)
+        self._there: Path = self._network.path(self.origin, self.worker, leg, self._receiver)
         self._back = self._network.path(self.worker, self.origin, leg, None)
 
     def _follow_the_ends(self) -> None:
         assert self._map
-        if (leg := self._map.leg(self.origin, self.worker, self._clock.now)) is not self._leg:
+        if (leg := self._map.leg(self.origin, self.worker, self._agenda.now)) is not self._leg:
             self._take(leg)
 
     def _await_files(self, attempt: Attempt) -> None:
@@ -112,7 +112,7 @@ class Connection(LifeCycle):
         self._owner.files.when(keys, self._arrive, attempt)
 
     def _arrive(self, attempt: Attempt) -> None:
-        if self.deliver(attempt, self._clock.now):
+        if self.deliver(attempt, self._agenda.now):
             self._worker.take(attempt, self._owner.index, self._finish)
             if self._receiver is None:
                 self._owner.stop_serving()

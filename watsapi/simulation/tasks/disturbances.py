@@ -6,15 +6,15 @@ from math import inf
 
 from watsapi.core.events import REPORTED, Event
 from watsapi.platforms.devices.availability import Availability
-from watsapi.simulation.actor import Clock
+from watsapi.simulation.backends.agenda import Agenda
 from watsapi.simulation.tasks.scheduler import SchedulerActor
 
 
 class Disturbances:
     """Its one timer lies with the first scheduler."""
 
-    def __init__(self, clock: Clock, availability: Availability) -> None:
-        self._clock, self._availability = clock, availability
+    def __init__(self, agenda: Agenda, availability: Availability) -> None:
+        self._agenda, self._availability = agenda, availability
         self.population = availability.population
         self._schedulers: Sequence[SchedulerActor] = ()
         self._concerned: defaultdict[int | str, list[SchedulerActor]] = defaultdict(list)
@@ -27,13 +27,13 @@ class Disturbances:
         for scheduler in schedulers:
             for worker in scheduler.spec.setup.concerned:
                 self._concerned[worker].append(scheduler)
-        self._clock.running = schedulers[0]
+        self._agenda.running = schedulers[0]
         self.advance(self._due)
 
     def may_end(self, scheduler: SchedulerActor) -> bool:
         """Tell whether a worker may yet come for a scheduler's tasks, and if so keep it told."""
         self._to_wake[scheduler] = None
-        return self._availability.may_improve(scheduler.core.last_active, self._clock.now)
+        return self._availability.may_improve(scheduler.core.last_active, self._agenda.now)
 
     def _set_timer(self) -> None:
         if (due := self._availability.next_event) < self._due:
@@ -42,7 +42,7 @@ class Disturbances:
 
     def advance(self, due: float) -> None:
         if due == self._due:
-            self.tell(self._availability.advance(self._clock.now))
+            self.tell(self._availability.advance(self._agenda.now))
             self._due = inf
             self._set_timer()
             while self._to_wake:

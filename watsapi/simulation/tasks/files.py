@@ -20,7 +20,7 @@ class FileExchange(Store):
         workers: Mapping[str, WorkerActor],
     ) -> None:
         super().__init__()
-        self._network, self._clock = network, network.clock
+        self._network, self._agenda = network, network.agenda
         self._news_time, self._workers = news_time, workers
         self._streams: dict[tuple[str, str], Stream] = {}
         self._under_way: dict[Move, Transfer] = {}
@@ -28,7 +28,7 @@ class FileExchange(Store):
     def order(self, move: Move) -> None:
         """Tell a move's source of it."""
         if news := self._news_time(move.source):
-            self._clock.running.at(self._clock.now + news, self._await, move)
+            self._agenda.running.at(self._agenda.now + news, self._await, move)
         else:
             self._await(move)
 
@@ -47,7 +47,7 @@ class FileExchange(Store):
         self.when([move.key], self._send, move)
 
     def _send(self, move: Move) -> None:
-        network, ends, now = self._network, (move.source, move.target), self._clock.now
+        network, ends, now = self._network, (move.source, move.target), self._agenda.now
         assert network.map
         device = network.map.devices.get(move.source)
         is_away = device and move.source != move.target and not device.connected
@@ -56,7 +56,7 @@ class FileExchange(Store):
         if device and not device.spec.serves_others:
             back, loss = device.reachable(now, now)
             if back > now and not loss and move.source != move.target:
-                self._clock.running.at(back, self._send, move)
+                self._agenda.running.at(back, self._send, move)
                 return
         if ends not in self._streams or network.is_uncontended:
             self._streams[ends] = Stream(network)

@@ -5,7 +5,6 @@ from math import inf
 from typing import Any
 
 from watsapi.platforms.devices.availability import Availability
-from watsapi.simulation.actor import Actor
 from watsapi.simulation.tasks.scheduler import SchedulerActor
 
 
@@ -19,26 +18,28 @@ class Progress:
     def __init__(
         self,
         schedulers: Sequence[SchedulerActor],
-        workers: Sequence[Actor],
         availability: Availability,
         disturb: Callable[[Any], None],
     ) -> None:
-        self._cores, self._actors = [own.core for own in schedulers], [*schedulers, *workers]
-        self._clock, self._availability, self._disturb = schedulers[0].clock, availability, disturb
+        self._cores = [own.core for own in schedulers]
+        self._agenda, self._availability, self._disturb = (
+            schedulers[0].agenda,
+            availability,
+            disturb,
+        )
         self._awaited, self._time = set[object](), 0.0
 
     def pulse(self) -> object:
         counts, before = [core.progress for core in self._cores], self._awaited
-        self._awaited = {thing for actor in self._actors for thing in actor.awaited(self._disturb)}
-        self._awaited |= {arrival for *_, arrival in counts}
+        self._awaited = {*self._agenda.awaited(self._disturb), *(arrival for *_, arrival in counts)}
         last_active = max(core.last_active for core in self._cores)
         if before & self._awaited - {inf} or self._availability.may_improve(last_active, inf):
-            self._time = self._clock.now
+            self._time = self._agenda.now
         return self, self._time, counts
 
     def state(self) -> str:
         waiting, under_way, *_ = map(sum, zip(*(c.progress for c in self._cores), strict=True))
         return (
-            f", at {self._clock.now:.6g} s of simulated time "
+            f", at {self._agenda.now:.6g} s of simulated time "
             f"(tasks waiting: {waiting:,}, under way: {under_way:,})"
         )

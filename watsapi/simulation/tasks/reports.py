@@ -7,7 +7,7 @@ from math import floor, inf
 from watsapi.core.contracts.task import Task
 from watsapi.core.surroundings import LoadReport
 from watsapi.platforms.loads import LoadMeter
-from watsapi.simulation.actor import PRECISION_S, Clock
+from watsapi.simulation.backends.agenda import PRECISION_S, Agenda
 
 
 class LoadBoard:
@@ -16,9 +16,9 @@ class LoadBoard:
     `waiting` has what to call at the next change. No news takes more than `longest` seconds.
     """
 
-    def __init__(self, clock: Clock, workers: int, interval: float, longest: float) -> None:
+    def __init__(self, agenda: Agenda, workers: int, interval: float, longest: float) -> None:
         self.waiting: dict[Callable[[], None], None] = {}
-        self._clock, self._interval = clock, interval
+        self._agenda, self._interval = agenda, interval
         self._meters = [LoadMeter() for _ in range(workers)]
         self._kept = floor(longest / interval) + 2 if interval else 0
         # Each worker's reports, under the last beat at which they held.
@@ -34,7 +34,7 @@ class LoadBoard:
             self.waiting.popitem()[0]()
 
     def report(self, worker: int, latency: Callable[[], float]) -> LoadReport | None:
-        now = self._clock.now
+        now = self._agenda.now
         if not self._interval:
             meter = self._meters[worker]
             return now, meter.total, meter.parts
@@ -51,11 +51,11 @@ class LoadBoard:
         if not self._interval:
             self.waiting[wake] = None
             return inf
-        beat = floor((self._clock.now - self._longest + PRECISION_S) / self._interval) + 1
+        beat = floor((self._agenda.now - self._longest + PRECISION_S) / self._interval) + 1
         return beat * self._interval + self._longest
 
     def _catch_up(self, worker: int) -> None:
-        past, beat = self._past[worker], floor((self._clock.now + PRECISION_S) / self._interval)
+        past, beat = self._past[worker], floor((self._agenda.now + PRECISION_S) / self._interval)
         if not past or past[-1][0] < beat:
             meter = self._meters[worker]
             past.append((beat, (0.0, meter.total, dict(meter.parts))))

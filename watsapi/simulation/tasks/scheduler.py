@@ -10,7 +10,7 @@ from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.platforms.devices.population import Population
-from watsapi.simulation.actor import Actor
+from watsapi.simulation.backends.agenda import Actor
 from watsapi.simulation.network import Network
 from watsapi.simulation.tasks.connection import Connection
 from watsapi.simulation.tasks.files import FileExchange
@@ -37,7 +37,7 @@ class SchedulerActor(Actor):
         disturbances: EventSource,
         board: LoadBoard | None,
     ) -> None:
-        super().__init__(network.clock)
+        super().__init__(network.agenda)
         self.core, self.spec, self.index = core, spec, spec.index
         self.waits_for_deliveries, self.sees_workers = core.rounds, spec.sees_workers
         self._network, self._map, self._workers = network, network.map, workers
@@ -51,21 +51,19 @@ class SchedulerActor(Actor):
         for index, leg in self._legs.items():
             connection = Connection(network, self, core.node, workers[index], leg)
             self._connections[index] = {core.node: connection}
-            if not (core.rounds or connection.there.is_local):
-                workers[index].listens = workers[index].listens or connection.there.ends
         named = {own.name: workers[own.index] for own in spec.workers if spec.setup.data}
         self.files = FileExchange(network, self.news_time, named)
         self._idle_until: float | None = None
         self._news_at, self._knows_at_once = inf, spec.options.report_interval == 0
 
     def run(self) -> None:
-        core, clock, disturbances = self.core, self.clock, self._disturbances
+        core, agenda, disturbances = self.core, self.agenda, self._disturbances
         first, owed = True, 0.0
         self.serve(until=0.0)
         while True:
-            if (due := core.next_due) <= clock.now or self._news_at <= clock.now:
+            if (due := core.next_due) <= agenda.now or self._news_at <= agenda.now:
                 self._news_at = inf
-                core.advance(clock.now)
+                core.advance(agenda.now)
             elif not core.ready:
                 if core.finished and not (core.holds_tasks and disturbances.may_end(self)):
                     return
@@ -82,7 +80,7 @@ class SchedulerActor(Actor):
                 owed = 0.0
             else:
                 self._hear_of_devices()
-                if attempt := core.assign(clock.now):
+                if attempt := core.assign(agenda.now):
                     self._send(attempt, pays=not first)
                     first, owed = False, self.spec.options.overhead
 
@@ -113,32 +111,32 @@ class SchedulerActor(Actor):
 
     def settle(self, attempt: Attempt, status: str) -> None:
         """End an attempt. The caller does the bookkeeping, so that this actor can sleep on."""
-        now = self.clock.now
+        now = self.agenda.now
         if self._map and isnan(attempt.end):
             attempt.end = now
             if news := self.news_time(attempt.origin):
-                self.clock.running.at(now + news, lambda _: self.settle(attempt, status))
+                self.agenda.running.at(now + news, lambda _: self.settle(attempt, status))
                 return
         self.core.settle(attempt, status, now)
         self.wake_if_needed()
 
     def hear_of_finish(self, attempt: Attempt) -> None:
-        self.core.hear_of_finish(attempt, self.clock.now)
+        self.core.hear_of_finish(attempt, self.agenda.now)
         self.wake_if_needed()
 
     def news_time(self, origin: str) -> float:
         """Return how long a message takes between this scheduler and an origin."""
         if self._map is None or self._knows_at_once:
             return 0.0
-        return self._map.leg(origin, self.core.node, self.clock.now).latency
+        return self._map.leg(origin, self.core.node, self.agenda.now).latency
 
     def _detect(self, _: object) -> None:
         """A round may be waiting for a file from the very worker that has gone."""
-        self.core.detect(self.clock.now)
+        self.core.detect(self.agenda.now)
         self.wake_if_needed()
 
     def _hear_of_devices(self) -> None:
-        population, now = self._disturbances.population, self.clock.now
+        population, now = self._disturbances.population, self.agenda.now
         if population.next_report <= now:
             self._disturbances.tell(population.reports(now))
         if self.sees_workers:
@@ -149,18 +147,18 @@ class SchedulerActor(Actor):
             connection.abort(attempt)
 
     def _hear_news(self) -> None:
-        self._news_at = self.clock.now
+        self._news_at = self.agenda.now
         self.stop_serving()
 
     def _pause(self, seconds: float) -> None:
-        until = self.clock.now + seconds
-        while self.clock.now < until:
+        until = self.agenda.now + seconds
+        while self.agenda.now < until:
             self.serve(until)
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
         origin, worker = attempt.origin, self._workers[attempt.worker]
         if self._map:
-            route = self._map.leg(origin, worker.node.name, self.clock.now)
+            route = self._map.leg(origin, worker.node.name, self.agenda.now)
             own = self._connections.setdefault(attempt.worker, {})
             if origin not in own:
                 own[origin] = Connection(self._network, self, origin, worker, route)

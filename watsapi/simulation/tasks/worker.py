@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Any
 
 from watsapi.core.contracts.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
 from watsapi.core.node_queue import NodeQueue
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.actor import PRECISION_S, Actor
+from watsapi.simulation.backends.agenda import PRECISION_S, Actor
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.network import Network, Stream
 from watsapi.simulation.tasks.reports import LoadBoard
@@ -29,7 +28,7 @@ class WorkerActor(Actor):
         timeout: float,
         board: LoadBoard | None,
     ) -> None:
-        super().__init__(network.clock)
+        super().__init__(network.agenda)
         self.node, self.results = node, Stream(network)
         self._index, self._cpu, self._effort, self._timeout = index, cpu, effort, timeout
         self._queue = NodeQueue[Attempt](0, node.resources, node.refuses)
@@ -43,10 +42,6 @@ class WorkerActor(Actor):
         self._queue.slots = inf if self.node.sharing == "time" else self.node.cores
         self.at(0.0, self._start_next)
         self.serve()
-
-    def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
-        """A job on SimGrid's own cores has no timer."""
-        return [*super().awaited(ignored), *(self._jobs.values() if self.node.follows_xml else ())]
 
     def take(self, attempt: Attempt, scheduler: int, finished: Finished) -> None:
         if not self._queue.admit(attempt, attempt.task.needs):
@@ -62,11 +57,11 @@ class WorkerActor(Actor):
             self._release(attempt)
             if job := self._jobs.pop(attempt, None):
                 self._cpu.cancel(job)
-                attempt.start = min(attempt.start, self.clock.now)
-            self.at(self.clock.now, self._start_next)  # Not before the others are dropped.
+                attempt.start = min(attempt.start, self.agenda.now)
+            self.at(self.agenda.now, self._start_next)  # Not before the others are dropped.
 
     def _start_next(self, _: object = None) -> None:
-        queue, now = self._queue, self.clock.now
+        queue, now = self._queue, self.agenda.now
         while queue.waiting and (attempt := queue.start_next()):
             attempt.start = now + self.node.overhead
             flops = self._effort(attempt.task) + self.node.overhead * self.node.speed
@@ -85,7 +80,7 @@ class WorkerActor(Actor):
     def _end(self, attempt: Attempt, status: str = COMPLETED) -> None:
         del self._jobs[attempt]
         self._queue.remove(attempt)
-        attempt.finish = self.clock.now
+        attempt.finish = self.agenda.now
         if self._queue.waiting or self._population:
             self._start_next()
         self._release(attempt)(attempt, status)

@@ -1,0 +1,210 @@
+"""The timers and transfers of a run, and the order in which simultaneous ones take effect.
+
+At each instant, the operations that have ended come first, in the order of their start. The timers
+follow, by time and then in the order that they were set. Last, the actors that have stopped
+serving go on, in the order that they stopped. So no result depends on a backend.
+
+A blocking call to SimGrid lets other actors run, so callbacks make none. They leave it as a chore,
+which is done before time moves on.
+"""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+from typing import Any
+
+from watsapi.simulation.engine import Activity, Engine, Host
+
+# SimGrid's own precision. Timers this close together are due together.
+PRECISION_S = 1e-9
+AWAKE = -inf
+_BEFORE_THE_TIMERS = -inf
+
+
+class Operation(ABC):
+    """Something that takes SimGrid's time. `done` gets it at its end, unless it is cancelled.
+
+    `receiver` is the actor that will have to act on it, if that is known. Backends set the rest.
+    """
+
+    __slots__ = ("activity", "done", "has_ended", "is_cancelled", "order", "receiver")
+    activity: Activity
+    done: Callable[[Any], None] | None
+    has_ended: bool
+    is_cancelled: bool
+    order: int
+    receiver: "Actor | None"
+
+    @abstractmethod
+    def begin(self, engine: Engine) -> Activity: ...
+
+    def end(self) -> None:
+        if self.done and not self.is_cancelled:
+            self.done(self)
+
+
+class Flow(Operation):
+    """Bytes on their way between two hosts. Its `done` may be left for `Agenda.watch` to give."""
+
+    __slots__ = ("ends", "size")
+
+    def __init__(
+        self,
+        ends: tuple[Host, Host],
+        size: int,
+        done: Callable[[Any], None] | None,
+        receiver: "Actor | None",
+    ) -> None:
+        self.ends, self.size, self.done, self.receiver = ends, size, done, receiver
+        self.activity, self.has_ended, self.is_cancelled = None, False, False
+
+    def begin(self, engine: Engine) -> Activity:
+        return engine.start_transfer(*self.ends, self.size)
+
+
+class Execution(Operation):
+    """Flops on a host, by SimGrid's own model of its cores."""
+
+    __slots__ = ("flops", "host")
+
+    def __init__(
+        self, host: Host, flops: float, done: Callable[[Any], None], receiver: "Actor"
+    ) -> None:
+        self.host, self.flops, self.done, self.receiver = host, flops, done, receiver
+        self.activity, self.has_ended, self.is_cancelled = None, False, False
+
+    def begin(self, engine: Engine) -> Activity:
+        return engine.start_executing(self.host, self.flops)
+
+
+class Agenda(ABC):
+    """The time of a run, and all that is to come. `running` is the actor that runs now.
+
+    A backend derives from this, and says how actors sleep and how operations are waited for.
+    Timers up to `limit` are due, and `exact` is SimGrid's own time.
+    """
+
+    running: "Actor"
+
+    def __init__(self, engine: Engine) -> None:
+        self.now, self.exact, self.limit, self.is_closed = 0.0, 0.0, PRECISION_S, False
+        self.timers: list[tuple[float, int, Callable[[Any], None], Any]] = []
+        self.chores: deque[tuple[Callable[[Any], object], Any]] = deque()
+        self.resuming: deque[Actor] = deque()
+        self.actors: list[Actor] = []
+        self.order = count()
+        self._engine = engine
+
+    @abstractmethod
+    def start(self, flow: Flow) -> None: ...
+
+    @abstractmethod
+    def execute(self, execution: Execution) -> None: ...
+
+    def watch(self, flow: Flow, done: Callable[[Any], None]) -> None:
+        """Give a started flow its `done`, which is called at once if the flow has ended."""
+        flow.done = done
+        if flow.has_ended:
+            self.announce(flow)
+
+    def cancel(self, operation: Operation) -> None:
+        operation.is_cancelled = True
+        if operation.activity is not None and not operation.has_ended:
+            self.chores.append((type(operation.activity).cancel, operation.activity))
+
+    def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
+        """Return the operations, and the times of timers but `ignored`. Any thread may ask."""
+        return [time for time, _, call, _ in self.timers[:] if call != ignored]
+
+    def close(self) -> None:
+        """Have every `serve` return, so that all actors can end."""
+        self.is_closed = True
+        for actor in self.actors:
+            if actor.wakes_at != AWAKE:
+                self.wake(actor)
+        while self.chores:
+            call, argument = self.chores.popleft()
+            call(argument)
+
+    def announce(self, operation: Operation) -> None:
+        """Put the end of an operation among the things that are due now."""
+        operation.has_ended, self.now = True, max(self.now, self._engine.now())
+        if operation.done:
+            heappush(self.timers, (_BEFORE_THE_TIMERS, operation.order, Operation.end, operation))
+
+    def catch_up(self) -> None:
+        self.exact = self._engine.now()
+        self.limit = self.exact + PRECISION_S
+
+    @abstractmethod
+    def sleep(self, actor: "Actor", due: float) -> None:
+        """Block an actor until it is woken or `due`, and announce all that has ended by then."""
+
+    @abstractmethod
+    def wake(self, actor: "Actor") -> None:
+        """Leave the chore that ends an actor's sleep."""
+
+
+class Actor:
+    """The event loop of an s4u actor, which sleeps until the first of its timers.
+
+    Any actor may set another's. Of several that are due at one instant, the first to wake calls all.
+    """
+
+    def __init__(self, agenda: Agenda) -> None:
+        self.agenda, self.wakes_at, self.has_started = agenda, AWAKE, False
+        self._times = [inf]
+        self._until, self._is_serving = inf, False
+        agenda.actors.append(self)
+
+    def at(self, time: float, call: Callable[[Any], None], argument: Any = None) -> None:
+        agenda = self.agenda
+        heappush(agenda.timers, (time, next(agenda.order), call, argument))
+        if time > agenda.limit:
+            heappush(self._times, time)
+            if time < self.wakes_at:
+                agenda.wake(self)
+
+    def stop_serving(self) -> None:
+        if self._is_serving:
+            self._is_serving = False
+            self.agenda.resuming.append(self)
+
+    def serve(self, until: float = inf) -> None:
+        """Handle events until some time, until `stop_serving`, or until the agenda is closed."""
+        agenda, times = self.agenda, self._times
+        timers, chores, resuming = agenda.timers, agenda.chores, agenda.resuming
+        if not self.has_started:
+            self.has_started = True
+            agenda.catch_up()
+        if until != self._until and until < inf:
+            heappush(timers, (until, next(agenda.order), self._end_serving, until))
+        self._until, self._is_serving = until, True
+        while not agenda.is_closed:
+            agenda.running, limit = self, agenda.limit
+            while timers and timers[0][0] <= limit:
+                time, _, call, argument = heappop(timers)
+                if time > agenda.now:
+                    agenda.now = time
+                call(argument)
+            if resuming:
+                if resuming[0] is self:
+                    resuming.popleft()
+                    return
+                if resuming[0].wakes_at > agenda.exact:
+                    agenda.wake(resuming[0])
+            if chores:
+                chore, argument = chores.popleft()
+                chore(argument)
+            else:
+                while times[0] <= limit:
+                    heappop(times)
+                agenda.sleep(self, times[0] if times[0] < self._until else self._until)
+
+    def _end_serving(self, until: float) -> None:
+        if until == self._until:
+            self._until = inf
+            self.stop_serving()

@@ -1,0 +1,76 @@
+"""The plain backend, which is the reference: whatever takes time blocks an actor of its own."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+from typing import Any
+
+from watsapi.simulation.backends.agenda import AWAKE, Actor, Agenda, Execution, Flow, Operation
+from watsapi.simulation.engine import Engine, Semaphore
+
+
+class PlainBackend(Agenda):
+    """An actor sleeps on a semaphore, and each operation is waited for by a helper, its courier."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._semaphores: defaultdict[Actor, Semaphore] = defaultdict(engine.semaphore)
+        self._idle_couriers: list[Semaphore] = []
+        # Each busy courier's operation, and the actor that started it.
+        self._carried: dict[Semaphore, tuple[Operation, Actor]] = {}
+
+    def start(self, flow: Flow) -> None:
+        self._entrust(flow)
+
+    def execute(self, execution: Execution) -> None:
+        self._entrust(execution)
+
+    def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
+        return [*super().awaited(ignored), *self._carried.copy().values()]
+
+    def close(self) -> None:
+        super().close()
+        while self._idle_couriers:
+            self._idle_couriers.pop().release()
+
+    def sleep(self, actor: Actor, due: float) -> None:
+        semaphore, actor.wakes_at = self._semaphores[actor], due
+        semaphore.acquire_timeout(due - self.exact) if due < inf else semaphore.acquire()
+        actor.wakes_at = AWAKE
+        self._engine.let_others_run()  # Couriers may have woken at the same instant.
+        self.catch_up()
+
+    def wake(self, actor: Actor) -> None:
+        semaphore, actor.wakes_at = self._semaphores[actor], AWAKE
+        self.chores.append((type(semaphore).release, semaphore))
+
+    def _entrust(self, operation: Operation) -> None:
+        operation.order = next(self.order)
+        if self._idle_couriers:
+            courier = self._idle_couriers.pop()
+            self.chores.append((type(courier).release, courier))
+        else:
+            courier = self._engine.semaphore()
+            self.chores.append((self._engine.spawn, partial(self._carry, courier)))
+        self._carried[courier] = operation, self.running
+
+    def _carry(self, courier: Semaphore) -> None:
+        while courier in self._carried:
+            operation, starter = self._carried[courier]
+            activity = operation.activity = operation.begin(self._engine)
+            with suppress(*self._engine.cancellations):
+                activity.cancel() if operation.is_cancelled else activity.wait()
+            self.announce(operation)
+            del self._carried[courier]
+            if self.is_closed:
+                return
+            self._idle_couriers.append(courier)
+            receiver = operation.receiver
+            actor = receiver if receiver and receiver.has_started else starter
+            if actor.wakes_at != AWAKE:
+                self.wake(actor)
+                chore, argument = self.chores.pop()
+                chore(argument)
+            courier.acquire()
