@@ -46,6 +46,7 @@ class Device:
         self.spec = spec
         self.battery = Battery(spec.battery) if spec.battery else None
         self.radio = Radio(spec.radio) if spec.radio else None
+        self.pays_for_bytes = bool(spec.radio and spec.radio.energy)
         self.track: Track | None = None
         self._places = {p.site: (p.x, p.y) for p in spec.access_points} or {spec.site: (0.0, 0.0)}
         visits: Iterator[Visit] = (
@@ -89,7 +90,7 @@ class Device:
 
     def joules(self, size: int, now: float) -> float:
         """Return what sending or receiving some bytes costs it now."""
-        level = self.level(now) if self.radio and self.radio.spec.energy else None
+        level = self.level(now) if self.pays_for_bytes else None
         return level.joules(size) if level else 0.0
 
     def signal(self, now: float) -> float | None:
@@ -111,9 +112,9 @@ class Device:
         level = self.level(now)
         if not (self.radio and level):
             return size
-        if wired < self.radio.spec.bandwidth:
-            return max(size, round(level.seconds(size) * wired))
-        return round(level.seconds(size) * self.radio.spec.bandwidth)
+        best = self.radio.spec.bandwidth
+        airtime = round(level.seconds(size) * min(wired, best))
+        return max(size, airtime) if wired < best else airtime
 
     def report(self, now: float) -> Report:
         """Say how it is. A moving device reads its signal with some noise."""

@@ -100,7 +100,7 @@ class Population:
     def use_radio(self, worker: int, size: int, now: float) -> bool:
         """Pay for a message that has just crossed, and tell whether the charge sufficed."""
         device = self.devices.get(worker)
-        if not (device and device.radio and device.radio.spec.energy):
+        if not (device and device.pays_for_bytes):
             return True
         joules = device.joules(size, now)
         device.radio_joules += joules

@@ -28,32 +28,27 @@ class Usage(NamedTuple):
 
 
 class Account:
-    """A node's state, and its `Usage` so far. It is on from time 0, and off while it is down."""
+    """A node's state, and its `Usage` so far. It is on from time 0, and off while it is down.
+
+    Its `load` is the share of its cores that are busy now. Further jobs only share those.
+    """
 
     def __init__(self, cores: int = 1) -> None:
-        self.cores, self.jobs, self.is_on = cores, 0, True
+        self.cores, self.jobs, self.load, self.is_on = cores, 0, 0.0, True
         self._since = self._on_s = self._busy_s = 0.0
-
-    @property
-    def load(self) -> float:
-        """The share of its cores that are busy now. Further jobs only share those."""
-        return min(self.jobs / self.cores, 1.0)
 
     def work(self, now: float, jobs: int) -> None:
         """Note how many jobs it computes from now on."""
-        self._catch_up(now)
-        self.jobs = jobs
-
-    def switch(self, now: float, is_on: bool) -> None:
-        self._catch_up(now)
-        self.is_on = is_on
-
-    def usage(self, now: float) -> Usage:
-        self._catch_up(now)
-        return Usage(self._on_s, self._busy_s)
-
-    def _catch_up(self, now: float) -> None:
         if now > self._since:
             seconds, self._since = (now - self._since) * self.is_on, now
             self._on_s += seconds
-            self._busy_s += seconds * self.load if self.jobs else 0.0
+            self._busy_s += seconds * self.load
+        self.jobs, self.load = jobs, 1.0 if jobs >= self.cores else jobs / self.cores
+
+    def switch(self, now: float, is_on: bool) -> None:
+        self.work(now, self.jobs)
+        self.is_on = is_on
+
+    def usage(self, now: float) -> Usage:
+        self.work(now, self.jobs)
+        return Usage(self._on_s, self._busy_s)

@@ -129,7 +129,8 @@ class LifeCycle(ABC):
         """
         assert self._map
         time = now = self._now()
-        loss = WORKER_SILENT if self._map.is_cut(self.origin, self.worker, now) else ""
+        is_cut = self._map.down and self._map.is_cut(self.origin, self.worker, now)
+        loss = WORKER_SILENT if is_cut else ""
         if self._radio and not loss:
             time, loss = self._radio.reachable(attempt.dispatch, now)
         if loss:

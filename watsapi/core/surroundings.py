@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Callable, Mapping, NamedTuple, Optional, Seque
 if TYPE_CHECKING:
     from watsapi.platforms.devices.device import Device
 
+# A radio carries messages above this size at a better rate.
+BULK_BYTES = 100 * 1024
 # The number of a worker's tasks, their flops, and then each of their needs.
 Load = Sequence[float]
 # When it was made, the load in all, and the load from each scheduler.
@@ -25,7 +27,28 @@ class Leg(NamedTuple):
     links: Sequence[str] = ()
 
 
-SAME_NODE = Leg(0.0, inf)
+class Way(NamedTuple):
+    """The figures between two nodes at some time: their leg's, at the rates that radios allow."""
+
+    latency: float
+    bandwidth: float
+    bulk_bandwidth: float
+    overhead: float
+
+    def seconds(self, size: int) -> float:
+        """Estimate a transfer on an idle network."""
+        latency, bandwidth, bulk_bandwidth, _ = self
+        return latency + size / (bulk_bandwidth if size > BULK_BYTES else bandwidth)
+
+    def round_trip(self, there: int, back: int) -> float:
+        """Estimate a task's two transfers and its overhead, in one call."""
+        latency, bandwidth, bulk_bandwidth, overhead = self
+        inbound = latency + there / (bulk_bandwidth if there > BULK_BYTES else bandwidth)
+        outbound = latency + back / (bulk_bandwidth if back > BULK_BYTES else bandwidth)
+        return overhead + inbound + outbound
+
+
+SAME_NODE, _NO_WAY = Leg(0.0, inf), Way(0.0, inf, inf, 0.0)
 
 
 class Chart(NamedTuple):
@@ -41,12 +64,15 @@ class Map:
     def __init__(self, chart: Chart, devices: Mapping[str, Device]) -> None:
         self.devices = devices
         self.down: set[str] = set()
-        self._sites, self._legs = chart
+        self._legs = chart.legs
+        self._sites = {node: site for node, site in chart.sites.items() if node not in devices}
+        # The ways to each wired node from a site at some rates, and those of the latest source.
+        self._known: dict[tuple[str, float, float], dict[str, Way]] = {}
+        self._source, self._time, self._ways = "", 0.0, {}  # type: str, float, dict[str, Way]
 
     def site(self, node: str, now: float) -> str:
         """Return where a node is, or was last if it is out of range."""
-        device = self.devices.get(node)
-        return device.last_site(now) if device else self._sites[node]
+        return self._sites.get(node) or self.devices[node].last_site(now)
 
     def is_connected(self, node: str, now: float) -> bool:
         device = self.devices.get(node)
@@ -55,19 +81,29 @@ class Map:
     def leg(self, source: str, target: str, now: float) -> Leg:
         if source == target:
             return SAME_NODE
-        return self._legs[self.site(source, now)][self.site(target, now)]
+        here = self._sites.get(source) or self.devices[source].last_site(now)
+        return self._legs[here][self._sites.get(target) or self.devices[target].last_site(now)]
 
     def is_cut(self, source: str, target: str, now: float) -> bool:
         return bool(self.down) and not self.down.isdisjoint(self.leg(source, target, now).links)
 
-    def seconds(self, source: str, target: str, size: int, now: float) -> float:
-        """Estimate a transfer on an idle network."""
+    def way(self, source: str, target: str, now: float) -> Way:
+        """A policy asks this for every worker, so ways that cannot have changed are kept."""
         if source == target:
-            return 0.0
-        leg = self.leg(source, target, now)
-        seconds = size / leg.bandwidth
-        for node in source, target:
-            level = self.devices[node].level(now) if node in self.devices else None
-            if level:
-                seconds = max(seconds, level.seconds(size))
-        return leg.latency + seconds
+            return _NO_WAY
+        if source != self._source or now != self._time:
+            place = (self.site(source, now), *self._rates(source, now))
+            self._source, self._time, self._ways = source, now, self._known.setdefault(place, {})
+        way = self._ways.get(target)
+        if way is None:
+            leg, ends = self.leg(source, target, now), (source, target)
+            rates = zip((leg.bandwidth,) * 2, *(self._rates(node, now) for node in ends))
+            bandwidth, bulk_bandwidth = map(min, rates)
+            way = Way(leg.latency, bandwidth, bulk_bandwidth, leg.overhead)
+            if target not in self.devices:
+                self._ways[target] = way
+        return way
+
+    def _rates(self, node: str, now: float) -> tuple[float, float]:
+        level = self.devices[node].level(now) if node in self.devices else None
+        return (level.bandwidth, level.bulk_bandwidth) if level else (inf, inf)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Iterable
 
 from watsapi.core.contracts.decider import Trait
@@ -82,7 +83,7 @@ class EarliestDeadlineFirst(PriorityPolicy):
 
 
 def soonest_back(task: Task, workers: list[Worker]) -> Worker:
-    return min(workers, key=lambda w: time_to_result(task, w))
+    return min(workers, key=partial(time_to_result, task))
 
 
 def time_to_result(task: Task, worker: Worker) -> float:

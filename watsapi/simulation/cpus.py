@@ -108,7 +108,7 @@ class SimGridCores(Cpu):
             job.end()
 
         self._executions[job] = Execution(self._host, job.flops, end, job.owner)
-        self._agenda.execute(self._executions[job])
+        self._agenda.start(self._executions[job])
 
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True

@@ -77,9 +77,19 @@ class Engine:
         self.prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
         self.move_to: Callable[[Host], None] = this_actor.set_host
         self.let_others_run: Callable[[], None] = this_actor.yield_
-        self.cancellations = simgrid.CancelException, simgrid.NetworkFailureException
+        self.interruptions = (
+            simgrid.CancelException,
+            simgrid.NetworkFailureException,
+            simgrid.TimeoutException,
+        )
         # After 3.32, a wait that times out raises an exception, which takes long.
         self.times_out_cheaply = not hasattr(simgrid, "ActivitySet")
+        # Blocks until one of some transfers ends, for some seconds at the most unless they are -1.
+        self.wait_for_any: Callable[[list[Activity], float], object] = (
+            simgrid.Comm.wait_any_for
+            if self.times_out_cheaply
+            else lambda transfers, seconds: simgrid.ActivitySet(transfers).wait_any_for(seconds)
+        )
 
     def start_transfer(self, source: Host, target: Host, size: int) -> Activity:
         transfer = self._simgrid.Comm.sendto_async(source, target, size)
@@ -90,16 +100,6 @@ class Engine:
     def start_executing(self, host: Host, flops: float) -> Activity:
         self.move_to(host)
         return self._simgrid.this_actor.exec_async(flops)
-
-    def wait_for_any(self, transfers: list[Activity], seconds: float) -> bool:
-        """Tell whether a transfer ends before any is cancelled, and within `seconds` unless -1."""
-        try:
-            if self.times_out_cheaply:
-                return bool(self._simgrid.Comm.wait_any_for(transfers, seconds) >= 0)
-            self._simgrid.ActivitySet(transfers).wait_any_for(seconds)
-        except (self._simgrid.TimeoutException, *self.cancellations):
-            return False
-        return True
 
     def link_names(self) -> list[str]:
         """A split-duplex link is two. The loopback that SimGrid always adds is left out."""

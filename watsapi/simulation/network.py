@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from watsapi.core.surroundings import SAME_NODE, Leg, Map
+from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
 from watsapi.simulation.engine import Engine, Host
@@ -17,26 +18,35 @@ class Path:
         self,
         ends: tuple[Host, Host],
         leg: Leg,
-        radios: list[int],
+        radios: dict[int, Device],
         receiver: Actor | None,
     ) -> None:
         self.ends, self.radios, self.receiver = ends, radios, receiver
         self.latency, self.bandwidth = leg.latency, leg.bandwidth
         self.is_local = ends[0] is ends[1]
+        self.payers = [index for index, device in radios.items() if device.pays_for_bytes]
+
+    def airtime(self, size: int, now: float) -> int:
+        """Return the bytes that take as long at the route's best rate as a radio now would."""
+        most = 0
+        for device in self.radios.values():
+            most = max(most, device.bytes_on_air(size, now, self.bandwidth))
+        return most
 
 
 class Transfer(Flow):
-    """`arrived` gets `subject` once the bytes are there. `has_left` is set when they are sent."""
+    """`arrived` gets `subject` once the bytes are there. It `has_ended` once they are sent."""
 
-    __slots__ = ("arrived", "bytes", "has_left", "path", "stream", "subject")
+    __slots__ = ("arrived", "bytes", "path", "stream", "subject")
 
     def __init__(
         self, stream: "Stream", path: Path, size: int, arrived: Callable[[Any], None], subject: Any
     ) -> None:
-        self.stream, self.path, self.arrived, self.subject = stream, path, arrived, subject
-        self.ends, self.size, self.bytes, self.receiver = path.ends, size, size, path.receiver
-        self.done, self.activity = stream.sent, None
-        self.is_cancelled = self.has_ended = self.has_left = False
+        self.stream, self.path, self.done = stream, path, stream.sent
+        self.arrived, self.subject, self.activity = arrived, subject, None
+        self.ends, self.receiver = path.ends, path.receiver
+        self.size = self.bytes = size
+        self.is_cancelled = self.has_ended = False
 
     def land(self) -> None:
         if not self.is_cancelled:
@@ -55,10 +65,11 @@ class Network:
     def path(self, source: str, target: str, leg: Leg, receiver: Actor | None) -> Path:
         """Return the way between two nodes, from where they are now."""
         if source == target:
-            return Path((self._hosts[source],) * 2, SAME_NODE, [], receiver)
+            return Path((self._hosts[source],) * 2, SAME_NODE, {}, receiver)
         if self._engine.left_out and self.map:
             self._engine.join(*(self.map.site(node, self.agenda.now) for node in (source, target)))
-        radios = [self._radios[name] for name in (source, target) if name in self._radios]
+        indices = [self._radios[name] for name in (source, target) if name in self._radios]
+        radios = {index: self.population.devices[index] for index in indices}
         ends = self._host(source, "sending"), self._host(target, "receiving")
         return Path(ends, leg, radios, receiver)
 
@@ -68,16 +79,10 @@ class Network:
             return self._hosts[f"{end}:{device.last_site(self.agenda.now)}"]
         return self._hosts[node]
 
-    def airtime(self, transfer: Transfer) -> int:
-        """Return the bytes that take as long at the route's best rate as a radio now would."""
-        path, size, now = transfer.path, transfer.bytes, self.agenda.now
-        devices = (self.population.devices[index] for index in path.radios)
-        return max(device.bytes_on_air(size, now, path.bandwidth) for device in devices)
-
     def pay(self, transfer: Transfer) -> bool:
         """Take a transfer's energy from the radios at its ends. Tell whether they had it."""
         use, now = self.population.use_radio, self.agenda.now
-        paid = [use(index, transfer.bytes, now) for index in transfer.path.radios]
+        paid = [use(index, transfer.bytes, now) for index in transfer.path.payers]
         return all(paid)
 
 
@@ -91,9 +96,10 @@ class Stream:
 
     def send(self, path: Path, size: int, arrived: Callable[[Any], None], subject: Any) -> Transfer:
         transfer = Transfer(self, path, size, arrived, subject)
-        self._waiting.append(transfer)
         if self._sending is None:
-            self._send_next()
+            self._start(transfer)
+        else:
+            self._waiting.append(transfer)
         return transfer
 
     def cancel(self, transfer: Transfer) -> None:
@@ -103,10 +109,10 @@ class Stream:
 
     def sent(self, transfer: Transfer) -> None:
         path, network = transfer.path, self._network
-        transfer.has_left, self._sending = True, None
+        self._sending = None
         if self._waiting:
             self._send_next()
-        if path.radios and not network.pay(transfer):
+        if path.payers and not network.pay(transfer):
             return
         if network.pipelined and path.latency:
             self._agenda.running.at(self._agenda.now + path.latency, Transfer.land, transfer)
@@ -114,18 +120,18 @@ class Stream:
             transfer.arrived(transfer.subject)
 
     def _send_next(self, _: object = None) -> None:
-        self._sending, waiting, running = None, self._waiting, self._agenda.running
-        while waiting:
-            transfer = waiting.popleft()
-            path = transfer.path
-            if transfer.is_cancelled:
-                continue
-            if path.is_local or not (transfer.bytes or path.latency):
-                transfer.has_left = True
-                running.at(self._agenda.now, Transfer.land, transfer)
-                continue
-            if path.radios:
-                transfer.size = self._network.airtime(transfer)
-            self._sending = transfer
-            self._agenda.start(transfer)
+        self._sending = None
+        while self._waiting and self._sending is None:
+            if not (transfer := self._waiting.popleft()).is_cancelled:
+                self._start(transfer)
+
+    def _start(self, transfer: Transfer) -> None:
+        path, agenda = transfer.path, self._agenda
+        if path.is_local or not (transfer.bytes or path.latency):
+            transfer.has_ended = True
+            agenda.running.at(agenda.now, Transfer.land, transfer)
             return
+        if path.radios:
+            transfer.size = path.airtime(transfer.bytes, agenda.now)
+        self._sending = transfer
+        agenda.start(transfer)

@@ -70,7 +70,7 @@ class Workflow:
         ends = self.place(source), self.place(target)
         if ends not in self._ways:
             here, there = (end.name if end else self._origin for end in (source, target))
-            few, many = (self._map.seconds(here, there, n, self._now) for n in (0, _MANY_BYTES))
+            few, many = map(self._map.way(here, there, self._now).seconds, (0, _MANY_BYTES))
             self._ways[ends] = few, (many - few) / _MANY_BYTES
         return self._ways[ends]
 

@@ -9,10 +9,9 @@ from operator import add, le, sub
 from typing import NamedTuple
 
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.surroundings import BULK_BYTES, Way
 
 REPORTS_KEPT = 16
-# A radio carries messages above this size at a better rate.
-BULK_BYTES = 100 * 1024
 
 
 @dataclass
@@ -79,7 +78,7 @@ class Ledger:
         self.first_free = 0.0
         self.free = tuple(spec.resources)
         self._slot_backlog = [0.0] * spec.cores
-        self.bandwidth = self.bulk_bandwidth = spec.bandwidth
+        self.way = Way(spec.latency, spec.bandwidth, spec.bandwidth, spec.overhead)
         self.battery = 1.0
         self.signal: float | None = None
         self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
@@ -95,20 +94,15 @@ class Ledger:
         self.reports.append(report)
         self.battery, self.signal = report.battery, report.signal
         if report.bandwidth and report.bulk_bandwidth:
-            self.bandwidth, self.bulk_bandwidth = report.bandwidth, report.bulk_bandwidth
+            rates = report.bandwidth, report.bulk_bandwidth
+            self.way = Way(self.spec.latency, *rates, self.spec.overhead)
 
     def inbound(self, task: Task) -> float:
         """Estimate the seconds that a task's input takes to the worker."""
-        size = task.input_bytes
-        return self.spec.latency + size / (
-            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
-        )
+        return self.way.seconds(task.input_bytes)
 
     def outbound(self, task: Task) -> float:
-        size = task.output_bytes
-        return self.spec.latency + size / (
-            self.bulk_bandwidth if size > BULK_BYTES else self.bandwidth
-        )
+        return self.way.seconds(task.output_bytes)
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
@@ -295,10 +289,10 @@ class Worker:
 
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
-        spec, ledger, there, back = self._spec, self._ledger, task.input_bytes, task.output_bytes
+        way, there, back = self._ledger.way, task.input_bytes, task.output_bytes
         if there > BULK_BYTES or back > BULK_BYTES:
-            return spec.overhead + ledger.inbound(task) + ledger.outbound(task)
-        return spec.overhead + 2 * spec.latency + (there + back) / ledger.bandwidth
+            return way.round_trip(there, back)
+        return way.overhead + 2 * way.latency + (there + back) / way.bandwidth
 
     def energy(self, task: Task) -> float:
         """Estimate the joules that the task's origin would spend on it, beyond idling."""

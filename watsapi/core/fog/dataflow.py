@@ -156,7 +156,8 @@ class Dataflow:
                 self.passes.append((loop, now, now - began))
             elif self.edges[edges[taken]].period:
                 self._held[edges[taken]][loop] = loop, taken, now - began
-        return self._send(self.edges[edge].followers, marks, now)
+        followers = self.edges[edge].followers
+        return self._send(followers, marks, now) if followers else []
 
     def _send(self, edges: Sequence[int], before: Sequence[Mark], now: float) -> list[Message]:
         messages: list[Message] = []

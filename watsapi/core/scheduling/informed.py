@@ -26,8 +26,9 @@ class InformedLedger(Ledger):
         node: str,
     ) -> None:
         super().__init__(spec, viewpoint)
-        self._catalogue = catalogue
-        self.map, self.node, self._loads, self._scheduler = map, node, loads, scheduler
+        self.catalogue = catalogue
+        self.map, self.node, self._scheduler = map, node, scheduler
+        self.loads = loads if spec.serves_others else None
         self.device = map.devices.get(spec.name) if map else None
         self.reported_at = 0.0
         self._others: Load = _NO_LOAD
@@ -38,9 +39,7 @@ class InformedLedger(Ledger):
 
     def others(self) -> Load:
         """Return what the other schedulers' tasks came to in the worker's latest report."""
-        if self._loads is None or not self.spec.serves_others:
-            return _NO_LOAD
-        report = self._loads(self.spec.index, self.latency)
+        report = self.loads and self.loads(self.spec.index, self.latency)
         if report is None:
             return _NO_LOAD
         self.reported_at, total, parts = report
@@ -59,17 +58,17 @@ class InformedLedger(Ledger):
         now, name = self.viewpoint.now, self.spec.name
         if self.map is None:
             return super().inbound(task)
-        if self._catalogue and task.step.position >= 0:
-            return self._catalogue.inbound(task, name, now)
-        return self.map.seconds(task.origin or self.node, name, task.input_bytes, now)
+        if self.catalogue and task.step.position >= 0:
+            return self.catalogue.inbound(task, name, now)
+        return self.map.way(task.origin or self.node, name, now).seconds(task.input_bytes)
 
     def outbound(self, task: Task) -> float:
         now, size = self.viewpoint.now, task.output_bytes
         if self.map is None:
             return super().outbound(task)
-        if self._catalogue and task.step.position >= 0:
-            size = self._catalogue.returned_bytes(task)
-        return self.map.seconds(task.origin or self.node, self.spec.name, size, now)
+        if self.catalogue and task.step.position >= 0:
+            size = self.catalogue.returned_bytes(task)
+        return self.map.way(task.origin or self.node, self.spec.name, now).seconds(size)
 
 
 class InformedWorker(Worker):
@@ -110,7 +109,8 @@ class InformedWorker(Worker):
     @property
     def expected_wait(self) -> float:
         ledger, spec = self._ledger, self._spec
-        others, wait = ledger.others(), max(ledger.first_free - ledger.viewpoint.now, 0.0)
+        wait = ledger.first_free - ledger.viewpoint.now
+        wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
         if others[0] and others[0] + ledger.queued >= spec.cores:
             wait += others[1] / (spec.speed * spec.cores)
         return wait
@@ -126,8 +126,10 @@ class InformedWorker(Worker):
         ledger = self._ledger
         if ledger.map is None:
             return super().transfer_time(task)
-        leg = ledger.map.leg(task.origin or ledger.node, self._spec.name, ledger.viewpoint.now)
-        return leg.overhead + ledger.inbound(task) + ledger.outbound(task)
+        way = ledger.map.way(task.origin or ledger.node, self._spec.name, ledger.viewpoint.now)
+        if ledger.catalogue:
+            return way.overhead + ledger.inbound(task) + ledger.outbound(task)
+        return way.round_trip(task.input_bytes, task.output_bytes)
 
     def energy(self, task: Task) -> float:
         ledger = self._ledger

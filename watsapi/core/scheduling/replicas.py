@@ -84,7 +84,7 @@ class Catalogue:
                 source = self._source(copies, node, now) if file.writer >= 0 else None
                 sender = source.node if source else task.origin or self._node
                 sizes[sender] = sizes.get(sender, 0) + file.size
-        return max([self._map.seconds(sender, node, size, now) for sender, size in sizes.items()])
+        return max([self._map.way(one, node, now).seconds(size) for one, size in sizes.items()])
 
     def supplied(self, task: Task, workers: list[Worker], now: float) -> list[Worker]:
         """Return those of some workers that a task's inputs can get to."""

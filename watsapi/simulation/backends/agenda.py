@@ -4,8 +4,8 @@ At each instant, the operations that have ended come first, in the order of thei
 follow, by time and then in the order that they were set. Last, the actors that have stopped
 serving go on, in the order that they stopped. So no result depends on a backend.
 
-A blocking call to SimGrid lets other actors run, so callbacks make none. They leave it as a chore,
-which is done before time moves on.
+A blocking call to SimGrid lets other actors run, so callbacks make none. Such calls are queued, and
+made before time moves on.
 """
 
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 from watsapi.simulation.engine import Activity, Engine, Host
@@ -21,7 +22,7 @@ from watsapi.simulation.engine import Activity, Engine, Host
 # SimGrid's own precision. Timers this close together are due together.
 PRECISION_S = 1e-9
 AWAKE = -inf
-_BEFORE_THE_TIMERS = -inf
+_ORDER = attrgetter("order")
 
 
 class Operation(ABC):
@@ -41,15 +42,12 @@ class Operation(ABC):
     @abstractmethod
     def begin(self, engine: Engine) -> Activity: ...
 
-    def end(self) -> None:
-        if self.done and not self.is_cancelled:
-            self.done(self)
-
 
 class Flow(Operation):
     """Bytes on their way between two hosts. Its `done` may be left for `Agenda.watch` to give."""
 
-    __slots__ = ("ends", "size")
+    __slots__ = ("earliest", "ends", "size")
+    earliest: float
 
     def __init__(
         self,
@@ -84,7 +82,7 @@ class Agenda(ABC):
     """The time of a run, and all that is to come. `running` is the actor that runs now.
 
     A backend derives from this, and says how actors sleep and how operations are waited for.
-    Timers up to `limit` are due, and `exact` is SimGrid's own time.
+    Operations are given to `start`. Timers up to `limit` are due, and `exact` is SimGrid's own time.
     """
 
     running: "Actor"
@@ -92,28 +90,25 @@ class Agenda(ABC):
     def __init__(self, engine: Engine) -> None:
         self.now, self.exact, self.limit, self.is_closed = 0.0, 0.0, PRECISION_S, False
         self.timers: list[tuple[float, int, Callable[[Any], None], Any]] = []
-        self.chores: deque[tuple[Callable[[Any], object], Any]] = deque()
+        self.starting: deque[Operation] = deque()
+        self.ended: list[Operation] = []
+        self.chores: deque[Callable[[], object]] = deque()
         self.resuming: deque[Actor] = deque()
         self.actors: list[Actor] = []
         self.order = count()
+        self.start = self.starting.append
         self._engine = engine
-
-    @abstractmethod
-    def start(self, flow: Flow) -> None: ...
-
-    @abstractmethod
-    def execute(self, execution: Execution) -> None: ...
 
     def watch(self, flow: Flow, done: Callable[[Any], None]) -> None:
         """Give a started flow its `done`, which is called at once if the flow has ended."""
         flow.done = done
         if flow.has_ended:
-            self.announce(flow)
+            self.ended.append(flow)
 
     def cancel(self, operation: Operation) -> None:
         operation.is_cancelled = True
         if operation.activity is not None and not operation.has_ended:
-            self.chores.append((type(operation.activity).cancel, operation.activity))
+            self.chores.append(operation.activity.cancel)
 
     def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
         """Return the operations, and the times of timers but `ignored`. Any thread may ask."""
@@ -122,26 +117,36 @@ class Agenda(ABC):
     def close(self) -> None:
         """Have every `serve` return, so that all actors can end."""
         self.is_closed = True
+        self.resuming += self.actors
         for actor in self.actors:
             if actor.wakes_at != AWAKE:
                 self.wake(actor)
         while self.chores:
-            call, argument = self.chores.popleft()
-            call(argument)
+            self.chores.popleft()()
 
-    def announce(self, operation: Operation) -> None:
-        """Put the end of an operation among the things that are due now."""
-        operation.has_ended, self.now = True, max(self.now, self._engine.now())
-        if operation.done:
-            heappush(self.timers, (_BEFORE_THE_TIMERS, operation.order, Operation.end, operation))
+    def call_back(self) -> None:
+        """Tell of the operations that have ended."""
+        ended = self.ended
+        if self.exact > self.now:
+            self.now = self.exact
+        if len(ended) > 1:
+            ended.sort(key=_ORDER, reverse=True)
+        while ended:
+            operation = ended.pop()
+            if operation.done and not operation.is_cancelled:
+                operation.done(operation)
 
     def catch_up(self) -> None:
         self.exact = self._engine.now()
         self.limit = self.exact + PRECISION_S
 
     @abstractmethod
+    def begin(self, operation: Operation) -> None:
+        """Start an operation. Once it has ended, it is put in `ended` if it has its `done`."""
+
+    @abstractmethod
     def sleep(self, actor: "Actor", due: float) -> None:
-        """Block an actor until it is woken or `due`, and announce all that has ended by then."""
+        """Block an actor until it is woken or `due`, and find all that has ended by then."""
 
     @abstractmethod
     def wake(self, actor: "Actor") -> None:
@@ -151,7 +156,7 @@ class Agenda(ABC):
 class Actor:
     """The event loop of an s4u actor, which sleeps until the first of its timers.
 
-    Any actor may set another's. Of several that are due at one instant, the first to wake calls all.
+    Any actor may set another's. If several wake at one instant, the first makes all the calls.
     """
 
     def __init__(self, agenda: Agenda) -> None:
@@ -175,34 +180,45 @@ class Actor:
 
     def serve(self, until: float = inf) -> None:
         """Handle events until some time, until `stop_serving`, or until the agenda is closed."""
-        agenda, times = self.agenda, self._times
-        timers, chores, resuming = agenda.timers, agenda.chores, agenda.resuming
+        agenda, times, timers = self.agenda, self._times, self.agenda.timers
+        ended, resuming, starting = agenda.ended, agenda.resuming, agenda.starting
         if not self.has_started:
             self.has_started = True
             agenda.catch_up()
         if until != self._until and until < inf:
             heappush(timers, (until, next(agenda.order), self._end_serving, until))
         self._until, self._is_serving = until, True
-        while not agenda.is_closed:
+        while True:
             agenda.running, limit = self, agenda.limit
+            if ended:
+                agenda.call_back()
             while timers and timers[0][0] <= limit:
                 time, _, call, argument = heappop(timers)
                 if time > agenda.now:
                     agenda.now = time
                 call(argument)
-            if resuming:
-                if resuming[0] is self:
-                    resuming.popleft()
-                    return
-                if resuming[0].wakes_at > agenda.exact:
-                    agenda.wake(resuming[0])
-            if chores:
-                chore, argument = chores.popleft()
-                chore(argument)
+            if resuming and self._resumes():
+                return
+            if starting:
+                agenda.begin(starting.popleft())
+            elif agenda.chores:
+                agenda.chores.popleft()()
             else:
                 while times[0] <= limit:
                     heappop(times)
                 agenda.sleep(self, times[0] if times[0] < self._until else self._until)
+
+    def _resumes(self) -> bool:
+        """Go on if it is this actor's turn, or else see that the one whose turn it is wakes."""
+        agenda = self.agenda
+        first = agenda.resuming[0]
+        if agenda.is_closed:
+            return True
+        if first is self:
+            agenda.resuming.popleft()
+        elif first.wakes_at > agenda.exact:
+            agenda.wake(first)
+        return first is self
 
     def _end_serving(self, until: float) -> None:
         if until == self._until:

@@ -7,7 +7,7 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from watsapi.simulation.backends.agenda import AWAKE, Actor, Agenda, Execution, Flow, Operation
+from watsapi.simulation.backends.agenda import AWAKE, Actor, Agenda, Operation
 from watsapi.simulation.engine import Engine, Semaphore
 
 
@@ -21,11 +21,11 @@ class PlainBackend(Agenda):
         # Each busy courier's operation, and the actor that started it.
         self._carried: dict[Semaphore, tuple[Operation, Actor]] = {}
 
-    def start(self, flow: Flow) -> None:
-        self._entrust(flow)
-
-    def execute(self, execution: Execution) -> None:
-        self._entrust(execution)
+    def begin(self, operation: Operation) -> None:
+        operation.order, is_new = next(self.order), not self._idle_couriers
+        courier = self._engine.semaphore() if is_new else self._idle_couriers.pop()
+        self._carried[courier] = operation, self.running
+        self._engine.spawn(partial(self._carry, courier)) if is_new else courier.release()
 
     def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
         return [*super().awaited(ignored), *self._carried.copy().values()]
@@ -43,26 +43,18 @@ class PlainBackend(Agenda):
         self.catch_up()
 
     def wake(self, actor: Actor) -> None:
-        semaphore, actor.wakes_at = self._semaphores[actor], AWAKE
-        self.chores.append((type(semaphore).release, semaphore))
-
-    def _entrust(self, operation: Operation) -> None:
-        operation.order = next(self.order)
-        if self._idle_couriers:
-            courier = self._idle_couriers.pop()
-            self.chores.append((type(courier).release, courier))
-        else:
-            courier = self._engine.semaphore()
-            self.chores.append((self._engine.spawn, partial(self._carry, courier)))
-        self._carried[courier] = operation, self.running
+        actor.wakes_at = AWAKE
+        self.chores.append(self._semaphores[actor].release)
 
     def _carry(self, courier: Semaphore) -> None:
         while courier in self._carried:
             operation, starter = self._carried[courier]
             activity = operation.activity = operation.begin(self._engine)
-            with suppress(*self._engine.cancellations):
+            with suppress(*self._engine.interruptions):
                 activity.cancel() if operation.is_cancelled else activity.wait()
-            self.announce(operation)
+            operation.has_ended = True
+            if operation.done:
+                self.ended.append(operation)
             del self._carried[courier]
             if self.is_closed:
                 return
@@ -71,6 +63,5 @@ class PlainBackend(Agenda):
             actor = receiver if receiver and receiver.has_started else starter
             if actor.wakes_at != AWAKE:
                 self.wake(actor)
-                chore, argument = self.chores.pop()
-                chore(argument)
+                self.chores.pop()()
             courier.acquire()

@@ -65,7 +65,8 @@ class InstanceActor(Actor):
         job.subject = None
         self.executions += job.flops > 0
         user.send(user.dataflow.handle(message, self.agenda.now), self)
-        self._obey(self.serving.finish(self.agenda.now, job))
+        if commands := self.serving.finish(self.agenda.now, job):
+            self._obey(commands)
 
     def _obey(self, commands: list[Command]) -> None:
         for command in commands:

@@ -76,7 +76,7 @@ class Connection(LifeCycle):
 
     def _recall_result(self, attempt: Attempt) -> bool:
         transfer = self._transfers.get(attempt)
-        if transfer is None or transfer.has_left:
+        if transfer is None or transfer.has_ended:
             return False
         transfer.stream.cancel(self._transfers.pop(attempt))
         return True
