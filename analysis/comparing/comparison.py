@@ -151,7 +151,7 @@ class Comparison:
         figure = draw(self.cases, kind, x, y, by)
         rename(figure, shown)
         shown.check()
-        set_labels(figure, {"title": title, "xlabel": xlabel, "ylabel": ylabel})
+        set_labels(figure, title, xlabel, ylabel)
         set_axis(figure, "x", xscale, xlim)
         set_axis(figure, "y", yscale, ylim)
         fit(figure, inches)

@@ -2,18 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from watsapi.analysis.accuracy.errors import Accuracy
 from watsapi.analysis.accuracy.phases import PHASES
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    house_style,
-    line_style,
-    new_figure,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot
 
 MOST_CASES, MOST_METRICS = 24, 6
 
@@ -25,7 +18,6 @@ def error_figure(accuracy: Accuracy) -> Drawing:
     """Draw each metric's error, for the cases furthest off."""
     shown, metrics = accuracy.worst(MOST_CASES), accuracy.metrics[:MOST_METRICS]
     figure, axes = _case_axes(accuracy.names[shown])
-    entries: list[tuple[Artist, str]] = []
     for index, metric in enumerate(metrics):
         drawn = axes.errorbar(
             100 * accuracy.cases.loc[shown, metric.error],
@@ -33,9 +25,9 @@ def error_figure(accuracy: Accuracy) -> Drawing:
             xerr=100 * accuracy.cases.loc[shown, metric.margin].fillna(0),
             **line_style(index, linestyle="none", linewidth=0.8, markersize=4.5),
         )
-        entries.append((drawn.lines[0], metric.title))
+        figure.entries.append((drawn.lines[0], metric.title))
     axes.set_xlabel(f"Simulated less {accuracy.real.source} (% of {accuracy.real.source})")
-    add_legend(axes, entries)
+    figure.add_legend()
     return figure
 
 
@@ -49,23 +41,22 @@ def phase_figure(accuracy: Accuracy) -> Drawing:
     axes.use_sticky_edges = False
     places = np.arange(len(differences))
     left, right = np.zeros(len(places)), np.zeros(len(places))
-    entries: list[tuple[Artist, str]] = []
     for name, colour in zip(PHASES, _PHASE_COLOURS, strict=True):
         gaps = differences[name].to_numpy()
         bars = axes.barh(places, gaps, 0.65, np.where(gaps < 0, left, right), color=colour)
         left, right = left + gaps.clip(max=0), right + gaps.clip(min=0)
-        entries.append((bars[0], name))
+        figure.entries.append((bars[0], name))
     (sums,) = axes.plot(left + right, places, "D", color="black", markersize=4)
     axes.set_xlabel(f"Simulated less {accuracy.real.source} (ms per task)")
-    add_legend(axes, [*entries, (sums, "their sum: response time")])
+    figure.entries.append((sums, "their sum: response time"))
+    figure.add_legend()
     return figure
 
 
 def _case_axes(names: "pd.Series[str]") -> tuple[Drawing, Axes]:
     """Return a figure with a row for each case, and a line at no error."""
     labels = list(names)
-    figure = new_figure(0.8 + 0.26 * len(labels), in_column=0.6 + 0.24 * len(labels))
-    axes = figure.subplots()
+    figure, axes = new_plot(0.8 + 0.26 * len(labels), in_column=0.6 + 0.24 * len(labels))
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.axvline(0, color="black", linewidth=0.8)

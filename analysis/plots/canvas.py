@@ -7,16 +7,20 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from numpy.typing import ArrayLike
 
 from watsapi.analysis.display import printable
 from watsapi.errors import InputError, suggestion
@@ -29,6 +33,7 @@ _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".ti
 _LONGEST_NAME = 200
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#5b3a8c")
 _HATCHES = ("", "//", "..", "\\\\", "xx")
+_OUTLINE: dict[str, Any] = {"edgecolor": "#333333", "linewidth": 0.4}
 _MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -65,15 +70,41 @@ class Drawing(Figure):
     A notebook shows it even if pyplot was never imported.
     """
 
-    def __init__(self, height: float, column_height: float) -> None:
+    def __init__(self, height: float, in_column: float | None = None) -> None:
+        """Take the height at full width, and in one column of a paper if that differs."""
         super().__init__(figsize=(WIDTH_INCHES, height))
-        self.column_height = column_height
+        self.column_height = in_column or height
         self.panel_width = 0.0
-        self.handles: list[Artist] = []
+        self.entries: list[tuple[Artist, str]] = []
         self.notes: list[str] = []
         self.tick_names: dict[Axis, list[str]] = {}
         # How far along the x axis some texts may reach, such as those in bars and cells.
         self.bounds: dict[Text, float] = {}
+
+    def add_note(self, note: str) -> None:
+        """Say something below the figure, where no title replaces it."""
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def add_omission(self, shown: int, count: int, what: str) -> None:
+        if shown < count:
+            self.add_note(f"Only {shown} of the {count:,} {what} are shown.")
+
+    def add_legend(self) -> None:
+        """Put a legend of the `entries` to the right of the first axes."""
+        if not self.entries:
+            return
+        handles, labels = zip(*self.entries, strict=True)
+        legend = self.axes[0].legend(
+            handles,
+            ["entry"] * len(labels),
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            handlelength=3,
+        )
+        # Set afterwards, as some releases drop a label that starts with an underscore.
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)
 
     @house_style()
     def _repr_png_(self) -> bytes:
@@ -82,16 +113,19 @@ class Drawing(Figure):
         return drawn.getvalue()
 
 
-def new_figure(height: float, in_column: float | None = None) -> Drawing:
-    """Take the height at full width, and in one column of a paper if that differs."""
-    return Drawing(height, in_column or height)
+def new_plot(height: float, in_column: float, title: str = "") -> tuple[Drawing, Axes]:
+    """Return a figure with one panel."""
+    figure = Drawing(height, in_column)
+    axes = figure.subplots()
+    axes.set_title(title, loc="left")
+    return figure, axes
 
 
 def new_panels(
     count: int, width: float, height: float, in_column: float, *, share_y: bool = True
 ) -> tuple[Drawing, list[Axes]]:
     """Return like panels of a least width and a height, which `layout.fit` sets in rows."""
-    figure = new_figure(height, in_column)
+    figure = Drawing(height, in_column)
     figure.panel_width = width
     return figure, list(figure.subplots(1, count, sharey=share_y, squeeze=False).ravel())
 
@@ -112,6 +146,19 @@ def bar_style(index: int) -> dict[str, Any]:
     """Return the look of a series of bars, which differs from the others' in grey too."""
     look = {"color": _COLOURS[index % len(_COLOURS)], "hatch": _HATCHES[index % len(_HATCHES)]}
     return {**look, "edgecolor": "white", "linewidth": 0, "error_kw": {"linewidth": 1}}
+
+
+def stack_bars(
+    axes: Axes, places: ArrayLike, table: pd.DataFrame, looks: Sequence[tuple[str, str]]
+) -> list[tuple[Artist, str]]:
+    """Stack a table's columns, each in a colour and a hatch. Return their entries for a legend."""
+    entries: list[tuple[Artist, str]] = []
+    bottoms = np.zeros(len(table))
+    for (name, heights), (colour, hatch) in zip(table.items(), cycle(looks)):
+        bars = axes.bar(places, heights, bottom=bottoms, color=colour, hatch=hatch, **_OUTLINE)
+        entries.append((bars[0], str(name)))
+        bottoms = bottoms + heights.to_numpy()
+    return entries
 
 
 def shortened(text: str) -> str:
@@ -136,36 +183,6 @@ def whole_percent(share: float) -> str:
 def share_done(share: float) -> str:
     """Return what to add to the name of a series that lost some of its work."""
     return f" ({whole_percent(share)} done)" if share < 1 else ""
-
-
-def add_note(part: Drawing | Axes, note: str) -> None:
-    """Say something below the figure, where no title replaces it."""
-    assert isinstance(part.figure, Drawing)
-    if note not in part.figure.notes:
-        part.figure.notes.append(note)
-
-
-def add_omission(figure: Drawing, shown: int, count: int, what: str) -> None:
-    if shown < count:
-        add_note(figure, f"Only {shown} of the {count:,} {what} are shown.")
-
-
-def add_legend(axes: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
-    """Put a legend to the right of a figure's first axes."""
-    assert isinstance(axes.figure, Drawing)
-    if not entries:
-        return
-    axes.figure.handles = [handle for handle, _ in entries]
-    legend = axes.legend(
-        axes.figure.handles,
-        ["entry"] * len(entries),
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        handlelength=3,
-    )
-    # Set afterwards, as some releases drop a label that starts with an underscore.
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(label)
 
 
 @house_style()

@@ -4,18 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    house_style,
-    line_style,
-    new_figure,
-    share_done,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
 from watsapi.analysis.plots.records import records_by
 from watsapi.analysis.plots.scales import set_log
 from watsapi.core.fog.dataflow import UNDER_WAY
@@ -63,17 +55,16 @@ def tail_figure(cases: Cases, by: str = "policy") -> Drawing:
 def _draw(
     cases: Cases, by: str, curve: _Curve, what: str, *, steps: bool = False
 ) -> tuple[Drawing, Axes]:
-    figure = new_figure(3.8, in_column=2.2)
-    axes, entries = figure.subplots(), list[tuple[Artist, str]]()
+    figure, axes = new_plot(3.8, in_column=2.2)
     times = [np.empty(0)]
     for name, rows in records_by(cases, by, _passes if cases.is_fog else _tasks, figure):
         seconds, count = np.sort(rows["seconds"].dropna().to_numpy(float)), rows["weight"].sum()
         if not count:
             continue
         x, y = curve(seconds, count) if len(seconds) else (seconds, seconds)
-        look = line_style(len(entries), markevery=0.1 if len(x) > 1 else None)
+        look = line_style(len(figure.entries), markevery=0.1 if len(x) > 1 else None)
         [line] = axes.plot(x, y, drawstyle="steps-pre" if steps else "default", **look)
-        entries.append((line, name + share_done(len(seconds) / count)))
+        figure.entries.append((line, name + share_done(len(seconds) / count)))
         times.append(seconds)
     if not (drawn := np.concatenate(times)).size:
         raise InputError(
@@ -86,7 +77,7 @@ def _draw(
     else:
         axes.set_xlim(0, 1.05 * drawn.max() or 1)
     axes.grid()
-    add_legend(axes, entries)
+    figure.add_legend()
     return figure, axes
 
 

@@ -1,6 +1,6 @@
 """The one figure that a user asks for, with their own labels, scales and limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
@@ -42,15 +42,14 @@ def set_axis(figure: Drawing, side: Side, scale: str | None, limits: Limits) -> 
         scale = scale or "linear"
     for axes in _panels(figure):
         if scale:
-            set_scale(axes, side, scale)
+            set_scale(figure, axes, side, scale)
         if limits:
             axes.set(**{f"{side}lim": limits})
 
 
 @house_style()
-def set_labels(figure: Drawing, labels: Mapping[str, str | None]) -> None:
+def set_labels(figure: Drawing, title: str | None, xlabel: str | None, ylabel: str | None) -> None:
     """What tells panels apart stays, and the user's text then stands once for them all."""
-    title, xlabel, ylabel = labels["title"], labels["xlabel"], labels["ylabel"]
     panels = _panels(figure)
     if title is not None and len(panels) > 1:
         figure.suptitle(title)

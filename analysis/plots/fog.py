@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.ticker import MaxNLocator
 
 from watsapi.analysis.plots.canvas import (
     Drawing,
-    add_legend,
-    add_omission,
     house_style,
     line_style,
-    new_figure,
     new_panels,
+    new_plot,
     share_done,
+    stack_bars,
 )
 from watsapi.analysis.plots.scales import set_log
 
@@ -37,26 +35,17 @@ def placement_figure(counts: pd.DataFrame, title: str) -> Drawing:
     modules = counts.index.unique("module")[:MOST_MODULES]
     moved = counts.index.unique("moved")
     figure, panels = new_panels(len(modules), 1.5, 2.0, in_column=1.4)
-    bars = {}
     for axes, module in zip(panels, modules, strict=True):
         own = pd.DataFrame(counts.loc[module])
-        bottoms = own.cumsum(axis="columns") - own
-        for place, (colour, hatch) in zip(own, _BARS, strict=True):
-            look: dict[str, Any] = {
-                "color": colour,
-                "hatch": hatch,
-                "edgecolor": "#333333",
-                "linewidth": 0.4,
-            }
-            bars[place] = axes.bar(own.index, own[place], bottom=bottoms[place], **look)
+        figure.entries = stack_bars(axes, own.index, own, _BARS)
         axes.set_title(str(module), loc="left")
         axes.set(xlabel="Users moved", ylabel="Instances")
         axes.set_xlim(moved.min() - 0.7, moved.max() + 0.7)
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(MaxNLocator(4, integer=True))
     figure.suptitle(title, x=0.01, ha="left", fontsize=10)
-    add_omission(figure, len(modules), len(counts.index.unique("module")), "modules")
-    add_legend(panels[0], [(drawn[0], str(place)) for place, drawn in bars.items()])
+    figure.add_omission(len(modules), len(counts.index.unique("module")), "modules")
+    figure.add_legend()
     return figure
 
 
@@ -68,17 +57,14 @@ def delay_figure(
 
     `done` has each case, with the share of its passes that those are.
     """
-    figure = new_figure(3.8, in_column=2.3)
-    axes = figure.subplots()
+    figure, axes = new_plot(3.8, in_column=2.3, title=title)
     width = passes["end_s"].max() / TIME_SLICES
-    entries: list[tuple[Artist, str]] = []
     for index, (name, share) in enumerate(done.items()):
         rows = passes[passes["case"] == name]
-        means = rows.groupby((rows["end_s"] // width).clip(upper=TIME_SLICES - 1))[
-            ["end_s", "delay_s"]
-        ].mean()
+        slices = (rows["end_s"] // width).clip(upper=TIME_SLICES - 1)
+        means = rows.groupby(slices)[["end_s", "delay_s"]].mean()
         [line] = axes.plot(means["end_s"], means["delay_s"], markevery=0.1, **line_style(index))
-        entries.append((line, name + share_done(share)))
+        figure.entries.append((line, name + share_done(share)))
         moves = events.loc[(events["case"] == name) & (events["event"] == "migrated"), "time_s"]
         look = line_style(index, linestyle="none", markersize=4, clip_on=False)
         height = [1.0 - 0.025 * index] * moves.nunique()
@@ -86,11 +72,10 @@ def delay_figure(
     for event, (label, look) in _EVENTS.items():
         times = events.loc[events["event"] == event, "time_s"].unique()[:TIME_SLICES]
         lines = [axes.axvline(time, linewidth=0.8, zorder=0, **look) for time in times]
-        entries += [(line, label) for line in lines[:1]]
-    axes.set_title(title, loc="left")
+        figure.entries += [(line, label) for line in lines[:1]]
     axes.set(xlabel="Time since the run began (s)", ylabel="Loop delay (s)")
     set_log(axes, "y")
     axes.set_xlim(0)
     axes.grid()
-    add_legend(axes, entries)
+    figure.add_legend()
     return figure

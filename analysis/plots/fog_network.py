@@ -5,20 +5,11 @@ from typing import Any
 import networkx
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
 from watsapi.analysis.display import brief, counted, duration
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    add_note,
-    add_omission,
-    house_style,
-    line_style,
-    new_figure,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot
 
 MOST_BRANCHES = 40
 MOST_LABELS = 40
@@ -51,8 +42,8 @@ def tree_figure(links: pd.DataFrame, starts: "pd.Series[int]", title: str) -> Dr
 
     descend(root, 0)
     del rows[MOST_BRANCHES:]
-    figure = new_figure(0.5 + 0.24 * len(rows), in_column=0.4 + 0.17 * len(rows))
-    axes, width = figure.subplots(), max(12, 2 * max(row[0] for row in rows))
+    figure, axes = new_plot(0.5 + 0.24 * len(rows), in_column=0.4 + 0.17 * len(rows), title=title)
+    width = max(12, 2 * max(row[0] for row in rows))
     for y, (depth, above, label, link) in enumerate(rows):
         if depth:
             axes.plot([depth - 1, depth - 1, depth], [above, y, y], color="0.4", linewidth=0.8)
@@ -60,8 +51,7 @@ def tree_figure(links: pd.DataFrame, starts: "pd.Series[int]", title: str) -> Dr
         axes.plot(depth, y, "o", color="#17405f", markersize=4)
         figure.bounds[axes.text(depth + 0.4, y, label, va="center")] = 0.62 * width - depth
         axes.text(width, y, link, ha="right", va="center", size=8)
-    add_omission(figure, len(rows) - 1, len(branches), "branches")
-    axes.set_title(title, loc="left")
+    figure.add_omission(len(rows) - 1, len(branches), "branches")
     axes.set(xlim=(-0.3, width), ylim=(len(rows) - 0.5, -0.5))
     axes.set_axis_off()
     return figure
@@ -76,8 +66,7 @@ def graph_figure(links: pd.DataFrame, nodes: pd.DataFrame, title: str) -> Drawin
     graph.add_nodes_from(sites.index)
     known = {site: (x, y) for site, x, y in sites[["x", "y"]].dropna().itertuples()}
     places = _places(graph, known)
-    figure = new_figure(5, in_column=2.7)
-    axes = figure.subplots()
+    figure, axes = new_plot(5, in_column=2.7, title=title)
     carried = links["up_bytes"] + links["down_bytes"]
     for *ends, size in zip(links["node"], links["parent"], carried, strict=True):
         width = 0.5 + 5 * size / max(carried.max(), 1)
@@ -91,8 +80,7 @@ def graph_figure(links: pd.DataFrame, nodes: pd.DataFrame, title: str) -> Drawin
         _name_sites(axes, places)
     figure.colorbar(dots, label="Utilisation (0 to 1)", location="bottom", shrink=0.6, aspect=30)
     if carried.any():
-        add_note(figure, f"The widest link carried {brief(carried.max() / 1e6)} MB.")
-    axes.set_title(title, loc="left")
+        figure.add_note(f"The widest link carried {brief(carried.max() / 1e6)} MB.")
     axes.set(xmargin=0.12, ymargin=0.12, aspect="equal", adjustable="datalim")
     axes.set_axis_off()
     return figure
@@ -139,14 +127,13 @@ def utilization_figure(nodes: pd.DataFrame) -> Drawing:
     table = nodes.pivot_table("utilization", "node", "case", sort=False)
     table = table[table.any(axis="columns")]
     table = table.loc[table.max(axis="columns").nlargest(MOST_NODES).index]
-    figure = new_figure(0.8 + 0.24 * len(table), in_column=0.6 + 0.16 * len(table))
-    axes = figure.subplots()
-    entries: list[tuple[Artist, str]] = [
+    figure, axes = new_plot(0.8 + 0.24 * len(table), in_column=0.6 + 0.16 * len(table))
+    figure.entries = [
         (axes.plot(table[case], range(len(table)), **line_style(i, linestyle="none"))[0], str(case))
         for i, case in enumerate(table)
     ]
     axes.set_yticks(range(len(table)), list(table.index))
     axes.set(xlabel="Utilisation (0 to 1)", xlim=(-0.02, 1.02), ylim=(len(table) - 0.5, -0.5))
     axes.grid()
-    add_legend(axes, entries)
+    figure.add_legend()
     return figure

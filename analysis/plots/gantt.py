@@ -5,21 +5,12 @@ import math
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from watsapi.analysis.accuracy.phases import TIMES
 from watsapi.analysis.display import brief, counted, natural_order
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    add_note,
-    add_omission,
-    house_style,
-    new_figure,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
 
 MOST_WORKERS = 16
 MOST_LANES = 40
@@ -63,34 +54,35 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Drawing, str]:
     tops = heights.cumsum() - heights
     top, depth = (shown["worker"].map(column).to_numpy(float) for column in (tops, depths))
 
-    figure = new_figure(max(2.2, 1 + 0.14 * heights.sum()), max(1.5, 0.7 + 0.09 * heights.sum()))
-    axes = figure.subplots()
+    height = heights.sum()
+    figure, axes = new_plot(max(2.2, 1 + 0.14 * height), max(1.5, 0.7 + 0.09 * height), title=title)
     lane_top = top + 3 * _STRIP + shown["lane"].to_numpy()
     rows = [top, top + _STRIP, top + 2 * _STRIP, lane_top, top + 3 * _STRIP + depth]
-    entries: list[tuple[Artist, str]] = []
     for index, (name, fill, edge) in enumerate(_PHASES):
         spans = shown[TIMES[index : index + 2]].to_numpy(float, copy=True)
         if "end_s" in shown:  # A lost attempt's last phase lasts until it is lost.
             spans[:, 1] = np.fmin(spans[:, 1], shown["end_s"])
         outline = _bars(spans, rows[index], 1 if name == "compute" else _STRIP)
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
-        entries.append((axes.add_artist(patch), name))
+        figure.entries.append((axes.add_artist(patch), name))
     last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
     end, whole = min(cut, 1.01 * last.max()), placed.filter([*TIMES, "end_s"]).max().max()
     if (lost := ((shown["status"] != "completed") & (last <= end)).to_numpy()).any():
         (marks,) = axes.plot(last[lost], lane_top[lost] + 0.5, "kx", clip_on=False)
-        entries.append((marks, "attempt not completed"))
+        figure.entries.append((marks, "attempt not completed"))
     axes.set_xlim(0, end or 1)
-    add_omission(figure, len(depths), placed["worker"].nunique(), "workers")
+    figure.add_omission(len(depths), placed["worker"].nunique(), "workers")
     note_cut(figure, end, whole)
-    _label(axes, title, tops + 3 * _STRIP + depths / 2, heights.sum())
-    add_legend(axes, entries)
+    axes.set_yticks(tops + 3 * _STRIP + depths / 2, map(str, depths.index))
+    axes.set(xlabel="Time since the run began (s)", ylabel="Worker", ylim=(height, -_GAP))
+    axes.grid(axis="x")
+    figure.add_legend()
     return figure, _omissions(attempts, placed, shown)
 
 
 def note_cut(figure: Drawing, end: float, whole: float) -> None:
     if end < whole:
-        add_note(figure, f"Only the first {brief(end)} s of {brief(whole)} s are shown.")
+        figure.add_note(f"Only the first {brief(end)} s of {brief(whole)} s are shown.")
 
 
 def earliest(attempts: pd.DataFrame, most: int) -> tuple[pd.DataFrame, float]:
@@ -127,13 +119,6 @@ def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:
     x = spans[happened][:, [0, 1, 1, 0]]
     y = tops[happened, None] + height * np.array([0, 0, 1, 1])
     return Path.make_compound_path_from_polys(np.stack([x, y], axis=-1))
-
-
-def _label(axes: Axes, title: str, middles: "pd.Series[float]", height: float) -> None:
-    axes.set_title(title, loc="left")
-    axes.set_yticks(middles, map(str, middles.index))
-    axes.set(xlabel="Time since the run began (s)", ylabel="Worker", ylim=(height, -_GAP))
-    axes.grid(axis="x")
 
 
 def _omissions(attempts: pd.DataFrame, placed: pd.DataFrame, shown: pd.DataFrame) -> str:

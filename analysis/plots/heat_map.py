@@ -9,14 +9,7 @@ from matplotlib.axes import Axes
 from watsapi.analysis.comparing.cases import Cases, share_lost
 from watsapi.analysis.display import brief, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_note,
-    add_omission,
-    house_style,
-    new_panels,
-    whole_percent,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels, whole_percent
 from watsapi.errors import InputError, suggestion
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
@@ -57,11 +50,11 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Drawing:
         axes.set(xlabel=heading_of(rows[x]), ylabel=heading_of(rows[y]))
         axes.set_title(describe(settings), loc="left")
     figure.colorbar(image, ax=panels, label=heading(metric), aspect=30)
-    add_omission(figure, len(shown), len(groups), "panels")
+    figure.add_omission(len(shown), len(groups), "panels")
     if share:
         lost = rows.loc[rows[share] < 1, share]
         span = " to ".join(dict.fromkeys(map(whole_percent, (lost.min(), lost.max()))))
-        add_note(figure, f"A cross marks a case that did only {span} of its work.")
+        figure.add_note(f"A cross marks a case that did only {span} of its work.")
     return figure
 
 

@@ -19,14 +19,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator
 
-from watsapi.analysis.display import printable
-from watsapi.analysis.plots.canvas import (
-    BAR_LABEL,
-    WIDTH_INCHES,
-    Drawing,
-    house_style,
-    shortened,
-)
+from watsapi.analysis.plots.canvas import BAR_LABEL, WIDTH_INCHES, Drawing, house_style, shortened
 from watsapi.errors import InputError
 
 SizeLike = str | float | Sequence[float] | None
@@ -173,7 +166,7 @@ class _Fitting:
             if count == 1 or sum(map(max, np.array_split(widths, count))) < self.width
         )
         legend = self.figure.legend(
-            self.figure.handles,
+            [artist for artist, _ in self.figure.entries],
             ["entry"] * len(labels),
             loc="outside lower center",
             ncols=columns,
@@ -230,19 +223,16 @@ class _Fitting:
         if not texts:
             return 0
         across = self.width - (0.7 if self.is_narrow else 0.3 * self.width)
-        each, widest = (
-            across * bars[0].get_width() / np.ptp(axes.get_xlim()),
-            max(map(_inches, texts)),
-        )
+        each = across * bars[0].get_width() / np.ptp(axes.get_xlim())
+        widest = max(map(_inches, texts))
         for text in texts:
             text.set(rotation=90 * (widest > each), visible=each > 0.1)
         return 72 * widest * 0.7 if widest > each > 0.1 else 3
 
     def _figure_texts(self) -> float:
         """Break the title that several panels share, and return its height."""
-        titles = (
-            text for text in self.figure.texts if text.get_text() == self.figure.get_suptitle()
-        )
+        title = self.figure.get_suptitle()
+        titles = (text for text in self.figure.texts if text.get_text() == title)
         return sum(_wrap(text, self.width - _EDGE) + 0.1 for text in titles)
 
     def _ticks(self, axis: Axis) -> list[Text]:
@@ -265,7 +255,7 @@ def _inches(text: Text, words: str | None = None) -> float:
 
 def _wrap(text: Text, inches: float) -> float:
     """Break a text into lines that are no wider than this, and return its height."""
-    lines = [shortened(printable(line)) for line in text.get_text().split("\n")]
+    lines = [shortened(line) for line in text.get_text().split("\n")]
     text.set_text("\n".join(lines))
     letters = max(map(len, lines))
     while letters > 4 and (wide := _inches(text)) > inches:

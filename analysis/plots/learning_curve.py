@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from watsapi.analysis.plots.canvas import Drawing, house_style, new_figure, wrapped
+from watsapi.analysis.plots.canvas import Drawing, house_style, wrapped
 
 _PANELS = {"return": "Reward per episode", "success_rate": "Success rate (0 to 1)"}
 
@@ -10,7 +10,7 @@ _PANELS = {"return": "Reward per episode", "success_rate": "Success rate (0 to 1
 @house_style()
 def curve_figure(episodes: pd.DataFrame, title: str) -> Drawing:
     """Draw each episode as a dot, and a moving mean. The agent still explores in these."""
-    figure = new_figure(3.6)
+    figure = Drawing(3.6)
     means = episodes.rolling(max(1, len(episodes) // 10)).mean()
     for axes, (column, label) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
         axes.plot(episodes["step"] / 1000, episodes[column], ".", color="0.7", markersize=3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,9 @@ from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.plots.canvas import (
     BAR_LABEL,
     Drawing,
-    add_legend,
-    add_note,
-    add_omission,
     bar_style,
     house_style,
     line_style,
-    new_figure,
     whole_percent,
 )
 from watsapi.analysis.plots.scales import set_log
@@ -59,21 +55,22 @@ def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
 def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     """Plot a metric against any column, with a line for each value of `by` and other settings."""
     columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all")]
-    for role, name, known in (("x", x, columns), ("by", by, columns)):
-        if name not in known:
-            raise InputError(f"{role}: {_lack(cases, name)} {suggestion(name, known)}")
+    for role, name in ("x", x), ("by", by):
+        if name not in columns:
+            is_empty = name in cases.runs
+            lack = f"{name} is empty in every run." if is_empty else f"there is no column {name!r}."
+            raise InputError(f"{role}: {lack} {suggestion(name, columns)}")
     metrics = [*cases.metrics, "speedup"]
     if y not in metrics or y not in cases.table or cases.table[y].isna().all():
         others = [name for name in metrics if name != y]
         raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
 
-    keys = list(dict.fromkeys([by, *cases.keys, *([] if x in cases.metrics else [x])]))
+    x_as_key = [] if x in cases.metrics else [x]
     if {x, by} <= set(cases.table):
         points = cases.once(cases.table, but=[x])
-        keys = list(
-            dict.fromkeys([by, *cases.line_keys(points, x), *([] if x in cases.metrics else [x])])
-        )
+        keys = list(dict.fromkeys([by, *cases.line_keys(points, x), *x_as_key]))
     elif y in cases.metrics:
+        keys = list(dict.fromkeys([by, *cases.keys, *x_as_key]))
         grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
         wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
         values = grouped[[name for name in wanted if name not in keys]]
@@ -87,12 +84,6 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     along = _along(points, keys, x, by)
     along += [key for moving in along for key in cases.followers(points, moving)]
     return line_figure(points, x, y, [key for key in keys if key not in along])
-
-
-def _lack(cases: Cases, name: str) -> str:
-    return (
-        f"{name} is empty in every run." if name in cases.runs else f"there is no column {name!r}."
-    )
 
 
 def _along(points: pd.DataFrame, keys: list[str], x: str, by: str) -> list[str]:
@@ -117,42 +108,43 @@ def line_figure(
     If any point lost some of its work, a panel below has the share that each did.
     """
     share = share_lost(points, y)
-    figure = new_figure(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
+    figure = Drawing(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
     ratios = [2.6, 1] if share else [1]
     panels = figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False).ravel()
     axes, changing = panels[0], varying(points, keys)
     lines = list(split(points, changing))
     names = [] if points[x].dtype.kind in "iuf" else list(points[x].map(setting).unique())
-    entries: list[tuple[Artist, str]] = []
     for index, (settings, rows) in enumerate(lines[:MOST_LINES]):
         drawn = []
         for panel, metric in zip(panels, filter(None, [y, share]), strict=True):
             if names:
                 width = 0.7 / min(len(lines), MOST_LINES)
                 places = rows[x].map(setting).map(names.index) + width * (index + 0.5) - 0.35
-                drawn.append(_bars(panel, places, width, rows, metric, index))
+                reach, look = _reach(rows, metric), bar_style(index)
+                drawn.append(panel.bar(places, rows[metric], width, yerr=reach, **look)[0])
                 if len(points) <= MOST_LABELLED_BARS:
-                    _label_bars(
-                        panel, places, rows, metric, brief if metric == y else whole_percent
-                    )
+                    spell = brief if metric == y else whole_percent
+                    _label_bars(panel, places, rows, metric, spell)
             else:
                 drawn.append(_line(panel, rows.sort_values(x), x, metric, index))
-        entries.append((drawn[0], describe(settings)))
+        figure.entries.append((drawn[0], describe(settings)))
     if guides and not changing:
-        entries = [(entries[0][0], str(points["source"].iloc[0]))]
+        figure.entries = [(figure.entries[0][0], str(points["source"].iloc[0]))]
     for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
         (line,) = axes.plot(guide.x, guide.y, color="black", linestyle=dashes, lw=1, zorder=1.9)
-        entries.append((line, guide.label))
+        figure.entries.append((line, guide.label))
 
     named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
     axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
     axes.set(xlabel=heading_of(points[x]), ylabel=heading(y))
-    add_omission(figure, MOST_LINES, len(lines), "series")
+    figure.add_omission(MOST_LINES, len(lines), "series")
     _scale(axes, points[x], points[y], names)
     if share:
-        _label_shares(axes, panels[1], share, int(points[y].isna().sum()), has_bars=bool(names))
+        _label_shares(axes, panels[1], share, has_bars=bool(names))
+        if missing := int(points[y].isna().sum()):
+            figure.add_note(f"There is no value for {counted(missing, 'case')} that lost the work.")
     if changing or guides:
-        add_legend(axes, entries)
+        figure.add_legend()
     return figure
 
 
@@ -168,13 +160,6 @@ def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, index: int) -> Ar
     return axes.errorbar(rows[x], rows[metric], _reach(rows, metric), **look).lines[0]
 
 
-def _bars(
-    axes: Axes, places: Values, width: float, rows: pd.DataFrame, metric: str, index: int
-) -> Artist:
-    bars = axes.bar(places, rows[metric], width, yerr=_reach(rows, metric), **bar_style(index))
-    return cast(Artist, bars[0])
-
-
 def _label_bars(
     axes: Axes, places: Values, rows: pd.DataFrame, metric: str, spell: Callable[[float], str]
 ) -> None:
@@ -186,7 +171,7 @@ def _label_bars(
         axes.annotate(text, (place, top), (0, 2), textcoords="offset points", **look)
 
 
-def _label_shares(above: Axes, axes: Axes, share: str, missing: int, *, has_bars: bool) -> None:
+def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> None:
     owner = heading(share).rpartition(": ")[0]
     what = f"{owner}: passes" if owner else "Workflows" if "workflow" in share else "Tasks"
     axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=f"{what} done")
@@ -195,8 +180,6 @@ def _label_shares(above: Axes, axes: Axes, share: str, missing: int, *, has_bars
     axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
     axes.grid(axis="y" if has_bars else "both")
     above.xaxis.label.set_visible(False)
-    if missing:
-        add_note(axes, f"There is no value for {counted(missing, 'case')} that lost the work.")
 
 
 def _scale(axes: Axes, x: Values, y: Values, names: list[str]) -> None:

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.plots.canvas import Drawing, add_legend, house_style, line_style, new_figure
+from watsapi.analysis.plots.canvas import Drawing, house_style, line_style
 from watsapi.analysis.plots.records import records_by
 from watsapi.core.contracts.task import UNSCHEDULED
 from watsapi.errors import InputError
@@ -26,13 +25,14 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Draw the mean number of tasks in each stage, over slices of each case's first run."""
     if cases.is_fog:
         raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
-    figure = new_figure(5, in_column=3.2)
-    panels, entries = figure.subplots(len(_STAGES), sharex=True), list[tuple[Artist, str]]()
+    figure = Drawing(5, in_column=3.2)
+    panels = figure.subplots(len(_STAGES), sharex=True)
     for name, rows in records_by(cases, by, _first_run, figure):
         if not (end := rows[["end_s", "finish_s"]].max().max()) > 0:
             continue
         edges = np.linspace(0, end, POINTS + 1)
-        look = line_style(len(entries), markevery=(3 * len(entries), POINTS // 8), linewidth=0.9)
+        index = len(figure.entries)
+        look = line_style(index, markevery=(3 * index, POINTS // 8), linewidth=0.9)
         for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
             own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
             # A task that was never sent was held to the end, or else turned away at no known time.
@@ -43,14 +43,14 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
             seconds = _time_since(own[first], edges) - _time_since(ends, edges)
             points = (edges[1:] + edges[:-1]) / 2, np.diff(seconds) / np.diff(edges)
             axes.plot(*points, **look)
-        entries.append((Line2D([], [], **look), name))
-    if not entries:
+        figure.entries.append((Line2D([], [], **look), name))
+    if not figure.entries:
         raise InputError("kind: no run has a task that ended. Choose another.")
     for axes, stage in zip(panels, _STAGES, strict=True):
         axes.set(ylabel=stage, ylim=(0, max(1, 1.08 * axes.dataLim.y1)))
         axes.grid()
     panels[-1].set(xlabel="Time since the run began (s)", xlim=(0, None))
-    add_legend(panels[0], entries)
+    figure.add_legend()
     return figure
 
 

@@ -1,7 +1,6 @@
 """Plots of an offloading study: shares of the tasks, and a map of access points and tracks."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,7 @@ from matplotlib.patches import Circle
 
 from watsapi.analysis.display import describe, heading_of, setting
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    add_omission,
-    house_style,
-    new_figure,
-    new_panels,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels, new_plot, stack_bars
 
 MOST_PANELS, MOST_LABELS, MOST_TRACKS = 12, 30, 8
 _FEW_BARS = 4
@@ -32,36 +24,22 @@ def shares_figure(
     panels = list(split(cases, keys))
     width = 1.5 if cases[x].nunique() <= _FEW_BARS else 2.8
     figure, grid = new_panels(min(len(panels), MOST_PANELS), width, 2.4, in_column=1.5)
-    bars = {}
     for axes, (settings, rows) in zip(grid, panels, strict=False):
-        places, bottoms = np.arange(len(rows)), np.zeros(len(rows))
-        for index, (column, label) in enumerate(parts.items()):
-            (colour, hatch), heights = (
-                _LOOKS[index % len(_LOOKS)],
-                rows[column].fillna(0).to_numpy(),
-            )
-            look: dict[str, Any] = {
-                "color": colour,
-                "hatch": hatch,
-                "edgecolor": "#333333",
-                "linewidth": 0.4,
-            }
-            bars[label] = axes.bar(places, heights, bottom=bottoms, **look)
-            bottoms = bottoms + heights
+        places, shares = np.arange(len(rows)), rows[list(parts)].rename(columns=parts).fillna(0)
+        figure.entries = stack_bars(axes, places, shares, _LOOKS)
         axes.set_xticks(places, map(setting, rows[x]))
         axes.set_title(describe(settings), loc="left")
         axes.set(xlabel=heading_of(cases[x]), ylabel="Share of tasks")
     grid[0].set_ylim(0, min(1.0, 1.05 * cases[list(parts)].sum(axis="columns").max()) or 1)
-    add_omission(figure, len(grid), len(panels), "panels")
-    add_legend(grid[0], [(drawn[0], label) for label, drawn in bars.items()])
+    figure.add_omission(len(grid), len(panels), "panels")
+    figure.add_legend()
     return figure
 
 
 @house_style()
 def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Drawing:
     """Draw each access point, with its range where devices have tracks."""
-    figure = new_figure(4.6, in_column=3.0)
-    axes = figure.subplots()
+    figure, axes = new_plot(4.6, in_column=3.0, title=title)
     for point in points.to_dict("records"):
         at = point["x_m"], point["y_m"]
         if len(tracks):
@@ -78,6 +56,5 @@ def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Drawin
     axes.plot(points["x_m"], points["y_m"], "^", color="#17405f", zorder=3)
     for _, track in list(tracks.groupby("worker", sort=False))[:MOST_TRACKS]:
         axes.plot(track["x_m"], track["y_m"], linewidth=1, marker="o", markersize=4, markevery=[0])
-    axes.set_title(title, loc="left")
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", adjustable="datalim")
     return figure

@@ -9,7 +9,7 @@ import pandas as pd
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import describe, natural_order, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import Drawing, add_omission
+from watsapi.analysis.plots.canvas import Drawing
 from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.errors import InputError, suggestion
 from watsapi.results.reading import Results
@@ -40,7 +40,7 @@ def records_by(
     changing = varying(runs, list(dict.fromkeys([first, *keys])))
     changing = changing or ([] if by in within else [first])
     chosen, count = _spread(runs, first, ["folder", *changing])
-    add_omission(figure, len(chosen), count, "cases")
+    figure.add_omission(len(chosen), count, "cases")
     results = {str(e.results.folder): e.results for e in cases.experiments}
     lines: list[tuple[str, pd.DataFrame]] = []
     for settings, own in chosen:
@@ -52,7 +52,7 @@ def records_by(
         for value in sorted(map(str, parts.groups), key=natural_order):
             label = ", ".join(filter(None, [name, value or f"no {by}"]))
             lines.append((label, parts.get_group(value)))
-    add_omission(figure, MOST_LINES, len(lines), "series")
+    figure.add_omission(MOST_LINES, len(lines), "series")
     yield from lines[:MOST_LINES]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.canvas import Drawing, house_style, new_figure, wrapped
+from watsapi.analysis.plots.canvas import Drawing, house_style, wrapped
 from watsapi.analysis.probes.round_trips import PAIR, answered, pair_name, time_unit
 
 MOST_PANELS = 18
@@ -24,7 +24,7 @@ def round_trip_figure(samples: pd.DataFrame, source: str) -> tuple[Drawing, str]
     unit, seconds = time_unit(rows["time_s"].max())
     columns = len(shown) if len(shown) < 3 else 2 if len(shown) == 4 else 3
     lines = math.ceil(len(shown) / columns)
-    figure = new_figure(0.8 + 1.9 * lines)
+    figure = Drawing(0.8 + 1.9 * lines)
     for index, (pair, own) in enumerate(shown):
         axes = figure.add_subplot(lines, columns, index + 1)
         axes.set_title(wrapped(pair_name(pair), 96 // columns), loc="left")

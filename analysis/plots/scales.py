@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, LogFormatter
 
-from watsapi.analysis.plots.canvas import add_note
+from watsapi.analysis.plots.canvas import Drawing
 from watsapi.errors import InputError, suggestion
 
 SCALES = ("linear", "log")
@@ -33,7 +33,7 @@ def set_log(axes: Axes, side: Side) -> None:
     axis.set_minor_formatter(_PlainTicks())
 
 
-def set_scale(axes: Axes, side: Side, scale: str) -> None:
+def set_scale(figure: Drawing, axes: Axes, side: Side, scale: str) -> None:
     """Change an axis that is drawn already, and let its limits follow the data again."""
     axis = axes.xaxis if side == "x" else axes.yaxis
     if scale not in SCALES:
@@ -53,5 +53,5 @@ def set_scale(axes: Axes, side: Side, scale: str) -> None:
         set_log(axes, side)
         values = [np.asarray(line.get_xydata())[:, "xy".index(side)] for line in axes.lines]
         if (side == "x" or axes.containers) and any((own <= 0).any() for own in values):
-            add_note(axes, "Values of 0 lie off the logarithmic axis.")
+            figure.add_note("Values of 0 lie off the logarithmic axis.")
     axes.autoscale(axis=side)

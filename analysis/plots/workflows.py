@@ -1,17 +1,10 @@
 """A Gantt chart of workflows, with their transfers and the critical path as it was run."""
 
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 
 from watsapi.analysis.display import counted, natural_order
-from watsapi.analysis.plots.canvas import (
-    Drawing,
-    add_legend,
-    add_note,
-    house_style,
-    new_figure,
-)
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
 from watsapi.analysis.plots.gantt import MOST_LANES, earliest, lanes, note_cut
 
 MOST_TASKS, MOST_NAMED = 500, 40
@@ -40,9 +33,8 @@ def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
         ticks[name] = top + own.max() / 2
         top += own.max() + 2
     shown, edges = shown.assign(row=rows), edges.drop(columns="run_id")
-    figure = new_figure(1.6 + 0.2 * min(top, MOST_LANES), 0.9 + 0.13 * min(top, MOST_LANES))
-    axes = figure.subplots()
-    entries: list[tuple[Artist, str]] = []
+    height = min(top, MOST_LANES)
+    figure, axes = new_plot(1.6 + 0.2 * height, 0.9 + 0.13 * height, title=title)
     is_critical = shown.index.isin(path)
     for part, colour, label in [
         (shown[~is_critical], "#b9d5ec", "computing"),
@@ -53,29 +45,24 @@ def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
             bars = axes.barh(
                 part["row"], widths, 0.8, part["start_s"], color=colour, ec="0.3", lw=0.4
             )
-            entries.append((bars[0], label))
+            figure.entries.append((bars[0], label))
             if len(shown) <= MOST_NAMED:
                 texts = axes.bar_label(bars, part["name"].fillna(""), label_type="center", size=7)
                 figure.bounds |= dict(zip(texts, widths, strict=True))
-    ends = edges.join(shown, on="parent", how="inner").join(
-        shown, on="task", how="inner", rsuffix="_to"
-    )
+    ends = edges.join(shown, on="parent", how="inner")
+    ends = ends.join(shown, on="task", how="inner", rsuffix="_to")
     ends = ends[(ends["worker"] != ends["worker_to"]) & (ends["bytes"] > 0)]
     if len(ends):
-        lines = (
-            ends[["finish_s", "row", "delivered_s_to", "row_to"]].to_numpy(float).reshape(-1, 2, 2)
-        )
-        drawn = LineCollection(
-            list(lines), color="0.2", lw=0.6, alpha=max(0.15, min(1, 30 / len(ends)))
-        )
-        entries.append((axes.add_collection(drawn), "data between workers"))
-    axes.set_title(title, loc="left")
+        points = ends[["finish_s", "row", "delivered_s_to", "row_to"]].to_numpy(float)
+        alpha = max(0.15, min(1, 30 / len(ends)))
+        drawn = LineCollection(list(points.reshape(-1, 2, 2)), color="0.2", lw=0.6, alpha=alpha)
+        figure.entries.append((axes.add_collection(drawn), "data between workers"))
     axes.set_yticks(list(ticks.values()), list(ticks))
     axes.set(xlabel="Time since the run began (s)", ylim=(top - 1, -1))
     axes.set_xlim(0, end)
     note_cut(figure, end, done["return_s"].max())
     if lost := len(outcomes) - len(done):
-        add_note(figure, f"Not drawn: {counted(lost, 'task')} that never completed.")
+        figure.add_note(f"Not drawn: {counted(lost, 'task')} that never completed.")
     axes.grid(axis="x")
-    add_legend(axes, entries)
+    figure.add_legend()
     return figure
