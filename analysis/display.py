@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
@@ -13,7 +13,7 @@ from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from watsapi.analysis.words import key_unit, key_words, short_names
+from watsapi.analysis.words import key_unit, key_words
 
 ABSENT = "–"
 EMULATED = "Emulated figures come from the local testbed, whose nodes share one computer."
@@ -262,11 +262,6 @@ def describe(settings: Mapping[Any, Any]) -> str:
         else:
             words.append(f"{key_words(key)} {setting(value)}")
     return ", ".join(words)
-
-
-def class_names(policies: Iterable[str]) -> dict[str, str]:
-    """Shorten each `file.py:Class` to its class, and each file to its stem, keeping them apart."""
-    return short_names(policies)
 
 
 def brief(value: float) -> str:

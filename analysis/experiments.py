@@ -49,6 +49,10 @@ class Experiment:
         return f"{self.scenario} ({self.source}{', ' if self.tag else ''}{self.tag})"
 
     @property
+    def folder(self) -> str:
+        return str(self.results.folder)
+
+    @property
     def settings(self) -> list[str]:
         """The columns whose values make a case. The last is its size."""
         return ["policy", "dispatch", *self.swept, self.kind.size]
@@ -86,6 +90,10 @@ class Experiment:
     def finished(self) -> pd.DataFrame:
         """The runs that did not fail."""
         return self.runs[self.runs["status"] == "completed"]
+
+    def table(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows that some of its runs have in a table of the folder."""
+        return self.results.table(name, runs["run_id"].tolist())
 
     def configured(self, dotted_key: str) -> Any:
         """Return a value of the resolved scenario, or None if the manifest does not hold it."""

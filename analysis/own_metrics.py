@@ -27,12 +27,10 @@ def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
     name = getattr(function, "__name__", "").replace("<lambda>", "") or "own_metric"
     if name in experiment.runs:
         raise InputError(f"metric: the runs have a column {name} already. Rename the function.")
-    ids, values = experiment.finished["run_id"].tolist(), {}
-    for first in range(0, len(ids), RUNS_READ_AT_ONCE):
-        some = ids[first : first + RUNS_READ_AT_ONCE]
-        for run_id, records in experiment.results.table(experiment.kind.records, some).groupby(
-            "run_id"
-        ):
+    finished, values = experiment.finished, {}
+    for first in range(0, len(finished), RUNS_READ_AT_ONCE):
+        some = finished.iloc[first : first + RUNS_READ_AT_ONCE]
+        for run_id, records in experiment.table(experiment.kind.records, some).groupby("run_id"):
             values[run_id] = _value(function, name, records.reset_index(drop=True))
     runs = experiment.runs.assign(**{name: experiment.runs["run_id"].map(values).astype(float)})
     return replace(experiment, runs=runs, metric=name)

@@ -112,9 +112,8 @@ class Errors:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures, ready for strict JSON."""
-        return records(pd.DataFrame([self.figures]))[0] | {
-            "metrics": records(self.summary.reset_index())
-        }
+        [figures] = records(pd.DataFrame([self.figures]))
+        return figures | {"metrics": records(self.summary.reset_index())}
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,24 +170,14 @@ class Accuracy(Errors):
     def brief_grid(self, most: int) -> Grid:
         """Tabulate the first metric in the cases that are furthest off."""
         shown, first = self.worst(most), self.metrics[0]
+        columns = [first.mean("simulated"), first.mean("real"), first.error, first.spread]
         rows = [
-            [
-                name,
-                *(number(row[first.mean(side)]) for side in ("simulated", "real")),
-                percent(row[first.error]),
-                percent(row[first.spread], ""),
-            ]
-            for name, row in zip(
-                self.names[shown], self.cases.loc[shown].to_dict("records"), strict=True
-            )
+            [self.names[case], number(simulated), number(real), percent(error), percent(spread, "")]
+            for case, simulated, real, error, spread in self.cases.loc[shown, columns].itertuples()
         ]
         case = "case" if len(shown) == len(self.cases) else f"case, the worst {len(shown)}"
-        header = [
-            f"{first.title}{first.unit} by {case}",
-            "Simulated",
-            self.real.source.capitalize(),
-        ]
-        return Grid("", [*header, "Error", "Spread"], rows)
+        what, source = f"{first.title}{first.unit} by {case}", self.real.source.capitalize()
+        return Grid("", [what, "Simulated", source, "Error", "Spread"], rows)
 
     def grid(self) -> Grid:
         """Tabulate every metric in every case."""
@@ -217,8 +206,8 @@ class Accuracy(Errors):
         return {
             "scenario": self.real.scenario,
             "source": self.real.source,
-            "simulated_folder": str(self.simulated.results.folder),
-            "real_folder": str(self.real.results.folder),
+            "simulated_folder": self.simulated.folder,
+            "real_folder": self.real.folder,
             **super().to_dict(),
             "same_ranking": self.same_ranking,
             "main_phase": self.main_phase,
@@ -253,9 +242,8 @@ def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]
     }
     partnered = {side for pair, matched in found.items() if matched for side in pair}
     for pair in found:
-        if partnered.isdisjoint(pair) and all(
-            side.runs["dispatch"].nunique() == 1 for side in pair
-        ):
+        has_one_mode = all(side.runs["dispatch"].nunique() == 1 for side in pair)
+        if partnered.isdisjoint(pair) and has_one_mode:
             found[pair] = _same_size(matches(*pair, ignored="dispatch", any_size=True))
     return (
         [_accuracy(*pair, matched) for pair, matched in found.items() if matched],
@@ -270,15 +258,12 @@ def _same_size(matched: list[Match]) -> list[Match]:
 
 def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> Accuracy:
     notes = list(_caveats(real, matched))
-    try:
-        phases = (
-            read_phases(simulated, real, matched)
-            if any(m[0].tasks > 0 for m in matched)
-            else no_phases()
-        )
-    except InputError as error:
-        phases = no_phases()
-        notes.append(str(error))
+    phases = no_phases()
+    if any(case.tasks > 0 for case, _ in matched):
+        try:
+            phases = read_phases(simulated, real, matched)
+        except InputError as error:
+            notes.append(str(error))
     if phases.sampled:
         notes.append("The phases come from a sample of the runs, as there are so many tasks.")
     settings = pd.DataFrame([first.settings | second.settings for first, second in matched])

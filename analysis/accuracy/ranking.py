@@ -18,6 +18,12 @@ TIES = (
     "95 % interval. A tie is not a disagreement."
 )
 
+_VERDICTS = {
+    "reversed": "reversed",
+    "same order": "in the same order",
+    "tied": "tied on both sides",
+    "tied on one side": "tied on one side only",
+}
 _COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict", "metric"]
 
 
@@ -48,14 +54,7 @@ class Ranking:
         else:
             verdict = "The policies' rankings do not disagree, but rest on ties"
         counts = ", ".join(
-            f"{count:,} {text}"
-            for name, text in (
-                ("reversed", "reversed"),
-                ("same order", "in the same order"),
-                ("tied", "tied on both sides"),
-                ("tied on one side", "tied on one side only"),
-            )
-            if (count := self._count(name))
+            f"{count:,} {text}" for name, text in _VERDICTS.items() if (count := self._count(name))
         )
         return f"{verdict}. Of {counted(len(self.table), 'pair')}: {counts}."
 

@@ -28,25 +28,17 @@ class Cases:
         swept = dict.fromkeys(key for experiment in experiments for key in experiment.swept)
         differences = differing_keys(experiments)
         self._are_one_sweep = len(differences) <= 1
-        across = (
-            {}
-            if not self._are_one_sweep
-            else {k: v for k, v in differences.items() if k not in swept}
-        )
+        across = {k: v for k, v in differences.items() if self._are_one_sweep and k not in swept}
         swept |= dict.fromkeys(across)
         self.size, self.is_fog = experiments[0].kind.size, experiments[0].is_fog
         self.settings = ["policy", "dispatch", *swept, self.size]
         self.keys = [*ORIGIN, *self.settings]
         self._groups = [g for e in experiments for g in e.configured("sweep.together") or []]
-        runs = pd.concat(
-            [
-                e.runs.assign(
-                    tag=e.tag, folder=str(e.results.folder), **{k: v[i] for k, v in across.items()}
-                )
-                for i, e in enumerate(experiments)
-            ],
-            ignore_index=True,
-        )
+        tables = [
+            e.runs.assign(tag=e.tag, folder=e.folder, **{k: v[i] for k, v in across.items()})
+            for i, e in enumerate(experiments)
+        ]
+        runs = pd.concat(tables, ignore_index=True)
         numeric = runs.select_dtypes("number").dropna(axis="columns", how="all")
         self.metrics = [str(name) for name in numeric if name not in (*self.keys, *_BOOKKEEPING)]
         finished = runs["status"] == "completed"
@@ -58,21 +50,14 @@ class Cases:
         values = grouped[self.metrics]
         margins = margin(values.sem(), values.count() - 1).add_prefix("ci95_")
         means = values.mean()
-        ends = {
-            f"ci95_{side}_{name}": end
-            for name in filter(is_share, self.metrics)
-            for side, end in zip(
-                ("low", "high"), bounds(name, means[name], margins[f"ci95_{name}"]), strict=True
-            )
-        }
-        parts = [
-            grouped[["runs", "failed", "empty"]].sum(),
-            means,
-            margins,
-            pd.DataFrame(ends, means.index),
-        ]
+        ends: dict[str, pd.Series[float]] = {}
+        for name in filter(is_share, self.metrics):
+            low, high = bounds(name, means[name], margins[f"ci95_{name}"])
+            ends |= {f"ci95_low_{name}": low, f"ci95_high_{name}": high}
+        counts = grouped[["runs", "failed", "empty"]].sum()
+        parts = counts, means, margins, pd.DataFrame(ends, means.index)
         table = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
-        self.table = self._with_speedup(parts[0].index.to_frame(index=False).join(table).copy())
+        self.table = self._with_speedup(counts.index.to_frame(index=False).join(table).copy())
         # A sweep of how many nodes there are also changes the workers, which are then no axis.
         self.derived = ["workers"] if self._set_workers(list(swept)) else []
         self._groups += [[key, "workers"] for key in swept if self._set_workers([key])]
@@ -98,7 +83,7 @@ class Cases:
 
     def of(self, experiment: Experiment) -> pd.DataFrame:
         """Return an experiment's rows of `table`."""
-        return self.table[self.table["folder"] == str(experiment.results.folder)]
+        return self.table[self.table["folder"] == experiment.folder]
 
     def panels(self, metric: str) -> Iterator[tuple[pd.DataFrame, str, list[str]]]:
         """Yield each scenario's cases, the setting to plot a metric against, and the other keys."""
@@ -148,9 +133,7 @@ class Cases:
         """Merge the cases that differ only in parameters that their policy does not take."""
         for experiment in self.experiments:
             for policy, keys in experiment.results.manifest.get("ignored", {}).items():
-                own = (rows["folder"] == str(experiment.results.folder)) & (
-                    rows["policy"] == policy
-                )
+                own = (rows["folder"] == experiment.folder) & (rows["policy"] == policy)
                 rows = rows.assign(**{key: rows[key].mask(own) for key in keys if key not in but})
         return rows.drop_duplicates(["folder", *self.keys, *{"run_id"}.intersection(rows)])
 
@@ -170,10 +153,7 @@ class Cases:
         shown = [name for name in self.with_shares(asked) if rows[name].notna().any()]
         place = {name: len(columns) + index for index, name in enumerate(shown)}
         shares = {name: share_lost(self.table, name) for name in shown}
-        for name in shown:
-            margins = rows.get(f"ci95_{name}", [math.nan] * len(rows))
-            cells = (with_interval(name, *pair) for pair in zip(rows[name], margins, strict=True))
-            columns.append([heading(name), *cells])
+        columns += [[heading(name), *with_intervals(rows, name)] for name in shown]
         fixed = describe({key: rows[key].iloc[0] for key in settings if key not in changing})
         header, *lines = map(list, zip(*columns, strict=True))
         return Grid(
@@ -218,9 +198,12 @@ def to_show(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     return rows[rows[metric].notna() | (rows[share] < 1 if share else False)]
 
 
-def with_interval(metric: str, mean: float, half_width: float) -> str:
-    """Write a mean ± its margin, or with the interval's ends where those would cross a bound."""
-    low, high = bounds(metric, mean, half_width)
-    if high - low < 2 * half_width - 1e-9 and is_share(metric):
-        return Rounded(f"{number(mean)} ({brief(low)} to {brief(high)})", mean, low, high)
-    return plus_minus(mean, half_width)
+def with_intervals(rows: pd.DataFrame, metric: str) -> Iterator[str]:
+    """Write each mean ± its margin, or with the interval's ends where those would cross a bound."""
+    margins = rows.get(f"ci95_{metric}", [math.nan] * len(rows))
+    for mean, half_width in zip(rows[metric], margins, strict=True):
+        low, high = bounds(metric, mean, half_width)
+        if high - low < 2 * half_width - 1e-9 and is_share(metric):
+            yield Rounded(f"{number(mean)} ({brief(low)} to {brief(high)})", mean, low, high)
+        else:
+            yield plus_minus(mean, half_width)

@@ -121,9 +121,8 @@ def matches(
 ) -> list[Match]:
     """Pair two experiments' cases on every setting that both have, except an ignored one."""
     keys = [key for key in subject.settings if key in baseline.settings and key != ignored]
-    return list(
-        alike(_facing(subject, baseline), _facing(baseline, subject), keys, any_size=any_size)
-    )
+    subjects, baselines = _facing(subject, baseline), _facing(baseline, subject)
+    return list(alike(subjects, baselines, keys, any_size=any_size))
 
 
 def no_match(subject: Experiment, baseline: Experiment) -> str:

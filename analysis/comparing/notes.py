@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from watsapi.analysis.display import EMULATED, class_names, counted, describe
+from watsapi.analysis.display import EMULATED, counted, describe
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.wording import listing
+from watsapi.analysis.words import short_names
 
 MOST_CASES_NAMED = 3
 
@@ -23,7 +24,7 @@ def growing_queues(experiment: Experiment) -> Iterator[str]:
     runs = experiment.finished
     if "queue_growing" not in runs or not runs["queue_growing"].any():
         return
-    runs = runs.assign(policy=runs["policy"].map(class_names(runs["policy"].unique())))
+    runs = runs.assign(policy=runs["policy"].map(short_names(runs["policy"].unique())))
     cases = list(split(runs, varying(runs, experiment.settings)))
     if names := [describe(case) for case, own in cases if own["queue_growing"].mean() > 0.5]:
         which = listing([f"({name})" if "," in name else name for name in names], MOST_CASES_NAMED)
@@ -38,7 +39,7 @@ def _caveats(experiment: Experiment) -> Iterator[str]:
     label, finished = experiment.label, experiment.finished
     if failed := len(experiment.runs) - len(finished):
         policies = experiment.runs["policy"][experiment.runs["status"] != "completed"].unique()
-        under = listing(list(class_names(policies).values()))
+        under = listing(list(short_names(policies).values()))
         yield f"Left out of {label}: {counted(failed, 'run')} that failed, under {under}."
     total, is_empty = counted(len(finished), "run"), finished["tasks"] == 0
     if empty := int(is_empty.sum()):

@@ -57,17 +57,14 @@ def _errors(accuracies: Sequence[Accuracy]) -> Iterator[RenderableType]:
 
 def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
     """Tabulate each folder's cases or, if they are many, the range of its metrics."""
-    grids = [
-        cases.grid(experiment, experiment.kind.headline(experiment)) for experiment in experiments
-    ]
+    headlines = {experiment: experiment.kind.headline(experiment) for experiment in experiments}
+    grids = [cases.grid(experiment, metrics) for experiment, metrics in headlines.items()]
     if sum(len(grid.rows) for grid in grids) <= _MOST_CASES:
         return grids
     rows = []
-    for experiment in experiments:
+    for experiment, metrics in headlines.items():
         own = cases.of(experiment)
-        for index, name in enumerate(
-            name for name in experiment.kind.headline(experiment) if name in own
-        ):
+        for index, name in enumerate(name for name in metrics if name in own):
             label = "" if index else f"{experiment.label}, {counted(len(own), 'case')}"
             figures = own[name].agg(["min", "median", "max"])
             rows.append([label, heading(name), *map(number, figures)])

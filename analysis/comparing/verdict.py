@@ -10,11 +10,12 @@ import pandas as pd
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case, alike, between, cases_of
 from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
-from watsapi.analysis.display import class_names, counted
+from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.intervals import CONFIDENCE, Difference, holm
 from watsapi.analysis.shares import is_share, share_beside
 from watsapi.analysis.wording import amount, listing, p_value, words
+from watsapi.analysis.words import short_names
 
 # A time that does not judge is worth a sentence if the leader's is this many times its rival's.
 MUCH_WORSE = 1.5
@@ -46,7 +47,7 @@ class _Statement:
     def __init__(self, cases: Sequence[Case], standings: Standings, steps: Sequence[Step]) -> None:
         self._cases, self._experiment, self._standings = cases, cases[0].experiment, standings
         *self._earlier, self._last = steps
-        self._names = class_names(self._experiment.runs["policy"].unique())
+        self._names = short_names(self._experiment.runs["policy"].unique())
         self._ranked = [str(policy) for policy in self._last.means.index]
         self._sign = direction(self._last.metric)
         rivals = self._ranked[1:] if self._sign else self._ranked[:0:-1]

@@ -1,5 +1,6 @@
 """Estimate a task's time and the scheduler's overheads from makespans."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -127,20 +128,15 @@ class Fit:
 
     def _residual_grid(self) -> Grid:
         points = self.paper.residuals
-        columns = {
-            "Workers": points["workers"].map(str),
-            "Tasks": points["tasks"].map(str),
-            "Runs": points["runs"].map(str),
-            "Makespan (s)": points["makespan_s"].map(number),
-        }
+        two_sets = bool(points["intersite"].any())
+        sets = points["intersite"].map({False: "intrasite", True: "intersite"})
+        columns = {"Set": sets} if two_sets else {}
+        for name in "workers", "tasks", "runs":
+            columns[name.capitalize()] = points[name].map(str)
+        columns["Makespan (s)"] = points["makespan_s"].map(number)
         for model in (self.paper, self.overlapped):
             shares = model.residuals["residual_s"] / points["makespan_s"]
             columns[model.equation.name.capitalize()] = shares.map(percent)
-        two_sets = bool(points["intersite"].any())
-        if two_sets:
-            columns = {
-                "Set": points.intersite.map({False: "intrasite", True: "intersite"})
-            } | columns
         rows = [list(row) for row in zip(*columns.values(), strict=True)]
         return Grid("Residuals: mean makespan less the model's", list(columns), rows, int(two_sets))
 
@@ -189,10 +185,8 @@ def fit(
 def _paired(intrasite: list[Sample], intersite: list[Sample]) -> list[list[Sample]]:
     """Pair the samples whose settings agree, or failing that the first of each side."""
     pairs = [[near, far] for near in intrasite for far in intersite if not _clashes(near, far)]
+    pairs = pairs or [[intrasite[0], intersite[0]]]
     paired = {sample for pair in pairs for sample in pair}
-    if not pairs:
-        pairs = [[intrasite[0], intersite[0]]]
-        paired = set(pairs[0])
     if alone := [s for s in (*intrasite, *intersite) if s not in paired]:
         listed = "; ".join(f"{sample.name}, {describe(sample.settings)}" for sample in alone)
         note = f"Left out for want of like runs in the other set: {listed}."
@@ -235,54 +229,50 @@ def _fit_model(observed: Observations, name: ModelName, from_csv: bool) -> Model
     return plain if plain.relative_error < whole.relative_error - 1e-9 else whole
 
 
-def _design_notes(samples: list[Sample], observed: Observations) -> list[str]:
+def _design_notes(samples: list[Sample], observed: Observations) -> Iterator[str]:
     """Say what this choice of runs cannot reveal."""
-    notes = []
     if len(samples) == 1:
-        notes.append(
+        yield (
             "One set of runs gives only the sum t1 + t2, shown as t1 with t2 = 0. "
             "Fit intrasite and intersite runs together to separate them."
         )
     else:
-        notes.append("t2 is the second set's extra overhead, given the same s and t1 in both.")
+        yield "t2 is the second set's extra overhead, given the same s and t1 in both."
         if clashes := _clashes(*samples):
-            notes.append(f"The sets also differ in {', '.join(clashes)}, which t2 takes up.")
+            yield f"The sets also differ in {', '.join(clashes)}, which t2 takes up."
         if len({s.runs["source"].iloc[0] for s in samples if "source" in s.runs}) > 1:
-            notes.append("The sets come from different sources, so t2 takes up that gap too.")
+            yield "The sets come from different sources, so t2 takes up that gap too."
     if observed.points["workers"].nunique() == 1:
-        notes.append(
+        yield (
             "With one worker count, computing and overhead both grow in step with the tasks: "
             "their total is reliable, but not its split. Add other worker counts."
         )
     if not observed.freedom:
-        notes.append(
+        yield (
             "There are only as many points as parameters, so a perfect fit proves nothing. "
             "Add a worker count."
         )
-    return notes
 
 
-def _estimate_notes(result: Fit) -> list[str]:
+def _estimate_notes(result: Fit) -> Iterator[str]:
     """Say which figures to distrust."""
-    notes = []
     best = result.best
     if not best.equation.whole_rounds:
-        notes.append(
+        yield (
             "The makespans follow N/n more closely than whole rounds, ⌈N/n⌉, so N/n was used. "
             "That is usual for values computed from the paper's equation, or for unequal tasks."
         )
     if result.overlapped.limited_by and result.supported != "paper":
-        notes.append(_ONE_BRANCH[result.overlapped.limited_by])
+        yield _ONE_BRANCH[result.overlapped.limited_by]
     for name, symbol in _SYMBOLS.items():
         value, half = getattr(best, name), best.margins[name]
         if value is None or value >= 0:
             continue
         if half is not None and value + half >= 0:
-            notes.append(f"{symbol} is negative but its interval holds 0: it is too small to see.")
+            yield f"{symbol} is negative but its interval holds 0: it is too small to see."
         else:
             cause = "the sets may be swapped" if symbol == "t2" else "the model misses something"
-            notes.append(f"{symbol} is negative, which no time can be: {cause}.")
-    return notes
+            yield f"{symbol} is negative, which no time can be: {cause}."
 
 
 def _estimate(model: ModelFit, name: str) -> str:

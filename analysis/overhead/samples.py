@@ -45,14 +45,12 @@ def read_samples(given: ResultsLike | Experiment) -> list[Sample]:
 def _from_experiment(experiment: Experiment) -> list[Sample]:
     name = experiment.label
     if experiment.is_fog:
-        raise InputError(
-            f"{experiment.results.folder}: a fog has no makespan. Use `watsapi compare`."
-        )
+        raise InputError(f"{experiment.folder}: a fog has no makespan. Use `watsapi compare`.")
     if "workflows" in experiment.runs:
-        raise InputError(f"{experiment.results.folder}: the models are for independent tasks.")
+        raise InputError(f"{experiment.folder}: the models are for independent tasks.")
     # The number of tasks is a variable of the models, so its values belong in one sample.
     swept = [key for key in experiment.swept if key != "workload.count"]
-    runs, notes = _usable(experiment.runs, str(experiment.results.folder), name)
+    runs, notes = _usable(experiment.runs, experiment.folder, name)
     nodes = experiment.configured("nodes") or []
     speeds = pd.Series([node.get("speed") for node in nodes]).explode().astype(float)
     if speeds.max() > _ALIKE * speeds.min() or any(node.get("cores", 1) != 1 for node in nodes):

@@ -1,7 +1,7 @@
 """A Gantt chart of one run: where each task spent its time, worker by worker."""
 
-import heapq
 import math
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -30,18 +30,14 @@ _GAP = 0.5
 
 def lanes(attempts: pd.DataFrame) -> "pd.Series[int]":
     """Give each of a worker's attempts the lowest lane that is free when it starts."""
-    assigned = pd.Series(0, index=attempts.index)
-    busy: list[tuple[float, int]] = []
-    free: list[int] = []
     ran = attempts.dropna(subset=["start_s", "finish_s"]).sort_values(["start_s", "finish_s"])
+    busy_until: dict[int, float] = {}
     chosen = []
     for start, finish in zip(ran["start_s"], ran["finish_s"], strict=True):
-        while busy and busy[0][0] <= start + 1e-9:
-            heapq.heappush(free, heapq.heappop(busy)[1])
-        chosen.append(heapq.heappop(free) if free else len(busy))
-        heapq.heappush(busy, (finish, chosen[-1]))
-    assigned.loc[ran.index] = np.array(chosen, dtype=int)
-    return assigned
+        lane = next(lane for lane in count() if busy_until.get(lane, start) <= start + 1e-9)
+        busy_until[lane] = finish
+        chosen.append(lane)
+    return pd.Series(chosen, ran.index, int).reindex(attempts.index, fill_value=0)
 
 
 @house_style()

@@ -41,7 +41,7 @@ def records_by(
     changing = changing or ([] if by in within else [first])
     chosen, count = _spread(runs, first, ["folder", *changing])
     figure.add_omission(len(chosen), count, "cases")
-    results = {str(e.results.folder): e.results for e in cases.experiments}
+    results = {e.folder: e.results for e in cases.experiments}
     lines: list[tuple[str, pd.DataFrame]] = []
     for settings, own in chosen:
         rows, name = read(results[settings.pop("folder")], own), describe(settings)

@@ -149,15 +149,10 @@ class Probe:
             yield Grid(f"Bandwidth in Mbit/s ({self.source})", header, rows)
 
     def _speed_grid(self) -> Iterator[Grid]:
+        speeds = self.speeds.reindex(columns=["node", "site", "task_s", "task_cv", "speed_flops"])
         rows = [
-            [
-                str(row["node"]),
-                str(row["site"]),
-                _ms(row["task_s"]),
-                percent(row["task_cv"], ""),
-                number(row["speed_flops"] / 1e6),
-            ]
-            for row in self.speeds.to_dict("records")
+            [str(node), str(site), _ms(seconds), percent(variation, ""), number(speed / 1e6)]
+            for node, site, seconds, variation, speed in speeds.itertuples(index=False)
         ]
         if rows:
             header = ["Node", "Site", "Task (ms)", "Variation", "Speed (Mflop/s)"]

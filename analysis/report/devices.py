@@ -32,7 +32,7 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
     """Show the first run of each folder."""
     for experiment in experiments:
         run = experiment.finished.head(1)
-        events = experiment.results.table(DEVICES, run["run_id"].tolist())
+        events = experiment.table(DEVICES, run)
         if events.empty:
             continue
         title = f"{title_of(experiment, run)}, run {run['run_id'].iloc[0]}"
@@ -41,11 +41,8 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
             yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")
         part = _first(MOST_ROWS, events["worker"].nunique())
         yield Plot(connection_figure(events, title), f"When devices were connected.{part}{origin}")
-        has_map = not experiment.results.table(ACCESS_POINTS, run["run_id"].tolist()).empty
-        if (
-            not has_map
-            and not (tracks := experiment.results.table(TRACKS, run["run_id"].tolist())).empty
-        ):
+        has_map = not experiment.table(ACCESS_POINTS, run).empty
+        if not has_map and not (tracks := experiment.table(TRACKS, run)).empty:
             radius = experiment.configured("radio.range") or DEFAULT_RANGE_M
             figure = track_figure(tracks, run.iloc[0].get("radio.range", radius), title)
             part = _first(MOST_LINES, tracks["worker"].nunique())

@@ -1,7 +1,7 @@
 """Write a report's figures and tables as files for a paper."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -25,18 +25,14 @@ def export(folder: Path, sections: Sequence[ReportSection], cases: pd.DataFrame)
         for number, plot in enumerate(plots, 1):
             for suffix in ".svg", ".pdf":
                 save(plot.figure, folder / f"{stem}-figure-{number}{suffix}")
-        for number, grid in enumerate(_grids(section), 1):
+        unfolded = (block.grid if isinstance(block, Folded) else block for block in section.blocks)
+        grids = (block for block in unfolded if isinstance(block, Grid))
+        for number, grid in enumerate(grids, 1):
             table = pd.DataFrame(grid.rows, columns=grid.header)
             _write_csv(table, folder / f"{stem}-table-{number}.csv")
             with replacing(folder / f"{stem}-table-{number}.tex") as draft:
                 draft.write_text(latex_in_parts(grid), encoding="utf-8")
     return folder
-
-
-def _grids(section: ReportSection) -> Iterator[Grid]:
-    for block in section.blocks:
-        if isinstance(block, Grid | Folded):
-            yield block.grid if isinstance(block, Folded) else block
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

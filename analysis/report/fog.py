@@ -53,10 +53,7 @@ def _delays(cases: Cases) -> Iterator[Block]:
 def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
         run = experiment.finished.head(1)
-        links, nodes, placed = (
-            experiment.results.table(name, run["run_id"].tolist())
-            for name in (LINKS, NODES, PLACEMENT)
-        )
+        links, nodes, placed = (experiment.table(name, run) for name in (LINKS, NODES, PLACEMENT))
         if links.empty:
             continue
         title = title_of(experiment, run)
@@ -74,7 +71,7 @@ def _topology(experiments: Sequence[Experiment]) -> Iterator[Block]:
 
 def _live(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
-        names = _names(experiment, _first_runs(experiment))
+        names = _names(experiment)
         events, placed = (experiment.results.table(t, list(names)) for t in (EVENTS, PLACEMENT))
         moves = placed[placed["time_s"] > 0].assign(event="migrated")
         events = pd.concat([table[["run_id", "time_s", "event"]] for table in (events, moves)])
@@ -103,15 +100,16 @@ def _live(experiments: Sequence[Experiment]) -> Iterator[Block]:
 
 def _utilization(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
-        names = _names(experiment, _first_runs(experiment))
+        names = _names(experiment)
         nodes = experiment.results.table(NODES, list(names))
         if nodes["utilization"].any():
             figure = utilization_figure(nodes.assign(case=nodes["run_id"].map(names)))
             yield Plot(figure, f"{experiment.label}: the busiest nodes, in each case's first run.")
 
 
-def _names(experiment: Experiment, runs: pd.DataFrame) -> dict[int, str]:
-    """Name as many runs as a figure has lines, spread over the sweep."""
+def _names(experiment: Experiment) -> dict[int, str]:
+    """Name as many first runs as a figure has lines, spread over the sweep."""
+    runs = _first_runs(experiment)
     runs = runs.iloc[:: -(-len(runs) // MOST_LINES) or 1]
     changing = varying(runs, experiment.settings) or ["policy"]
     return dict(zip(runs["run_id"], map(describe, runs[changing].to_dict("records")), strict=True))
@@ -121,7 +119,7 @@ def _placements(cases: Cases) -> Iterator[Block]:
     """Count, at the start of each run, the modules that policies place for the observed users."""
     for experiment in cases.experiments:
         runs = _first_runs(experiment)
-        rows = experiment.results.table(PLACEMENT, runs["run_id"].tolist())
+        rows = experiment.table(PLACEMENT, runs)
         rows = rows[(rows["time_s"] == 0) & (rows["node"] != rows["user"])]
         if observed := experiment.configured("observe"):
             rows = rows[rows["cloudlet"].isin(observed)]

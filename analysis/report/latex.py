@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases, with_interval
+from watsapi.analysis.comparing.cases import Cases, with_intervals
 from watsapi.analysis.display import ABSENT, Grid, Rounded, evenly, heading_of, setting
 from watsapi.analysis.experiments import varying
 from watsapi.errors import InputError, suggestion
@@ -60,13 +60,11 @@ def chosen_grid(cases: Cases, columns: Sequence[str], decimals: int | None) -> G
     rows, known = cases.once(cases.table), [*cases.keys, "runs", *cases.metrics, "speedup"]
     for name in (name for name in columns if name not in known or name not in rows):
         raise InputError(f"columns: there is no {name!r}. {suggestion(name, known)}")
-    keys = list(
-        dict.fromkeys([*(c for c in columns if c in cases.keys), *varying(rows, cases.keys)])
-    )
+    asked = [name for name in columns if name in cases.keys]
+    keys = list(dict.fromkeys([*asked, *varying(rows, cases.keys)]))
     cells = {key: [ABSENT if pd.isna(v) else setting(v) for v in rows[key]] for key in keys}
     for name in (name for name in cases.with_shares(columns) if name not in keys):
-        margins = rows.get(f"ci95_{name}", [math.nan] * len(rows))
-        cells[name] = [with_interval(name, *pair) for pair in zip(rows[name], margins, strict=True)]
+        cells[name] = list(with_intervals(rows, name))
     header = [heading_of(rows[name]) for name in cells]
     lines = [list(row) for row in zip(*cells.values(), strict=True)]
     return _evened(Grid("Means, with 95 % intervals", header, lines, len(keys)), decimals)

@@ -16,16 +16,14 @@ _OF_TASKS = (".success_rate", ".mean_response_s")
 def offloading(cases: Cases) -> Iterator[Block]:
     """A study of workflows counts those, and leaves out the misses of their single tasks."""
     counts_tasks = "workflows" not in cases.metrics
-    captions = (
-        {"miss_rate": "The share of tasks whose result came late or never."} if counts_tasks else {}
-    )
+    captions = {}
+    if counts_tasks:
+        captions["miss_rate"] = "The share of tasks whose result came late or never."
     captions["origin_energy_j"] = "What an origin spent in the run on average, idling included."
     yield from metric_plots(cases, captions)
     tiers = {name: name.removeprefix("tier.") for name in cases.metrics if name.startswith("tier.")}
     for rows, x, keys in cases.panels("miss_rate"):
-        causes = {
-            name: label for name, label in MISSES.items() if name in rows and rows[name].any()
-        }
+        causes = {name: MISSES[name] for name in MISSES if name in rows and rows[name].any()}
         for parts, caption in (
             (tiers, "The tier that tasks were sent to."),
             (causes if counts_tasks else {}, "Why tasks missed."),
@@ -40,11 +38,9 @@ def offloading(cases: Cases) -> Iterator[Block]:
 def maps(cases: Cases) -> Iterator[Block]:
     for experiment in cases.experiments:
         run = experiment.finished.head(1)
-        points = experiment.results.table(ACCESS_POINTS, run["run_id"].tolist())
+        points = experiment.table(ACCESS_POINTS, run)
         if not points.empty and points[["x_m", "y_m"]].any(axis=None):
-            tracks = experiment.results.table(TRACKS, run["run_id"].tolist())
-            title = title_of(experiment, run)
-            more = f" and the tracks of up to {MOST_TRACKS} devices, each from its dot" * (
-                len(tracks) > 0
-            )
-            yield Plot(map_figure(points, tracks, title), f"The access points{more}.")
+            tracks = experiment.table(TRACKS, run)
+            figure = map_figure(points, tracks, title_of(experiment, run))
+            more = f" and the tracks of up to {MOST_TRACKS} devices, each from its dot"
+            yield Plot(figure, f"The access points{more if len(tracks) else ''}.")

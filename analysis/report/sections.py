@@ -92,14 +92,9 @@ def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterat
     rows = []
     for experiment in experiments:
         versions = experiment.results.manifest.get("versions", {})
-        rows.append(
-            [
-                experiment.label,
-                ", ".join(map(str, experiment.runs["policy"].unique())),
-                str(len(experiment.finished)),
-                *(str(versions.get(name) or ABSENT) for name in ("watsapi", "simgrid", "python")),
-            ]
-        )
+        policies = ", ".join(map(str, experiment.runs["policy"].unique()))
+        made_by = [str(versions.get(name) or ABSENT) for name in ("watsapi", "simgrid", "python")]
+        rows.append([experiment.label, policies, str(len(experiment.finished)), *made_by])
     header = ["Results", "Policies", "Runs", "Watsapi", "SimGrid", "Python"]
     yield Grid("What is compared", header, rows, labels=2)
     yield "Figures are means across repetitions. Error bars and ± give 95 % intervals."

@@ -6,8 +6,9 @@ import pytest
 from rich.console import Console
 
 from watsapi.analysis.comparing.comparison import compare
-from watsapi.analysis.display import Grid, class_names, heading
+from watsapi.analysis.display import Grid, heading
 from watsapi.analysis.report.latex import latex_in_parts
+from watsapi.analysis.words import short_names
 
 
 @pytest.fixture
@@ -77,5 +78,5 @@ def test_a_column_is_named_in_words(column, words):
 
 
 def test_files_that_would_get_the_same_name_stay_apart():
-    names = class_names(["a.py:P", "b.py:P", "x/agent.npz", "y/agent.npz", "a.py:Q+random"])
+    names = short_names(["a.py:P", "b.py:P", "x/agent.npz", "y/agent.npz", "a.py:Q+random"])
     assert list(names.values()) == ["P (a)", "P (b)", "x/agent", "y/agent", "Q+random"]
