@@ -51,12 +51,9 @@ class Description:
         from watsapi.analysis.display import Grid, Screen, literal, number
 
         rows = [
-            [
-                _LABELS.get(key, key.capitalize()),
-                f"{value:,}" if type(value) is int else number(value),
-            ]
-            for key, value in self.figures.items()
-            if value is not None
+            [_LABELS.get(key, key.capitalize()), f"{n:,}" if type(n) is int else number(n)]
+            for key, n in self.figures.items()
+            if n is not None
         ]
         sweep = f", in the first of {self.cases:,} cases" * (self.cases > 1)
         files = [

@@ -23,7 +23,6 @@ OUTPUTS = "outputs"
 CONNECTIONS = "connections"
 
 _TASK_COLUMNS = {
-    "run_id": "int64",
     "task": "int64",
     "attempt": "int64",
     "scheduler": "string",
@@ -44,51 +43,47 @@ _TASK_COLUMNS = {
     "workflow": "int64",
     "name": "string",
 }
-_WHO_AND_WHEN = {"run_id": "int64", "worker": "string", "time_s": "double"}
-TABLES = {
+_WHO_AND_WHEN = {"worker": "string", "time_s": "double"}
+# The columns that a run fills in. In a file, the run's id comes before them.
+OWN_COLUMNS = {
     TASKS: _TASK_COLUMNS,
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
     TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
-    RECORDED: {"run_id": "int64", "scheduler": "string", "time_s": "double", "values": "string"},
-    ORIGINS: {"run_id": "int64", "origin": "string", "energy_j": "double", "hand_overs": "int64"},
+    RECORDED: {"scheduler": "string", "time_s": "double", "values": "string"},
+    ORIGINS: {"origin": "string", "energy_j": "double", "hand_overs": "int64"},
     ACCESS_POINTS: {
-        "run_id": "int64",
         "site": "string",
         **dict.fromkeys(["x_m", "y_m", "range_m"], "double"),
     },
     WORKFLOWS: {
-        **dict.fromkeys(["run_id", "workflow", "tasks", "completed", "bytes_moved"], "int64"),
+        **dict.fromkeys(["workflow", "tasks", "completed", "bytes_moved"], "int64"),
         **dict.fromkeys(["arrival_s", "deadline_s", "makespan_s", "planned_makespan_s"], "double"),
         **dict.fromkeys(["critical_path_s", "critical_path_ratio"], "double"),
     },
-    DEPENDENCIES: dict.fromkeys(["run_id", "task", "parent", "bytes"], "int64"),
+    DEPENDENCIES: dict.fromkeys(["task", "parent", "bytes"], "int64"),
     NODES: {
-        "run_id": "int64",
         **dict.fromkeys(["node", "kind", "site"], "string"),
         **dict.fromkeys(["x", "y", "utilization", "energy_j"], "double"),
     },
-    EVENTS: {"run_id": "int64", "time_s": "double", "event": "string", "subject": "string"},
+    EVENTS: {"time_s": "double", "event": "string", "subject": "string"},
     LOOPS: {
-        "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop"], "string"),
         **dict.fromkeys(["end_s", "delay_s", "deadline_s"], "double"),
     },
     UNFINISHED: {
-        "run_id": "int64",
         **dict.fromkeys(["user", "application", "loop", "status"], "string"),
         **dict.fromkeys(["start_s", "weight", "deadline_s"], "double"),
     },
     PLACEMENT: {
-        "run_id": "int64",
         "time_s": "double",
         **dict.fromkeys(["user", "module", "node", "application", "cloudlet"], "string"),
     },
     LINKS: {
-        "run_id": "int64",
         **dict.fromkeys(["node", "kind", "parent"], "string"),
         **dict.fromkeys(["latency_s", "up_bytes", "down_bytes"], "double"),
     },
 }
+TABLES = {table: {"run_id": "int64", **own} for table, own in OWN_COLUMNS.items()}
 FOLDERS = (*TABLES, OUTPUTS, CONNECTIONS)
 FILES = (MANIFEST, RUNS, *AS_CSV.values())
 VERSION_COLUMNS = {"watsapi": "watsapi_version", "simgrid": "simgrid_version"}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.results.layout import RECORDED, TABLES
+from watsapi.results.layout import OWN_COLUMNS, RECORDED, TABLES
 
 if TYPE_CHECKING:
     from watsapi.inputs.reads import Reads
@@ -26,7 +26,7 @@ class Rows:
     def of(cls, table: str, rows: Sequence[Sequence[Any]]) -> "Rows":
         """Take rows that have a table's columns in order, without the run's id."""
         columns = map(np.array, zip(*rows, strict=True))
-        return cls(dict(zip(list(TABLES[table])[1:], columns, strict=True)))
+        return cls(dict(zip(OWN_COLUMNS[table], columns, strict=True)))
 
     def batch(self, table: str, run_id: int) -> Any:
         """Return the rows as an Arrow batch of a table."""

@@ -44,10 +44,8 @@ def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]
     fields = here.table if isinstance(here.table, dict) else vars(here.table)
     heads = {rest.partition(".")[0] for _, rest in swept}
     for name, value in fields.items():
-        step, default = (
-            name[:-1] if name in ("schedulers", "workloads") else name,
-            defaults.get(name),
-        )
+        step = name[:-1] if name in ("schedulers", "workloads") else name
+        default = defaults.get(name)
         if name == "workload" and fields.get("workloads"):
             continue
         if name in ("name", "sweep") or (step not in heads and value == default):

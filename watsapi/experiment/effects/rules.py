@@ -38,12 +38,8 @@ class Rules(Generic[F]):
         cleared: set[str] = set()
         for _, same_point in groupby(cases, lambda case: id(case.scenario)):
             point = list(same_point)
-            swept = point[0].swept.values()
-            if (
-                cleared
-                and cleared >= reasons.keys()
-                and all(type(v) in (int, float) for v in swept)
-            ):
+            are_numbers = all(type(value) in (int, float) for value in point[0].swept.values())
+            if cleared and cleared >= reasons.keys() and are_numbers:
                 continue  # Other numbers bring no other keys, and all have been seen to act.
             keys = list(stated_keys(point[0].scenario, point[0].swept))
             for facts in map(self._facts, point):

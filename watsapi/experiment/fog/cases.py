@@ -25,7 +25,7 @@ from watsapi.platforms.hierarchy import Branch, Hierarchy
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.applications import Application
 from watsapi.scenario.distributions import Distribution
-from watsapi.scenario.fog import FogScenario
+from watsapi.scenario.fog import FogScenario, Users
 from watsapi.scenario.limits import MAX_INSTANCES, MAX_MESSAGES, MAX_PAIRS
 from watsapi.usercode.seeding import seeded
 from watsapi.usercode.tracebacks import user_traceback
@@ -65,9 +65,7 @@ class FogCase:
 
     @property
     def judged_by(self) -> list[str]:
-        used = [group.application for group in self.scenario.users]
-        named = {application.name: application for application in self.scenario.applications}
-        first_loops = {name: named[name].loops[0] for name in used if named[name].loops}
+        first_loops = {app.name: app.loops[0] for _, app in uses(self.scenario) if app.loops}
         return [
             f"{name}_success_rate" if loop.deadline else f"{name}_delay_s"
             for name, loop in first_loops.items()
@@ -118,10 +116,8 @@ class FogCase:
         )
 
     def beats(self, user: str, edge: int, seed: int) -> list[float]:
-        scenario = self.scenario
-        group = next(group for group in scenario.users if user in group.above)
-        application = next(a for a in scenario.applications if a.name == group.application)
-        return beats(application, edge, group, user, seed, scenario.duration)
+        group, application = next(pair for pair in uses(self.scenario) if user in pair[0].above)
+        return beats(application, edge, group, user, seed, self.scenario.duration)
 
     def start(self, seed: int) -> tuple[Placer, Update]:
         """Place everything for time 0."""
@@ -172,9 +168,10 @@ class FogCases:
         return [FogCase(scenario, swept, [policy], *parts) for policy in others or [own]]
 
 
-def _applications(scenario: FogScenario) -> list[tuple[int, Application]]:
+def uses(scenario: FogScenario) -> list[tuple[Users, Application]]:
+    """Return each group of users with the application that it runs."""
     named = {application.name: application for application in scenario.applications}
-    return [(len(group.names), named[group.application]) for group in scenario.users]
+    return [(group, named[group.application]) for group in scenario.users]
 
 
 def _surge(scenario: FogScenario, application: Application) -> float:
@@ -188,12 +185,12 @@ def _burst(scenario: FogScenario, application: Application) -> float:
 
 
 def _messages(scenario: FogScenario) -> float:
-    rates = (n * sum(peak_rates(a)) * _surge(scenario, a) for n, a in _applications(scenario))
+    rates = (len(g.names) * sum(peak_rates(a)) * _surge(scenario, a) for g, a in uses(scenario))
     return scenario.duration * sum(rates)
 
 
 def _check_size(scenario: FogScenario) -> None:
-    if sum(users * len(app.modules) for users, app in _applications(scenario)) > MAX_INSTANCES:
+    if sum(len(group.names) * len(app.modules) for group, app in uses(scenario)) > MAX_INSTANCES:
         raise scenario.error("users", f"they have over {MAX_INSTANCES:,} modules, the limit.")
     if (messages := _messages(scenario)) > MAX_MESSAGES:
         raise scenario.error(

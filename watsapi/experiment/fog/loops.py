@@ -13,7 +13,7 @@ from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.passes import unfinished_passes
 from watsapi.experiment.planning.plan import Run
 from watsapi.results import metrics
-from watsapi.results.layout import LOOPS, TABLES, UNFINISHED
+from watsapi.results.layout import LOOPS, OWN_COLUMNS, UNFINISHED
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.applications import Application
 from watsapi.workloads.applications import spec_of
@@ -71,8 +71,7 @@ def _measure(
 
 
 def _columns(table: str, rows: Table) -> Columns:
-    kinds = list(TABLES[table].items())[1:]
     return {
         name: np.array([row[index] for row in rows], object if kind == "string" else float)
-        for index, (name, kind) in enumerate(kinds)
+        for index, (name, kind) in enumerate(OWN_COLUMNS[table].items())
     }

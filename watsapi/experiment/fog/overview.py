@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from watsapi.experiment.fog.cases import FogCase
+from watsapi.experiment.fog.cases import FogCase, uses
 from watsapi.workloads.applications import mean_rates
 
 
 def overview(case: FogCase, seed: int) -> dict[str, Any]:
     """The load is that of the sensors' stated pace, before any `rate_profile`."""
     scenario, messages, instructions = case.scenario, 0.0, 0.0
-    named = {application.name: application for application in scenario.applications}
-    for group in scenario.users:
-        application = named[group.application]
+    for group, application in uses(scenario):
         modules = {module.name for module in application.modules}
         for edge, rate in zip(application.edges, mean_rates(application), strict=True):
             messages += len(group.names) * rate

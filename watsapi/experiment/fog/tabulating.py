@@ -7,7 +7,7 @@ from math import nan
 from watsapi.core.accounts import Usage
 from watsapi.core.fog.dataflow import Measured
 from watsapi.core.fog.placer import HANDED_OVER, PlacerLog
-from watsapi.experiment.fog.cases import FogCase
+from watsapi.experiment.fog.cases import FogCase, uses
 from watsapi.experiment.fog.loops import Table, tabulate_loops
 from watsapi.experiment.planning.plan import Run
 from watsapi.results.layout import EVENTS, LINKS, NODES, PLACEMENT
@@ -21,8 +21,7 @@ def tabulate(
     """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
     case, scenario = run.case, run.case.scenario
     tallies = [pair for part in parts for pair in part.tallies]
-    named = {application.name: application for application in scenario.applications}
-    applications = {user: named[g.application] for g in scenario.users for user in g.names}
+    applications = {user: app for group, app in uses(scenario) for user in group.names}
     carried: defaultdict[tuple[LinkSpec, bool], float] = defaultdict(float)
     for source, target, size in (row for part in parts for row in part.sent):
         for hop in case.hierarchy.hops(source, target):
@@ -48,18 +47,12 @@ def tabulate(
         "overcommitted_nodes": len(log.overcommitted),
     }
     owners = {user: application.name for user, application in applications.items()}
+    placed = []
+    for time, user, module, node, cloudlet in log.history:
+        application = owners.get(user) or user.rpartition(" replica ")[0]
+        placed.append((time, user, module, node, application, cloudlet))
     tables: dict[str, Table] = {
-        PLACEMENT: [
-            (
-                time,
-                user,
-                module,
-                node,
-                owners.get(user) or user.rpartition(" replica ")[0],
-                cloudlet,
-            )
-            for time, user, module, node, cloudlet in log.history
-        ],
+        PLACEMENT: placed,
         LINKS: _links(case, carried),
         **passes,
         NODES: nodes,
@@ -87,15 +80,9 @@ def _nodes(
 
 def _links(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Table:
     """A link between two sites has the kind "site"."""
-    hierarchy, rows = case.hierarchy, []
-    for links in hierarchy.trees.links, hierarchy.graph.links:
-        for link in links:
-            name, parent = link.between
-            node = hierarchy.nodes[name] if links is hierarchy.trees.links else None
-            ends = (
-                (node.owner, node.kind, node.parent or node.site)
-                if node
-                else (name, "site", parent)
-            )
-            rows.append((*ends, link.latency, carried[link, True], carried[link, False]))
-    return rows
+    hierarchy, ends = case.hierarchy, []
+    for link in hierarchy.trees.links:
+        node = hierarchy.nodes[link.between[0]]
+        ends.append((link, node.owner, node.kind, node.parent or node.site))
+    ends += [(link, link.between[0], "site", link.between[1]) for link in hierarchy.graph.links]
+    return [(*own, link.latency, carried[link, True], carried[link, False]) for link, *own in ends]

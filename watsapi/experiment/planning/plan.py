@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from watsapi.errors import warn
 from watsapi.experiment.planning.policies import FoundPolicy
+from watsapi.experiment.planning.user_code import UserCode
 from watsapi.kinds import KINDS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_CASES, MAX_RUNS
@@ -65,6 +66,11 @@ class Run(Generic[C]):
     @property
     def policy_label(self) -> str:
         return "+".join(dict.fromkeys(policy.label for policy in self.case.policies))
+
+    @property
+    def codes(self) -> list[UserCode]:
+        """The code of each of its policies that a user wrote."""
+        return list({policy.code: None for policy in self.case.policies if policy.code})
 
     def __str__(self) -> str:
         size, value = list(self.case.settings.items())[-1]

@@ -75,8 +75,7 @@ def simulate_batch(
 ) -> None:
     """Make runs in this process, which must be a fork, and answer for each."""
     first, left = batch[0], len(batch)
-    codes = list({policy.code: None for policy in first.case.policies if policy.code})
-    observer = enter(codes, first.seed) if codes else None
+    observer = enter(first.codes, first.seed) if first.codes else None
     before()
 
     def finish(finished: Finished) -> None:

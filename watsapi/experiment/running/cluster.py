@@ -111,15 +111,12 @@ class Cluster:
         plan.scenario.listed_files()
         bundle = pack(plan.scenario.origin.used, plan.scenario.origin.reads, math.inf)
         policies = {p.label: p for case in plan.cases for p in case.policies}.values()
+        passed_in = [p for p in policies if p.code and p.code.is_written_out]
         parcel = Parcel(
             self._key,
             {"scenario": plan.scenario.resolved(), "files": bundle.index},
             {name: path.read_bytes() for name, path in bundle.copies.items()},
-            {
-                p.name: cloudpickle.dumps(p.cls)
-                for p in policies
-                if p.code and p.code.is_written_out
-            },
+            {policy.name: cloudpickle.dumps(policy.cls) for policy in passed_in},
             self._timeout,
         )
         # As a task's result it can be made again, where scattered data dies with its worker.
@@ -186,9 +183,8 @@ def _work(parcel: Parcel, run_ids: list[int]) -> tuple[str, list[tuple[int, Fini
     began, done = time.monotonic(), []
     with closing(simulate_runs([plan[i] for i in run_ids], 1, parcel.timeout)) as outcomes:
         for run_id, outcome in filter(None, outcomes):
-            done.append(
-                (run_id, outcome if isinstance(outcome, str) else _checked(plan[run_id], outcome))
-            )
+            checked = outcome if isinstance(outcome, str) else _checked(plan[run_id], outcome)
+            done.append((run_id, checked))
             if time.monotonic() - began > LONGEST_BATCH_S:
                 break
     return parcel.key, done
@@ -196,9 +192,8 @@ def _work(parcel: Parcel, run_ids: list[int]) -> tuple[str, list[tuple[int, Fini
 
 def _checked(run: Run[AnyCase], finished: Finished) -> Finished | str:
     """Fail a run that read a file of this machine's, which nobody has fingerprinted."""
-    reads, codes = finished.reads, [policy.code for policy in run.case.policies if policy.code]
-    for file in reads.inputs if reads else []:
-        if not any(file in code.reads.files for code in codes):
+    for file in finished.reads.inputs if finished.reads else []:
+        if not any(file in code.reads.files for code in run.codes):
             return f"The policy read {file} on a Dask worker. List it in the scenario's `files`."
     return replace(finished, reads=None)
 

@@ -6,10 +6,7 @@ from statistics import fmean
 
 from watsapi.errors import RunError
 from watsapi.experiment.planning.plan import AnyCase, Plan, Run
-from watsapi.experiment.running.batches import (
-    check_it_can_be_simulated,
-    simulate_runs,
-)
+from watsapi.experiment.running.batches import check_it_can_be_simulated, simulate_runs
 from watsapi.workloads.sampling import stream
 
 SAMPLED_CASES = 6
@@ -26,11 +23,8 @@ def forecast(plan: Plan[AnyCase], processes: int) -> str:
     seconds = fmean(_seconds(plan[int(i)], len(plan) > 1000) for i in drawn) * len(plan) / at_once
     axes: dict[str, dict[str, None]] = {}
     for index, case in enumerate(plan.cases):
-        for key, value in {
-            "policy": plan[index].policy_label,
-            **case.settings,
-            **case.swept,
-        }.items():
+        settings = {"policy": plan[index].policy_label, **case.settings, **case.swept}
+        for key, value in settings.items():
             axes.setdefault(key, {})[str(value)] = None
     up_to = "up to " if plan.scenario.sweep.precision else ""
     return "\n".join(

@@ -123,7 +123,7 @@ class _Recorder:
         self._store.add(row | {"error": outcome.fault}, outcome.tables, outcome.files)
 
     def _note_reads(self, run: Run[AnyCase], reads: Reads) -> bool:
-        codes = list({policy.code: None for policy in run.case.policies if policy.code})
+        codes = run.codes
         news = [code.reads.merge(reads) for code in codes]
         for file in reads.files:
             if file in codes[0].reads.written:

@@ -51,7 +51,7 @@ class _Reading(Reply[Finished]):
 
 def try_policies(runs: Iterable[Run[AnyCase]]) -> bool:
     """Simulate those runs that have a user's policy, and tell whether any read something new."""
-    runs = [run for run in runs if any(policy.code for policy in run.case.policies)]
+    runs = [run for run in runs if run.codes]
     if not runs:
         return False
     try:
@@ -65,8 +65,7 @@ def try_policies(runs: Iterable[Run[AnyCase]]) -> bool:
         return False
 
     def trial(run: Run[AnyCase], scratch: str, reply: Reply[Reads]) -> None:
-        codes = [policy.code for policy in run.case.policies if policy.code]
-        observer = Observer(codes[0].reads.folder)
+        observer = Observer(run.codes[0].reads.folder)
         simulate_batch([run], _Reading(reply, observer), partial(_confine, scratch, observer))
 
     news = False
@@ -76,9 +75,9 @@ def try_policies(runs: Iterable[Run[AnyCase]]) -> bool:
         jobs: deque[tuple[Run[AnyCase], Job[Reads]]]
         jobs = deque((run, partial(trial, run, scratch)) for run in runs)
         for run, answer in filter(None, run_forked(jobs, usable_cpus())):
-            for policy in run.case.policies:
-                if policy.code and isinstance(answer, Reads):
-                    news |= policy.code.reads.merge(answer)
+            if isinstance(answer, Reads):
+                for code in run.codes:
+                    news |= code.reads.merge(answer)
     return news
 
 

@@ -162,9 +162,8 @@ class TaskCases:
         timed = [(g.name, g.count, g.site, g.background, g.connections) for g in scenario.nodes]
         traces = [(w.trace, w.columns, w.window, w.rate_profile) for w in workloads.values()]
         zeros = shared(partial(clock_zeros, scenario), "zeros", timed, traces, scenario.mobility)
-        tracks = (
-            scenario.mobility and scenario.mobility.file
-        )  # Their numbers name a trace's origins.
+        # The numbers of the tracks name a trace's origins.
+        tracks = scenario.mobility and scenario.mobility.file
         parts = workloads, kinds, roles, [*scenario.origins], zeros, tracks
         source = shared(partial(TaskSource, scenario, zeros), "tasks", *parts)
         tables = [value for key, value in scenario if key not in _NOT_OF_THE_PLATFORM]

@@ -26,9 +26,8 @@ class RecordedRun:
 
     def __init__(self, results: Results, run_id: int) -> None:
         self.results, self.id = results, run_id
-        self.row: dict[Any, Any] = results.runs[results.runs["run_id"] == run_id].to_dict(
-            "records"
-        )[0]
+        runs = results.runs
+        self.row: dict[Any, Any] = runs[runs["run_id"] == run_id].to_dict("records")[0]
 
     @cached_property
     def attempts(self) -> pd.DataFrame:

@@ -99,9 +99,8 @@ def _named(
     for column, (values, index) in texts.items():
         names[column] = sorted(set(values) - {""})
         positions = {name: position for position, name in enumerate(["", *names[column]], -1)}
-        attempts[column] = np.array([positions[value] for value in values], np.int32)[
-            indices[index]
-        ]
+        coded = np.array([positions[value] for value in values], np.int32)
+        attempts[column] = coded[indices[index]]
     attempts["workflow"] = np.ma.masked_less(tasks.workflows[attempts["task"]], 0)
     return attempts, names
 

@@ -37,16 +37,12 @@ class NodeUsage:
         self.joules = self._joules(devices.radio_joules)
 
     def metrics(self) -> dict[str, float]:
-        used = [
-            (node, u.busy_s * node.cores)
-            for node, u in zip(self._workers, self._usages, strict=True)
-        ]
-        offered = self._end * sum(node.cores for node in self._workers if node.computes)
-        figures = {
-            "utilization": sum(seconds for _, seconds in used) / offered if offered else np.nan
-        }
-        if any(node.price for node in self._workers):
-            figures["cost"] = sum(node.price * seconds for node, seconds in used)
+        workers = self._workers
+        busy = [usage.busy_s * n.cores for n, usage in zip(workers, self._usages, strict=True)]
+        offered = self._end * sum(node.cores for node in workers if node.computes)
+        figures = {"utilization": sum(busy) / offered if offered else np.nan}
+        if any(node.price for node in workers):
+            figures["cost"] = sum(n.price * s for n, s in zip(workers, busy, strict=True))
         return figures | ({"energy_j": sum(self.joules.values())} if self.joules else {})
 
     def _on(self, worker: int, until: float) -> float:
@@ -61,10 +57,8 @@ class NodeUsage:
         first_later |= {row[0]: row for row in reversed(history) if row[1] > end}
         for worker, time, _, charge in sorted(first_later.values()):
             if (device := self._workers[worker].device) and device.battery:
-                idle, later = (
-                    Curve(device.battery.idle),
-                    self._on(worker, time) - self._on(worker, end),
-                )
+                idle = Curve(device.battery.idle)
+                later = self._on(worker, time) - self._on(worker, end)
                 charge = idle.before(charge, later) if time > end else idle.after(charge, -later)
             kept.append((worker, end, END, charge))
         return kept
