@@ -1,10 +1,13 @@
 """Tasks per second of Watsapi, with full records, against s4u scripts, YAFS and another version.
 
-Each rival runs in a process of its own, and times itself without its imports.
+Each rival runs in a process of its own, and times itself without its imports. Watsapi and YAFS
+first make a run of one task. Their clocks then cover setting up, simulating and writing the
+records, and they check their results afterwards.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -26,12 +29,14 @@ CASES = {
 # A hand-off is two context switches: from an actor to SimGrid's kernel, and on to an actor.
 TIMED = """
 import json, resource, sys, time, watsapi
-watsapi.simulate(sys.argv[1], set={"workload.count": 1})
+changes = json.loads(sys.argv[2])
+watsapi.simulate(sys.argv[1], set=changes | {"workload.count": 1})
 began = time.perf_counter()
-results = watsapi.simulate(sys.argv[1], set=json.loads(sys.argv[2]))
+results = watsapi.simulate(sys.argv[1], set=changes)
 seconds = time.perf_counter() - began
-assert results.tasks.return_s.count() == results.runs.tasks[0]
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_nvcsw / 2, seconds)
+assert results.tasks.return_s.count() == int(sys.argv[3])
+hand_offs = resource.getrusage(resource.RUSAGE_CHILDREN).ru_nvcsw / 2
+print(hand_offs, results.runs.makespan_s[0], seconds)
 """
 
 
@@ -47,6 +52,20 @@ def figures(*arguments, **options):
     return [float(word) for word in run(*arguments, **options).splitlines()[-1].split()]
 
 
+def for_yafs(changes):
+    work, site = BAG.workload, BAG.sites[0]
+    return {
+        "tasks": TASKS,
+        "rate": changes.get("workload.rate", 0),
+        "flops": work.flops,
+        "sizes": [int(work.input), int(work.output)],
+        "workers": WORKERS,
+        "speed": BAG.nodes[0].speed,
+        "latency": site.latency,
+        "bandwidth": site.bandwidth,
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many is shown")
@@ -58,12 +77,13 @@ def main():
         work = BAG.workload
         bag = [f"{folder}/platform.xml", TASKS, *map(int, (work.flops, work.input, work.output))]
         for case, changes in CASES.items():
-            ours = ["-c", TIMED, HERE / "bag.toml", json.dumps(changes)]
+            ours = ["-c", TIMED, HERE / "bag.toml", json.dumps(changes), TASKS]
             rivals = {"Watsapi": (ours, None)}
             if arguments.against:
                 rivals["the other version"] = ours, arguments.against
             if arguments.yafs:
-                rivals["YAFS"] = [HERE / "with_yafs.py", arguments.yafs, TASKS, WORKERS], None
+                theirs = [HERE / "with_yafs.py", arguments.yafs, json.dumps(for_yafs(changes))]
+                rivals["YAFS"] = theirs, None
             if not changes:
                 rivals["a plain s4u script"] = [HERE / "s4u/plain.py", *bag], None
                 rivals["a bare tuned script"] = [HERE / "s4u/floor.py", *bag], None
@@ -74,6 +94,10 @@ def main():
             hand_offs = rounds[0]["Watsapi"][0] / TASKS
             rate = TASKS / statistics.median(found["Watsapi"][-1] for found in rounds)
             print(f"{case}: {rate:,.0f} tasks/s, {hand_offs:.1f} hand-offs a task")
+            if arguments.yafs:
+                makespans = [rounds[0][name][-2] for name in ("Watsapi", "YAFS")]
+                print("  a makespan of {:,.1f} s, and {:,.1f} s in YAFS".format(*makespans))
+                assert math.isclose(*makespans, rel_tol=0.03), "The two did different work."
             for name in list(rivals)[1:]:
                 ratio = statistics.median(f[name][-1] / f["Watsapi"][-1] for f in rounds)
                 print(f"  {ratio:.2f} × {name}", flush=True)
