@@ -27,25 +27,21 @@ class Leg(NamedTuple):
     links: Sequence[str] = ()
 
 
-class Way(NamedTuple):
+class Way:
     """The figures between two nodes at some time: their leg's, at the rates that radios allow."""
 
-    latency: float
-    bandwidth: float
-    bulk_bandwidth: float
-    overhead: float
+    def __init__(self, latency: float, bandwidth: float, bulk: float, overhead: float) -> None:
+        self.latency, self.bandwidth, self.overhead, self._bulk = latency, bandwidth, overhead, bulk
 
     def seconds(self, size: int) -> float:
         """Estimate a transfer on an idle network."""
-        latency, bandwidth, bulk_bandwidth, _ = self
-        return latency + size / (bulk_bandwidth if size > BULK_BYTES else bandwidth)
+        return self.latency + size / (self._bulk if size > BULK_BYTES else self.bandwidth)
 
     def round_trip(self, there: int, back: int) -> float:
-        """Estimate a task's two transfers and its overhead, in one call."""
-        latency, bandwidth, bulk_bandwidth, overhead = self
-        inbound = latency + there / (bulk_bandwidth if there > BULK_BYTES else bandwidth)
-        outbound = latency + back / (bulk_bandwidth if back > BULK_BYTES else bandwidth)
-        return overhead + inbound + outbound
+        """Estimate a task's overhead and its two transfers, in one call."""
+        inbound = self.latency + there / (self._bulk if there > BULK_BYTES else self.bandwidth)
+        outbound = self.latency + back / (self._bulk if back > BULK_BYTES else self.bandwidth)
+        return self.overhead + inbound + outbound
 
 
 SAME_NODE, _NO_WAY = Leg(0.0, inf), Way(0.0, inf, inf, 0.0)

@@ -17,6 +17,17 @@ Activity = Any
 Semaphore = Any
 
 
+class _SlowClock:
+    """Stands in for SimGrid's variable of the time, where that cannot be found."""
+
+    def __init__(self, engine_class: Any) -> None:
+        self._engine_class = engine_class
+
+    @property
+    def value(self) -> float:
+        return float(self._engine_class.clock)
+
+
 class _BestCases(dict[tuple[Host, Host], tuple[float, float]]):
     """The least latency and the greatest bandwidth that a transfer between two hosts can have."""
 
@@ -69,12 +80,12 @@ class Engine:
         self._zones_have_gateways = hasattr(simgrid.NetZone, "set_gateway")
         for site, zone in self._zones.items() if self._zones_have_gateways else ():
             zone.set_gateway(self._routers[site])
-        self.now: Callable[[], float] = partial(
-            getattr, *(CLOCK, "value") if CLOCK is not None else (simgrid.Engine, "clock")
-        )
+        self.clock = _SlowClock(simgrid.Engine) if CLOCK is None else CLOCK
         self.best_cases = _BestCases(platform)
         self.semaphore: Callable[[], Semaphore] = partial(simgrid.Semaphore, 0)
         self.prepare_transfer: Callable[[Host, Host], Activity] = simgrid.Comm.sendto_init
+        self._send = simgrid.Comm.sendto_async
+        self.sleep_until: Callable[[float], None] = this_actor.sleep_until
         self.move_to: Callable[[Host], None] = this_actor.set_host
         self.let_others_run: Callable[[], None] = this_actor.yield_
         self.interruptions = (
@@ -91,8 +102,8 @@ class Engine:
             else lambda transfers, seconds: simgrid.ActivitySet(transfers).wait_any_for(seconds)
         )
 
-    def start_transfer(self, source: Host, target: Host, size: int) -> Activity:
-        transfer = self._simgrid.Comm.sendto_async(source, target, size)
+    def start_transfer(self, ends: tuple[Host, Host], size: int) -> Activity:
+        transfer = self._send(ends[0], ends[1], size)
         if not size:  # SimGrid takes this for a size that has yet to be set.
             transfer.start()
         return transfer

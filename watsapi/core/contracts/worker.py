@@ -107,11 +107,11 @@ class Ledger:
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
         spec, free_at = self.spec, self.free_at
-        slot = free_at.index(self.first_free)
+        slot = free_at.index(self.first_free) if spec.cores > 1 else 0
         runtime = self.view.runtime(task)
         there = self.viewpoint.now + spec.overhead + self.inbound(task)
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
-        self.first_free = min(free_at)
+        self.first_free = min(free_at) if spec.cores > 1 else free_at[0]
         self._slot_backlog[slot] += runtime
         self.queued += 1
         self.backlog_flops += task.flops
@@ -130,12 +130,13 @@ class Ledger:
             self.backlog_flops -= task.flops
         else:  # Rounding must not make one idle worker look busier than another.
             self.backlog_flops, self.free_at[slot] = 0.0, finished
-            self._slot_backlog = [0.0] * spec.cores
+            self._slot_backlog[slot] = 0.0
             if spec.cores > 1:
+                self._slot_backlog = [0.0] * spec.cores
                 self.free_at = [min(at, finished) for at in self.free_at]
         if task.needs:
             self.free = tuple(map(add, self.free, task.needs) if self.queued else spec.resources)
-        self.first_free = min(self.free_at)
+        self.first_free = min(self.free_at) if spec.cores > 1 else self.free_at[0]
 
 
 class Worker:

@@ -12,6 +12,7 @@ from watsapi.core.contracts.worker import Ledger, Worker
 from watsapi.core.scheduling.backlog import Backlog, NeedsBacklog
 
 Pick = Tuple[Task, Union[Worker, Answer]]
+_HOLD_ALL = Answer.HOLD_ALL
 
 
 class Offer:
@@ -83,11 +84,11 @@ class OneByOne:
             if self._rewinds:
                 self._rewinds = self._ask_again = False
                 self._backlog.rewind()
-            able = ranks.usable(offer.workers) if ranks else list(offer.workers)
+            able = ranks.usable(offer.workers) if ranks else [*offer.workers]
             entry = self._backlog.take(able) if able or offer.has_more else None
             if entry is not None:
                 answer = self._ask(entry[2], able)
-                if answer is not None and answer is not Answer.HOLD_ALL:
+                if answer is not None and answer is not _HOLD_ALL:
                     self._count -= 1
                     self.worth_asking = self._count > 0 if ranks else self._backlog.has_more
                     return entry[2], answer

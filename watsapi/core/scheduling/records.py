@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from struct import Struct
 
 from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import STATUSES, Attempt
@@ -22,6 +23,7 @@ FIELDS = (
     "end_s",
 )
 NO_WORKER = -1
+_pack = Struct(f"{len(FIELDS)}d").pack
 _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
@@ -39,8 +41,8 @@ class Records:
         self.numbers = array("d")
 
     def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
-        self.numbers.fromlist(
-            [
+        self.numbers.frombytes(
+            _pack(
                 attempt.task.id,
                 number,
                 self._scheduler,
@@ -53,5 +55,5 @@ class Records:
                 attempt.start,
                 attempt.finish,
                 attempt.end if attempt.end <= ended else ended,
-            ]
+            )
         )

@@ -171,7 +171,8 @@ class Scheduler:
         self._viewpoint.now = self._policy.now = now
         steps: list[Task] = []
         while self._upcoming is not None and self._next_arrival <= now:
-            (steps.append if self._upcoming.step.position >= 0 else self.enqueue)(self._upcoming)
+            task = self._upcoming
+            steps.append(task) if task.step.position >= 0 else self.enqueue(task)
             self._expect_task()
             self.last_active, self._timers_in_vain = now, 0
         if self._requests.next_timer <= now:

@@ -27,7 +27,7 @@ def simulate_fog(
         file.write(case.deployment_xml(placer))
     deployment = Path(name)
     engine = Engine(case.xml_file, reply.fail)
-    reply.pulse = engine.now
+    reply.pulse = lambda: engine.clock.value
     beats, effort = partial(case.beats, seed=run.seed), message_efforts(scenario.noise, run.seed)
     fog = Fog(engine, case.hierarchy, placer, run.seed, beats, effort)
     fog.carry_out(first)

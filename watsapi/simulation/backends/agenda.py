@@ -60,7 +60,7 @@ class Flow(Operation):
         self.activity, self.has_ended, self.is_cancelled = None, False, False
 
     def begin(self, engine: Engine) -> Activity:
-        return engine.start_transfer(*self.ends, self.size)
+        return engine.start_transfer(self.ends, self.size)
 
 
 class Execution(Operation):
@@ -95,6 +95,7 @@ class Agenda(ABC):
         self.chores: deque[Callable[[], object]] = deque()
         self.resuming: deque[Actor] = deque()
         self.actors: list[Actor] = []
+        self.unstarted: set[Actor] = set()
         self.order = count()
         self.start = self.starting.append
         self._engine = engine
@@ -137,8 +138,12 @@ class Agenda(ABC):
                 operation.done(operation)
 
     def catch_up(self) -> None:
-        self.exact = self._engine.now()
+        self.exact = self._engine.clock.value
         self.limit = self.exact + PRECISION_S
+
+    @abstractmethod
+    def new_sleeper(self) -> Any:
+        """Return what this backend keeps for each actor."""
 
     @abstractmethod
     def begin(self, operation: Operation) -> None:
@@ -160,10 +165,12 @@ class Actor:
     """
 
     def __init__(self, agenda: Agenda) -> None:
-        self.agenda, self.wakes_at, self.has_started = agenda, AWAKE, False
+        self.agenda, self.wakes_at = agenda, AWAKE
+        self.sleeper = agenda.new_sleeper()
         self._times = [inf]
         self._until, self._is_serving = inf, False
         agenda.actors.append(self)
+        agenda.unstarted.add(self)
 
     def at(self, time: float, call: Callable[[Any], None], argument: Any = None) -> None:
         agenda = self.agenda
@@ -178,12 +185,12 @@ class Actor:
             self._is_serving = False
             self.agenda.resuming.append(self)
 
-    def serve(self, until: float = inf) -> None:
+    def serve(self, until: float = inf) -> None:  # noqa: C901  Every event goes through this loop.
         """Handle events until some time, until `stop_serving`, or until the agenda is closed."""
         agenda, times, timers = self.agenda, self._times, self.agenda.timers
         ended, resuming, starting = agenda.ended, agenda.resuming, agenda.starting
-        if not self.has_started:
-            self.has_started = True
+        if agenda.unstarted and self in agenda.unstarted:
+            agenda.unstarted.remove(self)
             agenda.catch_up()
         if until != self._until and until < inf:
             heappush(timers, (until, next(agenda.order), self._end_serving, until))
@@ -197,8 +204,12 @@ class Actor:
                 if time > agenda.now:
                     agenda.now = time
                 call(argument)
-            if resuming and self._resumes():
-                return
+            if resuming:
+                if resuming[0] is self or agenda.is_closed:
+                    resuming.popleft()
+                    return
+                if resuming[0].wakes_at > agenda.exact:
+                    agenda.wake(resuming[0])
             if starting:
                 agenda.begin(starting.popleft())
             elif agenda.chores:
@@ -207,18 +218,6 @@ class Actor:
                 while times[0] <= limit:
                     heappop(times)
                 agenda.sleep(self, times[0] if times[0] < self._until else self._until)
-
-    def _resumes(self) -> bool:
-        """Go on if it is this actor's turn, or else see that the one whose turn it is wakes."""
-        agenda = self.agenda
-        first = agenda.resuming[0]
-        if agenda.is_closed:
-            return True
-        if first is self:
-            agenda.resuming.popleft()
-        elif first.wakes_at > agenda.exact:
-            agenda.wake(first)
-        return first is self
 
     def _end_serving(self, until: float) -> None:
         if until == self._until:

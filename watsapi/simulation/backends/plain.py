@@ -1,6 +1,5 @@
 """The plain backend, which is the reference: whatever takes time blocks an actor of its own."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,21 +10,26 @@ from watsapi.simulation.backends.agenda import AWAKE, Actor, Agenda, Operation
 from watsapi.simulation.engine import Engine, Semaphore
 
 
+class Sleeper:
+    def __init__(self, engine: Engine) -> None:
+        self.semaphore = engine.semaphore()
+
+
 class PlainBackend(Agenda):
     """An actor sleeps on a semaphore, and each operation is waited for by a helper, its courier."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._semaphores: defaultdict[Actor, Semaphore] = defaultdict(engine.semaphore)
         self._idle_couriers: list[Semaphore] = []
         # Each busy courier's operation, and the actor that started it.
         self._carried: dict[Semaphore, tuple[Operation, Actor]] = {}
 
+    def new_sleeper(self) -> Sleeper:
+        return Sleeper(self._engine)
+
     def begin(self, operation: Operation) -> None:
-        operation.order, is_new = next(self.order), not self._idle_couriers
-        courier = self._engine.semaphore() if is_new else self._idle_couriers.pop()
-        self._carried[courier] = operation, self.running
-        self._engine.spawn(partial(self._carry, courier)) if is_new else courier.release()
+        operation.order = next(self.order)
+        self._entrust(operation, self.running)
 
     def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
         return [*super().awaited(ignored), *self._carried.copy().values()]
@@ -36,7 +40,7 @@ class PlainBackend(Agenda):
             self._idle_couriers.pop().release()
 
     def sleep(self, actor: Actor, due: float) -> None:
-        semaphore, actor.wakes_at = self._semaphores[actor], due
+        semaphore, actor.wakes_at = actor.sleeper.semaphore, due
         semaphore.acquire_timeout(due - self.exact) if due < inf else semaphore.acquire()
         actor.wakes_at = AWAKE
         self._engine.let_others_run()  # Couriers may have woken at the same instant.
@@ -44,7 +48,13 @@ class PlainBackend(Agenda):
 
     def wake(self, actor: Actor) -> None:
         actor.wakes_at = AWAKE
-        self.chores.append(self._semaphores[actor].release)
+        self.chores.append(actor.sleeper.semaphore.release)
+
+    def _entrust(self, operation: Operation, starter: Actor) -> None:
+        is_new = not self._idle_couriers
+        courier = self._engine.semaphore() if is_new else self._idle_couriers.pop()
+        self._carried[courier] = operation, starter
+        self._engine.spawn(partial(self._carry, courier)) if is_new else courier.release()
 
     def _carry(self, courier: Semaphore) -> None:
         while courier in self._carried:
@@ -60,7 +70,7 @@ class PlainBackend(Agenda):
                 return
             self._idle_couriers.append(courier)
             receiver = operation.receiver
-            actor = receiver if receiver and receiver.has_started else starter
+            actor = receiver if receiver and receiver not in self.unstarted else starter
             if actor.wakes_at != AWAKE:
                 self.wake(actor)
                 self.chores.pop()()

@@ -68,7 +68,6 @@ class Connection(LifeCycle):
         if self._map:
             self._follow_the_ends()
         if attempt.staged and not attempt.output_bytes:
-            self._transfers.pop(attempt, None)
             self._call_at(self._agenda.now + self._leg.latency, self.come_back, attempt)
         else:
             size = attempt.output_bytes
@@ -120,7 +119,6 @@ class Connection(LifeCycle):
                 self._owner.files.put(attempt.staged.turn)
 
     def _finish(self, attempt: Attempt, status: str) -> None:
-        self._transfers.pop(attempt, None)
         if self._owner.sees_workers:
             self._owner.hear_of_finish(attempt)
         self.finish(attempt, status)
