@@ -68,7 +68,7 @@ class TaskSet:
         for start in range(0, len(ids), _CHUNK):
             rows = ids[start : start + _CHUNK]
             values = {name: getattr(self, name)[rows].tolist() for name in Task._fields[1:]}
-            values["needs"] = map(tuple, values["needs"])
+            values["needs"] = map(tuple, values["needs"]) if self.needs.size else [()] * len(rows)
             yield from map(_make_task, zip(rows.tolist(), *values.values(), strict=True))
 
     def split(self, shares: Sequence[float]) -> list[Integers]:

@@ -27,10 +27,11 @@ class RoundRobin(Policy):
     last = -1
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
-        position = min(self.last + 1, len(workers))  # Or earlier, if some are not on offer.
-        while position and workers[position - 1].index > self.last:
+        last, count = self.last, len(workers)
+        position = last + 1 if last < count else count  # Or earlier, if some are not on offer.
+        while position and workers[position - 1].index > last:
             position -= 1
-        worker = workers[position % len(workers)]
+        worker = workers[position % count]
         self.last = worker.index
         return worker
 

@@ -96,6 +96,7 @@ class Engine:
         # After 3.32, a wait that times out raises an exception, which takes long.
         self.times_out_cheaply = not hasattr(simgrid, "ActivitySet")
         # Blocks until one of some transfers ends, for some seconds at the most unless they are -1.
+        # It returns that transfer, or in 3.32 its position, which is -1 if the time is up.
         self.wait_for_any: Callable[[list[Activity], float], object] = (
             simgrid.Comm.wait_any_for
             if self.times_out_cheaply

@@ -149,8 +149,9 @@ class Dataflow:
         """End a message: stop or pause the passes that it is part of, and send what follows it."""
         edge, marks = message
         self._delivered += 1
-        for loop, taken, began in marks:
-            self._count((loop, taken, began), -1)
+        for mark in marks:
+            self._count(mark, -1)
+            loop, taken, began = mark
             edges = self._loops[loop]
             if taken == len(edges):
                 self.passes.append((loop, now, now - began))
@@ -166,7 +167,7 @@ class Dataflow:
                 continue
             marks = []
             for loop, taken, began in before:
-                if edge in self._loops[loop][taken : taken + 1]:
+                if taken < len(self._loops[loop]) and self._loops[loop][taken] == edge:
                     marks.append((loop, taken + 1, began))
             for loop in self._starts[edge] if self.is_observed else ():
                 marks.append((loop, 1, now))

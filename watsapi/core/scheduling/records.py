@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from array import array
-from struct import Struct
 
 from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import STATUSES, Attempt
@@ -23,7 +22,6 @@ FIELDS = (
     "end_s",
 )
 NO_WORKER = -1
-_pack = Struct(f"{len(FIELDS)}d").pack
 _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
@@ -41,8 +39,8 @@ class Records:
         self.numbers = array("d")
 
     def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
-        self.numbers.frombytes(
-            _pack(
+        self.numbers.fromlist(
+            [
                 attempt.task.id,
                 number,
                 self._scheduler,
@@ -55,5 +53,5 @@ class Records:
                 attempt.start,
                 attempt.finish,
                 attempt.end if attempt.end <= ended else ended,
-            )
+            ]
         )

@@ -44,7 +44,7 @@ class ThriftyBackend(PlainBackend):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._watched: dict[Any, Watcher] = {}
+        self._watched: dict[Flow, Actor] = {}
         self._spare_bells: list[Activity] = []
         self._posted, self._beginning, self._asked_at = 0, 0, 0.0
 
@@ -67,7 +67,7 @@ class ThriftyBackend(PlainBackend):
             watcher = receiver.sleeper
             if watcher.listens == ends and flow.done:
                 activity = watcher.flows[flow] = flow.activity = watcher.posted.pop(ends)
-                watcher.listens, self._watched[flow] = None, watcher
+                watcher.listens, self._watched[flow] = None, receiver
                 self._posted -= 1
                 activity.set_payload_size(flow.size)
                 activity.start()
@@ -79,7 +79,7 @@ class ThriftyBackend(PlainBackend):
         if flow.is_cancelled:
             flow.activity.cancel()
         elif flow.done:
-            self._assign(flow, starter.sleeper)
+            self._assign(flow, starter)
 
     def watch(self, flow: Flow, done: Callable[[Any], None]) -> None:
         flow.done = done
@@ -89,12 +89,12 @@ class ThriftyBackend(PlainBackend):
             flow.has_ended = True
             self.ended.append(flow)
         else:
-            self._assign(flow, self.running.sleeper)
+            self._assign(flow, self.running)
 
     def cancel(self, operation: Operation) -> None:
         super().cancel(operation)
         if isinstance(operation, Flow) and operation in self._watched:
-            del self._watched.pop(operation).flows[operation]
+            del self._watched.pop(operation).sleeper.flows[operation]
 
     def awaited(self, ignored: Callable[[Any], None]) -> list[object]:
         return [*super().awaited(ignored), *self._watched]
@@ -104,10 +104,10 @@ class ThriftyBackend(PlainBackend):
         if engine.pipelined and self._is_next(due):
             self.limit = due + PRECISION_S
             return
-        actor.wakes_at = due
+        actor.wakes_at, woke = due, None
         ends = watcher.expects if engine.times_out_cheaply or due == inf else None
         if ends or (watcher.flows and (due == inf or _may_end(watcher.flows, due))):
-            self._wait_for_flows(watcher, ends, due)
+            woke = self._wait_for_flows(watcher, ends, due)
         elif due < inf:
             watcher.semaphore.acquire_timeout(due - self.exact)
         else:
@@ -115,11 +115,11 @@ class ThriftyBackend(PlainBackend):
         actor.wakes_at, exact = AWAKE, engine.clock.value
         self.exact, self.limit = exact, exact + PRECISION_S
         if len(self._watched) > MOST_ASKED or self._carried:
-            self._find_ended(watcher.flows)
+            self._find_ended(watcher.flows, woke)
             engine.let_others_run()  # Each that has woken at this instant then has found its own.
-        elif self._watched and (exact > self._asked_at or self._find_ended(watcher.flows)):
+        elif self._watched and (exact > self._asked_at or self._find_ended(watcher.flows, woke)):
             self._asked_at = exact
-            self._find_ended(self._watched)
+            self._find_ended(self._watched, woke)
 
     def wake(self, actor: Actor) -> None:
         watcher = actor.sleeper
@@ -143,42 +143,46 @@ class ThriftyBackend(PlainBackend):
         self._beginning -= 1
         self.catch_up()
 
-    def _wait_for_flows(self, watcher: Watcher, ends: tuple[Host, Host] | None, due: float) -> None:
-        engine, spare, flows = self._engine, self._spare_bells, watcher.flows
-        bell = spare.pop() if spare else engine.prepare_transfer(*ends or [*flows][0].ends)
-        watcher.bell, awaited = bell, [bell, *flows.values()] if flows else [bell]
+    def _wait_for_flows(
+        self, watcher: Watcher, ends: tuple[Host, Host] | None, due: float
+    ) -> Activity:
+        """Return the transfer that has ended the wait, if one has."""
+        engine, spare, awaited = self._engine, self._spare_bells, [*watcher.flows.values()]
         if ends:
             if ends not in watcher.posted:
-                watcher.posted[ends] = engine.prepare_transfer(*ends)
+                watcher.posted[ends] = engine.prepare_transfer(ends[0], ends[1])
                 self._posted += 1
-            watcher.listens = ends
             awaited.append(watcher.posted[ends])
-        try:  # noqa: SIM105  `suppress` takes as long as the wait.
-            engine.wait_for_any(awaited, due - self.exact if due < inf else -1.0)
+        bell = spare.pop() if spare else engine.prepare_transfer(*ends or [*watcher.flows][0].ends)
+        watcher.bell, watcher.listens = bell, ends
+        awaited.append(bell)
+        try:
+            woke = engine.wait_for_any(awaited, due - self.exact if due < inf else -1.0)
         except engine.interruptions:
-            pass
+            woke = None
         if watcher.bell is not None:
             spare.append(bell)
         watcher.bell = watcher.listens = None
+        return awaited[woke] if type(woke) is int else woke
 
-    def _assign(self, flow: Flow, watcher: Watcher) -> None:
+    def _assign(self, flow: Flow, actor: Actor) -> None:
         receiver = flow.receiver
         if receiver is not None and receiver not in self.unstarted:
-            wakes_in_time = receiver.wakes_at < flow.earliest
-            if wakes_in_time or len(watcher.flows) >= FEW_FLOWS:
-                watcher = receiver.sleeper
-                if not wakes_in_time:
-                    self.wake(receiver)
-        watcher.flows[flow], self._watched[flow] = flow.activity, watcher
+            if receiver.wakes_at < flow.earliest:
+                actor = receiver
+            elif len(actor.sleeper.flows) >= FEW_FLOWS:
+                self.wake(actor := receiver)
+        actor.sleeper.flows[flow], self._watched[flow] = flow.activity, actor
 
-    def _find_ended(self, flows: dict[Flow, Any]) -> bool:
+    def _find_ended(self, flows: dict[Flow, Any], woke: Activity) -> bool:
         exact, found = self.exact, []
         for flow in flows:
-            if flow.earliest <= exact and flow.activity.finish_time >= 0:
+            if flow.earliest <= exact and (flow.activity is woke or flow.activity.finish_time >= 0):
                 found.append(flow)  # noqa: PERF401
         for flow in found:
-            del self._watched.pop(flow).flows[flow]
-            flow.has_ended = True
+            actor = self._watched.pop(flow)
+            del actor.sleeper.flows[flow]
+            actor.wakes_at, flow.has_ended = AWAKE, True  # It has woken, if not yet run.
             self.ended.append(flow)
         return bool(found)
 

@@ -58,7 +58,7 @@ class SchedulerActor(Actor):
 
     def run(self) -> None:
         core, agenda, disturbances = self.core, self.agenda, self._disturbances
-        first, owed = True, 0.0
+        first, owed, has_devices = True, 0.0, bool(disturbances.population.devices)
         self.serve(until=0.0)
         while True:
             if (due := core.next_due) <= agenda.now or self._news_at <= agenda.now:
@@ -79,7 +79,8 @@ class SchedulerActor(Actor):
                 self._pause(owed)
                 owed = 0.0
             else:
-                self._hear_of_devices()
+                if has_devices:
+                    self._hear_of_devices()
                 if attempt := core.assign(agenda.now):
                     self._send(attempt, pays=not first)
                     first, owed = False, self.spec.options.overhead
@@ -170,8 +171,9 @@ class SchedulerActor(Actor):
             self._pause(route.overhead)
             if attempt not in connection.open:
                 return
-        for move in attempt.staged.moves if attempt.staged else ():
-            self.files.order(move)
+        if attempt.staged:
+            for move in attempt.staged.moves:
+                self.files.order(move)
         connection.dispatch(attempt, self.news_time(origin) if self._map else 0.0)
         if self.core.rounds:
             while isnan(attempt.delivered) and attempt in connection.open:
