@@ -123,7 +123,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
                 Node(f"scheduler at {s}", s, NOMINAL_SPEED) for s in origin_sites(nodes)
             ]
             nodes |= {node.name: node for node in hosts_of_sites}
-        if scheduler.node or not (scheduler.at == "centre" or scenario.has_central_tasks):
+        if scheduler.node or not scenario.is_central(scheduler):
             continue
         if scenario.platform.file:
             raise scenario.error(f"{key}.node", "is missing. Name a host of the platform file.")

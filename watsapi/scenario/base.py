@@ -94,7 +94,10 @@ class AnyScenario(Section):
         return bool(self.platform.file or self.platform.template or self.deployment.template)
 
     def complete(self) -> None:
-        """Make the checks, and work out the names, that need the scenario's files."""
+        """Make the checks, and work out the names, that need the scenario's files.
+
+        Like a table's own check, it may raise `MistakeError`.
+        """
         links = self.links if self.sites or self.topology else []
         tables = self.topology, self.sites, links
         self._network = self.shared(lambda: Sites(self, *tables), "sites", *tables)

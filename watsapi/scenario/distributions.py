@@ -8,6 +8,7 @@ from watsapi.scenario.sections import MistakeError, Section
 from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops, Seconds
 
 Q = TypeVar("Q", bound=float)
+D = TypeVar("D")
 
 _PARAMETERS = {
     "uniform": [{"min", "max"}],
@@ -45,17 +46,12 @@ def _form(value: Any) -> str:
     return "<drawn>" if isinstance(value, dict | Distribution) else "<fixed>"
 
 
-_FIXED, _DRAWN, _EITHER = Tag("<fixed>"), Tag("<drawn>"), Discriminator(_form)
-
-VaryingFlops = Annotated[Annotated[Flops, _FIXED] | Annotated[Distribution[Flops], _DRAWN], _EITHER]
-VaryingBytes = Annotated[Annotated[Bytes, _FIXED] | Annotated[Distribution[Bytes], _DRAWN], _EITHER]
-VaryingCount = Annotated[Annotated[Count, _FIXED] | Annotated[Distribution[Count], _DRAWN], _EITHER]
-VaryingBandwidth = Annotated[
-    Annotated[Bandwidth, _FIXED] | Annotated[Distribution[Bandwidth], _DRAWN], _EITHER
+_Either = Annotated[
+    Annotated[Q, Tag("<fixed>")] | Annotated[D, Tag("<drawn>")], Discriminator(_form)
 ]
-VaryingDuration = Annotated[
-    Annotated[Duration, _FIXED] | Annotated[Distribution[Duration], _DRAWN], _EITHER
-]
-VaryingSeconds = Annotated[
-    Annotated[Seconds, _FIXED] | Annotated[Distribution[Seconds], _DRAWN], _EITHER
-]
+VaryingFlops = _Either[Flops, Distribution[Flops]]
+VaryingBytes = _Either[Bytes, Distribution[Bytes]]
+VaryingCount = _Either[Count, Distribution[Count]]
+VaryingBandwidth = _Either[Bandwidth, Distribution[Bandwidth]]
+VaryingDuration = _Either[Duration, Distribution[Duration]]
+VaryingSeconds = _Either[Seconds, Distribution[Seconds]]

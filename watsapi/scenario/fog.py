@@ -52,6 +52,8 @@ class Group(FogMachine):
     def place_below(self, places: list[str], *, is_group: bool) -> None:
         """Name the machines, numbered on from one site or cloudlet to the next."""
         each = self.count or 1
+        if len(places) * each > MAX_NODES:
+            raise MistakeError(self.name, f"they are past the limit of {MAX_NODES:,} nodes.")
         names = numbered(self.name, len(places) * each if is_group else self.count)
         self._above = {name: places[i // each] for i, name in enumerate(names)}
 
@@ -127,12 +129,9 @@ class FogScenario(AnyScenario):
 
     def complete(self) -> None:
         super().complete()
-        try:
-            self._place_nodes()
-            self._place_users()
-            self._check_moves()
-        except MistakeError as error:
-            raise self.error(error.key, str(error)) from None
+        self._place_nodes()
+        self._place_users()
+        self._check_moves()
 
     def _place_nodes(self) -> None:
         """Without a `parent`, cloudlets hang off the one gateway, and else off the cloud."""
@@ -157,7 +156,7 @@ class FogScenario(AnyScenario):
                 raise MistakeError(f"{key}.parent", "is missing. Name its gateway.")
             places = [s for name in listed(group.site) for s in sites.named(f"{key}.site", name)]
             parent = group.parent or (gateways[0] if is_cloudlet and gateways else cloud)
-            self._place(group, places or [parent], is_group=bool(places) and places != [group.site])
+            group.place_below(places or [parent], is_group=bool(places) and places != [group.site])
             gateways += [] if is_cloudlet else group.names
         self._check_parents(tables, [cloud, *gateways])
 
@@ -174,11 +173,6 @@ class FogScenario(AnyScenario):
                 f"{error.args[1][0]!r} is below itself. Let its parents reach the cloud.",
             ) from None
 
-    def _place(self, group: Group, places: list[str], *, is_group: bool) -> None:
-        if len(places) * (group.count or 1) > MAX_NODES:
-            raise MistakeError(group.name, f"they are past the limit of {MAX_NODES:,} nodes.")
-        group.place_below(places, is_group=is_group)
-
     def _place_users(self) -> None:
         """A group of cloudlets, or all, may stand for one. Each then has `count` users."""
         named = {group.name: group.names for group in self.cloudlets} | {"*": self.cloudlet_names}
@@ -187,7 +181,7 @@ class FogScenario(AnyScenario):
             if users.cloudlet and not users.roams:
                 check_known(f"users.{index}.cloudlet", users.cloudlet, "cloudlet", named)
             places = named.get(users.cloudlet or "", [""])
-            self._place(users, places, is_group=places != [users.cloudlet or ""])
+            users.place_below(places, is_group=places != [users.cloudlet or ""])
             if sorted(times := [step.at for step in users.rate_profile]) != times:
                 raise MistakeError(f"users.{index}.rate_profile", "is out of order. Sort it.")
         groups: list[Group] = [*self.gateways, *self.cloudlets, *self.users]

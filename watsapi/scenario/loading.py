@@ -15,7 +15,7 @@ from watsapi.scenario.base import FORMAT, AnyScenario, Origin
 from watsapi.scenario.frames import FRAME_FILES, file_of
 from watsapi.scenario.saving import is_calibration
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.sections import parse, read_toml
+from watsapi.scenario.sections import MistakeError, parse, read_toml
 from watsapi.scenario.sweep import without
 from watsapi.scenario.workflows import tasks_of_graph
 
@@ -132,7 +132,10 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
     _share_workload(table)
     scenario = parse(kind, table, origin.label)
     scenario._origin = replace(origin, table=table)
-    scenario.complete()
+    try:
+        scenario.complete()
+    except MistakeError as error:
+        raise scenario.error(error.key, str(error)) from None
     return scenario
 
 

@@ -7,7 +7,16 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES, MAX_SITES
-from watsapi.scenario.sections import MistakeError, Name, Names, Section, check_known, numbered
+from watsapi.scenario.sections import (
+    Filled,
+    MistakeError,
+    Name,
+    Names,
+    OrList,
+    Section,
+    check_known,
+    numbered,
+)
 from watsapi.scenario.units import (
     BANDWIDTH,
     TIME,
@@ -24,16 +33,9 @@ from watsapi.scenario.wireless import Signal
 
 NOMINAL_SPEED = 1e9
 
-Speeds = Annotated[
-    Annotated[Flops, Tag("<one>")] | Annotated[list[Flops], Tag("<each>")],
-    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
-]
-
+Speeds = OrList[Flops, list[Flops]]
 Position = Annotated[list[float], Field(min_length=2, max_length=2)]
-Positions = Annotated[
-    Annotated[str, Tag("<file>")] | Annotated[list[Position], Field(min_length=1), Tag("<each>")],
-    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<file>"),
-]
+Positions = OrList[str, Filled[Position]]
 Background = Annotated[
     Annotated[float, Field(ge=0, lt=1), Tag("<share>")] | Annotated[str, Tag("<file>")],
     Discriminator(lambda value: "<file>" if isinstance(value, str) else "<share>"),

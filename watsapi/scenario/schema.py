@@ -7,9 +7,7 @@ from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, mo
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_NODES
-from watsapi.scenario.platform import (
-    NodeGroup,
-)
+from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, listed
 from watsapi.scenario.units import Seconds
 from watsapi.scenario.wireless import Interval, RadioOptions
@@ -96,6 +94,10 @@ class Scenario(AnyScenario):
         return self._origins
 
     @property
+    def has_origins(self) -> bool:
+        return any(table.origin for table in self.workload_tables.values())
+
+    @property
     def has_central_tasks(self) -> bool:
         """Whether any application names no origin, so that its tasks arise at a scheduler."""
         return not all(table.origin for table in self.workload_tables.values())
@@ -123,11 +125,14 @@ class Scenario(AnyScenario):
         named = {name for table in self.workload_tables.values() for name in listed(table.origin)}
         return group.name in {*named, *(name.rpartition("-")[0] for name in named if group.count)}
 
+    def is_central(self, scheduler: SchedulerOptions) -> bool:
+        """Whether a table makes a scheduler at the centre, perhaps beside those at the origins."""
+        return scheduler.at == "centre" or self.has_central_tasks
+
     def is_wireless(self, group: NodeGroup) -> bool:
         """Where there are origins, servers stay on their wires unless they look like devices."""
         is_device = self.is_origin(group) or group.battery or group.connections
-        has_origins = any(table.origin for table in self.workload_tables.values())
-        on_air = (self.radio or self.mobility) and (is_device or not has_origins)
+        on_air = (self.radio or self.mobility) and (is_device or not self.has_origins)
         return bool(on_air or group.signal is not None) and not group.wired
 
     def roams(self, group: NodeGroup) -> bool:
@@ -144,9 +149,7 @@ class Scenario(AnyScenario):
     @property
     def idle_hosts(self) -> set[str | None]:
         """The listed nodes that host a scheduler and take no tasks."""
-        tables = [
-            t for t in self.scheduler_tables.values() if t.at == "centre" or self.has_central_tasks
-        ]
+        tables = [table for table in self.scheduler_tables.values() if self.is_central(table)]
         return {table.node for table in tables} - {table.node for table in tables if table.works}
 
     def complete(self) -> None:
@@ -160,16 +163,12 @@ class Scenario(AnyScenario):
             if len(group.speeds) != len(group.names):
                 problem = f"give one speed, or {len(group.names)}: one for each node."
                 raise self.error(f"nodes.{index}.speed", problem)
-        try:
-            check_distinct("nodes", (name for group in self.nodes for name in group.names))
-        except MistakeError as error:
-            raise self.error(error.key, str(error)) from None
+        check_distinct("nodes", (name for group in self.nodes for name in group.names))
         self._origins = dict.fromkeys(
             n for key in self.workload_tables for n in self.origins_of(key)
         )
         for key, options in self.scheduler_tables.items():
-            is_central = options.at == "centre" or self.has_central_tasks
-            is_placed = is_central and (options.site or not options.node)
+            is_placed = self.is_central(options) and (options.site or not options.node)
             if is_placed and len(self.sites_named(f"{key}.site", options.site)) > 1:
                 raise self.error(f"{key}.site", "should name one site, and not a group.")
 
@@ -210,9 +209,8 @@ class Scenario(AnyScenario):
             for key in (k for k in RUN_WIDE if getattr(table, k) != getattr(self.workload, k)):
                 problem = "holds for the whole run. Move it to [workload], which all share."
                 raise MistakeError(f"workloads.{index}.{key}", problem)
-        has_origins = any(table.origin for table in self.workload_tables.values())
         for key, options in self.scheduler_tables.items():
-            if options.at != "centre" and not has_origins:
+            if options.at != "centre" and not self.has_origins:
                 raise MistakeError(f"{key}.at", 'needs origins. Add origin = "…" to the workload.')
             if options.at != "centre" and self.schedulers[1:]:
                 raise MistakeError(f"{key}.at", "makes its own schedulers. Keep one table.")

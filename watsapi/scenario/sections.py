@@ -61,12 +61,18 @@ def _printable(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_printable)]
-Names = Annotated[
-    Annotated[Name, Tag("<one>")] | Annotated[list[Name], Field(min_length=1), Tag("<each>")],
-    Discriminator(lambda value: "<each>" if isinstance(value, list) else "<one>"),
-]
+T = TypeVar("T")
+U = TypeVar("U")
 S = TypeVar("S", bound=Section)
+
+# A key that takes two forms is checked only against the one that its value has.
+OrList = Annotated[
+    Annotated[T, Tag("<one>")] | Annotated[U, Tag("<list>")],
+    Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
+]
+Filled = Annotated[list[T], Field(min_length=1)]
+Name = Annotated[str, AfterValidator(_printable)]
+Names = OrList[Name, Filled[Name]]
 
 
 def check_distinct(key: str, names: Iterable[str]) -> None:

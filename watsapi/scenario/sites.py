@@ -1,6 +1,5 @@
 """Expand a scenario's graph file, groups and tables of positions into single sites and links."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import Any
@@ -10,7 +9,7 @@ from watsapi.scenario.coordinates import Point, read_sites
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
 from watsapi.scenario.places import LinkSpec, Place, SiteSource, SiteSpec, fibre_latency
 from watsapi.scenario.platform import Link, Site, TopologyOptions
-from watsapi.scenario.sections import numbered
+from watsapi.scenario.sections import check_distinct, numbered
 
 ALL_SITES = "*"
 
@@ -42,10 +41,10 @@ class Sites:
                 raise scenario.error("sites", f"there are more than {MAX_SITES:,}, the limit.")
         self.by_name = {site.name: site for site in found}
         self._groups.setdefault(ALL_SITES, list(self.by_name))
-        self._check_distinct("sites", [site.name for site in found])
+        check_distinct("sites", (site.name for site in found))
         for index, link in enumerate(links):
             self.links += self._links(index, link)
-        self._check_distinct("links", [" to ".join(sorted(link.between)) for link in self.links])
+        check_distinct("links", (" to ".join(sorted(link.between)) for link in self.links))
 
     def named(self, key: str, name: str) -> list[str]:
         """Return the sites that a name stands for: one, a group, or all."""
@@ -108,21 +107,12 @@ class Sites:
 
     def _links(self, index: int, link: Link) -> list[LinkSpec]:
         found = []
-        for ends in self.pairs(f"links.{index}.between", link.between):
+        for a, b in self.pairs(f"links.{index}.between", link.between):
             latency = link.latency
-            if (
-                latency is None
-                and (latency := fibre_latency(*map(self.by_name.__getitem__, ends))) is None
-            ):
-                raise self._scenario.error(
-                    f"links.{index}.latency", "is missing. Add it, or give both sites a position."
-                )
-            found.append(LinkSpec(ends, latency, link.bandwidth, link.overhead, index))
+            if latency is None:
+                latency = fibre_latency(self.by_name[a], self.by_name[b])
+            if latency is None:
+                problem = "is missing. Add it, or give both sites a position."
+                raise self._scenario.error(f"links.{index}.latency", problem)
+            found.append(LinkSpec((a, b), latency, link.bandwidth, link.overhead, index))
         return found
-
-    def _check_distinct(self, key: str, names: list[str]) -> None:
-        for name, count in Counter(names).most_common(1):
-            if count > 1:
-                raise self._scenario.error(
-                    key, f"{name!r} appears {count} times. Rename or remove one."
-                )

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from watsapi.errors import suggestion
 from watsapi.scenario.limits import MAX_NODES, MAX_RUNS
-from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.sections import Filled, MistakeError, Name, Section
 
 MOST_REPETITIONS_FOR_PRECISION = 1000
 POLICY_KEYS = ("scheduler.policy", "placement.policy")
@@ -36,6 +36,16 @@ def _groups(value: Any) -> Any:
     """Take one list of keys, or several such lists."""
     is_one = isinstance(value, list) and all(isinstance(key, str) for key in value)
     return [value] if value and is_one else value
+
+
+_Policies = Annotated[Filled[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+_WorkerCounts = Annotated[
+    Filled[Annotated[int, Field(ge=1, le=MAX_NODES)]],
+    BeforeValidator(_worker_counts, json_schema_input_type=int | str | list[int]),
+]
+_Groups = Annotated[
+    list[list[str]], BeforeValidator(_groups, json_schema_input_type=list[str] | list[list[str]])
+]
 
 
 def dotted_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -72,32 +82,12 @@ class Sweep(Section):
     # Keys without a dot that can be swept.
     TOP_LEVEL: ClassVar[tuple[str, ...]] = ()
 
-    policy: (
-        Annotated[
-            list[str],
-            Field(min_length=1),
-            BeforeValidator(_listed, json_schema_input_type=str | list[str]),
-        ]
-        | None
-    ) = None
-    workers: (
-        Annotated[
-            list[Annotated[int, Field(ge=1, le=MAX_NODES)]],
-            Field(min_length=1),
-            BeforeValidator(_worker_counts, json_schema_input_type=int | str | list[int]),
-        ]
-        | None
-    ) = None
+    policy: _Policies | None = None
+    workers: _WorkerCounts | None = None
     repetitions: int = Field(1, ge=1, le=MAX_RUNS)
     precision: float | None = Field(None, gt=0, lt=1)
-    keys: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
-    together: (
-        Annotated[
-            list[list[str]],
-            BeforeValidator(_groups, json_schema_input_type=list[str] | list[list[str]]),
-        ]
-        | None
-    ) = None
+    keys: dict[str, Filled[Any]] = Field(default_factory=dict)
+    together: _Groups | None = None
 
     @property
     def axes(self) -> list[list[dict[str, Any]]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from watsapi.scenario.limits import MAX_WORKFLOW_TASKS
-from watsapi.scenario.sections import MistakeError, Name, Section
+from watsapi.scenario.sections import Filled, MistakeError, Name, Section
 from watsapi.scenario.units import FLOPS, Bytes, Seconds
 
 
@@ -49,7 +49,7 @@ class Shape(Section):
 
 WorkflowSource = Annotated[
     Annotated[str, Tag("<file>")]
-    | Annotated[list[WorkflowTask], Field(min_length=1), Tag("<list>")]
+    | Annotated[Filled[WorkflowTask], Tag("<list>")]
     | Annotated[Shape, Tag("<table>")],
     Discriminator(_form),
 ]

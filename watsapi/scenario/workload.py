@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Field, model_validator
 
 from watsapi.scenario.distributions import (
     VaryingBandwidth,
@@ -13,15 +13,11 @@ from watsapi.scenario.distributions import (
     VaryingSeconds,
 )
 from watsapi.scenario.limits import MAX_TASKS
-from watsapi.scenario.sections import MistakeError, Name, Names, Section
+from watsapi.scenario.sections import Filled, MistakeError, Name, Names, OrList, Section
 from watsapi.scenario.units import Count, Duration, Flops, Seconds
 from watsapi.scenario.workflows import Runtimes, WorkflowSource
 
-Command = Annotated[
-    Annotated[str, Field(min_length=1), Tag("<line>")]
-    | Annotated[list[str], Field(min_length=1), Tag("<words>")],
-    Discriminator(lambda value: "<words>" if isinstance(value, list) else "<line>"),
-]
+Command = OrList[Annotated[str, Field(min_length=1)], Filled[str]]
 
 
 class RateStep(Section):
@@ -29,10 +25,7 @@ class RateStep(Section):
     factor: float = Field(ge=0)
 
 
-RateProfile = Annotated[
-    Annotated[str, Tag("<file>")] | Annotated[list[RateStep], Field(min_length=1), Tag("<steps>")],
-    Discriminator(lambda value: "<steps>" if isinstance(value, list) else "<file>"),
-]
+RateProfile = OrList[str, Filled[RateStep]]
 # All of a run's applications must agree on these.
 RUN_WIDE = (
     *("warmup", "warmup_time", "timeout"),
