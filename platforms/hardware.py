@@ -1,25 +1,20 @@
 """Turn a scenario's batteries, radios and traces into the specs that the device models take."""
 
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import TypeVar
 
-from watsapi.file_reports import FileReport
 from watsapi.platforms.connections import Connections, connection_files, read_connections
 from watsapi.platforms.coverage import Coverage
 from watsapi.platforms.devices.battery import BatterySpec, Points
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.platforms.profiles import Load, read_curve, read_load
-from watsapi.scenario.clock import Zeros, in_run_time
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.wireless import RadioOptions
 
 # With no power at all, a curve would have no end.
 LEAST_POWER_W = 1e-9
-T = TypeVar("T")
 
 
 class Hardware:
@@ -72,7 +67,7 @@ class Hardware:
         background = self._scenario.nodes[index].background
         if isinstance(background, str):
             key = f"nodes.{index}.background"
-            steps = self._steps(key, self._scenario.path(key, background), read_load)
+            steps = self._scenario.read_in_run_time(key, background, read_load, self._zeros)
             return Load(*map(list, zip((0.0, 0.0), *steps, strict=True)))
         return Load([0.0], [background]) if background else None
 
@@ -82,8 +77,7 @@ class Hardware:
 
         def curve(key: str, file: str | None, power: float | None) -> Points:
             if file:
-                key = f"nodes.{index}.{key}"
-                return self._scenario.read(key, self._scenario.path(key, file), read_curve)[0]
+                return self._scenario.read(f"nodes.{index}.{key}", file, read_curve)[0]
             return [(0.0, 1.0), (capacity / (power or LEAST_POWER_W), 0.0)]
 
         idle = curve("idle_curve", group.idle_curve, group.idle_power)
@@ -93,19 +87,9 @@ class Hardware:
     def _trace(self, index: int, node: str) -> Connections:
         if not (path := self._traces[index].get(node)):
             return [(0.0, True)]
-        steps = self._steps(f"nodes.{index}.connections", path, read_connections)
+        key = f"nodes.{index}.connections"
+        steps = self._scenario.read_in_run_time(key, path, read_connections, self._zeros)
         return steps if not steps or steps[0][1] else steps[1:]
-
-    def _steps(
-        self,
-        key: str,
-        path: Path,
-        reader: Callable[[Path], tuple[list[tuple[float, T]], FileReport]],
-    ) -> list[tuple[float, T]]:
-        steps, report = self._scenario.read(key, path, reader)
-        steps = in_run_time(steps, self._zeros, report)
-        self._scenario.note(key, report)
-        return steps
 
 
 def _radio(options: RadioOptions) -> RadioSpec:

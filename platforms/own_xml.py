@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from watsapi.file_reports import FileReport
-from watsapi.files import read_bytes
+from watsapi.files import decoded, read_bytes
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.xml_fields import (
     EXPLANATIONS,
@@ -21,7 +21,7 @@ from watsapi.platforms.xml_fields import (
     unused_fields,
 )
 from watsapi.platforms.xml_profiles import profiles_in
-from watsapi.platforms.xml_tree import XmlTree, decoded, hosts_of, props_of
+from watsapi.platforms.xml_tree import XmlTree, hosts_of, props_of
 from watsapi.platforms.xml_wifi import Wifi
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.schema import Scenario

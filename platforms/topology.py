@@ -83,9 +83,6 @@ class Topology:
                 self._found[pair] = [self.direct[hop] for hop in pairwise(sites)] or None
         return self._found[source, target]
 
-    def latency(self, source: str, target: str) -> float:
-        return sum(hop.link.latency for hop in self.crossings(source, target) or [])
-
     def route(self, source: tuple[str, str], target: tuple[str, str]) -> Route | None:
         """Return the route between two (node, site) pairs, if there is one."""
         if source == target:

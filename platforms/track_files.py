@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.files import read_xml, suffix_of
+from watsapi.files import fields_of, read_xml, suffix_of
 from watsapi.scenario.clock import NO_ZONE, Span
 from watsapi.scenario.coordinates import Point, look_like_degrees, read_positions
 from watsapi.scenario.mapping import parse_numbers
@@ -113,8 +113,7 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
     for tag, known in _GPX.items():
         harmless = {*known.split(), *_GPX_NOTES.split(), *_GPX_ATTRIBUTES}
         for element in [root] if tag == "gpx" else root.iterfind(f".//{{*}}{tag}"):
-            names = [*(child.tag for child in element), *element.attrib]
-            report.account_for((name.rpartition("}")[2] for name in names), harmless, tag)
+            report.account_for(fields_of(element), harmless, tag)
     for number, track in enumerate(root.iterfind("{*}trk"), 1):
         fixes: Fixes = []
         lacks_zone = False

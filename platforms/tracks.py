@@ -38,14 +38,17 @@ def tracks_of(
     return dealt
 
 
+def recorded_tracks(scenario: Scenario) -> list[RecordedTrack]:
+    """Return the tracks as their file has them, or none if devices move by another model."""
+    return _read(scenario)[0] if scenario.mobility and scenario.mobility.model == "tracks" else []
+
+
 def numbered_tracks(scenario: Scenario) -> dict[str, str]:
     """Return each track whose label is a number, with the origin that it stands for, or else "".
 
     Numbers stand for the origins of the traces if there is a track for each, from 0 or from 1.
     """
-    if not (scenario.mobility and scenario.mobility.model == "tracks"):
-        return {}
-    numbers = {track.label: "" for track in _read(scenario)[0] if track.label.isdecimal()}
+    numbers = {track.label: "" for track in recorded_tracks(scenario) if track.label.isdecimal()}
     traced = (key for key, table in scenario.workload_tables.items() if table.trace)
     origins = dict.fromkeys(origin for key in traced for origin in scenario.origins_of(key))
     numbered = {str(n): origin for n, origin in enumerate(origins, "0" not in numbers)}
@@ -53,8 +56,7 @@ def numbered_tracks(scenario: Scenario) -> dict[str, str]:
 
 
 def _read(scenario: Scenario) -> tuple[list[RecordedTrack], FileReport]:
-    path = scenario.path(KEY, str(scenario.mobility and scenario.mobility.file))
-    return scenario.read(KEY, path, read_tracks)
+    return scenario.read(KEY, str(scenario.mobility and scenario.mobility.file), read_tracks)
 
 
 def _merged(

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from watsapi.files import read_unzipped
+from watsapi.files import decoded, read_unzipped
 from watsapi.platforms.own_xml import OwnXml, write_once
 from watsapi.platforms.rendering import render, render_own
-from watsapi.platforms.xml_tree import decoded
 from watsapi.scenario.base import AnyScenario
 
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
@@ -36,7 +35,7 @@ class XmlFile:
         self.own: OwnXml | None = None
         self.left_out: Mapping[str, Mapping[str, list[str]]] = {}
         values = {"scenario": scenario, **values}
-        if options.file:
+        if options.file:  # SimGrid takes bytes as they come, whatever encoding the file declares.
             text = decoded(read_unzipped(scenario.path("platform.file", options.file)))
         elif options.template:
             text = render_own(scenario, "platform.template", options.template, values)

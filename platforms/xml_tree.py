@@ -18,14 +18,6 @@ _LENIENCIES = re.compile(
 )
 
 
-def decoded(data: bytes) -> str:
-    """SimGrid takes bytes as they come, whatever encoding the file declares."""
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
-
-
 class XmlTree:
     """A platform file's elements. `lines` has the line on which each of them starts."""
 

@@ -1,12 +1,13 @@
 """The contract of every reader of users' files: say what was read, assumed and left out."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 MOST_FIELDS_IN_A_WARNING = 20
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -74,6 +75,9 @@ class FileReport:
             "assumed": self.assumed,
             "ignored": dict(self.ignored),
         }
+
+
+Reader = Callable[[Path], tuple[T, FileReport]]
 
 
 def as_notes(reports: Iterable[FileReport]) -> list[str]:

@@ -32,11 +32,15 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def read_utf8_or_latin1(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Return the text of a format that is defined in Latin-1, though most now write it in UTF-8."""
-    data = read_unzipped(path, limit)
+    return with_plain_newlines(decoded(read_unzipped(path, limit)))
+
+
+def decoded(data: bytes) -> str:
+    """Go by a byte-order mark or else by the bytes, whatever encoding the text declares."""
     try:
-        return with_plain_newlines(data.decode("utf-8-sig"))
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
-        return with_plain_newlines(data.decode("latin-1"))
+        return data.decode("latin-1")
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -78,6 +82,16 @@ def read_xml(path: Path) -> "Element":
         return ElementTree.fromstring(data)
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path}: is not well-formed XML ({error}). Mend it.") from None
+
+
+def local_name(name: str) -> str:
+    """Return a tag or an attribute's name without its XML namespace."""
+    return name.rpartition("}")[2]
+
+
+def fields_of(element: "Element") -> list[str]:
+    """Return the local names of an element's children and attributes."""
+    return [local_name(name) for name in (*(child.tag for child in element), *element.attrib)]
 
 
 def with_plain_newlines(text: str) -> str:

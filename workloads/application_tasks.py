@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from functools import partial
 from math import inf, nan
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,12 +136,12 @@ class ApplicationTasks:
             output_bytes=sizes("output_bytes", workload.output, payloads.output_sizes),
             arrival=arrival,
             deadline=self._traced("deadline_s", arrival + allowed),
-            kind=self._texts("kind", self._kinds(seed, count)),
+            kind=self._traced("kind", self._kinds(seed, count)),
             needs=np.column_stack(
                 [np.empty((count, 0)), *(column(n, need or 0.0) for n, (_, need) in needs)]
             ),
-            origin=self._texts("origin", self._origins[owners]),
-            application=self._texts("application", np.full(count, workload.name or "", object)),
+            origin=self._traced("origin", self._origins[owners]),
+            application=self._traced("application", np.full(count, workload.name or "", object)),
             step=objects([NO_STEP]).repeat(count),
         )
 
@@ -193,10 +194,7 @@ class ApplicationTasks:
         kinds = np.array([self._spelling.get(kind, kind) for kind in shares], object)
         return stream(seed, f"{self._prefix}kind").choice(kinds, count, p=chances)
 
-    def _texts(self, column: str, otherwise: NDArray[np.object_]) -> NDArray[np.object_]:
+    def _traced(self, column: str, otherwise: NDArray[Any]) -> NDArray[Any]:
+        """Return the trace's values in a column, and the others where it has none."""
         traced = self._trace.get(column)
-        return otherwise if traced is None else np.where(traced == "", otherwise, traced)
-
-    def _traced(self, column: str, otherwise: Floats) -> Floats:
-        traced = self._trace.get(column)
-        return otherwise if traced is None else np.where(np.isnan(traced), otherwise, traced)
+        return otherwise if traced is None else np.where(self.given(column), traced, otherwise)

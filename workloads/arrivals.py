@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from watsapi.file_reports import FileReport
-from watsapi.scenario.clock import Zeros, in_run_time
+from watsapi.scenario.clock import Zeros
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import read_steps
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.workload import Workload
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers
 
@@ -27,10 +26,9 @@ class Arrivals:
         self, scenario: Scenario, key: str, origins: Sequence[str], count: int, zeros: Zeros
     ) -> None:
         self._scenario, self._key, self._origins = scenario, key, origins or [""]
-        self._workload: Workload = scenario.workload_tables[key]
+        self._workload = workload = scenario.workload_tables[key]
         self._count = count
         self._times, self._factors = self._profile(zeros)
-        workload = self._workload
         self._cycle = (workload.active or 0.0) + (workload.idle or 0.0)
         self.expected = count
         if workload.duration and workload.rate and workload.arrival != "batch":
@@ -97,11 +95,7 @@ class Arrivals:
         """The rate is as stated until the first step."""
         given, key = self._workload.rate_profile, f"{self._key}.rate_profile"
         if isinstance(given, str):
-            rows, report = self._scenario.read(
-                key, self._scenario.path(key, given), read_rate_profile
-            )
-            steps = in_run_time(rows, zeros, report)
-            self._scenario.note(key, report)
+            steps = self._scenario.read_in_run_time(key, given, read_rate_profile, zeros)
         else:
             steps = [(step.at, step.factor) for step in given or []]
         for (before, _), (time, factor) in pairwise(steps := [(0.0, 1.0), *steps]):

@@ -12,7 +12,7 @@ from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
 from watsapi.workloads.arrivals import deal_origins
-from watsapi.workloads.payloads import Payloads, payloads_of
+from watsapi.workloads.payloads import payloads_of
 from watsapi.workloads.taskset import TaskSet
 from watsapi.workloads.work import work_of
 
@@ -26,26 +26,17 @@ class TaskSource:
 
     def __init__(self, scenario: Scenario, zeros: Zeros | None = None) -> None:
         self._scenario = scenario
-        self.payloads: Payloads = payloads_of(scenario)
+        self.payloads = payloads_of(scenario)
         self.work = work_of(scenario)
         self.parts: list[ApplicationTasks] = []
         for key, origins in deal_origins(scenario).items():
             workload = scenario.workload_tables[key]
-            if origins or not workload.origin or workload.trace:
-                self.parts.append(
-                    ApplicationTasks(
-                        scenario,
-                        key,
-                        origins or scenario.origins_of(key),
-                        self.payloads,
-                        zeros or {},
-                    )
-                )
-            else:
-                scenario.warn(
-                    f"{key}.share",
-                    f"is too small to give {workload.name} an origin, so it has no tasks.",
-                )
+            if workload.origin and not (origins or workload.trace):
+                problem = f"is too small to give {workload.name} an origin, so it has no tasks."
+                scenario.warn(f"{key}.share", problem)
+                continue
+            origins = origins or scenario.origins_of(key)
+            self.parts.append(ApplicationTasks(scenario, key, origins, self.payloads, zeros or {}))
         self.knows_flops = not any(part.workload.is_unmeasured for part in self.parts)
         self.has_needs = any(part.has_needs for part in self.parts)
         self.has_deadlines = any(part.has_deadlines for part in self.parts)

@@ -1,18 +1,18 @@
 """Find the files of a scenario that have times, so that those in clock time can share a zero."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from watsapi.file_reports import FileReport
+from watsapi.file_reports import Reader
 from watsapi.platforms.connections import connection_files, read_connections
 from watsapi.platforms.profiles import read_load
-from watsapi.platforms.track_files import read_tracks
+from watsapi.platforms.tracks import recorded_tracks
 from watsapi.scenario.clock import Span, Zeros, span_of_steps, zeros_of
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.arrivals import read_rate_profile
 from watsapi.workloads.traces import span_of_trace
 
-StepReader = Callable[[Path], tuple[Sequence[tuple[float, object]], FileReport]]
+StepReader = Reader[Sequence[tuple[float, object]]]
 
 
 def clock_zeros(scenario: Scenario) -> Zeros:
@@ -26,20 +26,18 @@ def clock_zeros(scenario: Scenario) -> Zeros:
 
 
 def _spans(scenario: Scenario) -> Iterator[Span]:
-    if (mobility := scenario.mobility) and mobility.file and mobility.model == "tracks":
-        path = scenario.path("mobility.file", mobility.file)
-        yield from {track.span for track in scenario.read("mobility.file", path, read_tracks)[0]}
-    for key, path, reader in _files_of_steps(scenario):
-        steps, report = scenario.read(key, path, reader)
+    yield from {track.span for track in recorded_tracks(scenario)}
+    for key, file, reader in _files_of_steps(scenario):
+        steps, report = scenario.read(key, file, reader)
         yield span_of_steps(report, steps)
 
 
-def _files_of_steps(scenario: Scenario) -> Iterator[tuple[str, Path, StepReader]]:
+def _files_of_steps(scenario: Scenario) -> Iterator[tuple[str, str | Path, StepReader]]:
     for key, table in scenario.workload_tables.items():
-        if isinstance(name := table.rate_profile, str):
-            yield (key := f"{key}.rate_profile"), scenario.path(key, name), read_rate_profile
+        if isinstance(table.rate_profile, str):
+            yield f"{key}.rate_profile", table.rate_profile, read_rate_profile
     for index, group in enumerate(scenario.nodes):
-        if isinstance(load := group.background, str):
-            yield (key := f"nodes.{index}.background"), scenario.path(key, load), read_load
+        if isinstance(group.background, str):
+            yield f"nodes.{index}.background", group.background, read_load
         for path in connection_files(scenario, index).values():
             yield f"nodes.{index}.connections", path, read_connections

@@ -158,13 +158,12 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     columns = {name: np.array(values) for name, values in table.numbers.items()}
     blank = np.ones(len(table.lines), bool)
     for name, values in columns.items():
-        _refuse(table, values < 0, f"{name} is negative. It should be 0 or more.")
-        _refuse(table, values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+        table.refuse(values < 0, f"{name} is negative. It should be 0 or more.")
+        table.refuse(values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
         blank &= np.isnan(values)
     if "kind" in table.texts:
-        columns["kind"] = np.array(table.texts["kind"], dtype=object)
-        blank &= columns["kind"] == ""
-    _refuse(table, blank, "has no arrival_s and no flops. Fill them in, or remove the row.")
+        blank &= np.array(table.texts["kind"], object) == ""
+    table.refuse(blank, "has no arrival_s and no flops. Fill them in, or remove the row.")
     return columns
 
 
@@ -175,8 +174,7 @@ def _times(
     arrivals, empty = columns["arrival_s"], np.isnan(columns["arrival_s"])
     absolute = "deadline_s" in columns and not relative
     if absolute:
-        _refuse(
-            table,
+        table.refuse(
             columns["deadline_s"] < np.where(empty, float(start), arrivals),
             "deadline_s is before arrival_s. Both are times on the same clock; "
             "if deadlines count from arrival, set relative_deadlines = true in [workload].",
@@ -234,13 +232,10 @@ def _durations(table: Table, name: str) -> Floats:
         if cell[-1:].isalpha():
             with suppress(ValidationError):
                 with_units[row], cells[row] = _DURATION.validate_python(cell), ""
-    seconds = np.array(replace(table, cells={name: cells}).parse(name))
+    bare = replace(table, cells={name: cells}, numbers={})
+    bare.parse_all([name])
+    seconds = np.array(bare.numbers[name])
     seconds[list(with_units)] = list(with_units.values())
-    _refuse(table, seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
-    _refuse(table, seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+    table.refuse(seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
+    table.refuse(seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
     return seconds
-
-
-def _refuse(table: Table, wrong: NDArray[np.bool_], problem: str) -> None:
-    if wrong.any():
-        raise table.error(int(wrong.argmax()), problem)

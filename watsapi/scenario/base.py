@@ -10,9 +10,10 @@ from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
 
 from watsapi.errors import InputError
-from watsapi.file_reports import FileReport
+from watsapi.file_reports import FileReport, Reader
 from watsapi.inputs.imports import with_imported_packages
 from watsapi.inputs.reads import Reads, absolute, files_in
+from watsapi.scenario.clock import Zeros, in_run_time
 from watsapi.scenario.limits import MAX_SITES
 from watsapi.scenario.platform import (
     DeploymentOptions,
@@ -125,13 +126,24 @@ class AnyScenario(Section):
         """Have a warning about a key shown once, and kept in the manifest and the report."""
         self._origin.warnings[f"{key}: {problem}"] = None
 
-    def read(
-        self, key: str, path: Path, reader: Callable[[Path], tuple[T, FileReport]]
-    ) -> tuple[T, FileReport]:
-        """Read a file that `key` names, once for all the points of a sweep, and note its report."""
+    def read(self, key: str, file: str | Path, reader: Reader[T]) -> tuple[T, FileReport]:
+        """Read a file once for all the points of a sweep, and note its report.
+
+        `file` is the name that `key` gives, or a path that has already been found.
+        """
+        path = self.path(key, file) if isinstance(file, str) else file
         value, report = self.shared(lambda: reader(path), reader.__qualname__, str(path))
         self.note(key, report)
         return value, report
+
+    def read_in_run_time(
+        self, key: str, file: str | Path, reader: Reader[list[tuple[float, T]]], zeros: Zeros
+    ) -> list[tuple[float, T]]:
+        """Read a file of (time, value) rows, and count its times from the start of the run."""
+        steps, report = self.read(key, file, reader)
+        steps = in_run_time(steps, zeros, report)
+        self.note(key, report)
+        return steps
 
     def note(self, key: str, report: FileReport) -> None:
         """Keep a file's report for `describe`, and warn of what it says so far."""

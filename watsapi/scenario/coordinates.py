@@ -49,9 +49,8 @@ def read_positions(
             )
         return table, points
     places = list(map(Place, table.numbers["latitude"], table.numbers["longitude"]))
-    for row, place in enumerate(places):
-        if abs(place.latitude) > 90 or abs(place.longitude) > 180:
-            raise table.error(row, "is not on the Earth. Give degrees, or swap the columns.")
+    is_off = (abs(place.latitude) > 90 or abs(place.longitude) > 180 for place in places)
+    table.refuse(is_off, "is not on the Earth. Give degrees, or swap the columns.")
     return table, list(places)
 
 

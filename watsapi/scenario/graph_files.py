@@ -13,7 +13,14 @@ import networkx
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.files import read_text, read_unzipped, read_utf8_or_latin1, suffix_of
+from watsapi.files import (
+    fields_of,
+    local_name,
+    read_text,
+    read_unzipped,
+    read_utf8_or_latin1,
+    suffix_of,
+)
 
 MAX_GRAPH_BYTES = 50_000_000
 YAFS, BRITE = "YAFS topology", "BRITE"
@@ -127,7 +134,7 @@ def _from_graphml(report: FileReport) -> GraphFile:
     root = ElementTree.fromstring(read_unzipped(report.path, MAX_GRAPH_BYTES))
     for element in root.iter():
         element.tag = element.tag if element.tag.startswith("{") else _GRAPHML + element.tag
-    if (kind := root.tag.rpartition("}")[2]) != "graphml":
+    if (kind := local_name(root.tag)) != "graphml":
         raise ValueError(f"its root is <{kind}>")
     if not (graphs := root.findall(f"{_GRAPHML}graph")):
         raise KeyError("<graph>")
@@ -192,8 +199,7 @@ def _account_for_graphml(root: ElementTree.Element, report: FileReport) -> None:
     }
     for tag, known in _IN_GRAPHML.items():
         for element in root.iter(_GRAPHML + tag):
-            parts = [*(child.tag for child in element), *element.attrib]
-            fields = [part.rpartition("}")[2] for part in parts if not part.startswith("parse.")]
+            fields = [name for name in fields_of(element) if not name.startswith("parse.")]
             fields += [
                 names.get(data.get("key"), "data")
                 for data in element.iterfind(f"{_GRAPHML}data")

@@ -90,8 +90,7 @@ class Sites:
             one = table.x, table.y
         points = [one] * (table.count or 1)
         if isinstance(table.positions, str):
-            path = self._scenario.path(f"{key}.positions", table.positions)
-            points = [*self._scenario.read(f"{key}.positions", path, read_sites)[0]]
+            points = [*self._scenario.read(f"{key}.positions", table.positions, read_sites)[0]]
         elif table.positions:
             points = [(x, y) for x, y in table.positions]
         if (table.count or 0) > len(points):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice, repeat, takewhile
+from itertools import chain, compress, islice, repeat, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,14 +43,9 @@ class Table:
     numbers: dict[str, list[float]] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
 
-    def parse(self, name: str) -> list[float]:
-        """Return the numbers of one of the extra columns, with NaN for an empty cell."""
-        _check_decimal_mark(self, {name: self.cells[name]}, _unusual_mark(self.separator))
-        return _numbers(self, name, gaps=True)
-
     def parse_all(self, names: Sequence[str]) -> None:
         """Add some of `cells` to `numbers`, with NaN for an empty cell."""
-        _check_decimal_mark(self, {n: self.cells[n] for n in names}, _unusual_mark(self.separator))
+        _check_decimal_mark(self, names, _unusual_mark(self.separator))
         self.numbers.update((name, _numbers(self, name, gaps=True)) for name in names)
 
     def refuse_repeated(self, names: Iterable[str]) -> None:
@@ -58,6 +53,11 @@ class Table:
         for name in (name for name in names if self.header.count(name) > 1):
             problem = f"two columns are named {name}. Remove or rename one."
             raise InputError(f"{self.path}, line {self.header_line}: {problem}")
+
+    def refuse(self, wrong: Iterable[object], problem: str) -> None:
+        """Refuse the table at the first row for which `wrong` is true."""
+        for row in compress(range(len(self.lines)), wrong):
+            raise self.error(row, problem)
 
     def error(self, row: int, problem: str) -> InputError:
         """Return an error that points at a row's line."""
@@ -141,13 +141,11 @@ def read_table(
     for name in (name for name in known if UNCOMPUTED in table.cells.get(name, ())):
         raise table.error(table.cells[name].index(UNCOMPUTED), _not_a_number(name, UNCOMPUTED, ""))
     table.texts.update((name, table.cells[name]) for name in texts if name in header)
-    cells = {name: table.cells[name] for name in (*required, *optional) if name in header}
-    if unheaded:  # Such a format has semicolons in any locale, so they say nothing of the mark.
-        _check_decimal_mark(table, cells, unusual=".")
-        _check_decimal_mark(table, cells, unusual=",")
-    else:
-        _check_decimal_mark(table, cells, _unusual_mark(separator))
-    for name in cells:
+    numeric = [name for name in (*required, *optional) if name in header]
+    # A format without a header has semicolons in any locale, so they say nothing of the mark.
+    for unusual in ".," if unheaded else _unusual_mark(separator):
+        _check_decimal_mark(table, numeric, unusual)
+    for name in numeric:
         table.numbers[name] = _numbers(table, name, gaps=gaps or name not in required)
     return table
 
@@ -301,13 +299,13 @@ def _unusual_mark(separator: str) -> str:
     return "." if separator == ";" else ","
 
 
-def _check_decimal_mark(table: Table, cells: dict[str, list[str]], unusual: str) -> None:
+def _check_decimal_mark(table: Table, names: Sequence[str], unusual: str) -> None:
     """Refuse a table in which a point or a comma might be grouping thousands."""
-    usual = "," if unusual == "." else "."
-    marked = [(row, c) for column in cells.values() for row, c in enumerate(column) if unusual in c]
+    usual, columns = "," if unusual == "." else ".", [table.cells[name] for name in names]
+    marked = [(row, c) for column in columns for row, c in enumerate(column) if unusual in c]
     if not marked:
         return
-    mixed = any(usual in cell for column in cells.values() for cell in column)
+    mixed = any(usual in cell for column in columns for cell in column)
     if mixed or all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in marked):
         row, cell = marked[0]
         raise table.error(row, _ambiguous(cell))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 
 from watsapi.file_reports import FileReport
-from watsapi.workloads.workflows.graph import Job, assemble, with_writers_as_parents
+from watsapi.workloads.workflows.graph import Job, assemble, with_writers_as_parents, writers_of
 
 
 class Figures:
@@ -93,10 +93,7 @@ def account_for_jobs(stated: Sequence[Job], report: FileReport) -> list[Job]:
 
 
 def _account_for_reads(jobs: list[Job], sizes: dict[str, float], report: FileReport) -> None:
-    writers: dict[str, dict[str, float]] = {}
-    for job in jobs:
-        for name, size in job.writes.items():
-            writers.setdefault(name, {})[job.name] = size
+    writers = writers_of(jobs)
     resized, unlinked = set(), set()
     for job in jobs:
         parents = set(job.parents)

@@ -1,13 +1,12 @@
 """Read a workflow from Pegasus's DAX 2 or 3, with the runtimes and sizes that WorkflowSim adds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from watsapi.errors import InputError, suggestion
 from watsapi.file_reports import FileReport
-from watsapi.files import read_xml
+from watsapi.files import fields_of, local_name, read_xml
 from watsapi.workloads.workflows.accounting import (
     Figures,
     account_for_jobs,
@@ -45,9 +44,9 @@ _KNOWN = {
 def read_dax(path: Path) -> tuple[list[Job], FileReport]:
     """Return the jobs. Their `flops` are their runtimes, as at one flop a second."""
     root, report = read_xml(path), FileReport(path, "DAX")
-    if _local(root.tag) != "adag" and root.find("{*}job") is None:
+    if local_name(root.tag) != "adag" and root.find("{*}job") is None:
         raise InputError(
-            f"{path}: is not DAX, as it begins with <{_local(root.tag)}> and not <adag>. "
+            f"{path}: is not DAX, as it begins with <{local_name(root.tag)}> and not <adag>. "
             "Check the path."
         )
     _account_for_fields(root, "adag", report)
@@ -57,7 +56,7 @@ def read_dax(path: Path) -> tuple[list[Job], FileReport]:
 class _Dax:
     def __init__(self, root: Element, report: FileReport) -> None:
         self._root, self._report, self._figures = root, report, Figures()
-        self._elements = [e for e in root if _local(e.tag) in ("job", *_SUB_WORKFLOWS)]
+        self._elements = [e for e in root if local_name(e.tag) in ("job", *_SUB_WORKFLOWS)]
         self._executables = {_program(e): _profiles(e) for e in root.iterfind("{*}executable")}
         # Where one mention of a file has no size, another may have it.
         self._sizes: dict[str, float] = {}
@@ -118,9 +117,9 @@ class _Dax:
             self._figures.by_name((name, size) for link, name, size in uses if link in links)
             for links in [("input", "inout"), ("output", "inout")]
         )
-        for stream in (child for child in job if _local(child.tag) in _STREAMS):
+        for stream in (child for child in job if local_name(child.tag) in _STREAMS):
             is_listed = _file_name(stream) in reads.keys() | writes.keys()
-            self._report.leave_out(f"job.{_local(stream.tag)}", not is_listed)
+            self._report.leave_out(f"job.{local_name(stream.tag)}", not is_listed)
         runtime = self._figures.runtime(self._runtime(job, place))
         return Job(job.get("id", ""), job.get("name", ""), runtime, parents, reads, writes)
 
@@ -128,7 +127,7 @@ class _Dax:
         """WorkflowSim's attribute comes before Pegasus's profile, which is only an estimate."""
         profiled = self._profile(job, _RUNTIMES)
         if (stated := job.get("runtime", profiled)) is None:
-            return 0.0 if _local(job.tag) in _SUB_WORKFLOWS else None
+            return 0.0 if local_name(job.tag) in _SUB_WORKFLOWS else None
         self._report.leave_out(f"profile.{_RUNTIMES[0]}", profiled not in (None, stated))
         return self._number(stated, f"{place} has the runtime")
 
@@ -141,7 +140,7 @@ class _Dax:
         return next((own[key] for own in owners for key in keys if key in own), None)
 
     def _note_size(self, file: Element, place: str) -> None:
-        is_used = _local(file.tag) == "file" or file.get("link", "none").lower() != "none"
+        is_used = local_name(file.tag) == "file" or file.get("link", "none").lower() != "none"
         if is_used and (size := self._size(file, place)) is not None:
             self._sizes.setdefault(_file_name(file), size)
 
@@ -158,20 +157,15 @@ class _Dax:
 
 
 def _account_for_fields(element: Element, tag: str, report: FileReport) -> None:
-    report.account_for(_fields(element), _KNOWN[tag], tag)
+    report.account_for(fields_of(element), _KNOWN[tag], tag)
     profiles = (key for key in _profiles(element) if not key.startswith("env."))
     report.account_for(profiles, _PROFILES, "profile")
     if tag == "job":
         keys = (child.get("key", "") for child in element.iterfind("{*}metadata"))
         report.account_for(keys, (), "job.metadata")
     for child in element:
-        if (name := _local(child.tag)) in _KNOWN and name in _KNOWN[tag]:
+        if (name := local_name(child.tag)) in _KNOWN and name in _KNOWN[tag]:
             _account_for_fields(child, name, report)
-
-
-def _fields(element: Element) -> Iterator[str]:
-    yield from map(_local, element.attrib)
-    yield from (_local(child.tag) for child in element)
 
 
 def _profiles(element: Element) -> dict[str, str]:
@@ -188,8 +182,3 @@ def _program(element: Element) -> tuple[str | None, ...]:
 
 def _file_name(element: Element) -> str:
     return element.get("file") or element.get("name", "")
-
-
-def _local(name: str) -> str:
-    """Return a tag or an attribute's name without its XML namespace."""
-    return name.rpartition("}")[2]

@@ -36,10 +36,7 @@ def assemble(jobs: Sequence[Job], source: str) -> Graph:
     _check(jobs, source)
     jobs = _in_order(jobs, source)
     positions = {job.name: position for position, job in enumerate(jobs)}
-    writers = defaultdict(list)
-    for position, job in enumerate(jobs):
-        for name in job.writes:
-            writers[name].append(position)
+    writers = writers_of(jobs)
     files: dict[tuple[int, str | None], File] = {}
 
     def file(writer: int, name: str | None, size: float) -> File:
@@ -52,9 +49,9 @@ def assemble(jobs: Sequence[Job], source: str) -> Graph:
         parents, own = dict.fromkeys(positions[name] for name in job.parents), []
         for name, size in job.reads.items():
             # Several jobs may write files of one name. A reader then means those of its parents.
-            known = writers.get(name, [])
-            meant = known if len(known) == 1 else [w for w in known if w in parents]
-            written = [file(w, name, jobs[w].writes[name]) for w in meant if w < position]
+            known = writers.get(name, {})
+            meant = [w for w in known if len(known) == 1 or positions[w] in parents]
+            written = [file(positions[w], name, known[w]) for w in meant if positions[w] < position]
             own += written or [file(-1, name, size)]
         silent = parents.keys() - {read.writer for read in own}
         inputs.append((*own, *(file(parent, None, 0) for parent in sorted(silent))))
@@ -64,6 +61,15 @@ def assemble(jobs: Sequence[Job], source: str) -> Graph:
     return Graph(jobs, _steps(jobs, inputs, list(files.values())))
 
 
+def writers_of(jobs: Sequence[Job]) -> dict[str, dict[str, float]]:
+    """Return, for each file, the size that each job which writes it gives."""
+    writers: dict[str, dict[str, float]] = {}
+    for job in jobs:
+        for name, size in job.writes.items():
+            writers.setdefault(name, {})[job.name] = size
+    return writers
+
+
 def with_writers_as_parents(jobs: Sequence[Job], source: str) -> list[Job]:
     """Make the only writer of a file a parent of its readers, wherever the source lists it.
 
@@ -71,11 +77,7 @@ def with_writers_as_parents(jobs: Sequence[Job], source: str) -> list[Job]:
     """
     _check(jobs, source)
     places = {job.name: place for place, job in enumerate(_in_order(jobs, source))}
-    writers = defaultdict(list)
-    for job in jobs:
-        for name in job.writes:
-            writers[name].append(job.name)
-    sole = {name: own[0] for name, own in writers.items() if len(own) == 1}
+    sole = {name: next(iter(own)) for name, own in writers_of(jobs).items() if len(own) == 1}
     edges = [(sole[name], job.name) for job in jobs for name in job.reads if name in sole]
     if any(places[writer] > places[reader] for writer, reader in edges):
         import networkx as nx

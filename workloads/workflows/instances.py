@@ -51,13 +51,13 @@ class Instances:
 
     def _listed(self, tasks: Sequence[WorkflowTask], rng: np.random.Generator) -> list[Job]:
         """A task's output is one file, named after it. An edge with a size has its own."""
-        workload, jobs = self._workload, {}
+        workload, jobs = self._workload, []
         usual_input = self._input_size if workload.input is None else workload.input
         inputs = draw(usual_input, rng, len(tasks)).tolist()
         outputs = draw(workload.output or 0.0, rng, len(tasks)).tolist()
         written: dict[str, dict[str, float]] = {task.name: {} for task in tasks}
         is_read = set()
-        for place, (task, usual) in enumerate(zip(tasks, inputs, strict=True)):
+        for task, usual in zip(tasks, inputs, strict=True):
             edges = task.parents if isinstance(task.parents, dict) else dict.fromkeys(task.parents)
             reads = {}
             if task.input is not None or not edges:
@@ -69,10 +69,9 @@ class Instances:
                     is_read.add(parent)
                 elif parent in written:
                     written[parent][name] = size
-            jobs[place] = Job(
-                task.name, task.kind or "", task.flops, list(edges), reads, written[task.name]
-            )
+            writes = written[task.name]
+            jobs.append(Job(task.name, task.kind or "", task.flops, list(edges), reads, writes))
         for task, usual in zip(tasks, outputs, strict=True):
             if task.name in is_read or task.output is not None or not written[task.name]:
                 written[task.name][task.name] = usual if task.output is None else task.output
-        return list(jobs.values())
+        return jobs

@@ -1,6 +1,5 @@
 """Read a workflow, and the record of its execution, from WfFormat 1.0 to 1.6."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 from re import sub
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.files import read_text
 from watsapi.workloads.workflows.accounting import (
     Figures,
     account_for_jobs,
@@ -35,8 +33,7 @@ class WfFormat(NamedTuple):
 
 def read_wfformat(path: Path, *, memory_matters: bool = False) -> tuple[WfFormat, FileReport]:
     """A task's memory is a mere measurement, unless `memory_matters` as nodes have a limit."""
-    document, report = parse(path), FileReport(path, "WfFormat")
-    json.loads(read_text(path), object_pairs_hook=report.last_of_each)
+    document, report = parse(path)
     workflow = document.workflow
     reader = _Reader(workflow, report)
     jobs = account_for_jobs(reader.jobs(), report)

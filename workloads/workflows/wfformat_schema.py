@@ -1,5 +1,6 @@
 """The fields of WfFormat 1.0 to 1.6: those that are used, and those that cannot change a result."""
 
+import json
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -88,12 +89,15 @@ class Document(_Part):
     workflow: Workflow
 
 
-def parse(path: Path) -> Document:
+def parse(path: Path) -> tuple[Document, FileReport]:
+    text, report = read_text(path), FileReport(path, "WfFormat")
     try:
-        return Document.model_validate_json(read_text(path))
+        document = Document.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(
             f"{path}: is not WfFormat ({place and f'{place}: '}{first['msg']}). Mend it."
         ) from None
+    json.loads(text, object_pairs_hook=report.last_of_each)  # pydantic passes over repeated keys.
+    return document, report

@@ -73,10 +73,10 @@ class Configuration:
     def by_node(self, name: str) -> dict[str, Record]:
         """Return the `value;node` rows of a section, by the node's name in lower case."""
         part = self._take(name, columns=2)
-        for row in part.rows if part else []:
+        rows = part.rows if part else []
+        for row in rows:
             if len(row.cells) < 2:
                 raise row.error(f"names no node. Rows of ;{name} look like value;node.")
-        rows = part.rows if part else []
         found = {row.cells[1].casefold(): row for row in rows}
         replaced = sum(row.cells[0] != found[row.cells[1].casefold()].cells[0] for row in rows)
         self.report.leave_out(f"rows of ;{name} that a later row replaces", replaced)

@@ -1,14 +1,14 @@
 """Write the scenario that an EdgeDewSim configuration describes."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import tomli_w
 
 from watsapi.errors import InputError
-from watsapi.file_reports import FileReport, as_notes
+from watsapi.file_reports import Reader, as_notes
 from watsapi.files import replacing
 from watsapi.importers.dewsim.configuration import Configuration
 from watsapi.importers.dewsim.data import (
@@ -40,7 +40,6 @@ _VARIANTS = {
 }
 _DEVICE_SECTIONS = ("batteryFile", "batteryFullCpuUsageFile", "cpuFile", "wifiSignalStrength")
 T = TypeVar("T")
-Reader = Callable[[Path], tuple[T, FileReport]]
 
 
 def import_dewsim(

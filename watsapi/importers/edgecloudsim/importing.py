@@ -27,6 +27,7 @@ FIRST_ACTIVITY_S = 10
 WIRE = {"latency": 0, "bandwidth": "1Tbps"}
 ASSUMED_MBPS = {"wlan_bandwidth": 200, "wan_bandwidth": 15}
 ASSUMED_MIPS = 10_000
+ASSUMED_DWELL_S = Mobility.model_fields["dwell"].default
 TRANSFERS = (
     "Transfers are flows that share links, where EdgeCloudSim has a formula that is several times "
     "quicker. Scenarios that use the cloud will therefore differ."
@@ -104,13 +105,13 @@ class _Importer:
             },
             "mobility": {"model": "dwell"},
             "nodes": [
-                {"name": "device", "count": least} | self._machine("mobile", applications),
+                {"name": "device", "count": least} | self._machine("mobile"),
                 *(
                     group
                     for name, place in zip(names, places, strict=True)
                     for group in self._edge(name, place)
                 ),
-                *self._cloud(applications),
+                *self._cloud(),
             ],
             "scheduler": {
                 "site": "lan",
@@ -159,9 +160,8 @@ class _Importer:
         number = devices.records.index(place)
         if devices.optional(place, "location/wlan_id", number) != number:
             devices.report.leave_out("location.wlan_id")
-        if not (dwell := self._setting(key := f"attractiveness_L{level}_mean_waiting_time")):
-            dwell = Mobility.model_fields["dwell"].default
-            _tell_of_java_model(self._settings.report, key, f"{dwell:g} s")
+        key = f"attractiveness_L{level}_mean_waiting_time"
+        dwell = self._setting(key) or _assumed(self._settings.report, key, ASSUMED_DWELL_S, "s")
         return {"name": name, **WIRE, "x": x, "y": y, "dwell": dwell}
 
     def _edge(self, site: str, place: Element) -> list[Table]:
@@ -175,10 +175,9 @@ class _Importer:
         ]
 
     def _size(self, vm: Element) -> tuple[int, float]:
-        if not (mips := self._devices.number(vm, "mips")):
-            mips = ASSUMED_MIPS
-            _tell_of_java_model(self._devices.report, "a VM's mips", f"{mips:,} MIPS")
-        return int(self._devices.number(vm, "core")), mips
+        number, report = self._devices.number, self._devices.report
+        mips = number(vm, "mips") or _assumed(report, "a VM's mips", ASSUMED_MIPS, "MIPS")
+        return int(number(vm, "core")), mips
 
     def _check_room(self, host: Element) -> None:
         """A host's own figures matter only if its VMs do not fit on it."""
@@ -188,24 +187,22 @@ class _Importer:
                 clause = f"some VMs ask for more <{tag}> than their host has. They all run here."
                 self._devices.report.leave_out(f"host.{tag}", 1, clause)
 
-    def _cloud(self, applications: list[Element]) -> list[Table]:
+    def _cloud(self) -> list[Table]:
         count = int(
             self._setting("number_of_host_on_cloud_datacenter")
             * self._setting("number_of_vm_on_cloud_host")
         )
-        machine = self._machine("cloud", applications)
-        return (
-            [{"name": "cloud", "site": "cloud", "count": count} | machine]
-            if count and machine
-            else []
-        )
+        machine = self._machine("cloud")
+        if not (count and machine):
+            return []
+        return [{"name": "cloud", "site": "cloud", "count": count} | machine]
 
-    def _machine(self, where: str, applications: list[Element]) -> Table:
+    def _machine(self, where: str) -> Table:
         """A task needs a percentage of an edge VM, so other VMs are sized in that unit."""
         cores, mips = (self._setting(f"{what}_for_{where}_vm") for what in ("core", "mips"))
         needs = [
             [self._number(a, f"vm_utilization_on_{tier}") for tier in ("edge", where)]
-            for a in applications
+            for a in self._applications
         ]
         if not (cores and mips):
             return {}
@@ -279,11 +276,10 @@ class _Importer:
         return application.get("name", "").strip().lower().replace("_", "-")
 
     def _rate(self, key: str) -> str:
-        if not (mbps := self._setting(key)):
-            mbps = ASSUMED_MBPS[key]
-            _tell_of_java_model(self._settings.report, key, f"{mbps} Mbps")
+        mbps = self._setting(key) or _assumed(self._settings.report, key, ASSUMED_MBPS[key], "Mbps")
         return f"{mbps:g}Mbps"
 
 
-def _tell_of_java_model(report: FileReport, figure: str, assumed: str) -> None:
-    report.assume(f"{figure} is 0, for a model that is Java code. {assumed} is assumed.")
+def _assumed(report: FileReport, figure: str, value: float, unit: str) -> float:
+    report.assume(f"{figure} is 0, for a model that is Java code. {value:,g} {unit} is assumed.")
+    return value

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import ExitStack
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -77,9 +76,10 @@ def import_log(
     changes["sweep"]["repetitions"] = max(counts.values())
     if set(counts) != {case.settings["workers"]}:
         changes["sweep"]["workers"] = sorted(counts)
-    with ExitStack() as stack:
-        plan = stack.enter_context(planned_tasks(stated, {"set": changes}))
-        store = stack.enter_context(Store(Path(out), overwrite=overwrite))
+    with (
+        planned_tasks(stated, {"set": changes}) as plan,
+        Store(Path(out), overwrite=overwrite) as store,
+    ):
         if store.earlier:
             raise InputError(f"{out}: holds results. Choose another --out, or add --overwrite.")
         reports = plan.scenario.origin.reports

@@ -35,10 +35,8 @@ def read_log(
     rows = rows.reindex(columns=["run", "task", "worker", *TIMES, *SIZES])
     rows["worker"] = _workers(table, rows, workers)
     _check(table, rows)
-    runs, report = (
-        [_from_its_start(run) for _, run in rows.groupby("run", sort=False)],
-        table.report,
-    )
+    report = table.report
+    runs = [_from_its_start(run) for _, run in rows.groupby("run", sort=False)]
     report.counts |= {"runs": len(runs), "tasks": len(rows)}
     if any(is_shifted for _, is_shifted in runs):
         report.assume("there are clock times, so each run is taken to begin at its earliest.")
@@ -77,23 +75,20 @@ def _workers(table: Table, rows: pd.DataFrame, workers: Sequence[str]) -> "pd.Se
 
 
 def _check(table: Table, rows: pd.DataFrame) -> None:
-    def refuse(wrong: "pd.Series[bool]", problem: str) -> None:
-        if wrong.any():
-            raise table.error(int(np.argmax(wrong)), problem)
-
     for name in [*TIMES, *SIZES]:
-        refuse(~rows[name].fillna(0).between(0, 1e18), f"{name} should be from 0 to 1e18. Mend it.")
+        is_in_range = rows[name].fillna(0).between(0, 1e18)
+        table.refuse(~is_in_range, f"{name} should be from 0 to 1e18. Mend it.")
     for earlier, later in combinations(TIMES, 2):
-        refuse(
+        table.refuse(
             rows[later] < rows[earlier],
             f"{later} is before {earlier}. Put all times on one clock and in one unit, or leave "
             "one of the two columns out.",
         )
-    refuse(
+    table.refuse(
         rows.duplicated(["run", "task"]) & (rows["task"] != ""),
         "this task has a row already. Keep its last attempt, or add a run column.",
     )
-    refuse(
+    table.refuse(
         rows.groupby("run")["finish_s"].transform("count") == 0,
         "no task of this run has a finish_s. Fill in those that finished, or remove the run.",
     )
