@@ -72,3 +72,11 @@ def test_a_migration_does_not_wait_for_a_message_that_is_still_on_its_way(fog, m
     moves = [{"user": "user", "at": 0.4, "to": "cloudlet-2"}]
     scenario = fog(moves=moves, cloud__idle_power=1, cloud__busy_power=1, **more)
     assert watsapi.simulate(scenario, policy="concurrent").loops.delay_s[0] == pytest.approx(3.62)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_busy_power_that_a_battery_needs_gets_no_warning(fog):
+    """The device runs no module, so it draws 1 W until its 30 J are gone."""
+    power = {"users__battery": 30, "users__idle_power": 1, "users__busy_power": 2}
+    idle = fog(**power, applications__modules__near__runs_on="placed")
+    assert node(watsapi.simulate(idle), "user").energy_j == pytest.approx(30, abs=0.01)

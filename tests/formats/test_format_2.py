@@ -38,3 +38,13 @@ def test_a_learner_chooses_as_its_weights_say(scenario):
     """They score a worker by minus its wait."""
     policy = {"kept": (f"{KEPT / 'learner.py'}:Waits", {"weights": str(KEPT / "waits.npz")})}
     assert watsapi.simulate(scenario(), policy=policy).tasks.worker.tolist() == ["n-1", "n-2"] * 2
+
+
+def test_a_run_whose_table_is_missing_is_made_again(tmp_path):
+    """Only the list of tables that its part carries says that it had this one."""
+    out = shutil.copytree(KEPT / "town-results", tmp_path / "out")
+    for part in (out / "workflows.parquet").iterdir():
+        part.unlink()
+    with pytest.warns(UserWarning, match="damaged or missing, so its runs are made again"):
+        results = watsapi.simulate(KEPT / "town.toml", out=out)
+    assert results.workflows.makespan_s.tolist() == pytest.approx([MAKESPAN_S])

@@ -19,7 +19,7 @@ from watsapi.files import replacing
 from watsapi.results.layout import DEVICES, LINKS, LOOPS, PLACEMENT, TASKS, escape_cell
 from watsapi.results.rows import Rows, schema_of
 
-_ROWS_KEY, _TABLES_KEY = b"watsapi.runs", b"watsapi.tables.reading"
+_ROWS_KEY, _TABLES_KEY = b"watsapi.runs", b"watsapi.tables"
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, pa.ArrowException)
 
 Row = dict[str, Any]

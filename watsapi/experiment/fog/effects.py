@@ -125,9 +125,10 @@ NO_EFFECT: list[Rule[FogFacts]] = [
     ("gateways.busy_power gateways.cores",
      lambda f, k: not k.table.speed and (k.is_swept or k.name == "cores" or not k.table.idle_power),
      "a gateway without a speed is never busy"),
-    # Every user must have a speed, so only a sweep of it shows an intention.
+    # Every user needs a speed, and a battery a busy_power, so only a sweep shows an intention.
     ("users.busy_power users.cores users.speed",
-     lambda f, k: (k.is_swept or k.name != "speed") and not f.computes_on_device(k.table),
+     lambda f, k: not f.computes_on_device(k.table)
+     and (k.is_swept or k.name == "cores" or (k.name == "busy_power" and not k.table.battery)),
      "no module runs on the user's device"),
 
     ("applications applications.*",
