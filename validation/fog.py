@@ -18,13 +18,14 @@ from watsapi.results.layout import LOOPS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, Pairing, each
 from watsapi.validation.local.lag import is_fog_overloaded, warn_if_behind, warn_of_load
-from watsapi.validation.node.fog.orders import FogOrders, HostReport, PlacerOrders
+from watsapi.validation.node.fog.orders import FogOrders, HostReport
 from watsapi.validation.node.fog.placing import NOTICE_S
 from watsapi.validation.node.messages import Pace
 from watsapi.validation.node.scheduling import LEAST_TIMEOUT_S
 from watsapi.validation.provisioning import (
     check_it_can_schedule,
     policy_on_node,
+    policy_orders,
     provision_policy,
     start_kernel,
 )
@@ -70,10 +71,8 @@ def run_on_nodes(
         ],
         run.seed,
         LEAST_TIMEOUT_S,
-    )
-    [policy], params = case.policies, scenario.placement.model_dump(mode="json")["params"]
-    placing = PlacerOrders(
-        policy_on_node(policy)[0], policy.accepted(params), scenario.seed, fleet.testbed.patience
+        policy_orders(case.policies[0], scenario.placement, scenario.seed),
+        fleet.testbed.patience,
     )
     pairs = [ends for ends in permutations(names, 2) if any(nodes[n].kind != DEVICE for n in ends)]
     began = [float("inf")]
@@ -84,7 +83,7 @@ def run_on_nodes(
         return fleet.agent(name).ask("host_fog", orders=orders, node=name)
 
     with fleet.connected(calls, partial(_route, case, spec, lambda: time.monotonic() - began[0])):
-        fleet.agent(cloud).ask("prepare_fog", orders=orders, placing=placing)
+        fleet.agent(cloud).ask("prepare_fog", orders=orders)
         began[0] = time.monotonic() + NOTICE_S
         answers = each(host, names, len(names))
     reports: list[HostReport] = [answer[0] for answer in answers]

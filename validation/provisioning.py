@@ -13,9 +13,10 @@ from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.inputs import bundle
 from watsapi.kinds import KINDS
 from watsapi.platforms.nodes import Node
+from watsapi.scenario.sections import Section
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.node.messages import Pace
-from watsapi.validation.node.orders import PolicyAddress
+from watsapi.validation.node.orders import PolicyAddress, PolicyOrders
 from watsapi.validation.remote import RemoteAgent
 from watsapi.workloads.work import Work
 
@@ -125,6 +126,11 @@ def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]
         {given: beside(path) for path, read in reads for given in read["opened_as"]},
     )
     return address, {f"{folder}/{copy}": path for copy, path in packed.copies.items()}
+
+
+def policy_orders(policy: FoundPolicy, table: Section, first_seed: int) -> PolicyOrders:
+    params = policy.accepted(table.model_dump(mode="json")["params"])
+    return PolicyOrders(policy_on_node(policy)[0], params, first_seed)
 
 
 def _provision_scheduler(fleet: Fleet, case: TaskCase, name: str, policy: FoundPolicy) -> None:

@@ -21,7 +21,7 @@ from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded, warn_if_behind, warn_of_load
 from watsapi.validation.node.orders import RunOrders, RunReport
-from watsapi.validation.provisioning import policy_on_node
+from watsapi.validation.provisioning import policy_orders
 from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
 from watsapi.workloads.taskset import TaskSet
 
@@ -103,13 +103,10 @@ def _orders(
     fleet: Fleet, run: TaskRun, scheduler: SchedulerSpec, tasks: TaskSet, share: Share
 ) -> RunOrders:
     case, workload, options = run.case, run.case.scenario.workload, scheduler.options
-    policy = case.policies[scheduler.index]
     concerned = scheduler.setup.concerned
     return RunOrders(
-        policy=policy_on_node(policy)[0],
-        params=policy.accepted(options.model_dump(mode="json")["params"]),
+        policy=policy_orders(case.policies[scheduler.index], options, case.scenario.seed),
         seed=run.seed,
-        first_seed=case.scenario.seed,
         setup=scheduler.setup,
         tasks=list(tasks.tasks(share.ids)),
         heard=share.heard,

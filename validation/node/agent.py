@@ -109,10 +109,10 @@ class Agent:
 
         self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs, self._files)
 
-    def prepare_fog(self, orders: Any, placing: Any) -> None:
+    def prepare_fog(self, orders: Any) -> None:
         from watsapi.validation.node.fog.placing import RealPlacer
 
-        self._scheduler = RealPlacer(orders, placing, self._listener.peers)
+        self._scheduler = RealPlacer(orders, self._listener.peers)
 
     def host_fog(self, orders: Any, node: str) -> Any:
         """Return what this node measured, and its placer's log if it has the placer."""

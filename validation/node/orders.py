@@ -25,17 +25,23 @@ class PolicyAddress(NamedTuple):
     copies: dict[str, str] | None = None
 
 
+class PolicyOrders(NamedTuple):
+    """A policy with its parameters. It is imported under `first_seed`, which is the scenario's."""
+
+    address: PolicyAddress
+    params: dict[str, Any]
+    first_seed: int
+
+
 class RunOrders(NamedTuple):
-    """`first_seed` is the scenario's, and `patience` how long a worker may be silent.
+    """`patience` is how long a worker may be silent.
 
     `instances` has each workflow's number by its first task. `speeds` are the workers' true ones,
     by their index.
     """
 
-    policy: PolicyAddress
-    params: dict[str, Any]
+    policy: PolicyOrders
     seed: int
-    first_seed: int
     setup: SchedulerSetup
     tasks: Sequence[Task]
     heard: Sequence[float] | None

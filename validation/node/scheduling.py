@@ -10,7 +10,6 @@ from math import inf, isnan
 from queue import Empty, SimpleQueue
 from typing import Callable, Iterable, Sequence
 
-from watsapi.core.contracts.decider import instantiate
 from watsapi.core.contracts.task import (
     COMPLETED,
     WORKER_DIED,
@@ -21,7 +20,6 @@ from watsapi.core.contracts.task import (
 from watsapi.core.events import FAILED, Event
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.platforms.devices.availability import Availability
-from watsapi.usercode.seeding import seed_globals
 from watsapi.validation.node.carrying import Carrier, queue_of
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
 from watsapi.validation.node.files import Files
@@ -34,7 +32,7 @@ from watsapi.validation.node.messages import (
 )
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.node.peers import Peer
-from watsapi.validation.node.policies import policy_class
+from watsapi.validation.node.policies import make_policy
 from watsapi.validation.node.wire import in_background
 from watsapi.workloads.kernels.loading import Job
 
@@ -70,16 +68,12 @@ class RealScheduler:
         self._loads: dict[int, LoadReport] = {}
         self._keys = count()
         self._latest: Attempt | None = None
-        seed_globals("import", orders.first_seed)
-        policy = policy_class(orders.policy)
-        seed_globals("run", orders.seed, setup.number)
-        params = orders.params if orders.policy.name else {"weights": orders.policy.file}
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
         self._population = self._availability.population
         devices = {device.spec.name: device for device in self._population.devices.values()}
         self._map = orders.chart and Map(orders.chart, devices)
         self._core = setup.assemble(
-            instantiate(policy, params, orders.seed, setup.number),
+            make_policy(orders.policy, orders.seed, setup.number),
             orders.tasks,
             self._map,
             heard=orders.heard,

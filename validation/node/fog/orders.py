@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 from watsapi.core.fog.dataflow import Measured, Message
 from watsapi.core.fog.layout import Update, Ways
 from watsapi.core.fog.placer import FogSpec
 from watsapi.core.surroundings import Leg
-from watsapi.validation.node.orders import PolicyAddress
+from watsapi.validation.node.orders import PolicyOrders
 
 
 class FogOrders(NamedTuple):
-    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends."""
+    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends.
+
+    `policy` is the placer's, and `patience` how long that lets a node be silent.
+    """
 
     spec: FogSpec
     legs: dict[str, dict[str, Leg]]
     beats: Sequence[tuple[str, int, Sequence[float]]]
     seed: int
     timeout: float
+    policy: PolicyOrders
+    patience: float
 
     @property
     def ways(self) -> Ways:
         return lambda source, target: self.legs[source][target]
-
-
-class PlacerOrders(NamedTuple):
-    policy: PolicyAddress
-    params: dict[str, Any]
-    first_seed: int
-    patience: float
 
 
 class HostReport(NamedTuple):

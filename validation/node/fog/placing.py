@@ -5,28 +5,22 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping, Sequence, cast
 
-from watsapi.core.contracts.decider import instantiate
 from watsapi.core.fog.placer import Observation, Placer, PlacerLog
-from watsapi.usercode.seeding import seed_globals
-from watsapi.validation.node.fog.orders import FogOrders, Observe, PlacerOrders, Start
+from watsapi.validation.node.fog.orders import FogOrders, Observe, Start
 from watsapi.validation.node.messages import ForFog, Ping
 from watsapi.validation.node.peers import Peer, PeerLostError
-from watsapi.validation.node.policies import policy_class
+from watsapi.validation.node.policies import make_policy
 
 PINGS, NOTICE_S = 8, 0.25
 
 
 class RealPlacer:
-    def __init__(self, orders: FogOrders, own: PlacerOrders, peers: Mapping[str, Peer]) -> None:
+    def __init__(self, orders: FogOrders, peers: Mapping[str, Peer]) -> None:
         self._peers = {h.name: peers[f"control {h.name}"] for h in orders.spec.hosts if h.speed}
         for peer in self._peers.values():
-            peer.connection.settimeout(own.patience)
-        seed_globals("import", own.first_seed)
-        policy = policy_class(own.policy, placing=True)
-        seed_globals("run", orders.seed, 0)
-        self._placer = Placer(
-            orders.spec, orders.ways, instantiate(policy, own.params, orders.seed, 0)
-        )
+            peer.connection.settimeout(orders.patience)
+        policy = make_policy(orders.policy, orders.seed, 0, placing=True)
+        self._placer = Placer(orders.spec, orders.ways, policy)
         self._first = self._placer.advance(0.0)
 
     def run(self) -> PlacerLog:
