@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, suppress
 
 import paramiko
 
+LOOPBACK = "127.0.0.1"
 BROKEN = (OSError, EOFError, paramiko.SSHException)
 Stream = socket.socket | paramiko.Channel
 
@@ -32,6 +33,17 @@ class Connection(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def pump(
+    read: Callable[[int], bytes], write: Callable[[bytes], object], finish: Callable[[], object]
+) -> None:
+    """Copy bytes until the source ends or either side breaks, then call `finish`."""
+    with suppress(*BROKEN):
+        while data := read(65536):
+            write(data)
+    with suppress(*BROKEN):
+        finish()
 
 
 def hang_up(stream: Stream) -> None:

@@ -77,10 +77,8 @@ def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
     if paced and case.source.knows_flops:
         pace = Pace(node.speed, 0.0)
     elif paced:
-        pace = Pace(
-            0.0,
-            max(other.speed for other in case.nodes if other.group and other.computes) / node.speed,
-        )
+        fastest = max(other.speed for other in case.nodes if other.group and other.computes)
+        pace = Pace(0.0, fastest / node.speed)
     start_kernel(fleet, node, case.source.work, pace, case.scenario.workload.timeout or 0)
 
 

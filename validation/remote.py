@@ -8,7 +8,7 @@ import sys
 import threading
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -189,17 +189,6 @@ def _boot(python: str, script: bytes) -> str:
     alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
     boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
     return shlex.join(["exec", python, "-I", "-c", boot])
-
-
-def pump(
-    read: Callable[[int], bytes], write: Callable[[bytes], object], finish: Callable[[], object]
-) -> None:
-    """Copy bytes until the source ends or either side breaks, then call `finish`."""
-    with suppress(*BROKEN):
-        while data := read(65536):
-            write(data)
-    with suppress(*BROKEN):
-        finish()
 
 
 @cache

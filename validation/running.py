@@ -1,5 +1,6 @@
 """Make one run on a testbed's nodes."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -81,12 +82,8 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
-    finished = tabulate(
-        run,
-        tasks,
-        [(report.numbers, report.recorded, report.planned) for report, _ in reports],
-        devices,
-    )
+    records = [(report.numbers, report.recorded, report.planned) for report, _ in reports]
+    finished = tabulate(run, tasks, records, devices)
     ways = [routes(*call[:2]) for call in calls]
     is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
     if is_timed and is_overloaded(finished.tables[TASKS].columns, ways):
@@ -150,7 +147,6 @@ def _checked_outputs(run: TaskRun, tasks: TaskSet, reports: list[Report]) -> dic
 
 def _outputs(reports: list[Report]) -> Iterator[tuple[int, int, bytes]]:
     for report, data in reports:
-        start = 0
+        stream = io.BytesIO(data)
         for task, worker, size in report.outputs:
-            yield task, worker, data[start : start + size]
-            start += size
+            yield task, worker, stream.read(size)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from watsapi.platforms.topology import Route
-from watsapi.validation.local.sshd import LOOPBACK
+from watsapi.validation.connection import LOOPBACK
 from watsapi.validation.node.peers import hang_up, undelayed
 from watsapi.validation.node.wire import in_background
 

@@ -8,12 +8,9 @@ from contextlib import suppress
 import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
 
-from watsapi.validation.connection import BROKEN
+from watsapi.validation.connection import BROKEN, LOOPBACK, pump
 from watsapi.validation.node.peers import hang_up, undelayed
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import pump
-
-LOOPBACK = "127.0.0.1"
 
 
 class LoopbackServer(paramiko.ServerInterface):

@@ -4,8 +4,9 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
+from watsapi.validation.connection import LOOPBACK
 from watsapi.validation.local.relay import LinkBookings, Relay
-from watsapi.validation.local.sshd import LOOPBACK, LoopbackServer
+from watsapi.validation.local.sshd import LoopbackServer
 from watsapi.validation.remote import Login, RemoteAgent
 from watsapi.validation.ssh.paramiko_client import ParamikoConnection
 from watsapi.validation.testbed import Call, Dial, Testbed

@@ -1,6 +1,7 @@
 """The program that does the controller's bidding on a node, one request at a time."""
 
 import importlib.util
+import io
 import os
 import platform
 import queue
@@ -34,12 +35,14 @@ class Agent:
 
     def __init__(self) -> None:
         self._cores = None  # type: Cores | None
-        self._clients = []  # type: list[Client]
         self._inputs = []  # type: list[tuple[str, bytes]]
-        self._listener = _NOT_YET
+        self._forget_the_run()
+
+    def _forget_the_run(self) -> None:
+        self._clients = []  # type: list[Client]
+        self._listener, self._scheduler = _NOT_YET, _NOT_YET
         self._files, self._for_fog = Files(), queue.Queue()  # type: Files, queue.Queue[Any]
         self._forwarder = Forwarder(self._files)
-        self._scheduler = _NOT_YET
 
     def facts(self) -> Message:
         connection = os.environ.get("SSH_CONNECTION", "").split()
@@ -71,10 +74,8 @@ class Agent:
 
     def take_inputs(self, files: "list[tuple[str, int]]", data: bytes = b"") -> None:
         """Hold the tasks' inputs in memory, which keeps the disk out of what is timed."""
-        self._inputs, start = [], 0
-        for suffix, size in files:
-            self._inputs.append((suffix, data[start : start + size]))
-            start += size
+        stream = io.BytesIO(data)
+        self._inputs = [(suffix, stream.read(size)) for suffix, size in files]
 
     def listen(self, host: str, secret: str) -> int:
         self._listener = Listener(host, secret)
@@ -83,17 +84,10 @@ class Agent:
     def work_for(self, host: str, port: int, secret: str, name: str) -> "str | None":
         """Call a listener and serve it. Return why not, if it cannot be reached."""
         try:
-            self._clients.append(
-                Client(
-                    call(host, port, secret, name),
-                    self._cores,
-                    self._forwarder,
-                    self._files,
-                    self._for_fog,
-                )
-            )
+            peer = call(host, port, secret, name)
         except (OSError, EOFError) as error:
             return str(error) or "the connection closed"
+        self._clients.append(Client(peer, self._cores, self._forwarder, self._files, self._for_fog))
         return None
 
     def prepare_forwarding(self, patience: float, returns: bool) -> None:
@@ -151,9 +145,7 @@ class Agent:
             client.peer.close()
         if self._listener:
             self._listener.close()
-        self._clients, self._listener, self._scheduler = [], _NOT_YET, _NOT_YET
-        self._files, self._for_fog = Files(), queue.Queue()
-        self._forwarder = Forwarder(self._files)
+        self._forget_the_run()
 
 
 def main() -> None:

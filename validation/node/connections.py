@@ -91,11 +91,8 @@ class PeerLine:
                 message, data = self._peer.receive()
                 size = len(data)
                 if isinstance(message, Via):
-                    connection, message, size = (
-                        self.connections[message.worker],
-                        message.message,
-                        message.size,
-                    )
+                    connection = self.connections[message.worker]
+                    message, size = message.message, message.size
                 if isinstance(message, Pong):
                     connection.synchronise(message)
                     self._pongs.release()
@@ -104,9 +101,8 @@ class PeerLine:
         except (OSError, EOFError) as error:
             status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
             if not self._peer.closed.is_set():
-                self._news.put(
-                    News(connection, LostOrigin(status) if self._is_origin else Lost(status))
-                )
+                loss = LostOrigin(status) if self._is_origin else Lost(status)
+                self._news.put(News(connection, loss))
             self._is_broken = True
             self._pongs.release()
 

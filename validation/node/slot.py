@@ -41,11 +41,9 @@ class Slot:
         """Return the job's status, its error and its output."""
         try:
             answer, output = self._ask(job, data, job.timeout)
-            return (
-                "kernel_error" if "error" in answer else "completed",
-                answer.get("error", ""),
-                output,
-            )
+            if "error" in answer:
+                return "kernel_error", answer["error"], output
+            return "completed", "", output
         except TimeoutError:
             problem = "a task ran for over {:g} s. If it needs longer, raise workload.timeout."
             status, why = "timed_out", problem.format(job.timeout)

@@ -7,6 +7,7 @@ import json
 import struct
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, Callable, Dict
 
@@ -45,20 +46,17 @@ class Wire:
         """Send empty messages from a thread, so that silence means trouble."""
 
         def beat() -> None:
-            try:
+            with suppress(OSError, EOFError):
                 while not until.wait(BEAT_EVERY_S):
                     self.send({})
-            except (OSError, EOFError):
-                pass
 
         in_background(beat)
 
 
 def _fields(kind: type) -> Any:
-    is_ours = kind.__module__.startswith("watsapi.")
-    return (
-        getattr(kind, "_fields", getattr(kind, "__dataclass_fields__", None)) if is_ours else None
-    )
+    if not kind.__module__.startswith("watsapi."):
+        return None
+    return getattr(kind, "_fields", getattr(kind, "__dataclass_fields__", None))
 
 
 def _plain(value: Any) -> Any:

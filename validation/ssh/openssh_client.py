@@ -12,12 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from watsapi.errors import RunError
-from watsapi.validation.connection import Connection, Stream, hang_up
+from watsapi.validation.connection import LOOPBACK, Connection, Stream, hang_up
 from watsapi.validation.node.peers import undelayed
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.ssh.config import Target, openssh
 
-LOOPBACK = "127.0.0.1"
 _OPTIONS = {
     "ControlMaster": "yes",
     "ControlPersist": "no",

@@ -9,9 +9,7 @@ from typing import Any, cast
 import paramiko
 from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_EOF
 
-from watsapi.validation.connection import BROKEN, Connection, Stream
-
-LOOPBACK = "127.0.0.1"
+from watsapi.validation.connection import BROKEN, LOOPBACK, Connection, Stream
 
 # paramiko logs each broken connection with a traceback; we report those ourselves.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())

@@ -8,14 +8,12 @@ from functools import partial
 from typing import Any
 
 from watsapi.errors import RunError, WatsapiWarning
-from watsapi.validation.connection import BROKEN, Stream, hang_up
+from watsapi.validation.connection import BROKEN, LOOPBACK, Stream, hang_up, pump
 from watsapi.validation.inventory import Inventory, InventoryNode
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import Login, RemoteAgent, pump
+from watsapi.validation.remote import Login, RemoteAgent
 from watsapi.validation.ssh.connecting import Connector
 from watsapi.validation.testbed import Call, Dial, Testbed
-
-_LOOPBACK = "127.0.0.1"
 
 
 class SshTestbed(Testbed):
@@ -54,7 +52,7 @@ class SshTestbed(Testbed):
         """Listen where SSH came in. A stated address may lie beyond a NAT, so then everywhere."""
         if address := listener.login.address:
             return "::" if ":" in address else "0.0.0.0"
-        return str(listener.facts["address"] or _LOOPBACK)
+        return str(listener.facts["address"] or LOOPBACK)
 
     def connect(self, call: Call, dial: Dial, cleanup: ExitStack) -> str | None:
         caller, listener = call.caller.login, call.listener.login
@@ -100,7 +98,7 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
             port = stack.enter_context(near.listening(partial(in_background, join)))
         except BROKEN as error:
             return _no_tunnel(call.caller, error)
-        problem = dial(_LOOPBACK, port)
+        problem = dial(LOOPBACK, port)
     return refusals[0] if problem and refusals else problem
 
 
