@@ -51,10 +51,7 @@ def validate(
         seed=seed,
         set=set,
     )
-    with (
-        planned(scenario, options) as plan,
-        closing(open_fleet(plan, testbed, pacing)) as fleet,
-    ):
+    with planned(scenario, options) as plan, open_fleet(plan, testbed, pacing) as fleet:
         about = fleet.testbed.describe()
         if fleet.testbed.paced and is_calibration(Path(plan.scenario.origin.label)):
             plan.scenario.warn(
@@ -73,13 +70,13 @@ def validate(
         )
 
 
-def open_fleet(plan: Plan[Any], testbed: TestbedLike, pacing: bool) -> Fleet:
+def open_fleet(plan: Plan[Any], testbed: TestbedLike, pacing: bool) -> closing[Fleet]:
     """Check all that can be checked before a node is touched, and return the plan's fleet."""
     KINDS[plan.scenario.kind].pack(plan)
     if testbed == "local":
-        return Fleet(LocalTestbed(paced=pacing))
+        return closing(Fleet(LocalTestbed(paced=pacing)))
     inventory = read_inventory(Path(testbed))
-    return Fleet(SshTestbed(inventory, inventory.cast(plan.cases)))
+    return closing(Fleet(SshTestbed(inventory, inventory.cast(plan.cases))))
 
 
 def _earlier_estimates(out: Out) -> dict[str, Any]:

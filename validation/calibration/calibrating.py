@@ -1,8 +1,6 @@
 """Turn a probe and a few short runs into a scenario of measured figures."""
 
-import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -12,7 +10,8 @@ import pandas as pd
 
 from watsapi.errors import InputError, RunError, warn
 from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned_tasks
-from watsapi.experiment.tasks.cases import TaskCase, TaskPlan, TaskRun
+from watsapi.experiment.running.recording import Out
+from watsapi.experiment.tasks.cases import TaskCase, TaskRun
 from watsapi.kinds import KINDS
 from watsapi.platforms.topology import topology_of
 from watsapi.results.layout import TASKS
@@ -47,7 +46,7 @@ def calibrate(
     scenario: ScenarioLike,
     *,
     testbed: TestbedLike = "local",
-    out: str | os.PathLike[str] | None = None,
+    out: Out = None,
     pacing: bool = True,
     results: Folder | Sequence[Folder] = (),
     policy: Policies = None,
@@ -114,11 +113,11 @@ def calibrate_tasks(
     bag = load_tasks(stated, as_a_bag(stated))
     with (
         planned_tasks(bag, {**options, "set": short}) as plan,
-        closing(open_fleet(plan, testbed, pacing)) as fleet,
+        open_fleet(plan, testbed, pacing) as fleet,
     ):
         case = widest_case(plan)
         probe, timings = probe_case(fleet, case, PROBE_S)
-        attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in _short_runs(plan))
+        attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in plan)
     wired = with_figures(
         stated, network.latencies(stated, probe) | network.bandwidths(stated, probe)
     )
@@ -134,7 +133,7 @@ def calibrate_tasks(
         relayed = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
         with (
             planned_tasks(stated, {"policy": "least-loaded", "set": relayed}) as plan,
-            closing(open_fleet(plan, testbed, pacing)) as fleet,
+            open_fleet(plan, testbed, pacing) as fleet,
         ):
             calibrated = load_tasks(calibrated, task_costs(fleet, plan, calibrated))
     method = (
@@ -198,24 +197,18 @@ def _as_a_star(scenario: Scenario) -> dict[str, Any]:
     return changes | {"scheduler.at": "centre", "scheduler.node": first, "scheduler.site": None}
 
 
-def _short_runs(plan: TaskPlan) -> list[TaskRun]:
-    runs = []
-    for run in plan:
-        count = max(LEAST_TASKS, TASKS_PER_WORKER * len(run.case.deployment.workers))
-        origin = run.case.deployment.schedulers[0].node.name if run.case.scenario.origins else ""
-        source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED), origin)
-        runs.append(replace(run, case=replace(run.case, source=source)))
-    return runs
-
-
 def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
-    """Make a run, and return its attempts with the node and site at both ends."""
-    provision(fleet, run.case)
-    finished = run_on_nodes(fleet, run)
+    """Run a first batch, and return its attempts with the node and site at both ends."""
+    deployment = run.case.deployment
+    count = max(LEAST_TASKS, TASKS_PER_WORKER * len(deployment.workers))
+    origin = deployment.schedulers[0].node.name if run.case.scenario.origins else ""
+    source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED), origin)
+    provision(fleet, case := replace(run.case, source=source))
+    finished = run_on_nodes(fleet, replace(run, case=case))
     if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
         cause = finished.fault or "The policy held some back: calibrate with --policy round-robin."
         raise RunError(f"A calibration run did not complete its tasks. {cause}")
-    attempts, deployment = pd.DataFrame(dict(finished.tables[TASKS].columns)), run.case.deployment
+    attempts = pd.DataFrame(dict(finished.tables[TASKS].columns))
     hosts = [deployment.schedulers[index].node for index in attempts.scheduler]
     workers = [deployment.workers[index] for index in attempts.worker]
     return attempts.assign(

@@ -23,7 +23,6 @@ class Evidence(NamedTuple):
     record: RecordedRun
     case: TaskCase
     replay: Replay
-    runs_policy: bool
 
 
 def fixed_times(timings: pd.DataFrame) -> "pd.Series[float]":
@@ -39,7 +38,7 @@ def fixed_times(timings: pd.DataFrame) -> "pd.Series[float]":
 
 def idle_gaps(evidence: Evidence) -> pd.DataFrame:
     """Return, with its node, how long a core stood idle before each task that was surely there."""
-    record, case, replay, _ = evidence
+    record, case, replay = evidence
     rows = record.attempts.dropna(subset=["start_s", "finish_s"]).sort_values("start_s")
     is_pushed = replay.decisions and replay.decisions[0].ahead == inf
     is_pushed = is_pushed and not case.scenario.has_workflows and record.row["dispatch"] == "eager"
@@ -61,11 +60,11 @@ def rough_speeds(evidence: Sequence[Evidence]) -> Mapping[str, float]:
     """Without start times, guess from the pace at which each node finished its tasks."""
     rows = pd.concat(
         record.attempts.assign(flops=replay.tasks.flops[: len(record.attempts)], run=run)
-        for run, (record, _, replay, _) in enumerate(evidence)
+        for run, (record, _, replay) in enumerate(evidence)
     ).dropna(subset="finish_s")
     by_run = rows.groupby(["worker", "run"]).agg(flops=("flops", "sum"), end=("finish_s", "max"))
     totals = by_run.groupby("worker").sum()
-    cores = {node.name: node.cores for _, case, *_ in evidence for node in case.deployment.workers}
+    cores = {node.name: node.cores for _, case, _ in evidence for node in case.deployment.workers}
     return {
         str(n): flops / end / cores[str(n)] for n, flops, end in totals.itertuples() if flops * end
     }
@@ -74,7 +73,7 @@ def rough_speeds(evidence: Sequence[Evidence]) -> Mapping[str, float]:
 def fastest_rate(evidence: Sequence[Evidence]) -> float:
     """Return the highest rate of any transfer that was timed, or 0. It had the least company."""
     rates = [0.0]
-    for record, case, replay, _ in evidence:
+    for record, case, replay in evidence:
         rows, tasks = record.attempts, replay.tasks
         specs = [spec for scheduler in case.deployment.schedulers for spec in scheduler.workers]
         latency = rows["worker"].map({spec.name: spec.latency for spec in specs}).astype(float)

@@ -1,18 +1,17 @@
 """Put measured figures into a scenario, as a person would write them."""
 
-import os
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
 from watsapi.errors import InputError
+from watsapi.experiment.running.recording import Out
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.loading import revise
 from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
 
 S = TypeVar("S", bound=AnyScenario)
-Out = str | os.PathLike[str] | None
 
 _UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
 _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}

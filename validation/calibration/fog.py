@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import pairwise
 from statistics import median
 from typing import Any, cast
@@ -12,8 +12,6 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from watsapi.analysis.probes.probe import Probe
-from watsapi.core.contracts.task import COMPLETED
-from watsapi.errors import RunError
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.options import RunOptions, planned
 from watsapi.platforms.nodes import Node
@@ -21,7 +19,7 @@ from watsapi.scenario.fog import FogScenario, Group
 from watsapi.validation.calibration.figures import with_figures
 from watsapi.validation.calibration.network import PULL_TO_STATED
 from watsapi.validation.calibration.pings import measure_network
-from watsapi.validation.calibration.timings import Timings
+from watsapi.validation.calibration.timings import Timings, time_job
 from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.node.scheduling import LEAST_TIMEOUT_S
@@ -61,7 +59,7 @@ def _provisioned(
 ) -> Iterator[tuple[Fleet, FogCase]]:
     with (
         planned(stated, {**options, "set": {"sweep": {}}}) as plan,
-        closing(open_fleet(plan, testbed, pacing)) as fleet,
+        open_fleet(plan, testbed, pacing) as fleet,
     ):
         provision(fleet, case := cast(FogCase, plan.cases[0]))
         yield fleet, case
@@ -94,11 +92,7 @@ def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
 
 def _time(fleet: Fleet, node: Node, job: Job, size: int = 0) -> list[float]:
     """The first job pays for cold caches, and is left out."""
-    agent = fleet.agent(node.name)
-    results = [agent.ask("time_job", bytes(size), job=job)[0] for _ in range(JOBS + 1)]
-    for result in (result for result in results if result.status != COMPLETED):
-        raise RunError(f"{agent.login.label}: {result.error}")
-    return [result.finish - result.start for result in results[1:]]
+    return [time_job(fleet, node, job, bytes(size))[0] for _ in range(JOBS + 1)][1:]
 
 
 def _kernels(fleet: Fleet, case: FogCase, speed: float) -> dict[str, Any]:

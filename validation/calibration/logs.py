@@ -81,14 +81,13 @@ def _records(folder: Folder) -> list[RecordedRun]:
     return [RecordedRun(results, run_id) for run_id in runs["run_id"].head(8 * MOST_RUNS)]
 
 
-def _case(stated: Scenario, record: RecordedRun, runs_policy: bool, stack: ExitStack) -> TaskCase:
-    plan = stack.enter_context(planned_tasks(stated, record.options(with_policy=runs_policy)))
-    return plan.cases[0]
+def _case(stated: Scenario, record: RecordedRun, stack: ExitStack) -> TaskCase:
+    options = record.options(with_policy=record.has_bundled_policy)
+    return stack.enter_context(planned_tasks(stated, options)).cases[0]
 
 
 def _evidence(stated: Scenario, record: RecordedRun, stack: ExitStack) -> Evidence:
-    runs_policy = record.has_bundled_policy
-    case, is_execution = _case(stated, record, runs_policy, stack), _is_execution(record)
+    case, is_execution = _case(stated, record, stack), _is_execution(record)
     strangers = set(record.attempts["worker"].dropna()) - set(case.node_names)
     if strangers and not is_execution:
         raise InputError(
@@ -102,7 +101,7 @@ def _evidence(stated: Scenario, record: RecordedRun, stack: ExitStack) -> Eviden
     if like["dispatch_s"].isna().all():
         like = attempts_of(simulate_trials([(case, replay, record.row["seed"])])[0])
     replay = replace(replay, decisions=record.decisions(case, like))
-    return Evidence(record, case, replay, runs_policy)
+    return Evidence(record, case, replay)
 
 
 def _is_execution(record: RecordedRun) -> bool:
@@ -158,11 +157,9 @@ class _Model:
         self._scenario, self._evidence = scenario, evidence
         self._known: dict[tuple[tuple[str, float], ...], Floats] = {}
         self._unshown: list[int] = []
-        nodes = evidence[0].case.deployment.servers
-        cores = sum(node.cores for node in nodes)
+        self._cores = sum(node.cores for node in evidence[0].case.deployment.servers)
         row = evidence[0].record.row
-        self._task_time = row["makespan_s"] * min(cores, row["tasks"]) / row["tasks"]
-        self._cores = cores
+        self._task_time = row["makespan_s"] * min(self._cores, row["tasks"]) / row["tasks"]
 
     def parameters(self, shown: Mapping[str, Any]) -> Iterator[Parameter]:
         scenario, scale = self._scenario, self._task_time
@@ -186,10 +183,8 @@ class _Model:
         }
         if len(tables) > MOST_LINKS:
             return
-        narrowest, seen = (
-            min((b for b, _ in tables.values()), default=0),
-            fastest_rate(self._evidence),
-        )
+        narrowest = min((bandwidth for bandwidth, _ in tables.values()), default=0)
+        seen = fastest_rate(self._evidence)
         for key, (bandwidth, _) in tables.items():
             first = seen if seen and bandwidth == narrowest else bandwidth
             yield Parameter(f"{key}.bandwidth", bandwidth, first)
@@ -216,8 +211,8 @@ class _Model:
             scenario = load_tasks(self._scenario, self.figures(values))
             with ExitStack() as stack:
                 trials = [
-                    (_case(scenario, record, runs_policy, stack), replay, record.row["seed"])
-                    for record, _, replay, runs_policy in self._evidence
+                    (_case(scenario, record, stack), replay, record.row["seed"])
+                    for record, _, replay in self._evidence
                 ]
                 outcomes = simulate_trials(trials)
             parts = []

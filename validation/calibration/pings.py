@@ -31,8 +31,7 @@ def measure_network(
     Pairs take turns, so that none disturbs another's measurements.
     """
     names = [(source.name, target.name) for source, target in pairs]
-    trips: list[dict[str, Any]] = []
-    rates: list[dict[str, Any]] = []
+    trips: list[tuple[Any, ...]] = []
     with fleet.connected([Pairing(*pair, pair[1]) for pair in names], routes):
         send = {pair: partial(_time_round_trips, fleet, pair) for pair in pairs}
         began, turns = time.monotonic(), 0
@@ -40,10 +39,9 @@ def measure_network(
             time.sleep(max(0, began + turns * duration / MOST_TURNS - time.monotonic()))
             turns += 1
             for pair in pairs:
-                moment = _ends(pair) | {"time_s": time.monotonic() - began}
-                trips += [moment | {"round_trip_s": s} for s in send[pair](PINGS_PER_TURN, 0)]
-        for pair in pairs:
-            rates += [_ends(pair) | {"bandwidth_Bps": rate} for rate in _bandwidths(send[pair])]
+                moment = time.monotonic() - began
+                trips += [(moment, *_ends(pair), s) for s in send[pair](PINGS_PER_TURN, 0)]
+        rates = [(*_ends(pair), rate) for pair in pairs for rate in _bandwidths(send[pair])]
     ends = ["from_site", "to_site", "from_node", "to_node"]
     return (
         pd.DataFrame(trips, columns=["time_s", *ends, "round_trip_s"]),
@@ -85,11 +83,6 @@ def _bandwidths(send: Callable[[int, int], list[float]]) -> list[float]:
     return [size / max(taken - round_trip, taken / 2) for taken in send(BULK_REPEATS, size)]
 
 
-def _ends(pair: Pair) -> dict[str, Any]:
+def _ends(pair: Pair) -> tuple[str, str, str, str]:
     source, target = pair
-    return {
-        "from_site": source.site or source.name,
-        "to_site": target.site or target.name,
-        "from_node": source.name,
-        "to_node": target.name,
-    }
+    return source.site or source.name, target.site or target.name, source.name, target.name

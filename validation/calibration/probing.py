@@ -1,7 +1,6 @@
 """Probe the network and the nodes of a testbed."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from typing import Any
 
 from watsapi.analysis.probes.probe import Probe
@@ -40,7 +39,7 @@ def probe_tasks(
 ) -> Probe:
     with (
         planned_tasks(stated, {"workers": workers, "set": as_a_bag(stated)}) as plan,
-        closing(open_fleet(plan, testbed, pacing)) as fleet,
+        open_fleet(plan, testbed, pacing) as fleet,
     ):
         return probe_case(fleet, widest_case(plan), seconds)[0]
 

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from watsapi.scenario.schema import Scenario
@@ -38,13 +39,9 @@ def noise(attempts: pd.DataFrame) -> dict[str, float]:
     pace = attempts.seconds / attempts.flops
     relative = pace / pace.groupby(attempts.node).transform("mean")
     by_run = relative.groupby([attempts.node, attempts.run_id])
-    within = _or_zero(by_run.var().mean())
-    between = _or_zero(by_run.mean().groupby(level="node").var().mean())
+    within = np.nan_to_num(by_run.var().mean())
+    between = np.nan_to_num(by_run.mean().groupby(level="node").var().mean())
     return {
         "noise.task": math.sqrt(within),
         "noise.run": math.sqrt(max(0.0, between - within * (1 / by_run.size()).mean())),
     }
-
-
-def _or_zero(variance: float) -> float:
-    return 0.0 if math.isnan(variance) else variance

@@ -124,15 +124,20 @@ def time_inputs(fleet: Fleet, case: TaskCase) -> Costs:
 
 
 def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[float, int]:
-    """Return the seconds that a task takes on a node, and the size of its output."""
-    payloads, agent = case.source.payloads, fleet.agent(node.name)
+    payloads = case.source.payloads
     items = payloads.items or [bytes(task.input_bytes)]
     timeout = case.scenario.workload.timeout or default_timeout(task.flops / node.speed)
     seed = f"{case.scenario.seed}/{task.id}"
     job = Job(
         task.flops, task.output_bytes, payloads.suffix(task.id), seed, timeout, [task.kind], ()
     )
-    result, size = agent.ask("time_job", items[task.id % len(items)], job=job)
+    return time_job(fleet, node, job, items[task.id % len(items)])
+
+
+def time_job(fleet: Fleet, node: Node, job: Job, data: bytes) -> tuple[float, int]:
+    """Return the seconds that a job takes on a node, and the size of its output."""
+    agent = fleet.agent(node.name)
+    result, size = agent.ask("time_job", data, job=job)
     if result.status != COMPLETED:
         raise RunError(f"{agent.login.label}: {result.error}")
     return result.finish - result.start, size
