@@ -142,11 +142,8 @@ def _hosts(
         yield from ((node.name, node, {i: node}) for i, node in origins.items())
     elif options.at == "site":
         for host in (node for node in platform.nodes.values() if not node.group):
-            yield (
-                host.site,
-                host,
-                {i: node for i, node in origins.items() if host.site in node.sites},
-            )
+            own = {i: node for i, node in origins.items() if host.site in node.sites}
+            yield host.site, host, own
     if options.at == "centre" or scenario.has_central_tasks:
         name = options.node or own_node_name(scenario, index)
         if name not in platform.nodes:

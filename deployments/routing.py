@@ -28,10 +28,9 @@ def map_of(deployment: Deployment, devices: Mapping[int, Device]) -> Map | None:
 def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[Share]:
     schedulers, options = deployment.schedulers, deployment.schedulers[0].options
     owners = np.zeros(len(tasks), int)
-    for index, ids in enumerate(
-        tasks.split([s.options.share for s in schedulers]) if options.at == "centre" else []
-    ):
-        owners[ids] = index
+    if options.at == "centre":
+        for index, ids in enumerate(tasks.split([s.options.share for s in schedulers])):
+            owners[ids] = index
     if map is None or not tasks.have_origins:
         return [Share(ids) for ids in _grouped(owners, tasks.arrival, len(schedulers))]
     named = {scheduler.name: scheduler.index for scheduler in schedulers}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from watsapi.errors import InputError, RunError
 from watsapi.platforms.topology import Route
 from watsapi.validation.node.threads import each as each
-from watsapi.validation.remote import NodeLostError, RemoteAgent
+from watsapi.validation.remote import MAKE_ROOM, NodeLostError, RemoteAgent
 from watsapi.validation.testbed import Call, Testbed
 
 _PUT_BYTES = 1 << 22
@@ -118,10 +118,7 @@ def _put(agent: RemoteAgent, name: str, path: Path) -> None:
     except NodeLostError:
         raise
     except RunError as error:
-        raise RunError(
-            f"{error}, while copying {path.name} there. "
-            "Make room, or name another folder as `tmp` in the inventory."
-        ) from None
+        raise RunError(f"{error}, while copying {path.name} there. {MAKE_ROOM}") from None
 
 
 def _hang_up(agent: RemoteAgent) -> None:

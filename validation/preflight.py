@@ -21,7 +21,7 @@ from watsapi.validation.provisioning import (
     OLDEST_SCHEDULER_PYTHON,
     check_it_can_schedule,
 )
-from watsapi.validation.remote import NodeLostError, RemoteAgent
+from watsapi.validation.remote import MAKE_ROOM, NodeLostError, RemoteAgent
 from watsapi.validation.ssh.testbed import SshTestbed
 
 LEAST_FREE_BYTES = 1_000_000
@@ -141,5 +141,5 @@ def _take_stock(agent: RemoteAgent, finding: Finding) -> None:
     if facts["free_bytes"] < LEAST_FREE_BYTES:
         raise RunError(
             f"{agent.login.label}: only {facts['free_bytes'] // 1000} kB are free in its temporary "
-            "folder. Make room, or name another folder as `tmp` in the inventory."
+            f"folder. {MAKE_ROOM}"
         )

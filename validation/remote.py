@@ -23,6 +23,7 @@ from watsapi.validation.node.wire import Message, Wire, in_background, read_exac
 
 START_S = 60.0
 CLEAN_UP_S = 3.0
+MAKE_ROOM = "Make room, or name another folder as `tmp` in the inventory."
 _WRITE_BYTES = 1 << 18
 PUSHED = (
     "__init__.py",
@@ -162,7 +163,7 @@ class RemoteAgent:
             problem = "its agent died, or its SSH connection broke."
         else:
             remedy = (
-                "Make room, or name another folder as `tmp` in the inventory."
+                MAKE_ROOM
                 if supervisor.NO_FOLDER in said
                 else f"If {self.login.python} is not Python 3.5 or newer, set `python` in the "
                 "inventory."

@@ -30,8 +30,7 @@ _OPTIONS = {
 _SHA_1 = "Use an ed25519 key, or add `PubkeyAcceptedAlgorithms ^ssh-rsa` to its Host."
 # What to do about some of the things that ssh may log. The first that is found speaks.
 _REMEDIES = {
-    "REVOKED": "Its host key is revoked.",
-    "revoked by file": "Its host key is revoked.",
+    "REVOKED|revoked by file": "Its host key is revoked.",
     "HAS CHANGED": "If you know why its host key changed, remove the old one with `ssh-keygen -R`.",
     "Host key verification failed": "Log in once with ssh to check and record its host key.",
     "no matching host key type": "For an old server, add `HostKeyAlgorithms +ssh-rsa` to its Host.",

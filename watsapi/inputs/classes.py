@@ -47,17 +47,15 @@ class ExportedClass:
         if name in self._bound:
             self.gaps.append(f"{name} (two things have that name)")
         self._bound[name] = value
-        is_defined = isinstance(value, Definition) and value.__name__ == name
         if isinstance(value, ModuleType):
-            self._import(
-                value, f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
-            )
-        elif is_defined and isinstance(value, Definition) and self._is_imported(value):
-            self._import(sys.modules[value.__module__], f"from {value.__module__} import {name}")
-        elif is_defined and isinstance(value, Definition):
-            self._define(value)
-        else:
+            alias = "" if name == value.__name__ else f" as {name}"
+            self._import(value, f"import {value.__name__}{alias}")
+        elif not isinstance(value, Definition) or value.__name__ != name:
             self._lines.append(f"{name} = {self._expression(value, name)}")
+        elif self._is_imported(value):
+            self._import(sys.modules[value.__module__], f"from {value.__module__} import {name}")
+        else:
+            self._define(value)
 
     def _is_imported(self, value: Definition) -> bool:
         """The policy itself is always sent along, as a node has no more than Python."""

@@ -131,11 +131,8 @@ class _Asking(Holding):
         assert setting.reward
         self._reward, self._teacher = setting.reward, None
         if setting.taught:
-            found, scheduler = (
-                case.policies[self.scheduler],
-                case.deployment.schedulers[self.scheduler],
-            )
-            params = found.accepted(scheduler.options.params)
+            found = case.policies[self.scheduler]
+            params = found.accepted(case.deployment.schedulers[self.scheduler].options.params)
             self._teacher = instantiate(found.cls, params, self.channel.seed, self.scheduler)
             Requests.of(self._teacher).attach(self)
 

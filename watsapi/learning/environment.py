@@ -193,14 +193,11 @@ class SchedulingEnv(gymnasium.Env[Observation, np.int64]):
 
 def _check(case: TaskCase, has_learner: bool) -> None:
     case.check_it_can_be_simulated()
-    if has_learner and not issubclass(case.policies[0].cls, Learner):
-        raise InputError(f"learner: derive {case.policies[0].label} from watsapi.Learner.")
-    if overrides(case.policies[0].cls, "schedule") or issubclass(
-        case.policies[0].cls, PriorityPolicy | Planner
-    ):
-        raise InputError(
-            f"teacher: {case.policies[0].label} reorders tasks. Take one that has `choose`."
-        )
+    policy = case.policies[0]
+    if has_learner and not issubclass(policy.cls, Learner):
+        raise InputError(f"learner: derive {policy.label} from watsapi.Learner.")
+    if overrides(policy.cls, "schedule") or issubclass(policy.cls, PriorityPolicy | Planner):
+        raise InputError(f"teacher: {policy.label} reorders tasks. Take one that has `choose`.")
 
 
 def _first_seeds(case: TaskCase) -> range:

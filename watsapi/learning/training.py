@@ -92,17 +92,16 @@ def _transfer(origin: Path | None, weights: Weights, network: Scorer, features: 
     """Give the network an earlier one's weights, and return the rest of that training's state."""
     if why := weights.misfit(features, network.workers):
         raise InputError(f"{origin}: does not fit: {why}")
+    layers = dict(weights.arrays)
+    state = {n.removeprefix(_STATE): layers.pop(n) for n in weights.arrays if n.startswith(_STATE)}
     try:
-        network.adopt(
-            {n: values for n, values in weights.arrays.items() if not n.startswith(_STATE)}
-        )
+        network.adopt(layers)
     except RuntimeError:
         raise InputError(
             f"{origin}: has other layers, as it was {weights.about['trained']}. "
             "Use the same agent and preset."
         ) from None
-    kept = (name for name in weights.arrays if name.startswith(_STATE))
-    return {name.removeprefix(_STATE): weights.arrays[name] for name in kept}
+    return state
 
 
 class _Logbook:

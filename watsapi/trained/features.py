@@ -120,11 +120,8 @@ class OffloadingFeatures(TaskFeatures):
         plain, width, numbers = super().rows(task, workers, now), len(TaskFeatures.NAMES), []
         joules, unit = [worker.energy(task) for worker in workers], self.seconds
         for place, worker in enumerate(workers):
-            transfer, load, age = (
-                worker.transfer_time(task),
-                worker.queued / worker.cores,
-                worker.load_age,
-            )
+            transfer, age = worker.transfer_time(task), worker.load_age
+            load = worker.queued / worker.cores
             numbers += plain[place * width : (place + 1) * width]
             numbers += [
                 float(worker.is_local),
