@@ -13,9 +13,10 @@ from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.inputs import bundle
 from watsapi.kinds import KINDS
 from watsapi.platforms.nodes import Node
+from watsapi.scenario.sections import Section
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.node.messages import Pace
-from watsapi.validation.node.orders import PolicyAddress
+from watsapi.validation.node.orders import PolicyAddress, PolicyOrders
 from watsapi.validation.remote import RemoteAgent
 from watsapi.workloads.work import Work
 
@@ -76,10 +77,8 @@ def provision_worker(fleet: Fleet, case: TaskCase, node: Node) -> None:
     if paced and case.source.knows_flops:
         pace = Pace(node.speed, 0.0)
     elif paced:
-        pace = Pace(
-            0.0,
-            max(other.speed for other in case.nodes if other.group and other.computes) / node.speed,
-        )
+        fastest = max(other.speed for other in case.nodes if other.group and other.computes)
+        pace = Pace(0.0, fastest / node.speed)
     start_kernel(fleet, node, case.source.work, pace, case.scenario.workload.timeout or 0)
 
 
@@ -125,6 +124,11 @@ def policy_on_node(policy: FoundPolicy) -> tuple[PolicyAddress, dict[str, Path]]
         {given: beside(path) for path, read in reads for given in read["opened_as"]},
     )
     return address, {f"{folder}/{copy}": path for copy, path in packed.copies.items()}
+
+
+def policy_orders(policy: FoundPolicy, table: Section, first_seed: int) -> PolicyOrders:
+    params = policy.accepted(table.model_dump(mode="json")["params"])
+    return PolicyOrders(policy_on_node(policy)[0], params, first_seed)
 
 
 def _provision_scheduler(fleet: Fleet, case: TaskCase, name: str, policy: FoundPolicy) -> None:

@@ -12,12 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from watsapi.errors import RunError
-from watsapi.validation.connection import Connection, Stream, hang_up
+from watsapi.validation.connection import LOOPBACK, Connection, Stream, hang_up
 from watsapi.validation.node.peers import undelayed
 from watsapi.validation.node.wire import in_background
 from watsapi.validation.ssh.config import Target, openssh
 
-LOOPBACK = "127.0.0.1"
 _OPTIONS = {
     "ControlMaster": "yes",
     "ControlPersist": "no",
@@ -31,8 +30,7 @@ _OPTIONS = {
 _SHA_1 = "Use an ed25519 key, or add `PubkeyAcceptedAlgorithms ^ssh-rsa` to its Host."
 # What to do about some of the things that ssh may log. The first that is found speaks.
 _REMEDIES = {
-    "REVOKED": "Its host key is revoked.",
-    "revoked by file": "Its host key is revoked.",
+    "REVOKED|revoked by file": "Its host key is revoked.",
     "HAS CHANGED": "If you know why its host key changed, remove the old one with `ssh-keygen -R`.",
     "Host key verification failed": "Log in once with ssh to check and record its host key.",
     "no matching host key type": "For an old server, add `HostKeyAlgorithms +ssh-rsa` to its Host.",
