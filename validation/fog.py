@@ -17,7 +17,12 @@ from watsapi.platforms.topology import LOCAL, Route
 from watsapi.results.layout import LOOPS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, Pairing, each
-from watsapi.validation.local.lag import is_fog_overloaded, warn_if_behind, warn_of_load
+from watsapi.validation.local.lag import (
+    LEAST_SHARE,
+    is_fog_overloaded,
+    warn_if_behind,
+    warn_of_load,
+)
 from watsapi.validation.node.fog.orders import FogOrders, HostReport
 from watsapi.validation.node.fog.placing import NOTICE_S
 from watsapi.validation.node.messages import Pace
@@ -107,7 +112,8 @@ def _check_the_pace(
     loops = [loop for application in spec.applications for loop in application.loops]
     delay = finished.tables[LOOPS].columns["delay_s"].mean() if LOOPS in finished.tables else 0.0
     deliveries = [row for report in reports for row in report.deliveries]
-    if is_fog_overloaded(deliveries, routes, max(map(len, loops), default=1), delay):
+    is_late = max(report.overrun for report in reports) > LEAST_SHARE * spec.duration
+    if is_late or is_fog_overloaded(deliveries, routes, max(map(len, loops), default=1), delay):
         warn_of_load(case.scenario, "users", "Use fewer users or slower sensors")
 
 

@@ -79,4 +79,4 @@ def test_the_busy_power_that_a_battery_needs_gets_no_warning(fog):
     """The device runs no module, so it draws 1 W until its 30 J are gone."""
     power = {"users__battery": 30, "users__idle_power": 1, "users__busy_power": 2}
     idle = fog(**power, applications__modules__near__runs_on="placed")
-    assert node(watsapi.simulate(idle), "user").energy_j == pytest.approx(30, abs=0.01)
+    assert node(watsapi.simulate(idle), "user") == pytest.approx((0, 30), abs=0.01)

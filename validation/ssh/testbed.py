@@ -1,13 +1,12 @@
 """The machines of an inventory, as a testbed."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from watsapi.errors import RunError, WatsapiWarning
+from watsapi.errors import RunError, warn
 from watsapi.validation.connection import BROKEN, LOOPBACK, Stream, hang_up, pump
 from watsapi.validation.inventory import Inventory, InventoryNode
 from watsapi.validation.node.wire import in_background
@@ -64,12 +63,10 @@ class SshTestbed(Testbed):
             if not (problem := dial(listener.address or own_host, call.port)):
                 return None
             tunnelled.add(caller.label)
-            warnings.warn(
+            warn(
                 f"{caller.label} cannot reach {listener.label} directly ({problem}). Its tasks go "
                 "through SSH tunnels and this machine, whose distance is then in the timings. "
-                "Set `address` in the inventory, or `tunnel = true` to accept this.",
-                WatsapiWarning,
-                stacklevel=1,
+                "Set `address` in the inventory, or `tunnel = true` to accept this."
             )
         return _dial_through_tunnel(call, own_host, dial, cleanup)
 

@@ -82,13 +82,14 @@ class FogHost:
                 self._dataflows[user].skip(edge, beat)
             else:
                 self._send(user, self._dataflows[user].tick(edge, beat))
+        overrun = self._now() - end
         self._serve(end)
         self._cores.drop(None)
         tallies = [(user, dataflow.tally) for user, dataflow in self._dataflows.items()]
         sent, counts = [(*ends, size) for ends, size in self._sent.items()], self._counts
         busy = self._layout.busy(None, end)
         measured = Measured(tallies, busy, sent, counts["jobs"], counts["sends"])
-        return HostReport(measured, counts["behind"], self._deliveries)
+        return HostReport(measured, counts["behind"], self._deliveries, overrun)
 
     def _now(self) -> float:
         return time.monotonic() - self._began

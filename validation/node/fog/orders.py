@@ -35,11 +35,13 @@ class HostReport(NamedTuple):
 
     `behind` counts the jobs that outlasted its pace. `deliveries` has a row for each message that
     came from another node: when it was sent, when it came, its route's latency and its bytes.
+    `overrun` is how long after the run's end it had sent its last reading.
     """
 
     measured: Measured
     behind: int
     deliveries: Sequence[tuple[float, float, float, int]]
+    overrun: float
 
 
 class Start(NamedTuple):

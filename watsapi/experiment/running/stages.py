@@ -2,11 +2,10 @@
 
 import math
 import statistics
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from watsapi.errors import WatsapiWarning
+from watsapi.errors import warn
 from watsapi.experiment.planning.plan import AnyCase, Plan
 
 FIRST_REPETITIONS = 5
@@ -27,11 +26,9 @@ def stages(plan: Plan[AnyCase], rows: Rows) -> Iterator[int]:
         if not wanted or (worst := max(_widths(plan, rows, repetitions), default=0)) <= wanted:
             return
         if repetitions == most:
-            warnings.warn(
+            warn(
                 f"After {most} repetitions an interval is still ± {worst:.2%} of its mean, where "
-                f"{wanted:.2%} was asked for. Allow more with --repetitions.",
-                WatsapiWarning,
-                stacklevel=1,
+                f"{wanted:.2%} was asked for. Allow more with --repetitions."
             )
             return
         repetitions = min(math.ceil(repetitions * GROWTH), most)
