@@ -8,7 +8,7 @@ import sys
 import threading
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -23,6 +23,7 @@ from watsapi.validation.node.wire import Message, Wire, in_background, read_exac
 
 START_S = 60.0
 CLEAN_UP_S = 3.0
+MAKE_ROOM = "Make room, or name another folder as `tmp` in the inventory."
 _WRITE_BYTES = 1 << 18
 PUSHED = (
     "__init__.py",
@@ -162,7 +163,7 @@ class RemoteAgent:
             problem = "its agent died, or its SSH connection broke."
         else:
             remedy = (
-                "Make room, or name another folder as `tmp` in the inventory."
+                MAKE_ROOM
                 if supervisor.NO_FOLDER in said
                 else f"If {self.login.python} is not Python 3.5 or newer, set `python` in the "
                 "inventory."
@@ -189,17 +190,6 @@ def _boot(python: str, script: bytes) -> str:
     alarm = f"import signal, sys; signal.alarm({START_S:.0f})"
     boot = f"{alarm}; exec(sys.stdin.buffer.read({len(script)}))"
     return shlex.join(["exec", python, "-I", "-c", boot])
-
-
-def pump(
-    read: Callable[[int], bytes], write: Callable[[bytes], object], finish: Callable[[], object]
-) -> None:
-    """Copy bytes until the source ends or either side breaks, then call `finish`."""
-    with suppress(*BROKEN):
-        while data := read(65536):
-            write(data)
-    with suppress(*BROKEN):
-        finish()
 
 
 @cache

@@ -1,21 +1,18 @@
 """The machines of an inventory, as a testbed."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from watsapi.errors import RunError, WatsapiWarning
-from watsapi.validation.connection import BROKEN, Stream, hang_up
+from watsapi.errors import RunError, warn
+from watsapi.validation.connection import BROKEN, LOOPBACK, Stream, hang_up, pump
 from watsapi.validation.inventory import Inventory, InventoryNode
 from watsapi.validation.node.wire import in_background
-from watsapi.validation.remote import Login, RemoteAgent, pump
+from watsapi.validation.remote import Login, RemoteAgent
 from watsapi.validation.ssh.connecting import Connector
 from watsapi.validation.testbed import Call, Dial, Testbed
-
-_LOOPBACK = "127.0.0.1"
 
 
 class SshTestbed(Testbed):
@@ -54,7 +51,7 @@ class SshTestbed(Testbed):
         """Listen where SSH came in. A stated address may lie beyond a NAT, so then everywhere."""
         if address := listener.login.address:
             return "::" if ":" in address else "0.0.0.0"
-        return str(listener.facts["address"] or _LOOPBACK)
+        return str(listener.facts["address"] or LOOPBACK)
 
     def connect(self, call: Call, dial: Dial, cleanup: ExitStack) -> str | None:
         caller, listener = call.caller.login, call.listener.login
@@ -66,12 +63,10 @@ class SshTestbed(Testbed):
             if not (problem := dial(listener.address or own_host, call.port)):
                 return None
             tunnelled.add(caller.label)
-            warnings.warn(
+            warn(
                 f"{caller.label} cannot reach {listener.label} directly ({problem}). Its tasks go "
                 "through SSH tunnels and this machine, whose distance is then in the timings. "
-                "Set `address` in the inventory, or `tunnel = true` to accept this.",
-                WatsapiWarning,
-                stacklevel=1,
+                "Set `address` in the inventory, or `tunnel = true` to accept this."
             )
         return _dial_through_tunnel(call, own_host, dial, cleanup)
 
@@ -100,7 +95,7 @@ def _dial_through_tunnel(call: Call, host: str, dial: Dial, cleanup: ExitStack) 
             port = stack.enter_context(near.listening(partial(in_background, join)))
         except BROKEN as error:
             return _no_tunnel(call.caller, error)
-        problem = dial(_LOOPBACK, port)
+        problem = dial(LOOPBACK, port)
     return refusals[0] if problem and refusals else problem
 
 

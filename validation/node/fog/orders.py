@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 from watsapi.core.fog.dataflow import Measured, Message
 from watsapi.core.fog.layout import Update, Ways
 from watsapi.core.fog.placer import FogSpec
 from watsapi.core.surroundings import Leg
-from watsapi.validation.node.orders import PolicyAddress
+from watsapi.validation.node.orders import PolicyOrders
 
 
 class FogOrders(NamedTuple):
-    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends."""
+    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends.
+
+    `policy` is the placer's, and `patience` how long that lets a node be silent.
+    """
 
     spec: FogSpec
     legs: dict[str, dict[str, Leg]]
     beats: Sequence[tuple[str, int, Sequence[float]]]
     seed: int
     timeout: float
+    policy: PolicyOrders
+    patience: float
 
     @property
     def ways(self) -> Ways:
         return lambda source, target: self.legs[source][target]
-
-
-class PlacerOrders(NamedTuple):
-    policy: PolicyAddress
-    params: dict[str, Any]
-    first_seed: int
-    patience: float
 
 
 class HostReport(NamedTuple):
@@ -37,11 +35,13 @@ class HostReport(NamedTuple):
 
     `behind` counts the jobs that outlasted its pace. `deliveries` has a row for each message that
     came from another node: when it was sent, when it came, its route's latency and its bytes.
+    `overrun` is how long after the run's end it had sent its last reading.
     """
 
     measured: Measured
     behind: int
     deliveries: Sequence[tuple[float, float, float, int]]
+    overrun: float
 
 
 class Start(NamedTuple):
