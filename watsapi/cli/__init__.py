@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `watsapi --help` is instant.
 """
 
+import gc
 import signal
 import sys
 import warnings
@@ -28,8 +29,11 @@ def main() -> None:
     # Being told to stop should keep finished runs and clean up, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    gc.set_threshold(500_000)  # Imports make many objects, and no garbage.
     try:
         app()
     except WatsapiError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # Nor need Python look through them as it exits.

@@ -1,5 +1,6 @@
 """Commands that make runs."""
 
+import csv
 import shlex
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from watsapi.cli import options as o
 from watsapi.cli.printing import show
 from watsapi.errors import InputError
 from watsapi.files import replacing
+from watsapi.results.layout import RUNS
 
 if TYPE_CHECKING:
     from watsapi import Results
@@ -135,8 +137,11 @@ def _resumable() -> Iterator[None]:
 
 
 def _tell(results: "Results") -> None:
-    runs, folder = results.runs, shlex.quote(str(results.folder))
+    """Read runs.csv without pandas, whose import takes longer than a short run."""
+    with (results.folder / RUNS).open(newline="", encoding="utf-8") as file:
+        runs, folder = list(csv.DictReader(file)), shlex.quote(str(results.folder))
     done = f"{len(runs):,} {results.manifest['source']} run{'s' * (len(runs) > 1)}"
-    if "tasks" in runs:
-        done += f", {runs['completed'].sum():,} of {runs['tasks'].sum():,} tasks completed"
+    if "tasks" in runs[0]:
+        completed, tasks = (sum(int(run[name]) for run in runs) for name in ("completed", "tasks"))
+        done += f", {completed:,} of {tasks:,} tasks completed"
     print(f"{done}. Next: watsapi compare {folder}")

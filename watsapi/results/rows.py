@@ -33,14 +33,27 @@ class Rows:
         import pyarrow as pa
 
         schema = schema_of(table)
-        columns: dict[str, Any] = dict(self.columns)
-        columns["run_id"] = np.full(len(columns[schema.names[1]]), run_id)
-        for name, names in self.names.items():
-            positions = columns[name]
-            columns[name] = pa.array(names, pa.string()).take(
-                pa.array(positions, mask=positions < 0)
-            )
-        return pa.RecordBatch.from_pydict(columns, schema=schema)
+        columns = {"run_id": np.full(len(self.columns[schema.names[1]]), run_id), **self.columns}
+        arrays = [_array(columns[f.name], f.type, self.names.get(f.name)) for f in schema]
+        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _array(values: NDArray[Any], kind: Any, names: Sequence[str] | None) -> Any:
+    """Wrap numbers and names directly, as `pa.array` imports pandas, which outlasts a short run."""
+    import pyarrow as pa
+
+    parts: list[Any]
+    if names is not None:
+        texts, is_missing = [name.encode() for name in (*names, "")], values < 0
+        ends = np.append(0, np.array([len(text) for text in texts])[values].cumsum())
+        parts = [ends.astype(np.int32), b"".join([texts[place] for place in values.tolist()])]
+    elif kind != pa.string() and values.dtype.kind in "if":
+        parts = [np.ascontiguousarray(values, float if kind == pa.float64() else np.int64)]
+        is_missing = np.ma.getmaskarray(values)
+    else:
+        return pa.array(values, kind)
+    buffers = map(pa.py_buffer, [np.packbits(~is_missing, bitorder="little"), *parts])
+    return pa.Array.from_buffers(kind, len(values), list(buffers))
 
 
 def recorded_table(rows: Sequence[tuple[str, float, Mapping[str, Any]]]) -> dict[str, Rows]:

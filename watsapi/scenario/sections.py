@@ -36,7 +36,9 @@ class MistakeError(ValueError):
 class Section(BaseModel):
     """A TOML table that refuses unknown keys and values of the wrong type."""
 
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid")
+    model_config = ConfigDict(
+        frozen=True, strict=True, allow_inf_nan=False, extra="forbid", defer_build=True
+    )
 
     def why_unused(self, key: str) -> str | None:
         """Say why the table's other keys leave one without effect, if they do."""

@@ -7,7 +7,6 @@ import tempfile
 import weakref
 from collections.abc import Callable, Generator
 from contextlib import closing
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -58,7 +57,6 @@ def record(
                     for outcome in outcomes:
                         if outcome is None:
                             store.save_if_due()
-                            import_module("pandas")  # Saving needs it, and nothing is to do now.
                             continue
                         for run in twins[outcome[0]]:
                             recorder.keep(run, outcome[1])
