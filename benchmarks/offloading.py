@@ -14,6 +14,7 @@ import watsapi
 
 # `time-and-energy` was developed on seed 1.
 FRESH_SEED, HEAT_SEED = 2027, 3027
+SINGLE = "ecs-single-tier"
 
 
 def cpu_seconds(command):
@@ -51,20 +52,20 @@ def rivals(scenario, repetitions):
     race(best, {}, seed=FRESH_SEED, repetitions=repetitions)
 
 
+def whole_process(scenario, policy, devices):
+    with tempfile.TemporaryDirectory() as out:
+        line = ["simulate", scenario, f"--policy={policy}", f"--set=nodes.device.count={devices}"]
+        seconds, memory = cpu_seconds(lambda: run("-m", "watsapi", *line, "--out", out))
+        tasks = watsapi.Results(out).runs.tasks[0]
+    print(f"{policy}, {devices:,} devices: {tasks:,} tasks, {seconds:.1f} CPU s, {memory:.0f} MB")
+    return seconds
+
+
 def speed(scenario, java):
-    for count in 100, 1000:
-        with tempfile.TemporaryDirectory() as out:
-            line = [
-                "simulate",
-                scenario,
-                "--policy=ecs-single-tier",
-                f"--set=nodes.device.count={count}",
-            ]
-            seconds, memory = cpu_seconds(
-                lambda line=line: run("-m", "watsapi", *line, "--out", out)
-            )
-            tasks = watsapi.Results(out).runs.tasks[0]
-        print(f"{count:,} devices: {tasks:,} tasks in {seconds:.1f} CPU seconds, {memory:.0f} MB")
+    """`earliest-finish` looks at every worker's estimates, as most users' policies do."""
+    few, all_workers = (whole_process(scenario, p, 300) for p in (SINGLE, "earliest-finish"))
+    print(f"earliest-finish takes {all_workers / few:.2f} × as long")
+    seconds = whole_process(scenario, SINGLE, 1000)
     if java:
         theirs, _ = cpu_seconds(
             lambda: subprocess.run(shlex.split(java), check=True, capture_output=True)
@@ -87,9 +88,9 @@ def main():
         elif arguments.part == "rivals":
             rivals(scenario, arguments.repetitions)
         elif arguments.part == "single-tier":
-            figures(scenario, "ecs-single-tier", list(range(100, 1001, 100)), arguments.repetitions)
+            figures(scenario, SINGLE, list(range(100, 1001, 100)), arguments.repetitions)
         else:
-            policies = ["ecs-single-tier", "ecs-two-tier", "ecs-two-tier-eo", "time-and-energy"]
+            policies = [SINGLE, "ecs-two-tier", "ecs-two-tier-eo", "time-and-energy"]
             figures(scenario, policies, [200, 600, 1000], arguments.repetitions)
 
 

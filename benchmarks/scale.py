@@ -19,7 +19,7 @@ BAG = Path(__file__).with_name("bag.toml")
 def command(*arguments):
     """Return the seconds that a whole command takes, and the MB of its largest process."""
     began = time.perf_counter()
-    line = [sys.executable, "-m", "watsapi", *map(str, arguments)]
+    line = [sys.executable, "-P", "-m", "watsapi", *map(str, arguments)]
     process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert process.returncode == 0
@@ -40,6 +40,7 @@ def tasks_per_second(**options):
 
 
 def start_up():
+    """Set PYTHONPATH to a clone of another version to compare with that."""
     print(f"watsapi --help: {min(command('--help')[0] for _ in range(3)):.2f} s")
     print(f"100 tasks: {min(simulate(BAG, workload_count=100)[0] for _ in range(3)):.2f} s")
 

@@ -26,6 +26,7 @@ CASES = {
     "Poisson arrivals": POISSON,
     "The same, pipelined": POISSON | {"platform.network_model": "pipelined"},
 }
+PLAIN = "import os; os.environ['WATSAPI_BACKEND'] = 'plain'"
 # A hand-off is two context switches: from an actor to SimGrid's kernel, and on to an actor.
 TIMED = """
 import json, resource, sys, time, watsapi
@@ -78,7 +79,8 @@ def main():
         bag = [f"{folder}/platform.xml", TASKS, *map(int, (work.flops, work.input, work.output))]
         for case, changes in CASES.items():
             ours = ["-c", TIMED, HERE / "bag.toml", json.dumps(changes), TASKS]
-            rivals = {"Watsapi": (ours, None)}
+            plain = ["-c", PLAIN + TIMED, *ours[2:]]
+            rivals = {"Watsapi": (ours, None), "the plain backend": (plain, None)}
             if arguments.against:
                 rivals["the other version"] = ours, arguments.against
             if arguments.yafs:

@@ -59,6 +59,18 @@ def scenario(write):
 
 
 @pytest.fixture
+def plainly(monkeypatch):
+    """Simulate on the plain backend."""
+
+    def plainly(scenario, **options):
+        with monkeypatch.context() as patch:
+            patch.setenv("WATSAPI_BACKEND", "plain")
+            return watsapi.simulate(scenario, **options)
+
+    return plainly
+
+
+@pytest.fixture
 def command(tmp_path):
     """Run `watsapi` in the test's folder."""
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -11,6 +12,17 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout
     assert "typer" in loaded.split()
     assert not {"numpy", "pandas", "pydantic", "paramiko", "simgrid"} & set(loaded.split())
+
+
+def test_a_simulation_loads_no_library_for_analysis(scenario, command, tmp_path):
+    scenario()
+    done = command(
+        "simulate", "plain.toml", "--out=out", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "4 of 4 tasks completed" in done.stdout
+    assert "pyarrow" in loaded
+    assert not {"pandas", "matplotlib", "networkx", "paramiko", "scipy"} & loaded
 
 
 def test_list_shows_scenarios_and_policies(command):

@@ -80,3 +80,12 @@ def test_the_busy_power_that_a_battery_needs_gets_no_warning(fog):
     power = {"users__battery": 30, "users__idle_power": 1, "users__busy_power": 2}
     idle = fog(**power, applications__modules__near__runs_on="placed")
     assert node(watsapi.simulate(idle), "user") == pytest.approx((0, 30), abs=0.01)
+
+
+def test_a_battery_that_lasts_changes_no_delay(fog):
+    """Readings come faster than the cloudlet serves them, so they queue there."""
+    crowded = {"applications__sensors__eye__every": 0.3, "duration": 30, "users__bandwidth": 60}
+    power = {"users__battery": 1e9, "users__idle_power": 1, "users__busy_power": 2}
+    without, with_one = (watsapi.simulate(fog(**crowded, **more)).loops for more in ({}, power))
+    assert without.delay_s.max() > 5
+    assert with_one.delay_s.tolist() == without.delay_s.tolist()

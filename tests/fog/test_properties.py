@@ -7,6 +7,7 @@ from itertools import combinations
 
 import pytest
 import tomli_w
+from pandas.testing import assert_frame_equal
 
 import watsapi
 from watsapi.policies.placement import PLACEMENTS
@@ -177,9 +178,11 @@ def test_the_mixtures_cover_every_pair_of_features():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_mixture_keeps_its_messages_and_its_energy(seed, tmp_path):
+def test_a_mixture_keeps_its_messages_and_its_energy_on_either_backend(seed, tmp_path, plainly):
     fog, policy = mixture(seed)
-    check(fog, watsapi.simulate(load(fog, tmp_path), policy=policy))
+    results = watsapi.simulate(scenario := load(fog, tmp_path), policy=policy)
+    check(fog, results)
+    assert_frame_equal(plainly(scenario, policy=policy).loops, results.loops, rtol=0, atol=1e-7)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

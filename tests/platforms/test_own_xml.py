@@ -112,7 +112,7 @@ def test_a_state_profile_may_repeat(own, write):
 
 
 @pytest.mark.parametrize("cores", [1, 3])
-def test_time_sharing_equals_simgrids_own_cpu_model(own, write, cores):
+def test_time_sharing_equals_simgrids_own_cpu_model(own, write, cores, plainly):
     """A speed profile, even a flat one, has SimGrid execute the tasks."""
     write("net/flat.txt", "0 1\n")
     work = {
@@ -128,6 +128,8 @@ def test_time_sharing_equals_simgrids_own_cpu_model(own, write, cores):
     )
     assert (ours.finish_s - ours.start_s > 2 * ours.flops).any()
     assert ours.finish_s.tolist() == pytest.approx(simgrids.finish_s.tolist(), abs=1e-4)
+    plain = plainly(own(host=f'core="{cores}" speed_file="flat.txt"'), set=changes).tasks
+    assert plain.finish_s.tolist() == pytest.approx(simgrids.finish_s.tolist())
 
 
 def prop(key, value="1"):

@@ -1,4 +1,4 @@
-"""Whatever features a scenario mixes, its records keep to the rules of the model."""
+"""Whatever features a scenario mixes, its records keep to the rules, on either backend."""
 
 import os
 import random
@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 
 import watsapi
 from watsapi.core.contracts.task import LOSSES
@@ -72,7 +73,7 @@ def test_the_seeds_cover_every_pair_of_features(mixture):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, seed):
+def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, plainly, seed):
     drawn = mixture(random.Random(seed))
     mixed = scenario(**drawn.keys())
     results = watsapi.simulate(mixed)
@@ -91,3 +92,4 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, se
         )
     if drawn.features.isdisjoint(ROUGH):
         assert set(tasks.status) <= {"completed", "rejected", "parent_failed"}
+    assert_frame_equal(plainly(mixed).tasks, tasks, rtol=0, atol=1e-7)

@@ -102,3 +102,12 @@ def test_setup_names_the_missing_build_tools(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with pytest.raises(RunError, match=r"needs g\+\+, cmake, make, libboost-dev"):
         install.provide(print, build=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [("nowhere", "does not hold SimGrid's code"), ("file:///no/such/clone", "git cannot clone")],
+)
+def test_setup_names_a_source_that_is_not_simgrid(command, source, why):
+    done = command("setup", "--source", source)
+    assert (done.returncode, why in done.stderr, "Traceback" in done.stderr) == (2, True, False)

@@ -10,7 +10,7 @@ from watsapi.scenario.workflows import Shape, WorkflowTask
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.workflows.graph import Graph, Job, assemble
 from watsapi.workloads.workflows.reading import read_workflow
-from watsapi.workloads.workflows.shapes import generate
+from watsapi.workloads.workflows.shapes import Generated, generate
 
 
 class Instances:
@@ -49,7 +49,9 @@ class Instances:
             jobs = [job._replace(flops=flops) if job.flops is None else job for job, flops in drawn]
         return assemble(jobs, self._source)
 
-    def _listed(self, tasks: Sequence[WorkflowTask], rng: np.random.Generator) -> list[Job]:
+    def _listed(
+        self, tasks: Sequence[WorkflowTask | Generated], rng: np.random.Generator
+    ) -> list[Job]:
         """A task's output is one file, named after it. An edge with a size has its own."""
         workload, jobs = self._workload, []
         usual_input = self._input_size if workload.input is None else workload.input

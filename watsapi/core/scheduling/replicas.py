@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from itertools import count
 from math import isnan
 from typing import Callable, Iterator
@@ -41,7 +42,8 @@ class Catalogue:
         self._map, self._node, self._abort, self.direct = map, node, abort, direct
         self._keys = (f"{scheduler}/{number}" for number in count())
         # By a workflow's first task, then by the file's number, then by node.
-        self._workflows: dict[int, dict[int, dict[str, Replica]]] = {}
+        self._workflows: dict[int, dict[int, dict[str, Replica]]]
+        self._workflows = defaultdict(lambda: defaultdict(dict))
         self.away: set[str] = set()
         self._turns: dict[int, dict[str, str]] = {}
 
@@ -134,10 +136,11 @@ class Catalogue:
         self._turns.pop(first, None)
 
     def _copies(self, task: Task, file: File) -> dict[str, Replica]:
-        files = self._workflows.setdefault(task.id - task.step.position, {})
-        return files.setdefault(file.number, {})
+        return self._workflows[task.id - task.step.position][file.number]
 
     def _is_cut(self, source: str, target: str, now: float) -> bool:
+        if not (self.away or self._map.down):
+            return False
         is_away = source != target and not self.away.isdisjoint((source, target))
         return is_away or self._map.is_cut(source, target, now)
 

@@ -81,8 +81,8 @@ class Execution(Operation):
 class Agenda(ABC):
     """The time of a run, and all that is to come. `running` is the actor that runs now.
 
+    Operations are given to `start`. Timers up to `limit` are due, and `exact` is SimGrid's time.
     A backend derives from this, and says how actors sleep and how operations are waited for.
-    Operations are given to `start`. Timers up to `limit` are due, and `exact` is SimGrid's own time.
     """
 
     running: "Actor"

@@ -153,7 +153,9 @@ class ThriftyBackend(PlainBackend):
                 watcher.posted[ends] = engine.prepare_transfer(ends[0], ends[1])
                 self._posted += 1
             awaited.append(watcher.posted[ends])
-        bell = spare.pop() if spare else engine.prepare_transfer(*ends or [*watcher.flows][0].ends)
+        if not spare:
+            spare.append(engine.prepare_transfer(*ends or next(iter(watcher.flows)).ends))
+        bell = spare.pop()
         watcher.bell, watcher.listens = bell, ends
         awaited.append(bell)
         try:
@@ -178,7 +180,7 @@ class ThriftyBackend(PlainBackend):
         exact, found = self.exact, []
         for flow in flows:
             if flow.earliest <= exact and (flow.activity is woke or flow.activity.finish_time >= 0):
-                found.append(flow)  # noqa: PERF401
+                found.append(flow)
         for flow in found:
             actor = self._watched.pop(flow)
             del actor.sleeper.flows[flow]

@@ -44,6 +44,8 @@ class Connection(LifeCycle):
         self._inputs = Stream(network)
         self._results = Stream(network) if network.map else worker.results
         self._transfers: dict[Attempt, Transfer] = {}
+        devices = network.map.devices if network.map else ()
+        self._may_move = origin in devices or self.worker in devices
         self._take(leg)
 
     def _now(self) -> float:
@@ -56,7 +58,7 @@ class Connection(LifeCycle):
         return not isnan(attempt.start)
 
     def _send_input(self, attempt: Attempt) -> None:
-        if self._map:
+        if self._may_move:
             self._follow_the_ends()
         if attempt.staged:
             self._call_at(self._agenda.now + self._leg.latency, self._await_files, attempt)
@@ -65,7 +67,7 @@ class Connection(LifeCycle):
             self._transfers[attempt] = self._inputs.send(self._there, size, self._arrive, attempt)
 
     def _send_result(self, attempt: Attempt) -> None:
-        if self._map:
+        if self._may_move:
             self._follow_the_ends()
         if attempt.staged and not attempt.output_bytes:
             self._call_at(self._agenda.now + self._leg.latency, self.come_back, attempt)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from watsapi.core.staging import Move, Staged, Store
-from watsapi.simulation.network import Network, Stream, Transfer
+from watsapi.simulation.network import Network, Path, Stream, Transfer
 from watsapi.simulation.tasks.worker import WorkerActor
 
 
@@ -23,6 +23,7 @@ class FileExchange(Store):
         self._network, self._agenda = network, network.agenda
         self._news_time, self._workers = news_time, workers
         self._streams: dict[tuple[str, str], Stream] = {}
+        self._paths: dict[tuple[str, str], Path] = {}
         self._under_way: dict[Move, Transfer] = {}
 
     def order(self, move: Move) -> None:
@@ -60,7 +61,10 @@ class FileExchange(Store):
                 return
         if ends not in self._streams or network.is_uncontended:
             self._streams[ends] = Stream(network)
-        path = network.path(*ends, network.map.leg(*ends, now), self._workers[move.target])
+        path = self._paths.get(ends)
+        if path is None or device or move.target in network.map.devices:
+            leg, receiver = network.map.leg(*ends, now), self._workers[move.target]
+            path = self._paths[ends] = network.path(*ends, leg, receiver)
         self._under_way[move] = self._streams[ends].send(path, move.size, self._arrive, move)
 
     def _arrive(self, move: Move) -> None:
