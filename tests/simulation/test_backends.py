@@ -17,8 +17,8 @@ def simulate(request, plainly):
 
 def test_a_result_that_comes_as_a_task_arrives_is_heard_of_first(scenario, simulate):
     """Each task is back after 1 s on the way there, 2 s of work and 1 s on the way back."""
-    ticks = {"count": 4, "flops": 2, "arrival": "periodic", "rate": 1 / 4}
-    tasks = simulate(scenario(sites__latency=1, workload=ticks), policy="least-loaded").tasks
+    ticks = {"count": 4, "flops": 2, "input": 1, "output": 1, "arrival": "periodic", "rate": 1 / 4}
+    tasks = simulate(scenario(sites__bandwidth=1, workload=ticks), policy="least-loaded").tasks
     assert tasks.worker.tolist() == ["n-1"] * 4
     assert tasks.return_s.tolist() == pytest.approx([4, 8, 12, 16])
 

@@ -1,5 +1,6 @@
 """The one module that touches SimGrid, and so holds every difference between its versions."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +16,21 @@ from watsapi.simulation.processes.complaints import complaint
 Host = Any
 Activity = Any
 Semaphore = Any
+
+
+def _import_quietly() -> Any:
+    """What SimGrid logs as it is imported would pass for its complaint about a later crash."""
+    saved = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        import simgrid
+    except ImportError as error:
+        raise RunError(f"SimGrid does not load ({error}). Run `watsapi setup`.") from None
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+    return simgrid
 
 
 class _SlowClock:
@@ -60,9 +76,8 @@ class Engine:
     """
 
     def __init__(self, platform: XmlFile, fail: Callable[[BaseException], NoReturn]) -> None:
-        import simgrid
-
-        self._simgrid, this_actor = simgrid, simgrid.this_actor
+        simgrid = self._simgrid = _import_quietly()
+        this_actor = simgrid.this_actor
         stated = platform.own.config if platform.own else {}
         settings = [f"--cfg={k}:{v}" for k, v in platform.settings.items() if stated.get(k) != v]
         self._engine = simgrid.Engine(["watsapi", "--log=root.thres:error", *settings])

@@ -149,9 +149,8 @@ class Dataflow:
         """End a message: stop or pause the passes that it is part of, and send what follows it."""
         edge, marks = message
         self._delivered += 1
-        for mark in marks:
-            self._count(mark, -1)
-            loop, taken, began = mark
+        for loop, taken, began in marks:
+            self._count((loop, taken, began), -1)
             edges = self._loops[loop]
             if taken == len(edges):
                 self.passes.append((loop, now, now - began))
