@@ -113,7 +113,8 @@ class ThriftyBackend(PlainBackend):
         else:
             watcher.semaphore.acquire()
         actor.wakes_at, exact = AWAKE, engine.clock.value
-        self.exact, self.limit = exact, exact + PRECISION_S
+        if exact > self.exact:  # Or else the limit may be ahead of it.
+            self.exact, self.limit = exact, exact + PRECISION_S
         if len(self._watched) > MOST_ASKED or self._carried:
             self._find_ended(watcher.flows, woke)
             engine.let_others_run()  # Each that has woken at this instant then has found its own.
