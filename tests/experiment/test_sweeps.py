@@ -15,6 +15,7 @@ from scipy import stats
 import watsapi
 from watsapi import InputError, Policy, RunError
 from watsapi.errors import WatsapiWarning
+from watsapi.simulation.library import CAN_REWIND
 from watsapi.simulation.processes import watchdog
 
 VARIED = {"dist": "exponential", "mean": 1}
@@ -193,6 +194,7 @@ def test_any_thread_can_simulate(scenario):
         assert_same(pool.submit(watsapi.simulate, scenario()).result(), here)
 
 
+@pytest.mark.skipif(not CAN_REWIND, reason="runs share no process after SimGrid 4.1")
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

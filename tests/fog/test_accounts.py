@@ -89,3 +89,11 @@ def test_a_battery_that_lasts_changes_no_delay(fog):
     without, with_one = (watsapi.simulate(fog(**crowded, **more)).loops for more in ({}, power))
     assert without.delay_s.max() > 5
     assert with_one.delay_s.tolist() == without.delay_s.tolist()
+
+
+def test_a_pass_that_takes_just_its_deadline_is_in_time(fog):
+    """The device takes 1 / 4 s, and the way out and back 0.1 s of latency and its bytes each."""
+    seconds = 0.01 + 1 / 4 + (0.1 + 0.2) + 5 / 10 + (0.1 + 0.1) + 0.02
+    results = watsapi.simulate(fog(applications__loops__see__deadline=seconds))
+    assert results.loops.delay_s.tolist() == pytest.approx([seconds] * 10)
+    assert results.runs.app_success_rate[0] == 1

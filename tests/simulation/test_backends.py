@@ -51,3 +51,13 @@ def test_they_do_in_the_fog_study_too(plainly):
     plain, thrifty = (make("fog-rush-hour", **options) for make in (plainly, watsapi.simulate))
     assert len(plain.loops) > 100
     assert_frame_equal(plain.loops, thrifty.loops, rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("sharing", ["queue", "time"])
+@pytest.mark.parametrize("timeout", [None, 0.1, 0.2])
+def test_rounding_decides_no_deadline_and_no_time_out(scenario, simulate, sharing, timeout):
+    tenths = {"count": 100, "flops": 0.1, "arrival": "periodic", "rate": 10, "deadline": 0.1}
+    exact = scenario(nodes__count=1, nodes__sharing=sharing, workload=tenths | {"timeout": timeout})
+    results = simulate(exact)
+    assert results.runs.success_rate[0] == 1
+    assert results.tasks.return_s.iloc[-1] == pytest.approx(10, abs=1e-11)

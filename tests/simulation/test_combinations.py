@@ -170,3 +170,12 @@ def test_tasks_with_and_without_origins_share_the_workers(scenario, make):
     assert results.runs.makespan_s[0] >= 4 / 5 - 1e-9
     if make is watsapi.simulate:
         assert results.runs.makespan_s[0] == pytest.approx(4 / 5)
+
+
+@pytest.mark.parametrize("policy", ["heft", "earliest-finish"])
+def test_a_task_that_is_sent_ahead_holds_nothing_before_its_parents_are_done(scenario, policy):
+    chain = {"count": 1, "flops": 1, "workflow": {"shape": "chain", "layers": 4}}
+    node = {"name": "n", "speed": 1, "resources": {"ram": 4}}
+    held = scenario(nodes=[node], workload=chain | {"needs": {"ram": 1}})
+    run = watsapi.simulate(held, policy=policy).runs.iloc[0]
+    assert run.resource_utilization == pytest.approx(1 / 4)

@@ -106,8 +106,18 @@ def test_setup_names_the_missing_build_tools(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "why"),
-    [("nowhere", "does not hold SimGrid's code"), ("file:///no/such/clone", "git cannot clone")],
+    [
+        ("nowhere", "is no folder"),
+        (".", "does not hold SimGrid's code"),
+        ("file:///no/such/clone", "git cannot clone"),
+    ],
 )
 def test_setup_names_a_source_that_is_not_simgrid(command, source, why):
     done = command("setup", "--source", source)
     assert (done.returncode, why in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_a_folder_named_after_a_time_is_not_taken_for_a_url(scenario, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    watsapi.simulate(scenario(), out="run-10:30")
+    assert len(watsapi.simulate(scenario(), out="run-10:30", repetitions=2).tasks) == 8

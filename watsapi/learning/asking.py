@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.contracts.decider import PolicyError, Requests, instantiate
 from watsapi.core.contracts.policy import Answer
-from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.task import Outcome, Task, succeeded
 from watsapi.core.contracts.worker import Worker
 from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.planning.policies import FoundPolicy
@@ -80,9 +80,9 @@ class AgentChannel(Reply[Finished]):
     def earn(self, amount: float) -> None:
         self._earned += amount
 
-    def note(self, task: Task, succeeded: bool) -> None:
+    def note(self, task: Task, is_success: bool) -> None:
         for number in self._decisions.pop(task.id):
-            self._outcomes.append(number << 1 | succeeded)
+            self._outcomes.append(number << 1 | is_success)
 
     def _asking(self, own: FoundPolicy, scheduler: int) -> FoundPolicy:
         if self.setting.reward:
@@ -114,7 +114,7 @@ class _Learning(Learner):
             raise PolicyError(
                 f"reward() gave {reward!r}. Give a finite number, also for a lost task."
             )
-        self._channel.note(task, outcome.completed and self.now <= task.deadline)
+        self._channel.note(task, succeeded(task, outcome, self.now))
         self._channel.earn(float(reward))
 
 
@@ -162,9 +162,9 @@ class _Asking(Holding):
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         super().on_result(task, worker, outcome)
         self._features.completed += outcome.completed
-        succeeded = outcome.completed and self.now <= task.deadline
-        self.channel.note(task, succeeded)
-        self.channel.earn(self._reward.per_success * succeeded)
+        is_success = succeeded(task, outcome, self.now)
+        self.channel.note(task, is_success)
+        self.channel.earn(self._reward.per_success * is_success)
         if self._teacher:
             self._pass_on("on_result", task, worker, outcome)
 

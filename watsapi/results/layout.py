@@ -1,5 +1,7 @@
 """The files and columns of a results folder."""
 
+from pathlib import Path
+
 FORMAT = 1
 MANIFEST = "manifest.json"
 RUNS = "runs.csv"
@@ -93,6 +95,11 @@ RUN_TEXT_COLUMNS = (
 )
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def path_of(folder: Path, table: str) -> Path:
+    """Return where a table is. Arrow takes a relative path such as run-10:30 for a URL."""
+    return folder.absolute() / table
 
 
 def escape_cell(text: str) -> str:

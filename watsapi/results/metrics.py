@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from watsapi.core.contracts.task import GRACE_S
 from watsapi.core.fog.dataflow import UNDER_WAY
 
 Columns = Mapping[str, NDArray[Any]]
@@ -62,7 +63,7 @@ def response_s(outcomes: Columns) -> NDArray[Any]:
 
 
 def is_late(outcomes: Columns) -> NDArray[np.bool_]:
-    return np.asarray(outcomes["return_s"] > outcomes["deadline_s"])
+    return np.asarray(outcomes["return_s"] > outcomes["deadline_s"] + GRACE_S)
 
 
 def of_tasks(outcomes: Columns) -> Metrics:
@@ -97,9 +98,10 @@ def of_passes(finished: Columns, unfinished: Columns, end: float) -> Metrics:
     """
     delays, weights = finished["delay_s"], unfinished["weight"]
     is_open = unfinished["status"] == UNDER_WAY
-    is_overdue = is_open & (end - unfinished["start_s"] > unfinished["deadline_s"])
+    is_overdue = is_open & (end - unfinished["start_s"] > unfinished["deadline_s"] + GRACE_S)
     ended = len(delays) + weights[~is_open].sum()
-    due, in_time = ended + weights[is_overdue].sum(), (~(delays > finished["deadline_s"])).sum()
+    due = ended + weights[is_overdue].sum()
+    in_time = (~(delays > finished["deadline_s"] + GRACE_S)).sum()
     return {
         "delay_s": mean(delays),
         "p95_delay_s": percentile(delays, 95),

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from watsapi.files import replacing
-from watsapi.results.layout import DEVICES, LINKS, LOOPS, PLACEMENT, TASKS, escape_cell
+from watsapi.results.layout import DEVICES, LINKS, LOOPS, PLACEMENT, TASKS, escape_cell, path_of
 from watsapi.results.rows import Rows, schema_of
 
 _ROWS_KEY, _TABLES_KEY = b"watsapi.runs", b"watsapi.tables"
@@ -35,7 +35,9 @@ class Part(NamedTuple):
     def is_whole(self, folder: Path) -> bool:
         try:
             for table in self.tables:
-                pq.ParquetFile(folder / table / self.name, page_checksum_verification=True).read()
+                pq.ParquetFile(
+                    path_of(folder, table) / self.name, page_checksum_verification=True
+                ).read()
         except UNREADABLE:
             return False
         return True
@@ -43,7 +45,7 @@ class Part(NamedTuple):
 
 def parts_in(folder: Path) -> Iterator[Part]:
     """Yield those whose description can still be read."""
-    for path in sorted((folder / TASKS).glob("[!.]*.parquet")):
+    for path in sorted(path_of(folder, TASKS).glob("[!.]*.parquet")):
         try:
             about = pq.read_schema(path).metadata
             rows = json.loads(about[_ROWS_KEY])
@@ -57,7 +59,7 @@ def write_part(folder: Path, part: Part, table: str, runs: Sequence[tuple[int, R
     about = {_ROWS_KEY: json.dumps(part.rows), _TABLES_KEY: json.dumps(part.tables)}
     schema = schema_of(table).with_metadata(about if table == TASKS else {})
     batches = [rows.batch(table, run_id) for run_id, rows in runs]
-    with replacing(folder / table / part.name) as draft:
+    with replacing(path_of(folder, table) / part.name) as draft:
         pq.write_table(pa.Table.from_batches(batches, schema), draft, write_page_checksum=True)
 
 

@@ -26,6 +26,7 @@ from watsapi.results.layout import (
     TASKS,
     TRACKS,
     WORKFLOWS,
+    path_of,
     unescape_cell,
 )
 
@@ -177,7 +178,9 @@ class Results:
             return pd.DataFrame(columns=list(TABLES[name]))
         try:
             rows = pd.read_parquet(
-                path, filters=[("run_id", "in", [-1, *wanted])], page_checksum_verification=True
+                path_of(self.folder, name),
+                filters=[("run_id", "in", [-1, *wanted])],
+                page_checksum_verification=True,
             )
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None

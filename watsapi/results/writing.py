@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import replacing
-from watsapi.results.layout import AS_CSV, FOLDERS, MANIFEST, RUNS, TABLES, TASKS
+from watsapi.results.layout import AS_CSV, FOLDERS, MANIFEST, RUNS, TABLES, TASKS, path_of
 from watsapi.results.parts import Part, Row, parts_in, write_csv, write_part, write_runs
 from watsapi.results.reading import read_manifest
 from watsapi.results.rows import Rows
@@ -138,7 +138,7 @@ class Store:
         with _new_csv(self.folder / RUNS) as file:
             write_runs(file, [self.rows[run_id] for run_id in sorted(self.rows)])
         for table, name in AS_CSV.items():
-            if parts := sorted((self.folder / table).glob("[!.]*.parquet")):
+            if parts := sorted(path_of(self.folder, table).glob("[!.]*.parquet")):
                 lines = pa.concat_tables(map(pq.read_table, parts)).sort_by("run_id").to_pylist()
                 with _new_csv(self.folder / name) as file:
                     write_csv(file, list(TABLES[table]), (line.values() for line in lines))

@@ -35,6 +35,10 @@ class Cpu(ABC):
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
 
+    def has_done(self, job: Job) -> bool:
+        """Tell whether a job that has not been heard of is about to be, at this very instant."""
+        return False
+
     def _after(self, seconds: float) -> float:
         now = self._agenda.now
         return self._background.finish(now, seconds) if self._background else now + seconds
@@ -66,6 +70,11 @@ class SharedCores(Cpu):
         job.is_cancelled = True
         self._sharing.jobs.discard(job)
         self._set_timer()
+
+    def has_done(self, job: Job) -> bool:
+        self._update()
+        self._set_timer()
+        return job not in self._sharing.jobs
 
     def _update(self) -> None:
         since, now = self._updated, self._agenda.now

@@ -132,6 +132,8 @@ def _copy_source(source: str, copy: Path, say: Say) -> Path:
         say(f"Cloning {source}")
         if _output(["git", "clone", "--depth", "1", "--", source, str(copy)]) is None:
             raise InputError(f"--source: git cannot clone {source}. Check git and the address.")
+    elif not (source and folder.is_dir()):
+        raise InputError(f"--source: {source!r} is no folder and no git URL. Check its spelling.")
     if not Path(copy if is_url else folder, "src/bindings/python").is_dir():
         raise InputError(
             f"--source: {source} does not hold SimGrid's code. Give the top folder of a checkout, "

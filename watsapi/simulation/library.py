@@ -52,4 +52,5 @@ def limit_stacks(actors: int) -> None:
 
 _LIBRARY = _load()
 VERSION, CLOCK = _version(), _find_clock()
-CAN_REWIND = CLOCK is not None
+# After 4.1, a process aborts if its actors start after those of an earlier run have ended.
+CAN_REWIND = CLOCK is not None and tuple(map(int, VERSION.split("."))) <= (4, 1, 0)

@@ -28,7 +28,7 @@ def parquet_as_csv(path: Path, source: Path | io.BytesIO) -> str:
     import pandas as pd
 
     try:
-        return as_csv(pd.read_parquet(source))
+        return as_csv(pd.read_parquet(source.absolute() if isinstance(source, Path) else source))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: is a damaged Parquet file ({error}). Save it again.") from None
 

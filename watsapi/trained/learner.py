@@ -8,7 +8,7 @@ import numpy as np
 
 from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.policy import Policy
-from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.task import Outcome, Task, succeeded
 from watsapi.core.contracts.worker import Worker
 from watsapi.trained.model import Model, read_model
 from watsapi.trained.weights import pick
@@ -40,7 +40,7 @@ class Learner(Policy):
 
     def reward(self, task: Task, worker: Worker, outcome: Outcome) -> float:
         """Return what a result, or a loss, is worth. By default that is 1 for one in time."""
-        return float(outcome.completed and self.now <= task.deadline)
+        return float(succeeded(task, outcome, self.now))
 
     def act(self, observation: NDArray[np.float32]) -> int:
         """Return a worker's slot. Each has a row of the observation, which is 0 if it is away."""

@@ -49,6 +49,8 @@ LOSSES = (
     *(REFUSED, HANDED_OVER, ORIGIN_LEFT, INPUT_LOST),
 )
 STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES, ORIGIN_DOWN, PARENT_FAILED)
+# A result that is late by less than this is in time, as the rest is rounding.
+GRACE_S = 1e-8
 RESOURCES = ("cpu", "ram", "bandwidth", "storage")
 
 
@@ -176,6 +178,11 @@ class Attempt:
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = self.end = nan
+
+
+def succeeded(task: Task, outcome: Outcome, now: float) -> bool:
+    """Tell whether a result that is heard of now is complete and in time."""
+    return outcome.completed and now <= task.deadline + GRACE_S
 
 
 def loss_status(cause: str, phase: str) -> str:

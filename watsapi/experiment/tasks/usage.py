@@ -92,6 +92,17 @@ def _busy_seconds(
     return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
 
 
+def _ready_times(tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
+    """Return when each attempt's parents had all finished. A planner sends it before that."""
+    finished = np.full(len(tasks), np.inf)
+    np.fmin.at(finished, attempts["task"], attempts["finish_s"])
+    ready = [
+        finished[np.add(step.parents, id - step.position)].max() if step.parents else 0.0
+        for id, step in enumerate(tasks.step.tolist())
+    ]
+    return np.array(ready)[attempts["task"]]
+
+
 def resources_held(
     workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]], duration: float
 ) -> float:
@@ -108,7 +119,8 @@ def resources_held(
         return np.nan
     sent = ~np.isnan(attempts["end_s"] - attempts["dispatch_s"])
     needs, owners = tasks.needs[attempts["task"][sent]], np.tile(attempts["worker"][sent], 2)
-    times = np.concatenate([attempts["dispatch_s"][sent], attempts["end_s"][sent]])
+    since = np.clip(_ready_times(tasks, attempts), attempts["dispatch_s"], attempts["end_s"])
+    times = np.concatenate([since[sent], attempts["end_s"][sent]])
     order = np.lexsort((times, owners))
     promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
     held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]

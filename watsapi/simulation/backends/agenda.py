@@ -1,7 +1,7 @@
 """The timers and transfers of a run, and the order in which simultaneous ones take effect.
 
 At each instant, the operations that have ended come first, in the order of their start. The timers
-follow, by time and then in the order that they were set. Last, the actors that have stopped
+follow, in the order that they were set. Last, the actors that have stopped
 serving go on, in the order that they stopped. So no result depends on a backend.
 
 A blocking call to SimGrid lets other actors run, so callbacks make none. Such calls are queued, and
@@ -14,7 +14,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from watsapi.simulation.engine import Activity, Engine, Host
@@ -22,7 +22,9 @@ from watsapi.simulation.engine import Activity, Engine, Host
 # SimGrid's own precision. Timers this close together are due together.
 PRECISION_S = 1e-9
 AWAKE = -inf
-_ORDER = attrgetter("order")
+_ORDER, _SETTING = attrgetter("order"), itemgetter(1)
+# Its time, a number in order of setting, and the call with its argument.
+Timer = tuple[float, int, Callable[[Any], None], Any]
 
 
 class Operation(ABC):
@@ -89,7 +91,7 @@ class Agenda(ABC):
 
     def __init__(self, engine: Engine) -> None:
         self.now, self.exact, self.limit, self.is_closed = 0.0, 0.0, PRECISION_S, False
-        self.timers: list[tuple[float, int, Callable[[Any], None], Any]] = []
+        self.timers: list[Timer] = []
         self.starting: deque[Operation] = deque()
         self.ended: list[Operation] = []
         self.chores: deque[Callable[[], object]] = deque()
@@ -136,6 +138,12 @@ class Agenda(ABC):
             operation = ended.pop()
             if operation.done and not operation.is_cancelled:
                 operation.done(operation)
+
+    def add_simultaneous(self, due: list[Timer]) -> None:
+        """Take all other timers that are due. Their times differ only by rounding."""
+        while self.timers and self.timers[0][0] <= self.limit:
+            due.append(heappop(self.timers))
+        due.sort(key=_SETTING)
 
     def catch_up(self) -> None:
         self.exact = self._engine.clock.value
@@ -200,10 +208,13 @@ class Actor:
             if ended:
                 agenda.call_back()
             while timers and timers[0][0] <= limit:
-                time, _, call, argument = heappop(timers)
-                if time > agenda.now:
-                    agenda.now = time
-                call(argument)
+                due = [heappop(timers)]
+                if timers and timers[0][0] <= limit:
+                    agenda.add_simultaneous(due)
+                for time, _, call, argument in due:
+                    if time > agenda.now:
+                        agenda.now = time
+                    call(argument)
             if resuming:
                 if resuming[0] is self or agenda.is_closed:
                     resuming.popleft()

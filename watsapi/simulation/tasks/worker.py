@@ -6,7 +6,7 @@ from math import inf
 from watsapi.core.contracts.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
 from watsapi.core.node_queue import NodeQueue
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.backends.agenda import PRECISION_S, Actor
+from watsapi.simulation.backends.agenda import Actor
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.network import Network, Stream
 from watsapi.simulation.tasks.reports import LoadBoard
@@ -68,12 +68,12 @@ class WorkerActor(Actor):
             job = self._jobs[attempt] = Job(self, flops, self._end, attempt)
             self._cpu.start(job)
             if self._timeout < inf:
-                self.at(attempt.start + self._timeout + PRECISION_S, self._time_out, attempt)
+                self.at(attempt.start + self._timeout, self._time_out, attempt)
         if self._population:
             self._population.work(self._index, now, len(queue.running))
 
     def _time_out(self, attempt: Attempt) -> None:
-        if job := self._jobs.get(attempt):
+        if (job := self._jobs.get(attempt)) and not self._cpu.has_done(job):
             self._cpu.cancel(job)
             self._end(attempt, TIMED_OUT)
 
