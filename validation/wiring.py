@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from statistics import median
 
-from watsapi.core.surroundings import BULK_BYTES, Map
+from watsapi.core.way import BULK_BYTES, Map
 from watsapi.deployments.roles import Deployment
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.topology import Route

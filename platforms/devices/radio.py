@@ -6,7 +6,7 @@ from bisect import bisect
 from math import log10
 from typing import NamedTuple, Sequence
 
-from watsapi.core.surroundings import BULK_BYTES
+from watsapi.core.way import BULK_BYTES
 
 # Messages above this size cost less energy a byte.
 LARGE_BYTES = 10 * 1024

@@ -168,16 +168,19 @@ def test_a_dask_cluster_that_loses_a_worker_gives_what_a_local_sweep_does(own_fi
         worker = ["distributed.cli.dask_worker", address, "--nthreads=1", "--host=127.0.0.1"]
         worker += ["--no-nanny", "--no-dashboard"]
         quiet = {"cwd": elsewhere, "stderr": subprocess.DEVNULL}
-        workers = [
-            start(*worker, **quiet, env=os.environ | {"TMPDIR": str(elsewhere)}) for _ in "ab"
-        ]
+        workers = {}
+        for name in "ab":
+            (elsewhere / name).mkdir()
+            variables = os.environ | {"TMPDIR": str(elsewhere / name)}
+            workers[name] = start(*worker, **quiet, env=variables)
         client.wait_for_workers(2)
         sweep = start(
             "watsapi", "simulate", own_files, "--dask", address, "--out", tmp_path / "out"
         )
-        wait_until(lambda: len(list(elsewhere.glob("watsapi-*/files/policy.py"))) == 2)
+        wait_until(lambda: any(elsewhere.glob("*/watsapi-*/files/policy.py")))
+        busy = next(elsewhere.glob("*/watsapi-*/files")).parent.parent.name
         shutil.rmtree(own_files.parent)  # The workers can only have what was shipped.
-        workers[0].kill()
+        workers[busy].kill()
         assert sweep.poll() is None
         assert sweep.wait() == 0
     assert_same(watsapi.Results(tmp_path / "out"), local)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Callable, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from watsapi.core.way import Way
+
 if TYPE_CHECKING:
     from watsapi.platforms.devices.device import Device
 
-# A radio carries messages above this size at a better rate.
-BULK_BYTES = 100 * 1024
 # The number of a worker's tasks, their flops, and then each of their needs.
 Load = Sequence[float]
 # When it was made, the load in all, and the load from each scheduler.
@@ -25,23 +25,6 @@ class Leg(NamedTuple):
     bandwidth: float
     overhead: float = 0.0
     links: Sequence[str] = ()
-
-
-class Way:
-    """The figures between two nodes at some time: their leg's, at the rates that radios allow."""
-
-    def __init__(self, latency: float, bandwidth: float, bulk: float, overhead: float) -> None:
-        self.latency, self.bandwidth, self.overhead, self._bulk = latency, bandwidth, overhead, bulk
-
-    def seconds(self, size: int) -> float:
-        """Estimate a transfer on an idle network."""
-        return self.latency + size / (self._bulk if size > BULK_BYTES else self.bandwidth)
-
-    def round_trip(self, there: int, back: int) -> float:
-        """Estimate a task's overhead and its two transfers, in one call."""
-        inbound = self.latency + there / (self._bulk if there > BULK_BYTES else self.bandwidth)
-        outbound = self.latency + back / (self._bulk if back > BULK_BYTES else self.bandwidth)
-        return self.overhead + inbound + outbound
 
 
 SAME_NODE, _NO_WAY = Leg(0.0, inf), Way(0.0, inf, inf, 0.0)

@@ -47,7 +47,7 @@ def _array(values: NDArray[Any], kind: Any, names: Sequence[str] | None) -> Any:
         texts, is_missing = [name.encode() for name in (*names, "")], values < 0
         ends = np.append(0, np.array([len(text) for text in texts])[values].cumsum())
         parts = [ends.astype(np.int32), b"".join([texts[place] for place in values.tolist()])]
-    elif kind != pa.string() and values.dtype.kind in "if":
+    elif isinstance(values, np.ndarray) and values.dtype.kind in "if" and kind != pa.string():
         parts = [np.ascontiguousarray(values, float if kind == pa.float64() else np.int64)]
         is_missing = np.ma.getmaskarray(values)
     else:

@@ -148,7 +148,7 @@ class Engine:
                 ]
             if names := self.left_out[here][there]:
                 links = [simgrid.LinkInRoute(simgrid.Link.by_name(name)) for name in names]
-                self._engine.netzone_root.add_route(*ends, links, False)
+                self._engine.netzone_by_name("zone:world").add_route(*ends, links, False)
 
     def spawn(self, body: Callable[[], object]) -> None:
         """Start a helper on the host of the actor that runs."""

@@ -63,7 +63,14 @@ class FogHost:
         self._began = 0.0
 
     def run(self) -> HostReport:
-        start: Start = self._news.get()[0]
+        overtaking = []  # Other nodes may have started before this one is told to.
+        news = self._news.get()
+        while not isinstance(news[0], Start):
+            overtaking.append(news)
+            news = self._news.get()
+        for early in overtaking:
+            self._news.put(early)
+        start = news[0]
         self._began, end = start.at, self._spec.duration
         for owner, module, node, _ in start.update.moves:
             self._instances[owner, module] = Serving(node, self._layout, self._node)

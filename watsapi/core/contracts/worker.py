@@ -9,7 +9,7 @@ from operator import add, le, sub
 from typing import NamedTuple
 
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
-from watsapi.core.surroundings import BULK_BYTES, Way
+from watsapi.core.way import BULK_BYTES, Way
 
 REPORTS_KEPT = 16
 

@@ -200,6 +200,7 @@ class Actor:
         if agenda.unstarted and self in agenda.unstarted:
             agenda.unstarted.remove(self)
             agenda.catch_up()
+            agenda.now = max(agenda.now, agenda.exact)
         if until != self._until and until < inf:
             heappush(timers, (until, next(agenda.order), self._end_serving, until))
         self._until, self._is_serving = until, True
