@@ -21,7 +21,7 @@ from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
 from watsapi.validation.node.supervisor import sweep
 from watsapi.validation.node.threads import each
-from watsapi.validation.node.wire import Message, Wire, in_background
+from watsapi.validation.node.wire import IMPORTING, Message, Wire, in_background
 from watsapi.validation.node.working import Client
 from watsapi.workloads.kernels.loading import Job
 
@@ -68,7 +68,8 @@ class Agent:
         self._cores = Cores(kernel, cores, shares_time, pace, timeout)
 
     def load_policy(self, address: Any, placing: bool = False) -> None:
-        from watsapi.validation.node.policies import policy_class
+        with IMPORTING:
+            from watsapi.validation.node.policies import policy_class
 
         policy_class(address, placing=placing)
 
@@ -99,18 +100,21 @@ class Agent:
         self._files.prepare(peers, [data for _, data in self._inputs], is_real)
 
     def prepare_run(self, orders: Any) -> None:
-        from watsapi.validation.node.scheduling import RealScheduler
+        with IMPORTING:
+            from watsapi.validation.node.scheduling import RealScheduler
 
         self._scheduler = RealScheduler(orders, self._listener.peers, self._inputs, self._files)
 
     def prepare_fog(self, orders: Any) -> None:
-        from watsapi.validation.node.fog.placing import RealPlacer
+        with IMPORTING:
+            from watsapi.validation.node.fog.placing import RealPlacer
 
         self._scheduler = RealPlacer(orders, self._listener.peers)
 
     def host_fog(self, orders: Any, node: str) -> Any:
         """Return what this node measured, and its placer's log if it has the placer."""
-        from watsapi.validation.node.fog.hosting import FogHost
+        with IMPORTING:
+            from watsapi.validation.node.fog.hosting import FogHost
 
         assert self._cores
         host = FogHost(orders, node, self._listener.peers, self._cores, self._for_fog)

@@ -14,6 +14,8 @@ from typing import Any, Callable, Dict
 Message = Dict[str, Any]
 
 BEAT_EVERY_S = 0.5
+# Up to Python 3.9, a thread can see a module that another has only begun to import from a zip file.
+IMPORTING = threading.Lock()
 _TYPE = "watsapi type"
 _SIZES = struct.Struct("!IQ")
 _JOIN_BELOW_BYTES = 65536
@@ -77,7 +79,8 @@ def _typed(table: Message) -> Any:
     if _TYPE not in table:
         return table
     module, name, values = table[_TYPE]
-    kind = getattr(import_module(module), name) if module.startswith("watsapi.") else object
+    with IMPORTING:
+        kind = getattr(import_module(module), name) if module.startswith("watsapi.") else object
     if _fields(kind) is None:
         raise ConnectionError("a message has a type that is not one of ours")
     return kind(*(tuple(value) if isinstance(value, list) else value for value in values))

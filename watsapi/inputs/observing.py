@@ -89,7 +89,8 @@ def _note(observers: list[Observer], file: object, writes: bool) -> None:
     given = os.path.normpath(os.fsdecode(file))
     if is_library(place := os.path.abspath(given)):
         return
-    if os.path.basename(os.path.dirname(place)) == "__pycache__":
+    is_cached = sys.pycache_prefix and Path(place).is_relative_to(sys.pycache_prefix)
+    if is_cached or os.path.basename(os.path.dirname(place)) == "__pycache__":
         # Bytecode misses an edit made within the same second. Python now reads the source.
         raise FileNotFoundError(place)
     for observer in watching:

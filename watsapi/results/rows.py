@@ -33,7 +33,7 @@ class Rows:
         import pyarrow as pa
 
         schema = schema_of(table)
-        columns = {"run_id": np.full(len(self.columns[schema.names[1]]), run_id), **self.columns}
+        columns = {**self.columns, "run_id": np.full(len(self.columns[schema.names[1]]), run_id)}
         arrays = [_array(columns[f.name], f.type, self.names.get(f.name)) for f in schema]
         return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
