@@ -12,12 +12,14 @@ from watsapi.scenario.base import AnyScenario
 # SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
 # stated latencies and bandwidths mean what they say.
 _MODEL = "network/model"
-_PLAIN = {_MODEL: "CM02", "network/crosstraffic": "0", "network/TCP-gamma": "1e18"}
+# SimGrid's default, lazy update overlooks some of the links of transfers that set out together.
+_EXACT = {"network/optim": "Full"}
+_PLAIN = {_MODEL: "CM02", "network/crosstraffic": "0", "network/TCP-gamma": "1e18", **_EXACT}
 _SETTINGS = {
     "CM02": _PLAIN,
     "uncontended": _PLAIN,  # Our template makes its links fat pipes.
     "pipelined": _PLAIN | {"network/latency-factor": "0"},  # Actors add the latency afterwards.
-    "LV08": {_MODEL: "LV08"},
+    "LV08": {_MODEL: "LV08", **_EXACT},
 }
 
 

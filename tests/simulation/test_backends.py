@@ -61,3 +61,26 @@ def test_rounding_decides_no_deadline_and_no_time_out(scenario, simulate, sharin
     results = simulate(exact)
     assert results.runs.success_rate[0] == 1
     assert results.tasks.return_s.iloc[-1] == pytest.approx(10, abs=1e-11)
+
+
+@pytest.mark.parametrize("pair", [(0, 1), (1, 0)])
+def test_transfers_that_set_out_together_slow_a_third_that_one_of_them_meets(
+    scenario, simulate, write, pair
+):
+    """The third moves 2 B/s from 1 s on, but only 1 B/s during the 4 s that the pair takes."""
+
+    class Fixed(watsapi.Policy):
+        def choose(self, task, workers):
+            return workers[(1, *pair)[task.id]]
+
+    write("sent.csv", "arrival_s,origin,flops,input_bytes\n0,one,1,20\n2,two,1,4\n2,two,1,4\n")
+    senders = [{"name": name, "wired": True} for name in ("one", "two")]
+    crossing = scenario(
+        sites__latency=1,
+        sites__bandwidth=2,
+        nodes=[{"name": "n", "count": 2, "speed": 1}, *senders],
+        scheduler__at="origin",
+        workload={"trace": "sent.csv", "origin": ["one", "two"]},
+    )
+    delivered = simulate(crossing, policy=Fixed).tasks.delivered_s
+    assert delivered.tolist() == pytest.approx([1 + 10 + 2, 2 + 1 + 4, 2 + 1 + 4])
