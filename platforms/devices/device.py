@@ -101,7 +101,9 @@ class Device:
 
     def level(self, now: float) -> Level | None:
         """Return what its radio link manages now, if it has one."""
-        signal = self.signal(now) if self.track else None
+        if self.track is None:
+            return self._fixed_level
+        signal = self.signal(now)
         return self.radio.level(signal) if self.radio and signal is not None else self._fixed_level
 
     def bytes_on_air(self, size: int, now: float, wired: float) -> int:

@@ -81,9 +81,10 @@ class Network:
 
     def pay(self, transfer: Transfer) -> bool:
         """Take a transfer's energy from the radios at its ends. Tell whether they had it."""
-        use, now = self.population.use_radio, self.agenda.now
-        paid = [use(index, transfer.bytes, now) for index in transfer.path.payers]
-        return all(paid)
+        has_paid = True
+        for index in transfer.path.payers:
+            has_paid &= self.population.use_radio(index, transfer.bytes, self.agenda.now)
+        return has_paid
 
 
 class Stream:

@@ -41,6 +41,7 @@ class InstanceActor(Actor):
         self.node = self.destination = node
         self._state, self._traffic, self._cpus, self._effort = state, traffic, cpus, effort
         self._crossing: Flow | None = None
+        self._is_occupied = False
 
     def run(self, engine: Engine) -> None:
         while True:
@@ -57,6 +58,7 @@ class InstanceActor(Actor):
         self._obey(self.serving.migrate(self.agenda.now, node, restarts=restarts))
 
     def follow_failures(self) -> None:
+        self._is_occupied = False
         del self._traffic.occupied[self.follow_failures]
         self._obey(self.serving.follow_failures(self.agenda.now))
 
@@ -83,7 +85,8 @@ class InstanceActor(Actor):
                     self.agenda.cancel(self._crossing)
                 self.node, self._crossing = command.node, None
                 self.stop_serving()
-        if self.serving.current or self._crossing:
+        if not self._is_occupied and (self.serving.current or self._crossing):
+            self._is_occupied = True
             self._traffic.occupied[self.follow_failures] = None
 
     def _compute(self, job: Job) -> None:
