@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from statistics import median
 
-from watsapi.core.way import BULK_BYTES, Map
+from watsapi.core.surroundings import Map
+from watsapi.core.way import BULK_BYTES
 from watsapi.deployments.roles import Deployment
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.platforms.topology import Route
