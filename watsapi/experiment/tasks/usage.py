@@ -100,7 +100,7 @@ def _ready_times(tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]) -> NDArra
         finished[np.add(step.parents, id - step.position)].max() if step.parents else 0.0
         for id, step in enumerate(tasks.step.tolist())
     ]
-    return np.array(ready)[attempts["task"]]
+    return np.take(np.array(ready, float), attempts["task"])
 
 
 def resources_held(
