@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.shares import shares_done
 from watsapi.core.fog.placer import HANDED_OVER
 from watsapi.errors import InputError
@@ -76,6 +77,12 @@ class Experiment:
     def shares_below_one(self) -> list[str]:
         """Those of `shares` that show any work as lost."""
         return [name for name in self.shares if (self.finished[name] < 1).any()]
+
+    @cached_property
+    def predicted(self) -> list[str]:
+        """The metrics whose runs have an interval for a real run, even an empty one."""
+        names = map(str, self.runs if "predictions" in self.results.manifest else ())
+        return [name for name in names if set(columns_of(name)) <= set(self.runs)]
 
     @property
     def is_fog(self) -> bool:

@@ -16,7 +16,8 @@ _OF_WORKLOADS = {
     "output": "output size",
 }
 _UNITS = {
-    r"(.*\.)?(latency|deadline|duration|overhead|dwell|timeout|(move_)?every|notice_after)": "s",
+    r"(.*\.)?(latency|deadline|duration|overhead|delay|dwell|timeout)": "s",
+    r"(.*\.)?((move_)?every|notice_after)": "s",
     r".*\.bandwidth": "bytes/s",
     r".*_power": "W",
     r"nodes\.(.*\.)?speed": "flop/s",

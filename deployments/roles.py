@@ -117,6 +117,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
                 resubmit=options.resubmit,
                 logs=options.log_decisions,
                 notice_after=options.notice_after,
+                delay=options.delay,
                 data=options.data if scenario.has_workflows else None,
             )
             sees = options.sees_workers

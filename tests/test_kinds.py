@@ -7,10 +7,12 @@ from watsapi.analysis.comparing.terminal import fog_metrics, task_metrics
 from watsapi.analysis.report.fog import fog_sections
 from watsapi.analysis.report.tasks import task_sections
 from watsapi.experiment.fog.cases import FogCase, FogCases
+from watsapi.experiment.fog.conditions import conditions_of as conditions_of_fog
 from watsapi.experiment.fog.effects import check_effects as check_effects_of_fog
 from watsapi.experiment.fog.overview import overview as overview_of_fog
 from watsapi.experiment.fog.run import simulate_fog
 from watsapi.experiment.tasks.cases import TaskCase, TaskCases
+from watsapi.experiment.tasks.conditions import conditions_of
 from watsapi.experiment.tasks.effects import check_effects as check_effects_of_tasks
 from watsapi.experiment.tasks.overview import overview as overview_of_tasks
 from watsapi.experiment.tasks.replaying import replay
@@ -18,9 +20,12 @@ from watsapi.experiment.tasks.run import simulate_tasks
 from watsapi.kinds import KINDS, Kind
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.schema import Scenario
-from watsapi.validation.calibration.calibrating import calibrate_tasks
 from watsapi.validation.calibration.fog import calibrate_fog, probe_fog
+from watsapi.validation.calibration.fog import cases_to_hold_out as held_out_of_fog
+from watsapi.validation.calibration.logs.calibrating import calibrate_from
+from watsapi.validation.calibration.logs.fog import check_against
 from watsapi.validation.calibration.probing import probe_tasks
+from watsapi.validation.calibration.tasks import calibrate_tasks, cases_to_hold_out
 from watsapi.validation.estimates import run_with_estimates
 from watsapi.validation.fog import pack as pack_of_fog
 from watsapi.validation.fog import provision_node as provision_node_of_fog
@@ -45,6 +50,9 @@ def test_the_parts_of_tasks_have_the_declared_types() -> None:
     kind.run_on_nodes = run_with_estimates
     kind.probe = probe_tasks
     kind.calibrate = calibrate_tasks
+    kind.calibrate_from = calibrate_from
+    kind.cases_to_hold_out = cases_to_hold_out
+    kind.conditions = conditions_of
     kind.sections = task_sections
     kind.headline = task_metrics
     kind.accuracy_metrics = of_tasks
@@ -64,6 +72,9 @@ def test_the_parts_of_fog_have_the_declared_types() -> None:
     kind.run_on_nodes = run_on_nodes
     kind.probe = probe_fog
     kind.calibrate = calibrate_fog
+    kind.calibrate_from = check_against
+    kind.cases_to_hold_out = held_out_of_fog
+    kind.conditions = conditions_of_fog
     kind.sections = fog_sections
     kind.headline = fog_metrics
     kind.accuracy_metrics = of_loops

@@ -10,10 +10,11 @@ from typing import Any
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned
 from watsapi.experiment.planning.plan import Plan, Run
-from watsapi.experiment.running.recording import Out, Progress, record
+from watsapi.experiment.running.recording import Out, record
 from watsapi.kinds import KINDS
 from watsapi.results.layout import TASKS
 from watsapi.results.reading import Results, read_manifest
+from watsapi.results.rows import Finished
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.saving import is_calibration
 from watsapi.validation.fleet import Fleet, each
@@ -53,7 +54,10 @@ def validate(
     )
     with planned(scenario, options) as plan, open_fleet(plan, testbed, pacing) as fleet:
         about = fleet.testbed.describe()
-        if fleet.testbed.paced and is_calibration(Path(plan.scenario.origin.label)):
+        is_calibrated = plan.scenario.calibration or is_calibration(
+            Path(plan.scenario.origin.label)
+        )
+        if fleet.testbed.paced and is_calibrated:
             plan.scenario.warn(
                 "nodes.speed",
                 "the emulated nodes are held to this calibration's own figures, so they would "
@@ -62,7 +66,7 @@ def validate(
         estimates = about["estimates"] = {} if overwrite else _earlier_estimates(out)
         return record(
             plan,
-            partial(_make, fleet, plan, estimates),
+            partial(make_runs, fleet, plan, estimates),
             source=fleet.testbed.source,
             out=out,
             overwrite=overwrite,
@@ -87,9 +91,9 @@ def _earlier_estimates(out: Out) -> dict[str, Any]:
     return {}
 
 
-def _make(
+def make_runs(
     fleet: Fleet, plan: Plan[Any], estimates: dict[str, Any], runs: list[Run[Any]]
-) -> Generator[Progress, None, None]:
+) -> Generator[tuple[int, Finished | str], None, None]:
     """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
     each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
     for run in runs:

@@ -19,11 +19,14 @@ if TYPE_CHECKING:
     from watsapi.analysis.report.page import Block
     from watsapi.experiment.planning.options import RunOptions
     from watsapi.experiment.planning.plan import AnyCase, Plan, Run
+    from watsapi.experiment.predicting.conditions import Conditions
     from watsapi.results.metrics import Metrics
     from watsapi.results.reading import Results
     from watsapi.results.rows import Finished
     from watsapi.scenario.base import AnyScenario
     from watsapi.simulation.processes.forks import Reply
+    from watsapi.validation.calibration.held_out import Checked
+    from watsapi.validation.calibration.progress import Say
     from watsapi.validation.campaign import TestbedLike
     from watsapi.validation.fleet import Fleet
 
@@ -43,12 +46,15 @@ class Kind(Generic[S, C]):
     cases: Callable[[Path, Mapping[str, type]], Callable[[S, dict[str, Any]], Sequence[C]]]
     check_effects: Callable[[S, Sequence[C]], list[str]]
     overview: Callable[[C, int], dict[str, Any]]
+    conditions: Callable[[C, int], Conditions]
     simulate: Callable[[Sequence[Run[C]], Reply[Finished], Callable[[Finished], None]], None]
     pack: Callable[[Plan[C]], None]
     provision_node: Callable[[Fleet, C, str], None]
     run_on_nodes: Callable[[Fleet, Plan[C], dict[str, Any], Run[C]], Finished]
     probe: Callable[[S, TestbedLike, bool, int | None, float], Probe]
     calibrate: Callable[[S, TestbedLike, bool, RunOptions], tuple[S, str]]
+    calibrate_from: Callable[[S, Sequence[Results], Say], tuple[S, str, list[Checked]]]
+    cases_to_hold_out: Callable[[S, RunOptions], RunOptions]
     sections: Callable[[Cases], dict[str, Iterator[Block]]]
     headline: Callable[[Experiment], list[str]]
     accuracy_metrics: Callable[[Case], Sequence[str]]
@@ -75,12 +81,15 @@ KINDS: dict[str, Kind[AnyScenario, AnyCase]] = {
             "cases": "experiment.tasks.cases:TaskCases",
             "check_effects": "experiment.tasks.effects:check_effects",
             "overview": "experiment.tasks.overview:overview",
+            "conditions": "experiment.tasks.conditions:conditions_of",
             "simulate": "experiment.tasks.run:simulate_tasks",
             "pack": "validation.provisioning:pack",
             "provision_node": "validation.provisioning:provision_node",
             "run_on_nodes": "validation.estimates:run_with_estimates",
             "probe": "validation.calibration.probing:probe_tasks",
-            "calibrate": "validation.calibration.calibrating:calibrate_tasks",
+            "calibrate": "validation.calibration.tasks:calibrate_tasks",
+            "calibrate_from": "validation.calibration.logs.calibrating:calibrate_from",
+            "cases_to_hold_out": "validation.calibration.tasks:cases_to_hold_out",
             "sections": "analysis.report.tasks:task_sections",
             "headline": "analysis.comparing.terminal:task_metrics",
             "accuracy_metrics": "analysis.accuracy.metrics:of_tasks",
@@ -96,12 +105,15 @@ KINDS: dict[str, Kind[AnyScenario, AnyCase]] = {
             "cases": "experiment.fog.cases:FogCases",
             "check_effects": "experiment.fog.effects:check_effects",
             "overview": "experiment.fog.overview:overview",
+            "conditions": "experiment.fog.conditions:conditions_of",
             "simulate": "experiment.fog.run:simulate_fog",
             "pack": "validation.fog:pack",
             "provision_node": "validation.fog:provision_node",
             "run_on_nodes": "validation.fog:run_on_nodes",
             "probe": "validation.calibration.fog:probe_fog",
             "calibrate": "validation.calibration.fog:calibrate_fog",
+            "calibrate_from": "validation.calibration.logs.fog:check_against",
+            "cases_to_hold_out": "validation.calibration.fog:cases_to_hold_out",
             "sections": "analysis.report.fog:fog_sections",
             "headline": "analysis.comparing.terminal:fog_metrics",
             "accuracy_metrics": "analysis.accuracy.metrics:of_loops",

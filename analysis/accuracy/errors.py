@@ -27,6 +27,14 @@ from watsapi.analysis.display import (
 )
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import relative
+from watsapi.analysis.predictions.error_bars import columns_of
+from watsapi.analysis.predictions.intervals import (
+    PERCENT,
+    count_held,
+    has_interval,
+    interval_of,
+    span,
+)
 from watsapi.analysis.wording import amount, words
 from watsapi.errors import InputError, WatsapiError
 
@@ -88,7 +96,7 @@ class Errors:
                 self.metrics, self.summary.to_numpy(), strict=True
             )
         ]
-        return [*sentences, *self.beyond_measure]
+        return [*sentences, *self.beyond_measure, *self.held]
 
     @property
     def beyond_measure(self) -> Iterator[str]:
@@ -100,6 +108,16 @@ class Errors:
                     f"Those errors leave out {counted(count, 'case')} with a real "
                     f"{words(metric.column)} of 0, where the simulation has up to "
                     f"{amount(metric.column, simulated.max())}."
+                )
+
+    @property
+    def held(self) -> Iterator[str]:
+        """A sentence for each metric that had intervals, on the real runs that lie within them."""
+        for metric in (metric for metric in self.metrics if metric.held in self.cases):
+            if runs := int(self.cases[metric.tried].sum()):
+                yield (
+                    f"The {PERCENT} intervals of the {words(metric.column)} hold "
+                    f"{int(self.cases[metric.held].sum()):,} of {counted(runs, 'real run')}."
                 )
 
     def count(self, metric: Metric) -> int:
@@ -177,7 +195,12 @@ class Accuracy(Errors):
         ]
         case = "case" if len(shown) == len(self.cases) else f"case, the worst {len(shown)}"
         what, source = f"{first.title}{first.unit} by {case}", self.real.source.capitalize()
-        return Grid("", [what, "Simulated", source, "Error", "Spread"], rows)
+        header = [what, "Simulated", source, "Error", "Spread"]
+        if has_interval(self.cases, first.column):
+            header.insert(2, f"{PERCENT} interval")
+            for row, figures in zip(rows, self.cases.loc[shown].to_dict("records"), strict=True):
+                row.insert(2, span(figures, first.column))
+        return Grid("", header, rows)
 
     def grid(self) -> Grid:
         """Tabulate every metric in every case."""
@@ -295,6 +318,10 @@ def _errors(match: Match, metrics: Sequence[Metric]) -> dict[str, float]:
             metric.mean("real"): found.baseline,
             metric.spread: relative(real.mean() + real.std(), real.mean()),
         }
+        if metric.column in match[0].experiment.predicted:
+            runs, names = match[0].runs, [*columns_of(metric.column), metric.held, metric.tried]
+            held = count_held(runs, match[1].runs, metric.column)
+            row |= zip(names, [*interval_of(runs, metric.column), *held], strict=True)
     return row
 
 

@@ -35,6 +35,15 @@ class Metric(NamedTuple):
     def spread(self) -> str:
         return f"real_{self._short}_spread"
 
+    @property
+    def held(self) -> str:
+        """How many real runs lie in the interval, of those that were `tried` against it."""
+        return f"{self._short}_runs_held"
+
+    @property
+    def tried(self) -> str:
+        return f"{self._short}_runs_tried"
+
     def mean(self, side: str) -> str:
         return f"{side}_{self._short}{'_s' if self.unit else ''}"
 

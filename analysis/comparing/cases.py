@@ -9,6 +9,8 @@ from watsapi.analysis.comparing.folders import differing_keys
 from watsapi.analysis.display import Grid, Rounded, brief, describe, heading, number, plus_minus
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.intervals import bounds, margin
+from watsapi.analysis.predictions.error_bars import columns_of
+from watsapi.analysis.predictions.intervals import PERCENT, has_interval, intervals_by_group, span
 from watsapi.analysis.shares import is_share, share_beside, shares_done
 
 ORIGIN = ["scenario", "source", "tag"]
@@ -20,7 +22,8 @@ class Cases:
 
     `runs` holds the runs that did not fail. In `table`, a metric's column holds its mean, and
     `ci95_` before the name gives the half-width of that mean's interval. A share also has the
-    interval's ends, which stay within 0 and 1, under `ci95_low_` and `ci95_high_`.
+    interval's ends, which stay within 0 and 1, under `ci95_low_` and `ci95_high_`. A calibrated
+    simulation has the interval for a real run under `_low` and `_high` after the name.
     """
 
     def __init__(self, experiments: Sequence[Experiment]) -> None:
@@ -40,7 +43,9 @@ class Cases:
         ]
         runs = pd.concat(tables, ignore_index=True)
         numeric = runs.select_dtypes("number").dropna(axis="columns", how="all")
-        self.metrics = [str(name) for name in numeric if name not in (*self.keys, *_BOOKKEEPING)]
+        self.predicted = list(dict.fromkeys(name for e in experiments for name in e.predicted))
+        others = [*self.keys, *_BOOKKEEPING, *(c for m in self.predicted for c in columns_of(m))]
+        self.metrics = [str(name) for name in numeric if name not in others]
         finished = runs["status"] == "completed"
         self.runs = runs[finished]
 
@@ -55,7 +60,8 @@ class Cases:
             low, high = bounds(name, means[name], margins[f"ci95_{name}"])
             ends |= {f"ci95_low_{name}": low, f"ci95_high_{name}": high}
         counts = grouped[["runs", "failed", "empty"]].sum()
-        parts = counts, means, margins, pd.DataFrame(ends, means.index)
+        parts: tuple[pd.DataFrame, ...] = counts, means, margins, pd.DataFrame(ends, means.index)
+        parts += (intervals_by_group(grouped, self.predicted),)
         table = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
         self.table = self._with_speedup(counts.index.to_frame(index=False).join(table).copy())
         # A sweep of how many nodes there are also changes the workers, which are then no axis.
@@ -151,9 +157,13 @@ class Cases:
         columns += [[heading(self.size), *map(str, rows[self.size])], ["Runs", *counts]]
         asked = [name for name in metrics if name in rows]
         shown = [name for name in self.with_shares(asked) if rows[name].notna().any()]
-        place = {name: len(columns) + index for index, name in enumerate(shown)}
-        shares = {name: share_lost(self.table, name) for name in shown}
-        columns += [[heading(name), *with_intervals(rows, name)] for name in shown]
+        shares, place = {name: share_lost(self.table, name) for name in shown}, {}
+        for name in shown:
+            place[name] = len(columns)
+            columns.append([heading(name), *with_intervals(rows, name)])
+            if has_interval(rows, name):
+                spans = (span(row, name) for row in rows.to_dict("records"))
+                columns.append([f"{heading(name)}, {PERCENT} for a real run", *spans])
         fixed = describe({key: rows[key].iloc[0] for key in settings if key not in changing})
         header, *lines = map(list, zip(*columns, strict=True))
         return Grid(

@@ -18,6 +18,7 @@ from watsapi.analysis.comparing.terminal import screen
 from watsapi.analysis.display import Screen, records
 from watsapi.analysis.experiments import Experiment, ResultsLike
 from watsapi.analysis.own_metrics import Function
+from watsapi.analysis.predictions.next_runs import NextRun, next_runs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,6 +71,11 @@ class Comparison:
         notes = [*notes_on(self.experiments), *self._assessment[1], *self.contrasts.notes]
         return list(dict.fromkeys(notes))
 
+    @cached_property
+    def next_runs(self) -> list[NextRun]:
+        """The `reason` and the `command` for the few real runs that would tell most."""
+        return list(next_runs(self.experiments))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the errors, the cases, the differences and the notes, ready for strict JSON."""
         overall = self.overall_accuracy
@@ -79,6 +85,7 @@ class Comparison:
             "cases": records(self.table),
             **self.contrasts.to_dict(),
             "notes": self.notes,
+            "next_runs": [run._asdict() for run in self.next_runs],
         }
 
     def report(self, path: str | os.PathLike[str]) -> Path:
@@ -110,7 +117,7 @@ class Comparison:
 
         if (inches := read_size(size)) not in self._drawn:
             named = list(map(self._names.in_experiment, self.experiments))
-            others = sections(self.cases, self.accuracy, self.contrasts, self.notes)
+            others = sections(self.cases, self.accuracy, self.contrasts, self.notes, self.next_runs)
             self._drawn[inches] = [
                 ReportSection("Conclusion", [conclusion(named, self.accuracy)]),
                 *presented(others, self._names, inches),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import nan
+from math import isnan, nan
 from typing import Any
 
 import pandas as pd
@@ -32,6 +32,7 @@ from watsapi.analysis.display import (
 )
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import CONFIDENCE, holm
+from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import AMOUNTS
 from watsapi.analysis.wording import p_value, words
 
@@ -42,11 +43,12 @@ LEGEND = (
     f"comparisons. A difference is clear if that is below {1 - CONFIDENCE:g}, which needs "
     f"repetitions, and if it is at least {percent(NEGLIGIBLE, '')}."
 )
+UNCERTAIN = "One that the model's error could reverse is uncertain, and so not clear."
 
 _FIGURES = [
     *("metric", "subject_mean", "baseline_mean", "difference", "ci95_difference", "relative"),
     *("p_value", "p_holm", "subject_runs", "baseline_runs"),
-    *("share_done", "subject_done", "baseline_done"),
+    *("share_done", "subject_done", "baseline_done", "uncertain"),
 ]
 
 
@@ -80,6 +82,7 @@ class Contrast:
         settings = [str(name) for name in table if name not in _FIGURES]
         changing = varying(table, settings) or settings[-1:]
         metrics, has_lost = list(table["metric"].unique()), _has_lost(table)
+        is_predicted = bool(table["uncertain"].notna().all())
         rows = [
             [
                 describe({key: row[key] for key in changing})
@@ -92,12 +95,13 @@ class Contrast:
                 _runs(row),
                 p_value(row["p_value"]),
                 p_value(row["p_holm"]),
+                *["yes" if row["uncertain"] else "no"] * is_predicted,
             ]
             for row in table.to_dict("records")
         ]
         title = f"{self.title}: {' or '.join(map(heading, metrics)).lower()}"
         header = ["Case", *self.headings, *["Done"] * has_lost, "Difference", "Relative"]
-        return Grid(title, [*header, "Runs", "p", "Holm p"], rows)
+        return Grid(title, [*header, "Runs", "p", "Holm p", *["Uncertain"] * is_predicted], rows)
 
 
 def summaries(title: str, contrasts: Sequence[Contrast]) -> Iterator[Grid]:
@@ -111,6 +115,8 @@ def summaries(title: str, contrasts: Sequence[Contrast]) -> Iterator[Grid]:
         is_single = all(len(table) == 1 for _, table in pairs)
         has_lost = any(_has_lost(table) for _, table in pairs)
         lines = [_summary(table, is_single=is_single, has_lost=has_lost) for _, table in pairs]
+        if any(table["uncertain"].count() for _, table in pairs):
+            lines = [line | _uncertain(t) for line, (_, t) in zip(lines, pairs, strict=True)]
         rows = [[pair, *line.values()] for (pair, _), line in zip(pairs, lines, strict=True)]
         yield Grid(f"{title}: {heading(metric)}", ["Pair", *lines[0]], rows)
 
@@ -118,6 +124,7 @@ def summaries(title: str, contrasts: Sequence[Contrast]) -> Iterator[Grid]:
 def _summary(table: pd.DataFrame, *, is_single: bool, has_lost: bool) -> dict[str, str]:
     tested = table["p_holm"].count()
     is_clear = (table["p_holm"] < 1 - CONFIDENCE) & ~(table["relative"].abs() < NEGLIGIBLE)
+    is_clear &= ~table["uncertain"].eq(True)
     done = {"Done": _done(*table[["subject_done", "baseline_done"]].mean())} if has_lost else {}
     clear = {"Clear": f"{is_clear.sum()} of {tested}" if tested else ABSENT}
     if not is_single:
@@ -127,6 +134,16 @@ def _summary(table: pd.DataFrame, *, is_single: bool, has_lost: bool) -> dict[st
     difference = plus_minus(row["difference"], row["ci95_difference"])
     sizes_of_one = {"Difference": difference, "Relative": percent(row["relative"])}
     return done | sizes_of_one | clear | {"Runs": _runs(row), "Holm p": p_value(row["p_holm"])}
+
+
+def _uncertain(table: pd.DataFrame) -> dict[str, str]:
+    known = table["uncertain"].dropna()
+    return {"Uncertain": f"{int(known.sum())} of {len(known)}" if len(known) else ABSENT}
+
+
+def legend(contrasts: Sequence[Contrast]) -> str:
+    has_intervals = any(contrast.rows["uncertain"].count() for contrast in contrasts)
+    return f"{LEGEND} {UNCERTAIN}" if has_intervals else LEGEND
 
 
 def _has_lost(table: pd.DataFrame) -> bool:
@@ -230,9 +247,12 @@ def _differences(matched: Iterable[Match]) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _row(subject: Case, baseline: Case, metric: str) -> dict[str, Any]:
     found = between(subject, baseline, metric)
     share = share_to_show(subject, baseline, metric)
+    is_predicted = metric in subject.experiment.predicted
+    lead = lead_over_error(subject.runs, baseline.runs, metric) if is_predicted else nan
     figures = [
         *(metric, found.subject, found.baseline, found.size, found.margin, found.relative),
         *(found.p_value, nan, found.subject_runs, found.baseline_runs),
         *(share, *(between(subject, baseline, share)[:2] if share else (nan, nan))),
+        None if isnan(lead) else lead < 1,
     ]
     return baseline.settings | subject.settings | dict(zip(_FIGURES, figures, strict=True))

@@ -10,6 +10,7 @@ _NO_SETTINGS = (
     "name",
     "description",
     "sweep",
+    "calibration",
     "scheduler.policy",
     "scheduler.dispatch",
     "placement.policy",

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from watsapi.analysis.accuracy.errors import Accuracy, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import LEGEND, Contrasts, summaries
+from watsapi.analysis.comparing.contrasts import Contrasts, legend, summaries
 from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
 from watsapi.analysis.experiments import Experiment
 
@@ -28,19 +28,19 @@ def screen(
         "Scenario against scenario": contrasts.scenarios,
         "Policy against policy": contrasts.policies,
     }
-    legend = ["± gives a 95 % interval."] if len(judged) < len(cases.experiments) else []
+    hints = ["± gives a 95 % interval."] if len(judged) < len(cases.experiments) else []
     if any(accuracy.same_ranking is not None for accuracy in accuracies):
-        legend.append(TIES)
+        hints.append(TIES)
     if any(kinds.values()):
-        legend.append(LEGEND)
-    legend.append("The report (--out) and --json have the details.")
+        hints.append(legend([*contrasts.scenarios, *contrasts.policies]))
+    hints.append("The report (--out) and --json have the details.")
     return Screen(
         [
             *_errors(accuracies),
             *_folders(cases, [e for e in cases.experiments if e not in judged]),
             *(grid for title, pairs in kinds.items() for grid in summaries(title, pairs)),
             *(literal(verdict.statement) for verdict in contrasts.verdicts),
-            Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(legend), "dim")),
+            Group(*(literal(f"Note: {note}") for note in notes), literal(" ".join(hints), "dim")),
         ]
     )
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
-from watsapi.analysis.comparing.matching import Case, alike, between, cases_of
+from watsapi.analysis.comparing.matching import Case, Match, alike, between, cases_of
 from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
 from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment
-from watsapi.analysis.intervals import CONFIDENCE, Difference, holm
+from watsapi.analysis.intervals import CONFIDENCE, holm
+from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import is_share, share_beside
 from watsapi.analysis.wording import amount, listing, p_value, words
 from watsapi.analysis.words import short_names
@@ -99,16 +100,36 @@ class _Statement:
                 f"{'highest' if self._sign > 0 else 'lowest'} {what}: {best}, against {other[0]} "
                 f"for {f'the {role}, ' * is_next}{self._names[pair[1]]}."
             )
-            yield self._clarity(pair[1], "lead" if self._sign else "gap")
+            yield from self._certainty(pair[1], "lead" if self._sign else "gap")
             if not self._sign:
                 yield "It is not known whether more of that is better, so neither is the leader."
+
+    def _certainty(self, rival: str, gap: str) -> Iterator[str]:
+        """A lead that the model's error could reverse is never called clear."""
+        metric = self._last.metric
+        leads = pd.Series(
+            [lead_over_error(a.runs, b.runs, metric) for a, b in self._matches(rival)]
+        )
+        uncertain, cases = int((leads < 1).sum()), leads.count()
+        if not uncertain or uncertain < cases:
+            yield self._clarity(rival, gap)
+        if uncertain:
+            where = f" in {uncertain:,} of {counted(cases, 'case')}" * int(cases > 1)
+            yield f"That {gap} is uncertain{where}: the model's error could reverse it."
+        elif cases:
+            yield "It is larger than the model's error."
 
     def _clarity(self, rival: str, gap: str) -> str:
         """The leader was picked from all the policies, so its tests against each are one family."""
         sign = direction(self._last.metric) or -1
-        tests = [(p, found) for p in self._ranked[1:] for found in self._differences(p)]
-        corrected = holm([found.p_value for _, found in tests])
-        own = [(f, p) for (policy, f), p in zip(tests, corrected, strict=True) if policy == rival]
+        metric = self._last.metric
+        tests = [(p, m, between(*m, metric)) for p in self._ranked[1:] for m in self._matches(p)]
+        corrected = holm([found.p_value for *_, found in tests])
+        own = [
+            (found, 1.0 if lead_over_error(a.runs, b.runs, metric) < 1 and p >= 0 else p)
+            for (policy, (a, b), found), p in zip(tests, corrected, strict=True)
+            if policy == rival
+        ]
         if not (own := [(found, p) for found, p in own if not np.isnan(p)]):
             return f"With one run to compare there is no interval, so that {gap} may be chance."
         clear = sum(sign * found.size > 0 and p < 1 - CONFIDENCE for found, p in own)
@@ -124,7 +145,7 @@ class _Statement:
             f"{'Holm ' * (len(tests) > 1)}p {shown}, over {counted(found.subject_runs, 'run')}."
         )
 
-    def _differences(self, rival: str) -> Iterator[Difference]:
+    def _matches(self, rival: str) -> list[Match]:
         """Cases count once if they differ only in parameters that neither policy takes."""
         pair = self._ranked[0], rival
         ignored = self._experiment.results.manifest.get("ignored", {})
@@ -132,7 +153,7 @@ class _Statement:
         used = [key for key in keys if not all(key in ignored.get(p, ()) for p in pair)]
         first, second = ([c for c in self._cases if c.settings["policy"] == p] for p in pair)
         once = {repr([m[0].settings[key] for key in used]): m for m in alike(first, second, keys)}
-        return (between(*match, self._last.metric) for match in once.values())
+        return list(once.values())
 
     def _beside(self) -> Iterator[str]:
         """Give the share done beside a time, and the times that speak against the first policy."""

@@ -17,7 +17,7 @@ _PHASE_COLOURS = ("#c4c4c4", "#b34700", "#f2c14e", "#6fa8d6", "#2e6b4f")
 def error_figure(accuracy: Accuracy) -> Drawing:
     """Draw each metric's error, for the cases furthest off."""
     shown, metrics = accuracy.worst(MOST_CASES), accuracy.metrics[:MOST_METRICS]
-    figure, axes = _case_axes(accuracy.names[shown])
+    figure, axes = case_axes(accuracy.names[shown])
     for index, metric in enumerate(metrics):
         drawn = axes.errorbar(
             100 * accuracy.cases.loc[shown, metric.error],
@@ -37,7 +37,7 @@ def phase_figure(accuracy: Accuracy) -> Drawing:
     differences = 1000 * accuracy.phases.differences
     largest = differences.abs().sum(axis="columns").nlargest(MOST_CASES).index
     differences = differences.loc[sorted(largest)]
-    figure, axes = _case_axes(accuracy.names[differences.index])
+    figure, axes = case_axes(accuracy.names[differences.index])
     axes.use_sticky_edges = False
     places = np.arange(len(differences))
     left, right = np.zeros(len(places)), np.zeros(len(places))
@@ -53,7 +53,7 @@ def phase_figure(accuracy: Accuracy) -> Drawing:
     return figure
 
 
-def _case_axes(names: "pd.Series[str]") -> tuple[Drawing, Axes]:
+def case_axes(names: "pd.Series[str]") -> tuple[Drawing, Axes]:
     """Return a figure with a row for each case, and a line at no error."""
     labels = list(names)
     figure, axes = new_plot(0.8 + 0.26 * len(labels), in_column=0.6 + 0.24 * len(labels))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter
 
 from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
@@ -16,6 +17,7 @@ from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.plots.canvas import (
     BAR_LABEL,
+    INTERVAL_STYLE,
     Drawing,
     bar_style,
     house_style,
@@ -23,6 +25,8 @@ from watsapi.analysis.plots.canvas import (
     whole_percent,
 )
 from watsapi.analysis.plots.scales import set_log
+from watsapi.analysis.predictions.error_bars import columns_of
+from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
 from watsapi.analysis.report.page import Plot
 from watsapi.analysis.shares import shares_done
 from watsapi.errors import InputError, suggestion
@@ -75,7 +79,7 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
         values = grouped[[name for name in wanted if name not in keys]]
         points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
-        points = points.reset_index()
+        points = points.reset_index().join(intervals_by_group(grouped, cases.predicted))
     else:
         raise InputError(f"y: {y} belongs to a whole case. Choose settings for x and by.")
     points = to_show(points.dropna(subset=[x]), y)
@@ -120,19 +124,14 @@ def line_figure(
             if names:
                 width = 0.7 / min(len(lines), MOST_LINES)
                 places = rows[x].map(setting).map(names.index) + width * (index + 0.5) - 0.35
-                reach, look = _reach(rows, metric), bar_style(index)
-                drawn.append(panel.bar(places, rows[metric], width, yerr=reach, **look)[0])
+                drawn.append(_bars(panel, rows, metric, places, width, index))
                 if len(points) <= MOST_LABELLED_BARS:
                     spell = brief if metric == y else whole_percent
                     _label_bars(panel, places, rows, metric, spell)
             else:
                 drawn.append(_line(panel, rows.sort_values(x), x, metric, index))
         figure.entries.append((drawn[0], describe(settings)))
-    if guides and not changing:
-        figure.entries = [(figure.entries[0][0], str(points["source"].iloc[0]))]
-    for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
-        (line,) = axes.plot(guide.x, guide.y, color="black", linestyle=dashes, lw=1, zorder=1.9)
-        figure.entries.append((line, guide.label))
+    _add_guides(figure, points, y, guides, is_alone=not changing)
 
     named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
     axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
@@ -143,9 +142,24 @@ def line_figure(
         _label_shares(axes, panels[1], share, has_bars=bool(names))
         if missing := int(points[y].isna().sum()):
             figure.add_note(f"There is no value for {counted(missing, 'case')} that lost the work.")
-    if changing or guides:
+    if changing or len(figure.entries) > 1:
         figure.add_legend()
     return figure
+
+
+def _add_guides(
+    figure: Drawing, points: pd.DataFrame, y: str, guides: Sequence[Guide], *, is_alone: bool
+) -> None:
+    """Draw the lines from theory, and add them and any interval for a real run to the legend."""
+    entries: list[tuple[Artist, str]] = []
+    for guide, dashes in zip(guides, _GUIDE_DASHES, strict=False):
+        look: dict[str, Any] = {"color": "black", "linestyle": dashes, "lw": 1, "zorder": 1.9}
+        entries.append((figure.axes[0].plot(guide.x, guide.y, **look)[0], guide.label))
+    if has_interval(points, y):
+        entries.append((Patch(**INTERVAL_STYLE), NAME))
+    if entries and is_alone:
+        figure.entries = [(figure.entries[0][0], str(points["source"].iloc[0]))]
+    figure.entries += entries
 
 
 def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
@@ -155,8 +169,22 @@ def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
     return np.asarray(np.fmax([means - low, high - means], 0), dtype=float)
 
 
+def _bars(
+    axes: Axes, rows: pd.DataFrame, metric: str, places: Values, width: float, index: int
+) -> Artist:
+    bars = axes.bar(places, rows[metric], width, yerr=_reach(rows, metric), **bar_style(index))
+    if has_interval(rows, metric):
+        low, high = (rows[name] for name in columns_of(metric))
+        axes.bar(places, high - low, width / 3, low, **INTERVAL_STYLE)
+    return bars.patches[0]
+
+
 def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, index: int) -> Artist:
     look = line_style(index, markevery=max(1, len(rows) // 25))
+    if has_interval(rows, metric):
+        low, high = (rows[name] for name in columns_of(metric))
+        axes.fill_between(rows[x], low, high, alpha=0.15, linewidth=0, color=look["color"])
+        axes.vlines(rows[x], low, high, alpha=0.25, linewidth=5, color=look["color"])
     return axes.errorbar(rows[x], rows[metric], _reach(rows, metric), **look).lines[0]
 
 
@@ -164,7 +192,8 @@ def _label_bars(
     axes: Axes, places: Values, rows: pd.DataFrame, metric: str, spell: Callable[[float], str]
 ) -> None:
     """Write each height above its interval."""
-    tops = (rows[metric] + _reach(rows, metric)[1]).fillna(0)
+    tops = rows[metric] + _reach(rows, metric)[1]
+    tops = np.fmax(tops, rows.get(columns_of(metric)[1], 0.0)).fillna(0)
     look: dict[str, Any] = {"ha": "center", "va": "bottom", "size": 8, "label": BAR_LABEL}
     for place, top, height in zip(places, tops, rows[metric], strict=True):
         text = ABSENT if pd.isna(height) else spell(height)

@@ -36,6 +36,7 @@ def conclusion(experiments: Sequence[Experiment], accuracies: Sequence[Accuracy]
         sentences += _errors(pooled(accuracies), sources)
     elif all(experiment.source == "simulated" for experiment in experiments):
         sentences.append("All figures are simulated, and none was checked against real runs.")
+        sentences += first.results.manifest.get("predictions", {}).get("statements", [])[:1]
     return " ".join(sentences)
 
 
@@ -78,3 +79,4 @@ def _errors(errors: Errors, sources: str, where: str = "") -> Iterator[str]:
         for metric in further:
             yield f"Its {words(metric.column)} is further off: {sizes(metric)}."
     yield from errors.beyond_measure
+    yield from errors.held

@@ -7,7 +7,7 @@ from contextlib import suppress
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import LEGEND, Contrast, Contrasts, summaries
+from watsapi.analysis.comparing.contrasts import Contrast, Contrasts, legend, summaries
 from watsapi.analysis.comparing.matching import cases_of
 from watsapi.analysis.display import ABSENT, Grid, percent
 from watsapi.analysis.experiments import Experiment
@@ -16,7 +16,9 @@ from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
 from watsapi.analysis.plots.heat_map import heat_map
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.load import load_figure
+from watsapi.analysis.predictions.next_runs import TITLE, NextRun
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
+from watsapi.analysis.report.predictions import predictions, what_to_run
 from watsapi.errors import InputError
 
 # Beside workflows, these would be taken for the workflows' own.
@@ -24,10 +26,15 @@ _OF_SINGLE_TASKS = re.compile(r"(.+\.)?(success|completion|miss)_rate|missed\..+
 
 
 def sections(
-    cases: Cases, accuracies: Sequence[Accuracy], contrasts: Contrasts, notes: Sequence[str]
+    cases: Cases,
+    accuracies: Sequence[Accuracy],
+    contrasts: Contrasts,
+    notes: Sequence[str],
+    next_runs: Sequence[NextRun] = (),
 ) -> list[ReportSection]:
     """Return the sections after the conclusion. Those that do not apply are empty."""
     content = {
+        "Predictions": predictions(cases),
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
         "Your metric": _own_metric(cases),
@@ -36,6 +43,7 @@ def sections(
         "Within runs": _within_runs(cases),
         "Scenario against scenario": _differences(contrasts.scenarios),
         "Policy against policy": _differences(contrasts.policies),
+        TITLE: what_to_run(next_runs),
         "All cases": _tables(cases),
     }
     return [ReportSection(title, list(blocks)) for title, blocks in content.items()]
@@ -134,7 +142,7 @@ def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
     if not contrasts:
         return
     yield from summaries("Differences", contrasts)
-    yield LEGEND
+    yield legend(contrasts)
     yield from (Folded(contrast.grid()) for contrast in contrasts)
 
 

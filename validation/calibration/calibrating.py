@@ -1,45 +1,29 @@
-"""Turn a probe and a few short runs into a scenario of measured figures."""
+"""Replace a scenario's stated figures by measured ones, and find out how far to trust them."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from watsapi.errors import InputError, RunError, warn
-from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned_tasks
+from watsapi.errors import InputError, WatsapiError, warn
+from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions
+from watsapi.experiment.predicting.predictions import statement
 from watsapi.experiment.running.recording import Out
-from watsapi.experiment.tasks.cases import TaskCase, TaskRun
 from watsapi.kinds import KINDS
-from watsapi.platforms.topology import topology_of
-from watsapi.results.layout import TASKS
+from watsapi.results.arguments import as_options
+from watsapi.results.reading import Results
 from watsapi.scenario.base import AnyScenario
-from watsapi.scenario.loading import ScenarioLike, load, load_tasks
-from watsapi.scenario.schema import Scenario
-from watsapi.validation.calibration import network
+from watsapi.scenario.loading import ScenarioLike, load
+from watsapi.validation.calibration.extra_runs import check_on_testbed, widest
 from watsapi.validation.calibration.figures import (
     check_it_can_be_written,
-    spelt,
     with_figures,
     write_calibration,
 )
-from watsapi.validation.calibration.logs import Folder, calibrate_from
-from watsapi.validation.calibration.overheads import overheads
-from watsapi.validation.calibration.probing import probe_case, widest_case
-from watsapi.validation.calibration.speeds import noise, speeds
-from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs
-from watsapi.validation.calibration.workflows import as_a_bag, task_costs
-from watsapi.validation.campaign import TestbedLike, open_fleet
-from watsapi.validation.fleet import Fleet
-from watsapi.validation.provisioning import provision
-from watsapi.validation.running import run_on_nodes
+from watsapi.validation.calibration.held_out import table_of
+from watsapi.validation.calibration.progress import Say, reporting
+from watsapi.validation.campaign import TestbedLike
 
-PROBE_S = 0.5
-REPETITIONS = 3
-TASKS_PER_WORKER = 2
-LEAST_TASKS = 10
+Folder = Results | str | os.PathLike[str]
 
 
 def calibrate(
@@ -49,6 +33,7 @@ def calibrate(
     out: Out = None,
     pacing: bool = True,
     results: Folder | Sequence[Folder] = (),
+    hold_out: bool = True,
     policy: Policies = None,
     workers: Counts = None,
     repetitions: int | None = None,
@@ -59,6 +44,7 @@ def calibrate(
     """Return the scenario with measured figures in place of stated ones, and write it to `out`.
 
     `policy`, `workers` and `repetitions` shape the short runs only; the sweep stays as it was.
+    Without `hold_out`, the runs that test the figures are skipped, and predictions get no interval.
     With `results`, the figures come from those folders' runs, and no testbed is used.
     """
     options = RunOptions(
@@ -69,173 +55,64 @@ def calibrate(
         seed=seed,
         set=set,
     )
-    stated = load(scenario, options.get("set"))
+    stated = load(scenario, {**(set or {}), "calibration": None})
     check_it_can_be_written(out)
-    calibrated: AnyScenario
-    if results:
-        unused = [key for key, value in options.items() if value and key != "set"]
-        for name in unused + ["testbed"] * (testbed != "local"):
-            raise InputError(f"{name}: has no use with --from, which makes no runs. Remove it.")
-        tasks = load_tasks(stated)
-        check_it_has_sites(tasks)
-        folders = (
-            results if isinstance(results, Sequence) and not isinstance(results, str) else [results]
-        )
-        calibrated, method = calibrate_from(tasks, folders)
-    else:
-        calibrated, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
+    with reporting() as say:
+        if results:
+            unused = [key for key, value in options.items() if value and key != "set"]
+            for name in unused + ["testbed"] * (testbed != "local") + ["hold_out"] * (not hold_out):
+                raise InputError(f"{name}: has no use with --from, which makes no runs. Remove it.")
+            found, method, checked = KINDS[stated.kind].calibrate_from(stated, _open(results), say)
+            table = {"cases": len(checked), **table_of(checked)}
+        else:
+            say("Measuring the testbed", 0.0)
+            found, method = KINDS[stated.kind].calibrate(stated, testbed, pacing, options)
+            table = _to_validate(scenario, testbed, pacing, set)
+            table |= _tested(stated, found, testbed, pacing, options, say if hold_out else None)
+    calibrated = with_figures(found, {"calibration": table}, *found.origin.doubts)
     for doubt in calibrated.origin.doubts:
         warn(doubt)
-    write_calibration(calibrated, out, method)
+    write_calibration(calibrated, out, "\n".join([method.strip(), *_trust(calibrated)]))
     return calibrated
 
 
-def calibrate_tasks(
-    stated: Scenario, testbed: TestbedLike, pacing: bool, options: RunOptions
-) -> tuple[Scenario, str]:
-    """Return the calibrated scenario, and how its figures were found."""
-    check_it_has_sites(stated)
-    stated = _site_by_site(stated)
-    sweep = stated.sweep
-    short: dict[str, Any] = {
-        "sweep": {
-            "policy": sweep.policy and sweep.policy[:1],
-            "workers": sweep.workers and max(sweep.workers),
-            "repetitions": REPETITIONS,
-        },
-        "scheduler.dispatch": "rounds",
-        "failures": [],
-        "nodes.sharing": "queue",
-        "workload.warmup": 0,
-        **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
-    }
-    short |= _as_a_star(stated)
-    bag = load_tasks(stated, as_a_bag(stated))
-    with (
-        planned_tasks(bag, {**options, "set": short}) as plan,
-        open_fleet(plan, testbed, pacing) as fleet,
-    ):
-        case = widest_case(plan)
-        probe, timings = probe_case(fleet, case, PROBE_S)
-        attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in plan)
-    wired = with_figures(
-        stated, network.latencies(stated, probe) | network.bandwidths(stated, probe)
-    )
-    figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
-    figures |= speeds(stated, pd.concat([timings.samples, attempts]))
-    figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
-    if stated.origins and probe.source == "measured":
-        figures |= network.radio(wired)
-    if not stated.has_workflows:
-        figures |= _workload(case, timings.costs, attempts)
-    calibrated = with_figures(wired, figures)
-    if stated.has_workflows and stated.workload.is_own_work:
-        relayed = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
-        with (
-            planned_tasks(stated, {"policy": "least-loaded", "set": relayed}) as plan,
-            open_fleet(plan, testbed, pacing) as fleet,
-        ):
-            calibrated = load_tasks(calibrated, task_costs(fleet, plan, calibrated))
-    method = (
-        f"on {len(case.deployment.workers)} {probe.source} workers.\n"
-        "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
-    )
-    if timings.costs:
-        method += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
-    return calibrated, method
+def _open(given: Folder | Sequence[Folder]) -> list[Results]:
+    folders = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    opened = (folder if isinstance(folder, Results) else Results(folder) for folder in folders)
+    return list({results.folder.resolve(): results for results in opened}.values())
 
 
-def check_it_has_sites(scenario: Scenario) -> None:
-    if scenario.platform.file or not scenario.network.by_name:
-        raise scenario.error(
-            "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
-        )
+def _tested(
+    stated: AnyScenario,
+    found: AnyScenario,
+    testbed: TestbedLike,
+    pacing: bool,
+    options: RunOptions,
+    say: Say | None,
+) -> dict[str, Any]:
+    """Make the extra runs, unless there is no `say`. The figures stand even if those fail."""
+    cases = KINDS[stated.kind].cases_to_hold_out(stated, options)
+    try:
+        if say and (checked := list(check_on_testbed(stated, found, testbed, pacing, cases, say))):
+            return table_of(checked)
+    except WatsapiError as error:
+        warn(f"Calibration could not test itself. {error}")
+    return table_of([widest(found, {**options, "set": {}})])
 
 
-def _site_by_site(scenario: Scenario) -> Scenario:
-    """Give each site and link of a group or a graph file a table, which can take its figures."""
-    sites = scenario.network
-    if not (scenario.topology or any(site.count or site.positions for site in scenario.sites)):
-        return scenario
-    tables, topology = sites.as_tables(), topology_of(scenario)
-    is_taken = [len(topology.crossings(*link.between) or []) == 1 for link in sites.links]
-    changes: dict[str, Any] = {
-        "topology": None,
-        "sites": tables["sites"],
-        "links": list(compress(tables["links"], is_taken)),
-    }
-    for index, group in enumerate(scenario.nodes):
-        if group.site not in (None, *sites.by_name):
-            changes[f"nodes.{index}.site"] = list(dict.fromkeys(group.sites.values()))
-    if scenario.access_points:
-        changes["radio.access_points"] = scenario.access_points
-    kept = [frozenset(link["between"]) for link in changes["links"]]
-    failures: list[dict[str, Any]] = []
-    for failure in scenario.failures:
-        table = failure.model_dump(exclude_none=True)
-        pairs = sites.pairs("failures", failure.link) if failure.link else []
-        failures += (
-            [table | {"link": list(p)} for p in pairs if frozenset(p) in kept] if pairs else [table]
-        )
-    return load_tasks(scenario, changes | ({"failures": failures} if failures else {}))
+def _to_validate(
+    scenario: ScenarioLike, testbed: TestbedLike, pacing: bool, changes: Changes
+) -> dict[str, Any]:
+    if testbed != "local":
+        return {"validate_with": ["--testbed", os.fspath(testbed)]}
+    if not pacing:
+        return {"validate_with": ["--no-pacing"]}
+    if isinstance(scenario, str | os.PathLike):
+        return {"stated": [os.fspath(scenario), *as_options(changes or {})]}
+    return {}
 
 
-def _as_a_star(scenario: Scenario) -> dict[str, Any]:
-    """Return the changes that leave one origin to send to all that compute, over fixed wires."""
-    if not scenario.origins:
-        return {}
-    first = next(iter(scenario.origins))
-    changes: dict[str, Any] = {"workload.share": None, "workload.warmup_time": 0}
-    for index, group in enumerate(scenario.nodes):
-        if scenario.is_origin(group):
-            sites = list(dict.fromkeys(group.sites.values()))
-            changes[f"nodes.{index}.site"] = group.site or sites[0]
-            changes[f"nodes.{index}.serves_others"] = bool(group.speed)
-    idle = [g.name for g in scenario.nodes if scenario.is_origin(g) and not g.speed]
-    if not any(table.trace for table in scenario.workload_tables.values()):  # It names origins.
-        changes["workload.origin"] = [first, *idle]
-    return changes | {"scheduler.at": "centre", "scheduler.node": first, "scheduler.site": None}
-
-
-def _short_run(fleet: Fleet, run: TaskRun, costs: Costs | None) -> pd.DataFrame:
-    """Run a first batch, and return its attempts with the node and site at both ends."""
-    deployment = run.case.deployment
-    count = max(LEAST_TASKS, TASKS_PER_WORKER * len(deployment.workers))
-    origin = deployment.schedulers[0].node.name if run.case.scenario.origins else ""
-    source = run.case.source.first_batch(min(count, MOST_INPUTS_TIMED), origin)
-    provision(fleet, case := replace(run.case, source=source))
-    finished = run_on_nodes(fleet, replace(run, case=case))
-    if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
-        cause = finished.fault or "The policy held some back: calibrate with --policy round-robin."
-        raise RunError(f"A calibration run did not complete its tasks. {cause}")
-    attempts = pd.DataFrame(dict(finished.tables[TASKS].columns))
-    hosts = [deployment.schedulers[index].node for index in attempts.scheduler]
-    workers = [deployment.workers[index] for index in attempts.worker]
-    return attempts.assign(
-        run_id=run.id,
-        from_node=[node.name for node in hosts],
-        from_site=[node.site for node in hosts],
-        node=[node.name for node in workers],
-        site=[node.site for node in workers],
-        seconds=attempts.finish_s - attempts.start_s,
-        flops=np.resize(costs.flops, len(attempts)) if costs else attempts.flops,
-    )
-
-
-def _workload(case: TaskCase, costs: Costs | None, attempts: pd.DataFrame) -> dict[str, Any]:
-    """Replace what the scenario guessed about real tasks by what they turned out to be."""
-    workload, figures = case.scenario.workload, dict[str, Any]()
-    if workload.inputs or workload.kernel == "otsu":
-        figures |= {"workload.input": None, "workload.output": None}
-    if workload.is_own_work and not case.source.fills("output_bytes"):
-        sizes = (
-            costs.output_bytes if costs else attempts.groupby("task").output_bytes.max().tolist()
-        )
-        figures["workload.output"] = _one_or_sequence(sizes)
-    if costs:
-        figures["workload.flops"] = _one_or_sequence(spelt("flops", costs.flops.tolist()))
-    return figures
-
-
-def _one_or_sequence(values: list[Any]) -> Any:
-    return values[0] if len(set(values)) == 1 else {"dist": "sequence", "values": values}
+def _trust(scenario: AnyScenario) -> list[str]:
+    assert scenario.calibration
+    metrics = dict.fromkeys(case.metric for case in scenario.calibration.held_out)
+    return [statement(scenario.calibration, metric) for metric in metrics or [""]]

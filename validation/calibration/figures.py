@@ -10,17 +10,25 @@ from watsapi.experiment.running.recording import Out
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.loading import revise
 from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
+from watsapi.scenario.schema import Scenario
 
 S = TypeVar("S", bound=AnyScenario)
 
-_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "bandwidth": (125e3, "Mbps")}
+_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "delay": (1e-3, "ms")}
+_UNITS |= {"bandwidth": (125e3, "Mbps")}
 _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}
 
 
 def with_figures(scenario: S, figures: dict[str, Any], *doubts: str) -> S:
-    changes = {key: spelt(key.rpartition(".")[2], value) for key, value in figures.items()}
     origin = replace(scenario.origin, is_calibrated=True, doubts=doubts)
-    return revise(type(scenario), origin, changes)
+    return revise(type(scenario), origin, spelt_all(figures))
+
+
+def check_it_has_sites(scenario: Scenario) -> None:
+    if scenario.platform.file or not scenario.network.by_name:
+        raise scenario.error(
+            "platform", "only [[sites]] and [[nodes]] can take measured figures. Use those."
+        )
 
 
 def check_it_can_be_written(out: Out) -> None:
@@ -32,6 +40,10 @@ def write_calibration(scenario: AnyScenario, out: Out, method: str) -> None:
     if out:
         heading = f"{CALIBRATED} on {date.today()}, {method}"
         write_toml(relocated(scenario, Path(out).parent), Path(out), heading)
+
+
+def spelt_all(figures: dict[str, Any]) -> dict[str, Any]:
+    return {key: spelt(key.rpartition(".")[2], value) for key, value in figures.items()}
 
 
 def spelt(key: str, value: Any) -> Any:

@@ -16,6 +16,7 @@ from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.options import RunOptions, planned
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.fog import FogScenario, Group
+from watsapi.validation.calibration.extra_runs import sweep_for_nodes, with_others
 from watsapi.validation.calibration.figures import with_figures
 from watsapi.validation.calibration.network import PULL_TO_STATED
 from watsapi.validation.calibration.pings import measure_network
@@ -27,6 +28,7 @@ from watsapi.validation.provisioning import provision
 from watsapi.workloads.kernels.loading import Job
 
 PROBE_S, JOB_S, JOBS = 0.5, 0.02, 12
+OTHER_POLICIES = ("nearest-fit", "cloud-only", "concurrent", "fcfs")
 
 
 def probe_fog(
@@ -51,6 +53,13 @@ def calibrate_fog(
         f"on {len(speeds)} {probe.source} nodes.\nEach group has the mean of its nodes' figures."
     )
     return with_figures(stated, {key: float(value) for key, value in figures.items()}), method
+
+
+def cases_to_hold_out(stated: FogScenario, options: RunOptions) -> RunOptions:
+    """Take the scenario's own sweep, with other policies if it has few."""
+    own = options["policy"] or stated.sweep.policy or stated.placement.policy
+    changes = {"sweep": sweep_for_nodes(stated)}
+    return RunOptions(policy=with_others(own, OTHER_POLICIES), seed=options["seed"], set=changes)
 
 
 @contextmanager

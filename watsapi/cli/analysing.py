@@ -88,6 +88,10 @@ def compare(
     written += [comparison.report(out)] if out else []
     written += [comparison.export(export, size)] if export else []
     show(comparison, as_json=as_json, written=written)
+    if comparison.next_runs and not as_json:
+        print("\nThese real runs would tell most:")
+        for reason, command in comparison.next_runs:  # Printed plainly, each stays on one line.
+            print(f"{reason}\n  {command}")
 
 
 def _renaming(text: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Commands that measure a testbed."""
 
+import logging
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -49,13 +50,26 @@ def calibrate(
     seed: o.Seed = None,
     settings: o.Set = None,
     pacing: o.Pacing = True,
+    hold_out: Annotated[
+        bool, Option(help="Make a few more runs, which give predictions an interval.")
+    ] = True,
 ) -> None:
     """Write a scenario with the figures measured on a testbed, or found in results."""
     options = o.run_options(policy, workers, repetitions, seed, settings)
+    from watsapi.validation.calibration.progress import LOG
+
+    LOG.addHandler(logging.StreamHandler())
+    LOG.setLevel(logging.INFO)
     calibrated = watsapi.calibrate(
-        scenario, testbed=testbed, out=out, pacing=pacing, results=results or (), **options
+        scenario,
+        testbed=testbed,
+        out=out,
+        pacing=pacing,
+        results=results or (),
+        hold_out=hold_out,
+        **options,
     )
-    heading = out.read_text("utf-8").partition("\n\n")[0].splitlines() if results else []
+    heading = out.read_text("utf-8").partition("\n\n")[0].splitlines()
     for line in (line.removeprefix("# ") for line in heading):
         if line not in calibrated.origin.doubts:  # Those have been warned of.
             print(line)

@@ -144,4 +144,6 @@ def _tell(results: "Results") -> None:
     if "tasks" in runs[0]:
         completed, tasks = (sum(int(run[name]) for run in runs) for name in ("completed", "tasks"))
         done += f", {completed:,} of {tasks:,} tasks completed"
+    for statement in results.manifest.get("predictions", {}).get("statements", []):
+        print(statement)
     print(f"{done}. Next: watsapi compare {folder}")

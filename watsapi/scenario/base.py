@@ -13,6 +13,7 @@ from watsapi.errors import InputError
 from watsapi.file_reports import FileReport, Reader
 from watsapi.inputs.imports import with_imported_packages
 from watsapi.inputs.reads import Reads, absolute, files_in
+from watsapi.scenario.calibration import Calibration
 from watsapi.scenario.clock import Zeros, in_run_time
 from watsapi.scenario.limits import MAX_SITES
 from watsapi.scenario.platform import (
@@ -78,6 +79,7 @@ class AnyScenario(Section):
     failures: list[Failure] = Field(default_factory=list)
     variants: list[Variant] = Field(default_factory=list)
     sweep: Sweep = Sweep()
+    calibration: Calibration | None = None
 
     _origin: Origin = PrivateAttr()
     _network: Sites = PrivateAttr()

@@ -1,6 +1,7 @@
 """Write a scenario to a file in another folder, from where its own files are still found."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ CALIBRATED = "Calibrated by Watsapi"
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files", "workflow", "runtimes"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions", "rate_profile"}
+_INDENT = "\n    "
 _CODE_KEYS = {"policy", "kernel"}
 
 
@@ -24,7 +26,7 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
-        if key in ("params", "commands", "columns"):
+        if key in ("params", "commands", "columns", "calibration"):
             return value
         if key == "kernels":
             return {kind: rewritten("kernel", kernel) for kind, kernel in value.items()}
@@ -41,7 +43,11 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
             return f"{moved(file)}:{name}"
         return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
-    return tomli_w.dumps({"format": FORMAT} | rewritten("", scenario.origin.table))
+    table = {"format": FORMAT} | rewritten("", scenario.origin.table)
+    last = {"calibration": table.pop("calibration")} if "calibration" in table else {}
+    lists = re.compile(r"\[\n(.*?),\n\]", re.DOTALL)  # Its many short lists each get one line.
+    tail = lists.sub(lambda own: f"[{own[1].replace(_INDENT, ' ').strip()}]", tomli_w.dumps(last))
+    return "\n".join(filter(None, [tomli_w.dumps(table), tail]))
 
 
 def is_calibration(path: Path) -> bool:

@@ -42,6 +42,7 @@ class SchedulerOptions(Section):
     dispatch: Literal["eager", "rounds"] = "eager"
     data: Literal["direct", "relayed"] = "direct"
     overhead: Seconds = 0.0
+    delay: Seconds = 0.0
     wait_for_ack: bool = False
     resubmit: Annotated[
         int, Field(ge=0, le=1000), BeforeValidator(_times, json_schema_input_type=int | bool)

@@ -7,6 +7,7 @@ from typing import Any, Iterable, NamedTuple, Sequence
 from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.scheduling.delays import Delays
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.detection import Detection
 from watsapi.core.scheduling.origins import Origins
@@ -32,6 +33,7 @@ class SchedulerSetup(NamedTuple):
     resubmit: int
     logs: bool
     notice_after: float
+    delay: float
     data: str | None
 
     @property
@@ -61,5 +63,6 @@ class SchedulerSetup(NamedTuple):
             origins=Origins(map, dict(self.origins), self.sources) if map else None,
             dependencies=dependencies,
             detection=Detection(self.notice_after) if self.notice_after else None,
+            delays=Delays(self.delay) if self.delay else None,
             **news,
         )

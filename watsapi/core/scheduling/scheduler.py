@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from functools import partial
+from itertools import chain
 from math import inf, nan
 from operator import le
 from typing import Collection, Iterable, Sequence
@@ -29,6 +30,7 @@ from watsapi.core.contracts.timetable import Workflow
 from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
 from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
 from watsapi.core.scheduling.decisions import log_decision
+from watsapi.core.scheduling.delays import Delays
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.detection import Detection
 from watsapi.core.scheduling.informed import InformedLedger
@@ -54,8 +56,8 @@ class Scheduler:
     worker gets one task, and the next round waits for all their results. A lost task goes back to
     the policy up to `resubmit` times. The workers in `absent` have yet to join. It hears of each
     task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
-    With `logs`, it records each decision. `origins`, `dependencies` and `detection` are parts, of
-    which any combine, though dependencies need origins.
+    With `logs`, it records each decision. `origins`, `dependencies`, `detection` and `delays` are
+    parts, of which any combine, though dependencies need origins.
     """
 
     def __init__(
@@ -77,11 +79,14 @@ class Scheduler:
         origins: Origins | None = None,
         dependencies: Dependencies | None = None,
         detection: Detection | None = None,
+        delays: Delays | None = None,
     ) -> None:
         self.rounds, self.node, self.last_active = rounds, node, 0.0
         self.aborted = dependencies.aborted if dependencies else deque()
         self._origins, self._dependencies, self._detection = origins, dependencies, detection
         self._policy, self._requests = policy, Requests.of(policy)
+        self._delays = delays
+        self._makes_plans = isinstance(policy, Planner) and not rounds
         self._learns = overrides(type(policy), "on_result")
         self._timers_in_vain = self._in_flight = 0
         self._resubmit, self._loads, self._host = resubmit, loads, host
@@ -117,9 +122,11 @@ class Scheduler:
 
     @property
     def next_due(self) -> float:
-        """The time of the next arrival, timer or detection."""
+        """The time of the next arrival, timer or detection, or the end of a delay."""
         timer = self._requests.next_timer
         due = timer if timer < self._next_arrival else self._next_arrival
+        if self._delays:
+            due = min(due, self._delays.next_due)
         return min(due, self._detection.next_due) if self._detection else due
 
     @property
@@ -136,6 +143,8 @@ class Scheduler:
         """Whether no task is under way or still to arrive, and none can be sent."""
         if self._in_flight or self._upcoming is not None or self.ready or self.waits_for_others:
             return False
+        if self._delays:
+            return False
         timer = self._requests.next_timer
         has_waited = timer - self.last_active > PATIENCE_S
         gives_up = has_waited and self._timers_in_vain >= MOST_TIMERS_IN_VAIN
@@ -146,7 +155,7 @@ class Scheduler:
         """How many tasks wait, how many are under way and have ended, and the next arrival."""
         waiting = len(self._pending) + len(self._dependencies.ahead if self._dependencies else ())
         return (
-            waiting,
+            waiting + len(self._delays or ()),
             self._in_flight,
             len(self._records.numbers) // len(FIELDS),
             self._next_arrival,
@@ -172,8 +181,16 @@ class Scheduler:
         steps: list[Task] = []
         while self._upcoming is not None and self._next_arrival <= now:
             task = self._upcoming
-            steps.append(task) if task.step.position >= 0 else self.enqueue(task)
+            if task.step.position < 0:
+                self.enqueue(task, self._next_arrival)
+            elif self._delays is not None and self._makes_plans:
+                self._delays.add(task, self._next_arrival, whole=True)
+            else:
+                steps.append(task)
             self._expect_task()
+            self.last_active, self._timers_in_vain = now, 0
+        for task, is_whole in self._delays.due(now) if self._delays else ():
+            steps.append(task) if is_whole else self._pending.add(task)
             self.last_active, self._timers_in_vain = now, 0
         if self._requests.next_timer <= now:
             self._requests.pop_timer()
@@ -282,18 +299,26 @@ class Scheduler:
         self._give_up(list(self._pending), UNSCHEDULED)
         return self._records
 
-    def enqueue(self, task: Task) -> None:
-        """Have a task wait for the policy, unless its origin is down or no worker is big enough."""
+    def enqueue(self, task: Task, since: float | None = None) -> None:
+        """Have a task wait for the policy, unless its origin is down or no worker is big enough.
+
+        Any delay counts from `since`, or else from now.
+        """
         if self._down and self._down.get(task.origin or self.node):
             self.end_unsent(task, ORIGIN_DOWN)
         elif task.needs and not any(all(map(le, task.needs, size)) for size in self._sizes):
             self.end_unsent(task, REJECTED)
-        else:
+        elif self._delays is None:
             self._pending.add(task)
+        else:
+            self._delays.add(task, self._viewpoint.now if since is None else since)
 
     def withdraw(self, tasks: Iterable[Task]) -> None:
         """Take tasks that wait for the policy back."""
-        self._pending.remove({task.id for task in tasks})
+        ids = {task.id for task in tasks}
+        self._pending.remove(ids)
+        if self._delays:
+            self._delays.remove(ids)
 
     def reconsider(self) -> None:
         """Have the policy look at all waiting tasks afresh."""
@@ -308,6 +333,9 @@ class Scheduler:
     def record_unsent(self, task: Task, status: str) -> None:
         number = self._attempts_made.get(task.id, 0)
         self._records.add(Attempt(task, NO_WORKER), number, status, nan)
+
+    def _waiting(self) -> Iterable[Task]:
+        return chain(self._pending, self._delays or ())
 
     def _give_up(self, waiting: list[Task], status: str) -> None:
         self.withdraw(waiting)
@@ -342,7 +370,7 @@ class Scheduler:
     def _plan(self, tasks: list[Task]) -> list[tuple[Task, Worker]]:
         """Return a planner's pairs for a workflow. Any other policy has none."""
         policy, first, now = self._policy, tasks[0], self._viewpoint.now
-        if not isinstance(policy, Planner) or self.rounds:
+        if not (self._makes_plans and isinstance(policy, Planner)):
             return []
         offered = self._narrow(first, list(self._offer.workers))
         workers = [worker for worker in offered if all(map(le, first.needs, worker.resources))]
@@ -407,7 +435,8 @@ class Scheduler:
             self._is_down = bool(causes) and any(name != origin for name in names.values())
         if event.is_return:
             return []
-        self._give_up([t for t in self._pending if (t.origin or self.node) == origin], ORIGIN_DOWN)
+        own = [task for task in self._waiting() if (task.origin or self.node) == origin]
+        self._give_up(own, ORIGIN_DOWN)
         used = {worker, *(ledger.spec.index for ledger in self._roster.servers)}
         return [Change(i, ORIGIN_DOWN, origin=origin) for i in sorted(used) if i in self._ledgers]
 
@@ -436,4 +465,5 @@ class Scheduler:
     def _check_files(self, now: float, changes: list[Change]) -> None:
         if self._dependencies:
             has_losses = any(change.cause for change in changes)
-            self._dependencies.follow(self._ledgers.values(), self._pending, now, has_losses)
+            self._viewpoint.now = now
+            self._dependencies.follow(self._ledgers.values(), self._waiting(), now, has_losses)

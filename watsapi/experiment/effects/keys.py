@@ -48,7 +48,7 @@ def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]
         default = defaults.get(name)
         if name == "workload" and fields.get("workloads"):
             continue
-        if name in ("name", "sweep") or (step not in heads and value == default):
+        if name in ("name", "sweep", "calibration") or (step not in heads and value == default):
             continue
         path, label = f"{here.path}.{step}".lstrip("."), f"{here.label}.{name}".lstrip(".")
         if name == "params" or _is_table(value):

@@ -32,7 +32,7 @@ from watsapi.usercode.tracebacks import user_traceback
 from watsapi.workloads.applications import beats, peak_rates, spec_of
 from watsapi.workloads.work import Work, modules_work
 
-SAMPLED_MESSAGES = 10_000
+SAMPLED_MESSAGES, LEAST_MESSAGES = 10_000, 100
 RANDOM_BURST = 3.0
 
 
@@ -73,8 +73,15 @@ class FogCase:
 
     def sample(self) -> tuple[Self, float]:
         share = min(1.0, SAMPLED_MESSAGES / max(_messages(self.scenario), 1))
+        return self.part(share), share
+
+    def part(self, share: float) -> Self:
+        share = min(1.0, max(share, LEAST_MESSAGES / max(self.work, 1)))
         shorter = self.scenario.model_copy(update={"duration": share * self.scenario.duration})
-        return replace(self, scenario=shorter), share
+        return replace(self, scenario=shorter)
+
+    def length_s(self, metrics: Mapping[str, Any]) -> float:
+        return self.scenario.duration
 
     @property
     def work(self) -> int:

@@ -39,6 +39,12 @@ class AnyCase(Protocol):
     def sample(self) -> tuple[Self, float]:
         """Return a case that is quick to run, and the share of this one's work that it has."""
 
+    def part(self, share: float) -> Self:
+        """Return the case cut to a share of its work, or to the least that still tells of it."""
+
+    def length_s(self, metrics: Mapping[str, Any]) -> float:
+        """Return how long a run with these metrics lasted."""
+
     @property
     def work(self) -> int:
         """About how many tasks or messages a run has."""

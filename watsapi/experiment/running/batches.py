@@ -11,6 +11,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from watsapi.errors import RunError
 from watsapi.experiment.planning.plan import AnyCase, Plan, Run
 from watsapi.experiment.planning.user_code import enter
 from watsapi.experiment.running.recording import Progress
@@ -18,6 +19,7 @@ from watsapi.kinds import KINDS
 from watsapi.results.rows import Finished
 from watsapi.simulation.library import CAN_REWIND, VERSION
 from watsapi.simulation.processes.forks import Crash, Job, Reply, run_forked
+from watsapi.simulation.processes.pinning import usable_cpus
 
 Batch = list[Run[AnyCase]]
 
@@ -49,6 +51,17 @@ def simulate_runs(
                 jobs.extendleft(_job([run]) for run in reversed(left))
             else:
                 yield left[0].id, answer.message
+
+
+def simulate_all(runs: Sequence[Run[AnyCase]]) -> list[Finished]:
+    """Make some runs that have distinct ids, and raise the error of the first that fails."""
+    finished = {}
+    with closing(simulate_runs(runs, usable_cpus(), None)) as outcomes:
+        for run_id, outcome in filter(None, outcomes):
+            if isinstance(outcome, str):
+                raise RunError(f"A simulation failed: {outcome}")
+            finished[run_id] = outcome
+    return [finished[run.id] for run in runs]
 
 
 def _job(batch: Batch) -> tuple[tuple[deque[Run[AnyCase]], bool], Job[Finished]]:

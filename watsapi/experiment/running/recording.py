@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rich.progress
 from rich.console import Console
@@ -27,6 +27,9 @@ from watsapi.results.reading import Results
 from watsapi.results.rows import Finished
 from watsapi.results.writing import Store
 
+if TYPE_CHECKING:
+    from watsapi.experiment.predicting.predictions import Predictions
+
 Out = str | os.PathLike[str] | None
 # A run's id with its records or its error, in any order. None only says that time has passed.
 Progress = tuple[int, Finished | str] | None
@@ -40,13 +43,14 @@ def record(
     out: Out,
     overwrite: bool,
     shows_progress: bool = True,
+    predictions: "Predictions | None" = None,
     **about: Any,
 ) -> Results:
     """Have `make` do the runs that `out` lacks."""
     folder = Path(out or tempfile.mkdtemp(prefix="watsapi-results-"))
     try:
         with Store(folder, overwrite=overwrite) as store, progress_bar(shows_progress) as bar:
-            recorder = _Recorder(plan, store, source, about)
+            recorder = _Recorder(plan, store, source, about, predictions)
             line = bar.add_task(escape(f"{plan.scenario.name}, {source}"))
             for total in stages(plan, store.rows):
                 runs = [plan[run_id] for run_id in range(total) if run_id not in store.rows]
@@ -81,11 +85,16 @@ class _Recorder:
     """Stores runs, and keeps the manifest up to date with what they read and warn of."""
 
     def __init__(
-        self, plan: Plan[AnyCase], store: Store, source: str, about: dict[str, Any]
+        self,
+        plan: Plan[AnyCase],
+        store: Store,
+        source: str,
+        about: dict[str, Any],
+        predictions: "Predictions | None",
     ) -> None:
         self.failures: dict[int, str] = {}
         self._plan, self._store, self._source, self._about = plan, store, source, about
-        self._origin, self._shown = plan.scenario.origin, 0
+        self._origin, self._shown, self._predictions = plan.scenario.origin, 0, predictions
         self._fingerprints: dict[Path, str] = {}
         self._versions: dict[str, set[str]] = {name: set() for name in VERSION_COLUMNS}
         if old := store.earlier:
@@ -95,6 +104,7 @@ class _Recorder:
             for row in store.rows.values():
                 row |= {c: row.get(c, first.get(name)) for name, c in VERSION_COLUMNS.items()}
                 self._note_versions(row)
+                row |= predictions.columns(plan[row["run_id"]], row) if predictions else {}
             self._origin.warnings.update(dict.fromkeys(old.get("warnings_of_runs", [])))
         self._planned = set(self._origin.warnings) - set((old or {}).get("warnings_of_runs", []))
         self._describe()
@@ -109,7 +119,9 @@ class _Recorder:
             if self._said != self._to_say():
                 self._describe()
             return
-        row |= outcome.metrics | versions | {"simgrid_version": outcome.simgrid}
+        row |= outcome.metrics
+        row |= self._predictions.columns(run, outcome.metrics) if self._predictions else {}
+        row |= versions | {"simgrid_version": outcome.simgrid}
         if outcome.fault and row["completed"] < row["tasks"]:
             row["status"], self.failures[run.id] = "failed", outcome.fault
         elif outcome.fault:
@@ -162,6 +174,7 @@ class _Recorder:
             warn(f"{self._origin.label}: {text}")
         self._shown = len(warnings)
         about = self._about | {"warnings_of_runs": [w for w in warnings if w not in self._planned]}
+        about |= {"predictions": self._predictions.to_dict()} if self._predictions else {}
         manifest, copies = describe(self._plan, self._source, about)
         for name, reads in self._origin.reads.items():
             for place, read in manifest["files"].get(name, {}).get("reads", {}).items():
@@ -187,14 +200,14 @@ def row_of(run: Run[AnyCase], source: str) -> dict[str, Any]:
     }
 
 
-def progress_bar(is_wanted: bool = True) -> rich.progress.Progress:
+def progress_bar(is_wanted: bool = True, *, counts: bool = True) -> rich.progress.Progress:
     """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
     console = Console(stderr=True)
     can_show = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
     console.quiet = not (is_wanted and can_show)  # Some releases end even no bar with a new line.
     return rich.progress.Progress(
         *rich.progress.Progress.get_default_columns(),
-        rich.progress.MofNCompleteColumn(),
+        *[rich.progress.MofNCompleteColumn()] * counts,
         console=console,
         auto_refresh=False,
         transient=True,

@@ -3,12 +3,16 @@
 from contextlib import closing
 from functools import partial
 from math import inf
+from os import PathLike
+from pathlib import Path
 
 from watsapi.errors import InputError, needs_extra
 from watsapi.experiment.planning.options import Changes, Counts, Policies, RunOptions, planned
 from watsapi.experiment.running.batches import check_it_can_be_simulated, simulate_runs
 from watsapi.experiment.running.recording import Out, record
+from watsapi.results.arguments import as_options
 from watsapi.results.reading import Results
+from watsapi.scenario.calibration import Calibration
 from watsapi.scenario.loading import ScenarioLike
 from watsapi.scenario.units import TIME
 from watsapi.simulation.library import VERSION
@@ -63,6 +67,11 @@ def simulate(
         keep = partial(
             record, plan, source="simulated", out=out, overwrite=overwrite, shows_progress=not debug
         )
+        if calibration := plan.scenario.calibration:
+            from watsapi.experiment.predicting.predictions import Predictions
+
+            predictions = Predictions(plan, calibration, _as_stated(scenario, calibration, options))
+            keep = partial(keep, predictions=predictions)
         if not dask:
             return keep(
                 partial(simulate_runs, processes=processes, timeout=seconds), simgrid=VERSION
@@ -72,6 +81,18 @@ def simulate(
 
         with closing(Cluster(dask, plan, seconds)) as cluster:
             return keep(cluster.make, simgrid=cluster.simgrid)
+
+
+def _as_stated(given: ScenarioLike, calibration: Calibration, options: RunOptions) -> list[str]:
+    """Return the arguments of `validate` that make the same scenario of the one before calibration.
+
+    Only a paced testbed needs that, and only a file with changes on the command line allows it.
+    """
+    if not (calibration.stated and isinstance(given, str | PathLike) and Path(given).is_file()):
+        return []
+    seed = [] if options["seed"] is None else ["--seed", str(options["seed"])]
+    changes = as_options(options["set"] or {})
+    return [*calibration.stated, *changes, *seed]
 
 
 def processes_for(jobs: int | None) -> int:

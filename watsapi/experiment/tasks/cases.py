@@ -31,8 +31,8 @@ from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
 from watsapi.workloads.timed_files import clock_zeros
 
-SAMPLED_TASKS = 5000
-_NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise", "variants")
+SAMPLED_TASKS, LEAST_TASKS, TASKS_PER_WORKER = 5000, 10, 2
+_NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise", "variants", "calibration")
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,17 @@ class TaskCase:
     def sample(self) -> tuple[Self, float]:
         source = self.source.first(SAMPLED_TASKS + self.scenario.workload.warmup)
         return replace(self, source=source), source.count / self.source.count
+
+    @property
+    def least_work(self) -> int:
+        return max(LEAST_TASKS, TASKS_PER_WORKER * len(self.deployment.workers))
+
+    def part(self, share: float) -> Self:
+        count = max(round(share * self.work), self.least_work)
+        return self if count >= self.work else replace(self, source=self.source.first(count))
+
+    def length_s(self, metrics: Mapping[str, Any]) -> float:
+        return float(metrics["makespan_s"])
 
     def prepare(self) -> Hashable:
         """A user's code or XML could carry something over from run to run, and ours does not."""
@@ -267,3 +278,9 @@ def _check_planners(case: TaskCase) -> None:
             for why in [why for why, holds in reasons.items() if holds][:1]:
                 problem = f"{policy.label} makes no plan, as {why}. It places tasks one by one."
                 case.scenario.warn("policy", problem)
+            if scheduler.options.delay and not any(reasons.values()):
+                case.scenario.warn(
+                    "scheduler.delay",
+                    f"{policy.label} sends a whole workflow at once, so its tasks wait side by "
+                    "side. Under a policy that makes no plan, each waits after its parents.",
+                )

@@ -1,6 +1,5 @@
 """A recorded run of tasks, and what can be read off its attempts."""
 
-import json
 from dataclasses import fields, replace
 from functools import cached_property
 from math import inf
@@ -14,6 +13,7 @@ from watsapi.experiment.planning.options import RunOptions
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.policies import BUNDLED
+from watsapi.results.arguments import swept_in
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import load_tasks
 from watsapi.workloads.taskset import TaskSet
@@ -45,10 +45,9 @@ class RecordedRun:
     def options(self, *, with_policy: bool) -> RunOptions:
         """Return what makes a scenario this run's one case, with its policy or a stand-in."""
         changes: dict[str, Any] = {"sweep": {}}
-        for key in (key for key in self.results.manifest["swept"] if key in self.row):
-            cell = self.row[key]
+        for key, value in swept_in(self.results.manifest, self.row).items():
             if with_policy or not (key.endswith("policy") or ".params" in key):
-                changes[key] = json.loads(cell) if str(cell).startswith(("[", "{")) else cell
+                changes[key] = value
         if "+" not in self.row["dispatch"]:
             changes["scheduler.dispatch"] = self.row["dispatch"]
         if not with_policy:

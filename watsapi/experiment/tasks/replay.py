@@ -26,13 +26,15 @@ class Replay:
     """`seconds` has the computing time of each (task, worker) that was timed.
 
     Any other task takes the worker's `paces`, in seconds a flop, or else its stated speed.
-    With `decisions`, which are in their order, no policy is asked.
+    With `decisions`, which are in their order, no policy is asked. Unless it `is_timed`, computing
+    times are the scenario's own, with its noise.
     """
 
     tasks: TaskSet
     seconds: Mapping[tuple[int, str], float] = field(default_factory=dict)
     paces: Mapping[str, float] = field(default_factory=dict)
     decisions: Sequence[Decision] | None = None
+    is_timed: bool = True
 
     def effort(self, node: Node) -> Effort:
         pace = self.paces.get(node.name, 1 / node.speed)

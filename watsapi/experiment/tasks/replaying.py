@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from watsapi.errors import RunError
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.planning.plan import Run
-from watsapi.experiment.running.batches import simulate_runs
+from watsapi.experiment.running.batches import simulate_all
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.recorded import RecordedRun, decisions_in
 from watsapi.experiment.tasks.replay import Decision, Replay
@@ -18,7 +17,6 @@ from watsapi.results.layout import TASKS
 from watsapi.results.metrics import Metrics
 from watsapi.results.reading import Results
 from watsapi.results.rows import Finished
-from watsapi.simulation.processes.pinning import usable_cpus
 
 Trial = tuple[TaskCase, Replay, int]
 
@@ -56,12 +54,7 @@ def simulate_trials(trials: Sequence[Trial]) -> list[Finished]:
         Run(index, replace(case, replay=replay), 0, seed)
         for index, (case, replay, seed) in enumerate(trials)
     ]
-    finished = {}
-    for index, outcome in filter(None, simulate_runs(runs, usable_cpus(), None)):
-        if isinstance(outcome, str):
-            raise RunError(f"A replay failed: {outcome}")
-        finished[index] = outcome
-    return [finished[index] for index in range(len(runs))]
+    return simulate_all(runs)
 
 
 def attempts_of(finished: Finished) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def _simulate(
     network = Network(engine, agenda, population, map_of(deployment, population.devices))
     effort, timeout = (
         case.replay.effort
-        if case.replay
+        if case.replay and case.replay.is_timed
         else efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
         scenario.workload.timeout or inf,
     )

@@ -1,0 +1,135 @@
+"""Test a testbed's calibration on a few short runs of the scenario's own cases."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from watsapi.analysis.display import describe, duration
+from watsapi.errors import RunError, warn
+from watsapi.experiment.planning.options import Policies, RunOptions, planned
+from watsapi.experiment.planning.plan import AnyCase, Plan, Run
+from watsapi.experiment.running.batches import simulate_all
+from watsapi.kinds import KINDS
+from watsapi.results.metrics import Metrics
+from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.sweep import without
+from watsapi.validation.calibration.held_out import Checked
+from watsapi.validation.calibration.progress import Say
+from watsapi.validation.campaign import TestbedLike, make_runs, open_fleet
+
+CASES = 6
+# A run is cut to about so many seconds, and left out if its shortest form is still too long.
+LOCAL_S, REMOTE_S, TOO_LONG_S = 4.0, 20.0, 120.0
+# Real nodes follow a sweep of these tables, but not one of speeds, latencies or overheads.
+_FOLLOWED = ("workload", "scheduler", "placement", "variants", "move")
+_SIMULATED_ONLY = ("overhead", "wait_for_ack", "sees_workers")
+
+
+def sweep_for_nodes(stated: AnyScenario) -> dict[str, Any]:
+    """Return the `[sweep]` table without the keys that real nodes would not follow."""
+    fixed = [
+        key
+        for key in stated.sweep.keys
+        if not key.startswith(_FOLLOWED) or key.endswith(_SIMULATED_ONLY)
+    ]
+    return without(stated.origin.table["sweep"], [*fixed, "precision"]) | {"repetitions": CASES}
+
+
+def with_others(own: Policies, others: Sequence[str]) -> Policies:
+    """Add some bundled policies, until there are as many as of those."""
+    if isinstance(own, Mapping):
+        return {**own, **{name: name for name in others[len(own) :] if name not in own}}
+    given = list(own) if isinstance(own, Iterable) and not isinstance(own, str) else [own]
+    return list(dict.fromkeys(filter(None, [*given, *others])))[: max(len(given), len(others))]
+
+
+def widest(calibrated: AnyScenario, options: RunOptions) -> Checked:
+    """Return what a calibration has seen without any extra run."""
+    with planned(calibrated, options) as plan:
+        case = max(plan.cases, key=lambda case: case.settings.get("workers", 0))
+        conditions = KINDS[calibrated.kind].conditions(case, plan.seeds[0])
+    conditions.quantities.pop("load", None)
+    return Checked("", case, [conditions])
+
+
+def check_on_testbed(
+    stated: AnyScenario,
+    calibrated: AnyScenario,
+    testbed: TestbedLike,
+    pacing: bool,
+    options: RunOptions,
+    say: Say,
+) -> Iterator[Checked]:
+    """Predict some cases with the calibrated scenario, and run them as they were stated."""
+    with planned(stated, options) as real, planned(calibrated, options) as model:
+        limit, runs, predicted = LOCAL_S if testbed == "local" else REMOTE_S, [], []
+        for place, seed in zip(_unlike(real), real.seeds, strict=False):
+            try:
+                share, metrics = _predict(Run(place, model.cases[place], 0, seed), limit)
+            except RunError as error:
+                _leave_out(real[place], error)
+            else:
+                runs.append(Run(place, real.cases[place].part(share), 0, seed))
+                predicted.append(metrics)
+        if not runs:
+            return
+        real.cases = [run.case for run in runs]
+        with open_fleet(real, testbed, pacing) as fleet:
+            outcomes = make_runs(fleet, real, {}, runs)
+            for number, (run, metrics) in enumerate(zip(runs, predicted, strict=True)):
+                say(f"Held-out run {number + 1} of {len(runs)}", 0.5 + number / len(runs) / 2)
+                _, outcome = next(outcomes)
+                if isinstance(outcome, str) or outcome.fault:
+                    _leave_out(run, outcome if isinstance(outcome, str) else outcome.fault)
+                    continue
+                case = model.cases[run.id]
+                conditions = KINDS[stated.kind].conditions(case, run.seed)
+                yield Checked(_name(run), case, [conditions], [(metrics, outcome.metrics)])
+
+
+def _unlike(plan: Plan[AnyCase]) -> Iterator[int]:
+    """Yield the places of cases that repeat each other's settings least, the extremes first."""
+    settings = {
+        place: {(key, str(value)) for key, value in _settings(plan[place]).items()}
+        for place in range(len(plan.cases))
+    }
+    ends = settings[0] | settings[len(settings) - 1]
+    used = Counter(dict.fromkeys(set().union(*settings.values()) - ends, 1))
+    while settings:
+        place = min(
+            reversed(settings), key=lambda place: sum(map(used.__getitem__, settings[place]))
+        )
+        used.update(dict.fromkeys(settings.pop(place), 2))
+        yield place
+
+
+def _predict(run: Run[AnyCase], limit: float) -> tuple[float, Metrics]:
+    """Return the share of a run's work that takes about `limit` seconds, and its metrics."""
+    _, share = run.case.sample()
+    for is_cut in False, True:
+        case = run.case.part(share)
+        [finished] = simulate_all([replace(run, case=case)])
+        seconds = case.length_s(finished.metrics)
+        if is_cut or not seconds > limit:
+            break
+        share = case.work / run.case.work * limit / seconds
+    if seconds > TOO_LONG_S:
+        raise RunError(
+            f"Even a short run takes {duration(seconds)}. To test such cases, validate some and "
+            "calibrate --from their results."
+        )
+    return share, finished.metrics
+
+
+def _settings(run: Run[AnyCase]) -> dict[str, Any]:
+    swept = {key: value for key, value in run.case.swept.items() if key != "scheduler.dispatch"}
+    return {"policy": run.policy_label, **swept, **run.case.settings}
+
+
+def _name(run: Run[AnyCase]) -> str:
+    return describe({k: str(v) if isinstance(v, list) else v for k, v in _settings(run).items()})
+
+
+def _leave_out(run: Run[AnyCase], why: object) -> None:
+    warn(f"Calibration was not tested on ({_name(run)}). {str(why).strip().splitlines()[-1]}")

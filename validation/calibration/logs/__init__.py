@@ -1,0 +1,1 @@
+"""Calibrate a scenario from recorded runs: imported logs, or results of our own."""
