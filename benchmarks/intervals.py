@@ -29,7 +29,7 @@ CLUSTER = {
 }
 POLICIES = ["round-robin", "edf"]  # Without deadlines, edf is pull.
 COLUMNS = ["task", "worker", "flops", "arrival_s", "start_s", "finish_s"]
-FRESH_WORKFLOWS, UNSEEN_POLICIES = 30, ["random", "offload-on-delay"]
+FRESH_WORKFLOWS, UNSEEN_POLICIES = 30, ["random", "min-min"]
 
 
 def bags(seed, cases, folder):
@@ -61,7 +61,9 @@ def logged_workflows(rng, cases, runs, tasks, folder):
     own, logs = [random_workflow(f"seen{n}", tasks, rng) for n in range(cases)], []
     for number in range(runs):
         execution(log := folder / f"{number}.json", own[number % cases], rng)
-        logs.append(watsapi.import_log(log, scenario=CLUSTER, policy="edf", out=log.with_suffix("")))
+        logs.append(
+            watsapi.import_log(log, scenario=CLUSTER, policy="edf", out=log.with_suffix(""))
+        )
     return logs
 
 

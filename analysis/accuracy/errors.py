@@ -338,6 +338,11 @@ def _caveats(real: Experiment, matched: list[Match]) -> Iterator[str]:
             f"Not judged: {missed:,} of the {counted(total, f'{real.source} case')}, "
             "for want of finished runs on both sides."
         )
+    if len({case for _, case in matched}) < len(matched):
+        yield (
+            f"Several simulated cases are set against one {real.source} case, as none has its "
+            "value of a swept key. Sweep that key on both sides."
+        )
     unlike = [samples(a, b, "seed")[2] for a, b in matched if set(a.seeds) != set(b.seeds)]
     if unpaired := unlike.count(False):
         yield (

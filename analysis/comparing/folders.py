@@ -1,9 +1,10 @@
 """Find the keys in which the scenarios of some results folders differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from watsapi.analysis.experiments import Experiment
+from watsapi.results.leaves import differing, leaves
 
 # These are columns of the runs anyway, or only words.
 _NO_SETTINGS = (
@@ -20,23 +21,7 @@ _NO_SETTINGS = (
 
 def differing_keys(experiments: Sequence[Experiment]) -> dict[str, list[Any]]:
     """Return each folder's value of every such key."""
-    tables = [dict(_leaves(e.results.manifest.get("scenario", {}), "")) for e in experiments]
-    values = {key: [table.get(key) for table in tables] for own in tables for key in own}
-    return {
-        "first seed" if key == "seed" else key: own
-        for key, own in values.items()
-        if own.count(own[0]) < len(own)
-    }
-
-
-def _leaves(value: Any, key: str) -> Iterator[tuple[str, Any]]:
-    if key in _NO_SETTINGS:
-        return
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _leaves(inner, f"{key}.{name}".lstrip("."))
-    elif value and isinstance(value, list) and isinstance(value[0], dict):
-        for index, entry in enumerate(value):
-            yield from _leaves(entry, f"{key}.{entry.get('name', index)}")
-    else:
-        yield key, str(value) if isinstance(value, list) else value
+    tables = [
+        dict(leaves(e.results.manifest.get("scenario", {}), _NO_SETTINGS)) for e in experiments
+    ]
+    return {"first seed" if key == "seed" else key: own for key, own in differing(tables).items()}

@@ -1,5 +1,6 @@
 """Find the cases that two sets of runs have in common, and the runs of them to compare."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from watsapi.analysis.display import setting
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.intervals import Difference, difference
+from watsapi.results.leaves import leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +140,19 @@ def _facing(own: Experiment, other: Experiment) -> list[Case]:
     cases = cases_of(own)
     for key in own.swept:
         if key not in other.swept:
-            fixed = setting(other.configured(key))
-            cases = [case for case in cases if setting(case.settings[key]) == fixed] or cases
+            fixed = {setting(other.configured(key)), *_steps_like(own, key, other)}
+            cases = [case for case in cases if setting(case.settings[key]) in fixed] or cases
     return cases
+
+
+def _steps_like(own: Experiment, key: str, other: Experiment) -> Iterator[str]:
+    """Yield the values of a swept key, as runs.csv has them, that resolve as the other's scenario.
+
+    That finds "5ms" for 0.005, and the keys of named nodes and sites.
+    """
+    theirs = dict(leaves(other.results.manifest.get("scenario", {})))
+    changed = own.results.manifest.get("swept_as", {}).get(key, {})
+    known = {name: values for name, values in changed.items() if name in theirs}
+    for step, value in enumerate(own.configured("sweep.keys")[key] if known else ()):
+        if all(values[step] == theirs[name] for name, values in known.items()):
+            yield json.dumps(value) if isinstance(value, dict | list) else setting(value)

@@ -28,7 +28,7 @@ from watsapi.files import replacing
 
 WIDTH_INCHES = 9.0
 BAR_LABEL = "<height of a bar>"
-INTERVAL_STYLE: dict[str, Any] = {"facecolor": "#80808059", "edgecolor": "#555555", "lw": 0.4}
+INTERVAL_STYLE: dict[str, Any] = {"facecolor": "#dcdcdccc", "edgecolor": "#444444", "lw": 0.5}
 
 _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _LONGEST_NAME = 200

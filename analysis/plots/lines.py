@@ -175,7 +175,7 @@ def _bars(
     bars = axes.bar(places, rows[metric], width, yerr=_reach(rows, metric), **bar_style(index))
     if has_interval(rows, metric):
         low, high = (rows[name] for name in columns_of(metric))
-        axes.bar(places, high - low, width / 3, low, **INTERVAL_STYLE)
+        axes.bar(places, high - low, width / 3, low, zorder=1.5, **INTERVAL_STYLE)
     return bars.patches[0]
 
 

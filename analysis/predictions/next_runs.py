@@ -39,7 +39,10 @@ def next_runs(experiments: Sequence[Experiment]) -> Iterator[NextRun]:
 
 
 def _closest(cases: Sequence[Case], made: Collection[int]) -> Iterator[tuple[str, list[Case]]]:
-    """Yield the best two policies at each point of the sweep, from the least certain lead up."""
+    """Yield the best two policies at each point of the sweep, from the least certain lead up.
+
+    After the first, only leads that are uncertain follow.
+    """
     found = []
     for rivals in (own for own in _by_point(cases) if own[1:]):
         metric = rivals[0].metric
@@ -50,19 +53,25 @@ def _closest(cases: Sequence[Case], made: Collection[int]) -> Iterator[tuple[str
         if gap > 1e-9 and not all(_position(case) in made for case in pair):
             lead = lead_over_error(pair[0].runs, pair[1].runs, metric)
             found.append((gap if math.isnan(lead) else lead, gap, metric, pair))
-    for _, gap, metric, pair in sorted(found, key=lambda entry: entry[0]):
+    found.sort(key=lambda entry: entry[0])
+    for _, gap, metric, pair in found[:1] + [entry for entry in found[1:] if entry[0] < 1]:
         names = " and ".join(str(case.settings["policy"]) for case in pair)
         where = f" ({point})" if (point := _name(pair[0], but="policy")) else ""
         yield f"{names} differ by {percent(gap, '')} in {words(metric)}{where}.", pair
 
 
 def _furthest(cases: Sequence[Case], made: Collection[int]) -> Iterator[tuple[str, Case]]:
-    """Yield a case for each point of the sweep that lies beyond what calibration saw."""
+    """Yield, for each quantity, the case that lies furthest beyond what calibration saw."""
     untried = [own[0] for own in _by_point(cases) if not any(_position(c) in made for c in own)]
+    named = {""}
     for case in sorted(untried, key=lambda case: -_beyond(case)[0]):
-        if quantity := _beyond(case)[1]:
+        if (quantity := _beyond(case)[1]) not in named:
+            named.add(quantity)
             name = _name(case) or case.experiment.scenario
-            yield f"Calibration saw nothing like the {quantity} of this case: {name}.", case
+            yield (
+                f"This case lies furthest from what calibration saw, in its {quantity}: {name}.",
+                case,
+            )
 
 
 def _by_point(cases: Sequence[Case]) -> list[list[Case]]:

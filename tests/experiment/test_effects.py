@@ -365,6 +365,7 @@ ACTS = {
         (DAX, "workload.reference_speed = 2e9"),
         ("", "nodes.a.tier = 'edge'"),
         ("", "nodes.a.overhead = 1"),
+        ("", "scheduler.delay = 1"),
         ("", "scheduler.log_decisions = true"),
         (FULL, "workload.columns = { flops = 'flops:kf' }"),
         (FULL, "workload.window = [0.5, 2]"),
@@ -852,7 +853,8 @@ def test_every_key_of_the_schema_is_tried_here(kind):
         tried |= {key_of(change) for change, _ in ON_REAL_NODES}
     else:
         tried |= {"sites.dwell", "links.overhead"}  # These never act, as `IDLE` shows.
-    assert tried == set(leaves(KINDS[kind].schema))
+    keys = leaves(KINDS[kind].schema)  # Calibration's record acts on intervals, and on no run.
+    assert tried == {key for key in keys if not key.startswith("calibration.")}
 
 
 @pytest.mark.parametrize(("kind", "line"), lines(ACTS))

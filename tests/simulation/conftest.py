@@ -12,7 +12,7 @@ FEATURES = {
     **dict.fromkeys(["two-schedulers", "load-reports", "working-host", "pipelined"], ()),
     **dict.fromkeys(["node-failure", "link-failure", "host-failure", "moving"], ()),
     **dict.fromkeys(["data", "poisson", "needs", "deadlines", "timeout", "noise"], ()),
-    **dict.fromkeys(["workflows", "origins"], ()),
+    **dict.fromkeys(["workflows", "origins", "delay"], ()),
     "offline": ("moving",),
     **dict.fromkeys(["planner", "relayed"], ("workflows",)),
     **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
@@ -96,6 +96,7 @@ class Mixture:
         shared = {
             **self._if("rounds", dispatch="rounds"),
             **self._if("overheads", overhead=0.01),
+            **self._if("delay", delay=self.span / 20),
             **self._if("resubmit", resubmit=2),
             **self._if("late-detection", notice_after=self.span / 5),
             **self._if("sees-workers", sees_workers=True),

@@ -10,6 +10,7 @@ from watsapi.validation.calibration import network
 from watsapi.validation.calibration.overheads import overheads
 from watsapi.validation.calibration.speeds import noise, speeds
 
+QUICKLY = {"repetitions": 1, "hold_out": False}
 TWO_SITES = {
     "sites": [{"name": name, "latency": "1ms", "bandwidth": "1MBps"} for name in ("a", "b")],
     "links": [{"between": ["a", "b"], "latency": "1ms", "bandwidth": "1GBps"}],
@@ -85,7 +86,7 @@ def test_calibration_finds_the_flops_of_a_users_own_work(scenario, write, tmp_pa
     unknown = scenario(workload=work, nodes__speed=100, sites__bandwidth="10MBps")
     with pytest.raises(InputError, match="watsapi calibrate"):
         watsapi.simulate(unknown)
-    watsapi.calibrate(unknown, out=tmp_path / "elsewhere/calibrated.toml", repetitions=1)
+    watsapi.calibrate(unknown, out=tmp_path / "elsewhere/calibrated.toml", **QUICKLY)
     tasks = watsapi.simulate(tmp_path / "elsewhere/calibrated.toml").tasks
     assert (tasks.flops >= [1, 20]).all()
     assert tasks.output_bytes.tolist() == [4, 3]

@@ -150,7 +150,10 @@ def test_a_fault_in_a_users_code_is_named(town, changes, message):
 
 
 def test_calibration_finds_the_figures_that_the_nodes_were_held_to(town):
-    [kiosks] = watsapi.calibrate(town()).cloudlets
+    calibrated = watsapi.calibrate(town({"duration": 0.6}))
+    [kiosks], [run] = calibrated.cloudlets, watsapi.simulate(calibrated).runs.itertuples()
+    assert run.lens_delay_s_low <= run.lens_delay_s < run.lens_delay_s_high
+    assert len({case.case for case in calibrated.calibration.held_out}) == 4
     assert kiosks.speed == pytest.approx(1e9, rel=0.25)
     assert 0.012 < kiosks.latency < 0.025
 

@@ -51,4 +51,7 @@ def test_calibration_keeps_the_origins_and_finds_their_speed(town):
     calibrated = watsapi.calibrate(town, repetitions=1, set={"workload.flops": 1})
     assert calibrated.scheduler.at == "origin"
     assert calibrated.nodes[0].speeds == pytest.approx([5, 5], rel=0.1)
-    assert watsapi.simulate(calibrated).runs.completed[0] == 4
+    [run] = watsapi.simulate(calibrated).runs.itertuples()
+    assert run.completed == 4
+    assert "offloading" in calibrated.calibration.kinds
+    assert run.makespan_s_low < run.makespan_s_high

@@ -70,6 +70,6 @@ def test_padded_files_and_failures_are_as_in_simulation(scenario):
 
 
 def test_calibration_measures_each_task_and_its_output(pipeline):
-    calibrated = watsapi.calibrate(pipeline(workload__flops=0.2), repetitions=1)
+    calibrated = watsapi.calibrate(pipeline(workload__flops=0.2), repetitions=1, hold_out=False)
     assert [task.output for task in calibrated.workload.workflow] == [3, 3, 3, 7]
     assert [t.flops for t in calibrated.workload.workflow] == pytest.approx([0.2] * 4, rel=0.2)

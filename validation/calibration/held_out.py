@@ -9,7 +9,7 @@ from watsapi.experiment.predicting.conditions import Conditions, ranges_of
 from watsapi.experiment.predicting.predictions import metrics_to_predict
 
 # The simulated and the real metrics of one run.
-Outcome = tuple[Mapping[str, Any], Mapping[str, Any]]
+Outcome = tuple[Mapping[str, Any], Mapping[Any, Any]]
 
 
 class Checked(NamedTuple):

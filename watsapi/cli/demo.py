@@ -3,24 +3,31 @@
 from pathlib import Path
 
 import watsapi
-from watsapi.cli.printing import show
+from watsapi.cli.printing import draw, show
 
 # In rounds on equal nodes all policies tie, so the first two run only one.
 SCENARIOS = {"demo-intrasite": "round-robin", "demo-intersite": "round-robin", "demo-mixed": None}
 CALIBRATION_WORKERS = 4
+# To keep the demo short, only this one is tested on held-out runs, and so gets intervals.
+PREDICTED = "demo-mixed"
 
 
 def run_demo(out: Path) -> None:
     simulated, emulated = [], []
     for name, policy in SCENARIOS.items():
         print(f"Calibrating {name} on {CALIBRATION_WORKERS} emulated workers", flush=True)
-        calibrated = watsapi.calibrate(name, workers=CALIBRATION_WORKERS, out=out / f"{name}.toml")
-        print("  Simulating it on SimGrid", flush=True)
-        simulated.append(
-            watsapi.simulate(
-                calibrated, out=out / f"{name}-simulated", policy=policy, overwrite=True
-            )
+        calibrated = watsapi.calibrate(
+            name, workers=CALIBRATION_WORKERS, out=out / f"{name}.toml", hold_out=name == PREDICTED
         )
+        print("  Simulating it on SimGrid", flush=True)
+        changes = {} if name == PREDICTED else {"calibration": None}
+        where = out / f"{name}-simulated"
+        simulated.append(
+            watsapi.simulate(calibrated, out=where, policy=policy, set=changes, overwrite=True)
+        )
+        if name == PREDICTED:
+            prediction = watsapi.compare(simulated[-1])
+            draw(prediction.cases.grid(prediction.experiments[0], ["makespan_s"]))
         print("  Running it over SSH, on emulated nodes", flush=True)
         emulated.append(
             watsapi.validate(name, out=out / f"{name}-emulated", policy=policy, overwrite=True)
@@ -29,4 +36,5 @@ def run_demo(out: Path) -> None:
     comparison = watsapi.compare(*simulated, *emulated)
     for accuracy in comparison.accuracy:
         show(accuracy)
+    draw(comparison.accuracy[-1].brief_grid(len(comparison.accuracy[-1].cases)))
     print(f"Report: {comparison.report(out / 'report.html').resolve()}")

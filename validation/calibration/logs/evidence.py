@@ -45,6 +45,7 @@ class Evidence:
 
     def __init__(self, stated: Scenario, record: RecordedRun, stack: ExitStack) -> None:
         self.record, self.seed, self.makespan = record, record.row["seed"], record.row["makespan_s"]
+        self.logged_times = record.attempts[TIMES].to_numpy(float)
         self.is_execution = record.results.manifest.get("log") == "WfFormat"
         self._changes = dict(record.options(with_policy=record.has_bundled_policy)["set"] or {})
         self.case = stack.enter_context(planned_tasks(stated, {"set": self._changes})).cases[0]
@@ -81,11 +82,12 @@ class Evidence:
     @cached_property
     def resolution(self) -> float:
         """The step of an imported log's clock, or 0 if that is finer than a millisecond."""
-        times = self.record.attempts[TIMES].to_numpy(float)
-        times = times[np.isfinite(times)] if "log" in self.record.results.manifest else times[:0]
-        steps = (times / tick for tick in TICKS if times.any() and not self.is_execution)
+        times = self.logged_times[np.isfinite(self.logged_times)]
+        if self.is_execution or "log" not in self.record.results.manifest or not times.any():
+            return 0.0
+        steps = (times / tick for tick in TICKS)
         whole = (np.allclose(own, own.round(), rtol=0, atol=1e-3) for own in steps)
-        return next((tick for tick, is_whole in zip(TICKS, whole, strict=False) if is_whole), 0.0)
+        return next((tick for tick, is_whole in zip(TICKS, whole, strict=True) if is_whole), 0.0)
 
     @cached_property
     def timings(self) -> pd.DataFrame:

@@ -13,16 +13,13 @@ from watsapi.results.rows import Finished
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.logs.evidence import TIMES, Evidence
 from watsapi.validation.calibration.logs.parameters import NODE_OVERHEAD, SPEED
-from watsapi.validation.calibration.logs.selection import Floats, Folds
+from watsapi.validation.calibration.logs.selection import NEGLIGIBLE, Floats, Folds
 from watsapi.validation.calibration.logs.shown import LEAST_SAMPLES
 from watsapi.validation.calibration.speeds import speeds
 
 MOST_RUNS, MOST_TASKS, LEAST_CASES = 8, 10_000, 3
-# With one case, these many stretches of its tasks are held out in turn. Their errors hang
-# together, so a figure must then gain more than it must on other cases.
-STRETCHES, GAIN_ON_CASES, GAIN_ON_STRETCHES = 4, 1.1, 2.0
-# Errors below this share of a makespan are as good as none.
-NEGLIGIBLE = 1e-5
+# With one case, these many stretches of its tasks are held out in turn.
+STRETCHES = 4
 
 
 class Model:
@@ -42,7 +39,8 @@ class Model:
         self._errors: dict[str, Floats] = {}
         self.runs = _few(cases)
         self.are_cases_folds = len(set(self.runs.values())) > 1
-        self._offsets = {run: self._shows_delay(run) for run in self.runs}
+        self.has_only_makespans = not any(run.has("finish_s") for run in self.runs)
+        self.delayed = list(filter(self._shows_delay, self.runs))
         self.folds, self._weights = self._folds()
 
     def knowing(self, known: Mapping[str, Any]) -> Self:
@@ -87,10 +85,10 @@ class Model:
 
     def _errors_of(self, run: Evidence, finished: Finished) -> Floats:
         """Return the errors of a run's logged times, and then that of its makespan."""
-        logged = run.record.attempts[TIMES]
-        times = (attempts_of(finished)[TIMES] - logged).to_numpy(float)[logged.notna()]
-        if len(times := np.nan_to_num(times)) and not self._offsets[run]:
-            times -= times.mean()
+        logged, times = run.logged_times, np.empty(0)
+        if (is_known := ~np.isnan(logged)).any():
+            times = np.nan_to_num(attempts_of(finished)[TIMES].to_numpy(float) - logged)[is_known]
+            times -= 0 if run in self.delayed else times.mean()
         makespan = np.nan_to_num(finished.metrics["makespan_s"]) - run.makespan
         return np.asarray(np.append(times, makespan) / run.makespan)
 
@@ -103,7 +101,7 @@ class Model:
         counts = np.bincount(list(self.runs.values()))
         folds, rows, weights = list(range(len(counts))), list[int](), list[float]()
         for run, case in self.runs.items():
-            tasks = run.record.attempts[TIMES].notna().to_numpy().nonzero()[0]
+            tasks = np.nonzero(~np.isnan(run.logged_times))[0]
             stretches = STRETCHES * tasks // len(run.replay.tasks)
             rows += [*range(len(folds), len(folds) + len(tasks)), case]
             weights += [max(len(tasks) * counts[case], 1) ** -0.5] * len(tasks)
@@ -111,10 +109,9 @@ class Model:
             folds += [case] * len(tasks) if self.are_cases_folds else stretches.tolist()
         ticks = [max(run.resolution / 2 / run.makespan, NEGLIGIBLE) ** 2 for run in self.runs]
         floor = float(np.mean(ticks)) / (1 if self.are_cases_folds else STRETCHES)
-        gain = GAIN_ON_CASES if self.are_cases_folds else GAIN_ON_STRETCHES
         used = np.unique(np.array(rows)[np.array(weights) > 0])
         merged = np.searchsorted(used, rows).clip(max=len(used) - 1), np.array(weights)
-        return Folds(np.array(folds)[used], gain, floor), merged
+        return Folds(np.array(folds)[used], floor), merged
 
     def _shows_delay(self, run: Evidence) -> bool:
         """Tell whether an error that all of a run's times share is a wait of each task.

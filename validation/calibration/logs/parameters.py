@@ -26,13 +26,16 @@ def speeds_to_fit(stated: Scenario, runs: Sequence[Evidence]) -> list[Parameter]
     if len(rough) > MOST_SPEEDS:
         problem = f"without start_s, up to {MOST_SPEEDS} speeds can be fitted."
         raise stated.error("nodes", f"{problem} Add that column to the log.")
-    return [Parameter(SPEED + name, speed, speed, None, False) for name, speed in rough.items()]
+    return [Parameter(SPEED + name, speed, speed) for name, speed in rough.items()]
 
 
 def waits_to_fit(
-    stated: Scenario, runs: Sequence[Evidence], groups: Collection[int]
+    stated: Scenario, runs: Sequence[Evidence], groups: Collection[int], gains: tuple[float, float]
 ) -> Iterator[Parameter]:
-    """Of two that fit equally well, the earlier is taken. `groups` have no known overhead."""
+    """Of two that fit equally well, the earlier is taken. `groups` have no known overhead.
+
+    `gains` are the least gains of an overhead or a delay, and of a figure of the network.
+    """
     cores, tasks = sum(n.cores for n in runs[0].case.deployment.servers), len(runs[0].replay.tasks)
     busy = max(min(cores, tasks), 1)
     task_s, scheduler = (
@@ -43,19 +46,25 @@ def waits_to_fit(
     times["scheduler.overhead"] = scheduler.overhead, task_s / busy
     times["scheduler.delay"] = scheduler.delay, task_s
     for key, (seconds, scale) in times.items():
-        yield Parameter(key, seconds, seconds or scale / 10, scale)
+        yield Parameter(key, seconds, seconds or scale / 10, scale, gains[0])
     links = _links(stated)
     narrowest, seen = min((rate for rate, _ in links.values()), default=0), _fastest_rate(runs)
     for key, (bandwidth, _) in links.items():
         first = seen if seen and bandwidth == narrowest else bandwidth
-        yield Parameter(f"{key}.bandwidth", bandwidth, first)
+        if any(r.replay.tasks.input_bytes.any() or r.replay.tasks.output_bytes.any() for r in runs):
+            yield Parameter(f"{key}.bandwidth", bandwidth, first, None, gains[1])
     for key, (_, latency) in links.items():
         if latency and all(run.has("dispatch_s") for run in runs):
-            yield Parameter(f"{key}.latency", latency, latency, latency)
+            yield Parameter(f"{key}.latency", latency, latency, latency, gains[1])
 
 
-def bottlenecks(stated: Scenario, runs: Sequence[Evidence]) -> dict[str, float]:
-    """Return the figures at which the scheduler, or a link, would alone set the logs' pace."""
+def sole_causes(
+    stated: Scenario, runs: Sequence[Evidence], delayed: Sequence[Evidence]
+) -> dict[str, float]:
+    """Return the figures at which the scheduler, a link or a delay would alone explain the waits.
+
+    The `delayed` runs are those that can show a delay.
+    """
     cycles, rates = [], []
     for run in (run for run in runs if run.has("finish_s") and not stated.has_workflows):
         times = run.record.attempts["start_s" if run.has("start_s") else "finish_s"].dropna()
@@ -65,7 +74,9 @@ def bottlenecks(stated: Scenario, runs: Sequence[Evidence]) -> dict[str, float]:
     found = {"scheduler.overhead": float(min(cycles))} if cycles else {}
     if (links := _links(stated)) and any(rates):
         found[f"{min(links, key=lambda key: links[key][0])}.bandwidth"] = float(max(rates))
-    return found
+    tables = (run.record.attempts for run in delayed if run.has("start_s"))
+    waits = [(rows["start_s"] - rows["arrival_s"]).min() for rows in tables]
+    return found | ({"scheduler.delay": float(min(waits))} if min(waits, default=0) > 0 else {})
 
 
 def _links(stated: Scenario) -> dict[str, tuple[float, float]]:

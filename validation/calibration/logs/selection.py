@@ -6,6 +6,7 @@ errors near one point, where each fit is one non-negative least squares problem.
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ Subset = tuple[int, ...]
 
 # A parameter is told apart if this share of its effect is unlike that of the fitted ones.
 LEAST_OWN_EFFECT = 0.02
+# Errors below this share of a makespan are as good as none.
+NEGLIGIBLE = 1e-5
 # Each size of subset is grown from so many of the best that are one smaller.
 BEAM, MOST_OPTIONAL = 3, 6
 # These only settle ties: for the earlier of two parameters, and for a value near the stated one.
@@ -25,13 +28,20 @@ LATER, PULL_TO_STATED = 1.02, 1e-6
 
 
 class Parameter(NamedTuple):
-    """A time that is typically `scale`, or else a rate. Its fit begins at `first`."""
+    """A time that is typically `scale`, or else a rate. Its fit begins at `first`.
+
+    It is fitted if that divides the held-out squared error by `least_gain`, or always without one.
+    """
 
     name: str
     stated: float
     first: float
     scale: float | None = None
-    is_optional: bool = True
+    least_gain: float | None = None
+
+    @property
+    def is_optional(self) -> bool:
+        return self.least_gain is not None
 
     def value(self, x: float) -> float:
         """Simulated times are close to linear in `x`."""
@@ -44,12 +54,10 @@ class Parameter(NamedTuple):
 class Folds(NamedTuple):
     """`of_rows` has the part of the logs that each error belongs to.
 
-    A further figure must divide the held-out squared error by `least_gain`. A squared error below
-    `floor` is within the logs' resolution.
+    A squared error below `floor` is within the logs' resolution.
     """
 
     of_rows: NDArray[np.int64]
-    least_gain: float
     floor: float
 
 
@@ -81,23 +89,34 @@ class LinearModel:
         parts = self._errors[rows], self._slopes[rows], folds
         return type(self)(self.parameters, self._point, *parts)
 
-    def best(self) -> Subset:
-        """Return the subset with the lowest `score`."""
+    def ranked(self) -> list[Subset]:
+        """Return the best few subsets of each size, from the lowest `score` up."""
         optional = [index for index in self._acting if self.parameters[index].is_optional]
         level = [tuple(i for i, p in enumerate(self.parameters) if not p.is_optional)]
-        found = level[0]
-        for _ in range(min(len(optional), MOST_OPTIONAL)):
-            grown = {tuple(sorted([*own, i])) for own in level for i in optional if i not in own}
+        found = list(level)
+        # No more figures can be fitted than there are errors, once one of those is held out.
+        for _ in range(min(len(optional), MOST_OPTIONAL, max(len(self._errors) - 1, 1))):
+            pairs = ((own, index) for own in level for index in optional if index not in own)
+            grown = {tuple(sorted([*own, i])) for own, i in pairs if not self._mimics(own, i)}
             level = sorted(sorted(grown), key=self.score)[:BEAM]
-            found = min(found, level[0], key=self.score)
-        return found
+            found += level
+        return sorted(found, key=self.score)
 
     def score(self, subset: Subset) -> float:
-        """Return the held-out error, with the gain that each optional figure must bring."""
-        optional = [index for index, p in enumerate(self.parameters) if p.is_optional]
-        ranks = [rank for rank, index in enumerate(optional) if index in subset]
-        penalty = self._folds.least_gain ** len(ranks) * LATER ** sum(ranks)
-        return float(self.held_out_error(subset) * penalty)
+        return self.held_out_error(subset) * self.penalty(subset)
+
+    def penalty(self, subset: Subset) -> float:
+        """Return the gain that a subset's optional figures must bring together."""
+        optional = [(i, p.least_gain) for i, p in enumerate(self.parameters) if p.least_gain]
+        return prod(gain * LATER**rank for rank, (i, gain) in enumerate(optional) if i in subset)
+
+    def shortfall(self, subset: Subset) -> float:
+        """Return by how much a fold's squared error at the point exceeds what this model promises.
+
+        Where the point is the subset's best fit, that is an error of this model, and no gain.
+        """
+        promised = np.vstack(self._parts) @ np.append(self._solve(subset, self._parts), 1)
+        return max(float(self._errors @ self._errors - promised @ promised), 0) / len(self._parts)
 
     def solution(self, subset: Subset) -> dict[str, float]:
         xs = self._solve(subset, self._parts)
@@ -105,23 +124,31 @@ class LinearModel:
 
     def alike(self, subset: Subset) -> Iterator[tuple[str, str]]:
         """Yield each parameter whose effect the subset can mimic, with the one most like it."""
-        fitted = self._slopes[:, list(subset)]
         for index in (index for index in self._acting if subset and index not in subset):
-            effect = self._slopes[:, index]
-            weights = np.linalg.lstsq(fitted, effect, rcond=None)[0]
-            own = np.linalg.norm(effect - fitted @ weights) / np.linalg.norm(effect)
-            if own <= LEAST_OWN_EFFECT:
-                closest = subset[np.argmax(np.abs(weights) * np.linalg.norm(fitted, axis=0))]
-                yield self.parameters[index].name, self.parameters[closest].name
+            if closest := self._mimics(subset, index):
+                yield self.parameters[index].name, closest
+
+    def matters(self, index: int, value: float) -> bool:
+        """Tell whether a figure must be fitted, or is far enough from the stated one to show."""
+        parameter = self.parameters[index]
+        effect = (parameter.x(value) - self._stated[index]) * self._slopes[:, index]
+        return not parameter.is_optional or bool(np.linalg.norm(effect) > NEGLIGIBLE)
+
+    def _mimics(self, subset: Subset, index: int) -> str | None:
+        """If a subset can have a parameter's effect, name the member that has most of it."""
+        fitted, effect = self._slopes[:, list(subset)], self._slopes[:, index]
+        weights = np.linalg.lstsq(fitted, effect, rcond=None)[0]
+        if np.linalg.norm(effect - fitted @ weights) >= LEAST_OWN_EFFECT * np.linalg.norm(effect):
+            return None
+        closest = np.argmax(np.abs(weights) * np.linalg.norm(fitted, axis=0))
+        return self.parameters[subset[closest]].name
 
     def _held_out_error(self, subset: Subset) -> float:
         """Return the mean squared error of each fold under the others' fit, or a lone fold's."""
         errors = []
         for part in self._parts:
-            xs = self._solve(
-                subset, [other for other in self._parts if other is not part] or [part]
-            )
-            errors.append(np.sum((part @ np.append(xs, 1)) ** 2))
+            others = [other for other in self._parts if other is not part]
+            errors.append(np.sum((part @ np.append(self._solve(subset, others or [part]), 1)) ** 2))
         return float(np.mean(errors)) + self._folds.floor
 
     def _solve(self, subset: Subset, parts: Sequence[Floats]) -> Floats:

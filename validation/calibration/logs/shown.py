@@ -52,7 +52,7 @@ class Shown:
         timings = timings[timings.groupby("node")["seconds"].transform("sum") > 0]
         if timings.empty:
             return {}
-        paced = _towards_stated(stated, timings) if self.is_coarse else timings
+        paced = _towards_stated(stated, timings) if (seconds <= 0).any() else timings
         return speeds(stated, paced) | _own_noise(timings)
 
     def notes(self) -> Iterator[str]:
@@ -88,7 +88,10 @@ class Shown:
 
 
 def _towards_stated(stated: Scenario, timings: pd.DataFrame) -> pd.DataFrame:
-    """Return each node's totals, moved up to a standard error of rounding towards its own speed."""
+    """Return each node's totals, moved up to a standard error of rounding towards its own speed.
+
+    That matters where tasks are shorter than a tick, and so only some of them show.
+    """
     speed = {n: s for group in stated.nodes for n, s in zip(group.names, group.speeds, strict=True)}
     rows = []
     for node, own in timings.groupby("node"):

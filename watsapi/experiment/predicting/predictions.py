@@ -33,11 +33,13 @@ def statement(calibration: Calibration, metric: str) -> str:
     count = len(errors_of(metric, pairs))
     if bar := ErrorBar.of(metric, pairs):
         value = 0.5 if is_share(metric) else 1.0
-        low, high = (100 * (end - value) for end in bar.around(value))
-        unit = "points at a rate of 0.5" if is_share(metric) else "%"
+        below, above = (100 * abs(end - value) for end in bar.around(value))
+        unit, base = (
+            ("points", "a simulated 0.5") if is_share(metric) else ("%", "the simulated one")
+        )
         return (
             f"By {count} held-out cases, the 90 % interval for a real run's {metric} goes from "
-            f"{low:+z.1f} to {high:+z.1f} {unit}."
+            f"{below:.1f} {unit} below {base} to {above:.1f} {unit} above it."
         )
     more = LEAST_CASES - (count if calibration.held_out else min(calibration.cases, 1))
     return (

@@ -33,11 +33,12 @@ def check_it_can_be_simulated(plan: Plan[AnyCase]) -> None:
 
 
 def simulate_runs(
-    runs: Sequence[Run[AnyCase]], processes: int, timeout: float | None
+    runs: Sequence[Run[AnyCase]], processes: int, timeout: float | None, turns: int = 4
 ) -> Generator[Progress, None, None]:
+    """Each of the `processes` gets about so many `turns`, which evens out runs of unlike length."""
     for kind in {run.case.scenario.kind for run in runs}:
         KINDS[kind].simulate  # noqa: B018  Imported once, and not in each child.
-    most = min(MOST_RUNS_TOGETHER, len(runs) // (4 * processes))
+    most = min(MOST_RUNS_TOGETHER, (len(runs) + 1) // (turns * processes))
     jobs = deque(map(_job, _batches(runs, 1 if timeout else most)))
     with closing(run_forked(jobs, processes, timeout)) as answers:
         for item in answers:
@@ -56,7 +57,7 @@ def simulate_runs(
 def simulate_all(runs: Sequence[Run[AnyCase]]) -> list[Finished]:
     """Make some runs that have distinct ids, and raise the error of the first that fails."""
     finished = {}
-    with closing(simulate_runs(runs, usable_cpus(), None)) as outcomes:
+    with closing(simulate_runs(runs, usable_cpus(), None, turns=1)) as outcomes:
         for run_id, outcome in filter(None, outcomes):
             if isinstance(outcome, str):
                 raise RunError(f"A simulation failed: {outcome}")

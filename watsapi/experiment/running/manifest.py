@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from watsapi.experiment.planning.twins import ignored_keys
 from watsapi.inputs.bundle import pack
 from watsapi.inputs.reads import Reads, absolute, fingerprint
 from watsapi.results.layout import FORMAT
+from watsapi.results.leaves import differing, leaves
 from watsapi.scenario.base import Origin
 from watsapi.scenario.loading import load_from, origin_in
 
@@ -38,6 +40,7 @@ def describe(
         "source": source,
         "scenario": plan.scenario.resolved(),
         "swept": list(plan.scenario.sweep.keys),
+        "swept_as": plan.scenario.shared(partial(_swept_as, plan), "swept as", id(plan)),
         "judged_by": list(dict.fromkeys(name for case in plan.cases for name in case.judged_by)),
         "ignored": {
             run.policy_label: ignored_keys(run.case) for run in islice(plan, len(plan.cases))
@@ -55,6 +58,19 @@ def describe(
         "notes": [*more.pop("notes", []), *trained, *plan.notes, *plan.warnings],
     }
     return manifest | ({"calibrated": True} if origin.is_calibrated else {}) | more, bundle.copies
+
+
+def _swept_as(plan: Plan[AnyCase]) -> dict[str, dict[str, list[Any]]]:
+    """Return, for each swept key, the resolved keys that it changes, with a value for each step."""
+    found = {}
+    for key, values in plan.scenario.sweep.keys.items():
+        firsts = {repr(case.swept[key]): case.scenario for case in reversed(plan.cases)}
+        table = key.partition(".")[0]
+        own = (
+            firsts[repr(v)].model_dump(mode="json", include={table, f"{table}s"}) for v in values
+        )
+        found[key] = differing([dict(leaves(resolved)) for resolved in own])
+    return found
 
 
 def check_it_carries_on(folder: Path, old: Manifest, new: Manifest, origin: Origin) -> None:

@@ -91,8 +91,8 @@ def _as_stated(given: ScenarioLike, calibration: Calibration, options: RunOption
     if not (calibration.stated and isinstance(given, str | PathLike) and Path(given).is_file()):
         return []
     seed = [] if options["seed"] is None else ["--seed", str(options["seed"])]
-    changes = as_options(options["set"] or {})
-    return [*calibration.stated, *changes, *seed]
+    changes = {k: v for k, v in (options["set"] or {}).items() if not k.startswith("sweep.")}
+    return [*calibration.stated, *as_options(changes), *seed]
 
 
 def processes_for(jobs: int | None) -> int:
