@@ -61,11 +61,12 @@ class Fitted:
 def fit(parameters: Sequence[Parameter], model: Model, start: Values) -> Fitted:
     """Take turns to propose a subset by the linear model, and to fit it on the simulator.
 
-    Makespans alone are far from linear, so there the runners-up are fitted too.
+    Several makespans alone are far from linear, so there the runners-up are fitted too.
     """
     linear, tried = _linearised(parameters, model, start), dict[Subset, Candidate]()
+    tries_more = model.has_only_makespans and model.are_cases_folds
     while len(tried) < MOST_SUBSETS:
-        ranked = linear.ranked()[: None if model.has_only_makespans else 1]
+        ranked = linear.ranked()[: None if tries_more else 1]
         if (subset := next((own for own in ranked if own not in tried), None)) is None:
             break
         values = _solve([parameters[index] for index in subset], model, linear.solution(subset))

@@ -41,6 +41,7 @@ def statement(calibration: Calibration, metric: str) -> str:
             f"By {count} held-out cases, the 90 % interval for a real run's {metric} goes from "
             f"{below:.1f} {unit} below {base} to {above:.1f} {unit} above it."
         )
+    metric = metric if calibration.held_out else ""
     more = LEAST_CASES - (count if calibration.held_out else min(calibration.cases, 1))
     return (
         f"There is no interval for {metric or 'a real run'}, as that takes {LEAST_CASES} held-out "
@@ -86,7 +87,7 @@ class Predictions:
 
     def to_dict(self) -> dict[str, Any]:
         """`beyond` has each case's doublings, and the quantity in which it lies furthest out."""
-        statements = list(self._statements.values())
+        statements = list(dict.fromkeys(self._statements.values()))
         return {"beyond": self._beyond, "statements": statements, "scenario": self._stated}
 
     def columns(self, run: Run[AnyCase], metrics: Mapping[str, Any]) -> dict[str, float]:
@@ -95,7 +96,7 @@ class Predictions:
         for metric in metrics_to_predict(run.case, metrics):
             if metric not in self._statements:
                 self._statements[metric] = statement(self._calibration, metric)
-                self._plan.notes.append(self._statements[metric])
+                self._plan.notes[:] = dict.fromkeys([*self._plan.notes, self._statements[metric]])
             value, ends = metrics[metric], (math.nan, math.nan)
             if (bar := self._bar(metric)) and not math.isnan(value):
                 doublings = self._widenings[run.id % len(self._widenings)]
