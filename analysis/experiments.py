@@ -19,6 +19,8 @@ from watsapi.results.reading import Results
 
 ResultsLike = Results | str | os.PathLike[str]
 
+UNLIKE_LOADS = 1.5
+
 _TEXTS = ("status", "scenario", "source", "policy")
 _COUNTS = ("run_id", "repetition", "seed")
 _OUTCOMES = ("tasks", "completed", "makespan_s")
@@ -136,7 +138,29 @@ def open_experiment(given: ResultsLike) -> Experiment:
         runs[name] = values
     first = runs.iloc[0]
     opened = Experiment(results, runs, str(first["scenario"]), str(first["source"]), swept, kind)
+    if opened.results.manifest.get("log") == "table":
+        return _with_logged_work(opened)
     return _with_shares_of_passes(opened) if opened.is_fog else opened
+
+
+def _with_logged_work(experiment: Experiment) -> Experiment:
+    """A log's runs need not be of the size that its scenario states, or of one size."""
+    runs, key = experiment.runs, "workload.count"
+    loads = runs.groupby(["workers", "tasks"])["offered_load"]
+    if (loads.max() > UNLIKE_LOADS * loads.min()).any():
+        note = (
+            f"The runs of {experiment.label} differ widely in load, and are still averaged as one "
+            "case. Import those of each rate as a log of its own."
+        )
+        experiment = replace(experiment, notes=(note,))
+    stated = experiment.configured(key)
+    if (
+        stated is None
+        or experiment.configured("workload.duration")
+        or (runs["tasks"] == stated).all()
+    ):
+        return experiment
+    return replace(experiment, runs=runs.assign(**{key: runs["tasks"]}), swept=[key])
 
 
 def _with_shares_of_passes(experiment: Experiment) -> Experiment:

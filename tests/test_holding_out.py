@@ -133,6 +133,30 @@ def test_a_slow_link_is_told_from_an_overhead_only_if_tasks_differ(calibrated, t
     assert "cannot tell" not in text
 
 
+def test_a_log_of_three_sizes_is_compared_as_three_cases(calibrated, tmp_path):
+    runs = {count: back_to_back(np.full(count, 2.5)) for count in (2, 3, 4)}
+    log = pd.concat(pd.DataFrame(run).assign(run=count) for count, run in runs.items())
+    found, _ = calibrated({"workload.count": 3}, **log.reset_index(drop=True))
+    predicted = watsapi.simulate(found, set={"sweep.workload.count": [2, 3, 4, 5]})
+    [accuracy] = watsapi.compare(predicted, tmp_path / "real", replay=False).accuracy
+    assert accuracy.cases.real_makespan_s.tolist() == [5, 7.5, 10]
+    assert "hold 3 of 3 real runs" in accuracy.headline[-1]
+
+
+def test_a_groups_size_can_be_swept_before_and_after_calibration():
+    sweep = {"sweep.nodes.count": [1, 2, 3], "nodes.speed": 2e9}
+    stated = watsapi.load(LAB, {"nodes.count": 2})
+    found = watsapi.calibrate(stated, results=watsapi.simulate(stated, set=sweep))
+    assert watsapi.simulate(found, set={"nodes.count": 5}).runs.makespan_s[0] == pytest.approx(1)
+
+
+def test_waits_that_rest_on_a_stated_rate_are_doubted(calibrated):
+    starts, stream = 10.0 * np.arange(20), {"workload.arrival": "periodic", "workload.rate": 0.2}
+    with pytest.warns(match="only if the tasks really arrived as the scenario says"):
+        found, _ = calibrated(stream, start_s=starts, finish_s=starts + 2.5)
+    assert found.calibration.seen["load"] == pytest.approx([0.25, 0.25])
+
+
 def test_a_fog_is_tested_on_recorded_runs():
     short = watsapi.load("fog-rush-hour", {"duration": 1.5, "sweep": {}})
     policies = ["nearest-fit", "cloud-only", "fcfs"]

@@ -13,7 +13,14 @@ from watsapi.analysis.accuracy.causes import Causes, find_causes
 from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.accuracy.phases import Phases, no_phases, read_phases
 from watsapi.analysis.accuracy.ranking import Ranking, rank
-from watsapi.analysis.comparing.matching import Match, between, matches, no_match, samples
+from watsapi.analysis.comparing.matching import (
+    Match,
+    between,
+    matches,
+    no_match,
+    on_shared_seeds,
+    samples,
+)
 from watsapi.analysis.display import (
     Grid,
     Screen,
@@ -320,7 +327,7 @@ def _errors(match: Match, metrics: Sequence[Metric]) -> dict[str, float]:
         }
         if metric.column in match[0].experiment.predicted:
             runs, names = match[0].runs, [*columns_of(metric.column), metric.held, metric.tried]
-            held = count_held(runs, match[1].runs, metric.column)
+            held = count_held(runs, on_shared_seeds(*match)[1].runs, metric.column)
             row |= zip(names, [*interval_of(runs, metric.column), *held], strict=True)
     return row
 

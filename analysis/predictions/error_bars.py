@@ -15,6 +15,8 @@ from watsapi.analysis.shares import is_share
 
 LEVEL, LEAST_CASES = 0.9, 3
 NORMAL_QUANTILE = float(special.ndtri((1 + LEVEL) / 2))
+# Calibration writes its figures to four digits.
+LEAST_HALF_WIDTH = 0.001
 # An assumption: a doubling beyond what was seen adds an error as large as the known one, or this.
 LEAST_ERROR_OF_A_DOUBLING = 0.1
 
@@ -63,10 +65,14 @@ class ErrorBar(NamedTuple):
         between = means.var(ddof=1) * (1 + 1 / count)
         within = squares / repeats * (1 - (1 / runs).mean())  # The means hold the rest of it.
         if (variance := between + within) < 1e-30:
-            return cls(metric, float(means.mean()), 0.0)
+            return cls(metric, float(means.mean()), LEAST_HALF_WIDTH)
         freedom = variance**2 / (between**2 / (count - 1) + within**2 / repeats)
         quantile = special.stdtrit(freedom, (1 + LEVEL) / 2)
-        return cls(metric, float(means.mean()), float(quantile * math.sqrt(variance)))
+        return cls(
+            metric,
+            float(means.mean()),
+            max(float(quantile * math.sqrt(variance)), LEAST_HALF_WIDTH),
+        )
 
     def widened(self, doublings: float) -> Self:
         """Return the bar for a case that lies so far beyond what calibration saw."""

@@ -15,6 +15,7 @@ from watsapi.analysis.wording import words
 from watsapi.results.arguments import as_options, swept_in
 
 MOST_OF_EACH, REPETITIONS = 2, 3
+_FROM_LOGS = " Add your --testbed, or make the run on your own system."
 TITLE = "What to run next"
 
 
@@ -31,11 +32,12 @@ def next_runs(experiments: Sequence[Experiment]) -> Iterator[NextRun]:
         )
         made = {_position(case) for other in real for case, _ in matches(experiment, other)}
         cases = cases_of(experiment)
+        hint = _FROM_LOGS if experiment.configured("calibration.cases") else ""
         for reason, pair in list(_closest(cases, made))[:MOST_OF_EACH]:
             made |= set(map(_position, pair))
-            yield NextRun(reason, _command(pair))
+            yield NextRun(reason + hint, _command(pair))
         for reason, case in list(_furthest(cases, made))[:MOST_OF_EACH]:
-            yield NextRun(reason, _command([case]))
+            yield NextRun(reason + hint, _command([case]))
 
 
 def _closest(cases: Sequence[Case], made: Collection[int]) -> Iterator[tuple[str, list[Case]]]:

@@ -33,7 +33,7 @@ def test_a_runs_interval_is_students_on_the_logarithm_of_the_ratio(scenario):
 
 def test_an_interval_holds_the_prediction_even_if_every_real_run_was_slower():
     bar = ErrorBar.of("makespan_s", [([1], [ratio]) for ratio in (1.2, 1.2, 1.2)])
-    assert bar.around(10) == pytest.approx((10, 12))
+    assert bar.around(10) == pytest.approx((10, 12), rel=0.002)
 
 
 @pytest.mark.parametrize(("cases", "repeats"), [(3, 1), (4, 5), (12, 2)])
@@ -86,7 +86,8 @@ def test_runs_that_were_all_in_time_do_not_vouch_for_a_rate_of_a_half(scenario):
     assert watsapi.simulate(easy).runs.success_rate_low[0] == 0.75, "one task in four"
     with pytest.warns(WatsapiWarning, match="success_rate far from the 1 that"):
         runs = watsapi.simulate(easy, set={"workload.count": 400, "workload.deadline": 100.5}).runs
-    assert runs.success_rate_high[0] == pytest.approx(math.sin(math.pi / 4 + 0.1 * 5**0.5) ** 2)
+    high = math.sin(math.pi / 4 + 0.1 * math.sqrt(5)) ** 2
+    assert runs.success_rate_high[0] == pytest.approx(high, rel=1e-4)
 
 
 @pytest.mark.parametrize(("spread", "is_uncertain"), [(0.2, True), (0.02, False)])

@@ -60,7 +60,9 @@ def calibrate(
     with reporting() as say:
         if results:
             unused = [key for key, value in options.items() if value and key != "set"]
-            for name in unused + ["testbed"] * (testbed != "local") + ["hold_out"] * (not hold_out):
+            for name in (
+                unused + ["testbed"] * (testbed != "local") + ["--no-hold-out"] * (not hold_out)
+            ):
                 raise InputError(f"{name}: has no use with --from, which makes no runs. Remove it.")
             found, method, checked = KINDS[stated.kind].calibrate_from(stated, _open(results), say)
             table = {"cases": len(checked), **table_of(checked)}
@@ -115,4 +117,4 @@ def _to_validate(
 def _trust(scenario: AnyScenario) -> list[str]:
     assert scenario.calibration
     metrics = dict.fromkeys(case.metric for case in scenario.calibration.held_out)
-    return [statement(scenario.calibration, metric) for metric in metrics or [""]]
+    return list(dict.fromkeys(statement(scenario.calibration, m) for m in metrics or [""]))

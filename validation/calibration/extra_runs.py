@@ -94,7 +94,10 @@ def _unlike(plan: Plan[AnyCase]) -> Iterator[int]:
         place: {(key, str(value)) for key, value in _settings(plan[place]).items()}
         for place in range(len(plan.cases))
     }
-    ends = settings[0] | settings[len(settings) - 1]
+    alone = [place for place in settings if plan.cases[place].settings.get("workers") == 1]
+    if len(settings) - len(alone) >= CASES - 1:  # On one worker, all policies do the same.
+        settings = {place: own for place, own in settings.items() if place not in alone[1:]}
+    ends = settings[0] | settings[max(settings)]
     used = Counter(dict.fromkeys(set().union(*settings.values()) - ends, 1))
     while settings:
         place = min(

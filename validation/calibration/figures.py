@@ -50,7 +50,7 @@ def spelt(key: str, value: Any) -> Any:
     """Write a figure to four digits, in a unit that a person would use for it."""
     if isinstance(value, list):
         each = [spelt(key, item) for item in value]
-        return each[0] if key == "speed" and len(each) == 1 else each
+        return each[0] if key == "speed" and len(set(each)) == 1 else each
     if not isinstance(value, float):
         return value
     scale, unit = _UNITS.get(key, (1.0, ""))

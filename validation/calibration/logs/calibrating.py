@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from watsapi.analysis.display import counted, percent
-from watsapi.experiment.tasks.conditions import conditions_of
 from watsapi.experiment.tasks.replay import Replay
 from watsapi.experiment.tasks.replaying import simulate_trials
 from watsapi.results.reading import Results
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.figures import check_it_has_sites, spelt_all, with_figures
 from watsapi.validation.calibration.held_out import Checked, Outcome
-from watsapi.validation.calibration.logs.cases import into_cases, name_of
+from watsapi.validation.calibration.logs.cases import conditions, into_cases, name_of
 from watsapi.validation.calibration.logs.evidence import Evidence, evidence_in
 from watsapi.validation.calibration.logs.explaining import Explanation, explain
 from watsapi.validation.calibration.logs.model import Model
@@ -35,7 +33,8 @@ def calibrate_from(
     with ExitStack() as stack:
         say("Reading the runs", 0.0)
         runs = evidence_in(stated, folders, stack)
-        cases, shown, made = into_cases(runs), Shown(stated, runs), list[int]()
+        cases, made = into_cases(runs), list[int]()
+        shown = Shown(stated, cases)
         model = Model(stated, cases, shown.figures, partial(_tell, say, made))
         found, doubts = explain(stated, runs, shown, model)
         figures = _figures(stated, shown, found, found.fitted.values)
@@ -45,17 +44,22 @@ def calibrate_from(
             if cases[1:] and number % step == 0:
                 say(f"Holding out case {number + 1} of {len(cases)}", 0.8 + number / len(cases) / 5)
                 outcomes = _held_out(stated, cases, number, found)
-            own = [replace(run.case_with(figures), replay=run.replay) for run in case]
-            conditions = list(map(conditions_of, own, (run.seed for run in case)))
-            checked.append(Checked(name_of(case[0]), own[0], conditions, outcomes))
+            seen = [conditions(run, run.case_with(figures)) for run in case]
+            checked.append(Checked(name_of(case[0]), case[0].case, seen, outcomes))
         left = percent(found.model.root_mean_square(found.fitted.values), "")
+        read = [*shown.figures, *list(shown.gaps) * found.blames_gaps]
+        again = counted(len(model.runs), "run")
         method = [
             f"from {counted(len(runs), 'recorded run')} of {counted(len(cases), 'case')}.",
-            f"The logs show: {_listed([*shown.figures, *list(shown.gaps) * found.blames_gaps])}.",
+            f"The logs show: {_listed(read)}." if read else "The logs show no figure directly.",
             *shown.notes(),
-            f"Fitted by simulating {counted(len(model.runs), 'run')} again: "
-            f"{_listed(found.fitted.values)}.",
-            *[f"Apart from any late start, the logged times are off by {left} of a makespan."]
+            f"Fitted by simulating {again} again: {_listed(found.fitted.values)}."
+            if found.fitted.values
+            else f"No further figure fits them better, by simulating {again} again.",
+            *[
+                f"Given the logged computing times and decisions, and apart from any late start, a "
+                f"simulation misses the logged times by {left} of a makespan."
+            ]
             * (not shown.is_coarse),
             *doubts,
             "All other figures are as stated.",
@@ -87,7 +91,7 @@ def _held_out(
 
     Where the runs' policy is not a bundled one, their decisions stand in for it.
     """
-    shown = Shown(stated, [run for case in cases if case is not cases[number] for run in case])
+    shown = Shown(stated, [*cases[:number], *cases[number + 1 :]])
     figures = _figures(stated, shown, found, found.fitted.values_without(number))
     runs, trials = cases[number][:MOST_REPEATS], []
     for run in runs:
@@ -105,4 +109,4 @@ def _plainly(key: str) -> str:
 
 
 def _listed(keys: Iterable[str]) -> str:
-    return ", ".join(dict.fromkeys(map(_plainly, keys))) or "no figure"
+    return ", ".join(dict.fromkeys(map(_plainly, keys)))

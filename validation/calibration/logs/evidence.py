@@ -47,8 +47,15 @@ class Evidence:
         self.record, self.seed, self.makespan = record, record.row["seed"], record.row["makespan_s"]
         self.logged_times = record.attempts[TIMES].to_numpy(float)
         self.is_execution = record.results.manifest.get("log") == "WfFormat"
+        self.swept: list[str] = record.results.manifest["swept"]
         self._changes = dict(record.options(with_policy=record.has_bundled_policy)["set"] or {})
         self.case = stack.enter_context(planned_tasks(stated, {"set": self._changes})).cases[0]
+        is_drawn = not (
+            stated.workloads or stated.workload.trace or self.case.scenario.has_workflows
+        )
+        if is_drawn and len(record.attempts) > self.case.work:  # It needs so many to stand in.
+            self._changes |= {"workload.count": len(record.attempts), "workload.duration": None}
+            self.case = self.case_with({})
         if 0 < record.row["workers"] < len(self.case.deployment.servers):
             self._changes["sweep.workers"] = int(record.row["workers"])
             if self._strangers(fewer := self.case_with({})):
@@ -63,6 +70,8 @@ class Evidence:
         self.replay = record.replay(self.case)
         if len(self.replay.tasks) != len(record.attempts):
             raise InputError(f"{record.results.folder}: ran another workflow. Give its scenario.")
+        if self.lacks("flops"):
+            self.replay = replace(self.replay, tasks=self._sized_by_their_times())
 
     def case_with(self, figures: Mapping[str, Any]) -> TaskCase:
         """Return its case with other figures. The scenario's files are not read again."""
@@ -99,6 +108,27 @@ class Evidence:
             rows = rows.assign(flops=drawn.mean(), work_cv=drawn.std() / drawn.mean())
         # A coarse clock shows a short task as taking no time, which belongs in the mean.
         return rows[(rows["seconds"] > 0) | (rows["tick"] > 0)]
+
+    @property
+    def tasks_seen(self) -> TaskSet:
+        """Its tasks. Those of a stream without arrivals come at the pace at which they began."""
+        tasks, rows = self.replay.tasks, self.record.attempts
+        if not self.assumes_arrivals:
+            return tasks
+        return replace(tasks, arrival=np.sort(rows[TIMES].min(axis="columns").fillna(0)))
+
+    @property
+    def assumes_arrivals(self) -> bool:
+        return not (self.is_execution or self.has("arrival_s")) and bool(
+            np.ptp(self.replay.tasks.arrival)
+        )
+
+    def _sized_by_their_times(self) -> TaskSet:
+        """Give its tasks flops that go with their times, with the scenario's mean on each node."""
+        rows, flops = self.timings, self.replay.tasks.flops.copy()
+        sizes = rows["flops"] * rows["seconds"] / rows.groupby("node")["seconds"].transform("mean")
+        flops[rows["task"]] = sizes.fillna(rows["flops"])
+        return replace(self.replay.tasks, flops=flops)
 
     def _draw(self, number: int) -> TaskSet:
         return self.case.source.draw(self.seed + number)

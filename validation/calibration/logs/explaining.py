@@ -27,7 +27,7 @@ TIE = 2.0
 PROMISING = 0.03
 _REMEDIES = {
     "overhead": "A run on another number of workers would, or a log with dispatch_s and start_s.",
-    "delay": "A run with more tasks than cores would, or a log with arrival_s and dispatch_s.",
+    "delay": "A run with more tasks at once than cores would, or a log with dispatch_s.",
     "bandwidth": "A run with other sizes of data would, or a log with dispatch_s and delivered_s.",
     "latency": "A run with other sizes of data would, or `watsapi probe`.",
 }
@@ -81,7 +81,13 @@ def explain(
             others = [key for key in its if key not in blamed]
             alike |= zip(others, (key for key in blamed if key not in its), strict=False)
     alike |= best.fitted.alike
-    return best, list(_doubts({k: v for k, v in alike.items() if k not in best.fitted.values}))
+    doubts = list(_doubts({k: v for k, v in alike.items() if k not in best.fitted.values}))
+    if (blamed := _blamed(best, shown)) and any(run.assumes_arrivals for run in runs):
+        doubts.append(
+            f"A log has no arrival_s, so {' and '.join(blamed)} can be right only if the tasks "
+            "really arrived as the scenario says. Check its rate, or add that column."
+        )
+    return best, doubts
 
 
 def _blamed(found: Explanation, shown: Shown) -> list[str]:
@@ -95,4 +101,4 @@ def _doubts(alike: dict[str, str]) -> Iterator[str]:
         remedy = _REMEDIES.get(ending, "")
         if SPEED in name + other:
             remedy = "Tasks of several sizes would, or a log with start_s."
-        yield f"The logs cannot tell {name} from {other}, so it stays as stated. {remedy}"
+        yield f"The logs cannot tell {name} from {other}, so {name} stays as stated. {remedy}"

@@ -15,7 +15,7 @@ from watsapi.validation.calibration.logs.evidence import TIMES, Evidence
 from watsapi.validation.calibration.logs.parameters import NODE_OVERHEAD, SPEED
 from watsapi.validation.calibration.logs.selection import NEGLIGIBLE, Floats, Folds
 from watsapi.validation.calibration.logs.shown import LEAST_SAMPLES
-from watsapi.validation.calibration.speeds import speeds
+from watsapi.validation.calibration.speeds import changes_groups, one_a_group, speeds
 
 MOST_RUNS, MOST_TASKS, LEAST_CASES = 8, 10_000, 3
 # With one case, these many stretches of its tasks are held out in turn.
@@ -38,6 +38,7 @@ class Model:
         self._stated, self._known, self._simulated = stated, known, simulated
         self._errors: dict[str, Floats] = {}
         self.runs = _few(cases)
+        self._sizes_vary = any(changes_groups(run.swept) for case in cases for run in case)
         self.are_cases_folds = len(set(self.runs.values())) > 1
         self.has_only_makespans = not any(run.has("finish_s") for run in self.runs)
         self.delayed = list(filter(self._shows_delay, self.runs))
@@ -62,7 +63,8 @@ class Model:
         if timed := [(k.removeprefix(SPEED), v, 1.0) for k, v in values.items() if SPEED in k]:
             samples = pd.DataFrame(timed, columns=["node", "flops", "seconds"])
             figures |= speeds(self._stated, samples)
-        return {**self._known, **figures}
+        figures = {**self._known, **figures}
+        return one_a_group(figures) if self._sizes_vary else figures
 
     def errors(self, points: Sequence[Mapping[str, float]]) -> list[Floats]:
         """Return, for each point, the errors of the runs as shares of their makespans.

@@ -26,9 +26,11 @@ class Shown:
     `fixed` has, by the key of a group's overhead, what a task takes there whatever its flops.
     """
 
-    def __init__(self, stated: Scenario, runs: Sequence[Evidence]) -> None:
-        self._stated, self._runs = stated, runs
-        parts = (run.timings.assign(run_id=number) for number, run in enumerate(runs))
+    def __init__(self, stated: Scenario, cases: Sequence[Sequence[Evidence]]) -> None:
+        runs = {run: number for number, case in enumerate(cases) for run in case}
+        self._stated, self._runs = stated, list(runs)
+        self._sweeps_speeds = any(key.endswith(".speed") for run in runs for key in run.swept)
+        parts = (run.timings.assign(run_id=id, case=runs[run]) for id, run in enumerate(runs))
         self._timings = timings = pd.concat(parts, ignore_index=True)
         self.is_coarse = bool(timings["tick"].max() >= COARSE * timings["seconds"].mean())
         self._are_executions = all(run.is_execution for run in runs)
@@ -50,19 +52,25 @@ class Shown:
             return {f"nodes.{index}.speed": stated.workload.reference_speed for index in groups}
         timings = self._timings.assign(seconds=seconds).query("flops > 0")
         timings = timings[timings.groupby("node")["seconds"].transform("sum") > 0]
-        if timings.empty:
+        if timings.empty or self._sweeps_speeds:
             return {}
         paced = _towards_stated(stated, timings) if (seconds <= 0).any() else timings
         return speeds(stated, paced) | _own_noise(timings)
 
     def notes(self) -> Iterator[str]:
-        stated, runs, timings = self._stated, self._runs, self._timings
+        stated, timings = self._stated, self._timings
         if self._are_executions:
             yield "WfFormat has runtimes and no flops, so nodes have the reference speed."
+        elif self._sweeps_speeds:
+            yield "The runs sweep a speed, so speeds and their spread stay as stated."
         elif self.figures:
             names = {name for group in stated.nodes if group.speed for name in group.names}
             for name in sorted(names - set(timings["node"][timings["seconds"] > 0]))[:3]:
                 yield f"{name} has no timed task, so its speed follows the others'."
+        yield from self._lacks()
+
+    def _lacks(self) -> Iterator[str]:
+        stated, runs, timings = self._stated, self._runs, self._timings
         if any(run.record.attempts["flops"].isna().any() for run in runs):
             yield "A log has no flops, so speeds are relative to the scenario's tasks."
         if any(run.lacks("flops") for run in runs):

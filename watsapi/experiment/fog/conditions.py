@@ -22,5 +22,7 @@ def conditions_of(case: FogCase, seed: int) -> Conditions:
             "task_flops": load * figures["capacity_flops_per_s"] / messages,
             "task_bytes": data / messages,
         },
-        frozenset(group.application for group in case.scenario.users),
+        frozenset(
+            [*(g.application for g in case.scenario.users), *["failures"] * bool(case.outages)]
+        ),
     )

@@ -32,16 +32,15 @@ def statement(calibration: Calibration, metric: str) -> str:
     pairs = calibration.pairs(metric)
     count = len(errors_of(metric, pairs))
     if bar := ErrorBar.of(metric, pairs):
-        value = 0.5 if is_share(metric) else 1.0
+        value, unit = (0.5, "points") if is_share(metric) else (1.0, "%")
         below, above = (100 * abs(end - value) for end in bar.around(value))
-        unit, base = (
-            ("points", "a simulated 0.5") if is_share(metric) else ("%", "the simulated one")
-        )
         return (
             f"By {count} held-out cases, the 90 % interval for a real run's {metric} goes from "
-            f"{below:.1f} {unit} below {base} to {above:.1f} {unit} above it."
+            f"{below:.1f} {unit} below the simulated one to {above:.1f} {unit} above it"
+            f"{', for a rate near 0.5' * is_share(metric)}."
         )
-    metric = metric if calibration.held_out else ""
+    has_any = any(ErrorBar.of(c.metric, calibration.pairs(c.metric)) for c in calibration.held_out)
+    metric = metric if has_any else ""
     more = LEAST_CASES - (count if calibration.held_out else min(calibration.cases, 1))
     return (
         f"There is no interval for {metric or 'a real run'}, as that takes {LEAST_CASES} held-out "

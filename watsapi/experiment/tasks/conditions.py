@@ -26,7 +26,8 @@ def conditions_of(case: TaskCase, seed: int) -> Conditions:
         quantities["load"] /= sum(n.speed * n.cores for n in deployment.workers if n.computes)
     if scenario.origins:
         quantities["origins"] = len(scenario.origins)
-    return Conditions(quantities, of_tasks.kinds | ({"offloading"} if scenario.origins else set()))
+    features = {"offloading": scenario.origins, "failures": scenario.failures}
+    return Conditions(quantities, of_tasks.kinds.union(filter(features.get, features)))
 
 
 def _drawn(case: TaskCase, seed: int) -> Conditions:
@@ -42,7 +43,8 @@ def _of_tasks(tasks: TaskSet) -> Conditions:
         "task_bytes": float(tasks.input_bytes.mean() + tasks.output_bytes.mean()),
     }
     counts = Counter(filter(None, [*tasks.application, *tasks.kind]))
-    kinds = set(sorted(counts, key=lambda name: (-counts[name], name))[:MOST_KINDS])
+    common = (name for name in counts if counts[name] > 1)  # Others may only be tasks' names.
+    kinds = set(sorted(common, key=lambda name: (-counts[name], name))[:MOST_KINDS])
     if workflows := int((tasks.positions == 0).sum()):
         quantities["workflow_tasks"] = int((tasks.positions >= 0).sum()) / workflows
         kinds.add("workflows")
