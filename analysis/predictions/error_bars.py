@@ -74,6 +74,10 @@ class ErrorBar(NamedTuple):
             max(float(quantile * math.sqrt(variance)), LEAST_HALF_WIDTH),
         )
 
+    def mirrored(self) -> Self:
+        """Return the bar for a bias that may come again with either sign."""
+        return self._replace(bias=0.0, half_width=self.half_width + abs(self.bias))
+
     def widened(self, doublings: float) -> Self:
         """Return the bar for a case that lies so far beyond what calibration saw."""
         more = math.sqrt(doublings) * max(self.half_width, LEAST_ERROR_OF_A_DOUBLING)

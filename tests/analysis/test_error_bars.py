@@ -22,13 +22,18 @@ def table(errors, metric="makespan_s", **seen):
         {"case": str(number), "metric": metric, "simulated": [1.0], "real": [math.exp(error)]}
         for number, error in enumerate(errors)
     ]
-    return {"held_out": held_out, "kinds": ["a batch"], "seen": seen}
+    return {"cases": len(errors), "held_out": held_out, "kinds": ["a batch"], "seen": seen}
 
 
 def test_a_runs_interval_is_students_on_the_logarithm_of_the_ratio(scenario):
     runs = watsapi.simulate(scenario(calibration=table([-0.05, 0.05, 0.15]))).runs
     ends = 2 * np.exp(0.05 + 0.1 * HALF_WIDTH * np.array([-1, 1]))
     assert [runs.makespan_s_low[0], runs.makespan_s_high[0]] == pytest.approx(ends)
+
+
+def test_a_testbeds_shared_error_may_come_again_with_either_sign(scenario):
+    runs = watsapi.simulate(scenario(calibration=table([-0.05, 0.05, 0.15]) | {"cases": 0})).runs
+    assert runs.makespan_s_low[0] == pytest.approx(2 * math.exp(-0.05 - 0.1 * HALF_WIDTH))
 
 
 def test_an_interval_holds_the_prediction_even_if_every_real_run_was_slower():

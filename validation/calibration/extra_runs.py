@@ -21,6 +21,8 @@ from watsapi.validation.campaign import TestbedLike, make_runs, open_fleet
 CASES = 6
 # A run is cut to about so many seconds, and left out if its shortest form is still too long.
 LOCAL_S, REMOTE_S, TOO_LONG_S = 4.0, 20.0, 120.0
+# An error at the start or the end weighs more in a short run, so the runs differ in length.
+LENGTHS = (1.0, 0.5)
 # Real nodes follow a sweep of these tables, but not one of speeds, latencies or overheads.
 _FOLLOWED = ("workload", "scheduler", "placement", "variants", "move")
 _SIMULATED_ONLY = ("overhead", "wait_for_ack", "sees_workers")
@@ -65,8 +67,9 @@ def check_on_testbed(
     with planned(stated, options) as real, planned(calibrated, options) as model:
         limit, runs, predicted = LOCAL_S if testbed == "local" else REMOTE_S, [], []
         for place, seed in zip(_unlike(real), real.seeds, strict=False):
+            length = LENGTHS[len(runs) % len(LENGTHS)]
             try:
-                share, metrics = _predict(Run(place, model.cases[place], 0, seed), limit)
+                share, metrics = _predict(Run(place, model.cases[place], 0, seed), limit, length)
             except RunError as error:
                 _leave_out(real[place], error)
             else:
@@ -107,16 +110,17 @@ def _unlike(plan: Plan[AnyCase]) -> Iterator[int]:
         yield place
 
 
-def _predict(run: Run[AnyCase], limit: float) -> tuple[float, Metrics]:
-    """Return the share of a run's work that takes about `limit` seconds, and its metrics."""
-    _, share = run.case.sample()
-    for is_cut in False, True:
-        case = run.case.part(share)
-        [finished] = simulate_all([replace(run, case=case)])
-        seconds = case.length_s(finished.metrics)
-        if is_cut or not seconds > limit:
-            break
-        share = case.work / run.case.work * limit / seconds
+def _predict(run: Run[AnyCase], limit: float, length: float) -> tuple[float, Metrics]:
+    """Return the share of a run's work to use, and its metrics.
+
+    That is a `length` of the whole run, or of as much as takes `limit` seconds.
+    """
+    case, share = run.case.sample()
+    seconds = case.length_s(simulate_all([replace(run, case=case)])[0].metrics)
+    share *= length * (limit / seconds if seconds > limit else 1)
+    case = run.case.part(share)
+    [finished] = simulate_all([replace(run, case=case)])
+    seconds = case.length_s(finished.metrics)
     if seconds > TOO_LONG_S:
         raise RunError(
             f"Even a short run takes {duration(seconds)}. To test such cases, validate some and "

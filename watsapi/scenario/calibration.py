@@ -29,7 +29,7 @@ class HeldOut(Section):
 
 
 class Calibration(Section):
-    """`cases` counts the unlike cases of the logs. `seen` has each quantity's least and most.
+    """`cases` counts those of the logs, and is 0 for a testbed. `seen` has each quantity's range.
 
     `validate_with` has the options with which `watsapi validate` reaches the same testbed.
     If that was paced, `stated` has the arguments that give the scenario that it was paced by.

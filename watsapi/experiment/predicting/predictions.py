@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from watsapi.analysis.predictions.error_bars import LEAST_CASES, ErrorBar, columns_of, errors_of
@@ -27,11 +27,16 @@ def metrics_to_predict(case: AnyCase, metrics: Mapping[str, Any]) -> list[str]:
     return [name for name in wanted if name in metrics]
 
 
+def error_bar(calibration: Calibration, metric: str) -> ErrorBar | None:
+    """A testbed's held-out runs are made in one sitting, so their shared error may be a drift."""
+    bar = ErrorBar.of(metric, calibration.pairs(metric))
+    return bar.mirrored() if bar and not calibration.cases else bar
+
+
 def statement(calibration: Calibration, metric: str) -> str:
     """Say how wide a metric's interval is, or how many more cases would give it one."""
-    pairs = calibration.pairs(metric)
-    count = len(errors_of(metric, pairs))
-    if bar := ErrorBar.of(metric, pairs):
+    count = len(errors_of(metric, calibration.pairs(metric)))
+    if bar := error_bar(calibration, metric):
         value, unit = (0.5, "points") if is_share(metric) else (1.0, "%")
         below, above = (100 * abs(end - value) for end in bar.around(value))
         return (
@@ -39,7 +44,7 @@ def statement(calibration: Calibration, metric: str) -> str:
             f"{below:.1f} {unit} below the simulated one to {above:.1f} {unit} above it"
             f"{', for a rate near 0.5' * is_share(metric)}."
         )
-    has_any = any(ErrorBar.of(c.metric, calibration.pairs(c.metric)) for c in calibration.held_out)
+    has_any = any(error_bar(calibration, case.metric) for case in calibration.held_out)
     metric = metric if has_any else ""
     more = LEAST_CASES - (count if calibration.held_out else min(calibration.cases, 1))
     return (
@@ -57,7 +62,7 @@ class Predictions:
 
     def __init__(self, plan: Plan[AnyCase], calibration: Calibration, stated: list[str]) -> None:
         self._plan, self._calibration, self._stated = plan, calibration, stated
-        self._bar = cache(lambda metric: ErrorBar.of(metric, calibration.pairs(metric)))
+        self._bar = cache(partial(error_bar, calibration))
         self._beyond: list[tuple[float, str]] = []
         self._statements: dict[str, str] = {}
         self._widenings: list[float] = []
