@@ -65,7 +65,8 @@ def check_on_testbed(
 ) -> Iterator[Checked]:
     """Predict some cases with the calibrated scenario, and run them as they were stated."""
     with planned(stated, options) as real, planned(calibrated, options) as model:
-        limit, runs, predicted = LOCAL_S if testbed == "local" else REMOTE_S, [], []
+        limit = LOCAL_S if testbed == "local" else REMOTE_S
+        runs, predicted = list[Run[AnyCase]](), list[Metrics]()
         for place, seed in zip(_unlike(real), real.seeds, strict=False):
             length = LENGTHS[len(runs) % len(LENGTHS)]
             try:
