@@ -28,6 +28,7 @@ _TITLES = {
     "network_bytes": "Network use (bytes, summed over links)",
     "ifogsim_network_usage": "iFogSim's usage (bit)",
     "messages_per_s": "Throughput (messages/s)",
+    "wasted_flops": "Wasted work (flop)",
     "giga_ops": "Completed work (Gflop)",
     "gips": "Work rate (Gflop/s)",
     "miss_rate": "Late or lost (share of tasks)",

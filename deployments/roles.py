@@ -219,4 +219,5 @@ def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> W
         serves_others=node.serves_others,
         slot=slot,
         group=node.group,
+        discipline=node.discipline,
     )

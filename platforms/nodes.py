@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.node_queue import FIFO, Discipline
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
 from watsapi.platforms.profiles import Load
@@ -43,6 +44,7 @@ class Node:
     computes: bool = True
     serves_others: bool = True
     overhead: float = 0.0
+    discipline: Discipline = FIFO
 
     @property
     def watts(self) -> float:
@@ -90,6 +92,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
     hosts = {table.node for table in scenario.scheduler_tables.values()}
     for index, group in enumerate(scenario.nodes):
         resources = tuple(inf if amount is None else amount for _, amount in group.resources)
+        order = "fifo" if group.sharing == "time" else group.queue
         for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
             is_origin = name in origins or (name in hosts and group.signal is not None)
             serves = group.serves_others if name in origins else name not in idle
@@ -116,6 +119,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
                 computes=serves or (has_speed and name in origins),
                 serves_others=serves,
                 overhead=group.overhead,
+                discipline=Discipline(order, group.preempt and order != "fifo", group.drop_late),
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":

@@ -90,7 +90,12 @@ def start_kernel(fleet: Fleet, node: Node, work: Work, pace: Pace | None, timeou
     elif pace and kernel.get("default") == {"name": "spin"}:
         kernel = kernel | {"default": {"idle": True}}
     fleet.push(node.name, files)
-    cores = {"cores": node.cores, "shares_time": node.sharing == "time", "pace": pace}
+    cores = {
+        "cores": node.cores,
+        "shares_time": node.sharing == "time",
+        "discipline": node.discipline,
+        "pace": pace,
+    }
     if fleet.lacks(node.name, "kernel", (kernel, files, cores)):
         timeout = max(timeout, LEAST_SETUP_TIMEOUT_S)
         fleet.agent(node.name).ask("start_kernel", b"", kernel=kernel, timeout=timeout, **cores)

@@ -82,7 +82,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
-    records = [(report.numbers, report.recorded, report.planned) for report, _ in reports]
+    records = [(own.numbers, own.recorded, own.planned, own.extras) for own, _ in reports]
     finished = tabulate(run, tasks, records, devices)
     ways = [routes(*call[:2]) for call in calls]
     is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows

@@ -86,6 +86,7 @@ class ApplicationTasks:
         jobs = [job for graph in graphs for job in graph.jobs]
         steps = [step for graph in graphs for step in graph.steps]
         kinds = objects([self._spelling[job.kind] for job in jobs])
+        cores = np.array([job.cores or 0 for job in jobs], np.int64)
         return replace(
             tasks,
             flops=np.array([job.flops for job in jobs], float),
@@ -93,6 +94,7 @@ class ApplicationTasks:
             output_bytes=np.array([sum(f.size for f in step.outputs) for step in steps], np.int64),
             kind=np.where(kinds == "", tasks.kind, kinds),
             step=objects(steps),
+            cores=np.where(cores, cores, tasks.cores),
         )
 
     def _timed(self, tasks: TaskSet) -> TaskSet:
@@ -116,9 +118,10 @@ class ApplicationTasks:
         count = len(arrival)
 
         def column(name: str, stated: float | Distribution[float], purpose: str = "") -> Floats:
-            return self._traced(
-                name, draw(stated, stream(seed, self._prefix + (purpose or name)), count)
-            )
+            if not isinstance(stated, Distribution):  # Making a stream outlasts a short draw.
+                return self._traced(name, np.full(count, stated, float))
+            rng = stream(seed, self._prefix + (purpose or name))
+            return self._traced(name, draw(stated, rng, count))
 
         def sizes(
             name: str, stated: float | Distribution[float] | None, real: list[int]
@@ -143,11 +146,23 @@ class ApplicationTasks:
             origin=self._traced("origin", self._origins[owners]),
             application=self._traced("application", np.full(count, workload.name or "", object)),
             step=objects([NO_STEP]).repeat(count),
+            priority=column("priority", workload.priority),
+            cores=np.ceil(column("cores", workload.cores)).clip(min=1).astype(np.int64),
         )
 
     @property
     def has_needs(self) -> bool:
         return self.workload.needs is not None or not self._trace.keys().isdisjoint(NEEDS)
+
+    @property
+    def may_be_wide(self) -> bool:
+        jobs = self.workflow.sample.jobs if self.workflow else ()
+        is_stated = self.workload.cores != 1 or any((job.cores or 1) > 1 for job in jobs)
+        return is_stated or bool((self._trace.get("cores", np.ones(1)) > 1).any())
+
+    @property
+    def has_priorities(self) -> bool:
+        return bool(self.workload.priority or self.given("priority").any())
 
     @property
     def has_deadlines(self) -> bool:

@@ -81,6 +81,7 @@ def spec_of(application: Application, burst: float = 1.0) -> ApplicationSpec:
             module.replicas or 0,
             module.routing == "round-robin",
             module.kernel != "spin",
+            module.threads,
         )
         for module in in_data_flow_order(application)
     ]

@@ -40,6 +40,7 @@ class TaskSource:
         self.knows_flops = not any(part.workload.is_unmeasured for part in self.parts)
         self.has_needs = any(part.has_needs for part in self.parts)
         self.has_deadlines = any(part.has_deadlines for part in self.parts)
+        self.may_be_wide = any(part.may_be_wide for part in self.parts)
         self.has_kinds = any(part.kinds for part in self.parts)
         self.has_runtimes = any(part.workload.runtimes for part in self.parts)
         self.count = sum(part.count for part in self.parts)

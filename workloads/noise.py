@@ -4,25 +4,35 @@ from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 
-from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.task import Attempt
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.platform import Noise
 from watsapi.workloads.sampling import lognormal, stream
 
-Effort = Callable[[Task], float]
+Effort = Callable[[Attempt], float]
 
-_STATED: Effort = attrgetter("flops")
+_STATED: Effort = attrgetter("task.flops")
 
 
 def efforts(noise: Noise, seed: int, count: int, *, has_runtimes: bool) -> Callable[[Node], Effort]:
-    """Return, for a node, the flops that each task really takes there in this run."""
+    """Return, for a node, the flops that each attempt really takes there in this run.
+
+    A task that is tried again keeps its noise, but each copy and each part draws its own.
+    """
     if not (noise.task or noise.run):
-        return lambda node: node.work if node.kind or has_runtimes else _STATED
+        return lambda node: (lambda a: node.work(a.task)) if node.kind or has_runtimes else _STATED
     by_task: list[float] = lognormal(stream(seed, "task noise"), 1.0, noise.task, count).tolist()
+
+    def luck(attempt: Attempt) -> float:
+        role, task = attempt.role, attempt.task.id
+        if role is None or not (role.is_copy or role.share < 1):
+            return by_task[task]
+        own = stream(seed, f"noise of attempt {role.number} at task {task}")
+        return float(lognormal(own, 1.0, noise.task, 1)[0])
 
     def on(node: Node) -> Effort:
         by_run = float(lognormal(stream(seed, f"run noise on {node.name}"), 1.0, noise.run, 1)[0])
-        return lambda task: node.work(task) * by_task[task.id] * by_run
+        return lambda attempt: node.work(attempt.task) * luck(attempt) * by_run
 
     return on
 

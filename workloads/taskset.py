@@ -34,6 +34,8 @@ class TaskSet:
     origin: NDArray[np.object_]
     application: NDArray[np.object_]
     step: NDArray[np.object_]
+    priority: Floats
+    cores: Integers
 
     @classmethod
     def merged(cls, parts: Sequence[Self], most: int | None) -> Self:
@@ -59,6 +61,15 @@ class TaskSet:
     @property
     def have_origins(self) -> bool:
         return bool(self.origin.any())
+
+    @property
+    def are_wide(self) -> bool:
+        return bool((self.cores > 1).any())
+
+    @property
+    def work(self) -> Floats:
+        """The flops of each task on all its cores together."""
+        return self.flops * self.cores
 
     def __len__(self) -> int:
         return len(self.flops)

@@ -26,6 +26,8 @@ NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
 # Spreadsheets count the days since 1900. These are the years 1990 to 2060.
 SPREADSHEET_DAYS = 32_874, 58_441
 
+# A trace may have columns of these names that mean something else, so they must be asked for.
+_MAPPED_ONLY = ("priority", "cores")
 _KEY = "workload.trace"
 _DURATION = TypeAdapter(Duration)
 
@@ -100,12 +102,9 @@ def _table(scenario: Scenario, key: str) -> Table:
         if workload.columns:
             raise scenario.error(f"{key}.columns", "an SWF log has fixed columns. Remove this key.")
         table = read_swf(path, memory_matters=any(group.resources.ram for group in scenario.nodes))
+        table.numbers["cores"] = table.numbers["cpu"]
         if not any(group.resources.cpu for group in scenario.nodes):
-            wide = sum(count > 1 for count in table.numbers.pop("cpu"))
-            clause = (
-                f"each of {wide:,} parallel jobs holds only one core, as no node has resources.cpu."
-            )
-            table.report.leave_out("job.processors", wide, clause)
+            del table.numbers["cpu"]
     else:
         is_offloaded = bool(workload.origin or scenario.workloads)
         numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
@@ -115,10 +114,14 @@ def _table(scenario: Scenario, key: str) -> Table:
             path,
             {"deadline_s" if n == "deadline" else n: c for n, c in workload.columns.items()},
             ["arrival_s"],
-            [*numbers, *{"runtime_s"}.intersection(workload.columns)],
+            [
+                *numbers,
+                *(name for name in ("runtime_s", *_MAPPED_ONLY) if name in workload.columns),
+            ],
             ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
-            ["deadline", "runtime_s"],
+            ["deadline", "runtime_s", *_MAPPED_ONLY],
         )
+        _leave_out_unmapped(table, workload)
     if "runtime_s" in workload.columns:
         table.report.leave_out("flops", sum(map(bool, table.cells.get("flops", ()))))
     if "flops" not in table.numbers or "runtime_s" in workload.columns:
@@ -137,6 +140,13 @@ def _table(scenario: Scenario, key: str) -> Table:
         clause = "the column runtime_s is ignored, as flops gives the work. Keep one of them."
         table.report.leave_out("runtime_s", len(cells), clause)
     return table
+
+
+def _leave_out_unmapped(table: Table, workload: Workload) -> None:
+    for name in (name for name in _MAPPED_ONLY if name not in workload.columns):
+        remedy = f'To use it, write columns = {{ {name} = "{name}" }}.'
+        count = sum(map(bool, table.cells.pop(name, ())))
+        table.report.leave_out(name, count, f"the column {name} is ignored. {remedy}")
 
 
 def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:
@@ -158,7 +168,8 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     columns = {name: np.array(values) for name, values in table.numbers.items()}
     blank = np.ones(len(table.lines), bool)
     for name, values in columns.items():
-        table.refuse(values < 0, f"{name} is negative. It should be 0 or more.")
+        if name != "priority":
+            table.refuse(values < 0, f"{name} is negative. It should be 0 or more.")
         table.refuse(values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
         blank &= np.isnan(values)
     if "kind" in table.texts:

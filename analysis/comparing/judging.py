@@ -12,7 +12,7 @@ _HIGHER_IS_BETTER = (
 )
 _LOWER_IS_BETTER = (
     *("_s", "_j", "_bytes", "_lost", "cost", "miss_rate", "loss_rate", "bytes_moved"),
-    *("critical_path_ratio", "unfinished_loops"),
+    *("critical_path_ratio", "unfinished_loops", "wasted_flops"),
 )
 
 

@@ -1,5 +1,6 @@
 """The policies of one experiment, narrowed down step by step to the one that leads."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ TIE = 0.001
 # it is short of the best by over `SHARE_GAP`: in points of a `SHARE`, or as a part of an `AMOUNT`.
 # In a fog it also drops out if its `BACKLOG` is growing, and is that many times the least.
 MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
-LARGER_BACKLOG = 1.1
+LARGER_BACKLOG, OF_THE_TAIL = 1.1, 0.1
 STUCK = "stuck_unfinished_loops"
 
 
@@ -87,6 +88,12 @@ class Standings:
         order = [*first, *guards, *((name, MEAN) for name in times)]
         return [(metric, rule) for metric, rule in order if metric in self._runs]
 
+    @property
+    def _share_gap(self) -> float:
+        """A percentile looks at few tasks, so a policy must not lose a large part of even those."""
+        tail = re.search(r"p(\d\d)_(response|delay)_s$", self._first.metric)
+        return min(SHARE_GAP, OF_THE_TAIL * (1 - int(tail[1]) / 100)) if tail else SHARE_GAP
+
     def _can_differ_in_amount(self, table: pd.DataFrame, racing: list[str]) -> bool:
         runs = self._runs[self._runs["policy"].isin(racing)]
         return len(table.columns) == len(racing) and bool((runs["completed"] < runs["tasks"]).any())
@@ -107,7 +114,7 @@ class Standings:
         elif rule == BACKLOG:
             is_behind = table.gt(LARGER_BACKLOG * best, axis="index").any()
         else:
-            allowed = SHARE_GAP * (best if rule == AMOUNT else 1)
+            allowed = SHARE_GAP * best if rule == AMOUNT else self._share_gap
             is_behind = (sign * table).lt(sign * best - allowed, axis="index").any()
         kept = [str(policy) for policy in means.index if not is_behind[policy]]
         return Step(metric, rule, means, kept)

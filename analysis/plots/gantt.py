@@ -2,11 +2,13 @@
 
 import math
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from numpy.typing import ArrayLike
 
 from watsapi.analysis.accuracy.phases import TIMES
 from watsapi.analysis.display import brief, counted, natural_order
@@ -24,28 +26,48 @@ _PHASES = (
     ("compute", "#6fa8d6", "#17405f"),
     ("return", "#111111", "#111111"),
 )
+_MARKS: tuple[dict[str, Any], ...] = (
+    {"facecolor": "none", "edgecolor": "#1d5c3f", "hatch": "...."},
+    {"facecolor": "white", "edgecolor": "#17405f", "hatch": "////"},
+)
 _STRIP = 0.3
 _GAP = 0.5
 
 
+def widths(attempts: pd.DataFrame) -> "pd.Series[int]":
+    """Return how many lanes each attempt takes: one for each core, up to half of all."""
+    return (
+        attempts.reindex(columns=["cores"])["cores"]
+        .fillna(1)
+        .clip(upper=MOST_LANES // 2)
+        .astype(int)
+    )
+
+
 def lanes(attempts: pd.DataFrame) -> "pd.Series[int]":
-    """Give each of a worker's attempts the lowest lane that is free when it starts."""
+    """Give each of a worker's attempts the lowest lanes that are free when it starts."""
     ran = attempts.dropna(subset=["start_s", "finish_s"]).sort_values(["start_s", "finish_s"])
     busy_until: dict[int, float] = {}
     chosen = []
-    for start, finish in zip(ran["start_s"], ran["finish_s"], strict=True):
-        lane = next(lane for lane in count() if busy_until.get(lane, start) <= start + 1e-9)
-        busy_until[lane] = finish
-        chosen.append(lane)
+    for start, finish, width in zip(ran["start_s"], ran["finish_s"], widths(ran), strict=True):
+        free = (
+            n
+            for n in count()
+            if all(busy_until.get(n + i, start) <= start + 1e-9 for i in range(width))
+        )
+        chosen.append(next(free))
+        busy_until |= dict.fromkeys(range(chosen[-1], chosen[-1] + width), finish)
     return pd.Series(chosen, ran.index, int).reindex(attempts.index, fill_value=0)
 
 
 @house_style()
-def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Drawing, str]:
+def gantt_figure(
+    attempts: pd.DataFrame, title: str, pauses: pd.DataFrame | None = None
+) -> tuple[Drawing, str]:
     """Draw a run's attempts, of which some have a worker. Say what had to be left out."""
     placed = attempts.dropna(subset=["worker"])
     shown, cut = _excerpt(placed)
-    depths = shown.groupby("worker", sort=False)["lane"].max() + 1
+    depths = (shown["lane"] + widths(shown)).groupby(shown["worker"], sort=False).max()
     heights = depths + 4 * _STRIP + _GAP
     tops = heights.cumsum() - heights
     top, depth = (shown["worker"].map(column).to_numpy(float) for column in (tops, depths))
@@ -58,9 +80,10 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Drawing, str]:
         spans = shown[TIMES[index : index + 2]].to_numpy(float, copy=True)
         if "end_s" in shown:  # A lost attempt's last phase lasts until it is lost.
             spans[:, 1] = np.fmin(spans[:, 1], shown["end_s"])
-        outline = _bars(spans, rows[index], 1 if name == "compute" else _STRIP)
+        outline = _bars(spans, rows[index], widths(shown) if name == "compute" else _STRIP)
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
         figure.entries.append((axes.add_artist(patch), name))
+    mark_copies_and_pauses(figure, shown.assign(top=lane_top, height=widths(shown)), pauses)
     last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
     end, whole = min(cut, 1.01 * last.max()), placed.filter([*TIMES, "end_s"]).max().max()
     if (lost := ((shown["status"] != "completed") & (last <= end)).to_numpy()).any():
@@ -74,6 +97,23 @@ def gantt_figure(attempts: pd.DataFrame, title: str) -> tuple[Drawing, str]:
     axes.grid(axis="x")
     figure.add_legend()
     return figure, _omissions(attempts, placed, shown)
+
+
+def mark_copies_and_pauses(
+    figure: Drawing, shown: pd.DataFrame, pauses: pd.DataFrame | None
+) -> None:
+    """Draw over the bars of computing, each of which has its `top` and its `height`."""
+    copies = shown[shown.reindex(columns=["is_copy"])["is_copy"] == 1]
+    marks = {
+        "compute, by a copy": copies.assign(end_s=copies.filter(["finish_s", "end_s"]).min(axis=1))
+    }
+    if pauses is not None and len(pauses):
+        marks["pre-empted"] = pauses.merge(shown[["task", "attempt", "top", "height"]])
+    for (name, rows), look in zip(marks.items(), _MARKS, strict=False):
+        if len(rows):
+            spans, tops = rows[["start_s", "end_s"]].to_numpy(float), rows["top"].to_numpy(float)
+            patch = PathPatch(_bars(spans, tops, rows["height"]), linewidth=0.4, **look)
+            figure.entries.append((figure.axes[0].add_artist(patch), name))
 
 
 def note_cut(figure: Drawing, end: float, whole: float) -> None:
@@ -105,15 +145,15 @@ def _excerpt(placed: pd.DataFrame) -> tuple[pd.DataFrame, float]:
         if room > 0 and not own.empty:
             own = own.assign(lane=lanes(own))
             kept.append(own[own["lane"] < room])
-            room -= own["lane"].max() + 1
+            room -= (own["lane"] + widths(own)).max()
     return pd.concat(kept), cut
 
 
-def _bars(spans: np.ndarray, tops: np.ndarray, height: float) -> Path:
+def _bars(spans: np.ndarray, tops: np.ndarray, height: ArrayLike) -> Path:
     """Return one path for all the bars, which makes a far smaller file than a path for each."""
     happened = spans[:, 1] > spans[:, 0]
     x = spans[happened][:, [0, 1, 1, 0]]
-    y = tops[happened, None] + height * np.array([0, 0, 1, 1])
+    y = tops[happened, None] + np.broadcast_to(height, tops.shape)[happened, None] * [0, 0, 1, 1]
     return Path.make_compound_path_from_polys(np.stack([x, y], axis=-1))
 
 

@@ -9,6 +9,7 @@ from watsapi.analysis.plots.canvas import Drawing, house_style, line_style
 from watsapi.analysis.plots.records import records_by
 from watsapi.core.contracts.task import UNSCHEDULED
 from watsapi.errors import InputError
+from watsapi.results.layout import PAUSES
 from watsapi.results.reading import Results
 
 POINTS = 200
@@ -62,5 +63,18 @@ def _time_since(times: "pd.Series[float]", edges: np.ndarray) -> np.ndarray:
 
 
 def _first_run(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the attempts of the first run that has any."""
-    return results.tasks_of(runs.loc[runs["tasks"] > 0, "run_id"].head(1).tolist())
+    """Return the attempts of the first run that has any.
+
+    Each pause adds a row that waits for so long, and takes so much from the time of running.
+    """
+    ids = runs.loc[runs["tasks"] > 0, "run_id"].head(1).tolist()
+    attempts = results.tasks_of(ids)
+    pauses = results.table(PAUSES, ids)
+    if pauses.empty:
+        return attempts
+    own = pauses[["task", "attempt"]].merge(attempts).assign(attempt=-1)
+    stopped, resumed = pauses["start_s"], pauses["end_s"]
+    return pd.concat(
+        [attempts, own.assign(delivered_s=stopped, start_s=resumed, finish_s=stopped)],
+        ignore_index=True,
+    )

@@ -5,7 +5,14 @@ from matplotlib.collections import LineCollection
 
 from watsapi.analysis.display import counted, natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
-from watsapi.analysis.plots.gantt import MOST_LANES, earliest, lanes, note_cut
+from watsapi.analysis.plots.gantt import (
+    MOST_LANES,
+    earliest,
+    lanes,
+    mark_copies_and_pauses,
+    note_cut,
+    widths,
+)
 
 MOST_TASKS, MOST_NAMED = 500, 40
 
@@ -20,8 +27,10 @@ def critical_path(tasks: pd.DataFrame, edges: pd.DataFrame) -> list[int]:
 
 
 @house_style()
-def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Drawing:
-    """Draw a run's completed tasks, of which there is at least one, or the first of them."""
+def workflow_figure(
+    outcomes: pd.DataFrame, edges: pd.DataFrame, title: str, pauses: pd.DataFrame | None = None
+) -> Drawing:
+    """Draw a run's completed tasks, or the first of them, by the attempts that counted."""
     done = outcomes[outcomes["done"]].set_index("task")
     path = critical_path(done, edges)
     shown, cut = earliest(done, MOST_TASKS)
@@ -29,10 +38,11 @@ def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
     rows, ticks, top = pd.Series(0.0, shown.index), {}, 0
     for name in sorted(shown["worker"].unique(), key=natural_order):
         own = lanes(shown[shown["worker"] == name])
-        rows.update((top + own).astype(float))
-        ticks[name] = top + own.max() / 2
-        top += own.max() + 2
-    shown, edges = shown.assign(row=rows), edges.drop(columns="run_id")
+        last = own + widths(shown).loc[own.index] - 1
+        rows.update(top + (own + last) / 2)
+        ticks[name] = top + last.max() / 2
+        top += last.max() + 2
+    shown, edges = shown.assign(row=rows, height=widths(shown) - 0.2), edges.drop(columns="run_id")
     height = min(top, MOST_LANES)
     figure, axes = new_plot(1.6 + 0.2 * height, 0.9 + 0.13 * height, title=title)
     is_critical = shown.index.isin(path)
@@ -41,16 +51,24 @@ def workflow_figure(outcomes: pd.DataFrame, edges: pd.DataFrame, title: str) -> 
         (shown[is_critical], "#f2a35e", "on the critical path"),
     ]:
         if len(part):
-            widths = part["finish_s"] - part["start_s"]
+            lengths = part["finish_s"] - part["start_s"]
             bars = axes.barh(
-                part["row"], widths, 0.8, part["start_s"], color=colour, ec="0.3", lw=0.4
+                part["row"],
+                lengths,
+                part["height"],
+                part["start_s"],
+                color=colour,
+                ec="0.3",
+                lw=0.4,
             )
             figure.entries.append((bars[0], label))
             if len(shown) <= MOST_NAMED:
                 texts = axes.bar_label(bars, part["name"].fillna(""), label_type="center", size=7)
-                figure.bounds |= dict(zip(texts, widths, strict=True))
+                figure.bounds |= dict(zip(texts, lengths, strict=True))
+    tops = shown["row"] - shown["height"] / 2
+    mark_copies_and_pauses(figure, shown.assign(top=tops).reset_index(), pauses)
     ends = edges.join(shown, on="parent", how="inner")
-    ends = ends.join(shown, on="task", how="inner", rsuffix="_to")
+    ends = ends.join(shown.add_suffix("_to"), on="task", how="inner")
     ends = ends[(ends["worker"] != ends["worker_to"]) & (ends["bytes"] > 0)]
     if len(ends):
         points = ends[["finish_s", "row", "delivered_s_to", "row_to"]].to_numpy(float)

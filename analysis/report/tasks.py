@@ -16,6 +16,7 @@ from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
 from watsapi.analysis.report.workflows import workflows
 from watsapi.errors import InputError
+from watsapi.results.layout import PAUSES
 
 # A fit, or the reason why there is none.
 _Fits = dict[Experiment, Fit | str]
@@ -157,16 +158,18 @@ def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
         run = case.sort_values("makespan_s").iloc[(len(case) - 1) // 2]
         try:
             attempts = experiment.results.tasks_of([int(run["run_id"])])
+            pauses = experiment.results.table(PAUSES, [int(run["run_id"])])
         except InputError as error:
             yield f"There is no timeline of {experiment.label}. {error}"
             continue
         if attempts["worker"].isna().all():
             yield f"There is no timeline of {experiment.label}: no task had a worker."
             continue
-        figure, omissions = gantt_figure(attempts, title_of(experiment, case))
+        figure, omissions = gantt_figure(attempts, title_of(experiment, case), pauses)
         caption = (
             f"Run {run['run_id']}, which has the median makespan of its case: "
             f"{number(run['makespan_s'])} s. Each worker has a strip for each phase, in the "
-            f"legend's order, and a lane for each core in use. {omissions}"
+            f"legend's order, and a lane for each core that a task holds or is paused on. "
+            f"{omissions}"
         )
         yield Plot(figure, caption.strip())

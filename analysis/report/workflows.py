@@ -9,7 +9,7 @@ from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.workflows import workflow_figure
 from watsapi.analysis.report.page import Block, Plot
-from watsapi.results.layout import DEPENDENCIES
+from watsapi.results.layout import DEPENDENCIES, PAUSES
 from watsapi.results.outcomes import runs_of
 
 MOST_CHARTS, MOST_APPLICATIONS = 4, 8
@@ -36,8 +36,9 @@ def workflows(cases: Cases) -> Iterator[Block]:
             # The warm-up kept workers busy too, so it is drawn.
             [(outcomes, _)] = runs_of(experiment.results, ids)
             edges = experiment.results.table(DEPENDENCIES, ids)
+            pauses = experiment.results.table(PAUSES, ids)
             yield Plot(
-                workflow_figure(pd.DataFrame(outcomes), edges, title_of(experiment, own)),
+                workflow_figure(pd.DataFrame(outcomes), edges, title_of(experiment, own), pauses),
                 f"Run {ids[0]}. A line goes from a parent's end to when its child had all inputs. "
                 "The critical path leads back from the last task, through each latest parent.",
             )

@@ -366,6 +366,15 @@ ACTS = {
         ("", "nodes.a.tier = 'edge'"),
         ("", "nodes.a.overhead = 1"),
         ("", "scheduler.delay = 1"),
+        (f"{UNIFORM}, workload.count = 20", "nodes.queue = 'shortest'"),
+        (f"{UNIFORM}, nodes.queue = 'shortest'", "nodes.preempt = true"),
+        ("workload.deadline = 5", "nodes.drop_late = true"),
+        (
+            "nodes.queue = 'priority', workload.count = 20",
+            "workload.priority = { dist = 'uniform', min = 0, max = 9 }",
+        ),
+        ("nodes.cores = 2", "workload.cores = 2"),
+        (f"{LISTED}, nodes.cores = 2", "workload.workflow.0.cores = 2"),
         ("", "scheduler.log_decisions = true"),
         (FULL, "workload.columns = { flops = 'flops:kf' }"),
         (FULL, "workload.window = [0.5, 2]"),
@@ -489,6 +498,7 @@ ACTS = {
             for change in changes
         ],
         (GAPS, f"{APP}.sensors.0.every.dist = 'lognormal'", "distribution.dist"),
+        (f"{APP}.edges.1.instructions = 40", f"{APP}.modules.work.threads = 2"),
         ("", f"{APP}.modules.work.replicas = 2"),
         (
             f"{APP}.modules.work.replicas = 2, users.cloudlet = 'c'",
@@ -678,6 +688,10 @@ IDLE = {
         (ORIGINS, "scheduler.site = 'far'", "a scheduler of its own"),
         ("", "workload.window = [1, 2]", "no trace"),
         ("", "variants = [{ name = 'v', policy = 'edf' }]", "no run has that"),
+        ("", "nodes.a.queue = 'priority'", "no priorities"),
+        ("", "workload.priority = 1", "no worker has queue"),
+        ("", "nodes.a.drop_late = true", "no deadlines"),
+        ("", "nodes.a.preempt = true", "no task outranks"),
         ("", "scheduler.notice_after = 1", "can leave or fail"),
         ("", "scheduler.load_reports = 1", "all the load itself"),
     ],
@@ -811,7 +825,8 @@ def simulated(folder):
         results = watsapi.simulate(folder / f"{kind}.toml", set=settings(*texts), jobs=1)
         runs = results.runs.drop(columns=["seed", *results.manifest["swept"]])
         parts = map(ParquetFile, sorted(results.folder.glob("*.parquet/*.parquet")))
-        rows = [str(part.read(use_threads=False).to_pydict() | {"kind": 0}) for part in parts]
+        repeated = {"kind": 0, "priority": 0}
+        rows = [str(part.read(use_threads=False).to_pydict() | repeated) for part in parts]
         return [runs.to_csv(), *rows], results.manifest["notes"]
 
     return simulated

@@ -18,6 +18,7 @@ REAL_SEEDS = 2, 3
 FEATURES = (
     *("node failures", "link failures", "batteries", "moves", "roaming", "replicas", "share"),
     *("every", "after", "state", "cores", "can_host", "periodic", "reactive", "noise", "sites"),
+    "threads",
 )
 DURATION, IDLE_W, BUSY_W = 12, 1, 3
 
@@ -124,6 +125,7 @@ def _application(has, draw):
     shared = {"replicas": draw.randint(1, 3), "routing": routing} if has("replicas") else {}
     # A shared module cannot send by the clock.
     first, second = ({}, shared) if not has("every") else (shared, {})
+    first, second = ({"threads": 3, **own} if has("threads") else own for own in (first, second))
     return {
         "name": "app",
         "sensors": [{"name": "eye", "every": every, "phase": draw.choice(["zero", "random"])}],

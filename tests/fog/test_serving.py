@@ -42,3 +42,16 @@ def test_a_real_node_passes_messages_on_and_the_next_waits_for_the_state():
     assert new.migrate(1, "b", restarts=False) + new.receive(1, "second") == []
     assert named(old.finish(2, "first")) == [(SendState, "b", False)]
     assert named(new.settle(3, "b")) == [(Settle, "b"), (Handle, "second")]
+
+
+def test_an_instance_with_two_threads_works_on_two_messages_and_migrates_after_both():
+    layout = Layout(lambda *ends: Leg(1, 1, 0, []), {"a": 2, "b": 2})
+    serving = Serving("a", layout, threads=2)
+    assert [named(serving.receive(0, item)) for item in "xyz"] == [
+        [(Handle, "x")],
+        [(Handle, "y")],
+        [],
+    ]
+    assert serving.migrate(1, "b", restarts=False) + serving.finish(2, "x") == []
+    assert named(serving.finish(4, "y")) == [(SendState, "b", False)]
+    assert dict(layout.busy(None, 4))["a"] == 3

@@ -1,9 +1,12 @@
 """Scenarios that mix features at random."""
 
+from pathlib import Path
+
 import pytest
 
 from watsapi.policies import BUNDLED
 
+ACTING = Path(__file__).with_name("acting.py")
 PLANNERS = ["heft", "cpop", "peft", "contention-aware"]
 # Each feature, and what it makes no sense without.
 FEATURES = {
@@ -13,6 +16,8 @@ FEATURES = {
     **dict.fromkeys(["node-failure", "link-failure", "host-failure", "moving"], ()),
     **dict.fromkeys(["data", "poisson", "needs", "deadlines", "timeout", "noise"], ()),
     **dict.fromkeys(["workflows", "origins", "delay"], ()),
+    **dict.fromkeys(["ranked-queue", "drop-late", "wide", "acting"], ()),
+    "preempt": ("ranked-queue",),
     "offline": ("moving",),
     **dict.fromkeys(["planner", "relayed"], ("workflows",)),
     **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
@@ -84,6 +89,9 @@ class Mixture:
                 **self._if("offline", works_offline=True),
                 **self._if("refusal", when_full="refuse"),
                 **self._if("start-up", overhead=0.05),
+                **self._if("ranked-queue", queue=self.rng.choice(["priority", "edf", "shortest"])),
+                **self._if("preempt", preempt=True),
+                **self._if("drop-late", drop_late=True),
             }
 
         nodes = [group(name, 2) | {"site": name} | self._if("origins", wired=True) for name in "ac"]
@@ -109,6 +117,8 @@ class Mixture:
         if "two-schedulers" in self and "own-schedulers" not in self:
             places.append({"site": "b"})
         policies = PLANNERS if "planner" in self else sorted(BUNDLED)
+        if "acting" in self:
+            policies = [f"{ACTING}:{'ActingPlanner' if 'planner' in self else 'Acting'}"]
         return [place | shared | {"policy": rng.choice(policies)} for place in places]
 
     def _failures(self):
@@ -140,6 +150,8 @@ class Mixture:
             **self._if("poisson", arrival="poisson", rate=self.count / self.span),
             **self._if("needs", needs={"ram": uniform(1, self.RAM + 0.05)}),
             **self._if("deadlines", deadline=uniform(1, 9)),
+            **self._if("ranked-queue", priority=uniform(0, 3)),
+            **self._if("wide", cores={"dist": "empirical", "values": [1, 1, 2, 3]}),
             **self._if("timeout", timeout=1),
         }
         origin, has_flows = self._if("origins", origin="phone"), "workflows" in self

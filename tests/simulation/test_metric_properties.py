@@ -70,9 +70,9 @@ def of_run(tasks, warmup, has_origins):
     figures = of_tasks(measured) | of_workflows(tasks, warmup)
     figures |= {"tasks": len(tasks), "completed": len(done)}
     figures["makespan_s"] = max((task.end_s for task in done), default=nan)
-    figures["giga_ops"] = sum(task.flops for task in done) / 1e9
+    figures["giga_ops"] = sum(task.flops * task.cores for task in done) / 1e9
     if has_origins:
-        late = [task.status == "completed" and not is_in_time(task) for task in measured]
+        late = [t.status in ("completed", "expired") and not is_in_time(t) for t in measured]
         figures |= {"miss_rate": 1 - figures["success_rate"], "missed.late": mean(late)}
     return figures
 

@@ -5,6 +5,7 @@ import random
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -17,11 +18,24 @@ TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "end_s
 SEEDS = range(int(os.environ.get("MIXTURES", 120)))
 # What may cost a task.
 ROUGH = {"node-failure", "link-failure", "host-failure", "moving", "origins", "battery"}
-ROUGH |= {"needs", "timeout"}
+ROUGH |= {"needs", "timeout", "drop-late", "acting"}
+
+
+def spells(results):
+    """Return a row for each stretch of time in which an attempt held its cores."""
+    ran = results.tasks.dropna(subset="start_s")
+    ran = ran.assign(finish_s=ran.finish_s.fillna(ran.end_s)).set_index(["task", "attempt"])
+    pauses = results.table("pauses.parquet").groupby(["task", "attempt"])[["start_s", "end_s"]]
+    rows = []
+    for key, row in ran.iterrows():
+        own = pauses.get_group(key).to_numpy().ravel() if key in pauses.groups else []
+        times = np.clip([row.start_s, *own, row.finish_s], row.start_s, None).reshape(-1, 2)
+        rows += [(key[0], row.worker, row.cores, *spell) for spell in times if np.ptp(spell) > 1e-6]
+    return pd.DataFrame(rows, columns=["task", "worker", "cores", "start_s", "finish_s"])
 
 
 def most_at_once(rows, amounts):
-    times = np.concatenate([rows.start_s + 1e-7, rows.finish_s.fillna(rows.end_s)])
+    times = np.concatenate([rows.start_s + 1e-7, rows.finish_s])
     return np.concatenate([amounts, -amounts])[np.argsort(times, kind="stable")].cumsum().max()
 
 
@@ -29,8 +43,12 @@ def check_each_task_ends_once(tasks, may_rerun):
     """A task of a workflow runs again if a node took its files with it."""
     for _, attempts in tasks.groupby("task"):
         assert attempts.attempt.tolist() == list(range(len(attempts)))
-        assert may_rerun or attempts.status[:-1].isin(LOSSES).all()
-        assert not (attempts.dispatch_s < attempts.end_s.shift()).any()
+        done = attempts.share[attempts.status == "completed"].sum()
+        assert done == pytest.approx(round(done) if may_rerun else min(round(done), 1))
+        assert done or "superseded" not in set(attempts.status)
+        if not (attempts.is_copy.any() or (attempts.share < 1).any()):
+            assert may_rerun or attempts.status[:-1].isin(LOSSES).all()
+            assert not (attempts.dispatch_s < attempts.end_s.shift()).any()
 
 
 def check_times_are_ordered(tasks):
@@ -38,18 +56,26 @@ def check_times_are_ordered(tasks):
     assert tasks[tasks.status == "completed"][TIMES].notna().all(axis=None)
 
 
-def check_nothing_is_overcommitted(tasks, scenario, needs):
+def check_nothing_is_overcommitted(tasks, held, scenario, needs):
     for group in scenario.nodes:
-        for _, rows in tasks[tasks.worker.isin(group.names) & tasks.start_s.notna()].groupby(
-            "worker"
-        ):
+        for _, rows in held[held.worker.isin(group.names)].groupby("worker"):
             assert most_at_once(rows, needs[rows.task]) <= 1 + 1e-6
-            assert group.sharing == "time" or most_at_once(rows, np.ones(len(rows))) <= group.cores
-            done = rows[rows.status == "completed"]
-            if len(done) and not scenario.noise.task:
-                span = done.finish_s.max() - done.start_s.min()
-                assert done.flops.sum() <= span * group.speed * group.cores + 1e-6
-                assert (done.finish_s - done.start_s >= done.flops / group.speed - 1e-6).all()
+            assert group.sharing == "time" or most_at_once(rows, rows.cores) <= group.cores
+        own = tasks[tasks.worker.isin(group.names) & (tasks.status == "completed")]
+        for _, done in own.groupby("worker") if not scenario.noise.task else ():
+            span = done.finish_s.max() - done.start_s.min()
+            assert (done.flops * done.cores).sum() <= span * group.speed * group.cores + 1e-6
+            seconds = done.finish_s - done.start_s - done.paused_s
+            assert (seconds >= done.flops / group.speed - 1e-6).all()
+
+
+def check_useful_and_wasted_work_fill_the_busy_time(run, tasks, scenario):
+    """The nodes have one speed, and take what tasks state."""
+    done, cores = tasks[tasks.status == "completed"], sum(g.cores * g.count for g in scenario.nodes)
+    hosts = {table.node for table in scenario.schedulers if table.node and not table.works}
+    cores -= len(hosts) * scenario.nodes[0].cores
+    busy = run.utilization * cores * tasks.end_s.max() * scenario.nodes[0].speed
+    assert (done.flops * done.cores).sum() + run.wasted_flops == pytest.approx(busy, rel=1e-6)
 
 
 def check_workflows_keep_their_order(results):
@@ -82,7 +108,7 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, pl
     check_each_task_ends_once(tasks, may_rerun="workflows" in drawn)
     check_times_are_ordered(tasks)
     ram = needs[:, 1] if needs.size else np.zeros(drawn.count)
-    check_nothing_is_overcommitted(tasks, mixed, ram / drawn.RAM)
+    check_nothing_is_overcommitted(tasks, spells(results), mixed, ram / drawn.RAM)
     check_usage_is_possible(results.runs.iloc[0], tasks, mixed)
     if "workflows" in drawn:
         check_workflows_keep_their_order(results)
@@ -91,5 +117,16 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, pl
             "noise" in drawn or not (workflows.makespan_s < workflows.critical_path_s - 1e-6).any()
         )
     if drawn.features.isdisjoint(ROUGH):
-        assert set(tasks.status) <= {"completed", "rejected", "parent_failed"}
+        assert set(tasks.status) <= {"completed", "rejected", "parent_failed", "superseded"}
     assert_frame_equal(plainly(mixed).tasks, tasks, rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 5])
+def test_useful_and_wasted_work_add_up_to_the_busy_time(scenario, mixture, seed):
+    drawn = mixture(random.Random(seed), {"noise", "background", "start-up"})
+    drawn.features.add("acting")
+    mixed = scenario(**drawn.keys(), nodes__speed=2)
+    results = watsapi.simulate(mixed)
+    check_each_task_ends_once(results.tasks, may_rerun="workflows" in drawn)
+    if results.tasks.start_s.notna().any():
+        check_useful_and_wasted_work_fill_the_busy_time(results.runs.iloc[0], results.tasks, mixed)

@@ -12,6 +12,7 @@ import pytest
 
 import watsapi
 from watsapi import Results, RunError
+from watsapi.core.node_queue import FIFO, PLAIN
 from watsapi.errors import WatsapiWarning
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.inventory import read_inventory
@@ -175,6 +176,29 @@ def test_a_stopped_controller_leaves_nothing_and_resumes(
     assert Results(tmp_path / "out").tasks_of([0]).equals(first)
 
 
+@pytest.mark.parametrize("fault", ["ctrl-c", "agent"])
+def test_a_preempted_kernel_is_not_left_standing(lab, scenario, write, struck, tmp_path, fault):
+    """The urgent task runs only while the first is stopped. The fault strikes then."""
+    kill = KILL_THE_AGENT if fault == "agent" else HANG
+    urgent = f"if data: open({str(struck)!r}, 'w'); {kill}"
+    write("k.py", f"import os, signal, time\ndef run(data):\n {urgent}\n {HANG}")
+    write("t.csv", "arrival_s,flops,priority,input_bytes\n0,1,0,0\n0.3,1,1,1\n")
+    work = "workload={trace='t.csv', kernel='k.py:run', columns={priority='priority'}}"
+    changes = [work, "nodes.queue=priority", "nodes.preempt=true"]
+    scenario()
+    line = ["validate", "plain.toml", "--testbed", lab.inventory(lab.openssh().ssh), "--out", "out"]
+    controller = lab.start(
+        [sys.executable, "-m", "watsapi", *line, "--workers=1", *(f"--set={c}" for c in changes)],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    lab.wait_until(struck.exists)
+    if fault == "ctrl-c":
+        controller.send_signal(signal.SIGINT)
+    assert controller.wait() == (130 if fault == "ctrl-c" else 1)
+    lab.assert_nodes_are_clean()
+
+
 def test_a_refused_key_names_the_node_and_the_remedy(lab, scenario):
     nodes = lab.inventory(lab.openssh().ssh, changes={"n-2": {"ssh": f"x{lab.openssh().ssh}"}})
     with pytest.raises(RunError, match=r"n-2 .* Permission denied.*ssh-copy-id"):
@@ -209,12 +233,13 @@ def agent(lab, struck):
     with closing(Fleet(SshTestbed(inventory, {"pi": inventory.machines[0]}))) as fleet:
         agent = fleet.agent("pi")
         kernel = {"command": ["touch", str(struck)]}
-        agent.ask("start_kernel", kernel=kernel, cores=1, shares_time=False, pace=None, timeout=90)
+        cores = {"cores": 1, "shares_time": False, "discipline": FIFO}
+        agent.ask("start_kernel", kernel=kernel, **cores, pace=None, timeout=90)
         yield agent
 
 
 def test_a_worker_runs_nothing_for_a_scheduler_without_the_secret(agent, struck):
-    task = Compute(0, Job(0, 0, "", "", 90, (), ()), (), (), False, 0, 0, None)
+    task = Compute(0, Job(0, 0, "", "", 90, (), ()), PLAIN, (), False, 0, 0, 0, None)
     calling = {"host": "127.0.0.1", "secret": "right", "name": "pi"}
 
     def pretend():

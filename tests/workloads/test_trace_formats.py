@@ -163,7 +163,7 @@ def test_what_an_swf_log_has_beyond_a_jobs_time_and_width_is_named(scenario, wri
     log = "; MaxProcs: 4\n; Colour: red\n1 0 0 5 4 -1 64 4 9 -1 1 1 1 1 1 1 7 2 99\n"
     stated = scenario(workload={"trace": write("log.swf", log)}, nodes__resources={"ram": 9})
     assert watsapi.describe(stated).files[0]["ignored"] == dict.fromkeys(
-        ["header.Colour", "job.preceding job", "job.memory", "job.field 19", "job.processors"], 1
+        ["header.Colour", "job.preceding job", "job.memory", "job.field 19"], 1
     )
 
 

@@ -49,6 +49,7 @@ def calibrate_tasks(
         "scheduler.delay": 0,
         "failures": [],
         "nodes.sharing": "queue",
+        "nodes.drop_late": False,
         "workload.warmup": 0,
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from typing import Any, cast
 
+from watsapi.core.node_queue import PLAIN, Discipline
 from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.files import Files
@@ -61,11 +62,17 @@ class Agent:
         os.chmod(name, mode)
 
     def start_kernel(
-        self, kernel: Message, cores: int, shares_time: bool, pace: "Pace | None", timeout: float
+        self,
+        kernel: Message,
+        cores: int,
+        shares_time: bool,
+        discipline: Discipline,
+        pace: "Pace | None",
+        timeout: float,
     ) -> None:
         if self._cores:
             self._cores.close()
-        self._cores = Cores(kernel, cores, shares_time, pace, timeout)
+        self._cores = Cores(kernel, cores, shares_time, discipline, pace, timeout)
 
     def load_policy(self, address: Any, placing: bool = False) -> None:
         with IMPORTING:
@@ -138,9 +145,8 @@ class Agent:
         """Run a job outside any run, and return its result and the size of its output."""
         assert self._cores
         done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
-        self._cores.submit(
-            Work(Compute(0, job, (), (), False, 0.0, 0, None), data, lambda *both: done.put(both))
-        )
+        order = Compute(0, job, PLAIN, (), False, 0.0, 0.0, 0, None)
+        self._cores.submit(Work(order, data, lambda *both: done.put(both)))
         result, output = done.get()
         return [result, len(output)]
 

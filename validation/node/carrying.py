@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, isnan
 from typing import TYPE_CHECKING, Callable
 
-from watsapi.core.contracts.task import REFUSED, Attempt
+from watsapi.core.contracts.task import CANCELLED, Attempt, work_on
 from watsapi.core.contracts.worker import WorkerSpec
 from watsapi.core.life_cycle import LifeCycle
 from watsapi.core.node_queue import NodeQueue
 from watsapi.core.surroundings import Map
 from watsapi.validation.node.connections import News, WorkerConnection
-from watsapi.validation.node.messages import Cancel, Delivered
+from watsapi.validation.node.messages import Cancel, Delivered, Stop
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 
 def queue_of(spec: WorkerSpec) -> NodeQueue[Attempt]:
     """Return a copy of a worker's queue, which tells a scheduler what that must be running."""
-    return NodeQueue(inf if spec.shares_time else spec.cores, spec.resources)
+    return NodeQueue(
+        inf if spec.shares_time else spec.cores, spec.resources, False, spec.discipline
+    )
 
 
 class Carrier(LifeCycle):
@@ -50,12 +52,12 @@ class Carrier(LifeCycle):
         self,
         owner: Owner,
         connection: WorkerConnection,
-        worker: str,
+        worker: WorkerSpec,
         queue: NodeQueue[Attempt],
         map: Map | None,
     ) -> None:
-        super().__init__(connection.origin, worker, map)
-        self.connection, self._owner, self._queue = connection, owner, queue
+        super().__init__(connection.origin, worker.name, map)
+        self.connection, self._owner, self._queue, self._spec = connection, owner, queue, worker
         self._keys: dict[Attempt, int] = {}
         self._results: dict[Attempt, News] = {}
         self._withdrawn: list[tuple[int, str]] = []
@@ -69,12 +71,16 @@ class Carrier(LifeCycle):
         if isinstance(message, Delivered):
             self.deliver(attempt, owner.our_time(connection, message.at, attempt.dispatch))
             attempt.input_bytes = message.size if attempt.staged else attempt.input_bytes
-            self._queue.admit(attempt, attempt.task.needs)
+            self._queue.admit(
+                attempt, attempt.task, work_on(attempt.task, self._spec) / self._spec.speed
+            )
             self._note_work(attempt.input_bytes)
             return
-        if message.status != REFUSED:
+        if not isnan(message.start):
             attempt.start = owner.our_time(connection, message.start, attempt.delivered)
             attempt.finish = min(attempt.start + message.finish - message.start, owner.now())
+            times = (attempt.start + time - message.start for time in message.pauses)
+            attempt.pauses = tuple(min(time, attempt.finish) for time in times)
         attempt.output_bytes, self._results[attempt] = news.size, news
         self._queue.remove(attempt)
         self._note_work(0)
@@ -88,7 +94,7 @@ class Carrier(LifeCycle):
             self._note_work(0)
 
     def _note_work(self, size: int) -> None:
-        while self._queue.start_next():
+        while self._queue.preempt(self._now()) or self._queue.start_next(self._now()):
             pass
         self._owner.pay(self.connection, size)
 
@@ -107,6 +113,12 @@ class Carrier(LifeCycle):
     def _send_result(self, attempt: Attempt) -> None:
         self._owner.pay(self.connection, attempt.output_bytes)
         self.come_back(attempt)
+
+    def _send_stop(self, attempt: Attempt) -> None:
+        if attempt in self._keys:
+            self.connection.send(Stop(self._keys[attempt]))
+        else:  # It has yet to leave its origin.
+            self._lose(attempt, CANCELLED)
 
     def _recall_result(self, attempt: Attempt) -> bool:
         return False

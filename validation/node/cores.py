@@ -6,27 +6,46 @@ import time
 from functools import partial
 from typing import Callable, Container, Sequence
 
-from watsapi.core.node_queue import NodeQueue
+from watsapi.core.node_queue import Discipline, NodeQueue
 from watsapi.platforms.loads import LoadMeter
 from watsapi.platforms.sharing import ProcessorSharing
 from watsapi.validation.node.messages import Compute, Load, Pace, Result
-from watsapi.validation.node.slot import Slot
+from watsapi.validation.node.slot import PausingTimer, Slot
 from watsapi.validation.node.wire import Message, in_background
 
 # Under time sharing, further jobs wait for one of this many processes.
 MOST_SLOTS = 64
+READY_SLOTS = 2
 NEVER = float("nan")
 
 
 class Work:
-    """An order with its input. `report` gets the result, unless it is dropped first."""
+    """An order with its input. `report` gets the result, unless it is dropped first.
+
+    While it is paused, `left` has the seconds for which a pace is still to hold it.
+    """
 
     def __init__(
         self, order: Compute, data: bytes, report: Callable[[Result, bytes], None]
     ) -> None:
         self.order, self.data, self.report = order, data, report
         self.slot = None  # type: Slot | None
-        self.is_dropped = False
+        self.expiry = None  # type: PausingTimer | None
+        self.is_dropped, self.start, self.left = False, NEVER, 0.0
+        self.pauses = []  # type: list[float]
+
+    @property
+    def is_paused(self) -> bool:
+        return len(self.pauses) % 2 == 1
+
+    def computed(self, now: float) -> float:
+        """Return the seconds that it has held its cores for."""
+        times = [self.start, *self.pauses, now]
+        return sum(end - start for start, end in zip(times[::2], times[1::2]))
+
+
+def unstarted(key: int, status: str) -> Result:
+    return Result(key, status, "", NEVER, NEVER, False, (), ())
 
 
 class Cores:
@@ -34,6 +53,7 @@ class Cores:
 
     With a `pace`, each job is held after its real work until it has lasted as long as it should.
     Without, jobs that share time each get a process, and the operating system shares `count` cores.
+    A job that is pre-empted keeps its process, which is stopped until the job goes on.
     """
 
     def __init__(
@@ -41,19 +61,23 @@ class Cores:
         kernel: Message,
         count: int,
         shares_time: bool,
+        discipline: Discipline,
         pace: "Pace | None",
         setup_timeout: float,
     ) -> None:
         cpus = _some_cpus(count) if shares_time and not pace else []
         self._new_slot = partial(Slot, kernel, setup_timeout, cpus)
-        self._queue = NodeQueue(float("inf") if shares_time else count)  # type: NodeQueue[Work]
-        self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0
+        slots = float("inf") if shares_time else count
+        self._queue = NodeQueue(slots, discipline=discipline)  # type: NodeQueue[Work]
+        self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0.0
+        if discipline.preempt:  # Each paused job has a process, and a few more stand ready.
+            self._spare_slots = float("inf")
         self._pace, self._changed = pace, threading.Condition()
         self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
         self._paced_until = 0.0
         self._meter = LoadMeter()
         self.on_change = []  # type: list[Callable[[Load], None]]
-        self._slots = [self._new_slot() for _ in range(count)]
+        self._slots = [self._new_slot() for _ in range(count + READY_SLOTS * discipline.preempt)]
         for slot in self._slots:
             slot.wait_until_ready()
         self._free = list(self._slots)
@@ -62,10 +86,16 @@ class Cores:
         with self._changed:
             order = work.order
             self._queue.resources, self._queue.refuses = order.resources, order.refuses
-            if not self._queue.admit(work, order.needs):
-                work.report(Result(order.key, "refused", "", NEVER, NEVER, False, ()), b"")
+            if not self._queue.admit(work, order.demand, order.seconds):
+                work.report(unstarted(order.key, "refused"), b"")
                 return
             self._note(work, self._meter.add)
+            left = self._queue.expiry(order.demand) - time.monotonic()
+            if left <= 0:
+                self._stop(work, "expired")
+            elif left < float("inf"):
+                work.expiry = PausingTimer(left, partial(self._stop, work, "expired"))
+                work.expiry.pause(False)
             self._start_next()
 
     def load(self) -> Load:
@@ -77,86 +107,145 @@ class Cores:
         with self._changed:
             for work in [*self._queue.waiting, *self._queue.running]:
                 if report in (None, work.report) and (keys is None or work.order.key in keys):
-                    work.is_dropped = True
-                    if work in self._queue.waiting:
-                        self._queue.remove(work)
-                        self._note(work, self._meter.remove)
-                    elif work.slot:
-                        work.slot.kill()
+                    self._take_out(work)
             self._start_next()
-            self._changed.notify_all()
+
+    def stop(self, report: object, key: int) -> bool:
+        """End a job at once and report so. Tell whether it was here."""
+        with self._changed:
+            for work in [*self._queue.waiting, *self._queue.running]:
+                if work.report == report and work.order.key == key:
+                    self._stop(work, "cancelled")
+                    return True
+        return False
 
     def close(self) -> None:
         for slot in self._slots:
             slot.stop()
 
+    def _stop(self, work: Work, status: str) -> None:
+        with self._changed:
+            if self._take_out(work):
+                self._start_next()
+                work.report(self._result(work, status, "", False), b"")
+
+    def _take_out(self, work: Work) -> bool:
+        """Free a job's cores, and end its process if it still has one."""
+        if not self._queue.remove(work):
+            return False
+        work.is_dropped = True
+        if work.slot:
+            work.slot.kill()
+        if work.expiry:
+            work.expiry.pause(True)
+        self._catch_up()
+        self._paced.remove(work)
+        self._note(work, self._meter.remove)
+        self._changed.notify_all()
+        return True
+
     def _start_next(self) -> None:
-        for work in iter(self._queue.start_next, None):
-            in_background(self._run, work, time.monotonic())
+        while True:
+            now = time.monotonic()
+            for victim in self._queue.preempt(now):
+                self._pause(victim, now)
+            work = self._queue.start_next(now)
+            if work is None:
+                return
+            if work.pauses:
+                self._pause(work, now)
+            else:
+                work.start = now
+                self._share(work, self._due(work))
+                in_background(self._run, work)
+
+    def _pause(self, work: Work, now: float) -> None:
+        """Stop a job that runs, or let one that was stopped go on."""
+        work.pauses.append(now)
+        if work.slot:
+            work.slot.pause(work.is_paused)
+        self._catch_up()
+        left, work.left = work.left + self._paced.remove(work), 0.0
+        self._share(work, left)
 
     def _note(self, work: Work, change: "Callable[[int, float, Sequence[float]], None]") -> None:
-        change(work.order.scheduler, work.order.flops, work.order.needs)
+        change(work.order.scheduler, work.order.flops, work.order.demand.needs)
         for tell in list(self.on_change):
             tell(self.load())
 
-    def _run(self, work: Work, start: float) -> None:
-        job, pace = work.order.job, self._pace
-        due = job.flops / pace.speed if pace and pace.speed else 0.0
-        if due:
-            self._share(work, due)
+    def _due(self, work: Work) -> float:
+        return work.order.job.flops / self._pace.speed if self._pace and self._pace.speed else 0.0
+
+    def _run(self, work: Work) -> None:
+        pace = self._pace
         status, error, output, seconds = self._compute(work)
-        if pace and pace.stretch > 1:
-            self._share(work, seconds * (pace.stretch - 1))
-        is_done = status == "completed"
-        if pace and not self._hold(work, (start + job.timeout) * is_done) and is_done:
-            status, error, output = "timed_out", "a task ran past workload.timeout.", b""
-        result = Result(
-            work.order.key, status, error, start, time.monotonic(), 0 < due * 1.05 < seconds, ()
-        )
         with self._changed:
-            self._queue.remove(work)
-            self._note(work, self._meter.remove)
-            self._start_next()
-            if not work.is_dropped:
+            if pace and pace.stretch > 1 and not work.is_dropped:
+                self._share(work, seconds * (pace.stretch - 1))
+            if pace and status == "completed" and not self._hold(work):
+                status, error, output = "timed_out", "a task ran past workload.timeout.", b""
+            if self._take_out(work):
+                result = self._result(work, status, error, 0 < self._due(work) * 1.05 < seconds)
+                self._start_next()
                 work.report(result, output)
 
+    def _result(self, work: Work, status: str, error: str, is_behind: bool) -> Result:
+        now = time.monotonic() if work.start >= 0 else NEVER
+        pauses = work.pauses + [now] * work.is_paused
+        return Result(work.order.key, status, error, work.start, now, is_behind, (), pauses)
+
     def _compute(self, work: Work) -> "tuple[str, str, bytes, float]":
+        """Return the job's status, error and output, and the seconds that its kernel took."""
         with self._changed:
             self._changed.wait_for(lambda: self._free or self._spare_slots or work.is_dropped)
-            if work.is_dropped:
-                return "", "", b"", 0.0
-            slot = work.slot = self._free.pop() if self._free else None
-            self._spare_slots -= slot is None
-        if slot is None:
+            slot = self._free.pop() if self._free else None
+            self._spare_slots -= slot is None and not work.is_dropped
+        if slot is None and not work.is_dropped:
             slot = self._new_slot()
             self._slots.append(slot)
             slot.wait_until_ready()
-            work.slot = slot
-        began = time.monotonic()
-        status, error, output = slot.run(work.order.job, work.data)
         with self._changed:
-            work.slot = None
+            self._changed.wait_for(lambda: work.is_dropped or not work.is_paused)
+            work.slot, before = None if work.is_dropped else slot, work.computed(time.monotonic())
+        outcome = work.slot.run(work.order.job, work.data) if work.slot else ("", "", b"")
+        with self._changed:
+            was_killed, work.slot = (
+                work.slot and work.is_dropped and outcome[0] == "completed",
+                None,
+            )
+            seconds = work.computed(time.monotonic()) - before
+        if slot:
+            self._release(slot, bool(was_killed))
+        return outcome[0], outcome[1], outcome[2], seconds
+
+    def _release(self, slot: Slot, was_killed: bool) -> None:
+        """A process may have been stopped or killed just after it had answered."""
+        slot.pause(False)
+        if was_killed:
+            slot.restart()
+        with self._changed:
             self._free.append(slot)
             self._changed.notify_all()
-        return status, error, output, time.monotonic() - began
 
     def _share(self, work: Work, seconds: float) -> None:
-        with self._changed:
-            self._catch_up()
-            self._paced.add(work, seconds)
-            self._changed.notify_all()
+        """Have the pace hold a job for some seconds on its cores, once it is not paused."""
+        self._catch_up()
+        if work.is_paused:
+            work.left += seconds
+        elif seconds > 0:
+            self._paced.add(work, seconds + self._paced.remove(work), work.order.demand.cores)
+        self._changed.notify_all()
 
-    def _hold(self, work: Work, limit: float) -> bool:
-        """Wait until a job has had its time on the cores, and tell whether it has by `limit`."""
-        with self._changed:
+    def _hold(self, work: Work) -> bool:
+        """Wait until a job has had its time on the cores, and tell whether its timeout allowed."""
+        self._catch_up()
+        while (work in self._paced.jobs or work.left > 0) and not work.is_dropped:
+            allowed = work.order.job.timeout - work.computed(self._paced_until)
+            if allowed <= 0:
+                return False
+            self._changed.wait(None if work.is_paused else min(self._paced.first()[1], allowed))
             self._catch_up()
-            while work in self._paced.jobs and not work.is_dropped and self._paced_until < limit:
-                self._changed.wait(min(self._paced.first()[1], limit - self._paced_until))
-                self._catch_up()
-            is_done = work not in self._paced.jobs
-            self._paced.jobs.discard(work)
-            self._changed.notify_all()
-        return is_done
+        return True
 
     def _catch_up(self) -> None:
         now = time.monotonic()
@@ -166,7 +255,7 @@ class Cores:
             self._paced.run_for(min(seconds, passed))
             if seconds > passed:
                 return
-            self._paced.jobs.remove(work)
+            self._paced.remove(work)
             passed -= seconds
 
 

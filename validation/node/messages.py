@@ -2,21 +2,23 @@
 
 from typing import Any, NamedTuple, Optional, Sequence
 
+from watsapi.core.node_queue import Demand
 from watsapi.core.staging import Move, Output, Staged
 from watsapi.workloads.kernels.loading import Job
 
 # The order to run a job. Its input follows, and `resources` are the worker's own. One that
 # `refuses` does not let a job wait for those. `flops` and `scheduler` go into reports of its load.
-# A `staged` job waits for its files instead.
+# It should take `seconds`. A `staged` job waits for its files instead.
 Compute = NamedTuple(
     "Compute",
     [
         ("key", int),
         ("job", Job),
-        ("needs", Sequence[float]),
+        ("demand", Demand),
         ("resources", Sequence[float]),
         ("refuses", bool),
         ("flops", float),
+        ("seconds", float),
         ("scheduler", int),
         ("staged", Optional[Staged]),
     ],
@@ -31,6 +33,8 @@ Via = NamedTuple("Via", [("worker", str), ("message", Any), ("size", int), ("ite
 Lost = NamedTuple("Lost", [("status", str)])
 # The order to give up some jobs. For those that wait for files, the next in their `turns` can go.
 Cancel = NamedTuple("Cancel", [("keys", Sequence[int]), ("turns", Sequence[str])])
+# The order to end a job, which is answered by a result.
+Stop = NamedTuple("Stop", [("key", int)])
 # The order to send a file. A first input is the origin's input number `item`, or else padding.
 Push = NamedTuple("Push", [("move", Move), ("item", int)])
 # A file follows.
@@ -38,7 +42,7 @@ Put = NamedTuple("Put", [("key", str), ("is_padding", bool)])
 # `size` is that of the files that were moved for a staged job.
 Delivered = NamedTuple("Delivered", [("key", int), ("at", float), ("size", int)])
 # Its output follows. With `is_behind`, the real work took longer than the node's pace allows.
-# `returned` has a staged job's outputs for the origin.
+# `returned` has a staged job's outputs for the origin. `pauses` has when it stopped and went on.
 Result = NamedTuple(
     "Result",
     [
@@ -49,6 +53,7 @@ Result = NamedTuple(
         ("finish", float),
         ("is_behind", bool),
         ("returned", Sequence[Output]),
+        ("pauses", Sequence[float]),
     ],
 )
 Ping = NamedTuple("Ping", [("sent", float)])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Sequence
 from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import Task
 from watsapi.core.scheduling.assembly import SchedulerSetup
+from watsapi.core.scheduling.records import Extra
 from watsapi.core.surroundings import Chart
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
@@ -65,6 +66,7 @@ class RunReport(NamedTuple):
     numbers: Sequence[float]
     recorded: Sequence[Recorded]
     planned: Sequence[tuple[int, float]]
+    extras: Sequence[Extra]
     devices: DeviceLog
     faults: dict[str, str]
     behind: int

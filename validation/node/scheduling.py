@@ -10,6 +10,7 @@ from math import inf, isnan
 from queue import Empty, SimpleQueue
 from typing import Callable, Iterable, Sequence
 
+from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.task import (
     COMPLETED,
     WORKER_DIED,
@@ -18,6 +19,7 @@ from watsapi.core.contracts.task import (
     work_on,
 )
 from watsapi.core.events import FAILED, Event
+from watsapi.core.node_queue import Demand
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.platforms.devices.availability import Availability
 from watsapi.validation.node.carrying import Carrier, queue_of
@@ -77,6 +79,7 @@ class RealScheduler:
             orders.tasks,
             self._map,
             heard=orders.heard,
+            wide=any(task.cores > 1 for task in orders.tasks),
             loads=None if orders.report_interval is None else self._load_of,
             absent=self._population.devices.keys(),
         )
@@ -86,11 +89,8 @@ class RealScheduler:
 
     def run(self) -> tuple[RunReport, bytes]:
         """Make the run. Return its report, and the outputs that it holds."""
-        core, interval = self._core, self._orders.report_interval
-        self._began = time.monotonic()
-        for index, carriers in self._carriers.items():
-            if interval is not None and self._specs[index].serves_others and carriers:
-                next(iter(carriers.values())).connection.send(Subscribe(interval))
+        core, self._began = self._core, time.monotonic()
+        self._subscribe()
         self._replay(self._availability.advance(0.0))
         while not self._is_done():
             self._replay(self._availability.advance(self.now()))
@@ -99,6 +99,8 @@ class RealScheduler:
                 core.advance(self.now())
             if core.aborted:
                 self._carry(core.aborted.popleft(), Carrier.abort)
+            elif core.stops:
+                self._carry(core.stops.popleft(), Carrier.stop)
             elif self._news.empty() and core.ready and not self._awaits_delivery:
                 attempt = core.assign(self.now())
                 if attempt:
@@ -114,6 +116,7 @@ class RealScheduler:
             records.numbers.tolist(),
             records.recorded,
             records.planned,
+            records.extras,
             self._population.log(self.now()),
             self._faults,
             self._behind,
@@ -135,6 +138,11 @@ class RealScheduler:
         task, spec, orders = attempt.task, self._specs[attempt.worker], self._orders
         item, staged, key = self._item(attempt), attempt.staged, next(self._keys)
         suffix, data = self._inputs[item] if self._inputs else ("", b"")
+        if attempt.role and attempt.role.share < 1 and (self._inputs or orders.holds_outputs):
+            raise PolicyError(
+                "split() cannot divide a real input or output. On nodes, split only tasks that "
+                "have no workload.inputs, otsu kernel or keep_outputs."
+            )
         if self._inputs and not staged:
             attempt.input_bytes = len(data)
         # The stated work stands in for a mismatch of kinds, which real nodes do not have.
@@ -147,8 +155,11 @@ class RealScheduler:
             flops, size, suffix, f"{orders.seed}/{task.id}", timeout, [task.name, task.kind], ()
         )
         resources = spec.resources if task.needs else ()
+        deadline = task.deadline + self._began - connection.clock_offset  # By the worker's clock.
+        demand = Demand(task.needs, task.cores, task.priority, deadline)
+        load, seconds = task.flops * task.cores, flops / orders.speeds[spec.index]
         order = Compute(
-            key, job, task.needs, resources, spec.refuses, task.flops, self._setup.number, staged
+            key, job, demand, resources, spec.refuses, load, seconds, self._setup.number, staged
         )
         connection.open[key] = attempt
         connection.send(order) if staged else connection.send(order, data, item)
@@ -159,7 +170,7 @@ class RealScheduler:
         worker, origin = connection.index, self._origins.get(connection.origin, -1)
         for end in (worker, origin) if size and worker != origin else ():
             self._population.use_radio(end, size, self.now())
-        self._population.work(worker, self.now(), len(self._queues[worker].running))
+        self._population.work(worker, self.now(), self._queues[worker].busy)
 
     def settle(self, attempt: Attempt, status: str, news: News | None) -> None:
         """End an attempt, with the `news` of its result if that had come."""
@@ -169,13 +180,14 @@ class RealScheduler:
             attempt.end = max(heard, attempt.delivered, attempt.finish)
         if news and status == COMPLETED and attempt.origin == node:
             self._files.write(news.message.returned, news.data)
+        counts = status == COMPLETED and not (attempt.role and attempt.role.verdict)
         self._core.settle(attempt, status, now)
         self._latest = None if attempt is self._latest else self._latest
         if news:
             self._behind += news.message.is_behind
             if news.message.error:
                 self._faults.setdefault(self._specs[attempt.worker].name, news.message.error)
-            elif self._orders.holds_outputs and status == COMPLETED and not attempt.task.children:
+            elif self._orders.holds_outputs and counts and not attempt.task.children:
                 self._outputs.append((attempt.task.id, attempt.worker, news.data))
 
     @property
@@ -192,11 +204,17 @@ class RealScheduler:
                     lines[peer] = PeerLine(peers[peer], self._news, is_origin=origin != here)
                 name = spec.name if origin == here else f"{self._setup.number} {spec.name}"
                 connection = WorkerConnection(spec.index, name, origin, lines[peer])
-                carrier = Carrier(self, connection, spec.name, self._queues[spec.index], self._map)
+                carrier = Carrier(self, connection, spec, self._queues[spec.index], self._map)
                 self._carriers[spec.index][origin] = carrier
         for thread in [in_background(line.start, self._orders.patience) for line in lines.values()]:
             thread.join()
         return list(lines.values())
+
+    def _subscribe(self) -> None:
+        interval = self._orders.report_interval
+        for index, carriers in self._carriers.items():
+            if interval is not None and self._specs[index].serves_others and carriers:
+                next(iter(carriers.values())).connection.send(Subscribe(interval))
 
     def _is_done(self) -> bool:
         core, may_improve = self._core, self._availability.may_improve

@@ -5,13 +5,33 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
+from functools import partial
+from typing import Callable
 
 from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.pipes import over_pipes, take_standard_streams
 from watsapi.validation.node.supervisor import python_command
 from watsapi.validation.node.wire import Message
 from watsapi.workloads.kernels.loading import Job, KernelError, load_kernel
+
+
+class PausingTimer:
+    """Makes a call once it has run for some seconds in all. It begins paused."""
+
+    def __init__(self, seconds: float, call: Callable[[], None]) -> None:
+        self._left, self._call, self._since = seconds, call, 0.0
+        self._running = None  # type: threading.Timer | None
+
+    def pause(self, is_paused: bool) -> None:
+        if self._running and is_paused:
+            self._running.cancel()
+            self._running, self._left = None, self._left - (time.monotonic() - self._since)
+        elif not (self._running or is_paused):
+            self._running = threading.Timer(min(self._left, threading.TIMEOUT_MAX), self._call)
+            self._running.daemon, self._since = True, time.monotonic()
+            self._running.start()
 
 
 class Slot:
@@ -22,6 +42,8 @@ class Slot:
 
     def __init__(self, kernel: Message, setup_timeout: float, cpus: "list[int]") -> None:
         self._kernel, self._setup_timeout, self._cpus = kernel, setup_timeout, cpus
+        self._timer = None  # type: PausingTimer | None
+        self._is_paused, self._lock = False, threading.Lock()
         self._start()
 
     def wait_until_ready(self) -> None:
@@ -49,10 +71,24 @@ class Slot:
             status, why = "timed_out", problem.format(job.timeout)
         except KernelError as error:
             status, why = "kernel_error", str(error)
+        self.restart()
+        return status, why, b""
+
+    def restart(self) -> None:
+        self.stop()
         self._start()
         with suppress(KernelError):
             self.wait_until_ready()
-        return status, why, b""
+
+    def pause(self, is_paused: bool) -> None:
+        """Stop the process and its children, or let them go on. Its timeout stops with it."""
+        with self._lock:
+            if is_paused != self._is_paused and self._process.returncode is None:
+                with suppress(OSError):
+                    os.killpg(self._process.pid, signal.SIGSTOP if is_paused else signal.SIGCONT)
+            self._is_paused = is_paused
+            if self._timer:
+                self._timer.pause(is_paused)
 
     def stop(self) -> int:
         self.kill()
@@ -62,8 +98,9 @@ class Slot:
     def _ask(self, message: object, data: bytes, timeout: float) -> "tuple[Message, bytes]":
         """Return the process's answer, or else stop it and say why."""
         overdue = threading.Event()
-        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), self._give_up, [overdue])
-        timer.start()
+        with self._lock:
+            timer = self._timer = PausingTimer(timeout, partial(self._give_up, overdue))
+            timer.pause(self._is_paused)
         try:
             with suppress(OSError, EOFError):
                 if self._process.returncode is None:
@@ -72,7 +109,9 @@ class Slot:
                     if not overdue.is_set():
                         return answer
         finally:
-            timer.cancel()
+            with self._lock:
+                timer.pause(True)
+                self._timer = None
         code = self.stop()
         if overdue.is_set():
             raise TimeoutError
@@ -80,6 +119,7 @@ class Slot:
         raise KernelError("the kernel's process {}.".format(how.format(abs(code))))
 
     def _start(self) -> None:
+        self._is_paused = False
         self._process = process = subprocess.Popen(
             python_command(sys.argv[1], "slot"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

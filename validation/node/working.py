@@ -1,11 +1,12 @@
 """The worker: it takes jobs from schedulers, gives them to its cores, and sends the results."""
 
 import queue
+import threading
 import time
 from contextlib import closing, suppress
 from typing import Any
 
-from watsapi.validation.node.cores import Cores, Work
+from watsapi.validation.node.cores import Cores, Work, unstarted
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.forwarding import Forwarder
 from watsapi.validation.node.messages import (
@@ -18,6 +19,7 @@ from watsapi.validation.node.messages import (
     Push,
     Put,
     Result,
+    Stop,
     Subscribe,
     Via,
 )
@@ -39,6 +41,7 @@ class Client:
         self.peer, self._cores, self._forwarder, self._files = peer, cores, forwarder, files
         self._send, self._fog = Outbox(peer).send, fog
         self._staged = {}  # type: dict[int, Compute]
+        self._starting = threading.RLock()
         peer.keep_beating(peer.closed)
         in_background(self._read)
 
@@ -79,20 +82,32 @@ class Client:
             cores.drop(self._report, set(order.keys))
             for turn in order.turns:
                 self._files.put(turn)
+        elif isinstance(order, Stop):
+            self._stop(order.key, cores)
         elif isinstance(order, Subscribe) and order.interval:
             in_background(self._report_load, cores, order.interval)
         elif isinstance(order, Subscribe):
             cores.on_change.append(self._send)
 
+    def _stop(self, key: int, cores: Cores) -> None:
+        """The cores answer for a job that they have. One that waits for its files is ours."""
+        with self._starting:
+            order = None if cores.stop(self._report, key) else self._staged.pop(key, None)
+        if order and order.staged:
+            self._send(unstarted(key, "cancelled"))
+            self._files.put(order.staged.turn)
+
     def _start(self, order: Compute) -> None:
         staged, files = order.staged, self._files
-        if staged and self._cores and order.key in self._staged:
+        with self._starting:
+            if not (staged and self._cores and order.key in self._staged):
+                return
             moved = sum(files.size(m.new_key) for m in staged.moves if m.source != m.target)
             self._send(Delivered(order.key, time.monotonic(), moved))
             parts = [files.read(key) for key in staged.inputs if files.is_real]
             order = order._replace(job=order.job._replace(parts=list(map(len, parts))))
             self._cores.submit(Work(order, b"".join(parts), self._report))
-            files.put(staged.turn)
+        files.put(staged.turn)
 
     def _report(self, result: Result, output: bytes) -> None:
         order = self._staged.pop(result.key, None)

@@ -59,7 +59,7 @@ class LifeCycle(ABC):
 
     def deliver(self, attempt: Attempt, time: float) -> bool:
         """Hear that the worker has an attempt's input. Tell whether it is still wanted."""
-        if attempt not in self.open:
+        if self.open.get(attempt) is not SENT:
             return False
         attempt.delivered, self.open[attempt] = time, DELIVERED
         return True
@@ -83,6 +83,27 @@ class LifeCycle(ABC):
         """End an attempt that waits for a file which will never come."""
         if self.open.get(attempt) is SENT:
             self._lose(attempt, INPUT_LOST)
+
+    def stop(self, attempt: Attempt, delay: float = 0.0) -> None:
+        """Order the worker to end an attempt, once its origin has heard of that after a `delay`.
+
+        The worker computes until the order comes, and then answers as it does with a result. An
+        order waits for an origin that is out of range, and is lost if the worker is cut off.
+        """
+        now = self._now()
+        if delay:
+            self._call_at(now + delay, self.stop, attempt)
+        elif self.open.get(attempt) in (SENT, DELIVERED):
+            time, loss = self._radio.reachable(now, now) if self._radio else (now, "")
+            is_cut = (
+                self._map and self._map.down and self._map.is_cut(self.origin, self.worker, now)
+            )
+            if loss or is_cut or self._is_offline:
+                self.abort(attempt)
+            elif time > now:
+                self._call_at(time, self.stop, attempt)
+            else:
+                self._send_stop(attempt)
 
     def follow(self, change: Change) -> None:
         """End the attempts that go with a worker, a link or an origin, or resume those kept.
@@ -112,7 +133,9 @@ class LifeCycle(ABC):
         return RUNNING if self._is_running(attempt) else QUEUED
 
     def _leave_origin(self, attempt: Attempt) -> None:
-        if not self._map or (attempt in self.open and self._cross(attempt, self._leave_origin)):
+        if not self._map or (
+            self.open.get(attempt) is SENT and self._cross(attempt, self._leave_origin)
+        ):
             self._send_input(attempt)
 
     def _leave_worker(self, attempt: Attempt) -> None:
@@ -161,6 +184,10 @@ class LifeCycle(ABC):
     @abstractmethod
     def _send_result(self, attempt: Attempt) -> None:
         """Move the result to the origin, and then call `come_back`."""
+
+    @abstractmethod
+    def _send_stop(self, attempt: Attempt) -> None:
+        """Have the worker end an attempt and call `finish`, unless it has finished by then."""
 
     @abstractmethod
     def _recall_result(self, attempt: Attempt) -> bool:

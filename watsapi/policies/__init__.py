@@ -8,14 +8,19 @@ from watsapi.policies import (
     cloud,
     dew,
     offloading,
+    redundancy,
     search,
     stay_aware,
+    stay_aware_copy,
     stay_aware_pull,
     workflows,
 )
 
 BUNDLED: dict[str, type[Policy]] = {
     name: policy
-    for module in (classic, cloud, dew, offloading, search, stay_aware, stay_aware_pull, workflows)
+    for module in (
+        *(classic, cloud, dew, offloading, redundancy, search),
+        *(stay_aware, stay_aware_pull, stay_aware_copy, workflows),
+    )
     for name, policy in module.POLICIES.items()
 }

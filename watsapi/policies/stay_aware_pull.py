@@ -63,10 +63,13 @@ class StayAwarePull(PriorityPolicy):
             self.limit = sorted(self.risks)[floor((1 - self.spare) * (len(self.risks) - 1))]
 
     def _risk(self, task: Task, worker: Worker) -> float:
+        return DB_PER_E_FOLD_TIME * log(time_to_result(task, worker) + 1e-9) - self._signal(worker)
+
+    def _signal(self, worker: Worker) -> float:
         known = self.signals.get(worker.index)
         if known is None or known[0] is not worker.last_report:
             known = self.signals[worker.index] = worker.last_report, _signal_ahead(worker.reports)
-        return DB_PER_E_FOLD_TIME * log(time_to_result(task, worker) + 1e-9) - known[1]
+        return known[1]
 
 
 def _signal_ahead(reports: Sequence[Report]) -> float:

@@ -79,7 +79,11 @@ class Cpop(Planner):
             ways = {child: costs.transfer[last, child] + up[child] for child in path[-1].children}
             path.append(workflow[max(ways, key=ways.__getitem__)])
         critical = {task.id for task in path}
-        host = min(workers, key=lambda w: sum(map(w.runtime, path)))
+        cores = max(task.cores for task in path)
+        host = min(
+            [w for w in workers if w.cores >= cores] or workers,
+            key=lambda w: sum(map(w.runtime, path)),
+        )
         for task in by_priority(workflow, priority):
             timetable.book(task, host if task.id in critical else timetable.soonest(task, workers))
         return timetable
@@ -113,8 +117,8 @@ class ContentionAware(Planner):
         quickest = sorted(
             workers, key=lambda w: w.expected_wait + sum(map(w.runtime, order)) / w.cores
         )
-        plans = []
-        while quickest:
+        plans, cores = [], min(max(t.cores for t in order), max(w.cores for w in workers))
+        while any(worker.cores >= cores for worker in quickest):
             plans.append(ContendedTimetable(workflow, quickest))
             for task in order:
                 plans[-1].book(task, plans[-1].soonest(task, quickest))

@@ -6,6 +6,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 RUNS = "runs.csv"
 TASKS = "tasks.parquet"
+PAUSES = "pauses.parquet"
 DEVICES = "devices.parquet"
 TRACKS = "tracks.parquet"
 LOOPS = "loops.parquet"
@@ -44,11 +45,14 @@ _TASK_COLUMNS = {
     **dict.fromkeys(["origin", "application", "kind", "tier"], "string"),
     "workflow": "int64",
     "name": "string",
+    **dict.fromkeys(["priority", "share", "paused_s"], "double"),
+    **dict.fromkeys(["cores", "is_copy"], "int64"),
 }
 _WHO_AND_WHEN = {"worker": "string", "time_s": "double"}
 # The columns that a run fills in. In a file, the run's id comes before them.
 OWN_COLUMNS = {
     TASKS: _TASK_COLUMNS,
+    PAUSES: {"task": "int64", "attempt": "int64", "start_s": "double", "end_s": "double"},
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
     TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
     RECORDED: {"scheduler": "string", "time_s": "double", "values": "string"},

@@ -39,8 +39,23 @@ def counting_attempts(task: NDArray[Any], is_done: NDArray[np.bool_]) -> NDArray
 
 
 def outcomes(attempts: Columns, is_done: NDArray[np.bool_]) -> Columns:
-    """Return a row for each task, with its attempt's columns and whether it is `done`."""
-    return rows({**attempts, "done": is_done}, counting_attempts(attempts["task"], is_done))
+    """Return a row for each task, with its attempt's columns and whether it is `done`.
+
+    A task that was split has those of the part that came back last, with its whole work and data.
+    """
+    chosen = counting_attempts(attempts["task"], is_done)
+    share = np.nan_to_num(attempts["share"].astype(float), nan=1) if "share" in attempts else 1
+    if not np.any(is_part := share < 1):
+        return rows({**attempts, "done": is_done}, chosen)
+    parts = np.flatnonzero(is_part & is_done)
+    parts = parts[np.argsort(attempts["return_s"][parts], kind="stable")]
+    places = np.searchsorted(attempts["task"][chosen], attempts["task"][parts])
+    chosen[places] = parts
+    whole = dict(rows({**attempts, "done": is_done}, chosen))
+    for name in "flops", "input_bytes", "output_bytes":
+        whole[name] = whole[name] / np.asarray(share)[chosen]
+        whole[name][places] = np.bincount(places, attempts[name][parts])[places]
+    return whole
 
 
 def workflow_outcomes(tasks: Columns, workflow: NDArray[Any]) -> Columns:

@@ -18,6 +18,7 @@ from watsapi.results.layout import (
     LOOPS,
     MANIFEST,
     NODES,
+    PAUSES,
     PLACEMENT,
     RECORDED,
     RUN_TEXT_COLUMNS,
@@ -102,6 +103,11 @@ class Results:
     def workflows(self) -> "pd.DataFrame":
         """A row per instance of a workflow, of every run."""
         return self.table(WORKFLOWS)
+
+    @cached_property
+    def pauses(self) -> "pd.DataFrame":
+        """A row for each time that an attempt was pre-empted."""
+        return self.table(PAUSES)
 
     @cached_property
     def devices(self) -> "pd.DataFrame":

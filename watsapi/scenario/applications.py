@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from watsapi.scenario.distributions import VaryingDuration
-from watsapi.scenario.limits import MAX_INSTANCES
+from watsapi.scenario.limits import MAX_CORES, MAX_INSTANCES
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
 from watsapi.scenario.units import FLOPS, Bandwidth, Bytes, Count, Duration, Seconds
 
@@ -38,6 +38,7 @@ class Module(Section):
     replicas: int | None = Field(None, ge=1, le=MAX_INSTANCES)
     routing: Literal["nearest", "round-robin"] = "nearest"
     kernel: str = "spin"
+    threads: int = Field(1, ge=1, le=MAX_CORES)
 
     def why_unused(self, key: str) -> str | None:
         if key == "state" and self.runs_on != "placed":

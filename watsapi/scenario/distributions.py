@@ -4,6 +4,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from watsapi.scenario.limits import MAX_CORES
 from watsapi.scenario.sections import MistakeError, Section
 from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops, Seconds
 
@@ -52,6 +53,10 @@ _Either = Annotated[
 VaryingFlops = _Either[Flops, Distribution[Flops]]
 VaryingBytes = _Either[Bytes, Distribution[Bytes]]
 VaryingCount = _Either[Count, Distribution[Count]]
+_Cores = Annotated[float, Field(ge=1, le=MAX_CORES)]
+_Priority = Annotated[float, Field(ge=-1e18, le=1e18)]
+VaryingCores = _Either[Annotated[int, Field(ge=1, le=MAX_CORES)], Distribution[_Cores]]
+VaryingPriority = _Either[_Priority, Distribution[_Priority]]
 VaryingBandwidth = _Either[Bandwidth, Distribution[Bandwidth]]
 VaryingDuration = _Either[Duration, Distribution[Duration]]
 VaryingSeconds = _Either[Seconds, Distribution[Seconds]]

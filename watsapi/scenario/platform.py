@@ -125,6 +125,9 @@ class NodeGroup(Machine):
     advertised_speed: Flops | None = None
     overhead: Seconds = 0.0
     sharing: Literal["queue", "time"] = "queue"
+    queue: Literal["fifo", "priority", "edf", "shortest"] = "fifo"
+    preempt: bool = False
+    drop_late: bool = False
     when_full: Literal["wait", "refuse"] = "wait"
     tier: Name | None = None
     serves_others: bool = False
@@ -143,6 +146,10 @@ class NodeGroup(Machine):
     _sites: dict[str, str] = PrivateAttr()
 
     def why_unused(self, key: str) -> str | None:
+        if key in ("queue", "preempt") and self.sharing == "time":
+            return "tasks that share the cores do not queue for them"
+        if key == "preempt" and self.queue == "fifo":
+            return 'no task outranks another under queue = "fifo"'
         if key == "slowdown" and not self.kind:
             return "a node without a kind suits every task"
         if key in ("idle_power", "busy_power") and getattr(self, f"{key[:4]}_curve"):

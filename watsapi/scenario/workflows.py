@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from watsapi.scenario.limits import MAX_WORKFLOW_TASKS
+from watsapi.scenario.limits import MAX_CORES, MAX_WORKFLOW_TASKS
 from watsapi.scenario.sections import Filled, MistakeError, Name, Section
 from watsapi.scenario.units import FLOPS, Bytes, Seconds
 
@@ -27,6 +27,7 @@ class WorkflowTask(Section):
     flops: Annotated[float, Field(ge=0), FLOPS.validator] | None = None
     input: Bytes | None = None
     output: Bytes | None = None
+    cores: int | None = Field(None, ge=1, le=MAX_CORES)
 
 
 class Shape(Section):

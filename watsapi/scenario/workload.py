@@ -7,9 +7,11 @@ from pydantic import Field, model_validator
 from watsapi.scenario.distributions import (
     VaryingBandwidth,
     VaryingBytes,
+    VaryingCores,
     VaryingCount,
     VaryingDuration,
     VaryingFlops,
+    VaryingPriority,
     VaryingSeconds,
 )
 from watsapi.scenario.limits import MAX_TASKS
@@ -53,6 +55,8 @@ class Workload(Section):
     deadline: VaryingDuration | None = None
     kinds: dict[Name, Count] | None = Field(None, min_length=1)
     needs: Needs | None = None
+    priority: VaryingPriority = 0.0
+    cores: VaryingCores = 1
     arrival: Literal["batch", "poisson", "periodic"] = "batch"
     rate: float | None = Field(None, gt=0)
     rate_profile: RateProfile | None = None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from watsapi.core.contracts.task import GRACE_S
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.sharing import ProcessorSharing
 from watsapi.simulation.backends.agenda import PRECISION_S, Actor, Agenda, Execution
@@ -12,13 +13,16 @@ from watsapi.simulation.engine import Engine
 
 
 class Job:
-    """`done` gets `subject` when the job's flops are computed, unless it is cancelled first."""
+    """`done` gets `subject` when the job's flops are computed, unless it is cancelled first.
 
-    __slots__ = ("done", "flops", "is_cancelled", "owner", "subject")
+    It computes them on each of its `cores`, side by side.
+    """
+
+    __slots__ = ("cores", "done", "ends", "flops", "is_cancelled", "owner", "subject")
 
     def __init__(self, owner: Actor, flops: float, done: Callable[[Any], None], subject: Any):
         self.owner, self.flops, self.done, self.subject = owner, flops, done, subject
-        self.is_cancelled = False
+        self.is_cancelled, self.cores, self.ends = False, 1, inf
 
     def end(self) -> None:
         if not self.is_cancelled:
@@ -35,9 +39,14 @@ class Cpu(ABC):
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
 
+    def left(self, job: Job, since: float) -> float:
+        """Return the flops that remain of a job that has had its cores to itself `since`."""
+        now, load = self._agenda.now, self._background
+        return job.flops - self._speed * (load.spare(since, now) if load else now - since)
+
     def has_done(self, job: Job) -> bool:
         """Tell whether a job that has not been heard of is about to be, at this very instant."""
-        return False
+        return job.ends <= self._agenda.now + GRACE_S
 
     def _after(self, seconds: float) -> float:
         now = self._agenda.now
@@ -48,7 +57,8 @@ class DedicatedCores(Cpu):
     """For no more jobs at once than cores, so that each one's end is known at its start."""
 
     def start(self, job: Job) -> None:
-        job.owner.at(self._after(job.flops / self._speed), Job.end, job)
+        job.ends = self._after(job.flops / self._speed)
+        job.owner.at(job.ends, Job.end, job)
 
 
 class SharedCores(Cpu):
@@ -62,13 +72,13 @@ class SharedCores(Cpu):
 
     def start(self, job: Job) -> None:
         self._update()
-        self._sharing.add(job, job.flops / self._speed)
+        self._sharing.add(job, job.flops / self._speed, job.cores)
         self._set_timer()
 
     def cancel(self, job: Job) -> None:
         self._update()
         job.is_cancelled = True
-        self._sharing.jobs.discard(job)
+        self._sharing.remove(job)
         self._set_timer()
 
     def has_done(self, job: Job) -> bool:
@@ -93,7 +103,7 @@ class SharedCores(Cpu):
                     timer = self._timer = due, job.owner
                     job.owner.at(due, self._on_timer, timer)
                 return
-            sharing.jobs.remove(job)
+            sharing.remove(job)
             job.owner.at(due, Job.end, job)
 
     def _on_timer(self, timer: tuple[float, Actor]) -> None:
@@ -109,19 +119,31 @@ class SimGridCores(Cpu):
     def __init__(self, agenda: Agenda, node: Node, engine: Engine) -> None:
         super().__init__(agenda, node)
         self._host = engine.hosts[node.name]
-        self._executions: dict[Job, Execution] = {}
+        self._executions: dict[Job, list[Execution]] = {}
 
     def start(self, job: Job) -> None:
-        def end(_: Execution) -> None:
-            del self._executions[job]
-            job.end()
+        """A wide job is an execution on each of its cores. They all end together."""
 
-        self._executions[job] = Execution(self._host, job.flops, end, job.owner)
-        self._agenda.start(self._executions[job])
+        def end(execution: Execution) -> None:
+            self._executions[job].remove(execution)
+            if not self._executions[job]:
+                del self._executions[job]
+                job.end()
+
+        own = [Execution(self._host, job.flops, end, job.owner) for _ in range(job.cores)]
+        self._executions[job] = own
+        for execution in own:
+            self._agenda.start(execution)
+
+    def left(self, job: Job, since: float) -> float:
+        execution = self._executions[job][0]
+        if execution.has_ended or execution.activity is None:
+            return 0.0 if execution.has_ended else job.flops
+        return float(execution.activity.remaining)
 
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
-        if execution := self._executions.pop(job, None):
+        for execution in self._executions.pop(job, ()):
             self._agenda.cancel(execution)
 
 

@@ -2,10 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import ceil, inf
 
 from watsapi.file_reports import FileReport
-from watsapi.workloads.workflows.graph import Job, assemble, with_writers_as_parents, writers_of
+from watsapi.workloads.workflows.graph import (
+    MAX_FIGURE,
+    Job,
+    assemble,
+    with_writers_as_parents,
+    writers_of,
+)
 
 
 class Figures:
@@ -58,18 +64,23 @@ def _holds_for(files: set[str]) -> str:
     return f"That holds for {counted(len(files), 'file')}, such as {min(files)!r}."
 
 
-def leave_out_cores(report: FileReport, name: str, cores: Iterable[object]) -> None:
-    """Name the tasks that ask for several cores, or for something that is not a number."""
+def with_cores(
+    jobs: Sequence[Job], stated: Iterable[object], report: FileReport, name: str
+) -> list[Job]:
+    """Give each job the cores that are stated for it, rounded up. Name what is not a number."""
 
-    def is_wide(asked: object) -> bool:
+    def count(asked: object) -> int | None:
         try:
-            return float(str(asked or 1)) > 1
-        except ValueError:
-            return True
+            return max(ceil(min(float(str(asked)), MAX_FIGURE)), 1)
+        except (ValueError, OverflowError):
+            return None
 
-    wide = sum(map(is_wide, cores))
-    clause = f"every task holds one core, though more cores are stated for {counted(wide, 'task')}."
-    report.leave_out(name, wide, clause)
+    pairs = [(asked, count(asked) if asked else None) for asked in stated]
+    odd = sum(bool(asked) and cores is None for asked, cores in pairs)
+    report.leave_out(
+        name, odd, f"the cores of {counted(odd, 'task')} are not a number, and count as one."
+    )
+    return [job._replace(cores=cores) for job, (_, cores) in zip(jobs, pairs, strict=True)]
 
 
 def account_for_jobs(stated: Sequence[Job], report: FileReport) -> list[Job]:

@@ -11,7 +11,7 @@ from watsapi.workloads.workflows.accounting import (
     Figures,
     account_for_jobs,
     counted,
-    leave_out_cores,
+    with_cores,
 )
 from watsapi.workloads.workflows.graph import Job
 
@@ -70,7 +70,7 @@ class _Dax:
         report, parents = self._report, self._parents()
         jobs = [self._job(element, parents[element.get("id", "")]) for element in self._elements]
         self._figures.tell(report)
-        leave_out_cores(report, "job.cores", map(self._cores, self._elements))
+        jobs = with_cores(jobs, map(self._cores, self._elements), report, "job.cores")
         for tag in _SUB_WORKFLOWS:
             count = len(self._root.findall(f"{{*}}{tag}"))
             clause = (

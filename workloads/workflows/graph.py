@@ -22,6 +22,7 @@ class Job(NamedTuple):
     parents: Sequence[str]
     reads: Mapping[str, float]
     writes: Mapping[str, float]
+    cores: int | None = None
 
 
 class Graph(NamedTuple):

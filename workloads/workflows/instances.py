@@ -72,7 +72,8 @@ class Instances:
                 elif parent in written:
                     written[parent][name] = size
             writes = written[task.name]
-            jobs.append(Job(task.name, task.kind or "", task.flops, list(edges), reads, writes))
+            kind = task.kind or ""
+            jobs.append(Job(task.name, kind, task.flops, list(edges), reads, writes, task.cores))
         for task, usual in zip(tasks, outputs, strict=True):
             if task.name in is_read or task.output is not None or not written[task.name]:
                 written[task.name][task.name] = usual if task.output is None else task.output

@@ -17,6 +17,7 @@ class Generated(NamedTuple):
     flops: None = None
     input: None = None
     output: None = None
+    cores: None = None
 
 
 def generate(shape: Shape, rng: np.random.Generator) -> Iterator[Generated]:

@@ -11,7 +11,7 @@ from watsapi.workloads.workflows.accounting import (
     Figures,
     account_for_jobs,
     counted,
-    leave_out_cores,
+    with_cores,
 )
 from watsapi.workloads.workflows.graph import Job
 from watsapi.workloads.workflows.wfformat_schema import (
@@ -87,7 +87,8 @@ class _Reader:
             )
         jobs = [self._job(name, task, parents[name]) for name, task in self._tasks]
         self._figures.tell(self._report)
-        return jobs
+        cores = (measured.cores or task.cores for task, measured in self.records())
+        return with_cores(jobs, cores, self._report, "task.cores")
 
     def _job(self, name: str, task: TaskRecord, parents: list[str]) -> Job:
         measured = self.measured.get(name) or task
@@ -162,7 +163,6 @@ def _account_for_demands(
     def stated(field: str) -> list[object]:
         return [getattr(measured, field) or getattr(task, field) for task, measured in records]
 
-    leave_out_cores(report, "task.cores", stated("cores"))
     if len({str(priority or 0) for priority in stated("priority")}) > 1:
         # They were the recorded scheduler's order of work, and the policy now takes its place.
         report.leave_out("task.priority", sum(map(bool, stated("priority"))), warn=False)

@@ -151,4 +151,10 @@ def evidence_in(stated: Scenario, folders: Sequence[Results], stack: ExitStack) 
 
 def _records(folders: Sequence[Results]) -> Iterator[RecordedRun]:
     for results in folders:
-        yield from (RecordedRun(results, id) for id in runs_to_use(results, "tasks")["run_id"])
+        for record in (RecordedRun(results, id) for id in runs_to_use(results, "tasks")["run_id"]):
+            if record.has_actions and not record.has_bundled_policy:
+                raise InputError(
+                    f"{results.folder}: {record.row['policy']} copies, cancels or splits tasks, "
+                    "which calibration cannot repeat. Give runs of another policy."
+                )
+            yield record

@@ -13,6 +13,7 @@ from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow, Measured, Messa
 from watsapi.core.fog.layout import Key, Layout, Update
 from watsapi.core.fog.placer import Observation
 from watsapi.core.fog.serving import Command, Forward, Handle, Lose, SendState, Serving
+from watsapi.core.node_queue import PLAIN
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result
@@ -48,15 +49,15 @@ class FogHost:
             user: Dataflow(application, user, orders.seed)
             for user, application in self._applications.items()
         }
-        self._states = {
-            (owner, module.name): module.state
+        self._modules = {
+            (owner, module.name): module
             for user, application in self._applications.items()
             for module in application.modules
             for owner in application.owners(module, user)
         }
         self._instances: dict[Key, Serving] = {}
         self._early: list[State] = []  # These have overtaken the update that sent them here.
-        self._posted = {key: [0, 0.0] for key in self._states}  # Messages and instructions.
+        self._posted = {key: [0, 0.0] for key in self._modules}  # Messages and instructions.
         self._sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
         self._deliveries: list[tuple[float, float, float, int]] = []
@@ -73,7 +74,8 @@ class FogHost:
         start = news[0]
         self._began, end = start.at, self._spec.duration
         for owner, module, node, _ in start.update.moves:
-            self._instances[owner, module] = Serving(node, self._layout, self._node)
+            threads = self._modules[owner, module].threads
+            self._instances[owner, module] = Serving(node, self._layout, self._node, threads)
         self._update(start.update, 0.0)
         ticks = [
             (beat + self._dataflows[user].edges[edge].lag, beat, user, edge)
@@ -148,7 +150,7 @@ class FogHost:
             elif isinstance(command, Forward):
                 self._post(command.item.letter, command.item.data)
             elif isinstance(command, SendState):
-                data = bytes(0 if command.is_cut else ceil(self._states[key]))
+                data = bytes(0 if command.is_cut else ceil(self._modules[key].state))
                 self._transmit(command.target, State(*key, self._updates), data)
 
     def _module(self, letter: Letter) -> ModuleSpec | None:
@@ -200,12 +202,12 @@ class FogHost:
         flops = application.edges[item.letter.message[0]].instructions
         done = partial(self._end, key, item)
         if not (flops or (module and module.has_kernel)):
-            self._news.put((Result(0, "completed", "", 0.0, 0.0, False, ()), b"", done))
+            self._news.put((Result(0, "completed", "", 0.0, 0.0, False, (), ()), b"", done))
             return
         self._counts["jobs"] += 1
         seed, name = f"{self._orders.seed}/{self._counts['jobs']}", f"{application.name}/{key[1]}"
         job = Job(flops, 0, "", seed, self._orders.timeout, [name], ())
-        order = Compute(0, job, (), (), False, flops, 0, None)
+        order = Compute(0, job, PLAIN, (), False, flops, 0.0, 0, None)
         self._cores.submit(Work(order, item.data, lambda *both: self._news.put((*both, done))))
 
     def _end(self, key: Key, item: _Item, result: Result, output: bytes) -> None:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import Iterable, Sequence
+from typing import TYPE_CHECKING, Iterable, Mapping, Sequence
 
-from watsapi.core.contracts.decider import Decider
+from watsapi.core.contracts.acting import ORDERS, Split
+from watsapi.core.contracts.decider import Decider, PolicyError
 from watsapi.core.contracts.scoring import Scorer
 from watsapi.core.contracts.task import Outcome, Task
 from watsapi.core.contracts.worker import Worker
+
+if TYPE_CHECKING:
+    from watsapi.core.contracts.acting import Orders
 
 
 class Answer(Enum):
@@ -25,18 +29,18 @@ class Policy(Decider):
 
     HOLD_ALL, REJECT = Answer.HOLD_ALL, Answer.REJECT
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Split | Answer | None:
         """Return one of `workers` for `task`, or None to hold it until something changes.
 
         `self.HOLD_ALL` also holds all the tasks behind it, which are then not offered one by one.
-        `self.REJECT` ends the task without running it.
+        `self.REJECT` ends the task without running it, and `self.split` divides it.
         `workers` is never empty. It holds those that can take the task now, in scenario order.
         """
         raise NotImplementedError
 
     def schedule(
         self, pending: list[Task], workers: list[Worker]
-    ) -> Iterable[tuple[Task, Worker | Answer]]:
+    ) -> Iterable[tuple[Task, Worker | Split | Answer]]:
         """Yield (task, worker) pairs in the order to send them; tasks left out are held.
 
         Called after simultaneous arrivals, a result, a join or a timer. The workers' views are
@@ -47,6 +51,28 @@ class Policy(Decider):
     def scorer(self, tasks: Sequence[Task], workers: Sequence[Worker]) -> Scorer:
         """Return a function that scores a list with a position in `workers` for each task."""
         return Scorer(tasks, workers, self.now)
+
+    def all_workers(self, task: Task | None = None) -> list[Worker]:
+        """Return the workers that are there now, in the scenario's order.
+
+        With a task, they are those that could take it, and their estimates are for that task.
+        """
+        return _orders(self).all_workers(task)
+
+    def copy(self, task: Task, worker: Worker) -> bool:
+        """Make another attempt at a task that is under way. The first result counts.
+
+        Return False, and do nothing, if the task is not under way or cannot reach the worker.
+        """
+        return _orders(self).copy(task, worker)
+
+    def cancel(self, task: Task, worker: Worker | None = None) -> bool:
+        """End a task's attempt on a worker, or else the whole task. Tell whether there was any."""
+        return _orders(self).cancel(task, worker)
+
+    def split(self, shares: Mapping[Worker, float]) -> Split:
+        """Return the answer that divides a task's work, input and output among some workers."""
+        return Split(shares)
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         """Hear that a task came back from a worker, or was lost there."""
@@ -68,3 +94,10 @@ class PriorityPolicy(Policy):
     def usable(self, workers: Iterable[Worker]) -> list[Worker]:
         """Return the workers that it would give a task to now."""
         return list(workers)
+
+
+def _orders(policy: Policy) -> Orders:
+    if ORDERS not in vars(policy):
+        raise PolicyError("there are no workers or tasks yet in __init__. Use on_join or on_timer.")
+    orders: Orders = vars(policy)[ORDERS]
+    return orders

@@ -46,8 +46,11 @@ class Scorer:
         for task, (position, known) in enumerate(zip(assignment, self._known)):
             there, runtime, back, price, joules = known.get(position) or self._learn(task, position)
             free = cores[position]
-            finish = (there if there > free[0] else free[0]) + runtime
-            heapreplace(free, finish)
+            width = min(self._tasks[task].cores, len(free))
+            start = free[0] if width == 1 else sorted(free)[width - 1]
+            finish = (there if there > start else start) + runtime
+            for _ in range(width):
+                heapreplace(free, finish)
             end = finish + back
             last = end if end > last else last
             cost, energy, total = cost + price, energy + joules, total + end
@@ -57,7 +60,8 @@ class Scorer:
     def _learn(self, index: int, position: int) -> tuple[float, float, float, float, float]:
         task, worker = self._tasks[index], self._workers[position]
         runtime, back = worker.runtime(task), worker._ledger.outbound(task)
-        joules = worker._spec.watts * runtime + (0.0 if worker.is_local else worker.energy(task))
-        figures = worker.transfer_time(task) - back, runtime, back, worker.price * runtime, joules
+        busy = runtime * task.cores
+        joules = worker._spec.watts * busy + (0.0 if worker.is_local else worker.energy(task))
+        figures = worker.transfer_time(task) - back, runtime, back, worker.price * busy, joules
         self._known[index][position] = figures
         return figures

@@ -48,7 +48,12 @@ LOSSES = (
     *(TIMED_OUT, WORKER_DIED, WORKER_SILENT, *DEVICE_LOSSES),
     *(REFUSED, HANDED_OVER, ORIGIN_LEFT, INPUT_LOST),
 )
-STATUSES = (COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES, ORIGIN_DOWN, PARENT_FAILED)
+# A policy ended the attempt, another's result came first, or its worker dropped it as late.
+CANCELLED, SUPERSEDED, EXPIRED = "cancelled", "superseded", "expired"
+STATUSES = (
+    *(COMPLETED, UNSCHEDULED, REJECTED, KERNEL_ERROR, *LOSSES),
+    *(ORIGIN_DOWN, PARENT_FAILED, CANCELLED, SUPERSEDED, EXPIRED),
+)
 # A result that is late by less than this is in time, as the rest is rounding.
 GRACE_S = 1e-8
 RESOURCES = ("cpu", "ram", "bandwidth", "storage")
@@ -96,7 +101,8 @@ class Task(NamedTuple):
     """A piece of work. Times are seconds since the run began; no deadline is infinity.
 
     `needs` is empty, or has an amount of each of `RESOURCES`, held from assignment to return.
-    `origin` names the node that made it, and is empty if that is its scheduler's.
+    `origin` names the node that made it, and is empty if that is its scheduler's. It holds
+    `cores` cores for as long as its `flops` take on one. A higher `priority` ranks first.
     """
 
     id: int
@@ -110,6 +116,8 @@ class Task(NamedTuple):
     origin: str = ""
     application: str = ""
     step: Step = NO_STEP
+    priority: float = 0.0
+    cores: int = 1
 
     @property
     def name(self) -> str:
@@ -144,13 +152,27 @@ class Outcome(NamedTuple):
         return self.status == COMPLETED
 
 
+class Role:
+    """An attempt's part in a task that has several at once: a copy, or a `share` of a split.
+
+    `parts` are the attempts that must all complete, with this one. The `verdict` is its status
+    once that is settled, whatever becomes of it. It `ended` when its scheduler heard so.
+    """
+
+    __slots__ = ("ended", "is_copy", "number", "parts", "share", "verdict")
+
+    def __init__(self, number: int, share: float, is_copy: bool, parts: list[Attempt]) -> None:
+        self.number, self.share, self.is_copy, self.parts = number, share, is_copy, parts
+        self.verdict, self.ended = "", nan
+
+
 class Attempt:
     """A task on its way through a worker. The shell stamps each phase as it happens.
 
     It moves the input from the node named `origin` to the worker, and the output back there.
     `status` is how its computing ended.
     `end` is stamped only if its scheduler hears of that later. A workflow's task is `staged`: its
-    files travel by themselves.
+    files travel by themselves. `pauses` has when it was pre-empted and went on, in turn.
     """
 
     __slots__ = (
@@ -161,6 +183,8 @@ class Attempt:
         "input_bytes",
         "origin",
         "output_bytes",
+        "pauses",
+        "role",
         "slot",
         "staged",
         "start",
@@ -175,9 +199,21 @@ class Attempt:
         self.slot = slot
         self.origin, self.status = origin, COMPLETED
         self.staged: Staged | None = None
+        self.role: Role | None = None
+        self.pauses: tuple[float, ...] = ()
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = self.end = nan
+
+    @property
+    def paused(self) -> float:
+        """The seconds that it stood still in the pauses that are over."""
+        return sum(end - start for start, end in zip(self.pauses[::2], self.pauses[1::2]))
+
+    @property
+    def runtime(self) -> float:
+        """The seconds that it computed for, or NaN if it has not finished."""
+        return self.finish - self.start - self.paused if self.pauses else self.finish - self.start
 
 
 def succeeded(task: Task, outcome: Outcome, now: float) -> bool:

@@ -148,16 +148,16 @@ class Timetable:
         """Return the worker on which a task finishes first, if each has `extra` seconds added."""
         best: Worker | None = None
         least = inf
+        workers = list(workers)
+        if task.cores > 1:
+            workers = [worker for worker in workers if worker.cores >= task.cores] or workers
         for worker, ready in self._arrivals(task, workers):
             runtime = worker.runtime(task)
             rest = runtime + extra[worker] if extra else runtime
             if ready + rest < least:
-                for core in self._cores[worker]:
-                    start = core.earliest(ready, runtime)
-                    if start + rest < least:
-                        best, least = worker, start + rest
-                    if start == ready:
-                        break
+                start, _ = self._earliest(task, worker, ready, runtime)
+                if start + rest < least:
+                    best, least = worker, start + rest
         assert best
         return best
 
@@ -166,11 +166,30 @@ class Timetable:
         ready, runtime = self._fetch(task, worker), worker.runtime(task)
         if in_order:
             ready = max(ready, self._last_start[worker])
-        core = min(self._cores[worker], key=lambda core: core.earliest(ready, runtime))
-        start = self._last_start[worker] = core.earliest(ready, runtime)
-        core.take(start, runtime)
+        start, cores = self._earliest(task, worker, ready, runtime)
+        self._last_start[worker] = start
+        for core in cores:
+            core.take(start, runtime)
         self.booked[task.id] = Booking(start, start + runtime, task, worker)
         self.makespan = max(self.makespan, self._return(task, worker, start + runtime))
+
+    def _earliest(
+        self, task: Task, worker: Worker, ready: float, runtime: float
+    ) -> tuple[float, list[Gaps]]:
+        """Return the first time at which enough cores are free together, and those cores."""
+        cores = self._cores[worker]
+        count = min(task.cores, len(cores))
+        while True:
+            free, starts = [], []
+            for core in cores:
+                starts.append(core.earliest(ready, runtime))
+                if starts[-1] == ready:
+                    free.append(core)
+                    if len(free) == count:
+                        return ready, free
+            if count == 1:
+                return min(starts), [cores[starts.index(min(starts))]]
+            ready = sorted(starts)[count - 1]
 
     def _arrivals(self, task: Task, workers: Iterable[Worker]) -> Iterator[tuple[Worker, float]]:
         """Yield when each worker would have a task's inputs. Many are alike in that."""

@@ -6,9 +6,11 @@ from collections import deque
 from dataclasses import dataclass
 from math import inf
 from operator import add, le, sub
-from typing import NamedTuple
+from typing import Container, NamedTuple
 
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.forecast import Forecast
+from watsapi.core.node_queue import FIFO, Discipline
 from watsapi.core.way import BULK_BYTES, Way
 
 REPORTS_KEPT = 16
@@ -43,6 +45,7 @@ class WorkerSpec:
     serves_others: bool = True
     slot: int = 0
     group: str | None = None
+    discipline: Discipline = FIFO
 
 
 class Report(NamedTuple):
@@ -56,22 +59,33 @@ class Report(NamedTuple):
 
 
 class Viewpoint:
-    """From when and where a scheduler's views look: its latest event, and a task's origin."""
+    """From when and where a scheduler's views look: its latest event, and a task's origin.
+
+    `task` is the one that `choose` is deciding on, and `batch` has the ids that `schedule` is.
+    `promised` has the workers that are to get a copy of such a task once it is sent. Without a
+    `task`, estimates are for the `subject`.
+    """
 
     def __init__(self, origin: str, site: str) -> None:
         self.now, self.origin, self.site = 0.0, origin, site
+        self.task: Task | None = None
+        self.subject: Task | None = None
+        self.batch: Container[int] = ()
+        self.promised: dict[int, list[Worker]] = {}
 
 
 class Ledger:
     """The scheduler's own account of a worker. Policies read it through `Worker`.
 
     `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
+    With a ranked queue or wide tasks, a `forecast` gives the wait.
     """
 
     def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
         self.spec = spec
         self.viewpoint = viewpoint
         self.view = self._view()
+        self.forecast: Forecast | None = None
         self.queued = 0
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
@@ -104,6 +118,11 @@ class Ledger:
     def outbound(self, task: Task) -> float:
         return self.way.seconds(task.output_bytes)
 
+    def foreseen_wait(self) -> float:
+        assert self.forecast
+        task = self.viewpoint.task or self.viewpoint.subject
+        return self.forecast.wait(task, self.view.runtime(task) if task else 0, self.viewpoint.now)
+
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
         spec, free_at = self.spec, self.free_at
@@ -113,6 +132,8 @@ class Ledger:
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at) if spec.cores > 1 else free_at[0]
         self._slot_backlog[slot] += runtime
+        if self.forecast:
+            self.forecast.book(task, there - self.viewpoint.now, runtime, self.viewpoint.now)
         self.queued += 1
         self.backlog_flops += task.flops
         if task.needs:
@@ -123,6 +144,8 @@ class Ledger:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
         spec = self.spec
         finished = self.viewpoint.now - self.outbound(task)
+        if self.forecast:
+            self.forecast.release(task, self.viewpoint.now)
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
@@ -196,7 +219,7 @@ class Worker:
 
     @property
     def cores(self) -> int:
-        """How many tasks it runs at once."""
+        """How many tasks of one core it runs at once."""
         return self._spec.cores
 
     @property
@@ -222,7 +245,8 @@ class Worker:
     @property
     def free_at(self) -> float:
         """When it last had a core come free, or is next expected to."""
-        return self._ledger.first_free
+        ledger = self._ledger
+        return ledger.viewpoint.now + self.expected_wait if ledger.forecast else ledger.first_free
 
     @property
     def queued(self) -> int:
@@ -236,8 +260,10 @@ class Worker:
 
     @property
     def expected_wait(self) -> float:
-        """Estimated seconds until it has a core free for one more task."""
+        """Estimated seconds until the task on offer, or else any one more, would start there."""
         ledger = self._ledger
+        if ledger.forecast:
+            return ledger.foreseen_wait()
         wait = ledger.first_free - ledger.viewpoint.now
         return wait if wait > 0 else 0.0
 
@@ -285,7 +311,9 @@ class Worker:
         return (work_on(task, spec) if task.kind or task.step.runtimes else task.flops) / spec.speed
 
     def fits(self, task: Task) -> bool:
-        """Tell whether it has the resources free that `task` needs."""
+        """Tell whether it has enough cores for `task`, and the resources free that it needs."""
+        if task.cores > self._spec.cores:
+            return False
         return not task.needs or all(map(le, task.needs, self.free))
 
     def transfer_time(self, task: Task) -> float:
@@ -297,4 +325,4 @@ class Worker:
 
     def energy(self, task: Task) -> float:
         """Estimate the joules that the task's origin would spend on it, beyond idling."""
-        return self._spec.watts * self.runtime(task) if self.is_local else 0.0
+        return self._spec.watts * task.cores * self.runtime(task) if self.is_local else 0.0

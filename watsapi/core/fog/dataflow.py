@@ -44,6 +44,7 @@ class ModuleSpec(NamedTuple):
     replicas: int
     in_turn: bool
     has_kernel: bool
+    threads: int = 1
 
 
 class ApplicationSpec(NamedTuple):

@@ -45,7 +45,8 @@ Command = Union[Handle, Lose, Forward, SendState, Settle]
 class Serving:
     """An instance's queue and whereabouts. Each method takes an event and returns commands.
 
-    The instance serves its messages in order on its `node`. When the policy gives it another
+    The instance starts its messages in order on its `node`, up to `threads` at once.
+    When the policy gives it another
     `destination`, it finishes the `current` ones and stands still while its state crosses. New
     messages go to the destination at once, and wait there. A failure takes all that it holds.
 
@@ -53,12 +54,14 @@ class Serving:
     acts only for that node, `here`. An `item` is a shell's own record of a message.
     """
 
-    def __init__(self, node: str, layout: Layout, here: str | None = None) -> None:
+    def __init__(
+        self, node: str, layout: Layout, here: str | None = None, threads: int = 1
+    ) -> None:
         self.node = self.destination = node
         self.current: list[Any] = []
         self.waiting: deque[Any] = deque()
         self.crosses_to: str | None = None
-        self._layout, self._here = layout, here
+        self._layout, self._threads, self._here = layout, threads, here
 
     @property
     def holds(self) -> int:
@@ -110,14 +113,15 @@ class Serving:
         if not self.crosses_to and here in (None, node):
             if node in self._layout.down:
                 commands = self._lose_all(now)
-            if self.destination != node and not self.current:
+            if self.destination == node:
+                account = self._layout.accounts[node]
+                while self.waiting and len(self.current) < self._threads:
+                    account.work(now, account.jobs + 1)
+                    self.current.append(self.waiting.popleft())
+                    commands.append(Handle(self.current[-1]))
+            elif not self.current:
                 target = self.crosses_to = self.destination
                 commands.append(SendState(target, self._layout.is_cut(node, target)))
-            elif self.waiting and not self.current:
-                item, account = self.waiting.popleft(), self._layout.accounts[node]
-                account.work(now, account.jobs + 1)
-                self.current.append(item)
-                return [Handle(item)]
         while here and here != self.destination and self.waiting:
             commands.append(Forward(self.waiting.popleft()))
         return commands

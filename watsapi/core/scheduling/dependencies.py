@@ -54,11 +54,14 @@ class _Vertex:
 
 
 class _Instance:
-    """One arrival of a workflow. `open` counts its tasks that have not ended."""
+    """One arrival of a workflow. `open` counts its tasks that have not ended.
+
+    Once it `has_rivals`, a planned task may have waited for the attempt that does not count.
+    """
 
     def __init__(self, tasks: list[Task], tries: int) -> None:
         self.vertices = [_Vertex(task, self, tries) for task in tasks]
-        self.open = len(tasks)
+        self.open, self.has_rivals = len(tasks), False
 
 
 class Dependencies:
@@ -138,6 +141,15 @@ class Dependencies:
         vertices = [self._vertex(task) for task in ready if task.step.position >= 0]
         self._take_back([vertex for vertex in vertices if catalogue.missing(vertex.task)])
 
+    def is_ready(self, task: Task) -> bool:
+        """Tell whether a task's parents are done, and all its inputs are somewhere."""
+        return not (self._vertex(task).unmet or self.catalogue.missing(task))
+
+    def abandon(self, attempt: Attempt) -> None:
+        """Give up the outputs of one of a task's several attempts."""
+        self._vertex(attempt.task).instance.has_rivals = True
+        self.catalogue.settle(attempt, has_written=False)
+
     def cause_of(self, attempt: Attempt, status: str) -> str:
         """Return an attempt's status, which blames a parent that failed rather than its file."""
         is_orphan = status == INPUT_LOST and self._is_orphan(self._vertex(attempt.task))
@@ -157,7 +169,7 @@ class Dependencies:
         # One that only waited for files or for its turn in a plan has used none of its tries.
         is_early = attempt.staged and attempt.staged.turn and isnan(attempt.delivered)
         is_free = status == INPUT_LOST or bool(is_early and node in self.catalogue.away)
-        may_wait = self._resubmit or self.catalogue.away
+        may_wait = self._resubmit or self.catalogue.away or vertex.instance.has_rivals
         if (may_wait if is_free else vertex.tries and status in LOSSES) and not self._is_orphan(
             vertex
         ):

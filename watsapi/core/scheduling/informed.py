@@ -109,7 +109,9 @@ class InformedWorker(Worker):
     @property
     def expected_wait(self) -> float:
         ledger, spec = self._ledger, self._spec
-        wait = ledger.first_free - ledger.viewpoint.now
+        wait = (
+            ledger.foreseen_wait() if ledger.forecast else ledger.first_free - ledger.viewpoint.now
+        )
         wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
         if others[0] and others[0] + ledger.queued >= spec.cores:
             wait += others[1] / (spec.speed * spec.cores)
@@ -118,9 +120,7 @@ class InformedWorker(Worker):
     @property
     def free_at(self) -> float:
         ledger = self._ledger
-        return (
-            ledger.viewpoint.now + self.expected_wait if ledger.others()[0] else ledger.first_free
-        )
+        return ledger.viewpoint.now + self.expected_wait if ledger.others()[0] else super().free_at
 
     def transfer_time(self, task: Task) -> float:
         ledger = self._ledger
@@ -135,7 +135,7 @@ class InformedWorker(Worker):
         ledger = self._ledger
         origin = task.origin or ledger.node
         if origin == self._spec.name:
-            return self._spec.watts * self.runtime(task)
+            return self._spec.watts * task.cores * self.runtime(task)
         device = ledger.map.devices.get(origin) if ledger.map else None
         sizes = task.input_bytes, task.output_bytes
         return sum(device.joules(size, ledger.viewpoint.now) for size in sizes) if device else 0.0

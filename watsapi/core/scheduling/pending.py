@@ -5,13 +5,15 @@ from __future__ import annotations
 from itertools import count
 from typing import Callable, Collection, Iterable, Iterator, Tuple, Union
 
+from watsapi.core.contracts.acting import Split
 from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.policy import Answer, Policy, PriorityPolicy
 from watsapi.core.contracts.task import Task
-from watsapi.core.contracts.worker import Ledger, Worker
+from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker
 from watsapi.core.scheduling.backlog import Backlog, NeedsBacklog
 
-Pick = Tuple[Task, Union[Worker, Answer]]
+Choice = Union[Worker, Split, Answer]
+Pick = Tuple[Task, Choice]
 _HOLD_ALL = Answer.HOLD_ALL
 
 
@@ -22,10 +24,11 @@ class Offer:
     keep one waiting. `log` hears of each answer.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, viewpoint: Viewpoint) -> None:
+        self.viewpoint = viewpoint
         self.workers: dict[Worker, Ledger] = {}
         self.narrow: Callable[[Task, list[Worker]], list[Worker]] | None = None
-        self.log: Callable[[Task, Iterable[Worker], Worker | Answer | None], None] | None = None
+        self.log: Callable[[Task, Iterable[Worker], Choice | None], None] | None = None
         self.has_more = self.all_refuse = False
 
 
@@ -98,22 +101,29 @@ class OneByOne:
             self.worth_asking = self._rewinds = self._ask_again
         return None
 
-    def _ask(self, task: Task, able: list[Worker]) -> Worker | Answer | None:
+    def _ask(self, task: Task, able: list[Worker]) -> Choice | None:
         offer = self._offer
         if offer.narrow:
             able = offer.narrow(task, able)
             able = self._ranks.usable(able) if self._ranks else able
-        if task.needs and not offer.all_refuse:
+        if task.cores > 1 or (task.needs and not offer.all_refuse):
             able = [worker for worker in able if _admits(worker, task)]
         if not able:
             return None
-        is_plain = not (task.needs or offer.narrow)
+        is_plain = not (task.needs or offer.narrow) and task.cores == 1
+        offer.viewpoint.task = task
         answer = self._choose(task, able if is_plain else able[:])  # It may change the list.
         if offer.log:
             offer.log(task, able, answer)
+        offer.viewpoint.task = None
         if isinstance(answer, Worker) and answer in (offer.workers if is_plain else able):
             return answer
         if answer is None or isinstance(answer, Answer):
+            offer.viewpoint.promised.clear()
+            return answer
+        if isinstance(answer, Split) and all(
+            worker in (offer.workers if is_plain else able) for worker in answer.shares
+        ):
             return answer
         raise PolicyError(
             f"choose() returned {answer!r:.80} for task {task.id}. "
@@ -157,11 +167,19 @@ class Planned:
             self._plan = None
 
     def pick(self) -> Pick | None:
+        viewpoint = self._offer.viewpoint
+        viewpoint.batch = self._tasks
+        pair = self._next_pair()
+        viewpoint.batch = ()
+        return pair
+
+    def _next_pair(self) -> Pick | None:
         while self.worth_asking:
             if self._plan is None:
                 self._ask_again, self._plan = False, self._new_plan()
+                self._offer.viewpoint.promised.clear()
             for task, answer in self._plan:
-                if isinstance(answer, Answer) or _admits(answer, task):
+                if all(_admits(worker, task) for worker in _workers_of(answer)):
                     return self._tasks.pop(task.id), answer
             self._plan = None
         return None
@@ -190,9 +208,8 @@ class Planned:
             task, answer = (
                 pair if isinstance(pair, (tuple, list)) and len(pair) == 2 else (None, None)
             )
-            is_offered = answer is Answer.REJECT or (
-                isinstance(answer, Worker) and answer in workers
-            )
+            is_choice = answer is Answer.REJECT or isinstance(answer, (Worker, Split))
+            is_offered = is_choice and all(worker in workers for worker in _workers_of(answer))
             if not (type(task) is Task and task.id in self._tasks and answer and is_offered):
                 raise PolicyError(
                     f"schedule() yielded {pair!r:.200}. "
@@ -203,5 +220,11 @@ class Planned:
             yield task, answer
 
 
+def _workers_of(answer: object) -> Iterable[Worker]:
+    if isinstance(answer, Split):
+        return answer.shares
+    return [answer] if isinstance(answer, Worker) else []
+
+
 def _admits(worker: Worker, task: Task) -> bool:
-    return worker._spec.refuses or worker.fits(task)
+    return task.cores <= worker.cores if worker._spec.refuses else worker.fits(task)

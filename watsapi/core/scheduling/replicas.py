@@ -119,6 +119,12 @@ class Catalogue:
                 if not has_written:
                     self._drop(copies, copy)
 
+    def adopt(self, attempt: Attempt, node: str) -> None:
+        """List the outputs of an attempt on a node, where those of a rival stood in their place."""
+        assert attempt.staged
+        for file, output in zip(attempt.task.step.outputs, attempt.staged.outputs):
+            self._list(attempt, file, output.key, attempt.origin if output.returns else node)
+
     def lose(self, node: str) -> None:
         for copies in self._all():
             if node in copies:
@@ -158,10 +164,13 @@ class Catalogue:
 
     def _expect(self, attempt: Attempt, file: File, node: str) -> Output:
         key, returns = next(self._keys), file.is_final or not self.direct
-        holder, copies = attempt.origin if returns else node, self._copies(attempt.task, file)
+        self._list(attempt, file, key, attempt.origin if returns else node)
+        return Output(key, -1 if file.is_signal else file.size, returns)
+
+    def _list(self, attempt: Attempt, file: File, key: str, holder: str) -> None:
+        copies = self._copies(attempt.task, file)
         if not (file.is_final or holder in copies):
             copies[holder] = Replica(key, holder, holder, attempt)
-        return Output(key, -1 if file.is_signal else file.size, returns)
 
     def _drop(self, copies: dict[str, Replica], copy: Replica) -> None:
         if copies.get(copy.node) is copy:

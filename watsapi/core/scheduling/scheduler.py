@@ -9,6 +9,7 @@ from math import inf, nan
 from operator import le
 from typing import Collection, Iterable, Sequence
 
+from watsapi.core.contracts.acting import ORDERS, Split
 from watsapi.core.contracts.decider import Requests, overrides
 from watsapi.core.contracts.planning import Planner, checked_plan
 from watsapi.core.contracts.policy import Policy
@@ -29,6 +30,8 @@ from watsapi.core.contracts.task import (
 from watsapi.core.contracts.timetable import Workflow
 from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
 from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
+from watsapi.core.forecast import Forecast
+from watsapi.core.scheduling.actions import Actions
 from watsapi.core.scheduling.decisions import log_decision
 from watsapi.core.scheduling.delays import Delays
 from watsapi.core.scheduling.dependencies import Dependencies
@@ -38,6 +41,7 @@ from watsapi.core.scheduling.origins import Origins
 from watsapi.core.scheduling.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records
 from watsapi.core.scheduling.roster import Roster
+from watsapi.core.scheduling.width import narrowed
 from watsapi.core.surroundings import LoadReports
 
 # Tasks are given up once a policy has held them through this many timers, and for `PATIENCE_S`.
@@ -50,13 +54,14 @@ class Scheduler:
 
     A shell reports events with their time, which never runs backwards. It calls `advance` at
     `next_due` and `assign` while `ready`, takes each attempt through its `LifeCycle`, aborts those
-    in `aborted`, and stops once `finished`.
+    in `aborted`, stops those in `stops`, and ends once `finished`.
 
     It runs on `node`, in `site`, which is the worker `host` if it is one. With `rounds`, each
     worker gets one task, and the next round waits for all their results. A lost task goes back to
     the policy up to `resubmit` times. The workers in `absent` have yet to join. It hears of each
     task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
-    With `logs`, it records each decision. `origins`, `dependencies`, `detection` and `delays` are
+    With `logs`, it records each decision. With `wide`, some tasks may ask for several cores.
+    `origins`, `dependencies`, `detection` and `delays` are
     parts, of which any combine, though dependencies need origins.
     """
 
@@ -76,6 +81,7 @@ class Scheduler:
         resubmit: int = 0,
         absent: Collection[int] = (),
         logs: bool = False,
+        wide: bool = False,
         origins: Origins | None = None,
         dependencies: Dependencies | None = None,
         detection: Detection | None = None,
@@ -91,6 +97,7 @@ class Scheduler:
         self._timers_in_vain = self._in_flight = 0
         self._resubmit, self._loads, self._host = resubmit, loads, host
         self._attempts_made: dict[int, int] = {}
+        self._losses: dict[int, int] = {}
         # Why each origin, or the scheduler's own node, is down.
         self._down: defaultdict[str, set[str]] = defaultdict(set)
         self._is_down = False
@@ -106,7 +113,12 @@ class Scheduler:
             for spec in workers
         }
         self._sizes = list({tuple(spec.resources) for spec in workers})
-        self._offer = offer = Offer()
+        for ledger in self._ledgers.values():
+            if wide or ledger.spec.discipline.order != "fifo":
+                ledger.forecast = Forecast(ledger.spec.cores, ledger.spec.discipline)
+        self._actions = actions = Actions(self, viewpoint, self._records, dependencies)
+        self.stops, vars(policy)[ORDERS] = actions.stops, actions
+        self._offer = offer = Offer(viewpoint)
         offer.log = partial(log_decision, policy) if logs else None
         offer.all_refuse = all(spec.refuses for spec in workers)
         if origins:
@@ -116,6 +128,7 @@ class Scheduler:
             dependencies.adopt(self, resubmit)
         plans = overrides(type(policy), "schedule")
         self._pending = (Planned if plans else OneByOne)(policy, offer)
+        tasks = narrowed(tasks, workers, node) if wide else tasks
         self._arrivals, self._heard = iter(tasks), None if heard is None else iter(heard)
         self._expect_task()
         self._roster = Roster(policy, self._ledgers, absent, offer, self.reconsider)
@@ -132,8 +145,10 @@ class Scheduler:
     @property
     def ready(self) -> bool:
         """Whether there is something new to decide, to send or to abort."""
-        if self.aborted or self._is_down:
-            return bool(self.aborted)
+        if self.aborted or self._actions.unsent or self._actions.later:
+            return True
+        if self._is_down:
+            return False
         if self._dependencies and self._dependencies.ahead:
             return True
         return self._pending.worth_asking and bool(self._offer.workers or self._offer.has_more)
@@ -178,6 +193,7 @@ class Scheduler:
         if self._detection:
             self.detect(now)
         self._viewpoint.now = self._policy.now = now
+        self._viewpoint.subject = None
         steps: list[Task] = []
         while self._upcoming is not None and self._next_arrival <= now:
             task = self._upcoming
@@ -208,6 +224,9 @@ class Scheduler:
     def assign(self, now: float) -> Attempt | None:
         """Return the next attempt to carry out, if a plan or the policy has a worker for a task."""
         self._viewpoint.now = self._policy.now = now
+        actions = self._actions
+        if (actions.later or actions.unsent) and actions.has_unsent():
+            return self._send_booked(actions.unsent.popleft(), now)
         if self._is_down:
             return None
         pair: Pick | None = None
@@ -219,16 +238,21 @@ class Scheduler:
             if self._roster.served and not self._in_flight:
                 self._roster.start_round()
             return None
-        task, worker = pair
-        if not isinstance(worker, Worker):
-            self.end_unsent(task, REJECTED)
-            return None
-        ledger, origin = worker._ledger, task.origin or self.node
+        task, answer = pair
+        if self._viewpoint.promised:
+            actions.keep_promises(task)
+        if isinstance(answer, Worker):
+            attempt = actions.alone[task.id] = self.book(task, answer)
+            if self.rounds:
+                self._roster.serve(answer._ledger)
+            return self._prepare(attempt, now) if self._dependencies or self._detection else attempt
+        self._split(task, answer) if isinstance(answer, Split) else self.end_unsent(task, REJECTED)
+        return None
+
+    def book(self, task: Task, worker: Worker) -> Attempt:
+        ledger = worker._ledger
         self._in_flight += 1
-        if self.rounds:
-            self._roster.serve(ledger)
-        attempt = Attempt(task, ledger.spec.index, ledger.book(task), origin)
-        return self._prepare(attempt, now) if self._dependencies or self._detection else attempt
+        return Attempt(task, ledger.spec.index, ledger.book(task), task.origin or self.node)
 
     def settle(self, attempt: Attempt, status: str, now: float) -> None:
         """End an attempt, with its result or without."""
@@ -242,24 +266,63 @@ class Scheduler:
         if attempt.slot != _RELEASED:
             ledger.release(task, attempt.slot)
         self._in_flight -= 1
-        number = self._attempts_made.get(task.id, 0)
-        dependencies = self._dependencies if attempt.staged else None
-        status = dependencies.cause_of(attempt, status) if dependencies else status
-        self._records.add(attempt, number, status, now)
-        if dependencies:
-            self._attempts_made[task.id] = number + 1
-            dependencies.settle(attempt, ledger.spec.name, status)
-        elif status != COMPLETED and number < self._resubmit and status in LOSSES:
-            self._attempts_made[task.id] = number + 1
-            self.enqueue(task)
+        if attempt.role:
+            status = self._actions.settle(attempt, status, now)
+        else:
+            del self._actions.alone[task.id]
+            if self._dependencies and attempt.staged:
+                status = self._dependencies.cause_of(attempt, status)
+            is_last = status == COMPLETED and not attempt.staged
+            number = self._attempts_made.get(task.id, 0) if is_last else self.next_number(task)
+            self._records.add(attempt, number, status, now)
+            if not is_last:
+                self.conclude(task, attempt, status)
         if self._learns:
             returned = (attempt.end if attempt.end <= now else now) if status == COMPLETED else nan
             self._look_from(attempt.origin)
-            outcome = Outcome(status, attempt.finish - attempt.start, returned - task.arrival)
+            outcome = Outcome(status, attempt.runtime, returned - task.arrival)
             self._policy.on_result(task, ledger.view, outcome)
         self._pending.reconsider(at_once=False)
         if self._roster.served and not self._in_flight and not self._offer.workers:
             self._roster.start_round()
+
+    def next_number(self, task: Task) -> int:
+        """Return the number of a task's next attempt, which is then taken."""
+        number = self._attempts_made.get(task.id, 0)
+        self._attempts_made[task.id] = number + 1
+        return number
+
+    def conclude(self, task: Task, last: Attempt, status: str) -> None:
+        """Go on from a task that is done, or has no attempt left: to its children, or a new try."""
+        if self._dependencies and task.step.position >= 0:
+            worker = self._ledgers[last.worker].spec.name
+            if last.role and status == COMPLETED:
+                self._dependencies.catalogue.adopt(last, worker)
+            self._dependencies.settle(last, worker, status)
+        elif status in LOSSES and self._losses.get(task.id, 0) < self._resubmit:
+            self._losses[task.id] = self._losses.get(task.id, 0) + 1
+            self.enqueue(task)
+
+    def workers_for(self, task: Task | None, *, looks: bool) -> list[Worker]:
+        """Return the workers that are there, or could take a task. If it `looks`, views follow."""
+        viewpoint, origin = self._viewpoint, (task and task.origin) or self.node
+        before = viewpoint.origin, viewpoint.site, viewpoint.subject
+        workers = [
+            ledger.view
+            for ledger in self._ledgers.values()
+            if not ledger.obstacles and (ledger.spec.serves_others or ledger.spec.name == origin)
+        ]
+        if task:
+            workers = self._narrow(task, workers) if self._origins else workers
+            workers = [
+                w
+                for w in workers
+                if task.cores <= w.cores and all(map(le, task.needs, w.resources))
+            ]
+        viewpoint.subject = task
+        if not looks:
+            viewpoint.origin, viewpoint.site, viewpoint.subject = before
+        return [] if self._down.get(origin) and task else workers
 
     def hear_of_finish(self, attempt: Attempt, now: float) -> None:
         """Take a task off its worker's books before its result is back, as by instant knowledge."""
@@ -296,7 +359,7 @@ class Scheduler:
         """End what still waits as unscheduled, and return the records."""
         while self._dependencies and self._dependencies.next_planned(lambda *_: False):
             pass
-        self._give_up(list(self._pending), UNSCHEDULED)
+        self.give_up(list(self._pending), UNSCHEDULED)
         return self._records
 
     def enqueue(self, task: Task, since: float | None = None) -> None:
@@ -334,13 +397,31 @@ class Scheduler:
         number = self._attempts_made.get(task.id, 0)
         self._records.add(Attempt(task, NO_WORKER), number, status, nan)
 
-    def _waiting(self) -> Iterable[Task]:
+    def waiting(self) -> Iterable[Task]:
         return chain(self._pending, self._delays or ())
 
-    def _give_up(self, waiting: list[Task], status: str) -> None:
-        self.withdraw(waiting)
-        for task in waiting:
+    def give_up(self, tasks: list[Task], status: str) -> None:
+        self.withdraw(tasks)
+        for task in tasks:
             self.end_unsent(task, status)
+
+    def _split(self, task: Task, split: Split) -> None:
+        self._actions.split(task, split)
+        for worker in split.shares if self.rounds else ():
+            self._roster.serve(worker._ledger)
+
+    def _send_booked(self, attempt: Attempt, now: float) -> Attempt | None:
+        """Return a copy or a part, unless it has become pointless or impossible while it waited."""
+        assert attempt.role
+        if self._is_down or self._down.get(attempt.origin):
+            self.settle(attempt, ORIGIN_DOWN, now)
+        elif attempt.role.verdict or not self._actions.can_send(
+            attempt.task, self._ledgers[attempt.worker].view
+        ):
+            self.settle(attempt, WORKER_SILENT, now)
+        else:
+            return self._prepare(attempt, now)
+        return None
 
     def _expect_task(self) -> None:
         task = self._upcoming = next(self._arrivals, None)
@@ -365,7 +446,8 @@ class Scheduler:
 
     def _is_offered(self, task: Task, worker: Worker) -> bool:
         offered = self._narrow(task, [worker] if worker in self._offer.workers else [])
-        return worker in offered and not self._down.get(task.origin or self.node)
+        is_able = worker in offered and task.cores <= worker.cores
+        return is_able and not self._down.get(task.origin or self.node)
 
     def _plan(self, tasks: list[Task]) -> list[tuple[Task, Worker]]:
         """Return a planner's pairs for a workflow. Any other policy has none."""
@@ -435,8 +517,8 @@ class Scheduler:
             self._is_down = bool(causes) and any(name != origin for name in names.values())
         if event.is_return:
             return []
-        own = [task for task in self._waiting() if (task.origin or self.node) == origin]
-        self._give_up(own, ORIGIN_DOWN)
+        own = [task for task in self.waiting() if (task.origin or self.node) == origin]
+        self.give_up(own, ORIGIN_DOWN)
         used = {worker, *(ledger.spec.index for ledger in self._roster.servers)}
         return [Change(i, ORIGIN_DOWN, origin=origin) for i in sorted(used) if i in self._ledgers]
 
@@ -466,4 +548,4 @@ class Scheduler:
         if self._dependencies:
             has_losses = any(change.cause for change in changes)
             self._viewpoint.now = now
-            self._dependencies.follow(self._ledgers.values(), self._waiting(), now, has_losses)
+            self._dependencies.follow(self._ledgers.values(), self.waiting(), now, has_losses)

@@ -7,8 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
+import numpy as np
+
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.planning import Planner
+from watsapi.core.contracts.task import Task
+from watsapi.core.scheduling.width import narrowed
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
 from watsapi.experiment.planning.plan import Plan, Run
@@ -198,6 +202,7 @@ class TaskCases:
             _check_trained(case)
             _check_tiers(case)
             _check_planners(case)
+            _check_widths(case)
             outages, moves = case.deployment.outages, _moves_a_second(case.deployment)
             check_events(scenario, outages, partial(_least_seconds, case), moves)
             if scenario.deployment.template:
@@ -246,6 +251,7 @@ def _least_seconds(case: TaskCase) -> float:
         for spec in scheduler.workers
     )
     is_fixed = source.knows_flops and not (source.has_runtimes or source.has_needs)
+    is_fixed &= not any(node.discipline.drop_late for node in deployment.workers)
     if is_safe and is_fixed and not scenario.workload.timeout:
         return max(last, flops / sum(n.speed * n.cores for n in deployment.workers if n.computes))
     return last
@@ -266,6 +272,27 @@ def _check_tiers(case: TaskCase) -> None:
         ):
             lack = f'no worker has tier = "{tier}"' if tier else "no origin has a speed"
             case.scenario.warn("policy", f"{label} uses any worker, as {lack}.")
+
+
+def _check_widths(case: TaskCase) -> None:
+    """Warn of the tasks that the schedulers will give one core, as they ask for too many."""
+    scenario, source = case.scenario, case.source
+    if not source.may_be_wide:
+        return
+
+    def draw() -> list[Task]:
+        tasks = source.draw(scenario.seed)
+        return list(tasks.tasks(np.flatnonzero(tasks.cores > 1)))
+
+    wide, counts = scenario.shared(draw, "wide tasks", id(source), scenario.seed), [0]
+    for setup in (scheduler.setup for scheduler in case.deployment.schedulers):
+        own = [task for task in wide if (task.origin or setup.node) in setup.sources]
+        counts.append(sum(task.cores == 1 for task in narrowed(own, setup.workers, setup.node)))
+    if count := max(counts):
+        problem = f"{count:,} of the tasks ask for more cores than a scheduler's widest worker has"
+        scenario.warn(
+            "nodes.cores", f"{problem}. Where that scheduler runs one, it holds one core."
+        )
 
 
 def _check_planners(case: TaskCase) -> None:

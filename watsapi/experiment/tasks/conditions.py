@@ -48,7 +48,7 @@ def _of_tasks(tasks: TaskSet) -> Conditions:
     if workflows := int((tasks.positions == 0).sum()):
         quantities["workflow_tasks"] = int((tasks.positions >= 0).sum()) / workflows
         kinds.add("workflows")
-    if math.isnan(rate := work_rate(tasks.arrival, tasks.flops)):
+    if math.isnan(rate := work_rate(tasks.arrival, tasks.work)):
         kinds |= set() if workflows else {"a batch"}
     else:
         quantities["load"] = rate

@@ -24,6 +24,7 @@ from watsapi.workloads.traces import NEEDS
 
 # The column of a trace that takes the place of each key of the workload.
 COLUMNS = {"flops": "flops", "input": "input_bytes", "output": "output_bytes"}
+COLUMNS |= {"priority": "priority", "cores": "cores"}
 COLUMNS |= {"deadline": "deadline_s", "kinds": "kind", **dict(zip(RESOURCES, NEEDS, strict=True))}
 
 
@@ -178,7 +179,7 @@ def _returns(device: DeviceSpec) -> bool:
 # fmt: off
 NO_EFFECT: list[Rule[TaskFacts]] = [
     ("workload.flops workload.input workload.output workload.deadline workload.kinds "
-     "workload.needs.*", lambda f, k: f.fills(k),
+     "workload.needs.* workload.priority workload.cores", lambda f, k: f.fills(k),
      "the trace has a value for every task"),
     ("workload.flops",
      lambda f, k: k.outer.workflow and not f.draws_flops(k.outer),
@@ -195,6 +196,10 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "no worker has a kind"),
     ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.limits(k.name),
      "no worker's resources set a limit to it"),
+    ("workload.priority",
+     lambda f, k: f.runs_only_bundled()
+     and not any(node.discipline.order == "priority" for node in f.workers),
+     'no worker has queue = "priority"'),
     ("workload.files", lambda f, k: f.runs_only_bundled() and not f.workload.is_own_work,
      "the bundled kernels read no files"),
 
@@ -205,9 +210,16 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("nodes.serves_others", lambda f, k: not f.scenario.is_origin(k.table),
      "a node that is no origin serves all tasks anyway"),
     ("nodes.cores nodes.sharing nodes.when_full nodes.price nodes.kind nodes.slowdown nodes.tier "
-     "nodes.advertised_speed nodes.resources.* nodes.background",
+     "nodes.advertised_speed nodes.resources.* nodes.background nodes.queue nodes.preempt "
+     "nodes.drop_late",
      lambda f, k: f.makes_tasks_only(k.outer),
      "an origin without a speed computes nothing"),
+    ("nodes.queue nodes.preempt",
+     lambda f, k: k.table.queue == "priority" and not any(p.has_priorities for p in f.source.parts),
+     "the tasks have no priorities"),
+    ("nodes.queue nodes.preempt nodes.drop_late",
+     lambda f, k: (k.name == "drop_late" or k.table.queue == "edf") and not f.source.has_deadlines,
+     "the tasks have no deadlines"),
     ("nodes.when_full", lambda f, k: not (f.source.has_needs and k.table.resources != Resources()),
      "without needs and resources, a node is never full"),
     ("nodes.advertised_speed", lambda f, k: f.runs_only_bundled(Trait.IGNORES_SPEEDS),

@@ -13,7 +13,7 @@ from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.workload import Workload
 
 CAUSES = {
-    "rejected": [task.REJECTED, task.REFUSED],
+    "rejected": [task.REJECTED, task.REFUSED, task.CANCELLED],
     "moved": [task.HANDED_OVER, task.ORIGIN_LEFT],
     "origin_down": [task.ORIGIN_DOWN],
     "unscheduled": [task.UNSCHEDULED],
@@ -32,14 +32,14 @@ def summarize(tasks: Columns, *, warmup: int, capacity: float) -> Metrics:
     The first `warmup` tasks count towards totals and the makespan, but not towards rates and
     response times.
     """
-    done = metrics.rows(tasks, tasks["done"])
-    giga_ops, last_finish = float(done["flops"].sum()) / 1e9, _latest(done["finish_s"])
+    work, done = tasks["flops"] * tasks.get("cores", 1), metrics.rows(tasks, tasks["done"])
+    giga_ops, last_finish = float(work[tasks["done"]].sum()) / 1e9, _latest(done["finish_s"])
     return {
         "tasks": len(tasks["task"]),
         "completed": len(done["task"]),
         "makespan_s": _latest(done["return_s"]),
         **metrics.of_tasks(metrics.rows(tasks, tasks["task"] >= warmup)),
-        "offered_load": work_rate(tasks["arrival_s"], tasks["flops"]) / capacity,
+        "offered_load": work_rate(tasks["arrival_s"], work) / capacity,
         "giga_ops": giga_ops if len(tasks["task"]) else nan,
         "gips": giga_ops / last_finish if last_finish else nan,
         **_queue(tasks),
@@ -60,14 +60,26 @@ def by_application(measured: Columns, names: Sequence[str]) -> Metrics:
     return figures
 
 
-def shares(measured: Columns, tiers: Sequence[str]) -> Metrics:
-    """Return the shares of the tasks that went to each tier, or missed in each way."""
+def tier_shares(measured: Columns, attempts: Columns, tiers: Sequence[str]) -> Metrics:
+    """Return the share of the tasks that went to each tier. A split task counts by its parts."""
+    is_split = measured["done"] & (measured["share"] < 1)
+    is_part = np.isin(attempts["task"], measured["task"][is_split]) & (attempts["return_s"] >= 0)
+    places = np.append(measured["tier"][~is_split], attempts["tier"][is_part])
+    weights = np.append(np.ones((~is_split).sum()), attempts["share"][is_part])
+    count = len(is_split) or nan
+    return {
+        f"tier.{name}": float(weights[places == n].sum() / count) for n, name in enumerate(tiers)
+    }
+
+
+def shares(measured: Columns) -> Metrics:
+    """Return the shares of the tasks that missed in each way."""
     status = np.array(task.STATUSES)[measured["status"]]
     missed = {name: np.isin(status, statuses) for name, statuses in CAUSES.items()}
-    missed["lost"] = ~np.any([measured["done"], *missed.values()], axis=0)
-    missed["late"] = metrics.is_late(measured)
+    is_dropped = status == task.EXPIRED
+    missed["lost"] = ~np.any([measured["done"], is_dropped, *missed.values()], axis=0)
+    missed["late"] = metrics.is_late(measured) | is_dropped
     return {
-        **{f"tier.{name}": metrics.mean(measured["tier"] == n) for n, name in enumerate(tiers)},
         "miss_rate": metrics.mean(np.any([*missed.values()], axis=0)),
         **{f"missed.{name}": metrics.mean(which) for name, which in missed.items()},
     }
@@ -83,7 +95,8 @@ def _queue(tasks: Columns) -> Metrics:
     is_held = tasks["status"] == task.STATUSES.index(task.UNSCHEDULED)
     ends = np.where(np.isnan(ends) & ~is_held, arrivals, ends)  # A rejection has no time.
     joins = np.append(arrivals, tasks["finish_s"][ran])
-    leaves = np.append(tasks["start_s"][ran], ends)
+    computing = tasks["start_s"] + tasks.get("paused_s", 0)  # Its pauses count as waits.
+    leaves = np.append(computing[ran], ends)
     return {"queue_growing": int(metrics.is_growing(joins, leaves, arrivals.min(), arrivals.max()))}
 
 

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.core.contracts.task import COMPLETED
+from watsapi.core.contracts.task import CANCELLED, COMPLETED
 from watsapi.experiment.planning.options import RunOptions
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.policies import BUNDLED
 from watsapi.results.arguments import swept_in
+from watsapi.results.metrics import outcomes
+from watsapi.results.outcomes import as_columns
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import load_tasks
 from watsapi.workloads.taskset import TaskSet
@@ -31,9 +33,20 @@ class RecordedRun:
 
     @cached_property
     def attempts(self) -> pd.DataFrame:
-        """The last attempt at each task, in the order of the tasks."""
-        tasks = self.results.tasks_of([self.id])
-        return tasks.drop_duplicates("task", keep="last").reset_index(drop=True)
+        """The attempt that counts for each task, in the order of the tasks."""
+        return counting(self._all)
+
+    @cached_property
+    def _all(self) -> pd.DataFrame:
+        return self.results.tasks_of([self.id])
+
+    @property
+    def has_actions(self) -> bool:
+        """Whether its policy did more than place tasks, which its decisions cannot repeat."""
+        rows = self._all
+        return bool(
+            (rows["is_copy"].eq(1) | (rows["share"] < 1) | rows["status"].eq(CANCELLED)).any()
+        )
 
     @property
     def has_bundled_policy(self) -> bool:
@@ -66,6 +79,7 @@ class RecordedRun:
         """Return its tasks and computing times. What it does not show is as in the scenario."""
         tasks, timed = self.tasks(case), self.timings(case)
         totals = timed[timed["flops"] > 0].groupby("node")[["seconds", "flops"]].sum()
+        timed = timed[~(timed["share"] < 1)]
         seconds = timed.set_index(["task", "node"])["seconds"].to_dict()
         paces = (totals["seconds"] / totals["flops"]).to_dict()
         return Replay(tasks, seconds, paces)  # type: ignore[arg-type]
@@ -89,7 +103,8 @@ class RecordedRun:
         nodes, tasks = {node.name: node for node in case.deployment.workers}, self.tasks(case)
         rows = self.attempts.dropna(subset=["start_s", "finish_s"])
         rows = rows[rows["worker"].isin(nodes) & (rows["task"] < len(tasks))]
-        seconds = rows["finish_s"] - rows["start_s"]
+        seconds = rows["finish_s"] - rows["start_s"] - rows["paused_s"].fillna(0)
+        seconds /= rows["share"].fillna(1)
         for name, own in rows.groupby("worker"):
             if nodes[str(name)].sharing == "time":
                 seconds[own.index] = _shared_seconds(own, nodes[str(name)].cores)
@@ -105,11 +120,22 @@ class RecordedRun:
         """
         sent = self.attempts.dropna(subset="worker")
         is_known = sent["worker"].isin([node.name for node in case.deployment.workers]).all()
+        if self.has_actions:
+            return None
         if not (is_known and sent[["dispatch_s", "finish_s"]].notna().any(axis=None)):
             return None
         most = max((decision.ahead for decision in decisions_in(like)), default=0)
         waits = most < max(node.cores for node in case.deployment.workers)
         return decisions_in(sent, most if waits else inf)
+
+
+def counting(attempts: pd.DataFrame) -> pd.DataFrame:
+    """Return the attempt that counts for each task of a run, with the whole task's sizes."""
+    is_done = (attempts["status"] == COMPLETED).to_numpy(bool)
+    places = as_columns(attempts.assign(place=np.arange(len(attempts))))
+    found = outcomes(places, is_done)
+    sizes = {name: found[name] for name in ("flops", "input_bytes", "output_bytes")}
+    return attempts.iloc[found["place"]].reset_index(drop=True).assign(**sizes)
 
 
 def decisions_in(attempts: pd.DataFrame, ahead: float = inf) -> list[Decision]:

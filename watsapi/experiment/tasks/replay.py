@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from watsapi.core.contracts.policy import Answer, Policy
-from watsapi.core.contracts.task import Task
+from watsapi.core.contracts.task import Attempt, Task
 from watsapi.core.contracts.worker import Worker
 from watsapi.platforms.nodes import Node
 from watsapi.workloads.noise import Effort
@@ -38,7 +38,14 @@ class Replay:
 
     def effort(self, node: Node) -> Effort:
         pace = self.paces.get(node.name, 1 / node.speed)
-        return lambda t: node.speed * self.seconds.get((t.id, node.name), pace * node.work(t))
+
+        def effort(attempt: Attempt) -> float:
+            task = attempt.task
+            timed = self.seconds.get((task.id, node.name))
+            is_part = attempt.role is not None and attempt.role.share < 1
+            return node.speed * (pace * node.work(task) if timed is None or is_part else timed)
+
+        return effort
 
 
 class Replayed(Policy):

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from watsapi.errors import InputError
 from watsapi.experiment.planning.options import planned_tasks
 from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.running.batches import simulate_all
 from watsapi.experiment.tasks.cases import TaskCase
-from watsapi.experiment.tasks.recorded import RecordedRun, decisions_in
+from watsapi.experiment.tasks.recorded import RecordedRun, counting, decisions_in
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.results.layout import TASKS
 from watsapi.results.metrics import Metrics
@@ -34,6 +35,8 @@ def replay(
         for (simulated_id, _), record in zip(pairs, records, strict=True):
             model = RecordedRun(simulated, simulated_id)
             decides = runs_own_code or model.has_bundled_policy
+            if not decides and (model.has_actions or record.has_actions):
+                raise InputError("Their policy copies, cancels or splits tasks. Add --replay.")
             options = model.options(with_policy=decides)
             [case] = stack.enter_context(planned_tasks(simulated.folder, options)).cases
             decisions = None if decides else decisions_in(model.attempts)
@@ -58,8 +61,7 @@ def simulate_trials(trials: Sequence[Trial]) -> list[Finished]:
 
 
 def attempts_of(finished: Finished) -> pd.DataFrame:
-    attempts: pd.DataFrame = finished.tables[TASKS].batch(TASKS, 0).to_pandas()
-    return attempts.drop_duplicates("task", keep="last").reset_index(drop=True)
+    return counting(finished.tables[TASKS].batch(TASKS, 0).to_pandas())
 
 
 def _queues(decisions: Sequence[Decision]) -> list[tuple[str, int]]:

@@ -71,6 +71,7 @@ def _simulate(
             network.map,
             heard=heard,
             loads=board and board.report,
+            wide=tasks.are_wide,
             absent=deployment.devices.keys(),
         )
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))
@@ -87,7 +88,10 @@ def _simulate(
             while not agenda.is_closed:  # It may still have timers and transfers that others need.
                 actor.serve()
             return
-        kept = [(own.numbers, own.recorded, own.planned) for _, own in sorted(records.items())]
+        kept = [
+            (own.numbers, own.recorded, own.planned, own.extras)
+            for _, own in sorted(records.items())
+        ]
         finish(tabulate(run, tasks, kept, population.log(agenda.now)))
         agenda.close()
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import COMPLETED, DEPLETED, LEFT, STATUSES
-from watsapi.core.scheduling.records import FIELDS
+from watsapi.core.scheduling.records import FIELDS, Extra
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import add_devices, add_origins
 from watsapi.experiment.tasks.metrics import (
@@ -16,24 +16,26 @@ from watsapi.experiment.tasks.metrics import (
     completed_bytes,
     shares,
     summarize,
+    tier_shares,
     warmup_of,
 )
 from watsapi.experiment.tasks.usage import NodeUsage, resources_held
 from watsapi.experiment.tasks.workflow_tables import add_workflows
 from watsapi.platforms.devices.population import DeviceLog
-from watsapi.results.layout import TASKS
+from watsapi.results.layout import PAUSES, TASKS
 from watsapi.results.metrics import Columns, outcomes, rows
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
-# The numbers of a scheduler's `Records`, its recorded rows, and what it planned.
-Kept = tuple[Iterable[float], Sequence[Recorded], Sequence[tuple[int, float]]]
+# The numbers of a scheduler's `Records`, its recorded rows, what it planned, and its extras.
+Kept = tuple[Iterable[float], Sequence[Recorded], Sequence[tuple[int, float]], Sequence[Extra]]
 
 
 def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: DeviceLog) -> Finished:
     """Sum up each scheduler's `Records`, and what became of the devices."""
     scenario, deployment = run.case.scenario, run.case.deployment
     attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, *_ in records]))
+    pauses = _add_extras(attempts, tasks, [extra for *_, own in records for extra in own])
     ended = outcomes(attempts, ~np.isnan(attempts["return_s"]))
     workers = [node for node in deployment.workers if node.computes]
     warmup = warmup_of(scenario.workload, tasks.arrival)
@@ -42,7 +44,7 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
         return Finished(metrics, {TASKS: Rows(attempts, names)})
     measured = rows(ended, ended["task"] >= warmup)
     window = float(np.nan_to_num(attempts["end_s"]).max())
-    usage = NodeUsage(run, attempts, devices, window)
+    usage = NodeUsage(run, attempts, pauses, devices, window)
     history, joules = usage.history, usage.joules
     metrics |= usage.metrics()
     if tasks.needs.size:
@@ -54,20 +56,23 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     metrics |= by_application(measured, names["application"])
     recorded = [
         (name, *row)
-        for name, (_, own, _) in zip(names["scheduler"], records, strict=True)
+        for name, (_, own, *_) in zip(names["scheduler"], records, strict=True)
         for row in own
     ]
     finished = Finished(metrics, {TASKS: Rows(attempts, names), **recorded_table(recorded)})
+    if len(pauses["row"]):
+        owners = {name: attempts[name][pauses["row"]] for name in ("task", "attempt")}
+        finished.tables[PAUSES] = Rows({**pauses, **owners})
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
         for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
             metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
         add_devices(finished, run, history)
     if scenario.origins:
-        metrics |= shares(measured, names["tier"])
+        metrics |= tier_shares(measured, attempts, names["tier"]) | shares(measured)
         add_origins(finished, run, joules, window)
     if scenario.has_workflows:
-        planned = {first: seconds for *_, own in records for first, seconds in own}
+        planned = {first: seconds for _, _, own, _ in records for first, seconds in own}
         moved = np.bincount(attempts["task"], _moved(attempts, names))
         add_workflows(finished, deployment, tasks, {**ended, "moved": moved}, planned, warmup)
     else:
@@ -103,6 +108,27 @@ def _named(
         attempts[column] = coded[indices[index]]
     attempts["workflow"] = np.ma.masked_less(tasks.workflows[attempts["task"]], 0)
     return attempts, names
+
+
+def _add_extras(
+    attempts: dict[str, NDArray[Any]], tasks: TaskSet, extras: Sequence[Extra]
+) -> Columns:
+    """Add the columns that most attempts have no part in. Return the pauses, by attempt's `row`."""
+    count, pauses = len(attempts["task"]), []
+    share, cores, is_copy = np.ones(count), np.ones(count, np.int64), np.zeros(count, np.int64)
+    firsts = np.searchsorted(attempts["task"], [extra.task for extra in extras]).tolist()
+    for first, extra in zip(firsts, extras, strict=True):
+        row = first + extra.attempt
+        share[row], cores[row], is_copy[row] = extra.share, extra.cores, extra.is_copy
+        pauses += [(row, *times) for times in zip(*[iter(extra.pauses)] * 2, strict=True)]
+    places, starts, ends = np.array(pauses, float).reshape(-1, 3).T
+    attempts |= {"share": share, "cores": cores, "is_copy": is_copy}
+    attempts["priority"], attempts["flops"] = (
+        tasks.priority[attempts["task"]],
+        attempts["flops"] * share,
+    )
+    attempts["paused_s"] = np.bincount(places.astype(int), ends - starts, count).astype(float)
+    return {"row": places.astype(int), "start_s": starts, "end_s": ends}
 
 
 def _moved(attempts: Columns, names: Mapping[str, Sequence[str]]) -> NDArray[np.int64]:

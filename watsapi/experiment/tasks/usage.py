@@ -25,13 +25,16 @@ class NodeUsage:
     figures for it. An origin's includes its radio.
     """
 
-    def __init__(self, run: TaskRun, attempts: Columns, devices: DeviceLog, end: float) -> None:
+    def __init__(
+        self, run: TaskRun, attempts: Columns, pauses: Columns, devices: DeviceLog, end: float
+    ) -> None:
         self._workers, self._seed, self._end = run.case.deployment.workers, run.seed, end
         self._outages = defaultdict[int | str, list[Outage]](list)
         for outage in run.case.deployment.outages:
             self._outages[outage.subject].append(outage)
         cores, overheads = zip(*((n.cores, n.overhead) for n in self._workers), strict=True)
-        busy = (_busy_seconds(attempts, cores, overheads) / cores).tolist()
+        seconds, self._wasted = _busy_seconds(attempts, pauses, cores, overheads)
+        busy = (seconds / cores).tolist()
         self._usages = [Usage(self._on(worker, end), own) for worker, own in enumerate(busy)]
         self.history = self._cut(devices.history)
         self.joules = self._joules(devices.radio_joules)
@@ -41,6 +44,7 @@ class NodeUsage:
         busy = [usage.busy_s * n.cores for n, usage in zip(workers, self._usages, strict=True)]
         offered = self._end * sum(node.cores for node in workers if node.computes)
         figures = {"utilization": sum(busy) / offered if offered else np.nan}
+        figures["wasted_flops"] = float(self._wasted @ [node.speed for node in workers])
         if any(node.price for node in workers):
             figures["cost"] = sum(n.price * s for n, s in zip(workers, busy, strict=True))
         return figures | ({"energy_j": sum(self.joules.values())} if self.joules else {})
@@ -76,24 +80,34 @@ class NodeUsage:
 
 
 def _busy_seconds(
-    attempts: Columns, cores: Sequence[int], overheads: Sequence[float]
-) -> NDArray[Any]:
-    """Return how long each worker's cores were busy in all, with overheads and lost work."""
-    ran = ~np.isnan(attempts["start_s"])
-    ends = np.fmin(attempts["finish_s"], attempts["end_s"])
+    attempts: Columns, pauses: Columns, cores: Sequence[int], overheads: Sequence[float]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return how long each worker's cores were busy, and how long for attempts that did not count.
+
+    Both include overheads. Where tasks share time, each has its part of the cores.
+    """
+    ran, paused = np.flatnonzero(~np.isnan(attempts["start_s"])), pauses["row"]
+    ends = np.fmin(attempts["finish_s"], attempts["end_s"])[ran]
     starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
     # One that was lost during its overhead has paid only a part, which began after its delivery.
     starts = np.fmin(np.fmax(starts, attempts["delivered_s"][ran]), attempts["start_s"][ran])
-    times = np.concatenate([ends[ran], starts])
-    workers = np.tile(attempts["worker"][ran], 2)
-    order = np.lexsort((times, workers))
-    running = np.repeat([-1, 1], ran.sum())[order].cumsum()
-    in_use = np.minimum(running, np.array(cores)[workers[order]])[:-1]
-    return np.bincount(workers[order][:-1], in_use * np.diff(times[order]), len(cores))
+    times = np.concatenate([ends, pauses["start_s"], starts, pauses["end_s"]])
+    owners = np.tile(np.append(ran, paused), 2)
+    order = np.lexsort((times, attempts["worker"][owners]))
+    owners, steps = owners[order], np.repeat([-1, 1], len(ran) + len(paused))[order]
+    workers, steps = attempts["worker"][owners][:-1], steps * attempts["cores"][owners]
+    running, in_vain = (
+        s.cumsum()[:-1] for s in (steps, steps * np.isnan(attempts["return_s"][owners]))
+    )
+    busy = np.minimum(running, np.array(cores)[workers]) * np.diff(times[order])
+    wasted = busy * in_vain / np.maximum(running, 1)
+    return np.bincount(workers, busy, len(cores)), np.bincount(workers, wasted, len(cores))
 
 
 def _ready_times(tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
     """Return when each attempt's parents had all finished. A planner sends it before that."""
+    if tasks.positions.max(initial=-1) < 0:
+        return np.zeros(len(attempts["task"]))
     finished = np.full(len(tasks), np.inf)
     np.fmin.at(finished, attempts["task"], attempts["finish_s"])
     ready = [

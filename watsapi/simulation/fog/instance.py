@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from math import ceil
 
-from watsapi.core.fog.dataflow import Message
+from watsapi.core.fog.dataflow import Message, ModuleSpec
 from watsapi.core.fog.serving import Command, Handle, Lose, SendState, Serving, Settle
 from watsapi.simulation.backends.agenda import Actor, Flow
 from watsapi.simulation.cpus import Cpu, Job
@@ -30,16 +30,16 @@ class InstanceActor(Actor):
     def __init__(
         self,
         node: str,
-        state: float,
+        module: ModuleSpec,
         traffic: Traffic,
         cpus: Mapping[str, Cpu],
         effort: Callable[[str], float] | None,
     ) -> None:
         super().__init__(traffic.agenda)
         self.actor: Actor | None = self
-        self.serving, self.executions = Serving(node, traffic.layout), 0
+        self.serving, self.executions = Serving(node, traffic.layout, None, module.threads), 0
         self.node = self.destination = node
-        self._state, self._traffic, self._cpus, self._effort = state, traffic, cpus, effort
+        self._state, self._traffic, self._cpus, self._effort = module.state, traffic, cpus, effort
         self._crossing: Flow | None = None
         self._is_occupied = False
 

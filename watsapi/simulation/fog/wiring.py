@@ -55,7 +55,7 @@ class Fog:
                 for key in ((owner, module.name) for owner in application.owners(module, user)):
                     if key not in self.instances:
                         self.instances[key] = InstanceActor(
-                            placer.nodes[key], module.state, self.traffic, cpus, effort
+                            placer.nodes[key], module, self.traffic, cpus, effort
                         )
             self._wire(user, application, seed)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from math import isnan
 from typing import Protocol
 
-from watsapi.core.contracts.task import COMPLETED, Attempt
-from watsapi.core.life_cycle import LifeCycle
+from watsapi.core.contracts.task import CANCELLED, COMPLETED, Attempt
+from watsapi.core.life_cycle import DELIVERED, SENT, LifeCycle
 from watsapi.core.surroundings import Leg
 from watsapi.simulation.network import Network, Path, Stream, Transfer
 from watsapi.simulation.tasks.files import FileExchange
@@ -74,6 +74,17 @@ class Connection(LifeCycle):
         else:
             size = attempt.output_bytes
             self._transfers[attempt] = self._results.send(self._back, size, self.come_back, attempt)
+
+    def _send_stop(self, attempt: Attempt) -> None:
+        self._call_at(self._agenda.now + self._leg.latency, self._hear_stop, attempt)
+
+    def _hear_stop(self, attempt: Attempt) -> None:
+        stage = self.open.get(attempt)
+        if stage is SENT:
+            self._withdraw(attempt)
+            self.finish(attempt, CANCELLED)
+        elif stage is DELIVERED and not self._is_offline:
+            self._worker.stop(attempt, CANCELLED)
 
     def _recall_result(self, attempt: Attempt) -> bool:
         transfer = self._transfers.get(attempt)

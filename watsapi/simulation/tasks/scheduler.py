@@ -6,6 +6,7 @@ from typing import Protocol
 
 from watsapi.core.contracts.task import LEFT, Attempt
 from watsapi.core.events import REPORTED, Event
+from watsapi.core.life_cycle import SENT
 from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.surroundings import Leg
 from watsapi.deployments.roles import SchedulerSpec
@@ -64,15 +65,12 @@ class SchedulerActor(Actor):
             if (due := core.next_due) <= agenda.now or self._news_at <= agenda.now:
                 self._news_at = inf
                 core.advance(agenda.now)
+            elif core.stops:
+                self._stop(core.stops.popleft())
             elif not core.ready:
                 if core.finished and not (core.holds_tasks and disturbances.may_end(self)):
                     return
-                if self._board and core.waits_for_others:
-                    self._news_at = self._board.next_news(self._hear_news)
-                    due = min(due, self._news_at)
-                self._idle_until = due
-                self.serve(due)
-                self._idle_until = None
+                self._idle(due)
             elif core.aborted:
                 self._abort(core.aborted.popleft())
             elif owed:
@@ -104,6 +102,7 @@ class SchedulerActor(Actor):
             self.stop_serving()
         if until is not None and (
             core.ready
+            or core.stops
             or core.next_due < until
             or core.finished
             or (until == inf and core.waits_for_others)
@@ -131,6 +130,14 @@ class SchedulerActor(Actor):
             return 0.0
         return self._map.leg(origin, self.core.node, self.agenda.now).latency
 
+    def _idle(self, until: float) -> None:
+        if self._board and self.core.waits_for_others:
+            self._news_at = self._board.next_news(self._hear_news)
+            until = min(until, self._news_at)
+        self._idle_until = until
+        self.serve(until)
+        self._idle_until = None
+
     def _detect(self, _: object) -> None:
         """A round may be waiting for a file from the very worker that has gone."""
         self.core.detect(self.agenda.now)
@@ -146,6 +153,10 @@ class SchedulerActor(Actor):
     def _abort(self, attempt: Attempt) -> None:
         if connection := self._connections.get(attempt.worker, {}).get(attempt.origin):
             connection.abort(attempt)
+
+    def _stop(self, attempt: Attempt) -> None:
+        if connection := self._connections.get(attempt.worker, {}).get(attempt.origin):
+            connection.stop(attempt, self.news_time(attempt.origin))
 
     def _hear_news(self) -> None:
         self._news_at = self.agenda.now
@@ -176,7 +187,7 @@ class SchedulerActor(Actor):
                 self.files.order(move)
         connection.dispatch(attempt, self.news_time(origin) if self._map else 0.0)
         if self.core.rounds:
-            while isnan(attempt.delivered) and attempt in connection.open:
+            while isnan(attempt.delivered) and connection.open.get(attempt) is SENT:
                 self._abort(self.core.aborted.popleft()) if self.core.aborted else self.serve()
             is_unheard = self._network.pipelined and isnan(attempt.delivered)
             self._pause((self.spec.options.wait_for_ack + is_unheard) * route.latency)

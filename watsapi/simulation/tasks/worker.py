@@ -1,12 +1,12 @@
 """The worker actor."""
 
 from collections.abc import Callable
-from math import inf
+from math import inf, isnan
 
-from watsapi.core.contracts.task import COMPLETED, REFUSED, TIMED_OUT, Attempt
+from watsapi.core.contracts.task import COMPLETED, EXPIRED, GRACE_S, REFUSED, TIMED_OUT, Attempt
 from watsapi.core.node_queue import NodeQueue
 from watsapi.platforms.nodes import Node
-from watsapi.simulation.backends.agenda import Actor
+from watsapi.simulation.backends.agenda import PRECISION_S, Actor
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.network import Network, Stream
 from watsapi.simulation.tasks.reports import LoadBoard
@@ -31,11 +31,14 @@ class WorkerActor(Actor):
         super().__init__(network.agenda)
         self.node, self.results = node, Stream(network)
         self._index, self._cpu, self._effort, self._timeout = index, cpu, effort, timeout
-        self._queue = NodeQueue[Attempt](0, node.resources, node.refuses)
+        self._queue = NodeQueue[Attempt](0, node.resources, node.refuses, node.discipline)
         self._population = network.population if node.device else None
         self._board = board if node.serves_others else None
         self._tasks: dict[Attempt, tuple[int, Finished]] = {}
         self._jobs: dict[Attempt, Job] = {}
+        # When each running job began, and the flops that each paused attempt has left.
+        self._since: dict[Attempt, float] = {}
+        self._left: dict[Attempt, float] = {}
 
     def run(self) -> None:
         """Start serving tasks. Those that were delivered earlier have waited for this."""
@@ -44,42 +47,92 @@ class WorkerActor(Actor):
         self.serve()
 
     def take(self, attempt: Attempt, scheduler: int, finished: Finished) -> None:
-        if not self._queue.admit(attempt, attempt.task.needs):
+        queue, task, node = self._queue, attempt.task, self.node
+        seconds = node.work(task) / node.speed + node.overhead if queue.ranking else 0.0
+        if not queue.admit(attempt, task, seconds):
             finished(attempt, REFUSED)
             return
         if self._board:
-            self._board.note(self._index, scheduler, attempt.task, has_come=True)
+            self._board.note(self._index, scheduler, task, has_come=True)
         self._tasks[attempt] = scheduler, finished
+        if node.discipline.drop_late and (expiry := queue.expiry(task)) < inf:
+            if expiry + GRACE_S < self.agenda.now:
+                self.stop(attempt, EXPIRED)
+                return
+            self.at(max(expiry, self.agenda.now), self._expire, attempt)
         self._start_next()
 
+    def stop(self, attempt: Attempt, status: str) -> None:
+        """End an attempt before it is done, and say so to its sender."""
+        job = self._jobs.get(attempt)
+        if attempt in self._tasks and not (job and self._cpu.has_done(job)):
+            if not isnan(attempt.start):
+                attempt.finish = self.agenda.now
+            self._take_out(attempt)(attempt, status)
+
     def drop(self, attempt: Attempt) -> None:
-        if self._queue.remove(attempt):
-            self._release(attempt)
-            if job := self._jobs.pop(attempt, None):
-                self._cpu.cancel(job)
-                attempt.start = min(attempt.start, self.agenda.now)
-            self.at(self.agenda.now, self._start_next)  # Not before the others are dropped.
+        if attempt in self._tasks:
+            self._take_out(attempt)
+
+    def _take_out(self, attempt: Attempt) -> Finished:
+        now = self.agenda.now
+        self._queue.remove(attempt)
+        self._since.pop(attempt, None)
+        if job := self._jobs.pop(attempt, None):
+            self._cpu.cancel(job)
+        elif self._left.pop(attempt, None) is not None:
+            attempt.pauses += (now,)
+        if attempt.start > now:  # It was still in its overhead, and has never computed.
+            attempt.start = now
+        self.at(now, self._start_next)  # Not before the others are dropped.
+        return self._release(attempt)
 
     def _start_next(self, _: object = None) -> None:
-        queue, now = self._queue, self.agenda.now
-        while queue.waiting and (attempt := queue.start_next()):
-            attempt.start = now + self.node.overhead
-            flops = self._effort(attempt.task) + self.node.overhead * self.node.speed
+        queue, now, node = self._queue, self.agenda.now, self.node
+        while queue.waiting:
+            for victim in queue.preempt(now) if node.discipline.preempt else ():
+                self._pause(victim)
+            if not (attempt := queue.start_next(now)):
+                break
+            if attempt.pauses:
+                flops = self._left.pop(attempt)
+                attempt.pauses += (now,)
+            else:
+                attempt.start = now + node.overhead
+                flops = self._effort(attempt) + node.overhead * node.speed
             job = self._jobs[attempt] = Job(self, flops, self._end, attempt)
+            job.cores = attempt.task.cores
+            if queue.ranking:
+                self._since[attempt] = now
             self._cpu.start(job)
             if self._timeout < inf:
-                self.at(attempt.start + self._timeout, self._time_out, attempt)
+                self.at(attempt.start + attempt.paused + self._timeout, self._time_out, job)
         if self._population:
-            self._population.work(self._index, now, len(queue.running))
+            self._population.work(self._index, now, queue.busy)
 
-    def _time_out(self, attempt: Attempt) -> None:
-        if (job := self._jobs.get(attempt)) and not self._cpu.has_done(job):
+    def _pause(self, attempt: Attempt) -> None:
+        job = self._jobs[attempt]
+        left = self._cpu.left(job, self._since.pop(attempt))
+        if left <= PRECISION_S * self.node.speed:  # It ends at this very instant.
+            self._queue.remove(attempt)
+            return
+        self._cpu.cancel(self._jobs.pop(attempt))
+        self._left[attempt] = left
+        attempt.pauses += (self.agenda.now,)
+
+    def _expire(self, attempt: Attempt) -> None:
+        self.stop(attempt, EXPIRED)
+
+    def _time_out(self, job: Job) -> None:
+        if self._jobs.get(job.subject) is job and not self._cpu.has_done(job):
             self._cpu.cancel(job)
-            self._end(attempt, TIMED_OUT)
+            self._end(job.subject, TIMED_OUT)
 
     def _end(self, attempt: Attempt, status: str = COMPLETED) -> None:
         del self._jobs[attempt]
         self._queue.remove(attempt)
+        if self._since:
+            self._since.pop(attempt, None)
         attempt.finish = self.agenda.now
         if self._queue.waiting or self._population:
             self._start_next()
