@@ -5,7 +5,8 @@ import time
 from itertools import product
 from pathlib import Path
 
-from rivals import FreeAndNear, field, finalists, standings
+import pandas as pd
+from rivals import COPYING, FreeAndNear, field, finalists, standings
 
 import watsapi
 
@@ -55,6 +56,24 @@ def pull():
         print(scenario, speed, means.round(1).T.to_numpy().tolist(), change.round(3).tolist())
 
 
+def copies():
+    """Work is that of the completed jobs and the wasted work together."""
+    columns = ["lost", "work", "makespan_s"]
+    for scenario in "dew-walk", "dew-waypoint":
+        policies = {name: name for name in ("stay-aware-pull", "stay-aware-copy")}
+        options = {"seed": SEED + 1, "repetitions": REPETITIONS}
+        runs = watsapi.simulate(scenario, policy=policies | {"greedy": FreeAndNear}, **options).runs
+        again = {"scheduler.resubmit": True}
+        again = watsapi.simulate(scenario, policy="stay-aware-pull", set=again, **options).runs
+        runs = pd.concat([runs, again.assign(policy="stay-aware-pull, resubmit")])
+        work = runs.giga_ops + runs.wasted_flops / 1e9
+        runs = runs.assign(lost=runs.tasks - runs.completed, work=work)
+        print(scenario, runs.groupby("policy", sort=False)[columns].mean().round(1), flush=True)
+    screen = {"seed": SEED + 1000, "repetitions": 3}
+    runs = watsapi.simulate("dew-walk", policy=COPYING, **screen).runs
+    print(runs.groupby("policy").completion_rate.mean().round(3))
+
+
 def rivals():
     """All policies run on three other seeds, and the best of them on the study's."""
     ours, everyone = "stay-aware-pull", field(FreeAndNear)
@@ -81,7 +100,13 @@ def cost():
 
 
 if __name__ == "__main__":
-    parts = {"completion": completion, "pull": pull, "rivals": rivals, "cost": cost}
+    parts = {
+        "completion": completion,
+        "pull": pull,
+        "copies": copies,
+        "rivals": rivals,
+        "cost": cost,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

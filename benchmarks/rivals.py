@@ -5,8 +5,10 @@ from scipy import stats
 import watsapi
 from watsapi.policies import BUNDLED, workflows
 
+COPYING = ["stay-aware-copy", "hedged", "speculative"]  # `dew.py copies` has these.
+WITHOUT_COPIES = [name for name in BUNDLED if name not in COPYING]
 # Without a workflow, a planner places tasks as `earliest-finish` does.
-FOR_TASKS = [name for name in BUNDLED if name not in workflows.POLICIES]
+FOR_TASKS = [name for name in WITHOUT_COPIES if name not in workflows.POLICIES]
 
 
 class SoonestWithRoom(watsapi.Policy):

@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from rivals import WithTheData, field
+from rivals import WITHOUT_COPIES, WithTheData, field
 from throughput import HERE
 
 import watsapi
-from watsapi.policies import BUNDLED
 
 # One small file of each family. `contention-aware` was developed on generated graphs alone.
 STUDY = """
@@ -32,7 +31,7 @@ def study(clone):
             "workload": {"workflow": next(clone.rglob(f"{name}.json"))},
             "sweep.sites.bandwidth": ["1Gbps", "10Mbps"],
         }
-        runs = watsapi.simulate(BAG, policy=field(WithTheData, BUNDLED), set=changes).runs
+        runs = watsapi.simulate(BAG, policy=field(WithTheData, WITHOUT_COPIES), set=changes).runs
         rows.append(runs.assign(file=name.partition("-")[0]))
     for bandwidth, runs in pd.concat(rows).groupby("sites.bandwidth"):
         planned, simulated, done = (
