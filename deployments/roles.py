@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 
@@ -15,6 +15,7 @@ from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.failures import outages_of
 from watsapi.platforms.nodes import Node, own_node_name
 from watsapi.platforms.platform import Platform
+from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.topology import LOCAL, Route
 from watsapi.scenario.limits import MAX_PAIRS
 from watsapi.scenario.schema import Scenario, SchedulerOptions
@@ -56,7 +57,11 @@ class Deployment:
     @cached_property
     def devices(self) -> dict[int, DeviceSpec]:
         """The workers that have a battery, a radio or a connection trace, by their index."""
-        return {index: node.device for index, node in enumerate(self.workers) if node.device}
+        return {
+            index: replace(node.device, power=node.power, cores=node.cores)
+            for index, node in enumerate(self.workers)
+            if node.device
+        }
 
     @cached_property
     def servers(self) -> list[Node]:
@@ -88,6 +93,8 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
         if has_chart
     }
     schedulers: list[SchedulerSpec] = []
+    tariffs = tariffs_of(scenario, (node.supply for node in workers))
+    counts_traffic = any(link.is_tolled for link in platform.topology.links)
     indices = {node: index for index, node in enumerate(workers)}
     for key, options in scenario.scheduler_tables.items():
         team = _team(scenario, key, able, workers)
@@ -119,6 +126,9 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
                 notice_after=options.notice_after,
                 delay=options.delay,
                 data=options.data if scenario.has_workflows else None,
+                counts_traffic=counts_traffic,
+                horizon=scenario.horizon or 0.0,
+                tariffs=tariffs,
             )
             sees = options.sees_workers
             sees = options.report_interval == 0 and not has_chart if sees is None else sees
@@ -220,4 +230,6 @@ def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> W
         slot=slot,
         group=node.group,
         discipline=node.discipline,
+        power=node.power,
+        tariffs=node.supply.tariffs,
     )

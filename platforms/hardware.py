@@ -2,14 +2,16 @@
 
 from functools import cache
 
+from watsapi.core.battery import BatterySpec, Points
+from watsapi.core.steps import NOTHING
 from watsapi.platforms.connections import Connections, connection_files, read_connections
 from watsapi.platforms.coverage import Coverage
-from watsapi.platforms.devices.battery import BatterySpec, Points
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.platforms.profiles import Load, read_curve, read_load
+from watsapi.platforms.supplies import Supplies, Supply
 from watsapi.scenario.clock import Zeros
-from watsapi.scenario.platform import NodeGroup
+from watsapi.scenario.platform import Machine, NodeGroup
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.wireless import RadioOptions
 
@@ -20,8 +22,8 @@ LEAST_POWER_W = 1e-9
 class Hardware:
     """Makes the specs of a scenario's nodes. Files in clock time count from their `zeros`."""
 
-    def __init__(self, scenario: Scenario, zeros: Zeros) -> None:
-        self._scenario, self._zeros = scenario, zeros
+    def __init__(self, scenario: Scenario, zeros: Zeros, supplies: Supplies) -> None:
+        self._scenario, self._zeros, self._supplies = scenario, zeros, supplies
         self._traces = [connection_files(scenario, index) for index in range(len(scenario.nodes))]
         self.load = cache(self._load)
         self._radio = _radio(scenario.radio) if scenario.radio else _USUAL_RADIO
@@ -72,17 +74,18 @@ class Hardware:
         return Load([0.0], [background]) if background else None
 
     def _battery(self, index: int, group: NodeGroup) -> BatterySpec | None:
-        if not (capacity := group.battery):
-            return None
+        battery = battery_of(group, self._supplies.of(f"nodes.{index}", ""))
+        if not (battery and (group.idle_curve or group.busy_curve)):
+            return battery
 
         def curve(key: str, file: str | None, power: float | None) -> Points:
             if file:
                 return self._scenario.read(f"nodes.{index}.{key}", file, read_curve)[0]
-            return [(0.0, 1.0), (capacity / (power or LEAST_POWER_W), 0.0)]
+            return [(0.0, 1.0), (battery.capacity / (power or LEAST_POWER_W), 0.0)]
 
         idle = curve("idle_curve", group.idle_curve, group.idle_power)
         busy = curve("busy_curve", group.busy_curve, group.busy_power)
-        return BatterySpec(capacity, group.charge, idle, busy, group.cores or 1)
+        return battery._replace(curves=(idle, busy))
 
     def _trace(self, index: int, node: str) -> Connections:
         if not (path := self._traces[index].get(node)):
@@ -90,6 +93,14 @@ class Hardware:
         key = f"nodes.{index}.connections"
         steps = self._scenario.read_in_run_time(key, path, read_connections, self._zeros)
         return steps if not steps or steps[0][1] else steps[1:]
+
+
+def battery_of(machine: Machine, supply: Supply) -> BatterySpec | None:
+    if not machine.battery:
+        return None
+    return BatterySpec(
+        machine.battery, machine.charge, machine.restart_charge, supply.sun or NOTHING
+    )
 
 
 def _radio(options: RadioOptions) -> RadioSpec:

@@ -8,12 +8,17 @@ from typing import Any
 
 from watsapi.core.contracts.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
 from watsapi.core.surroundings import Leg
+from watsapi.platforms.hardware import battery_of
 from watsapi.platforms.nodes import Node
+from watsapi.platforms.supplies import Supplies
 from watsapi.platforms.topology import Crossing, Route, Topology, topology_of
 from watsapi.scenario.fog import FogScenario, Group, Users
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.places import LinkSpec, SiteSpec
 from watsapi.scenario.platform import Machine
+
+# A run's power is kept as means over so many slices of its time, or fewer.
+SLICES = 100
 
 
 @dataclass(eq=False)
@@ -21,25 +26,28 @@ class Branch(Node):
     """A node with a link upwards, to its `parent` or else to its site. Its `speed` may be 0.
 
     SimGrid's routes are fixed, so a device has a branch below each cloudlet that it may connect
-    to, all with one `owner`. It computes on the first, which has its own name.
+    to, all with one `owner`. It computes on the first, which has its own name. `key` names its
+    table in the scenario.
     """
 
     owner: str = ""
     parent: str | None = None
     latency: float = 0.0
     bandwidth: float = 0.0
-    battery: float = inf
+    key: str = ""
 
     @property
     def sites(self) -> list[str]:
         return [self.site] if self.site else []
 
-    @property
-    def host(self) -> HostSpec:
-        figures = self.battery, self.idle_power or 0.0, self.busy_power or 0.0
-        machine = self.speed, self.cores, self.resources
-        is_offered = self.serves_others and self.speed > 0
-        return HostSpec(self.name, self.kind, *machine, is_offered, *figures)
+    def host(self, duration: float) -> HostSpec:
+        """With sun, or a carbon or price that changes, its account keeps every change of load."""
+        is_exact = self.supply.sun or any(steps and steps.times[1:2] for steps in self.supply)
+        machine = self.speed, self.cores, self.resources, self.serves_others and self.speed > 0
+        figures = self.battery, self.power, self.price, self.supply.tariffs
+        return HostSpec(
+            self.name, self.kind, *machine, *figures, 0 if is_exact else duration / SLICES
+        )
 
 
 class Hierarchy:
@@ -56,6 +64,9 @@ class Hierarchy:
         self.graph, self.way = topology_of(scenario), cache(self._way)
         self._climb = cache(self._ancestors)
         self.nodes: dict[str, Branch] = {}
+        self.supplies = Supplies(scenario, {})
+        machines = scenario.machines
+        self._keys = {id(machine): key for key, machine in machines.items()}
         self._add(cloud.name, CLOUD, cloud.speed, cloud, site=cloud.site or "")
         for kind, groups in (GATEWAY, scenario.gateways), (CLOUDLET, scenario.cloudlets):
             for group in groups:
@@ -70,13 +81,9 @@ class Hierarchy:
                 self._add(name, DEVICE, speed, users, user, site="", parent=cloudlet, **more)
         for node in self.nodes.values():
             node.site = self._climb(node.name)[-1].site
-        links = [
-            LinkSpec(
-                (node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth
-            )
-            for node in self.nodes.values()
-            if node.parent or node.site
-        ]
+            node.supply = self.supplies.of(node.key, node.site)
+            node.battery = battery_of(machines[node.key], node.supply)
+        links = [_uplink(node) for node in self.nodes.values() if node.parent or node.site]
         names = dict.fromkeys([*self.nodes, *(link.between[1] for link in links)])
         self.trees = Topology([SiteSpec(name, 0.0, inf) for name in names], links)
         self._uplinks = {link.between[0]: (link, self.label(link)) for link in links}
@@ -85,6 +92,11 @@ class Hierarchy:
             if self.graph.crossings(self.sites[0], site) is None:
                 problem = f"no route leads from {self.sites[0]!r} to {site!r}. Add [[links]]."
                 raise scenario.error("links", problem)
+
+    @property
+    def machines(self) -> list[Branch]:
+        """Each node once, and so a device without its further branches."""
+        return [node for node in self.nodes.values() if node.name == node.owner]
 
     def hops(self, source: str, target: str) -> list[tuple[LinkSpec, bool]]:
         """Return each link from one branch to another, and whether it is taken upwards."""
@@ -150,10 +162,19 @@ class Hierarchy:
             group=getattr(machine, "name", None),
             kind=kind,
             resources=tuple(inf if amount is None else amount for _, amount in machine.resources),
-            idle_power=(machine.idle_power or 0.0) * is_itself,
-            busy_power=(machine.busy_power or 0.0) * is_itself,
-            battery=machine.battery * machine.charge if machine.battery else inf,
+            idle_power=machine.idle_power if is_itself else None,
+            busy_power=machine.busy_power if is_itself else None,
+            price=machine.price,
+            options=machine,
+            key=self._keys[id(machine)],
             sharing="time",
             owner=owner or name,
             **more,
         )
+
+
+def _uplink(node: Branch) -> LinkSpec:
+    link = LinkSpec((node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth)
+    if not isinstance(group := node.options, Group):
+        return link
+    return link._replace(price_per_gb=group.price_per_gb, joules_per_gb=group.joules_per_gb)

@@ -1,16 +1,22 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 
+from watsapi.core.battery import BatterySpec
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
 from watsapi.core.node_queue import FIFO, Discipline
+from watsapi.core.power import PowerSpec
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.hardware import Hardware
+from watsapi.platforms.power_specs import USUAL_OPTIONS, power_spec
 from watsapi.platforms.profiles import Load
+from watsapi.platforms.supplies import NO_SUPPLY, Supplies, Supply
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.platform import NOMINAL_SPEED
+from watsapi.scenario.power import PowerOptions
 from watsapi.scenario.schema import Scenario
 
 
@@ -45,15 +51,25 @@ class Node:
     serves_others: bool = True
     overhead: float = 0.0
     discipline: Discipline = FIFO
+    options: PowerOptions = field(default_factory=lambda: USUAL_OPTIONS)
+    supply: Supply = NO_SUPPLY
+    battery: BatterySpec | None = None
+
+    @property
+    def has_power(self) -> bool:
+        """Whether anything says what it draws."""
+        return bool(self.battery) or self.idle_power is not None or self.busy_power is not None
+
+    @cached_property
+    def power(self) -> PowerSpec:
+        watts = self.battery and self.battery.mean_powers()
+        idle, busy = watts or (self.idle_power or 0.0, self.busy_power or 0.0)
+        return power_spec(self.options, self.speed, idle, busy)
 
     @property
     def watts(self) -> float:
-        """What one busy core adds to its power."""
-        idle, busy = self.idle_power or 0.0, self.busy_power or 0.0
-        if battery := self.device and self.device.battery:
-            busy, idle = (
-                battery.capacity / (c[-1][0] - c[0][0]) for c in (battery.busy, battery.idle)
-            )
+        """What one busy core adds to its power, at its top speed."""
+        _, idle, busy = self.power.levels[-1]
         return (busy - idle) / self.cores
 
     @property
@@ -85,9 +101,9 @@ def origin_sites(nodes: Mapping[str, Node]) -> list[str]:
     return list(dict.fromkeys(s for node in nodes.values() if node.is_origin for s in node.sites))
 
 
-def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
+def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[str, Node]:
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
-    hardware = Hardware(scenario, zeros)
+    hardware = Hardware(scenario, zeros, supplies)
     nodes, origins, idle = {}, scenario.origins, scenario.idle_hosts
     hosts = {table.node for table in scenario.scheduler_tables.values()}
     for index, group in enumerate(scenario.nodes):
@@ -97,6 +113,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
             is_origin = name in origins or (name in hosts and group.signal is not None)
             serves = group.serves_others if name in origins else name not in idle
             has_speed = bool(group.speed or scenario.platform.file)
+            device = hardware.device(index, name, serves_others=serves)
             nodes[name] = Node(
                 name,
                 site,
@@ -110,7 +127,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
                 resources,
                 group.idle_power,
                 group.busy_power,
-                hardware.device(index, name, serves_others=serves),
+                device,
                 hardware.load(index),
                 group.sharing,
                 tier=group.tier or ("device" if is_origin else ""),
@@ -120,6 +137,9 @@ def listed_nodes(scenario: Scenario, zeros: Zeros) -> dict[str, Node]:
                 serves_others=serves,
                 overhead=group.overhead,
                 discipline=Discipline(order, group.preempt and order != "fifo", group.drop_late),
+                options=group,
+                supply=supplies.of(f"nodes.{index}", site),
+                battery=device.battery if device else None,
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":

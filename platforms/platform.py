@@ -12,11 +12,13 @@ from watsapi.core.surroundings import Chart, Leg
 from watsapi.errors import suggestion
 from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites
 from watsapi.platforms.own_xml import OwnXml
+from watsapi.platforms.supplies import Supplies
 from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.schema import Scenario
+from watsapi.scenario.sections import MistakeError
 
 T = TypeVar("T")
 # On more sites than this, a workflow's routes between workers are added as it uses them.
@@ -68,7 +70,8 @@ class Platform:
     def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor, zeros: Zeros) -> None:
         self._scenario = scenario
         self._scratch, self._survey = scratch, survey
-        self.topology, self.nodes = topology_of(scenario), listed_nodes(scenario, zeros)
+        self.topology, self.supplies = topology_of(scenario), Supplies(scenario, zeros)
+        self.nodes = listed_nodes(scenario, zeros, self.supplies)
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
         self.own: OwnXml | None = None
         if scenario.platform.file or scenario.platform.template:
@@ -213,8 +216,9 @@ class Platform:
             idle = scenario.idle_hosts
             still = dict.fromkeys(n for n in hosts if hosts[n][0] <= 0 and n not in idle)
             own.leave_out("host.speed", "the speed", still, "a worker needs one above 0.")
+            supply = self.supplies.at_site(site)
             self.nodes = {
-                n: Node(n, site, 0.0, group=n, serves_others=n not in idle)
+                n: Node(n, site, 0.0, group=n, serves_others=n not in idle, supply=supply)
                 for n in hosts
                 if n not in still
             }
@@ -225,6 +229,10 @@ class Platform:
         for name, node in self.nodes.items():
             if node.group and node.serves_others and hosts[name][0] <= 0:
                 raise scenario.error("platform", f"the worker {name!r} has no speed. Give it one.")
+            try:
+                node.options.check_speeds(hosts[name][0])
+            except MistakeError as error:
+                raise scenario.error(f"nodes.{node.group}.{error.key}", str(error)) from None
             self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
 
     def _adopt_power(self, xml: OwnXml) -> None:
@@ -232,7 +240,7 @@ class Platform:
         for name, (idle, busy, is_even) in xml.wattages().items():
             if not (node := self.nodes.get(name)) or not node.group:
                 continue
-            if node.idle_power is None and not (node.device and node.device.battery):
+            if not node.has_power:
                 self.nodes[name] = replace(node, idle_power=idle, busy_power=busy)
                 uneven += [name] * (not is_even)
             elif (node.idle_power, node.busy_power) != (idle, busy):

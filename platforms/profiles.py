@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from watsapi.core.battery import Points
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.platforms.devices.battery import Points
 from watsapi.scenario.mapping import read_steps
 from watsapi.tables.reading import Table, read_table
 

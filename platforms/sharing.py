@@ -28,6 +28,9 @@ class ProcessorSharing(Generic[J]):
         self._sharing += width
         heappush(self._ends, (end, turn, job))
 
+    def left(self, job: J) -> float:
+        return self.jobs[job][0] - self._gained if job in self.jobs else 0.0
+
     def remove(self, job: J) -> float:
         """Take a job out, if it is there, and return the seconds that it has left."""
         end, _, width = self.jobs.pop(job, (self._gained, 0, 0))

@@ -21,7 +21,7 @@ _SMPI_NETWORK_SETTINGS = {"smpi/bw-factor", "smpi/lat-factor", "smpi/IB-penalty-
 _OF_FLAT_CLUSTERS = ("bb_bw", "bb_lat", "bb_sharing_policy")
 
 _DOWN = "has no effect, as a host that is down is charged its idle power."
-_LINK_ENERGY = "has no effect, as links use no energy here."
+_LINK_ENERGY = "has no effect. Give the link joules_per_gb in the scenario."
 _NOT_INHERITED = "has no effect, as hosts inherit nothing from a zone. Put it on each host."
 EXPLANATIONS = {
     "disk": "the disks have no effect, as tasks read and write none.",

@@ -23,6 +23,7 @@ from watsapi.validation.local.lag import (
     warn_if_behind,
     warn_of_load,
 )
+from watsapi.validation.metering import end_run, say_how, start_meters
 from watsapi.validation.node.fog.orders import FogOrders, HostReport
 from watsapi.validation.node.fog.placing import NOTICE_S
 from watsapi.validation.node.messages import Pace
@@ -89,10 +90,14 @@ def run_on_nodes(
 
     with fleet.connected(calls, partial(_route, case, spec, lambda: time.monotonic() - began[0])):
         fleet.agent(cloud).ask("prepare_fog", orders=orders)
+        start_meters(fleet, case.nodes)
         began[0] = time.monotonic() + NOTICE_S
         answers = each(host, names, len(names))
+        ended = end_run(fleet, names)
     reports: list[HostReport] = [answer[0] for answer in answers]
-    finished = tabulate(run, answers[0][1], [report.measured for report in reports])
+    meters = {name: readings for name, (_, readings) in ended.items()}
+    finished = tabulate(run, answers[0][1], [report.measured for report in reports], meters)
+    say_how(finished, case.hierarchy.machines, ended)
     if fleet.testbed.source == "emulated":
         routes = [_route(case, spec, lambda: 0.0, *ends) for ends in pairs]
         _check_the_pace(case, spec, finished, reports, routes)

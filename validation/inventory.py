@@ -49,6 +49,7 @@ class InventoryNode(Section):
     tunnel: bool = False
     trust_host_key: bool = False
     client: Client | None = None
+    meter: str | None = Field(None, min_length=1)
 
     def is_at(self, node: Node) -> bool:
         """A fog without sites takes machines from any."""

@@ -53,6 +53,7 @@ class Login:
     address: str | None = None
     tunnel: bool = False
     tmp: str | None = None
+    meter: str | None = None
 
 
 class NodeLostError(RunError):

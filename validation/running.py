@@ -1,7 +1,6 @@
 """Make one run on a testbed's nodes."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -15,12 +14,14 @@ from watsapi.deployments.routing import Share, map_of, share_out
 from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.tabulating import tabulate
+from watsapi.experiment.tasks.usage import NodeLogs
 from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, each
 from watsapi.validation.local.lag import is_overloaded, warn_if_behind, warn_of_load
+from watsapi.validation.metering import end_run, say_how, start_meters
 from watsapi.validation.node.orders import RunOrders, RunReport
 from watsapi.validation.provisioning import policy_orders
 from watsapi.validation.wiring import ReplayedRoutes, file_pairings, pairings
@@ -71,19 +72,24 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
             is_real = case.scenario.workload.is_own_work
             each(lambda n: fleet.agent(n).ask("prepare_files", is_real=is_real), case.node_names)
         each(lambda own: agents[own.setup.number].ask("prepare_run", orders=own), orders)
+        start_meters(fleet, deployment.workers)
         routes.begin()
         reports: list[Report] = each(lambda agent: agent.exchange("run"), agents, len(agents))
         faults = {node: why for report, _ in reports for node, why in report.faults.items()}
         # These may be hung, or still busy with a task that was given up.
         fleet.dismiss(faults)
+        ended = end_run(fleet, [n.name for n in deployment.workers if n.name not in faults])
     behind = sum(report.behind for report, _ in reports)
     remedy = "State more flops or use fewer workers"
     warn_if_behind(case.scenario, "workload.flops", behind, len(tasks), remedy)
     if not (estimates or case.source.knows_flops):
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
-    records = [(own.numbers, own.recorded, own.planned, own.extras) for own, _ in reports]
-    finished = tabulate(run, tasks, records, devices)
+    own = {i: ended[node.name] for i, node in enumerate(deployment.workers) if node.name in ended}
+    states = {index: log for index, (log, _) in own.items()}
+    logs = NodeLogs(devices, states, {index: readings for index, (_, readings) in own.items()})
+    finished = tabulate(run, tasks, [report.records for report, _ in reports], logs)
+    say_how(finished, deployment.workers, ended)
     ways = [routes(*call[:2]) for call in calls]
     is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
     if is_timed and is_overloaded(finished.tables[TASKS].columns, ways):
@@ -125,10 +131,9 @@ def _device_log(reports: list[Report]) -> DeviceLog:
     ends = sorted((row[1], place, row[0]) for place, log in enumerate(logs) for row in log.history)
     speaker = {worker: place for _, place, worker in ends}
     history = [r for place, log in enumerate(logs) for r in log.history if speaker[r[0]] == place]
-    joules: Counter[int] = Counter()
-    for log in logs:
-        joules.update(dict(log.radio_joules))
-    return DeviceLog(sorted(history, key=lambda row: row[1]), list(joules.items()))
+    radio = [row for log in logs for row in log.radio]
+    accounts = [row for log in logs for row in log.accounts]
+    return DeviceLog(sorted(history, key=lambda row: row[1]), radio, accounts)
 
 
 def _checked_outputs(run: TaskRun, tasks: TaskSet, reports: list[Report]) -> dict[str, bytes]:

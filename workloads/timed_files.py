@@ -6,6 +6,7 @@ from pathlib import Path
 from watsapi.file_reports import Reader
 from watsapi.platforms.connections import connection_files, read_connections
 from watsapi.platforms.profiles import read_load
+from watsapi.platforms.supplies import names_tables
 from watsapi.platforms.tracks import recorded_tracks
 from watsapi.scenario.clock import Span, Zeros, span_of_steps, zeros_of
 from watsapi.scenario.schema import Scenario
@@ -16,11 +17,11 @@ StepReader = Reader[Sequence[tuple[float, object]]]
 
 
 def clock_zeros(scenario: Scenario) -> Zeros:
-    """A trace that is the only such file is not read here, as it can count from its own start."""
+    """A trace that is the only timed file is not read here, as it can count from its own start."""
     tables = scenario.workload_tables
     traces = {table.trace for table in tables.values() if table.trace}
     spans = list(_spans(scenario))
-    if spans or len(traces) > 1:
+    if spans or len(traces) > 1 or names_tables(scenario):
         spans += [span_of_trace(scenario, key) for key, table in tables.items() if table.trace]
     return zeros_of(spans)
 

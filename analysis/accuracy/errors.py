@@ -299,7 +299,9 @@ def _accuracy(simulated: Experiment, real: Experiment, matched: list[Match]) -> 
     settings = pd.DataFrame([first.settings | second.settings for first, second in matched])
     columns = dict.fromkeys(c for case, _ in matched for c in simulated.kind.accuracy_metrics(case))
     lost = [name for side in (simulated, real) for name in side.shares_below_one]
-    metrics = [Metric(name) for name in dict.fromkeys([*columns, *lost]) if name in real.runs]
+    metered = ["energy_j"] * ("metered_j" in real.runs and "energy_j" in simulated.runs)
+    named = dict.fromkeys([*columns, *lost, *metered])
+    metrics = [Metric(name) for name in named if name in real.runs]
     metrics = [m for m in metrics if real.runs[m.column].notna().any()] or metrics
     cases = settings.join(pd.DataFrame(_errors(match, metrics) for match in matched))
     cases = cases.join(phases.differences.add_suffix("_difference_s"))

@@ -21,7 +21,7 @@ class Metric(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return " (s)" if self.column.endswith("_s") else ""
+        return {"_s": " (s)", "_j": " (J)"}.get(self.column[-2:], "")
 
     @property
     def error(self) -> str:
@@ -45,11 +45,11 @@ class Metric(NamedTuple):
         return f"{self._short}_runs_tried"
 
     def mean(self, side: str) -> str:
-        return f"{side}_{self._short}{'_s' if self.unit else ''}"
+        return f"{side}_{self._short}{self.column[-2:] if self.unit else ''}"
 
     @property
     def _short(self) -> str:
-        return _SHORT.get(self.column, self.column.removesuffix("_s"))
+        return _SHORT.get(self.column, self.column[:-2] if self.unit else self.column)
 
 
 def of_tasks(case: Case) -> Sequence[str]:

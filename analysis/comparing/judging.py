@@ -8,10 +8,10 @@ SHARE_GAP = 0.02 + 1e-12
 
 _HIGHER_IS_BETTER = (
     *("success_rate", "completion_rate", "completed", "completed_bytes", "gips", "giga_ops"),
-    *("messages_per_s", "messages_delivered"),
+    *("messages_per_s", "messages_delivered", "solar_j"),
 )
 _LOWER_IS_BETTER = (
-    *("_s", "_j", "_bytes", "_lost", "cost", "miss_rate", "loss_rate", "bytes_moved"),
+    *("_s", "_j", "carbon_g", "_bytes", "_lost", "cost", "miss_rate", "loss_rate", "bytes_moved"),
     *("critical_path_ratio", "unfinished_loops", "wasted_flops"),
 )
 

@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from watsapi.analysis.display import EMULATED, counted, describe
+import pandas as pd
+
+from watsapi.analysis.display import EMULATED, counted, describe, duration
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.wording import listing
 from watsapi.analysis.words import short_names
 
 MOST_CASES_NAMED = 3
+# Windows that differ by more than this share make energy and cost hard to compare.
+WINDOW_GAP = 0.02
 
 
 def notes_on(experiments: Sequence[Experiment]) -> Iterator[str]:
@@ -16,6 +20,7 @@ def notes_on(experiments: Sequence[Experiment]) -> Iterator[str]:
         yield from _caveats(experiment)
         yield from growing_queues(experiment)
         yield from experiment.notes
+    yield from _unlike_windows(experiments)
     yield from _recorded_notes(experiments)
 
 
@@ -33,6 +38,21 @@ def growing_queues(experiment: Experiment) -> Iterator[str]:
             f"In {experiment.label}, the queue is still growing at the end of the run{where}. "
             "Mean times there depend on the run's length, and would be longer in a longer run."
         )
+
+
+def _unlike_windows(experiments: Sequence[Experiment]) -> Iterator[str]:
+    """Idle nodes draw power for as long as a run lasts, so one that ends later looks dearer."""
+    tables = [e.finished.assign(folder=e.folder) for e in experiments if "window_s" in e.runs]
+    for _, runs in split(pd.concat(tables), ["scenario", "source"]) if tables else ():
+        keys = {key for e in experiments for key in e.settings if key in runs}
+        windows = runs.groupby(["folder", *keys], dropna=False)["window_s"].mean()
+        least, most = windows.min(), windows.max()
+        if most > least * (1 + WINDOW_GAP) and not (experiments[0].is_fog or "horizon" in runs):
+            yield (
+                f"In {runs['scenario'].iloc[0]}, energy, carbon and cost cover unlike windows, "
+                f"from {duration(least)} to {duration(most)}, and a longer run idles for longer. "
+                "Set a horizon past the longest run to give all cases one window."
+            )
 
 
 def _caveats(experiment: Experiment) -> Iterator[str]:

@@ -77,7 +77,7 @@ def fog_metrics(experiment: Experiment) -> list[str]:
         lost = ["loss_rate"]
     is_growing = runs.filter(["queue_growing"]).any(axis=None)
     backlogs = [str(name) for name in runs.filter(regex="_unfinished_loops$") if is_growing]
-    return [*experiment.judged_by, *lost, *backlogs, "network_bytes"]
+    return [*experiment.judged_by, *lost, *backlogs, "network_bytes", *_bills(experiment)]
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
@@ -90,4 +90,17 @@ def task_metrics(experiment: Experiment) -> list[str]:
         beside = _BESIDE.get(judges[0], [])
     else:
         beside = ["mean_response_s", "p95_response_s"] if is_stream else ["makespan_s", "speedup"]
-    return list(dict.fromkeys([*judges, *experiment.shares_below_one, *beside]))
+    return list(
+        dict.fromkeys([*judges, *experiment.shares_below_one, *beside, *_bills(experiment)])
+    )
+
+
+def _bills(experiment: Experiment) -> list[str]:
+    """Return energy and money where a study is about them, beside any missed deadlines."""
+    runs = experiment.finished
+    bills = [name for name in ("energy_j", "carbon_g", "cost") if name in runs]
+    has_parts = runs.filter(regex="_cost$|^carbon_g$").columns.size
+    if not (has_parts or experiment.configured("horizon") or experiment.metric in bills):
+        return []
+    is_late = "success_rate" in runs and (runs["success_rate"] < runs["completion_rate"]).any()
+    return bills + ["success_rate"] * bool(is_late)

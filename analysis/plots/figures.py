@@ -11,12 +11,15 @@ from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
 from watsapi.analysis.plots.heat_map import heat_map
 from watsapi.analysis.plots.lines import SHARE_PANEL, metric_figure
 from watsapi.analysis.plots.load import load_figure
+from watsapi.analysis.plots.pareto import pareto_figure
+from watsapi.analysis.plots.power import energy_figure, power_figure
 from watsapi.analysis.plots.scales import Side, set_scale
 from watsapi.errors import InputError, suggestion
 
 Limits = tuple[float | None, float | None] | None
 _OF_RECORDS = {"distribution": distribution_figure, "tail": tail_figure, "load": load_figure}
-KINDS = ("lines", "heat-map", *_OF_RECORDS)
+_OF_RECORDS |= {"power": power_figure, "energy": energy_figure}
+KINDS = ("lines", "heat-map", "pareto", *_OF_RECORDS)
 
 
 def draw(cases: Cases, kind: str, x: str | None, y: str | None, by: str) -> Drawing:
@@ -25,6 +28,8 @@ def draw(cases: Cases, kind: str, x: str | None, y: str | None, by: str) -> Draw
     if kind in _OF_RECORDS:
         return _OF_RECORDS[kind](cases, by)
     y = y or [*cases.experiments[0].judged_by, "makespan_s"][0]
+    if kind == "pareto":
+        return pareto_figure(cases, x or "energy_j", y, by)
     swept = cases.axes(cases.table, cases.settings[2:])
     x = x or [cases.size, *varying(cases.table, ["policy"]), *swept][-1]
     if kind == "lines":

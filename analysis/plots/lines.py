@@ -162,7 +162,7 @@ def _add_guides(
     figure.entries += entries
 
 
-def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
+def reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
     """Return how far each interval reaches below and above its mean."""
     means = rows[metric].astype(float)
     low, high = bounds(metric, means, rows.get(f"ci95_{metric}", 0.0))
@@ -172,7 +172,7 @@ def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
 def _bars(
     axes: Axes, rows: pd.DataFrame, metric: str, places: Values, width: float, index: int
 ) -> Artist:
-    bars = axes.bar(places, rows[metric], width, yerr=_reach(rows, metric), **bar_style(index))
+    bars = axes.bar(places, rows[metric], width, yerr=reach(rows, metric), **bar_style(index))
     if has_interval(rows, metric):
         low, high = (rows[name] for name in columns_of(metric))
         axes.bar(places, high - low, width / 3, low, zorder=1.5, **INTERVAL_STYLE)
@@ -185,14 +185,14 @@ def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, index: int) -> Ar
         low, high = (rows[name] for name in columns_of(metric))
         axes.fill_between(rows[x], low, high, alpha=0.15, linewidth=0, color=look["color"])
         axes.vlines(rows[x], low, high, alpha=0.25, linewidth=5, color=look["color"])
-    return axes.errorbar(rows[x], rows[metric], _reach(rows, metric), **look).lines[0]
+    return axes.errorbar(rows[x], rows[metric], reach(rows, metric), **look).lines[0]
 
 
 def _label_bars(
     axes: Axes, places: Values, rows: pd.DataFrame, metric: str, spell: Callable[[float], str]
 ) -> None:
     """Write each height above its interval."""
-    tops = rows[metric] + _reach(rows, metric)[1]
+    tops = rows[metric] + reach(rows, metric)[1]
     tops = np.fmax(tops, rows.get(columns_of(metric)[1], 0.0)).fillna(0)
     look: dict[str, Any] = {"ha": "center", "va": "bottom", "size": 8, "label": BAR_LABEL}
     for place, top, height in zip(places, tops, rows[metric], strict=True):

@@ -24,14 +24,14 @@ Reader = Callable[[Results, pd.DataFrame], pd.DataFrame]
 
 
 def records_by(
-    cases: Cases, by: str, read: Reader, figure: Drawing
+    cases: Cases, by: str, read: Reader, figure: Drawing, within: Sequence[str] = ()
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield the names and the records of a few cases for each value of `by`.
 
-    That is a setting, a column that tells runs apart, or a column of the records. Unlike cases are
-    never pooled.
+    That is a setting, a column that tells runs apart, or one of the columns `within` the records.
+    Unlike cases are never pooled.
     """
-    within = _OF_PASSES if cases.is_fog else _OF_TASKS
+    within = within or (_OF_PASSES if cases.is_fog else _OF_TASKS)
     known = [*cases.keys, "repetition", "seed", "run_id", *within]
     if by not in known:
         raise InputError(f"by: this figure cannot be split by {by!r}. {suggestion(by, known)}")

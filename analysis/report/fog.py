@@ -11,6 +11,7 @@ from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
 from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.analysis.report.power import costs, power
 from watsapi.core.fog.dataflow import UNDER_WAY
 from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT, UNFINISHED
 
@@ -22,7 +23,9 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
         "Topology": _topology(cases.experiments),
         "Loop delay": _delays(cases),
         "Delay over time": _live(cases.experiments),
-        "Network use and energy": metric_plots(cases, _USE),
+        "Network use": metric_plots(cases, _USE),
+        "Power": power(cases),
+        "Cost": costs(cases),
         "Utilisation": _utilization(cases.experiments),
         "Placement": _placements(cases),
     }
@@ -30,7 +33,6 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
 
 _USE = {
     "network_bytes": "The bytes that modules sent, counted on each link that they cross.",
-    "energy_j": "The energy of all nodes and devices, from idle to busy power.",
 }
 
 

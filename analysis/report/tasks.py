@@ -14,6 +14,7 @@ from watsapi.analysis.plots.lines import Guide, line_figure, metric_plots
 from watsapi.analysis.report.devices import completion, devices
 from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
+from watsapi.analysis.report.power import costs, power
 from watsapi.analysis.report.workflows import workflows
 from watsapi.errors import InputError
 from watsapi.results.layout import PAUSES
@@ -26,6 +27,8 @@ def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
     if "workflows" in cases.metrics:
         return {
             "Workflows": workflows(cases),
+            "Cost": costs(cases),
+            "Power": power(cases),
             "Offloading": offloading(cases),
             "Map": maps(cases),
             "Devices": devices(cases.experiments),
@@ -34,6 +37,7 @@ def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
     fits = {experiment: _try_fit(experiment) for experiment in batches}
     return {
         "Deadlines and cost": _service(cases),
+        "Power": power(cases),
         "Offloading": offloading(cases),
         "Map": maps(cases),
         "Completion": completion(cases),
@@ -56,7 +60,7 @@ def _try_fit(experiment: Experiment, intersite: Experiment | None = None) -> Fit
 def _service(cases: Cases) -> Iterator[Block]:
     if any("success_rate" in experiment.judged_by for experiment in cases.experiments):
         yield from metric_plots(cases, {"success_rate": "The share of results back in time."})
-    yield from metric_plots(cases, {"cost": "The sum of each worker's price times its busy time."})
+    yield from costs(cases)
 
 
 def _makespan(cases: Cases, fits: _Fits) -> Iterator[Block]:

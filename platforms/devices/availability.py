@@ -9,7 +9,6 @@ from math import inf
 from random import Random
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
-from watsapi.core.accounts import Account
 from watsapi.core.events import FAILED, PATIENCE_S, REPAIRED, Event
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.devices.population import Population
@@ -40,19 +39,13 @@ class Outage(NamedTuple):
             yield from ((turn * self.period + at, is_down) for at, is_down in self.changes)
 
 
-def seconds_on(outages: Sequence[Outage], seed: int, end: float) -> float:
-    """Return for how long, until some time, none of one subject's outages holds."""
-    account = Account()
-    down: set[int] = set()
-    changes = sorted(
-        (time, not is_down, index)
+def switches(outages: Sequence[Outage], seed: int, end: float) -> list[tuple[float, str, bool]]:
+    """Return a (time, cause, is down) row for each change of some outages before some time."""
+    return [
+        (time, f"{FAILED} {index}", is_down)
         for index, outage in enumerate(outages)
         for time, is_down in takewhile(lambda change: change[0] < end, outage.timeline(seed))
-    )
-    for time, is_up, index in changes:
-        down = down - {index} if is_up else down | {index}
-        account.switch(time, not down)
-    return account.usage(end).on_s
+    ]
 
 
 class Availability:
@@ -107,7 +100,7 @@ class Availability:
                     recurs = self._outages[index].mtbf or self._outages[index].period
                     if not recurs or since <= last_active or waited < PATIENCE_S:
                         return True
-        return self.population.may_join(waited)
+        return self.population.may_join(last_active, now)
 
     def _expect(self, index: int) -> None:
         outage = self._outages[index]

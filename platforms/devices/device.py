@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import ceil, hypot, inf
+from math import ceil, floor, hypot, inf, nan
 from random import Random
 from typing import Iterator, Sequence
 
+from watsapi.core.accounts import Account
+from watsapi.core.battery import BatterySpec
 from watsapi.core.contracts.task import HANDED_OVER, ORIGIN_LEFT
 from watsapi.core.contracts.worker import Report
 from watsapi.core.events import PATIENCE_S
-from watsapi.platforms.devices.battery import Battery, BatterySpec
+from watsapi.core.power import UNPOWERED, PowerSpec
 from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, dwelling
 from watsapi.platforms.devices.mobility import DWELL, Movement
 from watsapi.platforms.devices.radio import Level, Radio, RadioSpec
@@ -39,12 +41,16 @@ class DeviceSpec:
     access_points: Sequence[AccessPoint] = ()
     follows: bool = True
     serves_others: bool = True
+    power: PowerSpec = UNPOWERED
+    cores: int = 1
 
 
 class Device:
+    """Only one with a battery has an `account`. While it is empty, it may still be `in_range`."""
+
     def __init__(self, spec: DeviceSpec, seed: int) -> None:
         self.spec = spec
-        self.battery = Battery(spec.battery) if spec.battery else None
+        self.account = Account(spec.power, spec.cores, spec.battery, 0.0) if spec.battery else None
         self.radio = Radio(spec.radio) if spec.radio else None
         self.pays_for_bytes = bool(spec.radio and spec.radio.energy)
         self.track: Track | None = None
@@ -59,19 +65,29 @@ class Device:
             visits = self.track.visits(self._places, spec.radio.range)
         self.itinerary = Itinerary(visits)
         self.presence = iter(self.itinerary)
-        self.radio_joules = 0.0
         radio, signal = self.radio, spec.signal
         self._fixed_level = radio.level(signal) if radio and signal is not None else None
         self.joins_to_come = sum(joins for _, joins in spec.connections)
-        self.connected, self.alive = False, True
+        self.connected = self.in_range = self.was_in_range = False
+        self.alive, self.empty_since = True, inf
         self.known_charge = spec.battery.charge if spec.battery else 1.0
         self.check_charge_at = inf
         self._noise = Random(f"signal/{seed}/{spec.name}").gauss
 
     @property
-    def next_charge_step(self) -> float:
-        """The whole percentage at which it next looks at its charge."""
-        return max(0, ceil(self.known_charge * REPORT_STEPS - 1e-9) - 1) / REPORT_STEPS
+    def charge(self) -> float:
+        """Its charge when its account was last brought up to date, or NaN on mains."""
+        return self.account.battery.charge if self.account and self.account.battery else nan
+
+    @property
+    def charge_steps(self) -> tuple[float, float]:
+        """The charges below and above at which it next looks: whole percentages, or its restart."""
+        percent = self.known_charge * REPORT_STEPS
+        if self.empty_since < inf and self.spec.battery:
+            return -inf, self.spec.battery.restart_charge
+        above = floor(percent + 1e-9) + 1
+        below = max(0, ceil(percent - 1e-9) - 1)
+        return below / REPORT_STEPS, above / REPORT_STEPS if above <= REPORT_STEPS else inf
 
     def last_site(self, now: float) -> str:
         return self.itinerary.site(now) or self.itinerary.last_site(now) or self.spec.site

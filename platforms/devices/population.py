@@ -6,8 +6,10 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
+from watsapi.core.accounts import AccountLog
 from watsapi.core.contracts.task import DEPLETED, LEFT
-from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Event
+from watsapi.core.events import FAILED, JOINED, PATIENCE_S, RECHARGED, REPORTED, Event
+from watsapi.core.power import PowerState
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
 # A log ends with PAUSED for a device that is still there, as other schedulers may go on for longer.
@@ -16,14 +18,18 @@ _CHECK_CHARGE, _CONNECT, _DISCONNECT = range(3)
 
 
 class DeviceLog(NamedTuple):
-    """(worker, time, event, charge) rows, and the joules that each worker's radio used."""
+    """`history` has (worker, time, event, charge) rows, and `radio` (worker, start, end, joules).
+
+    `accounts` has the log of each worker with a battery.
+    """
 
     history: Sequence[tuple[int, float, str, float]] = ()
-    radio_joules: Sequence[tuple[int, float]] = ()
+    radio: Sequence[tuple[int, float, float, float]] = ()
+    accounts: Sequence[tuple[int, AccountLog]] = ()
 
 
 class Population:
-    """Works out when devices join, leave, report and run empty.
+    """Works out when devices join, leave, report, run empty and come back from that.
 
     `advance` yields those events from `next_event` on. `hurry` is called when that moment has
     come nearer.
@@ -32,6 +38,7 @@ class Population:
     def __init__(self, specs: Mapping[int, DeviceSpec], seed: int) -> None:
         self.devices = {worker: Device(spec, seed) for worker, spec in specs.items()}
         self.history: list[tuple[int, float, str, float]] = []
+        self._radio: list[tuple[int, float, float, float]] = []
         self.hurry: Callable[[], None] = lambda: None
         self._events: list[tuple[float, int, int]] = []
         self._moving = {
@@ -44,7 +51,7 @@ class Population:
         self._reports, self.next_report = 1, self._report_every
         for worker, device in self.devices.items():
             self._expect_presence(worker, device)
-            self._watch_charge(worker, device)
+            self._watch_charge(worker, device, 0.0)
             self._note(worker, 0.0, CHARGE)
 
     @property
@@ -60,8 +67,10 @@ class Population:
             yield from self.reports(time)
             if kind != _CHECK_CHARGE:
                 self._expect_presence(worker, device)
-                if device.connected != (kind == _CONNECT):
-                    yield self._join(worker, now) if kind == _CONNECT else self._leave(worker, now)
+                device.joins_to_come -= kind == _CONNECT and not device.in_range
+                device.in_range = kind == _CONNECT
+                if device.connected != device.in_range and device.empty_since == inf:
+                    yield self._join(worker, now) if device.in_range else self._leave(worker, now)
             elif time == device.check_charge_at:
                 yield from self._check_charge(worker, now)
 
@@ -77,39 +86,43 @@ class Population:
     def charges(self, now: float) -> Iterator[tuple[int, float]]:
         """Yield the true charge of each worker that has a battery."""
         for worker, device in self.devices.items():
-            if device.battery and device.connected:
-                device.battery.update(now)
-                yield worker, device.battery.charge
+            if device.account and device.connected:
+                device.account.update(now)
+                yield worker, device.charge
 
     def work(self, worker: int, now: float, jobs: int) -> None:
         """Hear how many tasks a worker computes from now on."""
         device = self.devices.get(worker)
-        if device and device.battery and device.alive and device.battery.account.jobs != jobs:
-            device.battery.update(now)
-            device.battery.account.work(now, jobs)
-            self._watch_charge(worker, device)
+        if device and device.account and device.account.jobs != jobs:
+            device.account.work(now, jobs)
+            self._watch_charge(worker, device, now)
 
-    def switch(self, worker: int, now: float, is_on: bool) -> None:
-        """Hear that a worker is down, and so off, or is up again."""
+    def follow(self, worker: int, now: float, power: PowerState) -> None:
+        """Hear of a worker's new speed, or that it is switched off or on."""
         device = self.devices.get(worker)
-        if device and device.battery and device.alive:
-            device.battery.update(now)
-            device.battery.account.switch(now, is_on)
-            self._watch_charge(worker, device)
+        if device and device.account:
+            device.account.follow(now, power)
+            self._watch_charge(worker, device, now)
+
+    def switch(self, worker: int, now: float, is_up: bool) -> None:
+        """Hear that a worker has failed, or is up again."""
+        device = self.devices.get(worker)
+        if device and device.account:
+            device.account.switch(now, FAILED, not is_up)
+            self._watch_charge(worker, device, now)
 
     def use_radio(self, worker: int, size: int, now: float) -> bool:
         """Pay for a message that has just crossed, and tell whether the charge sufficed."""
         device = self.devices.get(worker)
-        if not (device and device.pays_for_bytes):
+        level = device.level(now) if device and device.pays_for_bytes else None
+        if not (device and level):
             return True
-        joules = device.joules(size, now)
-        device.radio_joules += joules
-        if not device.battery:
-            return True
-        device.battery.update(now)
-        device.battery.spend(joules)
-        self._watch_charge(worker, device)
-        return device.battery.charge > 0
+        joules = level.joules(size)
+        if device.account:
+            joules = device.account.spend(now, joules)
+            self._watch_charge(worker, device, now)
+        self._radio.append((worker, now - level.seconds(size), now, joules))
+        return not device.charge <= 0
 
     def retire(self, worker: int, now: float) -> None:
         """Keep a worker that has failed from coming back."""
@@ -117,33 +130,46 @@ class Population:
         if device and device.alive:
             self._note(worker, now, END)
             device.alive = device.connected = False
+            self.switch(worker, now, is_up=False)
 
-    def may_join(self, waited: float) -> bool:
-        """Tell whether tasks that have `waited` so long should go on waiting for a device.
+    def may_join(self, last_active: float, now: float) -> bool:
+        """Tell whether tasks, held since `last_active`, should go on waiting for a device.
 
-        Moving devices come and go for ever, so tasks that none of them releases must be given up.
+        Devices may come and go for ever, so tasks that none of them releases must be given up.
         """
-        patient = waited < PATIENCE_S
-        return any(
-            device.alive and (patient if device.track else device.joins_to_come > 0)
-            for device in self.devices.values()
-        )
+        patient = now - last_active < PATIENCE_S
+
+        def may_join(device: Device) -> bool:
+            if device.empty_since < inf:
+                return device.check_charge_at < inf and (
+                    patient or device.empty_since <= last_active
+                )
+            return patient if device.track else device.joins_to_come > 0
+
+        return any(device.alive and may_join(device) for device in self.devices.values())
 
     def log(self, now: float) -> DeviceLog:
         """End the run, and return what became of the devices."""
         for worker in (worker for worker, device in self.devices.items() if device.alive):
             self._note(worker, now, PAUSED)
-        joules = [(worker, device.radio_joules) for worker, device in self.devices.items()]
-        return DeviceLog(self.history, joules)
+        accounts = [
+            (w, device.account.log(now)) for w, device in self.devices.items() if device.account
+        ]
+        return DeviceLog(self.history, self._radio, accounts)
 
     def _expect_presence(self, worker: int, device: Device) -> None:
         for time, site in device.presence:
             heappush(self._events, (time, worker, _CONNECT if site else _DISCONNECT))
             break
 
-    def _watch_charge(self, worker: int, device: Device) -> None:
+    def _watch_charge(self, worker: int, device: Device, now: float) -> None:
         """Bring the next look at a battery forward if need be. One that is early looks again."""
-        due = device.battery.reaches(device.next_charge_step) if device.battery else inf
+        account, battery = device.account, device.spec.battery
+        if not (account and battery):
+            return
+        below, above = device.charge_steps
+        due = min(account.reaches(below), account.reaches(above), battery.sun.next_change(now))
+        due = due if below < device.charge < above else now
         if due < device.check_charge_at:
             device.check_charge_at, soonest = due, due < self.next_event
             heappush(self._events, (due, worker, _CHECK_CHARGE))
@@ -152,25 +178,47 @@ class Population:
 
     def _check_charge(self, worker: int, now: float) -> Iterator[Event]:
         device = self.devices[worker]
-        battery, step = device.battery, device.next_charge_step
-        assert battery
-        battery.update(now)
-        device.check_charge_at = inf
-        if battery.charge <= step + 1e-12 or battery.reaches(step) <= now + 1e-9:
-            device.known_charge = battery.charge = min(battery.charge, step)
-            if not battery.charge:
-                device.alive = False
+        account, device.check_charge_at = device.account, inf
+        assert account
+        assert account.battery
+        account.update(now)
+        below, above = device.charge_steps
+        for step in below, above:
+            is_due = account.reaches(step) <= now + max(1e-9, 1e-15 * now)
+            if is_due or abs(device.charge - step) <= 1e-12:
+                account.battery.charge = step
+        if not below < device.charge < above:
+            device.known_charge = device.charge
+            if device.empty_since < inf:
+                yield from self._restart(worker, now)
+            elif not device.charge:
+                device.empty_since, device.was_in_range = now, device.connected
+                device.alive = any(account.battery.spec.sun.values)
+                account.switch(now, DEPLETED, is_down=True)
                 yield self._leave(worker, now, DEPLETED)
-                return
-            self._note(worker, now, CHARGE)
-            if device.connected:
-                yield Event(now, REPORTED, worker, device.report(now))
-        self._watch_charge(worker, device)
+            else:
+                account.sample()
+                self._note(worker, now, CHARGE)
+                if device.connected:
+                    yield Event(now, REPORTED, worker, device.report(now))
+        self._watch_charge(worker, device, now)
+
+    def _restart(self, worker: int, now: float) -> Iterator[Event]:
+        """Bring an empty device back. Schedulers first hear where it has got to meanwhile."""
+        device = self.devices[worker]
+        assert device.account
+        device.empty_since, device.connected = inf, device.in_range
+        device.account.switch(now, DEPLETED, is_down=False)
+        self._note(worker, now, RECHARGED)
+        if device.in_range:
+            self._note(worker, now, JOINED)
+        if device.in_range != device.was_in_range:
+            yield Event(now, JOINED if device.in_range else LEFT, worker)
+        yield Event(now, RECHARGED, worker, device.report(now))
 
     def _join(self, worker: int, now: float) -> Event:
         device = self.devices[worker]
         device.connected = True
-        device.joins_to_come -= 1
         self._note(worker, now, JOINED)
         return Event(now, JOINED, worker, device.report(now))
 
@@ -178,11 +226,11 @@ class Population:
         device = self.devices[worker]
         device.connected = False
         self._note(worker, now, kind)
-        returns = device.alive and (device.track is not None or device.joins_to_come > 0)
+        returns = kind == LEFT and (device.track is not None or device.joins_to_come > 0)
         return Event(now, kind, worker, works_on=returns and device.spec.works_offline)
 
     def _note(self, worker: int, now: float, event: str) -> None:
-        battery = self.devices[worker].battery
-        if battery:
-            battery.update(now)
-        self.history.append((worker, now, event, battery.charge if battery else float("nan")))
+        device = self.devices[worker]
+        if device.account:
+            device.account.update(now)
+        self.history.append((worker, now, event, device.charge))

@@ -34,6 +34,7 @@ def drain(core, now=0.0):
     attempts = []
     while core.ready:
         attempts += filter(None, [core.assign(now)])
+    list(core.switches.to_send())
     return attempts
 
 

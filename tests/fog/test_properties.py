@@ -18,7 +18,7 @@ REAL_SEEDS = 2, 3
 FEATURES = (
     *("node failures", "link failures", "batteries", "moves", "roaming", "replicas", "share"),
     *("every", "after", "state", "cores", "can_host", "periodic", "reactive", "noise", "sites"),
-    "threads",
+    *("threads", "speeds", "sleep", "sun"),
 )
 DURATION, IDLE_W, BUSY_W = 12, 1, 3
 
@@ -30,6 +30,8 @@ class Wander(watsapi.Placement):
         for node in nodes:
             assert 0 <= node.utilization <= 1
             assert 0 <= node.battery <= 1
+        if nodes[0].boot_time and self.rng.random() < 0.3:
+            self.rng.choice([self.switch_on, self.switch_off])(self.rng.choice(nodes))
         return self.rng.choice([*nodes, instance.cloudlet, instance.node or instance.cloud])
 
 
@@ -50,6 +52,9 @@ def mixture(seed, without=frozenset()):
             "idle_power": IDLE_W,
             "busy_power": BUSY_W,
             **(battery if has("batteries") else {}),
+            **({"min_speed": speed / 5, "governor": "ondemand"} if has("speeds") else {}),
+            **({"sleep_after": 0.3, "boot_time": 0.2, "off_power": 0.1} if has("sleep") else {}),
+            **({"solar": 0.7, "carbon": 3600} if has("sun") else {}),
         }
 
     def link():
@@ -155,6 +160,21 @@ def load(fog, folder):
     return watsapi.load(folder / "fog.toml")
 
 
+def check_energy_and_charge_add_up(fog, groups, results):
+    run, power = results.runs.loc[0], results.power
+    joules = (
+        power.filter(like="watts").mul(power.duration_s, axis="index").groupby(power.node).sum()
+    )
+    assert joules.watts.sum() == pytest.approx(run.energy_j)
+    assert run.get("carbon_g", 0) == pytest.approx(
+        joules.grid_watts.sum() / 1000 * ("carbon_g" in run)
+    )
+    for name, own in power.dropna(subset="charge").groupby("node"):
+        capacity = groups.get(name.split("-")[0], fog["cloud"])["battery"]
+        left = capacity + joules.solar_watts[name] - joules.watts[name]
+        assert left == pytest.approx(own.charge.iloc[-1] * capacity, abs=1e-6)
+
+
 def check(fog, results):
     run, end, events = results.runs.loc[0], fog["duration"], results.table("events.parquet")
     assert run.messages == run.messages_delivered + run.messages_lost + run.messages_under_way
@@ -162,7 +182,9 @@ def check(fog, results):
     assert 0 <= run.app_unfinished_loops <= run.messages_under_way
     assert not results.runs.app_success_rate.between(1, 99, "right").any()
     groups = {g["name"]: g for key in ("gateways", "cloudlets", "users") for g in fog[key]}
-    for node in results.nodes.itertuples():
+    check_energy_and_charge_add_up(fog, groups, results)
+    is_plain = fog["cloud"].keys().isdisjoint(["min_speed", "sleep_after", "solar"])
+    for node in results.nodes.itertuples() if is_plain else ():
         on_s, busy_s = seconds_on(events, node.node, end), node.utilization * end
         assert 0 <= busy_s <= on_s + 1e-6 <= end + 2e-6
         battery = groups.get(node.node.split("-")[0], fog["cloud"]).get("battery", BUSY_W * end)
@@ -192,7 +214,7 @@ def test_a_bundled_policy_places_as_it_would_if_asked_about_every_instance(seed,
     """A subclass is always asked about all, and the bundled class only about what may move."""
     name = ["nearest-fit", "fcfs", "nearest-fit", "concurrent"][seed // 4 % 4]
     policies = [name, type("Thorough", (PLACEMENTS[name],), {})]
-    rows = watsapi.simulate(load(mixture(seed)[0], tmp_path), policy=policies).placement
+    rows = watsapi.simulate(load(mixture(seed)[0], tmp_path), policy=policies).placement.round(9)
     first, second = (own.to_numpy()[:, 1:].tolist() for _, own in rows.groupby("run_id"))
     assert first == second
 

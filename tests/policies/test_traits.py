@@ -11,6 +11,9 @@ HOLDERS = {
     Trait.IGNORES_RESERVATIONS: "concurrent cloud-only",
     Trait.READS_KINDS: "deadline-aware",
     Trait.READS_LOAD: "reactive",
+    Trait.SETS_SPEEDS: "slowest-in-time drift-plus-penalty",
+    Trait.SWITCHES: "pack",
+    Trait.READS_CARBON: "clean-power",
     Trait.KEEPS_TO_A_TIER: "local-only nearest-edge cloud-only "
     "ecs-single-tier ecs-two-tier ecs-two-tier-eo",
 }

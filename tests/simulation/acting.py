@@ -1,4 +1,4 @@
-"""Policies that copy, cancel, move and split tasks at random, from each of their methods."""
+"""Policies that copy, cancel and split tasks and switch workers at random, in each method."""
 
 from watsapi import Policy
 from watsapi.policies.workflows import Heft
@@ -40,6 +40,9 @@ class Acting(Policy):
                 self.copy(task, self.rng.choice(workers))
             if chance > 0.97:
                 self.cancel(task)
+            if 0.6 < chance < 0.9:
+                self.rng.choice([self.switch_off, self.switch_on])(self.rng.choice(workers))
+                self.set_speed(workers[0], self.rng.random() * workers[0].top_speed)
 
 
 class ActingPlanner(Acting, Heft):

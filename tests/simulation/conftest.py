@@ -22,6 +22,7 @@ FEATURES = {
     **dict.fromkeys(["planner", "relayed"], ("workflows",)),
     **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
     **dict.fromkeys(["origin-failure", "central-tasks-too"], ("origins",)),
+    **dict.fromkeys(["speeds", "sleep", "sun", "bills", "horizon"], ()),
 }
 
 
@@ -55,10 +56,13 @@ class Mixture:
         return {
             "seed": rng.randrange(1000),
             "sites": [
-                {"name": name, "x": 50 * x, "y": 0, **figures} for x, name in enumerate("abc")
+                {"name": name, "x": 50 * x, "y": 0, **figures}
+                | self._if("bills", carbon=360, electricity_price=3.6e6)
+                for x, name in enumerate("abc")
             ],
             "links": [
                 {"between": list(ends), **figures, **self._if("overheads", overhead=0.01)}
+                | self._if("bills", price_per_gb=1e5, joules_per_gb=1e5)
                 for ends in ("ab", "bc")
             ],
             "nodes": self._nodes(),
@@ -68,6 +72,7 @@ class Mixture:
             **self._radio(),
             **self._if("pipelined", platform={"network_model": "pipelined"}),
             **self._if("noise", noise={"task": 0.2}),
+            **self._if("horizon", horizon=3 * self.span),
         }
 
     def _if(self, feature, **keys):
@@ -92,6 +97,12 @@ class Mixture:
                 **self._if("ranked-queue", queue=self.rng.choice(["priority", "edf", "shortest"])),
                 **self._if("preempt", preempt=True),
                 **self._if("drop-late", drop_late=True),
+                **self._if("speeds", min_speed=self.count / self.span / 10),
+                **self._if("speeds", governor=self.rng.choice(["ondemand", "powersave"])),
+                **self._if("sleep", sleep_after=self.span / 40, boot_time=self.span / 20),
+                **self._if("sleep", off_power=0.02),
+                **self._if("sun", solar=self.rng.choice([0.05, 0.6])),
+                **self._if("bills", rent=0.5),
             }
 
         nodes = [group(name, 2) | {"site": name} | self._if("origins", wired=True) for name in "ac"]

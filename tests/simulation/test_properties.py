@@ -89,7 +89,37 @@ def check_usage_is_possible(run, tasks, scenario):
     assert not run.utilization > 1 + 1e-9
     assert not run.energy_j < 0
     if not (scenario.radio or scenario.mobility):
-        assert not run.energy_j > 2 * nodes * tasks.end_s.max() + 1e-6
+        assert not run.energy_j > 2 * nodes * run.window_s + run.get("traffic_cost", 0) + 1e-6
+
+
+def check_energy_and_charge_add_up(run, results, scenario):
+    """At 360 g/kWh and 3.6e6 a kWh, a joule from the grid is 0.1 mg and costs 1."""
+    power = results.power.assign(
+        seconds=lambda rows: rows.groupby("node").time_s.diff(-1).abs().fillna(0)
+    )
+    joules = power.filter(like="watts").mul(power.seconds, axis="index").groupby(power.node).sum()
+    assert joules.watts.sum() == pytest.approx(run.energy_j)
+    assert (power.filter(like="watts") >= -1e-6).all(axis=None)
+    assert results.energy.iloc[:, 2:-1].sum().sum() == pytest.approx(run.energy_j)
+    assert power.time_s.max() == run.window_s >= (scenario.horizon or 0)
+    for group in (group for group in scenario.nodes if group.battery):
+        for name, own in power[power.node.isin(group.names)].groupby("node"):
+            left = own.charge.iloc[-1] * group.battery
+            assert own.charge.between(0, 1).all()
+            gained, used = joules.solar_watts[name], joules.watts[name]
+            assert group.battery + gained - used == pytest.approx(left, abs=1e-6)
+    if "rent_cost" in run:
+        grid = joules.grid_watts.sum()
+        assert (run.electricity_cost, run.carbon_g) == pytest.approx((grid, grid / 1e4))
+        assert run.cost == pytest.approx(run.electricity_cost + run.rent_cost + run.traffic_cost)
+        assert joules.watts.filter(like=" to ").sum() == pytest.approx(run.traffic_cost)
+
+
+def check_nothing_computes_while_off(held, power):
+    off = power[power.state.isin(["off", "booting"])].rename(columns={"node": "worker"})
+    both = held.merge(off, on="worker")
+    ends = np.minimum(both.finish_s, both.time_s + both.duration_s)
+    assert not (ends - np.maximum(both.start_s, both.time_s) > 1e-6).any()
 
 
 def test_the_seeds_cover_every_pair_of_features(mixture):
@@ -108,7 +138,10 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, pl
     check_each_task_ends_once(tasks, may_rerun="workflows" in drawn)
     check_times_are_ordered(tasks)
     ram = needs[:, 1] if needs.size else np.zeros(drawn.count)
-    check_nothing_is_overcommitted(tasks, spells(results), mixed, ram / drawn.RAM)
+    check_nothing_is_overcommitted(tasks, held := spells(results), mixed, ram / drawn.RAM)
+    if "energy_j" in results.runs:
+        check_energy_and_charge_add_up(results.runs.iloc[0], results, mixed)
+        check_nothing_computes_while_off(held, results.power)
     check_usage_is_possible(results.runs.iloc[0], tasks, mixed)
     if "workflows" in drawn:
         check_workflows_keep_their_order(results)
@@ -123,7 +156,7 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, pl
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 5])
 def test_useful_and_wasted_work_add_up_to_the_busy_time(scenario, mixture, seed):
-    drawn = mixture(random.Random(seed), {"noise", "background", "start-up"})
+    drawn = mixture(random.Random(seed), {"noise", "background", "start-up", "speeds"})
     drawn.features.add("acting")
     mixed = scenario(**drawn.keys(), nodes__speed=2)
     results = watsapi.simulate(mixed)

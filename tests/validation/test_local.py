@@ -134,7 +134,11 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     package = Path(watsapi.__file__).parent
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("policies", "devices", "trained", "fog")
-        schedules |= "core" in path.parts[-3:] and path.stem not in ("node_queue", "staging")
+        schedules |= "core" in path.parts[-3:] and path.stem not in (
+            "node_queue",
+            "power",
+            "staging",
+        )
         schedules |= path.stem in (
             "scheduling",
             "connections",

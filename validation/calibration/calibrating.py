@@ -20,6 +20,7 @@ from watsapi.validation.calibration.figures import (
     write_calibration,
 )
 from watsapi.validation.calibration.held_out import table_of
+from watsapi.validation.calibration.power import fitted_powers, readings_in
 from watsapi.validation.calibration.progress import Say, reporting
 from watsapi.validation.campaign import TestbedLike
 
@@ -64,7 +65,11 @@ def calibrate(
                 unused + ["testbed"] * (testbed != "local") + ["--no-hold-out"] * (not hold_out)
             ):
                 raise InputError(f"{name}: has no use with --from, which makes no runs. Remove it.")
-            found, method, checked = KINDS[stated.kind].calibrate_from(stated, _open(results), say)
+            folders = _open(results)
+            found, method, checked = KINDS[stated.kind].calibrate_from(stated, folders, say)
+            if powers := fitted_powers(stated, readings_in(folders)):
+                found = with_figures(found, powers, *found.origin.doubts)
+                method += "\nThe exception is idle and busy power, which come from the meters."
             table = {"cases": len(checked), **table_of(checked)}
         else:
             say("Measuring the testbed", 0.0)

@@ -11,6 +11,7 @@ from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.loading import revise
 from watsapi.scenario.saving import CALIBRATED, is_calibration, relocated, write_toml
 from watsapi.scenario.schema import Scenario
+from watsapi.validation.calibration.levels import with_levels
 
 S = TypeVar("S", bound=AnyScenario)
 
@@ -21,7 +22,7 @@ _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI
 
 def with_figures(scenario: S, figures: dict[str, Any], *doubts: str) -> S:
     origin = replace(scenario.origin, is_calibrated=True, doubts=doubts)
-    return revise(type(scenario), origin, spelt_all(figures))
+    return revise(type(scenario), origin, with_levels(scenario, spelt_all(figures)))
 
 
 def check_it_has_sites(scenario: Scenario) -> None:

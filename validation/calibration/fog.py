@@ -15,11 +15,12 @@ from watsapi.analysis.probes.probe import Probe
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.options import RunOptions, planned
 from watsapi.platforms.nodes import Node
-from watsapi.scenario.fog import FogScenario, Group
+from watsapi.scenario.fog import FogScenario
 from watsapi.validation.calibration.extra_runs import sweep_for_nodes, with_others
 from watsapi.validation.calibration.figures import with_figures
 from watsapi.validation.calibration.network import PULL_TO_STATED
 from watsapi.validation.calibration.pings import measure_network
+from watsapi.validation.calibration.power import fitted_powers, measure_power
 from watsapi.validation.calibration.timings import Timings, time_job
 from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
@@ -45,8 +46,10 @@ def calibrate_fog(
         probe = _probe(fleet, case, PROBE_S)
         speeds = probe.speeds.set_index("node")
         figures = _network(case, probe) | _kernels(fleet, case, speeds.speed_flops.iloc[0])
+        job = Job(JOB_S * case.nodes[0].speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
+        figures |= fitted_powers(stated, measure_power(fleet, case.nodes, job))
     figures |= {"cloud.speed": speeds.speed_flops.iloc[0], "noise.task": speeds.task_cv.median()}
-    for key, group in _groups(stated).items():
+    for key, group in stated.groups.items():
         if len(own := speeds.speed_flops.reindex(group.names).dropna()):
             figures[f"{key}.speed"] = own.mean()
     method = (
@@ -72,11 +75,6 @@ def _provisioned(
     ):
         provision(fleet, case := cast(FogCase, plan.cases[0]))
         yield fleet, case
-
-
-def _groups(scenario: FogScenario) -> dict[str, Group]:
-    tables = "gateways", "cloudlets", "users"
-    return {f"{name}.{i}": g for name in tables for i, g in enumerate(getattr(scenario, name))}
 
 
 def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
@@ -118,7 +116,7 @@ def _kernels(fleet: Fleet, case: FogCase, speed: float) -> dict[str, Any]:
 
 def _network(case: FogCase, probe: Probe) -> dict[str, Any]:
     """Links between sites keep their figures. The groups' own links explain the rest."""
-    hierarchy, groups = case.hierarchy, _groups(case.scenario)
+    hierarchy, groups = case.hierarchy, case.scenario.groups
     keys = {name: key for key, group in groups.items() for name in group.names}
     stated = [hierarchy.nodes[group.names[0]].latency for group in groups.values()]
     rows, latencies, rates = [], [], defaultdict(list)

@@ -18,9 +18,10 @@ from watsapi.validation.calibration import network
 from watsapi.validation.calibration.extra_runs import CASES, sweep_for_nodes, with_others
 from watsapi.validation.calibration.figures import check_it_has_sites, spelt, with_figures
 from watsapi.validation.calibration.overheads import overheads
+from watsapi.validation.calibration.power import fitted_powers, measure_power
 from watsapi.validation.calibration.probing import probe_case, widest_case
 from watsapi.validation.calibration.speeds import noise, speeds
-from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs
+from watsapi.validation.calibration.timings import MOST_INPUTS_TIMED, Costs, first_job
 from watsapi.validation.calibration.workflows import as_a_bag, task_costs
 from watsapi.validation.campaign import TestbedLike, open_fleet
 from watsapi.validation.fleet import Fleet
@@ -29,6 +30,8 @@ from watsapi.validation.running import run_on_nodes
 
 PROBE_S = 0.5
 REPETITIONS = 3
+_AT_FULL_POWER: dict[str, Any] = {"nodes.levels": [], "nodes.boot_time": 0}
+_AT_FULL_POWER |= dict.fromkeys(["horizon", "nodes.min_speed", "nodes.sleep_after"])
 OTHER_POLICIES = ("round-robin", "earliest-finish", "least-loaded")
 
 
@@ -50,6 +53,7 @@ def calibrate_tasks(
         "failures": [],
         "nodes.sharing": "queue",
         "nodes.drop_late": False,
+        **_AT_FULL_POWER,
         "workload.warmup": 0,
         **dict.fromkeys(["mobility", "radio", "nodes.signal", "nodes.connections"]),
     }
@@ -62,19 +66,23 @@ def calibrate_tasks(
         case = widest_case(plan)
         probe, timings = probe_case(fleet, case, PROBE_S)
         attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in plan)
+        workers = [node for node in case.deployment.workers if node.computes]
+        readings = measure_power(fleet, workers, *first_job(case, workers[0]))
     wired = with_figures(
         stated, network.latencies(stated, probe) | network.bandwidths(stated, probe)
     )
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
+    figures |= fitted_powers(stated, readings)
     if stated.origins and probe.source == "measured":
         figures |= network.radio(wired)
     if not stated.has_workflows:
         figures |= _workload(case, timings.costs, attempts)
     calibrated = with_figures(wired, figures)
     if stated.has_workflows and stated.workload.is_own_work:
-        relayed = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
+        relayed: dict[str, Any] = {"sweep": {}, "failures": [], "scheduler.data": "relayed"}
+        relayed |= _AT_FULL_POWER
         with (
             planned_tasks(stated, {"policy": "least-loaded", "set": relayed}) as plan,
             open_fleet(plan, testbed, pacing) as fleet,
@@ -92,7 +100,7 @@ def calibrate_tasks(
 def cases_to_hold_out(stated: Scenario, options: RunOptions) -> RunOptions:
     """Take the scenario's own sweep. If that is small, vary policies, workers and dispatch too."""
     sweep, tables = sweep_for_nodes(stated), list(stated.scheduler_tables.values())
-    changes = {"sweep": sweep, "workload.warmup": 0, "workload.warmup_time": 0}
+    changes = {"sweep": sweep, "workload.warmup": 0, "workload.warmup_time": 0, "horizon": None}
     own = options["policy"] or stated.sweep.policy or tables[0].policy
     policies = with_others(own, OTHER_POLICIES)
     found = RunOptions(

@@ -124,6 +124,15 @@ def time_inputs(fleet: Fleet, case: TaskCase) -> Costs:
 
 
 def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[float, int]:
+    return time_job(fleet, node, *_job(case, node, task))
+
+
+def first_job(case: TaskCase, node: Node) -> tuple[Job, bytes]:
+    """Return the job and the input of the first task that has any work."""
+    return _job(case, node, max(_first_tasks(case), key=lambda task: task.flops > 0))
+
+
+def _job(case: TaskCase, node: Node, task: Task) -> tuple[Job, bytes]:
     payloads = case.source.payloads
     items = payloads.items or [bytes(task.input_bytes)]
     timeout = case.scenario.workload.timeout or default_timeout(task.flops / node.speed)
@@ -131,7 +140,7 @@ def _time_task(fleet: Fleet, case: TaskCase, node: Node, task: Task) -> tuple[fl
     job = Job(
         task.flops, task.output_bytes, payloads.suffix(task.id), seed, timeout, [task.kind], ()
     )
-    return time_job(fleet, node, job, items[task.id % len(items)])
+    return job, items[task.id % len(items)]
 
 
 def time_job(fleet: Fleet, node: Node, job: Job, data: bytes) -> tuple[float, int]:

@@ -17,7 +17,8 @@ from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.forwarding import Forwarder
-from watsapi.validation.node.messages import Compute, Pace, Ping
+from watsapi.validation.node.messages import Compute, Pace, Ping, Result
+from watsapi.validation.node.meter import Meter
 from watsapi.validation.node.peers import Listener, call
 from watsapi.validation.node.pipes import take_standard_streams
 from watsapi.validation.node.supervisor import sweep
@@ -37,6 +38,7 @@ class Agent:
     def __init__(self) -> None:
         self._cores = None  # type: Cores | None
         self._inputs = []  # type: list[tuple[str, bytes]]
+        self._meter, self._metered_since = None, 0.0  # type: Meter | None, float
         self._forget_the_run()
 
     def _forget_the_run(self) -> None:
@@ -131,6 +133,36 @@ class Agent:
     def run(self) -> Any:
         return self._scheduler.run()
 
+    def start_meter(self, command: str) -> None:
+        self._meter, self._metered_since = Meter(command), time.monotonic()
+
+    def end_run(self) -> "list[object]":
+        """Return the node's power states and its meter's readings, in the run's time."""
+        switch, meter, self._meter = self._cores and self._cores.end(), self._meter, None
+        began = switch.began if switch else self._metered_since
+        readings = [(at - began, joules) for at, joules in meter.close()] if meter else []
+        return [switch.log if switch else [], readings]
+
+    def measure_power(
+        self, command: str, job: Job, cores: int, seconds: float, data: bytes = b""
+    ) -> "list[list[float]]":
+        """Return the seconds, busy core-seconds and joules at rest, and then at work."""
+
+        def keep_busy(until: float) -> float:
+            results = []
+            while time.monotonic() < until:
+                results.append(cast(Result, self.time_job(job, data)[0]))
+            return sum(result.finish - result.start for result in results)
+
+        rows = []
+        for count in 0, cores:
+            meter, until = Meter(command), time.monotonic() + seconds
+            busy = sum(each(keep_busy, [until] * count, cores))
+            time.sleep(max(until - time.monotonic(), 0))
+            readings = meter.close()
+            rows.append([readings[-1][0] - readings[0][0], busy, readings[-1][1]])
+        return rows
+
     def time_round_trips(self, name: str, count: int, size: int) -> "list[float]":
         """Time `size` bytes going to a peer and its short answer coming back."""
         peer, data, seconds = self._listener.peers[name], bytes(size), []
@@ -155,6 +187,8 @@ class Agent:
             client.peer.close()
         if self._listener:
             self._listener.close()
+        if self._cores:
+            self._cores.end()
         self._forget_the_run()
 
 

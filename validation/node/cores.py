@@ -7,10 +7,12 @@ from functools import partial
 from typing import Callable, Container, Sequence
 
 from watsapi.core.node_queue import Discipline, NodeQueue
+from watsapi.core.power import ON, PowerSpec, PowerState
 from watsapi.platforms.loads import LoadMeter
 from watsapi.platforms.sharing import ProcessorSharing
 from watsapi.validation.node.messages import Compute, Load, Pace, Result
 from watsapi.validation.node.slot import PausingTimer, Slot
+from watsapi.validation.node.switch import Switch
 from watsapi.validation.node.wire import Message, in_background
 
 # Under time sharing, further jobs wait for one of this many processes.
@@ -53,7 +55,8 @@ class Cores:
 
     With a `pace`, each job is held after its real work until it has lasted as long as it should.
     Without, jobs that share time each get a process, and the operating system shares `count` cores.
-    A job that is pre-empted keeps its process, which is stopped until the job goes on.
+    A job that is pre-empted keeps its process, which is stopped until the job goes on. Below the
+    top speed, any job is held until it has lasted as long as it would at that level.
     """
 
     def __init__(
@@ -72,7 +75,11 @@ class Cores:
         self._spare_slots = MOST_SLOTS - count if shares_time and not pace else 0.0
         if discipline.preempt:  # Each paused job has a process, and a few more stand ready.
             self._spare_slots = float("inf")
-        self._pace, self._changed = pace, threading.Condition()
+        self._pace, self._lock = pace, threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self.switch = None  # type: Switch | None
+        # The share of the top speed, and by how many seconds work has fallen behind through it.
+        self._level, self._lag = 1.0, 0.0
         self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
         self._paced_until = 0.0
         self._meter = LoadMeter()
@@ -81,6 +88,24 @@ class Cores:
         for slot in self._slots:
             slot.wait_until_ready()
         self._free = list(self._slots)
+
+    def begin(self, spec: PowerSpec, at: float, tell: Callable[[PowerState], None]) -> None:
+        """Start a run's power states, unless another scheduler has. `tell` hears of each."""
+        with self._changed:
+            if self.switch is None:
+                self.switch = Switch(spec, at, self._lock, self._follow)
+                self._follow(self.switch.power.state)
+            self.switch.listeners.append(tell)
+            for state in self.switch.log[-1:]:
+                tell(state)
+
+    def end(self) -> "Switch | None":
+        """Go back to the top speed after a run, and return its switch."""
+        with self._changed:
+            switch, self.switch, self._level = self.switch, None, 1.0
+        if switch:
+            switch.close()
+        return switch
 
     def submit(self, work: Work) -> None:
         with self._changed:
@@ -144,12 +169,22 @@ class Cores:
         self._changed.notify_all()
         return True
 
+    def _follow(self, state: PowerState) -> None:
+        self._catch_up()
+        self._level = state.pace
+        self._changed.notify_all()
+        if state.mode == ON and state.time == state.ready_at and self._queue.waiting:
+            self._start_next()
+
     def _start_next(self) -> None:
-        while True:
+        if self.switch:
+            self.switch.work(bool(self._queue.waiting or self._queue.running))
+        while not self.switch or self.switch.power.state.mode == ON:
+            self._catch_up()
             now = time.monotonic()
-            for victim in self._queue.preempt(now):
+            for victim in self._queue.preempt(now - self._lag):
                 self._pause(victim, now)
-            work = self._queue.start_next(now)
+            work = self._queue.start_next(now - self._lag)
             if work is None:
                 return
             if work.pauses:
@@ -177,15 +212,19 @@ class Cores:
         return work.order.job.flops / self._pace.speed if self._pace and self._pace.speed else 0.0
 
     def _run(self, work: Work) -> None:
-        pace = self._pace
+        since, lag = self._paced_until, self._lag
         status, error, output, seconds = self._compute(work)
         with self._changed:
-            if pace and pace.stretch > 1 and not work.is_dropped:
-                self._share(work, seconds * (pace.stretch - 1))
-            if pace and status == "completed" and not self._hold(work):
+            self._catch_up()
+            if not (work.is_dropped or self._due(work)):
+                slowing = (self._lag - lag) / max(self._paced_until - since, seconds, 1e-9)
+                stretch = max(self._pace.stretch, 1.0) if self._pace else 1.0
+                self._share(work, seconds * (stretch - 1 + slowing))
+            if status == "completed" and not self._hold(work):
                 status, error, output = "timed_out", "a task ran past workload.timeout.", b""
             if self._take_out(work):
-                result = self._result(work, status, error, 0 < self._due(work) * 1.05 < seconds)
+                due = self._due(work) / self._level
+                result = self._result(work, status, error, 0 < due * 1.05 < seconds)
                 self._start_next()
                 work.report(result, output)
 
@@ -243,13 +282,18 @@ class Cores:
             allowed = work.order.job.timeout - work.computed(self._paced_until)
             if allowed <= 0:
                 return False
-            self._changed.wait(None if work.is_paused else min(self._paced.first()[1], allowed))
+            if work.is_paused:
+                self._changed.wait()
+            else:
+                self._changed.wait(min(self._paced.first()[1] / self._level, allowed))
             self._catch_up()
         return True
 
     def _catch_up(self) -> None:
         now = time.monotonic()
         passed, self._paced_until = now - self._paced_until, now
+        self._lag += passed * (1 - self._level)
+        passed *= self._level
         while self._paced.jobs:
             work, seconds = self._paced.first()
             self._paced.run_for(min(seconds, passed))

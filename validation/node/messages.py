@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Optional, Sequence
 
 from watsapi.core.node_queue import Demand
+from watsapi.core.power import PowerSpec
 from watsapi.core.staging import Move, Output, Staged
 from watsapi.workloads.kernels.loading import Job
 
@@ -23,6 +24,8 @@ Compute = NamedTuple(
         ("staged", Optional[Staged]),
     ],
 )
+# A run has begun at this time. The worker then sends each `PowerState`, and obeys `PowerOrder`s.
+Begin = NamedTuple("Begin", [("at", float), ("power", PowerSpec)])
 # The order to report the load at an interval, or with 0 at each change.
 Subscribe = NamedTuple("Subscribe", [("interval", float)])
 Load = NamedTuple("Load", [("at", float), ("total", Sequence[float]), ("parts", Sequence[Any])])

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import Task
 from watsapi.core.scheduling.assembly import SchedulerSetup
-from watsapi.core.scheduling.records import Extra
+from watsapi.core.scheduling.records import Kept
 from watsapi.core.surroundings import Chart
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
@@ -63,10 +62,7 @@ class RunReport(NamedTuple):
     `faults` says what went wrong on which node, and `behind` how many tasks outlasted their pace.
     """
 
-    numbers: Sequence[float]
-    recorded: Sequence[Recorded]
-    planned: Sequence[tuple[int, float]]
-    extras: Sequence[Extra]
+    records: Kept
     devices: DeviceLog
     faults: dict[str, str]
     behind: int

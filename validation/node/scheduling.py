@@ -20,12 +20,14 @@ from watsapi.core.contracts.task import (
 )
 from watsapi.core.events import FAILED, Event
 from watsapi.core.node_queue import Demand
+from watsapi.core.power import PowerState
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.platforms.devices.availability import Availability
 from watsapi.validation.node.carrying import Carrier, queue_of
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import (
+    Begin,
     Compute,
     Load,
     Lost,
@@ -68,6 +70,7 @@ class RealScheduler:
         self._news: SimpleQueue[News] = SimpleQueue()
         self._timers: list[tuple[float, int, Callable[[Attempt], None], Attempt]] = []
         self._loads: dict[int, LoadReport] = {}
+        self._power_logs: dict[int, list[PowerState]] = {}
         self._keys = count()
         self._latest: Attempt | None = None
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
@@ -78,7 +81,9 @@ class RealScheduler:
             make_policy(orders.policy, orders.seed, setup.number),
             orders.tasks,
             self._map,
+            orders.seed,
             heard=orders.heard,
+            power_logs=self._power_logs,
             wide=any(task.cores > 1 for task in orders.tasks),
             loads=None if orders.report_interval is None else self._load_of,
             absent=self._population.devices.keys(),
@@ -97,6 +102,7 @@ class RealScheduler:
             self._replay(self._population.reports(self.now()))
             if core.next_due <= self.now():
                 core.advance(self.now())
+            self._send_orders()
             if core.aborted:
                 self._carry(core.aborted.popleft(), Carrier.abort)
             elif core.stops:
@@ -105,6 +111,7 @@ class RealScheduler:
                 attempt = core.assign(self.now())
                 if attempt:
                     self._latest = attempt
+                    self._send_orders()
                     self._move_files(attempt)
                     self._carry(attempt, Carrier.dispatch)
             elif not self._is_done():
@@ -113,10 +120,7 @@ class RealScheduler:
             line.close()
         records = core.close()
         report = RunReport(
-            records.numbers.tolist(),
-            records.recorded,
-            records.planned,
-            records.extras,
+            records.kept._replace(numbers=records.numbers.tolist()),
             self._population.log(self.now()),
             self._faults,
             self._behind,
@@ -149,7 +153,7 @@ class RealScheduler:
         flops = work_on(
             task, replace(spec, speed=orders.speeds[spec.index]) if task.step.runtimes else spec
         )
-        timeout = orders.timeout or default_timeout(flops / spec.speed)
+        timeout = orders.timeout or default_timeout(flops / spec.speed / spec.power.levels[0].pace)
         size = 0 if staged and not self._files.is_real else task.output_bytes
         job = Job(
             flops, size, suffix, f"{orders.seed}/{task.id}", timeout, [task.name, task.kind], ()
@@ -213,8 +217,21 @@ class RealScheduler:
     def _subscribe(self) -> None:
         interval = self._orders.report_interval
         for index, carriers in self._carriers.items():
-            if interval is not None and self._specs[index].serves_others and carriers:
-                next(iter(carriers.values())).connection.send(Subscribe(interval))
+            if carriers:
+                connection, spec = self._connection_to(index), self._specs[index]
+                connection.send(Begin(self._began - connection.clock_offset, spec.power))
+                if interval is not None and spec.serves_others:
+                    connection.send(Subscribe(interval))
+
+    def _connection_to(self, worker: int) -> WorkerConnection:
+        """Return our own, if we have one, and else one through an origin."""
+        carriers = self._carriers[worker]
+        return (carriers.get(self._setup.node) or next(iter(carriers.values()))).connection
+
+    def _send_orders(self) -> None:
+        for worker, order, _ in self._core.switches.to_send():
+            if self._carriers[worker]:
+                self._connection_to(worker).send(order)
 
     def _is_done(self) -> bool:
         core, may_improve = self._core, self._availability.may_improve
@@ -266,6 +283,9 @@ class RealScheduler:
         connection, message = news[:2]
         if isinstance(message, (Lost, LostOrigin)):
             self._lose(connection, message)
+        elif isinstance(message, PowerState):
+            self._power_logs.setdefault(connection.index, []).append(message)
+            self._population.follow(connection.index, self.now(), message)
         elif isinstance(message, Load):
             sent = self.our_time(connection, message.at, 0.0)
             self._loads[connection.index] = sent, message.total, dict(message.parts)

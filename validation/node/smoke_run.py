@@ -41,6 +41,7 @@ def _run(policy: type[Policy], params: Mapping[str, Any], rounds: bool) -> list[
     pairs: list[list[int]] = []
     changes, now = [AWAY_FROM_S, BACK_AT_S, inf], 0.0
     while not core.finished:
+        list(core.switches.to_send())
         attempt = core.assign(now) if core.ready else None
         if attempt:
             attempt.start = now

@@ -6,10 +6,12 @@ import time
 from contextlib import closing, suppress
 from typing import Any
 
+from watsapi.core.power import PowerOrder
 from watsapi.validation.node.cores import Cores, Work, unstarted
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.forwarding import Forwarder
 from watsapi.validation.node.messages import (
+    Begin,
     Cancel,
     Compute,
     Delivered,
@@ -66,6 +68,10 @@ class Client:
             self._files.push(order)
         elif isinstance(order, Put):
             self._files.receive(order, data)
+        elif isinstance(order, Begin) and self._cores:
+            self._cores.begin(order.power, order.at, self._send)
+        elif isinstance(order, PowerOrder) and self._cores and self._cores.switch:
+            self._cores.switch.obey(order)
         elif self._cores:
             self._work(order, data, self._cores)
 

@@ -44,7 +44,13 @@ class SshTestbed(Testbed):
         except (RunError, *BROKEN) as error:
             raise RunError(f"{label}: {error}") from None
         return Login(
-            connection, machine.python, label, machine.address, machine.tunnel, machine.tmp
+            connection,
+            machine.python,
+            label,
+            machine.address,
+            machine.tunnel,
+            machine.tmp,
+            machine.meter,
         )
 
     def listening_host(self, listener: RemoteAgent) -> str:

@@ -44,7 +44,11 @@ def compare(
     y: Annotated[str | None, Option(metavar="METRIC", help="Its vertical axis.")] = None,
     by: Annotated[str, Option(metavar="KEY", help="What gets a line of its own.")] = "policy",
     kind: Annotated[
-        str, Option(metavar="NAME", help="The plot: lines, heat-map, distribution, tail or load.")
+        str,
+        Option(
+            metavar="NAME",
+            help="The plot: lines, heat-map, pareto, distribution, tail, load, power or energy.",
+        ),
     ] = "lines",
     xscale: Scale = None,
     yscale: Scale = None,

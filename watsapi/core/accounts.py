@@ -2,53 +2,118 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from math import inf
+from typing import Callable, NamedTuple, Sequence, Tuple
+
+from watsapi.core.battery import Battery, BatterySpec, draw
+from watsapi.core.power import DOWN, ON, PowerSpec, PowerState, first_state, powers
+
+# A time, and the account's `busy_s` and its battery's `used`, `gained` and `charge` then.
+Sample = Tuple[float, float, float, float, float]
 
 
-def draw(idle: float, busy: float, load: float) -> float:
-    """Return what a node that is on draws with a share `load` of its cores busy.
+class AccountLog(NamedTuple):
+    """`states` has a (time, mode, pace) row for each change. Between `samples`, means hold."""
 
-    That is its power in watts, or the pace at which its battery drains.
-    """
-    return idle + (busy - idle) * load
-
-
-class Usage(NamedTuple):
-    """The seconds that a node was on, and those that all its cores together would have been busy.
-
-    A node with four cores of which one computes for 8 s has 2 `busy_s`.
-    """
-
-    on_s: float = 0.0
-    busy_s: float = 0.0
-
-    def joules(self, idle: float, busy: float) -> float:
-        """Return its energy, from its power when idle and with all cores busy."""
-        return self.on_s and self.on_s * draw(idle, busy, self.busy_s / self.on_s)
+    states: Sequence[tuple[float, str, float]]
+    samples: Sequence[Sample]
 
 
 class Account:
-    """A node's state, and its `Usage` so far. It is on from time 0, and off while it is down.
+    """A node's state, and what that has come to. It is sampled at most once `every` so often.
 
-    Its `load` is the share of its cores that are busy now. Further jobs only share those.
+    Its `load` is the share of its cores that have a job. Further jobs only share those. `busy_s`
+    is the time that all its cores together would have been busy: 2 s, if one of four computes for
+    8 s. `on_work` hears how many jobs there are.
     """
 
-    def __init__(self, cores: int = 1) -> None:
-        self.cores, self.jobs, self.load, self.is_on = cores, 0, 0.0, True
-        self._since = self._on_s = self._busy_s = 0.0
+    def __init__(
+        self, spec: PowerSpec, cores: int, battery: BatterySpec | None, every: float
+    ) -> None:
+        self.cores, self.jobs, self.load, self.busy_s = cores, 0, 0.0, 0.0
+        self.battery = Battery(battery) if battery else None
+        self.power = first_state(spec)
+        self.on_work: Callable[[int], None] | None = None
+        self._spec, self._every = spec, every
+        self._has_sun = bool(battery and any(battery.sun.values))
+        self._time = self._next_sample = 0.0
+        self._causes: set[str] = set()
+        self._states: list[tuple[float, str, float]] = []
+        self._samples: list[Sample] = []
+        self._enter()
 
     def work(self, now: float, jobs: int) -> None:
-        """Note how many jobs it computes from now on."""
-        if now > self._since:
-            seconds, self._since = (now - self._since) * self.is_on, now
-            self._on_s += seconds
-            self._busy_s += seconds * self.load
+        """Note how many jobs it has from now on."""
+        if self.battery or now >= self._next_sample:
+            self.update(now)
+            self.sample(if_due=True)
+        elif now > self._time:
+            self.busy_s += (now - self._time) * self.load * self._is_on
+            self._time = now
         self.jobs, self.load = jobs, 1.0 if jobs >= self.cores else jobs / self.cores
+        if self.on_work:
+            self.on_work(jobs)
 
-    def switch(self, now: float, is_on: bool) -> None:
-        self.work(now, self.jobs)
-        self.is_on = is_on
+    def follow(self, now: float, power: PowerState) -> None:
+        self.update(now)
+        self.power = power
+        self._enter()
 
-    def usage(self, now: float) -> Usage:
-        self.work(now, self.jobs)
-        return Usage(self._on_s, self._busy_s)
+    def switch(self, now: float, cause: str, is_down: bool) -> None:
+        """It is down for as long as any cause holds."""
+        self.update(now)
+        self._causes.add(cause) if is_down else self._causes.discard(cause)
+        self._enter()
+
+    def update(self, now: float) -> None:
+        load = self.load * self._is_on
+        while self._time < now:
+            until = self.battery.run(self._time, now, self.watts, load) if self.battery else now
+            self.busy_s += (until - self._time) * load
+            self._time = until
+            if self._has_sun:
+                self.sample()
+
+    @property
+    def watts(self) -> float:
+        return draw(self._idle, self._busy, self.load)
+
+    def spend(self, now: float, joules: float) -> float:
+        """Take some joules from the battery at once. Return those that it had."""
+        assert self.battery
+        self.update(now)
+        joules = self.battery.spend(joules)
+        self.sample()
+        return joules
+
+    def reaches(self, charge: float) -> float:
+        """Return when its battery will have some charge, if nothing changes until then."""
+        load = self.load * self._is_on
+        return self.battery.reaches(charge, self._time, self.watts, load) if self.battery else inf
+
+    def sample(self, *, if_due: bool = False) -> None:
+        battery = self.battery
+        if self._time >= self._next_sample or not if_due:
+            figures = (battery.used, battery.gained, battery.charge) if battery else (0.0, 0.0, 1.0)
+            self._samples.append((self._time, self.busy_s, *figures))
+            self._next_sample = self._time + self._every
+
+    def log(self, now: float) -> AccountLog:
+        self.update(now)
+        self.sample()
+        return AccountLog(self._states, self._samples)
+
+    def resume(self, log: AccountLog) -> None:
+        """Go on from the end of another account's log."""
+        self._states, self._samples = list(log.states), list(log.samples)
+        self._time, self.busy_s, *figures = log.samples[-1]
+        if self.battery:
+            self.battery.used, self.battery.gained, self.battery.charge = figures
+
+    def _enter(self) -> None:
+        mode, pace = DOWN if self._causes else self.power.mode, self.power.pace
+        if not self._states or self._states[-1][1:] != (mode, pace):
+            self._states.append((self._time, mode, pace))
+            self.sample()
+        self._is_on = mode == ON
+        self._idle, self._busy = powers(self._spec, mode, pace)

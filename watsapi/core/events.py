@@ -9,9 +9,10 @@ from watsapi.core.contracts.worker import Report
 
 # A device is also LEFT or DEPLETED, as in the status of the attempts that go with it.
 JOINED, REPORTED, FAILED, REPAIRED = "joined", "reported", "failed", "repaired"
+RECHARGED = "recharged"
 # How long tasks wait for a worker or a timer that may never come.
 PATIENCE_S = 3600.0
-_CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED}
+_CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED, RECHARGED: DEPLETED}
 
 
 class Event(NamedTuple):
@@ -28,7 +29,7 @@ class Event(NamedTuple):
 
     @property
     def is_return(self) -> bool:
-        return self.kind in (JOINED, REPAIRED)
+        return self.kind in (JOINED, REPAIRED, RECHARGED)
 
     @property
     def cause(self) -> str:

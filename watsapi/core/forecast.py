@@ -15,7 +15,8 @@ PLACED_PER_CORE = 4
 class Forecast:
     """A copy of the queue, in which each booked task takes its expected time. Its jobs are tickets.
 
-    It knows nothing of tasks that are still to come, and which may pass those that wait.
+    It knows nothing of tasks that are still to come, and which may pass those that wait. Inside,
+    time is counted in seconds at the worker's top speed, and stands still while that boots.
     """
 
     def __init__(self, cores: int, discipline: Discipline) -> None:
@@ -23,13 +24,19 @@ class Forecast:
         self._queue: NodeQueue[int] = NodeQueue(cores, discipline=discipline)
         self._ranking = self._queue.ranking = self._queue.ranking or Ranking("fifo")
         self._tickets: dict[int, list[int]] = {}
+        self._pace, self._since, self._before = 1.0, 0.0, 0.0
+
+    def set_pace(self, now: float, pace: float, since: float) -> None:
+        """Have the worker compute at some share of its top speed, but not before some time."""
+        self._advance(now)
+        self._pace, self._since, self._before = pace, since, self._now
 
     def book(self, task: Task, inbound: float, runtime: float, now: float) -> None:
         """A task that finds a free core keeps it while its input is `inbound`."""
         seconds = runtime + max(inbound - self.wait(task, runtime, now), 0.0)
         self._issued += 1
         self._tickets.setdefault(task.id, []).append(self._issued)
-        self._queue.admit(self._issued, task._replace(needs=()), seconds)
+        self._queue.admit(self._issued, task._replace(needs=()), seconds * self._pace)
         self._start()
 
     def release(self, task: Task, now: float) -> None:
@@ -42,8 +49,9 @@ class Forecast:
     def wait(self, task: Task | None, runtime: float, now: float) -> float:
         """Return the seconds until a task would start. Without one, it is one that ranks last."""
         self._advance(now)
+        booting = max(self._since - now, 0.0)
         queue, ranking, now = self._queue, self._ranking, self._now
-        key = ranking.key(task, runtime) if task else inf
+        key = ranking.key(task, runtime * self._pace) if task else inf
         free = [
             ranking.left(job, now)
             for job, asked in queue.running.items()
@@ -60,10 +68,11 @@ class Forecast:
             for _ in taken:
                 heappush(free, start + ranking.left(job, now))
         cores = min(task.cores, self._cores) if task else 1
-        return max(start, sorted(free)[cores - 1]) + rest / self._cores
+        return booting + (max(start, sorted(free)[cores - 1]) + rest / self._cores) / self._pace
 
     def _advance(self, now: float) -> None:
         queue, ranking = self._queue, self._ranking
+        now = self._before + max(now - self._since, 0.0) * self._pace
         while queue.running and self._now < now:
             seconds, job = min((ranking.left(job, self._now), job) for job in queue.running)
             if self._now + seconds > now:

@@ -77,6 +77,7 @@ class LifeCycle(ABC):
             self.open[attempt] = RETURNED
             if not self._map or attempt.status == REFUSED or self._cross(attempt, self.come_back):
                 del self.open[attempt]
+                attempt.is_back = True
                 self._settle(attempt, attempt.status)
 
     def abort(self, attempt: Attempt) -> None:

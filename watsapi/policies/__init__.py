@@ -8,6 +8,7 @@ from watsapi.policies import (
     cloud,
     dew,
     offloading,
+    power,
     redundancy,
     search,
     stay_aware,
@@ -19,7 +20,7 @@ from watsapi.policies import (
 BUNDLED: dict[str, type[Policy]] = {
     name: policy
     for module in (
-        *(classic, cloud, dew, offloading, redundancy, search),
+        *(classic, cloud, dew, offloading, power, redundancy, search),
         *(stay_aware, stay_aware_pull, stay_aware_copy, workflows),
     )
     for name, policy in module.POLICIES.items()

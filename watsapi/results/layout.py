@@ -20,6 +20,9 @@ NODES = "nodes.parquet"
 EVENTS = "events.parquet"
 WORKFLOWS = "workflows.parquet"
 DEPENDENCIES = "dependencies.parquet"
+POWER = "power.parquet"
+# The state of a link's rows in the table of power.
+LINK_STATE = "link"
 # Small tables that people read are also written out whole.
 AS_CSV = {PLACEMENT: "placement.csv", LINKS: "links.csv"}
 OUTPUTS = "outputs"
@@ -70,6 +73,14 @@ OWN_COLUMNS = {
     NODES: {
         **dict.fromkeys(["node", "kind", "site"], "string"),
         **dict.fromkeys(["x", "y", "utilization", "energy_j"], "double"),
+    },
+    POWER: {
+        "node": "string",
+        **dict.fromkeys(["time_s", "duration_s"], "double"),
+        "state": "string",
+        **dict.fromkeys(["speed", "pace", "load", "watts", "computing_watts"], "double"),
+        "network_watts": "double",
+        **dict.fromkeys(["solar_watts", "grid_watts", "charge", "reading"], "double"),
     },
     EVENTS: {"time_s": "double", "event": "string", "subject": "string"},
     LOOPS: {

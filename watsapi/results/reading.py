@@ -20,6 +20,7 @@ from watsapi.results.layout import (
     NODES,
     PAUSES,
     PLACEMENT,
+    POWER,
     RECORDED,
     RUN_TEXT_COLUMNS,
     RUNS,
@@ -113,6 +114,18 @@ class Results:
     def devices(self) -> "pd.DataFrame":
         """A row each time a device joined, left, or passed a whole percentage of charge."""
         return self.table(DEVICES)
+
+    @cached_property
+    def power(self) -> "pd.DataFrame":
+        """A row for each stretch of time in which a node's state and its watts stayed the same."""
+        return self.table(POWER)
+
+    @cached_property
+    def energy(self) -> "pd.DataFrame":
+        """A row for each node of every run, with its joules by what they went into."""
+        from watsapi.results.energy import energy_by_use
+
+        return energy_by_use(self.power)
 
     @cached_property
     def tracks(self) -> "pd.DataFrame":

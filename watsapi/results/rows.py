@@ -74,7 +74,8 @@ class Finished:
     """A run that came to its end. `fault` tells of trouble that the scenario did not ask for.
 
     `tables` and `files` go by their names in the results folder. `reads` has what users' code
-    opened, and `simgrid` the version that made the run.
+    opened, and `simgrid` the version that made the run. `warnings` have a key and a problem,
+    and `notes` say how the run was made.
     """
 
     metrics: dict[str, Any]
@@ -83,3 +84,5 @@ class Finished:
     fault: str = ""
     reads: "Reads | None" = None
     simgrid: str | None = None
+    warnings: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

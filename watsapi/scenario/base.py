@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 from pydantic_core import to_json
@@ -14,20 +14,23 @@ from watsapi.file_reports import FileReport, Reader
 from watsapi.inputs.imports import with_imported_packages
 from watsapi.inputs.reads import Reads, absolute, files_in
 from watsapi.scenario.calibration import Calibration
-from watsapi.scenario.clock import Zeros, in_run_time
+from watsapi.scenario.clock import LONGEST_SPAN_S, Zeros, in_run_time
 from watsapi.scenario.limits import MAX_SITES
 from watsapi.scenario.platform import (
     DeploymentOptions,
     Failure,
     Link,
+    Machine,
     Noise,
     PlatformOptions,
     Site,
     TopologyOptions,
 )
+from watsapi.scenario.power import Date
 from watsapi.scenario.sections import Name, Section
 from watsapi.scenario.sites import Sites
 from watsapi.scenario.sweep import Sweep, Variant
+from watsapi.scenario.units import Duration
 from watsapi.scenario.wireless import Mobility
 
 FORMAT = 1
@@ -69,6 +72,9 @@ class AnyScenario(Section):
     description: str = ""
     seed: int = Field(1, ge=0, lt=2**63)
     files: list[str] = Field(default_factory=list)
+    horizon: Annotated[Duration, Field(le=LONGEST_SPAN_S)] | None = None
+    start: Date | None = None
+    forecast_error: float = Field(0.0, ge=0, le=10)
     platform: PlatformOptions = PlatformOptions()
     deployment: DeploymentOptions = DeploymentOptions()
     topology: TopologyOptions | None = None
@@ -91,6 +97,11 @@ class AnyScenario(Section):
     @property
     def network(self) -> Sites:
         return self._network
+
+    @property
+    def machines(self) -> Mapping[str, Machine]:
+        """Each table of nodes, by its key in the file."""
+        raise NotImplementedError
 
     @property
     def has_own_xml(self) -> bool:

@@ -39,13 +39,14 @@ class Span(NamedTuple):
 class Zero(NamedTuple):
     """The clock time at which a file's run begins, how to say so, and any warning of its zone.
 
-    It `is_split` if other files lie far off.
+    It `is_split` if other files lie far off. A trace's window moves the run's start to `begins`.
     """
 
     time: Decimal
     clause: str
     zone_warning: str = ""
     is_split: bool = False
+    begins: float = 0.0
 
 
 Zeros = Mapping[str, Zero]
@@ -71,7 +72,8 @@ def zeros_of(spans: Iterable[Span]) -> Zeros:
         for span in group:
             time = lead.first + Decimal(str(skipped if span.window is None else 0))
             clause = _clause(lead, skipped if span.window is None else span.window)
-            zeros[span.name] = Zero(time, clause + apart, _zone_warning(span, spans), is_split)
+            doubt, begins = _zone_warning(span, spans), float(lead.first) + skipped
+            zeros[span.name] = Zero(time, clause + apart, doubt, is_split, begins)
     return zeros
 
 

@@ -9,6 +9,7 @@ from watsapi.scenario.applications import Application
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.platform import Machine, Position
+from watsapi.scenario.power import Tolled
 from watsapi.scenario.sections import (
     MistakeError,
     Name,
@@ -30,6 +31,8 @@ class FogMachine(Machine):
     def _check_power(self) -> Self:
         if self.battery and (self.idle_power is None or self.busy_power is None):
             raise MistakeError("battery", "needs idle_power and busy_power. Add them.")
+        if speed := getattr(self, "speed", None):
+            self.check_speeds(speed)
         return self
 
 
@@ -38,8 +41,12 @@ class Cloud(FogMachine):
     speed: Flops
     site: Name | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return [self.name]
 
-class Group(FogMachine):
+
+class Group(FogMachine, Tolled):
     """Machines alike, each with its own link to the node above, or to its site."""
 
     name: Name
@@ -105,7 +112,7 @@ class PlacementOptions(Section):
 
 
 class FogSweep(Sweep):
-    TOP_LEVEL: ClassVar[tuple[str, ...]] = ("moved", "move_every", "duration")
+    TOP_LEVEL: ClassVar[tuple[str, ...]] = ("moved", "move_every", "duration", *Sweep.TOP_LEVEL)
 
 
 class FogScenario(AnyScenario):
@@ -126,6 +133,16 @@ class FogScenario(AnyScenario):
     @property
     def cloudlet_names(self) -> list[str]:
         return [name for group in self.cloudlets for name in group.names]
+
+    @property
+    def groups(self) -> dict[str, Group]:
+        """The gateways, cloudlets and users, by their keys in the file."""
+        tables = "gateways", "cloudlets", "users"
+        return {f"{name}.{i}": g for name in tables for i, g in enumerate(getattr(self, name))}
+
+    @property
+    def machines(self) -> dict[str, Machine]:
+        return {"cloud": self.cloud, **self.groups}
 
     def complete(self) -> None:
         super().complete()
@@ -184,7 +201,7 @@ class FogScenario(AnyScenario):
             users.place_below(places, is_group=places != [users.cloudlet or ""])
             if sorted(times := [step.at for step in users.rate_profile]) != times:
                 raise MistakeError(f"users.{index}.rate_profile", "is out of order. Sort it.")
-        groups: list[Group] = [*self.gateways, *self.cloudlets, *self.users]
+        groups = self.groups.values()
         if sum(len(group.names) for group in groups) > MAX_NODES:
             raise MistakeError(
                 "users", f"with the nodes, they are past the limit of {MAX_NODES:,}."

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -75,7 +76,7 @@ def _open(scenario: ScenarioLike, changes: Mapping[str, Any]) -> Origin:
         origin = origin_in(Path(scenario), read_manifest(Path(scenario)))
     else:
         path = find(scenario)
-        table = {"name": path.stem} | read_toml(path, FORMAT)
+        table = {"name": path.stem} | _plain(read_toml(path, FORMAT))
         origin = Origin(
             os.fspath(scenario), table, path.absolute().parent, is_calibrated=is_calibration(path)
         )
@@ -182,9 +183,11 @@ def _put(table: Any, path: list[str], value: Any, place: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Turn the paths, graphs, DataFrames and arrays that a program may pass into TOML's types."""
+    """Turn paths, dates, graphs, DataFrames and arrays into the plain values of a scenario."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if hasattr(value, "to_parquet"):

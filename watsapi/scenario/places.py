@@ -72,6 +72,12 @@ class LinkSpec(NamedTuple):
     bandwidth: float
     overhead: float = 0.0
     table: int | None = None
+    price_per_gb: float = 0.0
+    joules_per_gb: float = 0.0
+
+    @property
+    def is_tolled(self) -> bool:
+        return bool(self.price_per_gb or self.joules_per_gb)
 
 
 def fibre_latency(first: SiteSpec, second: SiteSpec) -> float | None:

@@ -7,6 +7,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES, MAX_SITES
+from watsapi.scenario.power import OnTheGrid, PowerOptions, Tolled
 from watsapi.scenario.sections import (
     Filled,
     MistakeError,
@@ -27,7 +28,6 @@ from watsapi.scenario.units import (
     Flops,
     Joules,
     Seconds,
-    Watts,
 )
 from watsapi.scenario.wireless import Signal
 
@@ -42,7 +42,7 @@ Background = Annotated[
 ]
 
 
-class Site(Section):
+class Site(OnTheGrid):
     """One site, or a group: `count` of them, or one at each of some `positions`."""
 
     name: Name
@@ -67,7 +67,7 @@ class Site(Section):
         return self
 
 
-class Link(Section):
+class Link(Tolled):
     between: list[Name] = Field(min_length=2, max_length=2)
     latency: Seconds | None = None
     bandwidth: Bandwidth
@@ -101,18 +101,25 @@ class Resources(Section):
     storage: Bytes | None = None
 
 
-class Machine(Section):
+class Machine(PowerOptions):
     """What a node of any kind of scenario is made of."""
 
     cores: int | None = Field(None, ge=1, le=MAX_CORES)
-    idle_power: Watts | None = None
-    busy_power: Watts | None = None
     battery: Joules | None = None
     charge: float = Field(1.0, gt=0, le=1)
+    restart_charge: float = Field(0.1, ge=0.01, le=1)
     resources: Resources = Resources()
 
+    @property
+    def names(self) -> list[str]:
+        raise NotImplementedError
+
     def why_unused(self, key: str) -> str | None:
-        return "the node has no battery" if key == "charge" and not self.battery else None
+        if key in ("charge", "restart_charge") and not self.battery:
+            return "the node has no battery"
+        if key == "restart_charge" and self.solar is None:
+            return "nothing charges a battery without solar"
+        return super().why_unused(key)
 
 
 class NodeGroup(Machine):
@@ -131,7 +138,6 @@ class NodeGroup(Machine):
     when_full: Literal["wait", "refuse"] = "wait"
     tier: Name | None = None
     serves_others: bool = False
-    price: float = Field(0.0, ge=0)
     kind: Name | None = None
     slowdown: float = Field(2.0, ge=1)
     device: str | None = None
@@ -144,6 +150,10 @@ class NodeGroup(Machine):
     works_offline: bool = False
 
     _sites: dict[str, str] = PrivateAttr()
+
+    @property
+    def has_power(self) -> bool:
+        return super().has_power or bool(self.battery)
 
     def why_unused(self, key: str) -> str | None:
         if key in ("queue", "preempt") and self.sharing == "time":
@@ -179,6 +189,8 @@ class NodeGroup(Machine):
             raise MistakeError("idle_power", "goes with busy_power. Give both.")
         if self.wired and self.signal is not None:
             raise MistakeError("signal", "cannot go with wired. Remove one of them.")
+        if self.speed:
+            self.check_speeds(min(self.speed) if isinstance(self.speed, list) else self.speed)
         return self
 
     def place_on(self, sites: list[str], *, is_group: bool) -> None:

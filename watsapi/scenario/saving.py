@@ -9,11 +9,13 @@ import tomli_w
 
 from watsapi.files import replacing
 from watsapi.scenario.base import FORMAT, AnyScenario
+from watsapi.scenario.units import is_quantity
 
 CALIBRATED = "Calibrated by Watsapi"
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files", "workflow", "runtimes"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions", "rate_profile"}
+_FILES_OR_NUMBERS = {"carbon", "electricity_price", "solar"}
 _INDENT = "\n    "
 _CODE_KEYS = {"policy", "kernel"}
 
@@ -41,6 +43,8 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         if key in _CODE_KEYS and isinstance(value, str) and ":" in value:
             file, _, name = value.rpartition(":")
             return f"{moved(file)}:{name}"
+        if isinstance(value, str) and key in _FILES_OR_NUMBERS and not is_quantity(value):
+            return moved(value)
         return moved(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
     table = {"format": FORMAT} | rewritten("", scenario.origin.table)

@@ -90,6 +90,10 @@ class Scenario(AnyScenario):
         return tables or {"workload": self.workload}
 
     @property
+    def machines(self) -> dict[str, NodeGroup]:
+        return {f"nodes.{index}": group for index, group in enumerate(self.nodes)}
+
+    @property
     def origins(self) -> dict[str, None]:
         """The nodes that a workload names as making its tasks."""
         return self._origins

@@ -9,6 +9,7 @@ from watsapi.scenario.coordinates import Point, read_sites
 from watsapi.scenario.limits import MAX_LINKS, MAX_SITES
 from watsapi.scenario.places import LinkSpec, Place, SiteSource, SiteSpec, fibre_latency
 from watsapi.scenario.platform import Link, Site, TopologyOptions
+from watsapi.scenario.power import OnTheGrid, Tolled
 from watsapi.scenario.sections import check_distinct, numbered
 
 ALL_SITES = "*"
@@ -32,9 +33,11 @@ class Sites:
 
             found, self.links = read_graph(scenario, topology)
         self._groups: dict[str, list[str]] = {}
+        self.tables: dict[str, tuple[str, Site]] = {}  # Each site's table, with its key.
         for index, table in enumerate(sites):
             members = list(self._members(f"sites.{index}", table))
             found += members
+            self.tables |= dict.fromkeys((site.name for site in members), (f"sites.{index}", table))
             if table.count or table.positions:
                 self._groups[table.name] = [site.name for site in members]
             if len(found) > MAX_SITES:
@@ -67,17 +70,27 @@ class Sites:
 
     def as_tables(self) -> dict[str, list[dict[str, Any]]]:
         """Return a `[[sites]]` table for each site and a `[[links]]` table for each link."""
+        grid = set(OnTheGrid.model_fields)
         return {
             "sites": [
                 {"name": s.name, "latency": s.latency, "bandwidth": s.bandwidth}
                 | (s.place._asdict() if s.place else {})
                 | (dict(zip("xy", s.metres, strict=True)) if s.metres else {})
                 | ({"dwell": s.dwell} if s.dwell else {})
+                | (
+                    self.tables[s.name][1].model_dump(include=grid, exclude_none=True)
+                    if s.name in self.tables
+                    else {}
+                )
                 for s in self.by_name.values()
             ],
             "links": [
                 {"between": list(k.between), "latency": k.latency, "bandwidth": k.bandwidth}
-                | ({"overhead": k.overhead} if k.overhead else {})
+                | {
+                    key: getattr(k, key)
+                    for key in ("overhead", *Tolled.model_fields)
+                    if getattr(k, key)
+                }
                 for k in self.links
             ],
         }
@@ -113,5 +126,6 @@ class Sites:
             if latency is None:
                 problem = "is missing. Add it, or give both sites a position."
                 raise self._scenario.error(f"links.{index}.latency", problem)
-            found.append(LinkSpec((a, b), latency, link.bandwidth, link.overhead, index))
+            tolls = link.price_per_gb, link.joules_per_gb
+            found.append(LinkSpec((a, b), latency, link.bandwidth, link.overhead, index, *tolls))
         return found

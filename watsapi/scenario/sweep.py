@@ -80,7 +80,7 @@ class Variant(Section):
 
 class Sweep(Section):
     # Keys without a dot that can be swept.
-    TOP_LEVEL: ClassVar[tuple[str, ...]] = ()
+    TOP_LEVEL: ClassVar[tuple[str, ...]] = ("horizon", "start", "forecast_error")
 
     policy: _Policies | None = None
     workers: _WorkerCounts | None = None

@@ -20,6 +20,11 @@ _SIZES = {
 _QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*([^\W\d]*)\s*")
 
 
+def is_quantity(text: str) -> bool:
+    """Tell a number, with or without a unit, from a file's name."""
+    return bool(_QUANTITY.fullmatch(text))
+
+
 @dataclass(frozen=True)
 class Dimension:
     """A kind of quantity, and the units it may be written in."""
@@ -89,7 +94,8 @@ FLOPS = Dimension(
 
 ENERGY = Dimension(
     "an energy",
-    {"J": Decimal(1), "kJ": Decimal(1000), "Wh": Decimal(3600), "mWh": Decimal("3.6")},
+    {"J": Decimal(1), "kJ": Decimal(1000), "MJ": Decimal(10**6)}
+    | {"Wh": Decimal(3600), "mWh": Decimal("3.6"), "kWh": Decimal(3_600_000)},
     '"40kJ" or "11Wh"',
 )
 POWER = Dimension(

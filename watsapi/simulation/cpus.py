@@ -32,9 +32,14 @@ class Job:
 class Cpu(ABC):
     def __init__(self, agenda: Agenda, node: Node) -> None:
         self._agenda, self._speed, self._background = agenda, node.speed, node.background
+        self._pace = 1.0
 
     @abstractmethod
     def start(self, job: Job) -> None: ...
+
+    def set_pace(self, pace: float) -> None:
+        """Compute at a share of the top speed from now on, the running jobs too."""
+        self._pace = pace
 
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
@@ -54,7 +59,7 @@ class Cpu(ABC):
 
 
 class DedicatedCores(Cpu):
-    """For no more jobs at once than cores, so that each one's end is known at its start."""
+    """For one speed and no more jobs than cores, so that each job's end is known at its start."""
 
     def start(self, job: Job) -> None:
         job.ends = self._after(job.flops / self._speed)
@@ -81,6 +86,15 @@ class SharedCores(Cpu):
         self._sharing.remove(job)
         self._set_timer()
 
+    def set_pace(self, pace: float) -> None:
+        self._update()
+        self._pace = pace
+        self._set_timer()
+
+    def left(self, job: Job, since: float) -> float:
+        self._update()
+        return self._sharing.left(job) * self._speed
+
     def has_done(self, job: Job) -> bool:
         self._update()
         self._set_timer()
@@ -90,14 +104,14 @@ class SharedCores(Cpu):
         since, now = self._updated, self._agenda.now
         if now > since:
             load, self._updated = self._background, now
-            self._sharing.run_for(load.spare(since, now) if load else now - since)
+            self._sharing.run_for((load.spare(since, now) if load else now - since) * self._pace)
 
     def _set_timer(self) -> None:
         """End the jobs that are done. A timer that is merely early is left to find that out."""
         sharing, now = self._sharing, self._agenda.now
         while sharing.jobs:
             job, seconds = sharing.first()
-            due = self._after(seconds) if seconds > 0 else now
+            due = self._after(seconds / self._pace) if seconds > 0 else now
             if due > now + PRECISION_S:
                 if due < self._timer[0] or job.owner is not self._timer[1]:
                     timer = self._timer = due, job.owner
@@ -123,14 +137,24 @@ class SimGridCores(Cpu):
 
     def start(self, job: Job) -> None:
         """A wide job is an execution on each of its cores. They all end together."""
+        self._execute(job, job.flops)
 
+    def set_pace(self, pace: float) -> None:
+        left = {job: self.left(job, 0.0) for job in self._executions if pace != self._pace}
+        self._pace = pace
+        for job, flops in left.items():
+            for execution in self._executions[job]:
+                self._agenda.cancel(execution)
+            self._execute(job, flops)
+
+    def _execute(self, job: Job, flops: float) -> None:
         def end(execution: Execution) -> None:
             self._executions[job].remove(execution)
             if not self._executions[job]:
                 del self._executions[job]
                 job.end()
 
-        own = [Execution(self._host, job.flops, end, job.owner) for _ in range(job.cores)]
+        own = [Execution(self._host, flops / self._pace, end, job.owner) for _ in range(job.cores)]
         self._executions[job] = own
         for execution in own:
             self._agenda.start(execution)
@@ -138,8 +162,8 @@ class SimGridCores(Cpu):
     def left(self, job: Job, since: float) -> float:
         execution = self._executions[job][0]
         if execution.has_ended or execution.activity is None:
-            return 0.0 if execution.has_ended else job.flops
-        return float(execution.activity.remaining)
+            return 0.0 if execution.has_ended else execution.flops * self._pace
+        return float(execution.activity.remaining) * self._pace
 
     def cancel(self, job: Job) -> None:
         job.is_cancelled = True
@@ -150,4 +174,5 @@ class SimGridCores(Cpu):
 def cpu_of(node: Node, agenda: Agenda, engine: Engine) -> Cpu:
     if node.follows_xml:
         return SimGridCores(agenda, node, engine)
-    return (SharedCores if node.sharing == "time" else DedicatedCores)(agenda, node)
+    is_steady = node.sharing != "time" and len(node.power.levels) == 1
+    return (DedicatedCores if is_steady else SharedCores)(agenda, node)

@@ -109,7 +109,7 @@ def read_table(
     gaps: bool = False,
     extras: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
-    named: Sequence[str] = (),
+    named: Sequence[str | re.Pattern[str]] = (),
     harmless: str = "",
 ) -> Table:
     """Read the named columns, and account for the others.
@@ -117,7 +117,8 @@ def read_table(
     Those in `required` must hold a finite number in every row, unless `gaps` allows empty cells.
     The rest may be absent. An empty cell of a column of numbers is NaN. `extras` are only kept
     in `cells`, so nothing in them is refused. `aliases` has other names for columns. The header
-    must also have those in `named`. Columns whose names match `harmless` cannot change a result.
+    must also have those in `named`, or names that match them. Columns whose names match `harmless`
+    cannot change a result.
     """
     text = table_text(path)
     try:
@@ -272,7 +273,7 @@ def _count_data_above_header(table: Table, text: str) -> None:
 def _find_header(
     path: Path,
     text: str,
-    required: Sequence[str],
+    required: Sequence[str | re.Pattern[str]],
     unheaded: Headless | None,
     aliases: Mapping[str, str],
 ) -> tuple[str, int, list[str]]:
@@ -282,7 +283,9 @@ def _find_header(
         for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
             names = list(map(column_name, row))
             names = [n if aliases.get(n) in names else aliases.get(n, n) for n in names]
-            missing = min(missing, [name for name in required if name not in names], key=len)
+            missing = min(
+                missing, [name for name in required if not _is_among(name, names)], key=len
+            )
             if not missing:
                 return separator, line, names
     if unheaded:
@@ -290,9 +293,15 @@ def _find_header(
             for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
                 if unheaded.has_row(row):
                     return separator, line - 1, list(unheaded.columns)
-    raise MissingColumnError(
-        f"{path}: has no column {', '.join(missing)}. Its header must name {', '.join(required)}."
-    )
+    lacked, wanted = (", ".join(map(str, names)) for names in (missing, required))
+    raise MissingColumnError(f"{path}: has no column {lacked}. Its header must name {wanted}.")
+
+
+def _is_among(name: str | re.Pattern[str], names: list[str]) -> bool:
+    """A title may match a pattern too, but has no other cell beside it."""
+    if isinstance(name, str):
+        return name in names
+    return sum(map(bool, names)) > 1 and any(map(name.fullmatch, names))
 
 
 def _unusual_mark(separator: str) -> str:

@@ -17,6 +17,7 @@ from watsapi.experiment.tasks.replaying import attempts_of, simulate_trials
 from watsapi.results.reading import Results
 from watsapi.scenario.loading import revise
 from watsapi.scenario.schema import Scenario
+from watsapi.validation.calibration.levels import with_levels
 from watsapi.workloads.taskset import TaskSet
 
 TIMES = ["dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
@@ -75,7 +76,8 @@ class Evidence:
 
     def case_with(self, figures: Mapping[str, Any]) -> TaskCase:
         """Return its case with other figures. The scenario's files are not read again."""
-        scenario = revise(Scenario, self.case.scenario.origin, {**figures, **self._changes})
+        changes = with_levels(self.case.scenario, figures) | self._changes
+        scenario = revise(Scenario, self.case.scenario.origin, changes)
         return TaskCases(self.case.scratch, {})(scenario, {})[0]
 
     def has(self, column: str) -> bool:

@@ -14,6 +14,7 @@ from watsapi.core.fog.layout import Key, Layout, Update
 from watsapi.core.fog.placer import Observation
 from watsapi.core.fog.serving import Command, Forward, Handle, Lose, SendState, Serving
 from watsapi.core.node_queue import PLAIN
+from watsapi.core.power import ON, PowerState
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result
@@ -41,8 +42,8 @@ class FogHost:
     ) -> None:
         spec = self._spec = orders.spec
         self._orders, self._node, self._cores, self._news = orders, node, cores, news
-        cores_here = {host.name: host.cores for host in spec.hosts if host.name == node}
-        self._layout, self._updates = Layout(orders.ways, cores_here), 0
+        [self._host] = [host for host in spec.hosts if host.name == node]
+        self._layout, self._updates = Layout(orders.ways, [self._host]), 0
         self._outboxes = {n[5:]: Outbox(peer) for n, peer in peers.items() if n.startswith("data ")}
         self._applications = {user: spec.applications[i] for user, i in spec.users.items()}
         self._dataflows = {
@@ -73,6 +74,9 @@ class FogHost:
             self._news.put(early)
         start = news[0]
         self._began, end = start.at, self._spec.duration
+        self._cores.begin(
+            self._host.power, start.at, lambda state: self._news.put((state, b"", None))
+        )
         for owner, module, node, _ in start.update.moves:
             threads = self._modules[owner, module].threads
             self._instances[owner, module] = Serving(node, self._layout, self._node, threads)
@@ -96,8 +100,7 @@ class FogHost:
         self._cores.drop(None)
         tallies = [(user, dataflow.tally) for user, dataflow in self._dataflows.items()]
         sent, counts = [(*ends, size) for ends, size in self._sent.items()], self._counts
-        busy = self._layout.busy(None, end)
-        measured = Measured(tallies, busy, sent, counts["jobs"], counts["sends"])
+        measured = Measured(tallies, self._layout.logs(end), sent, counts["jobs"], counts["sends"])
         return HostReport(measured, counts["behind"], self._deliveries, overrun)
 
     def _now(self) -> float:
@@ -118,6 +121,8 @@ class FogHost:
             elif isinstance(message, State):
                 self._early.append(message)
                 self._settle()
+            elif isinstance(message, PowerState):
+                self._layout.accounts[self._node].follow(self._now(), message)
             elif isinstance(message, Observe):
                 reply(self._observation(is_whole=message.is_whole))
             else:
@@ -126,6 +131,9 @@ class FogHost:
     def _update(self, update: Update, now: float) -> None:
         self._layout.apply(update, now)
         self._updates += 1
+        for node, order in update.orders:
+            if node == self._node and self._cores.switch:
+                self._cores.switch.obey(order)
         for user, _, is_observed in update.hand_overs:
             self._dataflows[user].is_observed = is_observed
         for owner, module, node, restarts in update.moves:
@@ -201,7 +209,8 @@ class FogHost:
         module, application = self._module(item.letter), self._applications[item.letter.user]
         flops = application.edges[item.letter.message[0]].instructions
         done = partial(self._end, key, item)
-        if not (flops or (module and module.has_kernel)):
+        is_on = self._layout.accounts[self._node].power.mode == ON
+        if is_on and not (flops or (module and module.has_kernel)):
             self._news.put((Result(0, "completed", "", 0.0, 0.0, False, (), ()), b"", done))
             return
         self._counts["jobs"] += 1
@@ -221,9 +230,9 @@ class FogHost:
             self._obey(key, instance.finish(self._now(), item))
 
     def _observation(self, *, is_whole: bool) -> Observation:
-        busy = self._layout.busy(None, self._now())
+        readings = self._layout.readings(None, self._now())
         if not is_whole:
-            return Observation(busy)
+            return Observation(readings)
         instances = [
             (*key, self._instances[key].holds, int(messages), instructions)
             for key, (messages, instructions) in self._posted.items()
@@ -232,7 +241,7 @@ class FogHost:
             (user, len(dataflow.passes), sum(delay for _, _, delay in dataflow.passes))
             for user, dataflow in self._dataflows.items()
         ]
-        return Observation(busy, instances, loops)
+        return Observation(readings, instances, loops)
 
 
 def _target(application: ApplicationSpec, message: Message) -> ModuleSpec | None:

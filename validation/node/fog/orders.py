@@ -52,7 +52,7 @@ class Start(NamedTuple):
 
 
 class Observe(NamedTuple):
-    """The order to answer with an `Observation`, which has only `busy` unless it `is_whole`."""
+    """The order to answer with an `Observation`, which has only `readings` unless it `is_whole`."""
 
     is_whole: bool
 

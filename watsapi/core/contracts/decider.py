@@ -1,13 +1,17 @@
-"""What scheduling and placement policies share: a clock, chance, timers and recorded values."""
+"""What scheduling and placement policies share: a clock, chance, timers, records and switches."""
 
 from __future__ import annotations
 
+from collections import deque
 from enum import Enum
 from heapq import heappop, heappush
 from math import inf
 from numbers import Real
 from random import Random
 from typing import Any, Dict, Mapping, Tuple, TypeVar
+
+from watsapi.core.contracts.powered import Powered
+from watsapi.core.power import SET_PACE, SWITCH_OFF, SWITCH_ON, PowerOrder
 
 P = TypeVar("P")
 Recorded = Tuple[float, Dict[str, Any]]
@@ -27,6 +31,7 @@ class Trait(Enum):
 
     IGNORES_SPEEDS, IGNORES_DELAY_CLASSES, IGNORES_RESERVATIONS = range(3)
     READS_KINDS, READS_LOAD, KEEPS_TO_A_TIER = range(3, 6)
+    SETS_SPEEDS, SWITCHES, READS_CARBON = range(6, 9)
 
 
 class Decider:
@@ -53,12 +58,33 @@ class Decider:
         row = {name: _plain(name, value) for name, value in values.items()}
         Requests.of(self).recorded.append((self.now, row))
 
+    def set_speed(self, worker: Powered, speed: float) -> None:
+        """Run a node at its slowest level that reaches some flop/s a core, or else at its top.
+
+        That acts on its running work too, and overrides its governor.
+        """
+        if not (isinstance(speed, Real) and float(speed) >= 0):
+            raise PolicyError(
+                f"set_speed() got {speed!r:.80}. Give the flop/s of a core, as in 1e9."
+            )
+        pace = float(speed) / _node("set_speed", worker).top_speed
+        Requests.of(self).order(worker, PowerOrder(SET_PACE, pace))
+
+    def switch_off(self, worker: Powered) -> None:
+        """Switch a node off once it is idle. Work that comes later switches it on again."""
+        Requests.of(self).order(_node("switch_off", worker), PowerOrder(SWITCH_OFF, 0.0))
+
+    def switch_on(self, worker: Powered) -> None:
+        """Boot a node that is off, or keep one on that was to be switched off."""
+        Requests.of(self).order(_node("switch_on", worker), PowerOrder(SWITCH_ON, 0.0))
+
 
 class Requests:
-    """The timers that a policy has set, and the rows that it has recorded."""
+    """The timers that a policy has set, the rows that it has recorded, and its unsent orders."""
 
     def __init__(self) -> None:
         self.recorded: list[Recorded] = []
+        self.orders: deque[tuple[Any, PowerOrder]] = deque()
         self.next_timer = inf
         self._timers = [inf]
         self._is_set = {inf}
@@ -73,6 +99,12 @@ class Requests:
 
     def attach(self, policy: Decider) -> None:
         vars(policy)["watsapi requests"] = self
+
+    def order(self, node: Powered, order: PowerOrder) -> None:
+        """The node's view follows at once, unless the order has to wait until the node is idle."""
+        self.orders.append((node, order))
+        if order.kind != SWITCH_OFF:
+            node._gauge.expect(order)
 
     def add_timer(self, time: float) -> None:
         if time not in self._is_set:
@@ -96,6 +128,14 @@ def instantiate(cls: type[P], params: Mapping[str, Any], seed: int, scheduler: i
     vars(policy).update(now=0.0, rng=Random(f"policy/{seed}/{scheduler}"))
     cls.__init__(policy, **params)
     return policy
+
+
+def _node(method: str, node: Powered) -> Powered:
+    if not isinstance(node, Powered):
+        raise PolicyError(
+            f"{method}() got {node!r:.80}. Give it a worker or node that you were given."
+        )
+    return node
 
 
 def _plain(name: str, value: Any) -> Any:

@@ -7,7 +7,10 @@ from math import inf
 from operator import le, sub
 from typing import Callable, Iterable, NamedTuple, Sequence
 
+from watsapi.core.battery import BatterySpec
 from watsapi.core.contracts.decider import Decider, PolicyError
+from watsapi.core.contracts.powered import Gauge, Powered
+from watsapi.core.power import PowerSpec
 
 CLOUD, GATEWAY, CLOUDLET, DEVICE = "cloud", "gateway", "cloudlet", "device"
 
@@ -25,7 +28,7 @@ class Scope(Enum):
 class HostSpec(NamedTuple):
     """A node, which computes if it has a `speed`. A device `is_offered` to its user, or to none.
 
-    `battery` is its charge in joules, and infinite on mains.
+    `tariffs` names its tables of carbon and prices. Its account is sampled `every` so often.
     """
 
     name: str
@@ -34,19 +37,22 @@ class HostSpec(NamedTuple):
     cores: int
     resources: Sequence[float]
     is_offered: bool
-    battery: float
-    idle_power: float
-    busy_power: float
+    battery: BatterySpec | None
+    power: PowerSpec
+    price: float
+    tariffs: Sequence[str]
+    every: float
 
 
-class FogNode:
+class FogNode(Powered):
     """A policy's read-only view of a node that can host modules."""
 
     _cloud: FogNode
     # Returns the nodes other than devices, up or down, in rings of equal latency from this one.
     _rings: Callable[[], list[dict[FogNode, None]]]
 
-    def __init__(self, spec: HostSpec, latency: Callable[[str, str], float]) -> None:
+    def __init__(self, spec: HostSpec, latency: Callable[[str, str], float], gauge: Gauge) -> None:
+        self._own_gauge = gauge
         self._spec, self._name, self._kind, self._latency = spec, spec.name, spec.kind, latency
         self._capacity = spec.speed * spec.cores
         self._reserved, self._held = 0.0, [0.0] * len(spec.resources)
@@ -54,6 +60,10 @@ class FogNode:
 
     def __repr__(self) -> str:
         return f"<FogNode {self._name}>"
+
+    @property
+    def _gauge(self) -> Gauge:
+        return self._own_gauge
 
     @property
     def name(self) -> str:
@@ -66,8 +76,18 @@ class FogNode:
 
     @property
     def capacity(self) -> float:
-        """Its instructions per second."""
+        """Its instructions per second, at its top speed."""
         return self._capacity
+
+    @property
+    def speed(self) -> float:
+        """The instructions per second of one core, at the level that it is set to."""
+        return self._spec.speed * self._own_gauge.state.aim
+
+    @property
+    def price(self) -> float:
+        """The cost of a second of one core's time."""
+        return self._spec.price
 
     @property
     def free(self) -> float:

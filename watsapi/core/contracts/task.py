@@ -170,7 +170,7 @@ class Attempt:
     """A task on its way through a worker. The shell stamps each phase as it happens.
 
     It moves the input from the node named `origin` to the worker, and the output back there.
-    `status` is how its computing ended.
+    `status` is how its computing ended, and it `is_back` once word of that has reached the origin.
     `end` is stamped only if its scheduler hears of that later. A workflow's task is `staged`: its
     files travel by themselves. `pauses` has when it was pre-empted and went on, in turn.
     """
@@ -181,6 +181,7 @@ class Attempt:
         "end",
         "finish",
         "input_bytes",
+        "is_back",
         "origin",
         "output_bytes",
         "pauses",
@@ -197,7 +198,7 @@ class Attempt:
         self.task = task
         self.worker = worker
         self.slot = slot
-        self.origin, self.status = origin, COMPLETED
+        self.origin, self.status, self.is_back = origin, COMPLETED, False
         self.staged: Staged | None = None
         self.role: Role | None = None
         self.pauses: tuple[float, ...] = ()

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from heapq import heappush
 from math import inf
 from operator import add, le, sub
-from typing import Container, NamedTuple
+from typing import Container, NamedTuple, Sequence
 
-from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.contracts.powered import Gauge, Powered
+from watsapi.core.contracts.task import RESOURCES, Attempt, Task, work_on
 from watsapi.core.forecast import Forecast
 from watsapi.core.node_queue import FIFO, Discipline
+from watsapi.core.outlook import Outlook
+from watsapi.core.power import OFF, SWITCH_ON, UNPOWERED, PowerOrder, PowerSpec
 from watsapi.core.way import BULK_BYTES, Way
 
 REPORTS_KEPT = 16
@@ -23,6 +27,7 @@ class WorkerSpec:
     `links` names those on that route which may fail. `watts` is what a busy core adds to its power.
     One that `serves_others` is offered for any task, and not only for those that it makes. `slot`
     is its place in a learned policy's observation, where all other origins share the last.
+    `tariffs` names its tables of carbon and of the price of electricity.
     """
 
     index: int
@@ -46,6 +51,8 @@ class WorkerSpec:
     slot: int = 0
     group: str | None = None
     discipline: Discipline = FIFO
+    power: PowerSpec = UNPOWERED
+    tariffs: Sequence[str] = ("", "")
 
 
 class Report(NamedTuple):
@@ -63,11 +70,13 @@ class Viewpoint:
 
     `task` is the one that `choose` is deciding on, and `batch` has the ids that `schedule` is.
     `promised` has the workers that are to get a copy of such a task once it is sent. Without a
-    `task`, estimates are for the `subject`.
+    `task`, estimates are for the `subject`. `alarms` is a heap of the times at which the policy is
+    to be asked again, such as the ends of boots.
     """
 
-    def __init__(self, origin: str, site: str) -> None:
-        self.now, self.origin, self.site = 0.0, origin, site
+    def __init__(self, origin: str, site: str, outlook: Outlook | None = None) -> None:
+        self.now, self.origin, self.site, self.outlook = 0.0, origin, site, outlook or Outlook()
+        self.alarms: list[float] = []
         self.task: Task | None = None
         self.subject: Task | None = None
         self.batch: Container[int] = ()
@@ -78,7 +87,8 @@ class Ledger:
     """The scheduler's own account of a worker. Policies read it through `Worker`.
 
     `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
-    With a ranked queue or wide tasks, a `forecast` gives the wait.
+    With a ranked queue or wide tasks, a `forecast` gives the wait. It then `foresees`, as it does
+    for a worker that `is_off`. Its `spec` has the speed that the worker is believed to be set to.
     """
 
     def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
@@ -86,6 +96,9 @@ class Ledger:
         self.viewpoint = viewpoint
         self.view = self._view()
         self.forecast: Forecast | None = None
+        self.foresees = self.is_off = False
+        self.latest: Attempt | None = None
+        self._gauge: Gauge | None = None
         self.queued = 0
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
@@ -104,6 +117,37 @@ class Ledger:
     def _view(self) -> Worker:
         return Worker(self)
 
+    @property
+    def gauge(self) -> Gauge:
+        if self._gauge is None:
+            spec, viewpoint = self.spec, self.viewpoint
+            figures = spec.power, spec.speed, spec.cores, spec.tariffs, viewpoint.outlook
+            self._gauge = Gauge(*figures, lambda: viewpoint.now)
+            self._gauge.latency, self._gauge.changed = self.latency, self._follow_power
+        return self._gauge
+
+    def latency(self) -> float:
+        """The seconds that news of the worker takes, or an order to it."""
+        return self.spec.latency
+
+    def _follow_power(self) -> None:
+        """Stretch the booked work by a change of speed, and put it off by a boot."""
+        state, now = self.gauge.state, self.viewpoint.now
+        speed, since = self.gauge.top_speed * state.aim, max(now, state.ready_at)
+        if speed != self.spec.speed:
+            stretch = self.spec.speed / speed
+            self.free_at = [at + max(at - since, 0.0) * (stretch - 1) for at in self.free_at]
+            self._slot_backlog = [seconds * stretch for seconds in self._slot_backlog]
+            self.spec = self.view._spec = replace(self.spec, speed=speed, watts=self.view.watts())
+        if state.mode != OFF and (state.ready_at > now or self.is_off):
+            booked = zip(self.free_at, self._slot_backlog)
+            self.free_at = [max(at, since + seconds) for at, seconds in booked]
+            heappush(self.viewpoint.alarms, since)
+        self.first_free, self.is_off = min(self.free_at), state.mode == OFF
+        self.foresees = self.is_off or bool(self.forecast)
+        if self.forecast:
+            self.forecast.set_pace(now, state.aim, since)
+
     def note(self, report: Report) -> None:
         self.reports.append(report)
         self.battery, self.signal = report.battery, report.signal
@@ -119,16 +163,19 @@ class Ledger:
         return self.way.seconds(task.output_bytes)
 
     def foreseen_wait(self) -> float:
-        assert self.forecast
+        if self.is_off or not self.forecast:
+            return self.spec.power.boot_time
         task = self.viewpoint.task or self.viewpoint.subject
         return self.forecast.wait(task, self.view.runtime(task) if task else 0, self.viewpoint.now)
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
-        spec, free_at = self.spec, self.free_at
-        slot = free_at.index(self.first_free) if spec.cores > 1 else 0
-        runtime = self.view.runtime(task)
+        spec, runtime = self.spec, self.view.runtime(task)
         there = self.viewpoint.now + spec.overhead + self.inbound(task)
+        if self.is_off:
+            self.gauge.expect(PowerOrder(SWITCH_ON, 0.0), there)
+        free_at = self.free_at
+        slot = free_at.index(self.first_free) if spec.cores > 1 else 0
         free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
         self.first_free = min(free_at) if spec.cores > 1 else free_at[0]
         self._slot_backlog[slot] += runtime
@@ -162,7 +209,7 @@ class Ledger:
         self.first_free = min(self.free_at) if spec.cores > 1 else self.free_at[0]
 
 
-class Worker:
+class Worker(Powered):
     """A policy's read-only view of a worker, valid during the call that received it."""
 
     __slots__ = ("_ledger", "_spec")
@@ -173,6 +220,10 @@ class Worker:
 
     def __repr__(self) -> str:
         return f"<Worker {self.name}>"
+
+    @property
+    def _gauge(self) -> Gauge:
+        return self._ledger.gauge
 
     @property
     def index(self) -> int:
@@ -214,7 +265,7 @@ class Worker:
 
     @property
     def speed(self) -> float:
-        """The advertised flop/s of one core."""
+        """The advertised flop/s of one core, at the level that it is set to."""
         return self._spec.speed
 
     @property
@@ -246,7 +297,7 @@ class Worker:
     def free_at(self) -> float:
         """When it last had a core come free, or is next expected to."""
         ledger = self._ledger
-        return ledger.viewpoint.now + self.expected_wait if ledger.forecast else ledger.first_free
+        return ledger.viewpoint.now + self.expected_wait if ledger.foresees else ledger.first_free
 
     @property
     def queued(self) -> int:
@@ -262,7 +313,7 @@ class Worker:
     def expected_wait(self) -> float:
         """Estimated seconds until the task on offer, or else any one more, would start there."""
         ledger = self._ledger
-        if ledger.forecast:
+        if ledger.foresees:
             return ledger.foreseen_wait()
         wait = ledger.first_free - ledger.viewpoint.now
         return wait if wait > 0 else 0.0

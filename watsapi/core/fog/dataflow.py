@@ -5,6 +5,8 @@ from __future__ import annotations
 from random import Random
 from typing import NamedTuple, Sequence, Tuple
 
+from watsapi.core.accounts import AccountLog
+
 # A pass round a loop that a message is part of: the loop, the edges taken, and when it began.
 Mark = Tuple[int, int, float]
 # The edge that it travels along, and its marks.
@@ -82,11 +84,11 @@ class Tally(NamedTuple):
 class Measured(NamedTuple):
     """What a simulation or one real node saw of a run.
 
-    `busy` has each node's `Usage.busy_s`, and `sent` has bytes between two attachments.
+    `accounts` has each node's log, and `sent` has bytes between two attachments.
     """
 
     tallies: Sequence[tuple[str, Tally]]
-    busy: Sequence[tuple[str, float]]
+    accounts: Sequence[tuple[str, AccountLog]]
     sent: Sequence[tuple[str, str, float]]
     executions: int
     transfers: int

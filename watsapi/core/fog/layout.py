@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from math import inf
-from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
+from typing import Callable, Iterable, NamedTuple, Sequence, Tuple
 
-from watsapi.core.accounts import Account
+from watsapi.core.accounts import Account, AccountLog
+from watsapi.core.contracts.placement import HostSpec
+from watsapi.core.power import PowerOrder, PowerState
 from watsapi.core.surroundings import Leg
 
 # An instance's user, or its name as a replica, and its module.
@@ -19,25 +21,35 @@ class Update(NamedTuple):
     """What changes at one time.
 
     `moves` has (user, module, node, restarts) rows, `hand_overs` (user, attachment, is observed),
-    and `switches` (node or link, is down).
+    `switches` (node or link, is down), and `orders` (node, order about its power).
     """
 
     moves: Sequence[tuple[str, str, str, bool]] = ()
     hand_overs: Sequence[tuple[str, str, bool]] = ()
     switches: Sequence[tuple[str, bool]] = ()
+    orders: Sequence[tuple[str, PowerOrder]] = ()
+
+
+class Reading(NamedTuple):
+    """A node's account at some time."""
+
+    node: str
+    busy_s: float
+    charge: float
+    power: PowerState
 
 
 class Layout:
-    """The state of a fog as one party knows it, with an account of each node that has `cores`.
+    """The state of a fog as one party knows it, with an account of each of some `hosts`.
 
     A device has an attachment for each cloudlet that it visits. Any other node is its own.
     """
 
-    def __init__(self, ways: Ways, cores: Mapping[str, int]) -> None:
+    def __init__(self, ways: Ways, hosts: Iterable[HostSpec]) -> None:
         self.nodes: dict[Key, str] = {}
         self.attachments: dict[str, str] = {}
         self.down: set[str] = set()
-        self.accounts = {node: Account(count) for node, count in cores.items()}
+        self.accounts = {h.name: Account(h.power, h.cores, h.battery, h.every) for h in hosts}
         self._ways = ways
         self._turns: Counter[tuple[str, str]] = Counter()
 
@@ -47,12 +59,20 @@ class Layout:
         for name, is_down in update.switches:
             (self.down.add if is_down else self.down.discard)(name)
             if name in self.accounts:
-                self.accounts[name].switch(now, not is_down)
+                self.accounts[name].switch(now, "down", is_down)
 
-    def busy(self, nodes: Sequence[str] | None, now: float) -> list[tuple[str, float]]:
-        """Return the `busy_s` so far of some nodes, or with None of all."""
-        names = self.accounts if nodes is None else nodes
-        return [(name, self.accounts[name].usage(now).busy_s) for name in names]
+    def readings(self, nodes: Sequence[str] | None, now: float) -> list[Reading]:
+        """Read the accounts that it has of some nodes, or with None all."""
+        found = []
+        for name in self.accounts if nodes is None else filter(self.accounts.__contains__, nodes):
+            account = self.accounts[name]
+            account.update(now)
+            charge = account.battery.charge if account.battery else 1.0
+            found.append(Reading(name, account.busy_s, charge, account.power))
+        return found
+
+    def logs(self, end: float) -> list[tuple[str, AccountLog]]:
+        return [(name, account.log(end)) for name, account in self.accounts.items()]
 
     def way(self, source: str, target: str) -> Leg:
         return self._ways(

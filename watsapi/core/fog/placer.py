@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from functools import lru_cache, partial
-from heapq import heappop, heappush
 from itertools import count, cycle, islice
 from math import inf
 from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 
-from watsapi.core.accounts import Usage
+from watsapi.core.accounts import AccountLog
 from watsapi.core.contracts.decider import PolicyError, Recorded, Requests
 from watsapi.core.contracts.placement import (
     DEVICE,
@@ -20,14 +19,16 @@ from watsapi.core.contracts.placement import (
     Scope,
     place_all,
 )
+from watsapi.core.contracts.powered import Gauge
 from watsapi.core.contracts.task import DEPLETED
-from watsapi.core.events import FAILED, REPAIRED
+from watsapi.core.events import FAILED, RECHARGED, REPAIRED
+from watsapi.core.fog.batteries import BatteryWatch
 from watsapi.core.fog.dataflow import ApplicationSpec
-from watsapi.core.fog.layout import Key, Layout, Update, Ways
+from watsapi.core.fog.layout import Key, Layout, Reading, Update, Ways
+from watsapi.core.outlook import Outlook, Tariffs
+from watsapi.core.power import PowerOrder
 
 HANDED_OVER = "handed_over"
-# A battery is empty once it would last no longer than this at its busy power.
-LAST_SECONDS = 1e-3
 MOST_TIMERS_AT_ONCE = 10_000
 
 
@@ -51,26 +52,28 @@ class FogSpec(NamedTuple):
     outages: Sequence[tuple[float, str, bool]]
     every: float
     duration: float
+    tariffs: Tariffs
+    seed: int
 
 
 class Observation(NamedTuple):
     """What a shell has counted since the start. Rows of one name add up.
 
-    `busy` has each node's `Usage.busy_s`, and `loops` each user's finished passes with the sum of
-    their delays. `instances` has (user, module, queued, messages, instructions) rows.
+    `loops` has each user's finished passes with the sum of their delays, and `instances` has
+    (user, module, queued, messages, instructions) rows.
     """
 
-    busy: Sequence[tuple[str, float]] = ()
+    readings: Sequence[Reading] = ()
     instances: Sequence[tuple[str, str, int, int, float]] = ()
     loops: Sequence[tuple[str, int, float]] = ()
 
 
-# Returns only the `busy` rows of some nodes, or with None a whole observation.
+# Returns only the `readings` of some nodes, or with None a whole observation.
 Observer = Callable[[Optional[Sequence[str]]], Observation]
 
 
 class PlacerLog(NamedTuple):
-    """What a placer did. `on_s` has the seconds that each node was on.
+    """What a placer did. `accounts` are those of the nodes that compute nothing.
 
     `history` has (time, user, module, node, cloudlet) rows, and `events` (time, what, who).
     """
@@ -79,7 +82,7 @@ class PlacerLog(NamedTuple):
     events: list[tuple[float, str, str]]
     recorded: list[Recorded]
     overcommitted: list[str]
-    on_s: dict[str, float]
+    accounts: Sequence[tuple[str, AccountLog]]
 
 
 class Placer:
@@ -90,23 +93,25 @@ class Placer:
     """
 
     def __init__(self, spec: FogSpec, ways: Ways, policy: Placement) -> None:
-        self.spec, self.layout = spec, Layout(ways, {host.name: host.cores for host in spec.hosts})
+        self.spec, self.layout = spec, Layout(ways, (host for host in spec.hosts if not host.speed))
         self.nodes = self.layout.nodes
         self.cloudlets: dict[str, str] = {}
         self._policy, self._requests = policy, Requests.of(policy)
-        self._log = PlacerLog([], [], self._requests.recorded, [], {})
+        self._log = PlacerLog([], [], self._requests.recorded, [], ())
         # A subclass may look at more than its parent does, so a scope is not inherited.
         scope = vars(type(policy)).get("_scope")
         self._scope = scope if isinstance(scope, Scope) else Scope.EVERYTHING
-        self._views = {host.name: FogNode(host, self.layout.latency) for host in spec.hosts}
+        self._views, outlook, self._now = {}, Outlook(spec.tariffs, spec.seed), 0.0
+        for h in spec.hosts:
+            gauge = Gauge(h.power, h.speed, h.cores, h.tariffs, outlook, lambda: self._now)
+            self._views[h.name] = FogNode(h, self.layout.latency, gauge)
         self._cloud = self._views[spec.hosts[0].name]
         for view in self._views.values():
             view._cloud, view._rings = self._cloud, lru_cache()(partial(self._rings, view.name))
         self._offered = [view for view in self._views.values() if view._spec.is_offered]
         self._arrivals, self._outages = deque(spec.arrivals), deque(spec.outages)
         self._causes: Counter[str] = Counter()
-        self._battery_checks = sorted((0.0, h.name) for h in spec.hosts if h.battery < inf)
-        self._unchecked: set[str] = set()  # Nodes with a battery that is spared while they are off.
+        self._batteries = BatteryWatch(spec.hosts)
         self._rounds, self._placed_at, self._timers_at_once = 1, 0.0, 0
         self._totals: dict[tuple[str, ...], float] = {}
         self._recent: dict[tuple[str, ...], float] = {}
@@ -120,12 +125,12 @@ class Placer:
 
     @property
     def next_due(self) -> float:
-        queues = self._arrivals, self._outages, self._battery_checks
-        coming = (queue[0][0] for queue in queues if queue)
-        return min(self._rounds * self.spec.every, self._requests.next_timer, *coming)
+        coming = [queue[0][0] for queue in (self._arrivals, self._outages) if queue]
+        timers = self._requests.next_timer, self._batteries.next_due
+        return min(self._rounds * self.spec.every, *timers, *coming)
 
     def advance(self, now: float, observe: Observer = lambda _: Observation()) -> Update:
-        self._policy.now = now
+        self._now = self._policy.now = now
         is_due = bool(self._arrivals and self._arrivals[0].time <= now)
         hand_overs = list(self._hand_over(now))
         touched = dict.fromkeys([*self._follow_outages(now), *self._check_batteries(now, observe)])
@@ -135,22 +140,35 @@ class Placer:
         self._stale.update(self.cloudlets.get(name, name) for name, _ in switches)
         if self._rounds * self.spec.every <= now:
             self._rounds, is_due = self._rounds + 1, True
-        if self._requests.next_timer <= now:
-            self._ring(now)
-            is_due = True
-        if not (is_due or switches):
+        has_timer = self._requests.next_timer <= now
+        if not (is_due or switches or has_timer):
             return Update()
+        seen = self._observe(observe, None, now) if self._scope is Scope.EVERYTHING else None
+        for reading in seen.readings if seen else ():
+            self._views[reading.node]._gauge.believe(reading.power)
+        if has_timer:
+            self._ring(now)
         if hand_overs:
             self._find_homes()
-        if self._scope is Scope.EVERYTHING:
-            self._note(observe(None), now)
+        if seen:
+            self._note(seen, now)
         moves = list(self._moves(now))
         self.layout.apply(Update(moves), now)
-        return Update(moves, hand_overs, switches)
+        return Update(moves, hand_overs, switches, list(self._orders()))
 
     def close(self) -> PlacerLog:
-        accounts, end = self.layout.accounts, self.spec.duration
-        return self._log._replace(on_s={n: a.usage(end).on_s for n, a in accounts.items()})
+        return self._log._replace(accounts=self.layout.logs(self.spec.duration))
+
+    def _observe(self, observe: Observer, nodes: Sequence[str] | None, now: float) -> Observation:
+        seen = observe(nodes)
+        return seen._replace(readings=[*seen.readings, *self.layout.readings(nodes, now)])
+
+    def _orders(self) -> Iterator[tuple[str, PowerOrder]]:
+        """An order to a node that is down, or cut off from the cloud, is lost."""
+        while self._requests.orders:
+            view, order = self._requests.orders.popleft()
+            if view.name not in self.layout.down and self._cloud.latency_to(view) < inf:
+                yield view.name, order
 
     def _ring(self, now: float) -> None:
         self._timers_at_once = self._timers_at_once + 1 if now == self._placed_at else 0
@@ -177,41 +195,31 @@ class Placer:
             self._causes[subject] += 1 if is_down else -1
             if self._causes[subject] == is_down:
                 self._log.events.append((now, FAILED if is_down else REPAIRED, subject))
-            if subject in self._unchecked:
-                self._unchecked.remove(subject)
-                heappush(self._battery_checks, (now, subject))
+            self._batteries.wake(subject, now)
             yield subject
 
     def _check_batteries(self, now: float, observe: Observer) -> Iterator[str]:
-        """Yield the nodes that are empty. Each other one is checked again when it first may be."""
-        due = []
-        while self._battery_checks and self._battery_checks[0][0] <= now:
-            due.append(heappop(self._battery_checks)[1])
-        busy = dict(observe(due).busy) if due else {}
-        for name in due:
-            view = self._views[name]
-            left, host = self._charge(view, busy.get(name, 0.0), now), view._spec
-            seconds = left / max(host.busy_power, host.idle_power, 1e-12)
-            if seconds <= LAST_SECONDS:
-                view._battery = 0.0
-                self._causes[name] += 1
-                self._log.events.append((now, DEPLETED, name))
-                yield name
-            elif self._causes[name]:
-                self._unchecked.add(name)
-            else:
-                heappush(self._battery_checks, (now + seconds, name))
+        """Yield the nodes that have run empty, or are back from that."""
 
-    def _charge(self, view: FogNode, busy_s: float, now: float) -> float:
-        """Return the joules that are left in a node's battery."""
-        host, on_s = view._spec, self.layout.accounts[view.name].usage(now).on_s
-        return host.battery - Usage(on_s, busy_s).joules(host.idle_power, host.busy_power)
+        def read(names: list[str]) -> dict[str, float]:
+            first = {name: getattr(self._views[name]._spec.battery, "charge", 1) for name in names}
+            return {**first, **{r.node: r.charge for r in self._observe(observe, names, now)[0]}}
+
+        for name in self._batteries.check(now, read, +self._causes):
+            is_empty = name in self._batteries.empty
+            self._causes[name] += 1 if is_empty else -1
+            self._log.events.append((now, DEPLETED if is_empty else RECHARGED, name))
+            self._views[name]._battery = 0.0
+            yield name
 
     def _note(self, seen: Observation, now: float) -> None:
         """Work out the rates since the placement before, and bring the views up to date."""
         totals: dict[tuple[str, ...], float] = defaultdict(float)
-        for node, seconds in seen.busy:
+        for node, seconds, charge, _ in seen.readings:
             totals["busy", node] += seconds
+            battery = self._views[node]._spec.battery
+            if battery and node not in self._batteries.empty:
+                self._views[node]._battery = charge / battery.charge
         for user, passes, seconds in seen.loops:
             application = self.spec.applications[self.spec.users[user]].name
             for served in (user,), ("all of", application):
@@ -231,9 +239,6 @@ class Placer:
         self._recent.update(queued)
         for name, view in self._views.items():
             view._utilization, view._queued = min(1.0, self._recent.get(("busy", name), 0.0)), 0
-            if view._spec.battery < inf and view.battery:
-                left = self._charge(view, totals.get(("busy", name), 0.0), now)
-                view._battery = max(0.0, left / view._spec.battery)
         for key, node in self.nodes.items():
             self._views[node]._queued += queued[("queued", *key)]
 

@@ -7,6 +7,7 @@ from typing import Any, Iterable, NamedTuple, Sequence
 from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.outlook import Outlook, Tariffs
 from watsapi.core.scheduling.delays import Delays
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.detection import Detection
@@ -35,6 +36,9 @@ class SchedulerSetup(NamedTuple):
     notice_after: float
     delay: float
     data: str | None
+    counts_traffic: bool
+    horizon: float
+    tariffs: Tariffs
 
     @property
     def concerned(self) -> set[int]:
@@ -43,7 +47,7 @@ class SchedulerSetup(NamedTuple):
         return indices if self.host is None else indices | {self.host}
 
     def assemble(
-        self, policy: Policy, tasks: Iterable[Task], map: Map | None, **news: Any
+        self, policy: Policy, tasks: Iterable[Task], map: Map | None, seed: int, **news: Any
     ) -> Scheduler:
         """`news` has the arguments of `Scheduler` that say what it hears, and when."""
         dependencies = None
@@ -60,6 +64,9 @@ class SchedulerSetup(NamedTuple):
             rounds=self.rounds,
             resubmit=self.resubmit,
             logs=self.logs,
+            counts_traffic=self.counts_traffic,
+            horizon=self.horizon,
+            outlook=Outlook(self.tariffs, seed),
             origins=Origins(map, dict(self.origins), self.sources) if map else None,
             dependencies=dependencies,
             detection=Detection(self.notice_after) if self.notice_after else None,

@@ -49,7 +49,6 @@ class InformedLedger(Ledger):
         return self._others
 
     def latency(self) -> float:
-        """The seconds that news of the worker takes."""
         if self.map is None:
             return self.spec.latency
         return self.map.leg(self.spec.name, self.node, self.viewpoint.now).latency
@@ -110,7 +109,7 @@ class InformedWorker(Worker):
     def expected_wait(self) -> float:
         ledger, spec = self._ledger, self._spec
         wait = (
-            ledger.foreseen_wait() if ledger.forecast else ledger.first_free - ledger.viewpoint.now
+            ledger.foreseen_wait() if ledger.foresees else ledger.first_free - ledger.viewpoint.now
         )
         wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
         if others[0] and others[0] + ledger.queued >= spec.cores:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from array import array
-from typing import NamedTuple, Sequence
+from math import isnan
+from typing import Iterator, NamedTuple, Sequence
 
 from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import STATUSES, Attempt
@@ -37,6 +38,27 @@ class Extra(NamedTuple):
     pauses: Sequence[float]
 
 
+class Carried(NamedTuple):
+    """Some bytes that went from one node to another, between two times. "" is the `worker`."""
+
+    source: str
+    target: str
+    worker: int
+    size: int
+    start: float
+    end: float
+
+
+class Kept(NamedTuple):
+    """What is kept of a scheduler's `Records`."""
+
+    numbers: Sequence[float]
+    recorded: Sequence[Recorded]
+    planned: Sequence[tuple[int, float]]
+    extras: Sequence[Extra]
+    traffic: Sequence[Carried]
+
+
 class Records:
     """One scheduler's ended attempts: `len(FIELDS)` numbers each, one after the other.
 
@@ -44,18 +66,25 @@ class Records:
     expected makespan of each workflow that it planned.
     """
 
-    def __init__(self, scheduler: int, recorded: list[Recorded]) -> None:
+    def __init__(self, scheduler: int, recorded: list[Recorded], *, counts_traffic: bool) -> None:
         self.recorded = recorded
         self.planned: list[tuple[int, float]] = []
         self.extras: list[Extra] = []
-        self._scheduler = scheduler
+        self.traffic: list[Carried] = []
+        self._scheduler, self._counts_traffic = scheduler, counts_traffic
         self.numbers = array("d")
+
+    @property
+    def kept(self) -> Kept:
+        return Kept(self.numbers, self.recorded, self.planned, self.extras, self.traffic)
 
     def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
         task, role = attempt.task, attempt.role
         if role or attempt.pauses or task.cores > 1:
             part = (role.share, role.is_copy) if role else (1.0, False)
             self.extras.append(Extra(task.id, number, task.cores, *part, attempt.pauses))
+        if self._counts_traffic:
+            self.traffic += _carried(attempt, attempt.end if attempt.end <= ended else ended)
         self.numbers.fromlist(
             [
                 task.id,
@@ -72,3 +101,17 @@ class Records:
                 attempt.end if attempt.end <= ended else ended,
             ]
         )
+
+
+def _carried(attempt: Attempt, end: float) -> Iterator[Carried]:
+    """Yield the input if it was delivered, and the output if it came back."""
+    origin, worker, times = attempt.origin, attempt.worker, (attempt.dispatch, attempt.delivered)
+    if not isnan(attempt.delivered):
+        moves = attempt.staged.moves if attempt.staged else None
+        yield from (
+            Carried(move.source, move.target, worker, move.size, *times) for move in moves or ()
+        )
+        if moves is None:
+            yield Carried(origin, "", worker, attempt.input_bytes, *times)
+    if attempt.is_back and attempt.output_bytes:
+        yield Carried("", origin, worker, attempt.output_bytes, attempt.finish, end)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from functools import partial
+from heapq import heappop
 from itertools import chain
 from math import inf, nan
 from operator import le
@@ -31,6 +32,7 @@ from watsapi.core.contracts.timetable import Workflow
 from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
 from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
 from watsapi.core.forecast import Forecast
+from watsapi.core.outlook import Outlook
 from watsapi.core.scheduling.actions import Actions
 from watsapi.core.scheduling.decisions import log_decision
 from watsapi.core.scheduling.delays import Delays
@@ -41,6 +43,7 @@ from watsapi.core.scheduling.origins import Origins
 from watsapi.core.scheduling.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records
 from watsapi.core.scheduling.roster import Roster
+from watsapi.core.scheduling.switches import PowerLogs, Switches
 from watsapi.core.scheduling.width import narrowed
 from watsapi.core.surroundings import LoadReports
 
@@ -54,15 +57,16 @@ class Scheduler:
 
     A shell reports events with their time, which never runs backwards. It calls `advance` at
     `next_due` and `assign` while `ready`, takes each attempt through its `LifeCycle`, aborts those
-    in `aborted`, stops those in `stops`, and ends once `finished`.
+    in `aborted`, stops those in `stops`, sends the orders of `switches`, and ends once `finished`.
 
     It runs on `node`, in `site`, which is the worker `host` if it is one. With `rounds`, each
     worker gets one task, and the next round waits for all their results. A lost task goes back to
     the policy up to `resubmit` times. The workers in `absent` have yet to join. It hears of each
     task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
-    With `logs`, it records each decision. With `wide`, some tasks may ask for several cores.
-    `origins`, `dependencies`, `detection` and `delays` are
-    parts, of which any combine, though dependencies need origins.
+    With `logs`, it records each decision, and with `counts_traffic` each transfer. With `wide`,
+    some tasks may ask for several cores. It goes on at least until the `horizon`.
+    `origins`, `dependencies`, `detection` and `delays` are parts, of which any combine, though
+    dependencies need origins.
     """
 
     def __init__(
@@ -82,6 +86,10 @@ class Scheduler:
         absent: Collection[int] = (),
         logs: bool = False,
         wide: bool = False,
+        counts_traffic: bool = False,
+        horizon: float = 0.0,
+        outlook: Outlook | None = None,
+        power_logs: PowerLogs | None = None,
         origins: Origins | None = None,
         dependencies: Dependencies | None = None,
         detection: Detection | None = None,
@@ -101,11 +109,13 @@ class Scheduler:
         # Why each origin, or the scheduler's own node, is down.
         self._down: defaultdict[str, set[str]] = defaultdict(set)
         self._is_down = False
-        self._records = Records(index, self._requests.recorded)
+        self._records = Records(index, self._requests.recorded, counts_traffic=counts_traffic)
 
         map = origins.map if origins else None
         catalogue = dependencies.catalogue if dependencies else None
-        self._viewpoint = viewpoint = Viewpoint(node, site)
+        self._viewpoint = viewpoint = Viewpoint(node, site, outlook)
+        self._horizon, self._alarms = horizon, viewpoint.alarms
+        self._alarms += [horizon] * bool(horizon)
         self._ledgers = {
             spec.index: InformedLedger(spec, viewpoint, map, catalogue, loads, index, node)
             if map or loads
@@ -116,6 +126,9 @@ class Scheduler:
         for ledger in self._ledgers.values():
             if wide or ledger.spec.discipline.order != "fifo":
                 ledger.forecast = Forecast(ledger.spec.cores, ledger.spec.discipline)
+                ledger.foresees = True
+        logs_of_power = {} if power_logs is None else power_logs
+        self.switches = Switches(self._ledgers, self._requests, logs_of_power, self._can_reach)
         self._actions = actions = Actions(self, viewpoint, self._records, dependencies)
         self.stops, vars(policy)[ORDERS] = actions.stops, actions
         self._offer = offer = Offer(viewpoint)
@@ -135,11 +148,13 @@ class Scheduler:
 
     @property
     def next_due(self) -> float:
-        """The time of the next arrival, timer or detection, or the end of a delay."""
+        """The time of the next arrival, timer or detection, or the end of a delay or a boot."""
         timer = self._requests.next_timer
         due = timer if timer < self._next_arrival else self._next_arrival
         if self._delays:
             due = min(due, self._delays.next_due)
+        if self._alarms:
+            due = min(due, self._alarms[0])
         return min(due, self._detection.next_due) if self._detection else due
 
     @property
@@ -158,9 +173,11 @@ class Scheduler:
         """Whether no task is under way or still to arrive, and none can be sent."""
         if self._in_flight or self._upcoming is not None or self.ready or self.waits_for_others:
             return False
-        if self._delays:
+        if self._delays or self.switches.orders:
             return False
-        timer = self._requests.next_timer
+        if self._alarms and self._alarms[0] <= self._horizon:
+            return False
+        timer = min([self._requests.next_timer, *self._alarms[:1]])
         has_waited = timer - self.last_active > PATIENCE_S
         gives_up = has_waited and self._timers_in_vain >= MOST_TIMERS_IN_VAIN
         return not self._pending or timer == inf or gives_up
@@ -194,6 +211,11 @@ class Scheduler:
             self.detect(now)
         self._viewpoint.now = self._policy.now = now
         self._viewpoint.subject = None
+        if self.switches.logs or self.switches.deferred:
+            self.switches.refresh(now)
+        while self._alarms and self._alarms[0] <= now:
+            heappop(self._alarms)
+            self._timers_in_vain += 1
         steps: list[Task] = []
         while self._upcoming is not None and self._next_arrival <= now:
             task = self._upcoming
@@ -225,6 +247,8 @@ class Scheduler:
         """Return the next attempt to carry out, if a plan or the policy has a worker for a task."""
         self._viewpoint.now = self._policy.now = now
         actions = self._actions
+        if self.switches.logs:
+            self.switches.refresh(now)
         if (actions.later or actions.unsent) and actions.has_unsent():
             return self._send_booked(actions.unsent.popleft(), now)
         if self._is_down:
@@ -235,8 +259,7 @@ class Scheduler:
         if not pair and (self._offer.workers or self._offer.has_more):
             pair = self._pending.pick()
         if not pair:
-            if self._roster.served and not self._in_flight:
-                self._roster.start_round()
+            self._end_round()
             return None
         task, answer = pair
         if self._viewpoint.promised:
@@ -252,7 +275,9 @@ class Scheduler:
     def book(self, task: Task, worker: Worker) -> Attempt:
         ledger = worker._ledger
         self._in_flight += 1
-        return Attempt(task, ledger.spec.index, ledger.book(task), task.origin or self.node)
+        origin = task.origin or self.node
+        attempt = ledger.latest = Attempt(task, ledger.spec.index, ledger.book(task), origin)
+        return attempt
 
     def settle(self, attempt: Attempt, status: str, now: float) -> None:
         """End an attempt, with its result or without."""
@@ -266,6 +291,8 @@ class Scheduler:
         if attempt.slot != _RELEASED:
             ledger.release(task, attempt.slot)
         self._in_flight -= 1
+        if self.switches.logs or self.switches.deferred:
+            self.switches.refresh(now)
         if attempt.role:
             status = self._actions.settle(attempt, status, now)
         else:
@@ -405,6 +432,10 @@ class Scheduler:
         for task in tasks:
             self.end_unsent(task, status)
 
+    def _end_round(self) -> None:
+        if self._roster.served and not self._in_flight:
+            self._roster.start_round()
+
     def _split(self, task: Task, split: Split) -> None:
         self._actions.split(task, split)
         for worker in split.shares if self.rounds else ():
@@ -443,6 +474,18 @@ class Scheduler:
         if self._dependencies:
             return self._dependencies.catalogue.supplied(task, workers, self._viewpoint.now)
         return workers
+
+    def _can_reach(self, ledger: Ledger) -> bool:
+        """Tell whether an order that is sent now gets to a worker."""
+        name, now = ledger.spec.name, self._viewpoint.now
+        if name == self.node or self._down.get(self.node):
+            return not self._down.get(self.node)
+        if ledger.obstacles or (self._detection and ledger.spec.index in self._detection.absences):
+            return False
+        map = self._origins.map if self._origins else None
+        return not map or (
+            map.is_connected(self.node, now) and not map.is_cut(self.node, name, now)
+        )
 
     def _is_offered(self, task: Task, worker: Worker) -> bool:
         offered = self._narrow(task, [worker] if worker in self._offer.workers else [])
@@ -527,6 +570,7 @@ class Scheduler:
     ) -> list[Change]:
         """Put an obstacle in the way of some workers, or lift it."""
         now = self._viewpoint.now = self._policy.now = event.time
+        self.switches.refresh(now)
         if event.is_return:
             back = [ledger for ledger in ledgers if self._roster.clear(ledger, obstacle, now)]
             return [Change(ledger.spec.index) for ledger in back]

@@ -22,6 +22,7 @@ from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.failures import fog_outages
 from watsapi.platforms.hierarchy import Branch, Hierarchy
+from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.scenario.applications import Application
 from watsapi.scenario.distributions import Distribution
@@ -105,7 +106,7 @@ class FogCase:
             )
         ]
         return FogSpec(
-            [node.host for node in self.hierarchy.nodes.values() if node.name == node.owner],
+            [node.host(scenario.duration) for node in self.hierarchy.machines],
             [
                 spec_of(application, _burst(scenario, application))
                 for application in scenario.applications
@@ -120,6 +121,8 @@ class FogCase:
             sorted(outages, key=itemgetter(0)),
             scenario.placement.every or inf,
             scenario.duration,
+            tariffs_of(scenario, (node.supply for node in self.hierarchy.machines)),
+            seed,
         )
 
     def beats(self, user: str, edge: int, seed: int) -> list[float]:

@@ -7,7 +7,7 @@ from math import inf
 
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import RESOURCES
-from watsapi.experiment.effects.common import COMMON, CaseFacts
+from watsapi.experiment.effects.common import COMMON, CaseFacts, check_power
 from watsapi.experiment.effects.rules import Rule, check_keys
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.scenario.applications import Application, Edge
@@ -20,7 +20,7 @@ class FogFacts(CaseFacts):
     """What the rules ask about a case. `used` has the applications that some user runs."""
 
     def __init__(self, case: FogCase) -> None:
-        super().__init__(case)
+        super().__init__(case, case.hierarchy.machines)
         self.case, self.scenario, [self.policy] = case, case.scenario, case.policies
         named = {group.application for group in self.scenario.users}
         self.used = {app.name: app for app in self.scenario.applications if app.name in named}
@@ -40,7 +40,7 @@ class FogFacts(CaseFacts):
 
     @property
     def may_migrate(self) -> bool:
-        has_batteries = any(node.battery < inf for node in self.case.nodes)
+        has_batteries = any(node.battery for node in self.case.nodes)
         is_steady = self.runs_only_bundled() and not self.policy.has(Trait.READS_LOAD)
         return self.hands_over or bool(self.case.outages) or has_batteries or not is_steady
 
@@ -105,6 +105,8 @@ NO_EFFECT: list[Rule[FogFacts]] = [
 
     ("sites.dwell", lambda f, k: True,
      "a fog's users do not dwell"),
+    ("horizon", lambda f, k: True,
+     "a fog is measured over its duration"),
     ("links.overhead", lambda f, k: True,
      "it is a scheduler's cost for each task"),
     ("sites.latitude sites.longitude sites.x sites.y",
@@ -112,7 +114,7 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "no link takes its latency from the site's position"),
     ("sites.latency sites.bandwidth", lambda f, k: k.is_swept and not f.lends(k.table, k.name),
      "no node's link takes that figure from the site"),
-    ("links.latency links.bandwidth", lambda f, k: not f.is_taken(k.table),
+    ("links.latency links.bandwidth links.*_per_gb", lambda f, k: not f.is_taken(k.table),
      "no route between two nodes takes the link"),
     ("failures", lambda f, k: (k.table.at or 0) >= f.scenario.duration,
      "the run has ended by then"),
@@ -177,6 +179,7 @@ def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
     notes = check_keys(scenario, cases, FogFacts, NO_EFFECT, ONE_WORLD)
     for case in cases:
         _check_positions(case.scenario)
+        check_power(scenario, case.hierarchy.machines)
     return notes
 
 

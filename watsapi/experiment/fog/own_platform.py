@@ -28,7 +28,7 @@ def adopt(scenario: FogScenario, hierarchy: Hierarchy, file: XmlFile) -> None:
     overridden = [
         name
         for name, watts in own.wattages().items()
-        if name in nodes and watts != (nodes[name].idle_power, nodes[name].busy_power, True)
+        if name in nodes and watts != (*nodes[name].power.levels[-1][1:], True)
     ]
     own.leave_out("host.wattage_per_state", "the wattage", overridden, "the scenario's is used.")
     for tag in "host", "link":

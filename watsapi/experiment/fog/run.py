@@ -37,12 +37,12 @@ def simulate_fog(
         fog.keep_time()
         measured = Measured(
             [(name, user.dataflow.tally) for name, user in fog.users.items()],
-            fog.traffic.layout.busy(None, scenario.duration),
+            fog.traffic.layout.logs(scenario.duration),
             [(*ends, size) for ends, size in fog.traffic.sent.items()],
             sum(instance.executions for instance in fog.instances.values()),
             fog.traffic.transfers,
         )
-        finish(tabulate(run, placer.close(), [measured], fog.under_way))
+        finish(tabulate(run, placer.close(), [measured], {}, fog.under_way))
 
     functions: dict[str, Callable[..., None]] = {
         "clock": clock,

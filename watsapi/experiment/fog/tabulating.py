@@ -1,12 +1,17 @@
 """Turn what was measured of a fog run, simulated or real, into metrics and tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import nan
 
-from watsapi.core.accounts import Usage
+import numpy as np
+
+from watsapi.core.accounts import AccountLog
 from watsapi.core.fog.dataflow import Measured
 from watsapi.core.fog.placer import HANDED_OVER, PlacerLog
+from watsapi.experiment.energy.bills import add_bills
+from watsapi.experiment.energy.drawing import Consumer, Readings, Toll
+from watsapi.experiment.energy.timeline import joined, rates
 from watsapi.experiment.fog.cases import FogCase, uses
 from watsapi.experiment.fog.loops import Table, tabulate_loops
 from watsapi.experiment.planning.plan import Run
@@ -16,7 +21,11 @@ from watsapi.scenario.places import LinkSpec
 
 
 def tabulate(
-    run: Run[FogCase], log: PlacerLog, parts: Sequence[Measured], under_way: int | None = None
+    run: Run[FogCase],
+    log: PlacerLog,
+    parts: Sequence[Measured],
+    meters: Mapping[str, Readings],
+    under_way: int | None = None,
 ) -> Finished:
     """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
     case, scenario = run.case, run.case.scenario
@@ -27,13 +36,12 @@ def tabulate(
         for hop in case.hierarchy.hops(source, target):
             carried[hop] += size
     sent, delivered, lost = map(sum, zip(*(tally[:3] for _, tally in tallies), strict=True))
-    nodes = _nodes(case, log.on_s, dict(row for part in parts for row in part.busy))
     bit_seconds = sum(8 * size * link.latency for (link, _), size in carried.items())
     metrics, passes = tabulate_loops(run, applications, tallies)
     metrics |= {
         "network_bytes": sum(carried.values()),
         "ifogsim_network_usage": bit_seconds / scenario.duration,
-        "energy_j": sum(row[-1] for row in nodes),
+        "energy_j": 0.0,
         "hand_overs": sum(what == HANDED_OVER for _, what, _ in log.events),
         "migrations": sum(row[0] > 0 for row in log.history),
         "executions": sum(part.executions for part in parts),
@@ -46,6 +54,9 @@ def tabulate(
         "messages_per_s": delivered / scenario.duration,
         "overcommitted_nodes": len(log.overcommitted),
     }
+    finished = Finished(metrics, recorded_table([(scenario.cloud.name, *r) for r in log.recorded]))
+    accounts = dict([*log.accounts, *(row for part in parts for row in part.accounts)])
+    joules = _add_bills(finished, case, accounts, meters, list(_tolls(case, carried)))
     owners = {user: application.name for user, application in applications.items()}
     placed = []
     for time, user, module, node, cloudlet in log.history:
@@ -55,25 +66,55 @@ def tabulate(
         PLACEMENT: placed,
         LINKS: _links(case, carried),
         **passes,
-        NODES: nodes,
+        NODES: _nodes(case, accounts, joules),
         EVENTS: log.events,
     }
-    recorded = recorded_table([(scenario.cloud.name, *row) for row in log.recorded])
-    return Finished(metrics, recorded | {n: Rows.of(n, rows) for n, rows in tables.items() if rows})
+    finished.tables.update((name, Rows.of(name, rows)) for name, rows in tables.items() if rows)
+    return finished
+
+
+def _add_bills(
+    finished: Finished,
+    case: FogCase,
+    accounts: Mapping[str, AccountLog],
+    meters: Mapping[str, Readings],
+    tolls: Sequence[Toll],
+) -> dict[str, float]:
+    nodes = case.hierarchy.machines
+    consumers = [Consumer(n, accounts[n.name], (), meters.get(n.name, ())) for n in nodes]
+    consumers = [consumer for consumer in consumers if consumer.is_of_note]
+    samples = (np.transpose(consumer.log.samples) for consumer in consumers)
+    loads = joined(rates(index, *own[:2]) for index, own in enumerate(samples))
+    prices = [n.price * n.cores * accounts[n.name].samples[-1][1] for n in nodes if n.price]
+    computing = sum(prices) if prices else None
+    return add_bills(finished, consumers, tolls, loads, case.scenario.duration, computing)
+
+
+def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Iterator[Toll]:
+    """A fog counts only each link's bytes in all, so they are spread evenly over the run."""
+    hierarchy, nodes = case.hierarchy, case.hierarchy.nodes
+    for link in (k for k in (*hierarchy.trees.links, *hierarchy.graph.links) if k.is_tolled):
+        ends = [
+            nodes[end].supply
+            if end in nodes and link.table is None
+            else hierarchy.supplies.at_site(end.removeprefix("router:"))
+            for end in link.between
+        ]
+        size = carried[link, True] + carried[link, False]
+        name = " to ".join(end.removeprefix("router:") for end in link.between)
+        yield Toll(name, link, ends, [(0.0, case.scenario.duration, size)])
 
 
 def _nodes(
-    case: FogCase, on_s: Mapping[str, float], busy_s: Mapping[str, float]
+    case: FogCase, accounts: Mapping[str, AccountLog], joules: Mapping[str, float]
 ) -> list[tuple[str, str, str, float, float, float, float]]:
     rows = []
-    for name, seconds in on_s.items():
-        # A real node hears of its failure a little late, and is busy until then.
-        node, usage = case.hierarchy.nodes[name], Usage(seconds, min(busy_s.get(name, 0), seconds))
+    for node in case.hierarchy.machines:
         site = case.hierarchy.graph.sites.get(node.site)
         x, y = (site and ((site.place and site.place[::-1]) or site.point)) or (nan, nan)
-        joules = min(usage.joules(node.idle_power or 0.0, node.busy_power or 0.0), node.battery)
+        utilization = accounts[node.name].samples[-1][1] / case.scenario.duration
         rows.append(
-            (name, node.kind, node.site, x, y, usage.busy_s / case.scenario.duration, joules)
+            (node.name, node.kind, node.site, x, y, utilization, joules.get(node.name, 0.0))
         )
     return rows
 

@@ -120,6 +120,9 @@ class _Recorder:
                 self._describe()
             return
         row |= outcome.metrics
+        for key, problem in outcome.warnings:
+            self._plan.scenario.warn(key, problem)
+        self._plan.notes[:] = dict.fromkeys([*self._plan.notes, *outcome.notes])
         row |= self._predictions.columns(run, outcome.metrics) if self._predictions else {}
         row |= versions | {"simgrid_version": outcome.simgrid}
         if outcome.fault and row["completed"] < row["tasks"]:

@@ -43,10 +43,10 @@ def add_devices(finished: Finished, run: TaskRun, history: History) -> None:
             break
 
 
-def add_origins(finished: Finished, run: TaskRun, joules: Mapping[int, float], end: float) -> None:
+def add_origins(finished: Finished, run: TaskRun, joules: Mapping[str, float], end: float) -> None:
     rows = [
-        (node.name, joules.get(index, nan), _hand_overs(node.device, run.seed, end))
-        for index, node in enumerate(run.case.deployment.workers)
+        (node.name, joules.get(node.name, nan), _hand_overs(node.device, run.seed, end))
+        for node in run.case.deployment.workers
         if node.is_origin
     ]
     finished.tables[ORIGINS] = Rows.of(ORIGINS, rows)

@@ -7,7 +7,7 @@ from math import hypot, inf
 
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import RESOURCES
-from watsapi.experiment.effects.common import COMMON, CaseFacts
+from watsapi.experiment.effects.common import COMMON, CaseFacts, check_power
 from watsapi.experiment.effects.keys import Key
 from watsapi.experiment.effects.rules import Rule, check_keys
 from watsapi.experiment.tasks.cases import TaskCase
@@ -32,7 +32,7 @@ class TaskFacts(CaseFacts):
     """What the rules ask about a case. Anything costly is worked out when first asked for."""
 
     def __init__(self, case: TaskCase) -> None:
-        super().__init__(case)
+        super().__init__(case, case.deployment.workers)
         self.case, self.scenario, self.source = case, case.scenario, case.source
         self.workload, self.platform = case.scenario.workload, case.scenario.platform
         self.workers, self.schedulers = case.deployment.workers, case.deployment.schedulers
@@ -311,9 +311,15 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("sites.latency sites.bandwidth",
      lambda f, k: not (f.platform.template or f.is_used(k.table) or f.is_junction(k)),
      "no route between a scheduler and a worker starts or ends in the site"),
-    ("links.latency links.bandwidth links.overhead",
+    ("links.latency links.bandwidth links.overhead links.*_per_gb",
      lambda f, k: not (f.platform.template or f.is_taken(k.table)),
      "no route between a scheduler and a worker takes the link"),
+    ("links.*_per_gb", lambda f, k: not f.sends_bytes,
+     "the tasks have no input or output"),
+    ("horizon",
+     lambda f, k: f.runs_only_bundled() and not f.has_link_energy
+     and not any(node.has_power or node.options.rent for node in f.workers),
+     "no node has power figures or a rent"),
     # Every site and link must have a bandwidth, so only a sweep of it shows an intention.
     ("sites.bandwidth links.bandwidth", lambda f, k: k.is_swept and not f.sends_bytes,
      "the tasks have no input or output"),
@@ -351,6 +357,8 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
 
 def check_effects(scenario: Scenario, cases: Sequence[TaskCase]) -> list[str]:
     notes = check_keys(scenario, cases, TaskFacts, NO_EFFECT, ONE_WORLD)
+    for deployment in {id(case.deployment): case.deployment for case in cases}.values():
+        check_power(scenario, deployment.workers)
     has_messages = scenario.origins and any(
         t.at != "origin" for t in scenario.scheduler_tables.values()
     )

@@ -14,6 +14,7 @@ from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.policies import BUNDLED
 from watsapi.results.arguments import swept_in
+from watsapi.results.layout import POWER
 from watsapi.results.metrics import outcomes
 from watsapi.results.outcomes import as_columns
 from watsapi.results.reading import Results
@@ -40,12 +41,18 @@ class RecordedRun:
     def _all(self) -> pd.DataFrame:
         return self.results.tasks_of([self.id])
 
+    @cached_property
+    def _power(self) -> pd.DataFrame:
+        return self.results.table(POWER, [self.id])
+
     @property
     def has_actions(self) -> bool:
         """Whether its policy did more than place tasks, which its decisions cannot repeat."""
         rows = self._all
+        is_switched = self._power["state"].isin(["off", "booting"]) | (self._power["pace"] < 1)
         return bool(
-            (rows["is_copy"].eq(1) | (rows["share"] < 1) | rows["status"].eq(CANCELLED)).any()
+            is_switched.any()
+            or (rows["is_copy"].eq(1) | (rows["share"] < 1) | rows["status"].eq(CANCELLED)).any()
         )
 
     @property
@@ -99,15 +106,18 @@ class RecordedRun:
         return replace(tasks, **known, deadline=tasks.deadline - tasks.arrival + known["arrival"])
 
     def timings(self, case: TaskCase) -> pd.DataFrame:
-        """Return the completed tasks that were timed, with their flops and a core's seconds."""
+        """Return the completed tasks that were timed, with their flops and seconds at top speed."""
         nodes, tasks = {node.name: node for node in case.deployment.workers}, self.tasks(case)
         rows = self.attempts.dropna(subset=["start_s", "finish_s"])
         rows = rows[rows["worker"].isin(nodes) & (rows["task"] < len(tasks))]
         seconds = rows["finish_s"] - rows["start_s"] - rows["paused_s"].fillna(0)
         seconds /= rows["share"].fillna(1)
         for name, own in rows.groupby("worker"):
-            if nodes[str(name)].sharing == "time":
-                seconds[own.index] = _shared_seconds(own, nodes[str(name)].cores)
+            node = nodes[str(name)]
+            if node.sharing == "time":
+                seconds[own.index] = _shared_seconds(own, node.cores)
+            if node.power.levels[1:] and len(power := self._power[self._power["node"] == name]):
+                seconds[own.index] *= _mean_paces(own, power)
         ran = zip(rows["worker"], tasks.tasks(rows["task"].to_numpy()), strict=True)
         flops = np.array([nodes[name].work(task) for name, task in ran], float)
         rows = rows.assign(node=rows["worker"], seconds=seconds, flops=flops)
@@ -154,6 +164,15 @@ def decisions_in(attempts: pd.DataFrame, ahead: float = inf) -> list[Decision]:
         )
         sent = sent.assign(ahead=(sent.groupby("worker").cumcount() - gone).clip(lower=0))
     return list(map(Decision, sent["task"], sent["worker"], sent["ahead"]))
+
+
+def _mean_paces(rows: pd.DataFrame, power: pd.DataFrame) -> Any:
+    """Return the share of its node's top speed that each task had on average."""
+    worth = np.cumsum([0, *(power["pace"] * power["duration_s"])[:-1]])
+    start, finish = (
+        np.interp(rows[name], power["time_s"], worth) for name in ("start_s", "finish_s")
+    )
+    return ((finish - start) / (rows["finish_s"] - rows["start_s"])).fillna(1)
 
 
 def _shared_seconds(rows: pd.DataFrame, cores: int) -> Any:

@@ -36,7 +36,7 @@ def replay(
             model = RecordedRun(simulated, simulated_id)
             decides = runs_own_code or model.has_bundled_policy
             if not decides and (model.has_actions or record.has_actions):
-                raise InputError("Their policy copies, cancels or splits tasks. Add --replay.")
+                raise InputError("Their policy may do more than place tasks. Add --replay.")
             options = model.options(with_policy=decides)
             [case] = stack.enter_context(planned_tasks(simulated.folder, options)).cases
             decisions = None if decides else decisions_in(model.attempts)

@@ -6,11 +6,13 @@ from typing import cast
 
 from watsapi.core.contracts.decider import instantiate
 from watsapi.core.contracts.policy import Policy
+from watsapi.core.power import PowerState
 from watsapi.deployments.roles import Deployment, SchedulerSpec
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.replay import Replayed
 from watsapi.experiment.tasks.tabulating import tabulate
+from watsapi.experiment.tasks.usage import NodeLogs
 from watsapi.platforms.devices.availability import Availability
 from watsapi.results.rows import Finished
 from watsapi.simulation.backends.agenda import Agenda
@@ -54,10 +56,17 @@ def _simulate(
         else efforts(scenario.noise, run.seed, len(tasks), has_runtimes=case.source.has_runtimes),
         scenario.workload.timeout or inf,
     )
-    board = _board(deployment, agenda)
+    board, power_logs = _board(deployment, agenda), dict[int, list[PowerState]]()
     workers = [
         WorkerActor(
-            network, index, node, cpu_of(node, agenda, engine), effort(node), timeout, board
+            network,
+            index,
+            node,
+            cpu_of(node, agenda, engine),
+            effort(node),
+            timeout,
+            board,
+            power_logs,
         )
         for index, node in enumerate(deployment.workers)
     ]
@@ -69,7 +78,9 @@ def _simulate(
             _policy(run, spec, ids),
             tasks.tasks(ids),
             network.map,
+            run.seed,
             heard=heard,
+            power_logs=power_logs,
             loads=board and board.report,
             wide=tasks.are_wide,
             absent=deployment.devices.keys(),
@@ -88,11 +99,8 @@ def _simulate(
             while not agenda.is_closed:  # It may still have timers and transfers that others need.
                 actor.serve()
             return
-        kept = [
-            (own.numbers, own.recorded, own.planned, own.extras)
-            for _, own in sorted(records.items())
-        ]
-        finish(tabulate(run, tasks, kept, population.log(agenda.now)))
+        kept = [own.kept for _, own in sorted(records.items())]
+        finish(tabulate(run, tasks, kept, NodeLogs(population.log(agenda.now), power_logs, {})))
         agenda.close()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.contracts.decider import Recorded
 from watsapi.core.contracts.task import COMPLETED, DEPLETED, LEFT, STATUSES
-from watsapi.core.scheduling.records import FIELDS, Extra
+from watsapi.core.scheduling.records import FIELDS, Extra, Kept
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import add_devices, add_origins
 from watsapi.experiment.tasks.metrics import (
@@ -19,34 +18,34 @@ from watsapi.experiment.tasks.metrics import (
     tier_shares,
     warmup_of,
 )
-from watsapi.experiment.tasks.usage import NodeUsage, resources_held
+from watsapi.experiment.tasks.resources import resources_held
+from watsapi.experiment.tasks.usage import NodeLogs, NodeUsage
 from watsapi.experiment.tasks.workflow_tables import add_workflows
-from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import PAUSES, TASKS
 from watsapi.results.metrics import Columns, outcomes, rows
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
 
-# The numbers of a scheduler's `Records`, its recorded rows, what it planned, and its extras.
-Kept = tuple[Iterable[float], Sequence[Recorded], Sequence[tuple[int, float]], Sequence[Extra]]
 
-
-def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: DeviceLog) -> Finished:
-    """Sum up each scheduler's `Records`, and what became of the devices."""
+def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLogs) -> Finished:
+    """Sum up each scheduler's `Records`, and what became of the nodes."""
     scenario, deployment = run.case.scenario, run.case.deployment
-    attempts, names = _named(run, tasks, _attempts(tasks, [numbers for numbers, *_ in records]))
-    pauses = _add_extras(attempts, tasks, [extra for *_, own in records for extra in own])
+    attempts, names = _named(run, tasks, _attempts(tasks, [own.numbers for own in records]))
+    pauses = _add_extras(attempts, tasks, [extra for own in records for extra in own.extras])
     ended = outcomes(attempts, ~np.isnan(attempts["return_s"]))
     workers = [node for node in deployment.workers if node.computes]
     warmup = warmup_of(scenario.workload, tasks.arrival)
     metrics = summarize(ended, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
+    finished = Finished(metrics, {TASKS: Rows(attempts, names)})
+    if not (len(tasks) or scenario.horizon):
+        return finished
+    window = float(np.nan_to_num(attempts["end_s"]).max(initial=0))
+    usage, traffic = NodeUsage(run, logs, window), [row for own in records for row in own.traffic]
+    history, joules = usage.history, usage.add_to(finished, attempts, pauses, traffic)
     if not len(tasks):
-        return Finished(metrics, {TASKS: Rows(attempts, names)})
+        return finished
+
     measured = rows(ended, ended["task"] >= warmup)
-    window = float(np.nan_to_num(attempts["end_s"]).max())
-    usage = NodeUsage(run, attempts, pauses, devices, window)
-    history, joules = usage.history, usage.joules
-    metrics |= usage.metrics()
     if tasks.needs.size:
         metrics["resource_utilization"] = resources_held(
             deployment.workers, tasks, attempts, window
@@ -56,10 +55,10 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
     metrics |= by_application(measured, names["application"])
     recorded = [
         (name, *row)
-        for name, (_, own, *_) in zip(names["scheduler"], records, strict=True)
-        for row in own
+        for name, own in zip(names["scheduler"], records, strict=True)
+        for row in own.recorded
     ]
-    finished = Finished(metrics, {TASKS: Rows(attempts, names), **recorded_table(recorded)})
+    finished.tables.update(recorded_table(recorded))
     if len(pauses["row"]):
         owners = {name: attempts[name][pauses["row"]] for name in ("task", "attempt")}
         finished.tables[PAUSES] = Rows({**pauses, **owners})
@@ -72,7 +71,7 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], devices: Dev
         metrics |= tier_shares(measured, attempts, names["tier"]) | shares(measured)
         add_origins(finished, run, joules, window)
     if scenario.has_workflows:
-        planned = {first: seconds for _, _, own, _ in records for first, seconds in own}
+        planned = {first: seconds for own in records for first, seconds in own.planned}
         moved = np.bincount(attempts["task"], _moved(attempts, names))
         add_workflows(finished, deployment, tasks, {**ended, "moved": moved}, planned, warmup)
     else:

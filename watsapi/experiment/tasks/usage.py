@@ -1,141 +1,174 @@
-"""What a task run's nodes used: their time, their energy, their price and their resources."""
+"""What a task run's nodes and links used: their time, their energy and their money."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from math import inf
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from watsapi.core.accounts import Usage
+from watsapi.core.accounts import Account, AccountLog
+from watsapi.core.power import ON, first_state
+from watsapi.core.scheduling.records import Carried
+from watsapi.core.scheduling.switches import PowerLogs
+from watsapi.experiment.energy.bills import add_bills
+from watsapi.experiment.energy.drawing import Consumer, Readings, Toll
+from watsapi.experiment.energy.timeline import Series
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History
-from watsapi.platforms.devices.availability import Outage, seconds_on
-from watsapi.platforms.devices.battery import Curve
+from watsapi.platforms.devices.availability import Outage, switches
+from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
 from watsapi.results.metrics import Columns
-from watsapi.workloads.taskset import TaskSet
+from watsapi.results.rows import Finished
+
+
+class NodeLogs(NamedTuple):
+    """What became of a run's workers, by their index. `meters` has the readings of real ones."""
+
+    devices: DeviceLog
+    power: PowerLogs
+    meters: Mapping[int, Readings]
+
+
+class Busy(NamedTuple):
+    """From each `time` on, a `worker` has so many `cores` busy, a share of them `in_vain`."""
+
+    worker: NDArray[Any]
+    time: NDArray[Any]
+    cores: NDArray[Any]
+    in_vain: NDArray[Any]
 
 
 class NodeUsage:
-    """Each worker's `Usage` from time 0 to the `end`, which is that of the last attempt.
+    """Utilisation is measured up to the `end` of the last attempt, and the rest over a `window`.
 
-    `history` has the devices' events until then, and `joules` the energy of the workers that have
-    figures for it. An origin's includes its radio.
+    That reaches on to the scenario's horizon. `history` has the devices' events within it.
     """
 
-    def __init__(
-        self, run: TaskRun, attempts: Columns, pauses: Columns, devices: DeviceLog, end: float
-    ) -> None:
-        self._workers, self._seed, self._end = run.case.deployment.workers, run.seed, end
+    def __init__(self, run: TaskRun, logs: NodeLogs, end: float) -> None:
+        self._run, self._logs, self._workers = run, logs, run.case.deployment.workers
+        self._end, self.window = end, max(end, run.case.scenario.horizon or 0.0)
         self._outages = defaultdict[int | str, list[Outage]](list)
         for outage in run.case.deployment.outages:
             self._outages[outage.subject].append(outage)
-        cores, overheads = zip(*((n.cores, n.overhead) for n in self._workers), strict=True)
-        seconds, self._wasted = _busy_seconds(attempts, pauses, cores, overheads)
-        busy = (seconds / cores).tolist()
-        self._usages = [Usage(self._on(worker, end), own) for worker, own in enumerate(busy)]
-        self.history = self._cut(devices.history)
-        self.joules = self._joules(devices.radio_joules)
+        kept = dict(logs.devices.accounts)
+        self._accounts = [self._account(i, kept.get(i)) for i in range(len(self._workers))]
+        self.history = self._cut(logs.devices.history)
 
-    def metrics(self) -> dict[str, float]:
-        workers = self._workers
-        busy = [usage.busy_s * n.cores for n, usage in zip(workers, self._usages, strict=True)]
+    def add_to(
+        self, finished: Finished, attempts: Columns, pauses: Columns, traffic: Sequence[Carried]
+    ) -> dict[str, float]:
+        """Add its metrics and its table. Return the joules of the nodes that have figures."""
+        workers, busy = self._workers, _busy(attempts, pauses, self._workers)
+        spans = np.diff(busy.time, append=busy.time[-1:])
+        seconds = np.bincount(busy.worker, busy.cores * spans, len(workers))
         offered = self._end * sum(node.cores for node in workers if node.computes)
-        figures = {"utilization": sum(busy) / offered if offered else np.nan}
-        figures["wasted_flops"] = float(self._wasted @ [node.speed for node in workers])
-        if any(node.price for node in workers):
-            figures["cost"] = sum(n.price * s for n, s in zip(workers, busy, strict=True))
-        return figures | ({"energy_j": sum(self.joules.values())} if self.joules else {})
+        finished.metrics["utilization"] = seconds.sum() / offered if offered else np.nan
+        finished.metrics["wasted_flops"] = self._wasted_flops(busy)
 
-    def _on(self, worker: int, until: float) -> float:
-        own = self._outages.get(worker)
-        return seconds_on(own, self._seed, until) if own else until
+        consumers = {i: own for i, own in enumerate(self._consumers()) if own.is_of_note}
+        places = np.full(len(workers), -1)
+        places[list(consumers)] = range(len(consumers))
+        counts, cores = places[busy.worker] >= 0, np.array([node.cores for node in workers])
+        loads = places[busy.worker], busy.time, busy.cores / cores[busy.worker]
+        prices = [node.price for node in workers]
+        return add_bills(
+            finished,
+            list(consumers.values()),
+            list(self._tolls(traffic)),
+            Series(*(column[counts] for column in loads)),
+            self.window,
+            float(seconds @ prices) if any(prices) else None,
+        )
+
+    def _account(self, worker: int, kept: AccountLog | None) -> AccountLog:
+        """A battery's account is kept during the run, as far as its scheduler went."""
+        node, states = self._workers[worker], self._logs.power.get(worker, ())
+        if kept and kept.samples[-1][0] >= self.window:
+            return kept
+        if not (kept or states or worker in self._outages):
+            return AccountLog([(0.0, ON, first_state(node.power).pace)], ())
+        account = Account(node.power, node.cores, node.battery, inf)
+        failures = switches(self._outages[worker], self._run.seed, self.window)
+        changes: list[tuple[float, Callable[[], None]]] = [
+            *((row[0], partial(account.switch, *row)) for row in failures),
+            *((s.time, partial(account.follow, s.time, s)) for s in states if s.time < self.window),
+            *([(kept.samples[-1][0], partial(account.resume, kept))] if kept else []),
+        ]
+        for _, change in sorted(changes, key=itemgetter(0)):
+            change()
+        return account.log(self.window)
+
+    def _consumers(self) -> Iterator[Consumer]:
+        """On mains, only an origin pays for its radio."""
+        radios = defaultdict[int, list[tuple[float, float, float]]](list)
+        for worker, start, end, joules in self._logs.devices.radio:
+            radios[worker] += [(start, end, joules)] * bool(joules)
+        for index, (node, log) in enumerate(zip(self._workers, self._accounts, strict=True)):
+            radio = radios[index] if node.is_origin or node.battery else ()
+            yield Consumer(node, log, radio, self._logs.meters.get(index, ()))
+
+    def _wasted_flops(self, busy: Busy) -> float:
+        if not busy.in_vain.any():
+            return 0.0
+        worth = busy.time.copy()  # In seconds at top speed.
+        for index in (i for i, node in enumerate(self._workers) if node.power.levels[1:]):
+            states = self._accounts[index].states
+            times = np.append([time for time, *_ in states], self.window)
+            done = np.append(0, np.cumsum(np.diff(times) * [pace for *_, pace in states]))
+            worth[busy.worker == index] = np.interp(busy.time[busy.worker == index], times, done)
+        speeds = np.array([node.speed for node in self._workers])[busy.worker]
+        return float((busy.cores * busy.in_vain * speeds) @ np.diff(worth, append=worth[-1:]))
+
+    def _tolls(self, traffic: Sequence[Carried]) -> Iterator[Toll]:
+        """A transfer takes the links between the sites where its ends were when it began."""
+        platform, seed = self._run.case.platform, self._run.seed
+        tolled = {i: link for i, link in enumerate(platform.topology.links) if link.is_tolled}
+        specs = self._run.case.deployment.devices.values() if tolled else ()
+        moving = {spec.name: Device(spec, seed) for spec in specs if spec.movement}
+        carried = defaultdict(list)
+        for *names, worker, size, start, end in traffic:
+            ends = (name or self._workers[worker].name for name in names)
+            sites = [
+                moving[n].last_site(start) if n in moving else platform.nodes[n].site for n in ends
+            ]
+            for hop in platform.topology.crossings(*sites) or ():
+                carried[hop.index].append((start, end, size))
+        for index, link in tolled.items():
+            supplies = [platform.supplies.at_site(site) for site in link.between]
+            yield Toll(" to ".join(link.between), link, supplies, carried[index])
 
     def _cut(self, history: History) -> History:
-        """End each device's events with its charge at the end. From then on, it was idle or off."""
-        end = self._end
+        """End the events of each device that is still there with its charge at the end."""
+        end = self.window
         kept = [row for row in history if row[1] <= end and row[2] != PAUSED]
-        first_later = {row[0]: row for row in history if row[2] == PAUSED}
-        first_later |= {row[0]: row for row in reversed(history) if row[1] > end}
-        for worker, time, _, charge in sorted(first_later.values()):
-            if (device := self._workers[worker].device) and device.battery:
-                idle = Curve(device.battery.idle)
-                later = self._on(worker, time) - self._on(worker, end)
-                charge = idle.before(charge, later) if time > end else idle.after(charge, -later)
+        for worker in sorted({row[0] for row in history if row[1] > end or row[2] == PAUSED}):
+            charge = np.nan
+            if self._workers[worker].battery:
+                times, *_, charges = np.transpose(self._accounts[worker].samples)
+                charge = float(np.interp(end, times, charges))
             kept.append((worker, end, END, charge))
         return kept
 
-    def _joules(self, radios: Sequence[tuple[int, float]]) -> dict[int, float]:
-        last_charge = {worker: charge for worker, _, _, charge in self.history}
-        joules = {w: used for w, used in radios if used and self._workers[w].is_origin}
-        for index, node in enumerate(self._workers):
-            if node.device and (battery := node.device.battery):
-                joules[index] = battery.capacity * (battery.charge - last_charge[index])
-            elif node.idle_power is not None or node.busy_power is not None:
-                on_mains = self._usages[index].joules(node.idle_power or 0, node.busy_power or 0)
-                joules[index] = joules.get(index, 0.0) + on_mains
-        return joules
 
-
-def _busy_seconds(
-    attempts: Columns, pauses: Columns, cores: Sequence[int], overheads: Sequence[float]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return how long each worker's cores were busy, and how long for attempts that did not count.
-
-    Both include overheads. Where tasks share time, each has its part of the cores.
-    """
+def _busy(attempts: Columns, pauses: Columns, workers: Sequence[Node]) -> Busy:
+    """It includes overheads. Where tasks share time, each has its part of the cores."""
+    cores, overheads = np.array([(node.cores, node.overhead) for node in workers]).T
     ran, paused = np.flatnonzero(~np.isnan(attempts["start_s"])), pauses["row"]
     ends = np.fmin(attempts["finish_s"], attempts["end_s"])[ran]
-    starts = attempts["start_s"][ran] - np.array(overheads)[attempts["worker"][ran]]
+    starts = attempts["start_s"][ran] - overheads[attempts["worker"][ran]]
     # One that was lost during its overhead has paid only a part, which began after its delivery.
     starts = np.fmin(np.fmax(starts, attempts["delivered_s"][ran]), attempts["start_s"][ran])
     times = np.concatenate([ends, pauses["start_s"], starts, pauses["end_s"]])
     owners = np.tile(np.append(ran, paused), 2)
     order = np.lexsort((times, attempts["worker"][owners]))
     owners, steps = owners[order], np.repeat([-1, 1], len(ran) + len(paused))[order]
-    workers, steps = attempts["worker"][owners][:-1], steps * attempts["cores"][owners]
-    running, in_vain = (
-        s.cumsum()[:-1] for s in (steps, steps * np.isnan(attempts["return_s"][owners]))
-    )
-    busy = np.minimum(running, np.array(cores)[workers]) * np.diff(times[order])
-    wasted = busy * in_vain / np.maximum(running, 1)
-    return np.bincount(workers, busy, len(cores)), np.bincount(workers, wasted, len(cores))
-
-
-def _ready_times(tasks: TaskSet, attempts: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
-    """Return when each attempt's parents had all finished. A planner sends it before that."""
-    if tasks.positions.max(initial=-1) < 0:
-        return np.zeros(len(attempts["task"]))
-    finished = np.full(len(tasks), np.inf)
-    np.fmin.at(finished, attempts["task"], attempts["finish_s"])
-    ready = [
-        finished[np.add(step.parents, id - step.position)].max() if step.parents else 0.0
-        for id, step in enumerate(tasks.step.tolist())
-    ]
-    return np.take(np.array(ready, float), attempts["task"])
-
-
-def resources_held(
-    workers: Sequence[Node], tasks: TaskSet, attempts: Mapping[str, NDArray[Any]], duration: float
-) -> float:
-    """Average the share held of each resource that all workers limit (RL-OTS's Eq. 5).
-
-    Several schedulers may promise more than a worker has, and it then holds only what it has.
-    """
-    resources = np.array(
-        [node.resources if node.computes else (0.0,) * len(node.resources) for node in workers]
-    )
-    offered = resources.sum(axis=0)
-    limited = np.isfinite(offered) & (offered > 0)
-    if not (duration and limited.any()):
-        return np.nan
-    sent = ~np.isnan(attempts["end_s"] - attempts["dispatch_s"])
-    needs, owners = tasks.needs[attempts["task"][sent]], np.tile(attempts["worker"][sent], 2)
-    since = np.clip(_ready_times(tasks, attempts), attempts["dispatch_s"], attempts["end_s"])
-    times = np.concatenate([since[sent], attempts["end_s"][sent]])
-    order = np.lexsort((times, owners))
-    promised = np.concatenate([needs, -needs])[order].cumsum(axis=0)
-    held = np.diff(times[order]) @ np.minimum(promised, resources[owners[order]])[:-1]
-    return float((held[limited] / offered[limited]).mean() / duration)
+    worker, steps = attempts["worker"][owners], steps * attempts["cores"][owners]
+    running, in_vain = (s.cumsum() for s in (steps, steps * np.isnan(attempts["return_s"][owners])))
+    held = np.minimum(running, cores[worker])
+    return Busy(worker, times[order], held, in_vain / np.maximum(running, 1))

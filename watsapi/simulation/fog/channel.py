@@ -1,14 +1,16 @@
 """The messages of one user on one edge of an application."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import ceil
 from typing import Protocol
 
+from watsapi.core.contracts.placement import HostSpec
 from watsapi.core.fog.dataflow import Dataflow, Message
 from watsapi.core.fog.layout import Layout, Ways
 from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
 from watsapi.simulation.engine import Engine, Host
+from watsapi.simulation.power import Switch
 
 
 class Endpoint(Protocol):
@@ -27,12 +29,16 @@ class Traffic:
     """What all channels share: the hosts, the layout, and the bytes `sent` from host to host.
 
     A failure may take something from the `loaded` channels, and from the instances whose way to
-    hear of it is in `occupied`.
+    hear of it is in `occupied`. Only the nodes whose power state may have changed have `switches`.
     """
 
-    def __init__(self, engine: Engine, agenda: Agenda, ways: Ways) -> None:
+    def __init__(
+        self, engine: Engine, agenda: Agenda, ways: Ways, nodes: Iterable[HostSpec]
+    ) -> None:
         self.hosts, self.agenda, self.ways = engine.hosts, agenda, ways
-        self.layout = Layout(ways, {name: host.core_count for name, host in self.hosts.items()})
+        computing = (n._replace(cores=self.hosts[n.name].core_count) for n in nodes if n.speed)
+        self.layout = Layout(ways, computing)
+        self.switches: dict[str, Switch] = {}
         self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
         self.transfers = 0
         self.loaded: dict[Channel, None] = {}

@@ -1,6 +1,7 @@
 """The actors that are instances of modules, and the sensors and actuators on users' devices."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import ceil
 
 from watsapi.core.fog.dataflow import Message, ModuleSpec
@@ -90,6 +91,12 @@ class InstanceActor(Actor):
             self._traffic.occupied[self.follow_failures] = None
 
     def _compute(self, job: Job) -> None:
+        if (switches := self._traffic.switches) and self.node in switches:
+            if job.is_cancelled:
+                return
+            if not switches[self.node].is_on:
+                switches[self.node].waiting[partial(self._compute, job)] = None
+                return
         if self._effort:
             job.flops *= self._effort(self.node)
         if job.flops:

@@ -9,6 +9,7 @@ from watsapi.core.contracts.placement import DEVICE
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow
 from watsapi.core.fog.layout import Key, Update
 from watsapi.core.fog.placer import Observation, Placer
+from watsapi.core.power import changes_by_itself
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.simulation.backends.agenda import PRECISION_S, Actor, Agenda
@@ -17,6 +18,7 @@ from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic, User
 from watsapi.simulation.fog.instance import InstanceActor, Peripheral
+from watsapi.simulation.power import Switch
 
 # Returns when a user's edge sends by the agenda.
 Beats = Callable[[str, int], Sequence[float]]
@@ -36,18 +38,21 @@ class Fog:
     ) -> None:
         agenda = self._agenda = new_agenda(engine)
         self._actor = agenda.running = Actor(agenda)
-        self.traffic = Traffic(engine, agenda, hierarchy.way)
+        self.traffic = Traffic(engine, agenda, hierarchy.way, placer.spec.hosts)
         self.users: dict[str, User] = {}
         self._placer, self._spec, self._beats = placer, placer.spec, beats
         self._peripherals = {user: Peripheral(user, self.traffic) for user in self._spec.users}
         self._inputs: defaultdict[Endpoint, list[Channel]] = defaultdict(list)
         self._delays: dict[str, tuple[int, float]] = dict.fromkeys(self._spec.users, (0, 0.0))
         hosted = Counter(placer.nodes.values())
-        cpus = {
+        self._nodes = hierarchy.nodes
+        cpus = self._cpus = {
             name: _cpu(node, hosted[name], agenda, engine)
             for name, node in hierarchy.nodes.items()
             if node.speed
         }
+        for name in (name for name in cpus if changes_by_itself(self._nodes[name].power)):
+            self._add_switch(name)
         self.instances: dict[Key, InstanceActor] = {}
         for user, index in self._spec.users.items():
             application = self._spec.applications[index]
@@ -78,6 +83,8 @@ class Fog:
     def carry_out(self, update: Update) -> None:
         traffic, has_failures = self.traffic, any(is_down for _, is_down in update.switches)
         traffic.layout.apply(update, self._agenda.now)
+        for name, order in update.orders:
+            (traffic.switches.get(name) or self._add_switch(name)).obey(order)
         for user, _, is_observed in update.hand_overs:
             self.users[user].dataflow.is_observed = is_observed
         for channel in list(traffic.loaded) if has_failures else ():
@@ -89,9 +96,9 @@ class Fog:
             follow_failures()
 
     def observe(self, nodes: Sequence[str] | None) -> Observation:
-        busy, instances = self.traffic.layout.busy(nodes, self._agenda.now), []
+        readings, instances = self.traffic.layout.readings(nodes, self._agenda.now), []
         if nodes is not None:
-            return Observation(busy)
+            return Observation(readings)
         for key, instance in self.instances.items():
             inputs, queued = self._inputs[instance], instance.serving.holds
             instructions = sum(channel.count * channel.edge.instructions for channel in inputs)
@@ -99,7 +106,19 @@ class Fog:
         for user, (count, seconds) in self._delays.items():
             new = self.users[user].dataflow.passes[count:]
             self._delays[user] = count + len(new), seconds + sum(delay for _, _, delay in new)
-        return Observation(busy, instances, [(user, *sums) for user, sums in self._delays.items()])
+        return Observation(readings, instances, [(u, *sums) for u, sums in self._delays.items()])
+
+    def _add_switch(self, name: str) -> Switch:
+        account, agenda = self.traffic.layout.accounts[name], self._agenda
+        switch = self.traffic.switches[name] = Switch(
+            self._actor,
+            self._nodes[name].power,
+            self._cpus[name],
+            lambda state: account.follow(agenda.now, state),
+        )
+        account.on_work = switch.work
+        switch.work(account.jobs)
+        return switch
 
     def _wire(self, name: str, application: ApplicationSpec, seed: int) -> None:
         user = self.users[name] = User(Dataflow(application, name, seed))

@@ -60,13 +60,14 @@ class SchedulerActor(Actor):
     def run(self) -> None:
         core, agenda, disturbances = self.core, self.agenda, self._disturbances
         first, owed, has_devices = True, 0.0, bool(disturbances.population.devices)
+        orders = core.switches.orders
         self.serve(until=0.0)
         while True:
             if (due := core.next_due) <= agenda.now or self._news_at <= agenda.now:
                 self._news_at = inf
                 core.advance(agenda.now)
-            elif core.stops:
-                self._stop(core.stops.popleft())
+            elif orders or core.stops:
+                self._send_orders() if orders else self._stop(core.stops.popleft())
             elif not core.ready:
                 if core.finished and not (core.holds_tasks and disturbances.may_end(self)):
                     return
@@ -103,6 +104,7 @@ class SchedulerActor(Actor):
         if until is not None and (
             core.ready
             or core.stops
+            or core.switches.orders
             or core.next_due < until
             or core.finished
             or (until == inf and core.waits_for_others)
@@ -158,6 +160,11 @@ class SchedulerActor(Actor):
         if connection := self._connections.get(attempt.worker, {}).get(attempt.origin):
             connection.stop(attempt, self.news_time(attempt.origin))
 
+    def _send_orders(self) -> None:
+        for index, order, latency in self.core.switches.to_send():
+            worker = self._workers[index]
+            worker.at(self.agenda.now + latency, worker.obey, order)
+
     def _hear_news(self) -> None:
         self._news_at = self.agenda.now
         self.stop_serving()
@@ -169,6 +176,8 @@ class SchedulerActor(Actor):
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
         origin, worker = attempt.origin, self._workers[attempt.worker]
+        if self.core.switches.orders:
+            self._send_orders()
         if self._map:
             route = self._map.leg(origin, worker.node.name, self.agenda.now)
             own = self._connections.setdefault(attempt.worker, {})

@@ -5,10 +5,12 @@ from math import inf, isnan
 
 from watsapi.core.contracts.task import COMPLETED, EXPIRED, GRACE_S, REFUSED, TIMED_OUT, Attempt
 from watsapi.core.node_queue import NodeQueue
+from watsapi.core.power import PowerOrder, PowerState, changes_by_itself
 from watsapi.platforms.nodes import Node
 from watsapi.simulation.backends.agenda import PRECISION_S, Actor
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.network import Network, Stream
+from watsapi.simulation.power import Switch
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.workloads.noise import Effort
 
@@ -16,7 +18,10 @@ Finished = Callable[[Attempt, str], None]
 
 
 class WorkerActor(Actor):
-    """The simulated shell round a node's queue. It computes what that starts."""
+    """The simulated shell round a node's queue. It computes what that starts.
+
+    It adds each of its power states to its own entry in `power_logs`.
+    """
 
     def __init__(
         self,
@@ -27,6 +32,7 @@ class WorkerActor(Actor):
         effort: Effort,
         timeout: float,
         board: LoadBoard | None,
+        power_logs: dict[int, list[PowerState]],
     ) -> None:
         super().__init__(network.agenda)
         self.node, self.results = node, Stream(network)
@@ -39,6 +45,8 @@ class WorkerActor(Actor):
         # When each running job began, and the flops that each paused attempt has left.
         self._since: dict[Attempt, float] = {}
         self._left: dict[Attempt, float] = {}
+        self._power_logs = power_logs
+        self._switch = self._new_switch() if changes_by_itself(node.power) else None
 
     def run(self) -> None:
         """Start serving tasks. Those that were delivered earlier have waited for this."""
@@ -74,6 +82,20 @@ class WorkerActor(Actor):
         if attempt in self._tasks:
             self._take_out(attempt)
 
+    def obey(self, order: PowerOrder) -> None:
+        if self._switch is None:
+            self._switch = self._new_switch()
+            self._switch.work(len(self._tasks))
+        self._switch.obey(order)
+
+    def _new_switch(self) -> Switch:
+        return Switch(self, self.node.power, self._cpu, self._follow)
+
+    def _follow(self, state: PowerState) -> None:
+        self._power_logs.setdefault(self._index, []).append(state)
+        if self._population:
+            self._population.follow(self._index, self.agenda.now, state)
+
     def _take_out(self, attempt: Attempt) -> Finished:
         now = self.agenda.now
         self._queue.remove(attempt)
@@ -89,10 +111,17 @@ class WorkerActor(Actor):
 
     def _start_next(self, _: object = None) -> None:
         queue, now, node = self._queue, self.agenda.now, self.node
+        clock = now  # The queue goes by the work that has been done.
+        if switch := self._switch:
+            switch.work(len(queue.waiting) + len(queue.running))
+            if not switch.is_on:
+                switch.waiting[self._start_next] = None
+                return
+            clock = switch.power.progress(now)
         while queue.waiting:
-            for victim in queue.preempt(now) if node.discipline.preempt else ():
+            for victim in queue.preempt(clock) if node.discipline.preempt else ():
                 self._pause(victim)
-            if not (attempt := queue.start_next(now)):
+            if not (attempt := queue.start_next(clock)):
                 break
             if attempt.pauses:
                 flops = self._left.pop(attempt)
@@ -134,7 +163,7 @@ class WorkerActor(Actor):
         if self._since:
             self._since.pop(attempt, None)
         attempt.finish = self.agenda.now
-        if self._queue.waiting or self._population:
+        if self._queue.waiting or self._population or self._switch:
             self._start_next()
         self._release(attempt)(attempt, status)
 

@@ -1,0 +1,55 @@
+"""Two metrics against each other, with the cases that no other beats in both."""
+
+import numpy as np
+import pandas as pd
+
+from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.comparing.judging import SHARE_GAP, direction
+from watsapi.analysis.display import describe, heading
+from watsapi.analysis.experiments import split, varying
+from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
+from watsapi.analysis.plots.lines import MOST_LINES, reach
+from watsapi.errors import InputError, suggestion
+
+
+def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """Return the Pareto front by x. Of a metric whose better end is not known, less is better."""
+    costs = np.transpose([points[name] * -(direction(name) or -1) for name in (x, y)])
+    is_beaten = [((costs <= own).all(1) & (costs < own).any(1)).any() for own in costs]
+    return points[~np.array(is_beaten, bool)].sort_values(x)
+
+
+@house_style()
+def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
+    """A case that lost more work than the others is drawn, but cannot be on the front."""
+    for role, name in ("x", x), ("y", y):
+        if name not in cases.metrics:
+            raise InputError(
+                f"{role}: the runs have no metric {name!r}. {suggestion(name, cases.metrics)}"
+            )
+    if by not in cases.keys:
+        raise InputError(f"by: there is no setting {by!r}. {suggestion(by, cases.keys)}")
+    points = cases.once(cases.table).dropna(subset=[x, y])
+    if points.empty:
+        raise InputError(f"No run has both {x} and {y}. Choose other columns.")
+    figure, axes = new_plot(4.2, in_column=2.6)
+    share = share_lost(points, x) and share_lost(points, y)
+    groups = list(
+        split(points, varying(points, list(dict.fromkeys(["scenario", "source", by]))) or [by])
+    )
+    for index, (settings, rows) in enumerate(groups[:MOST_LINES]):
+        look = line_style(index, linestyle="none", elinewidth=0.6, markersize=7)
+        drawn = axes.errorbar(rows[x], rows[y], reach(rows, y), reach(rows, x), **look)
+        done = share_done(rows[share].min()) if share else ""
+        figure.entries.append((drawn.lines[0], describe(settings) + done))
+    figure.add_omission(MOST_LINES, len(groups), "series")
+    fair = points[points[share] >= points[share].max() - SHARE_GAP] if share else points
+    if len(fair) < len(points):
+        figure.add_note("Cases that did less of the work are left off the front.")
+    best, steps = front(fair, x, y), "steps-pre" if direction(x) > 0 else "steps-post"
+    look = {"color": "0.45", "linewidth": 1, "marker": ".", "zorder": 1}
+    figure.entries.append((axes.plot(best[x], best[y], drawstyle=steps, **look)[0], "Pareto front"))
+    axes.set(xlabel=heading(x), ylabel=heading(y))
+    axes.grid()
+    figure.add_legend()
+    return figure

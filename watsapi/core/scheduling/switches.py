@@ -1,0 +1,77 @@
+"""The part of a scheduler that passes on orders about power, and hears of workers' states."""
+
+from __future__ import annotations
+
+from math import isnan
+from typing import Callable, Iterator, Mapping, Sequence
+
+from watsapi.core.contracts.decider import Requests
+from watsapi.core.contracts.task import GRACE_S
+from watsapi.core.contracts.worker import Ledger
+from watsapi.core.power import SET_PACE, SWITCH_OFF, PowerOrder, PowerState, changes_by_itself
+
+# The states that each worker has been in, by its index. One that has never changed may be missing.
+PowerLogs = Mapping[int, Sequence[PowerState]]
+
+
+class Switches:
+    """A worker's state is heard of after the route's latency, and an order takes as long.
+
+    An order to switch off would overtake a task that is still on its way, and the task would then
+    boot the worker again. So it is `deferred` until that task has arrived.
+    """
+
+    def __init__(
+        self,
+        ledgers: Mapping[int, Ledger],
+        requests: Requests,
+        logs: PowerLogs,
+        can_reach: Callable[[Ledger], bool],
+    ) -> None:
+        self.logs, self.orders = logs, requests.orders
+        self.deferred: dict[Ledger, PowerOrder] = {}
+        self._ledgers, self._can_reach = ledgers, can_reach
+        self._heard: dict[int, int] = {}
+        for ledger in ledgers.values():
+            if changes_by_itself(ledger.spec.power):
+                ledger.gauge.changed()
+
+    def refresh(self, now: float) -> None:
+        """Bring the views up to date with the news that has come by now."""
+        logs, heard, ledgers = self.logs, self._heard, self._ledgers
+        for index in logs if len(logs) < len(ledgers) else ledgers:
+            if len(logs.get(index, ())) > heard.get(index, 0) and index in ledgers:
+                self._hear(ledgers[index], logs[index], now)
+        for ledger in [ledger for ledger in self.deferred if not _awaits_delivery(ledger)]:
+            self.orders.append((ledger.view, self.deferred.pop(ledger)))
+
+    def to_send(self) -> Iterator[tuple[int, PowerOrder, float]]:
+        """Yield each order that can reach its worker, with that one's index and the latency."""
+        while self.orders:
+            view, order = self.orders.popleft()
+            ledger: Ledger = view._ledger
+            if order.kind != SET_PACE:
+                self.deferred.pop(ledger, None)
+            if order.kind == SWITCH_OFF and _awaits_delivery(ledger):
+                self.deferred[ledger] = order
+            elif not self._can_reach(ledger):
+                ledger.gauge.believe(ledger.gauge.heard)
+            else:
+                if order.kind == SWITCH_OFF and not view.queued:
+                    ledger.gauge.expect(order)
+                yield ledger.spec.index, order, ledger.latency()
+
+    def _hear(self, ledger: Ledger, log: Sequence[PowerState], now: float) -> None:
+        """News from before our own latest order has arrived is out of date."""
+        gauge, sent_by = ledger.gauge, now - ledger.latency() + GRACE_S
+        count = before = self._heard.get(ledger.spec.index, 0)
+        while count < len(log) and log[count].time <= sent_by:
+            count += 1
+        if count > before:
+            self._heard[ledger.spec.index], gauge.heard = count, log[count - 1]
+            if gauge.heard.time >= gauge.state.time - GRACE_S:
+                gauge.believe(gauge.heard)
+
+
+def _awaits_delivery(ledger: Ledger) -> bool:
+    return bool(ledger.queued and ledger.latest and isnan(ledger.latest.delivered))

@@ -1,0 +1,1 @@
+"""Power, energy, carbon and money over a run, for tasks and fog alike."""

@@ -1,0 +1,54 @@
+"""The simulated shell round a node's power state."""
+
+from collections.abc import Callable
+from math import inf
+
+from watsapi.core.power import ON, Power, PowerOrder, PowerSpec, PowerState
+from watsapi.simulation.backends.agenda import Actor
+from watsapi.simulation.cpus import Cpu
+
+
+class Switch:
+    """Its one timer lies with an `owner`. It sets the pace of a `cpu`, and `tells` of each state.
+
+    `waiting` has what to call once the node is on.
+    """
+
+    def __init__(
+        self, owner: Actor, spec: PowerSpec, cpu: Cpu, tell: Callable[[PowerState], None]
+    ) -> None:
+        self.power, self.is_on = Power(spec, self._follow), True
+        self.waiting: dict[Callable[[], None], None] = {}
+        self._owner, self._agenda, self._cpu, self._tell = owner, owner.agenda, cpu, tell
+        self._due = inf
+        cpu.set_pace(self.power.state.pace)
+        self._set_timer()
+
+    def work(self, jobs: int) -> None:
+        self.power.work(self._agenda.now, jobs > 0)
+        self._set_timer()
+
+    def obey(self, order: PowerOrder) -> None:
+        self.power.obey(self._agenda.now, order)
+        self._set_timer()
+
+    def _follow(self, state: PowerState) -> None:
+        self.is_on = state.mode == ON
+        self._cpu.set_pace(state.pace)
+        self._tell(state)
+
+    def _set_timer(self) -> None:
+        """A timer that turns out to be early sets the next."""
+        due = self._agenda.now if self.waiting and self.is_on else self.power.next_due
+        if due < self._due:
+            self._due = due
+            self._owner.at(due, self._advance, due)
+
+    def _advance(self, due: float) -> None:
+        if due == self._due:
+            self._due = inf
+            self.power.advance(self._agenda.now)
+            while self.waiting and self.is_on:
+                del self.waiting[call := next(iter(self.waiting))]
+                call()
+            self._set_timer()
