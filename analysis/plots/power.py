@@ -71,7 +71,7 @@ def energy_figure(cases: Cases, by: str = "policy") -> Drawing:
 def node_energy_figure(power: pd.DataFrame, title: str) -> Drawing:
     """Stack the energy of one run's nodes, or of those that used the most."""
     figure, _ = new_plot(3.8, in_column=2.6, title=title)
-    nodes = energy_by_use(power).set_index("node")
+    nodes = energy_by_use(power).set_index("node").query("energy_j > 0")
     figure.add_omission(MOST_NODES, len(nodes), "nodes, those that used the most,")
     names = sorted(nodes["energy_j"].nlargest(MOST_NODES).index, key=natural_order)
     return _stacked(figure, nodes.loc[names, list(USES)])
@@ -84,7 +84,7 @@ def _stacked(figure: Drawing, joules: pd.DataFrame) -> Drawing:
     looks = [_LOOKS[str(name)] for name in parts]
     figure.entries = stack_bars(axes, np.arange(len(parts)), parts, looks)[::-1]
     axes.set_xticks(range(len(parts)), parts.index)
-    axes.set(ylabel=f"Energy ({unit})")
+    axes.set(ylabel=f"Energy ({unit})", ylim=(0, 1.05 * most / size or 1))
     axes.grid(axis="y")
     figure.add_legend()
     return figure

@@ -17,10 +17,15 @@ from watsapi.policies.parameters import check_amounts
 MOMENTS, SPEEDS = 96, 20
 
 
+def allowed(task: Task, now: float, margin: float) -> float:
+    """Return the seconds until a task's deadline, less a `margin` as a share of them."""
+    return (task.deadline - now) * max(1 - margin, GRACE_S)
+
+
 class SlowestInTime(Policy):
     """Each worker runs at the slowest speed at which all its tasks meet their deadlines.
 
-    A task goes where it needs the least share of the top speed. `margin` adds to that speed.
+    A task goes where it needs the least share of the top speed.
     """
 
     _traits = (Trait.SETS_SPEEDS,)
@@ -38,7 +43,7 @@ class SlowestInTime(Policy):
             return self.needed(task, worker) / worker.top_speed, time_to_result(task, worker)
 
         worker = min(workers, key=merit)
-        self.needs.setdefault(worker, {})[task.id] = self.needed(task, worker) * (1 + self.margin)
+        self.needs.setdefault(worker, {})[task.id] = self.needed(task, worker)
         self.set_speed(worker, max(self.needs[worker].values()))
         return worker
 
@@ -46,7 +51,7 @@ class SlowestInTime(Policy):
         """Return the speed that gets the work ahead of a task done in time, and then the task."""
         boot = 0.0 if worker.is_on else min(worker.boot_time, worker.expected_wait)
         work = (worker.expected_wait - boot + worker.runtime(task)) * worker.speed
-        seconds = task.deadline - self.now - boot - worker.transfer_time(task)
+        seconds = allowed(task, self.now, self.margin) - boot - worker.transfer_time(task)
         return work / seconds if seconds > 0 else inf
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
@@ -63,9 +68,9 @@ class Pack(Policy):
 
     _traits = (Trait.SWITCHES,)
 
-    def __init__(self, linger: float = 1.0, keep_on: int = 1) -> None:
-        check_amounts(linger=linger, keep_on=keep_on)
-        self.linger, self.keep_on = linger, keep_on
+    def __init__(self, linger: float = 1.0, keep_on: int = 1, margin: float = 0.0) -> None:
+        check_amounts(linger=linger, keep_on=keep_on, margin=margin)
+        self.linger, self.keep_on, self.margin = linger, keep_on, margin
         self.kept: list[Worker] = []
         self.off_at: dict[Worker, float] = {}
 
@@ -78,7 +83,7 @@ class Pack(Policy):
         def is_in_time(worker: Worker) -> bool:
             if task.deadline == inf:
                 return worker.expected_wait <= worker.boot_time
-            return self.now + time_to_result(task, worker) <= task.deadline + GRACE_S
+            return time_to_result(task, worker) <= allowed(task, self.now, self.margin) + GRACE_S
 
         awake = (w for w in workers if (w.is_on or w.queued) and is_in_time(w))
         worker = next(awake, None) or soonest_back(task, workers)
@@ -102,8 +107,8 @@ class Pack(Policy):
 class CleanPower(PriorityPolicy):
     """The site and the hour with the least forecast carbon, among those that meet the deadline.
 
-    It plans no more tasks at once for a site than that has cores. It keeps back a `margin` of the
-    time until the deadline. A task without a deadline does not wait.
+    It plans no more tasks at once for a site than that has cores. A task without a deadline does
+    not wait.
     """
 
     _traits = (Trait.READS_CARBON,)
@@ -130,13 +135,11 @@ class CleanPower(PriorityPolicy):
         """Return each start in a site, after the cores that it would lack and its grams."""
         best, room = soonest_back(task, workers), sum(w.cores for w in workers) - task.cores
         seconds = best.boot_time + best.transfer_time(task) + best.runtime(task)
-        allowed = (task.deadline - self.now) * (1 - self.margin)
-        step = max(allowed if allowed < inf else 0, seconds, GRACE_S) / MOMENTS
+        slack = allowed(task, self.now, self.margin) if task.deadline < inf else 0.0
+        step = max(slack, seconds, GRACE_S) / MOMENTS
         width = max(ceil(seconds / step - 1e-9), 1)
-        carbon = [
-            0.0,
-            *accumulate(best.carbon_at(self.now + (i + 0.5) * step) for i in range(MOMENTS)),
-        ]
+        edges = [best.carbon_at(self.now + i * step) for i in range(MOMENTS + 1)]
+        carbon = [0.0, *accumulate((a + b) / 2 for a, b in zip(edges, edges[1:]))]
         taken = [0] * MOMENTS
         for start, end, site, cores in self.plans.values():
             first, last = ((time - self.now) / step for time in (start, end))
