@@ -97,7 +97,11 @@ class Supplies:
         others = min((zero.begins for zero in zeros.values()), default=None)
         if self._scenario.start:
             date = datetime.fromisoformat(self._scenario.start)
-            return date.replace(tzinfo=date.tzinfo or UTC).timestamp(), "as start says.", False
+            start = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+            if others and others != start:
+                clause = f"as start says, but in the other files at {_spelt(others)}. Remove start."
+                return start, clause, True
+            return start, "as start says.", False
         if others and all(timed.times[0] <= others < timed.end for timed in dated):
             return others, "as do the scenario's other files.", False
         firsts = {timed.times[0] for timed in dated}

@@ -17,7 +17,7 @@ from watsapi.tables.reading import Table, column_name, read_table
 
 # A row that is so many usual steps from the next has a gap after it.
 GAP_STEPS = 1.5
-_TIMES = re.compile(r"(start|interval_start|utc|local|point)?_?(date|time|from|mtu|start)\w*")
+_TIMES = re.compile(r"(start|interval_start|utc|local|point)?_?(date|datum|time|from|mtu|start)\w*")
 _MISSING = {"", "-", "n/a", "n/e", "na", "nan", "null", "none"}
 _DOTTED = re.compile(r"(\d\d)\.(\d\d)\.(\d{4})")
 
@@ -32,10 +32,12 @@ class Quantity(NamedTuple):
 
 
 CARBON = Quantity(
-    "g/kWh", "carbon|co2|co₂|intensity|moer", {r"lbs?_(\w+_)?mwh": 0.45359237, r"kg\w*_kwh": 1e3}
+    "g/kWh",
+    "carbon|co2|co₂|intensity|moer",
+    {r"lbs?_(\w+_)?mwh": 0.45359237, r"kg\w*_kwh": 1e3, r"(^|_)t(onnes?|ons?)?(_?co\w+)?_mwh": 1e3},
 )
 PRICE = Quantity("a price a kWh", "price|cost|tariff", {"mwh": 1e-3}, may_be_negative=True)
-SUN = Quantity("watts", "solar|sun|watt|power|pv", {"(^|_)kw($|_)": 1e3})
+SUN = Quantity("watts", "solar|sun|watt|power|pv", {"(^|_)kw($|_)": 1e3, "(^|_)mw($|_)": 1e6})
 
 
 class Timed(NamedTuple):
@@ -51,11 +53,13 @@ def read_timed(path: Path, options: TimeTable, quantity: Quantity) -> tuple[Time
     report, cells = table.report, table.cells[column]
     cells[:] = ["" if cell.casefold() in _MISSING else cell for cell in cells]
     table.parse_all([column])
-    values, factor = table.numbers[column], options.scale * _factor(column, quantity, report)
+    values, factor = table.numbers[column], _factor(column, quantity, options.scale, report)
+    if quantity is SUN and (drawn := sum(value < 0 for value in values)):
+        report.assume(f"values below 0 ({drawn:,}), such as an inverter's at night, count as 0.")
+        values = [0.0 if value < 0 else value for value in values]
     if not quantity.may_be_negative:
-        table.refuse(
-            (v < 0 for v in values), f"{column} is below 0. Give {quantity.name}, 0 or more."
-        )
+        problem = f"{column} is below 0. Give {quantity.name}, 0 or more."
+        table.refuse((value < 0 for value in values), problem)
     rows = [
         row for row in zip(_times(table, time, options), values, strict=True) if not isnan(row[1])
     ]
@@ -64,6 +68,7 @@ def read_timed(path: Path, options: TimeTable, quantity: Quantity) -> tuple[Time
     clause = f"rows without a value ({len(values) - len(rows):,}) keep the one before."
     report.leave_out("rows without a value", len(values) - len(rows), clause)
     found = dict(rows)
+    _refuse_several_series(table, time)
     unlike = sum(found[time] != value for time, value in rows)
     clause = (
         f"times are repeated with other values ({unlike:,}), and the last of each is used. If "
@@ -89,6 +94,10 @@ def _with_columns(path: Path, options: TimeTable, quantity: Quantity) -> tuple[T
     times = [name for name in names if _TIMES.fullmatch(name)]
     table = read_table(path, [], texts=names, named=[_TIMES])
     time = max(times, key=lambda n: (n == "time_s", "utc" in n, len(table.cells[n][0])))
+    clocks = [n for n in times if re.fullmatch(r"\d\d:\d\d(:\d\d)?", table.cells[n][0])]
+    if clocks and time not in clocks and ":" not in table.cells[time][0]:
+        pairs = zip(table.cells[time], table.cells[clocks[0]], strict=True)
+        table.cells[time][:] = [f"{day} {clock}" for day, clock in pairs]
     numeric = [
         name
         for name in names
@@ -114,13 +123,32 @@ def _with_columns(path: Path, options: TimeTable, quantity: Quantity) -> tuple[T
     return table, time, column
 
 
-def _factor(column: str, quantity: Quantity, report: FileReport) -> float:
+def _factor(column: str, quantity: Quantity, scale: float, report: FileReport) -> float:
+    """A name has lost its letter case, so MW could have been mW."""
     for pattern, factor in quantity.units.items():
         if re.search(pattern, column):
-            clause = f"by the unit in its name, {column} times {factor:g} gives {quantity.name}."
-            report.assume(clause, warn=False)
-            return factor
-    return 1.0
+            clause = f"by the unit in its name, {column} times {factor:g} gives {quantity.name}"
+            clause += f", and scale multiplies that by {scale:g}" * (scale != 1)
+            report.assume(f"{clause}.", warn=scale != 1 or factor == 1e6)
+            return factor * scale
+    if quantity is SUN and scale == 1 and re.search("w_?m_?[2²]", column):
+        report.assume(
+            f"{column} is taken for watts. Give scale as the panel's m² × its efficiency."
+        )
+    else:
+        scaled = f" times {scale:g}" * (scale != 1)
+        report.assume(f"{column}{scaled} is taken to be {quantity.name}.", warn=False)
+    return scale
+
+
+def _refuse_several_series(table: Table, time: str) -> None:
+    """A long table has each time once for each zone, or for each value of some other column."""
+    times = table.cells[time]
+    for name, cells in table.cells.items() if 2 * len(set(times)) <= len(times) + 1 else ():
+        is_label = 1 < len(set(cells)) < len(cells) and not any(c[-1:].isdigit() for c in cells)
+        if is_label and len(set(times)) < len(set(zip(times, cells, strict=True))) == len(times):
+            kinds = ", ".join(sorted(set(cells))[:8])
+            raise InputError(f"{table.path}: has rows for each {name}: {kinds}. Keep those of one.")
 
 
 def _times(table: Table, name: str, options: TimeTable) -> list[float]:
@@ -137,24 +165,25 @@ def _times(table: Table, name: str, options: TimeTable) -> list[float]:
         if name != "time_s":
             table.report.assume(f"{name} is taken to be in seconds. If it is, name it time_s.")
         return times
-    zone, seen, found = ZoneInfo(options.time_zone) if options.time_zone else UTC, set(), []
+    dates = []
     for row, cell in enumerate(cells):
         text = _DOTTED.sub(r"\3-\2-\1", cell.partition(" - ")[0]).removesuffix(" UTC")
         try:
-            date = datetime.fromisoformat(text)
+            dates.append(datetime.fromisoformat(text))
         except ValueError:
             problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
             raise table.error(row, problem) from None
-        if not date.tzinfo:  # When clocks go back, an hour comes twice.
-            date = date.replace(tzinfo=zone, fold=text in seen)
-            seen.add(text)
-        found.append(date.timestamp())
+    zone, seen, found = ZoneInfo(options.time_zone) if options.time_zone else UTC, set(), []
+    way = -1 if dates[0].replace(tzinfo=None) > dates[-1].replace(tzinfo=None) else 1
+    for date in dates[::way]:  # When clocks go back, an hour comes twice.
+        found.append(date.replace(tzinfo=date.tzinfo or zone, fold=date in seen).timestamp())
+        seen |= set() if date.tzinfo else {date}
     if seen and not options.time_zone and "utc" not in name + cells[0].casefold():
         is_local = bool(re.search("local|_[a-z]{1,2}[es]t($|_)", name))
         table.report.assume(
             NO_ZONE + " If they are local times, give time_zone." * is_local, warn=is_local
         )
-    return found
+    return found[::way]
 
 
 def _note_gaps(steps: list[float], report: FileReport) -> None:

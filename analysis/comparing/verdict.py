@@ -163,6 +163,9 @@ class _Statement:
         if share_beside(step.metric, shares):
             for share in (name for name in shares if (self._means(name) < 1).any()):
                 yield f"The {words(share)} is {self._both(share)}."
+        for rate in map(str, case.runs.filter(regex=r"^[^.]*success_rate$")):
+            if rate not in (*case.metrics, *shares) and -self._gain(rate) > SHARE_GAP:
+                yield f"But the {words(rate)} is {self._both(rate)}."
         times = [name for name in case.metrics if not is_share(name)]
         others = case.runs.filter(regex=r"^(makespan_s|mean_response_s|.*(?<!_p95)_delay_s)$")
         for metric in dict.fromkeys([*times, *map(str, others)]):

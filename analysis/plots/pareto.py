@@ -21,7 +21,7 @@ def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
 
 @house_style()
 def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
-    """A case that lost more work than the others is drawn, but cannot be on the front."""
+    """A case that lost more work or deadlines than others is drawn, but is not on the front."""
     for role, name in ("x", x), ("y", y):
         if name not in cases.metrics:
             raise InputError(
@@ -34,6 +34,8 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         raise InputError(f"No run has both {x} and {y}. Choose other columns.")
     figure, axes = new_plot(4.2, in_column=2.6)
     share = share_lost(points, x) and share_lost(points, y)
+    rates = [name for name in cases.experiments[0].judged_by if name.endswith("success_rate")]
+    in_time = [name for name in rates if name in points and not {x, y} & {*rates, "miss_rate"}]
     groups = list(
         split(points, varying(points, list(dict.fromkeys(["scenario", "source", by]))) or [by])
     )
@@ -41,11 +43,18 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         look = line_style(index, linestyle="none", elinewidth=0.6, markersize=7)
         drawn = axes.errorbar(rows[x], rows[y], reach(rows, y), reach(rows, x), **look)
         done = share_done(rows[share].min()) if share else ""
+        if not done and (timely := rows[in_time].min().min()) < 1 - SHARE_GAP:
+            done = share_done(timely).replace("done", "in time")
         figure.entries.append((drawn.lines[0], describe(settings) + done))
     figure.add_omission(MOST_LINES, len(groups), "series")
-    fair = points[points[share] >= points[share].max() - SHARE_GAP] if share else points
+    fair = points
+    for name in filter(None, [share, *in_time]):
+        fair = fair[fair[name] >= fair[name].max() - SHARE_GAP]
     if len(fair) < len(points):
-        figure.add_note("Cases that did less of the work are left off the front.")
+        figure.add_note("Cases that did less of the work, or less in time, are off the front.")
+    figure.add_omission(
+        len(points), len(cases.once(cases.table)), "cases, those with both figures,"
+    )
     best, steps = front(fair, x, y), "steps-pre" if direction(x) > 0 else "steps-post"
     look = {"color": "0.45", "linewidth": 1, "marker": ".", "zorder": 1}
     figure.entries.append((axes.plot(best[x], best[y], drawstyle=steps, **look)[0], "Pareto front"))

@@ -29,7 +29,9 @@ _LOOKS = {
 def power_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Draw the nodes together, as means over slices of each case's first run."""
     figure, lines = Drawing(5.5, in_column=3.8), []
-    for name, rows in records_by(cases, by, _first_run, figure, within=("node",)):
+    for name, rows in records_by(
+        cases, by, _first_run, figure, within=("node",), metric="energy_j"
+    ):
         if len(rows):
             lines.append((name, rows, _over_time(rows)))
     if not lines:
@@ -60,7 +62,7 @@ def power_figure(cases: Cases, by: str = "policy") -> Drawing:
 def energy_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Stack the energy of each case's first run, or with `by` as "node" of each of its nodes."""
     figure, _ = new_plot(3.8, in_column=2.6)
-    found = records_by(cases, by, _first_run, figure, within=("node",))
+    found = records_by(cases, by, _first_run, figure, within=("node",), metric="energy_j")
     sums = {name: energy_by_use(rows)[list(USES)].sum() for name, rows in found if len(rows)}
     if not sums:
         raise InputError("kind: no node has power figures. Give idle_power and busy_power.")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases
+from watsapi.analysis.comparing.cases import Cases, share_lost
 from watsapi.analysis.display import describe, natural_order, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import Drawing
+from watsapi.analysis.plots.canvas import Drawing, share_done
 from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.errors import InputError, suggestion
 from watsapi.results.reading import Results
@@ -24,12 +24,17 @@ Reader = Callable[[Results, pd.DataFrame], pd.DataFrame]
 
 
 def records_by(
-    cases: Cases, by: str, read: Reader, figure: Drawing, within: Sequence[str] = ()
+    cases: Cases,
+    by: str,
+    read: Reader,
+    figure: Drawing,
+    within: Sequence[str] = (),
+    metric: str = "",
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield the names and the records of a few cases for each value of `by`.
 
     That is a setting, a column that tells runs apart, or one of the columns `within` the records.
-    Unlike cases are never pooled.
+    Unlike cases are never pooled. Names give the share of work done that a `metric` is read with.
     """
     within = within or (_OF_PASSES if cases.is_fog else _OF_TASKS)
     known = [*cases.keys, "repetition", "seed", "run_id", *within]
@@ -46,7 +51,8 @@ def records_by(
     for settings, own in chosen:
         rows, name = read(results[settings.pop("folder")], own), describe(settings)
         if by not in within:
-            lines.append((name, rows))
+            share = metric and share_lost(runs, metric)
+            lines.append((name + (share_done(own[share].mean()) if share else ""), rows))
             continue
         parts = rows.groupby(rows[by].astype(object).map(setting, "ignore").fillna(""))
         for value in sorted(map(str, parts.groups), key=natural_order):

@@ -19,6 +19,7 @@ from watsapi.experiment.tasks import effects as tasks
 from watsapi.kinds import KINDS
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.loading import bundled_scenarios
+from watsapi.scenario.power import TimeTable
 from watsapi.scenario.sections import Section
 
 pytestmark = pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
@@ -105,7 +106,10 @@ FILES = {
         )
         for name, edge in [("bare", ""), ("rich", "latency 1 lag 2 bandwidth 100 rate 200")]
     },
+    "hours.csv": "time,sun_carbon_price,other\n2026-01-01 00:00:00,1,5\n2026-01-01 00:00:01,2,6\n"
+    "2026-01-01 09:00:00,3,7\n",
     "in/one": "one",
+    "more-hours.csv": "time,other\n2026-01-01 00:00:00,4\n",
     "in/two": "three",
     "word.txt": "word",
     "own.py": """
@@ -118,12 +122,22 @@ class Nth(Policy):
     def choose(self, task, workers):
         return workers[self.n]
 
+class Green(Policy):
+    def choose(self, task, workers):
+        self.record(carbon=workers[0].carbon_at(2))
+        return workers[0]
+
+class GreenNode(Placement):
+    def choose(self, instance, nodes):
+        self.record(carbon=nodes[0].carbon_at(2))
+        return nodes[0]
+
 class NthNode(Placement):
     def __init__(self, n=0):
         self.n = n
 
     def choose(self, instance, nodes):
-        return nodes[self.n]
+        return nodes[self.n % len(nodes)]
 
 class Restless(Placement):
     def choose(self, instance, nodes):
@@ -233,7 +247,47 @@ TIERS = {
     "cloudlets": "placement.policy = 'concurrent'",
     "users": "users.can_host = true, placement.policy = 'own.py:NthNode'",
 }
+WORKING = {"cloud": "", "gateways": GATE_WORKS, "cloudlets": "", "users": ""}
 MODULE_NEEDS = ", ".join(f"{APP}.modules.work.{name} = 2" for name in RESOURCES)
+
+
+def supply_keys(table, prepared, keys):
+    """Try a number, and all that can be said of a table file, for carbon, prices or sun."""
+    for key in keys:
+        stated = f"{prepared}, {table}.{key} = {{ file = 'hours.csv', column = 'other' }}"
+        yield f"{prepared}, {table}.{key} = 1", f"{table}.{key} = 0.5"
+        yield stated, f"{table}.{key}.column = 'sun_carbon_price'"
+        yield stated, f"{table}.{key}.scale = 0.1"
+        yield f"{stated}, start = '2026-01-01T00:00Z'", f"{table}.{key}.time_zone = 'Asia/Dubai'"
+        yield stated, f"{table}.{key}.file = 'more-hours.csv'"
+
+
+def power_keys(table, prepared, speed):
+    """Try each key about power on a table of nodes that compute, at more than `speed`."""
+    on = f"{prepared}, {table}.idle_power = 9, {table}.busy_power = 20".lstrip(", ")
+    slow = f"{on}, {table}.governor = 'powersave'"
+    level = f"{slow}, {table}.levels = [{{ speed = {speed}, busy_power = 10 }}]"
+    sleeps = f"{on}, {table}.sleep_after = 0.001"
+    boots = f"{sleeps}, {table}.boot_time = 0.1"
+    empties = f"{on}, {table}.battery = 1, {table}.solar = 5"
+    changes = {
+        on: ["price = 1", "rent = 1", "sleep_after = 0.001"],
+        slow: [f"min_speed = {speed}"],
+        level: [
+            *(f"levels.0.speed = {speed / 2}", "levels.0.busy_power = 11"),
+            *("levels.0.idle_power = 8", "governor = 'performance'"),
+        ],
+        f"{level}, {table}.governor = 'ondemand'": ["sample_every = 9"],
+        sleeps: ["boot_time = 0.1", "off_power = 1"],
+        boots: ["boot_power = 1"],
+        empties: ["restart_charge = 0.9"],
+    }
+    yield from ((before, f"{table}.{new}") for before in changes for new in changes[before])
+    yield from supply_keys(table, on, ["carbon", "electricity_price", "solar"])
+
+
+FORECAST = "sites.carbon = { file = 'hours.csv', column = 'other' }"
+FOG_POWER = f"{SPREAD}, cloudlets.idle_power = 1"
 
 # The key is the first of the change, unless a third item names it.
 ACTS = {
@@ -410,6 +464,12 @@ ACTS = {
         (TRACKED, "mobility.file = 'run.csv'"),
         (TRACKED, "sites.far.x = 10"),
         (TRACKED, "sites.far.y = 10"),
+        *power_keys("nodes.a", "", 0.5),
+        *supply_keys("sites.near", POWER, ["carbon", "electricity_price"]),
+        (POWER, "horizon = 99"),
+        (f"{POWER}, {FORECAST}", "start = '2026-01-01T01:00Z'"),
+        (f"{FORECAST}, scheduler.policy = 'own.py:Green'", "forecast_error = 1"),
+        *[("", f"links.0.{key}_per_gb = 1") for key in ("price", "joules")],
     ],
     "fog": [
         ("", "name = 'other'"),
@@ -562,6 +622,15 @@ ACTS = {
                 "bandwidth_unit = 'bps'",
             ]
         ],
+        *[line for tier, on in WORKING.items() for line in power_keys(tier, on, 40)],
+        *supply_keys("sites.near", FOG_POWER, ["carbon", "electricity_price"]),
+        (f"{FOG_POWER}, {FORECAST}", "start = '2026-01-01T01:00Z'"),
+        (f"{SPREAD}, {FORECAST}, placement.policy = 'own.py:GreenNode'", "forecast_error = 1"),
+        *[
+            (f"{SPREAD}, {TIERS['cloud']}", f"{table}.{key}_per_gb = 1")
+            for table in ("links.0", "gateways", "cloudlets", "users")
+            for key in ("price", "joules")
+        ],
         ("", f"{APP}.loops.0.name = 'see'"),
         ("", f"{APP}.loops.0.path = ['eye', 'front']"),
     ],
@@ -597,6 +666,22 @@ CHECKED = {
 RECORDED = ["description = 'A word'", "files = ['word.txt']"]
 
 RESTING = f"{SEATED}, {BATTERY}"
+
+
+def idle_power_keys(table):
+    on = f"{table}.idle_power = 1, {table}.busy_power = 2"
+    grid = f"{table}.carbon = {{ file = 'hours.csv', column = 'other' }}"
+    return [
+        ("", f"{table}.min_speed = 0.5", "lowers a speed"),
+        ("", f"{table}.boot_time = 9", "switches the node off"),
+        ("", f"{table}.off_power = 9", "has no idle_power"),
+        ("", f"{table}.carbon = 9", "no node there has"),
+        (f"{on}, {table}.battery = 999, {table}.carbon = 1", f"{table}.carbon = 9", "the grid"),
+        (f"{on}, {grid}", "forecast_error = 1", "looks at forecasts"),
+        ("", "start = '2026-01-01'", "no table gives"),
+    ]
+
+
 IDLE = {
     "tasks": [
         (FULL, "workload.arrival = 'poisson', workload.rate = 5", "trace gives the arrivals"),
@@ -693,6 +778,9 @@ IDLE = {
         ("", "nodes.a.drop_late = true", "no deadlines"),
         ("", "nodes.a.preempt = true", "no task outranks"),
         ("", "scheduler.notice_after = 1", "can leave or fail"),
+        *idle_power_keys("nodes.a"),
+        (f"{ORIGIN}, nodes.a.speed = 'none'", "nodes.a.boot_time = 9", "computes nothing"),
+        ("", "horizon = 99", "power figures or a rent"),
         ("", "scheduler.load_reports = 1", "all the load itself"),
     ],
     "fog": [
@@ -721,7 +809,10 @@ IDLE = {
             "placement.params.n = 1",
             "variant's own value",
         ),
-        ("", "gateways.busy_power = 9", "never busy"),
+        ("gateways.idle_power = 0", "gateways.busy_power = 9", "never busy"),
+        *idle_power_keys("cloud"),
+        ("", "gateways.sleep_after = 9", "computes nothing"),
+        ("", "horizon = 9", "over its duration"),
         ("", "placement.every = 1", "looks at load"),
         (SPREAD, "sites.far.dwell = 1", "do not dwell"),
         (SPREAD, "links.0.overhead = 1", "a scheduler's cost"),
@@ -738,7 +829,11 @@ IDLE = {
         ("", "cloudlets.resources.ram = 1", "needs that resource"),
         ("", f"{APP}.modules.work.ram = 1", "a limit on that"),
         ("", f"{APP}.modules.work.routing = 'round-robin'", "no replicas"),
-        (f"{APP}.modules.front.runs_on = 'placed'", "users.busy_power = 9", "runs on the user's"),
+        (
+            f"{APP}.modules.front.runs_on = 'placed', users.idle_power = 0",
+            "users.busy_power = 9",
+            "runs on the user's",
+        ),
         ("", "sweep = { 'applications.other.sensors.every' = [1] }", "no user runs"),
         (
             f"{RIVALS}, placement.policy = 'fcfs'",
@@ -790,7 +885,7 @@ def leaves(model, path=""):
             yield from leaves(
                 table, "distribution." if issubclass(table, Distribution) else f"{key}."
             )
-        if all(issubclass(table, Distribution) for table in tables):
+        if all(issubclass(table, Distribution | TimeTable) for table in tables):
             yield key
 
 
@@ -803,7 +898,7 @@ def sections_in(annotation):
 def key_of(change, key=None):
     """Return the first key of a change, without the names and positions of entries."""
     steps = change.partition(" = ")[0].replace("schedulers", "scheduler").split(".")
-    entries = {"a", "b", "c", "u", "far", "gate", "app", "work"}
+    entries = {"a", "b", "c", "u", "near", "far", "gate", "app", "work"}
     return key or ".".join(step for step in steps if not (step.isdigit() or step in entries))
 
 
@@ -867,7 +962,7 @@ def test_every_key_of_the_schema_is_tried_here(kind):
     if kind == "tasks":
         tried |= {key_of(change) for change, _ in ON_REAL_NODES}
     else:
-        tried |= {"sites.dwell", "links.overhead"}  # These never act, as `IDLE` shows.
+        tried |= {"sites.dwell", "links.overhead", "horizon"}  # These never act, as `IDLE` shows.
     keys = leaves(KINDS[kind].schema)  # Calibration's record acts on intervals, and on no run.
     assert tried == {key for key in keys if not key.startswith("calibration.")}
 

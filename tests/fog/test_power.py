@@ -57,3 +57,10 @@ def test_the_sun_brings_an_empty_cloudlet_back(fog, write):
     assert events.time_s.tolist() == approx([20, 51], abs=0.01)
     own = results.power.query("node == 'cloudlet-2'")
     assert 20 + (own.solar_watts - own.watts) @ own.duration_s == approx(20 * own.charge.iloc[-1])
+
+
+def test_a_battery_that_the_sun_has_charged_runs_empty_again(fog):
+    """It lasts 10 s at a net 1 W. Then it charges 1 J in a second, and uses that in the next."""
+    power = {"solar": 1, "battery": 10, "idle_power": 2, "busy_power": 2}
+    rows = watsapi.simulate(fog(**{f"users__{key}": value for key, value in power.items()})).power
+    assert rows.query("node == 'user' and state == 'down'").duration_s.sum() == approx(45, abs=0.6)

@@ -1,12 +1,18 @@
 """An instance's queue and migration, event by event."""
 
+from watsapi.core.contracts.placement import HostSpec
 from watsapi.core.fog.layout import Layout, Update
 from watsapi.core.fog.serving import Forward, Handle, Lose, SendState, Serving, Settle
+from watsapi.core.power import UNPOWERED
 from watsapi.core.surroundings import Leg
 
 
+def hosts(cores):
+    return [HostSpec(n, "cloudlet", 1, cores, (), True, None, UNPOWERED, 0, (), 1) for n in "ab"]
+
+
 def busy_on_a(here=None):
-    layout = Layout(lambda *ends: Leg(1, 1, 0, ["wire"] * (len(set(ends)) - 1)), {"a": 1, "b": 1})
+    layout = Layout(lambda *ends: Leg(1, 1, 0, ["wire"] * (len(set(ends)) - 1)), hosts(1))
     serving = Serving("a", layout, here)
     assert named(serving.receive(0, "first")) == [(Handle, "first")]
     assert serving.receive(0, "second") == []
@@ -23,7 +29,7 @@ def test_an_instance_finishes_its_message_and_stands_still_while_its_state_cross
     assert named(serving.finish(2, "first")) == [(SendState, "b", False)]
     assert serving.receive(3, "third") == []
     assert named(serving.settle(4, "b")) == [(Settle, "b"), (Handle, "second")]
-    assert layout.busy(None, 5) == [("a", 2), ("b", 1)]
+    assert [reading[:2] for reading in layout.readings(None, 5)] == [("a", 2), ("b", 1)]
 
 
 def test_an_instance_whose_state_is_cut_off_loses_what_it_holds_and_starts_afresh():
@@ -45,7 +51,7 @@ def test_a_real_node_passes_messages_on_and_the_next_waits_for_the_state():
 
 
 def test_an_instance_with_two_threads_works_on_two_messages_and_migrates_after_both():
-    layout = Layout(lambda *ends: Leg(1, 1, 0, []), {"a": 2, "b": 2})
+    layout = Layout(lambda *ends: Leg(1, 1, 0, []), hosts(2))
     serving = Serving("a", layout, threads=2)
     assert [named(serving.receive(0, item)) for item in "xyz"] == [
         [(Handle, "x")],
@@ -54,4 +60,4 @@ def test_an_instance_with_two_threads_works_on_two_messages_and_migrates_after_b
     ]
     assert serving.migrate(1, "b", restarts=False) + serving.finish(2, "x") == []
     assert named(serving.finish(4, "y")) == [(SendState, "b", False)]
-    assert dict(layout.busy(None, 4))["a"] == 3
+    assert layout.readings(["a"], 4)[0].busy_s == 3

@@ -57,3 +57,39 @@ def test_drift_plus_penalty_splits_by_the_backlogs_and_offloads_to_save(scenario
     results = watsapi.simulate(own, policy="drift-plus-penalty")
     assert results.tasks.query("worker == 'n'").share.sum() == approx(share)
     assert not speed or results.power.speed.iloc[-1] == speed
+
+
+def test_clean_power_tells_the_nodes_of_a_site_apart(scenario):
+    nodes = [NODE | {"name": n, "carbon": g} for n, g in [("dirty", 900), ("clean", 10)]]
+    one = scenario(nodes=nodes, workload={"count": 1, "flops": 4, "deadline": 50})
+    assert watsapi.simulate(one, policy="clean-power").tasks.worker.tolist() == ["clean"]
+
+
+@pytest.mark.parametrize("policy", ["slowest-in-time", "clean-power"])
+def test_a_workflow_keeps_time_for_its_later_tasks(scenario, write, policy):
+    write("grid.csv", "time_s,g\n0,300\n3,100\n9,0\n")
+    chain = {"workflow": {"shape": "chain", "layers": 3}, "flops": 4, "deadline": 4}
+    one = scenario(nodes=[NODE | {"min_speed": 1, "carbon": "grid.csv"}], workload=chain)
+    assert watsapi.simulate(one, policy=policy).runs.workflow_success_rate[0] == 1
+
+
+def test_pack_keeps_another_worker_on_when_the_first_fails(scenario):
+    work = {"count": 5, "arrival": "periodic", "rate": 0.05, "flops": 40, "deadline": 12}
+    nodes, failures = [NODE | {"count": 3, "boot_time": 5}], [{"node": "n-1", "at": 15}]
+    results = watsapi.simulate(
+        scenario(nodes=nodes, workload=work, failures=failures), policy="pack"
+    )
+    assert results.runs.success_rate[0] == 1
+
+
+def test_a_verdict_on_carbon_names_the_deadlines_that_its_leader_missed(scenario, write):
+    class Late(watsapi.Policy):
+        def choose(self, task, workers):
+            self.wake_at(99)
+            return workers[0] if self.now >= 99 else None
+
+    write("grid.csv", "time_s,g\n0,300\n99,1\n200,1\n")
+    one = scenario(nodes=[NODE | {"carbon": "grid.csv"}], workload__deadline=9, horizon=200)
+    results = watsapi.simulate(one, policy=["earliest-finish", Late])
+    said = watsapi.compare(results, metric="carbon_g").to_dict()
+    assert "But the success rate is 0" in str(said)

@@ -13,6 +13,7 @@ HOLDERS = {
     Trait.READS_LOAD: "reactive",
     Trait.SETS_SPEEDS: "slowest-in-time drift-plus-penalty",
     Trait.SWITCHES: "pack",
+    Trait.EXPECTS_ITS_OWN_ORDER: "slowest-in-time",
     Trait.READS_CARBON: "clean-power",
     Trait.KEEPS_TO_A_TIER: "local-only nearest-edge cloud-only "
     "ecs-single-tier ecs-two-tier ecs-two-tier-eo",

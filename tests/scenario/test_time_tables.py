@@ -32,6 +32,8 @@ def bill(scenario, write):
         "2026-03-01 01:00:00;DE;200,0\n\n2026-03-01 00:00:00;DE;100,0\n",
         "from,to,actual\n2026-03-01T01:00+01:00,x,100\n2026-03-01T01:00Z,x,200\n"
         "2026-03-01T04:00+02:00,x,400\n",
+        "Date,Time,tCO2/MWh\n2026-03-01,00:00,0.1\n2026-03-01,01:00,0.2\n2026-03-01,02:00,0.4\n",
+        "Datum von;g\n01.03.2026 00:00;100\n01.03.2026 01:00;200\n01.03.2026 02:00;400\n",
         "Date,kgCO2/kWh\n01.03.2026 00:00,0.1\n01.03.2026 01:00,0.2\n01.03.2026 02:00,0.4\n",
     ],
 )
@@ -105,3 +107,20 @@ def test_a_site_without_carbon_is_warned_of(scenario):
     nodes = [NODE | {"carbon": 1}, NODE | {"name": "other"}]
     with pytest.warns(WatsapiWarning, match="none for other, whose electricity counts as 0"):
         watsapi.simulate(scenario(nodes=nodes))
+
+
+def test_the_hour_that_comes_twice_keeps_its_order_in_a_table_from_the_newest_down(bill):
+    rows = [f"2026-10-25 0{hour}:00,{g}\n" for hour, g in [(3, 800), (2, 400), (2, 200), (1, 100)]]
+    options = {"time_zone": "Europe/Berlin"}
+    assert bill("time,g\n" + "".join(rows), options=options, horizon="2h") == pytest.approx(300)
+
+
+def test_a_table_of_several_zones_is_refused(bill):
+    rows = [f"2026-03-01T0{hour}:00Z,{zone},1\n" for hour in range(3) for zone in ("DE", "FR")]
+    with pytest.raises(InputError, match="rows for each zone: DE, FR"):
+        bill("time,zone,g\n" + "".join(rows))
+
+
+def test_a_scale_on_top_of_a_unit_gets_a_warning(bill):
+    with pytest.warns(WatsapiWarning, match="and scale multiplies that by 0.5"):
+        assert bill(HOURS.replace("carbon", "kg/kWh"), options={"scale": 0.5}) == 350e3

@@ -18,8 +18,11 @@ MOMENTS, SPEEDS = 96, 20
 
 
 def allowed(task: Task, now: float, margin: float) -> float:
-    """Return the seconds until a task's deadline, less a `margin` as a share of them."""
-    return (task.deadline - now) * max(1 - margin, GRACE_S)
+    """Return the seconds until a task's deadline, less a `margin` as a share of them.
+
+    A task that others of its workflow wait for has none to spare, as they need that time too.
+    """
+    return 0.0 if task.children else (task.deadline - now) * max(1 - margin, GRACE_S)
 
 
 class SlowestInTime(Policy):
@@ -28,7 +31,7 @@ class SlowestInTime(Policy):
     A task goes where it needs the least share of the top speed.
     """
 
-    _traits = (Trait.SETS_SPEEDS,)
+    _traits = (Trait.SETS_SPEEDS, Trait.EXPECTS_ITS_OWN_ORDER)
 
     def __init__(self, margin: float = 0.0) -> None:
         check_amounts(margin=margin)
@@ -79,9 +82,17 @@ class Pack(Policy):
             self.kept.append(worker)
         self.rest(worker)
 
+    def on_leave(self, worker: Worker) -> None:
+        if worker in self.kept:
+            self.kept.remove(worker)
+            for heir in [other for other in self.all_workers() if other not in self.kept][:1]:
+                self.kept.append(heir)
+                self.off_at.pop(heir, None)
+                self.switch_on(heir)
+
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         def is_in_time(worker: Worker) -> bool:
-            if task.deadline == inf:
+            if task.deadline == inf or task.children:
                 return worker.expected_wait <= worker.boot_time
             return time_to_result(task, worker) <= allowed(task, self.now, self.margin) + GRACE_S
 
@@ -104,11 +115,16 @@ class Pack(Policy):
             self.switch_off(worker)
 
 
-class CleanPower(PriorityPolicy):
-    """The site and the hour with the least forecast carbon, among those that meet the deadline.
+def pool_of(worker: Worker) -> str:
+    """Name the workers that are alike in their site, speed, power and electricity."""
+    return f"{worker.site} {worker.top_speed} {worker.watts(inf)} {worker.carbon_at(0.0)}"
 
-    It plans no more tasks at once for a site than that has cores. A task without a deadline does
-    not wait.
+
+class CleanPower(PriorityPolicy):
+    """The workers and the hour with the least forecast carbon, among those that meet the deadline.
+
+    It plans no more tasks at once for a pool of like workers than that has cores. A task without a
+    deadline does not wait.
     """
 
     _traits = (Trait.READS_CARBON,)
@@ -116,23 +132,23 @@ class CleanPower(PriorityPolicy):
     def __init__(self, margin: float = 0.0) -> None:
         check_amounts(margin=margin)
         self.margin = margin
-        self.plans: dict[int, tuple[float, float, str, int]] = {}  # Start, end, site and cores.
+        self.plans: dict[int, tuple[float, float, str, int]] = {}  # Start, end, pool and cores.
 
     def priority(self, task: Task) -> float:
-        sites: dict[str, list[Worker]] = {}
+        pools: dict[str, list[Worker]] = {}
         for worker in self.all_workers(task):
-            sites.setdefault(worker.site, []).append(worker)
+            pools.setdefault(pool_of(worker), []).append(worker)
         self.plans = {key: plan for key, plan in self.plans.items() if plan[1] >= self.now}
-        options = (option for workers in sites.values() for option in self.options(task, workers))
-        _, _, start, end, site = min(options, default=(0, 0, self.now, self.now, ""))
-        self.plans[task.id] = start, end, site, task.cores
+        options = (option for workers in pools.values() for option in self.options(task, workers))
+        _, _, start, end, pool = min(options, default=(0, 0, self.now, self.now, ""))
+        self.plans[task.id] = start, end, pool, task.cores
         self.wake_at(start)
         return start
 
     def options(
         self, task: Task, workers: list[Worker]
     ) -> list[tuple[float, float, float, float, str]]:
-        """Return each start in a site, after the cores that it would lack and its grams."""
+        """Return each start in a pool, after how far it misses room or time, and its grams."""
         best, room = soonest_back(task, workers), sum(w.cores for w in workers) - task.cores
         seconds = best.boot_time + best.transfer_time(task) + best.runtime(task)
         slack = allowed(task, self.now, self.margin) if task.deadline < inf else 0.0
@@ -140,33 +156,32 @@ class CleanPower(PriorityPolicy):
         width = max(ceil(seconds / step - 1e-9), 1)
         edges = [best.carbon_at(self.now + i * step) for i in range(MOMENTS + 1)]
         carbon = [0.0, *accumulate((a + b) / 2 for a, b in zip(edges, edges[1:]))]
-        taken = [0] * MOMENTS
-        for start, end, site, cores in self.plans.values():
+        taken, own = [0] * MOMENTS, pool_of(best)
+        for start, end, pool, cores in self.plans.values():
             first, last = ((time - self.now) / step for time in (start, end))
-            for i in (
-                range(max(floor(first), 0), min(ceil(last), MOMENTS)) if site == best.site else ()
-            ):
+            for i in range(max(floor(first), 0), min(ceil(last), MOMENTS)) if pool == own else ():
                 taken[i] += cores
+        late = self.now + seconds - best.boot_time > task.deadline + GRACE_S
         joules = (best.watts() or 1.0) * best.runtime(task)
         return [
             (
-                max(max(taken[i : i + width]) - room, 0),
+                max(max(taken[i : i + width]) - room, 0) + late * (len(self.plans) + 1),
                 round((carbon[i + width] - carbon[i]) / width, 6) * joules,
                 self.now + i * step,
                 self.now + i * step + seconds,
-                best.site,
+                own,
             )
             for i in range(MOMENTS - width + 1)
         ]
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer:
-        start, _, site, _ = self.plans.get(task.id, (0.0, 0.0, "", 0))
+        start, _, pool, _ = self.plans.get(task.id, (0.0, 0.0, "", 0))
         if start > self.now:
             return self.HOLD_ALL
         in_time = [
             w for w in workers if self.now + time_to_result(task, w) <= task.deadline + GRACE_S
         ]
-        return soonest_back(task, [w for w in in_time if w.site == site] or workers)
+        return soonest_back(task, [w for w in in_time if pool_of(w) == pool] or workers)
 
 
 class DriftPlusPenalty(Policy):

@@ -31,7 +31,7 @@ class BatteryWatch:
             heappush(self._checks, (now, name))
 
     def check(
-        self, now: float, read: Callable[[list[str]], Mapping[str, float]], down: Container[str]
+        self, now: float, read: Callable[[list[str]], Mapping[str, float]], failed: Container[str]
     ) -> Iterator[str]:
         """Yield the nodes that have become `empty`, or no longer are. `read` gives charges."""
         due = []
@@ -46,7 +46,7 @@ class BatteryWatch:
                 seconds = self._seconds_to_change(self._hosts[name], charges[name], now)
             battery = self._hosts[name].battery
             assert battery
-            if name in down and name not in self.empty:
+            if name in failed and name not in self.empty:
                 self._unchecked.add(name)
             else:
                 soonest = now + max(seconds, LAST_SECONDS)

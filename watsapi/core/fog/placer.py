@@ -205,7 +205,10 @@ class Placer:
             first = {name: getattr(self._views[name]._spec.battery, "charge", 1) for name in names}
             return {**first, **{r.node: r.charge for r in self._observe(observe, names, now)[0]}}
 
-        for name in self._batteries.check(now, read, +self._causes):
+        if self._batteries.next_due > now:
+            return
+        failed = {n for n, causes in self._causes.items() if causes > (n in self._batteries.empty)}
+        for name in self._batteries.check(now, read, failed):
             is_empty = name in self._batteries.empty
             self._causes[name] += 1 if is_empty else -1
             self._log.events.append((now, DEPLETED if is_empty else RECHARGED, name))

@@ -104,7 +104,12 @@ def check_power(scenario: AnyScenario, machines: Sequence[Node]) -> None:
     if groups and on_mains:
         problem = f"there is none for {spell(list(groups))}, whose work counts as free of energy"
         scenario.warn("busy_power", f"{problem}. Add it, with idle_power.")
+    if free := dict.fromkeys(n.group or n.name for n in machines if n.battery and n.supply.carbon):
+        problem = f"the batteries of {spell(list(free))} begin with a charge that counts as clean"
+        scenario.warn("carbon", f"{problem}, so work there causes none.")
     for node in machines:
+        if node.has_power and node.power.off_power > node.power.levels[-1].idle:
+            scenario.warn("off_power", f"{node.group} draws more when off than when idle.")
         if any(level.busy < level.idle for level in node.power.levels[:-1]):
             problem = f"one of {node.group}'s draws less when busy than when idle"
             scenario.warn("levels", f"{problem}. Give that level an idle_power of its own.")

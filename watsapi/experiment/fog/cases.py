@@ -165,7 +165,10 @@ class FogCases:
         others = [find(scenario, "policy", p) for p in dict.fromkeys(scenario.sweep.policy or [])]
         check_params(scenario, "placement", options.params, [own, *others])
         hierarchy = Hierarchy(scenario, visits(scenario))
-        nodes = list(hierarchy.nodes.values())
+        nodes = [  # A template sees 0 W where no power is stated.
+            replace(node, idle_power=node.idle_power or 0.0, busy_power=node.busy_power or 0.0)
+            for node in hierarchy.nodes.values()
+        ]
         graph, sites = hierarchy.graph, hierarchy.sites
         if len(sites) ** 2 > MAX_PAIRS:
             raise scenario.error("sites", f"nodes are on {len(sites):,}, past the limit of 1,000.")

@@ -202,6 +202,7 @@ class TaskCases:
             _check_trained(case)
             _check_tiers(case)
             _check_planners(case)
+            _check_orders(case)
             _check_widths(case)
             outages, moves = case.deployment.outages, _moves_a_second(case.deployment)
             check_events(scenario, outages, partial(_least_seconds, case), moves)
@@ -272,6 +273,20 @@ def _check_tiers(case: TaskCase) -> None:
         ):
             lack = f'no worker has tier = "{tier}"' if tier else "no origin has a speed"
             case.scenario.warn("policy", f"{label} uses any worker, as {lack}.")
+
+
+def _check_orders(case: TaskCase) -> None:
+    deployment = case.deployment
+    for label in {p.label for p in case.policies if p.has(Trait.EXPECTS_ITS_OWN_ORDER)}:
+        teams = [spec.index for own in deployment.schedulers for spec in own.workers]
+        if len(set(teams)) < len(teams) or any(
+            node.sharing == "time" or node.discipline.order != "fifo" for node in deployment.workers
+        ):
+            case.scenario.warn(
+                "policy",
+                f"{label} takes a worker to run only its tasks, in the order that it sent them. "
+                "Here some do not, so it may miss deadlines.",
+            )
 
 
 def _check_widths(case: TaskCase) -> None:
