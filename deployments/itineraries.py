@@ -1,14 +1,18 @@
 """Which cloudlet each user of a fog is connected to, at the start and later."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, groupby, takewhile, zip_longest
 from math import inf
 from operator import itemgetter
 
 from watsapi.core.fog.placer import Arrival
-from watsapi.platforms.coverage import movement_of
+from watsapi.platforms.coverage import Plane, movement_of
+from watsapi.platforms.devices.mobility import Movement
 from watsapi.platforms.devices.track import Track
+from watsapi.scenario.coordinates import Point
 from watsapi.scenario.fog import FogScenario, Users
+from watsapi.scenario.places import Place
 
 
 def groups_by_user(scenario: FogScenario) -> dict[str, Users]:
@@ -24,20 +28,40 @@ def visits(scenario: FogScenario) -> Iterator[tuple[str, Users, list[str]]]:
         yield user, group, scenario.cloudlet_names if group.roams else list(planned[user])
 
 
+def positions(scenario: FogScenario) -> dict[str, Point]:
+    """Return where the cloudlets are that have a position, in metres."""
+    flat = _plane(scenario).flat
+    return {
+        n: flat(at) for g in scenario.cloudlets for n, at in zip(g.names, g.points, strict=False)
+    }
+
+
+def movements(scenario: FogScenario) -> dict[str, Movement]:
+    """Return how each user moves that roams."""
+    if not (how := movement_of(scenario)):
+        return {}
+    users = [user for user, group in groups_by_user(scenario).items() if group.roams]
+    make = partial(_plane(scenario).movements, scenario, how, users, {})
+    return scenario.shared(
+        make, "movements", how, users, scenario.mobility, scenario.cloudlets, scenario.duration
+    )
+
+
+def _plane(scenario: FogScenario) -> Plane:
+    points = [point for group in scenario.cloudlets for point in group.points]
+    if len({isinstance(point, Place) for point in points}) > 1:
+        raise scenario.error("cloudlets.positions", "mix degrees and metres. Use one of them.")
+    return Plane(points)
+
+
 def itinerary(scenario: FogScenario, seed: int) -> list[Arrival]:
     """List all arrivals in order. Every user has one at time 0."""
-    arrivals, movement = _planned(scenario), movement_of(scenario)
-    places = {
-        name: (x, y)
-        for group in scenario.cloudlets
-        for name, (x, y) in zip(group.names, group.positions or [], strict=False)
-    }
-    for user, group in groups_by_user(scenario).items():
-        if group.roams and movement:
-            nearest = Track(movement, seed, user).visits(places, inf)
-            early = takewhile(lambda visit: visit[0] < scenario.duration, nearest)
-            stays = groupby(early, itemgetter(1))
-            arrivals += [Arrival(next(stay)[0], user, str(cloudlet)) for cloudlet, stay in stays]
+    arrivals, places = _planned(scenario), positions(scenario)
+    for user, movement in movements(scenario).items():
+        nearest = Track(movement, seed, user).visits(places, inf)
+        early = takewhile(lambda visit: visit[0] < scenario.duration, nearest)
+        stays = groupby(early, itemgetter(1))
+        arrivals += [Arrival(next(stay)[0], user, str(cloudlet)) for cloudlet, stay in stays]
     return sorted((a for a in arrivals if a.time < scenario.duration), key=lambda a: a.time)
 
 

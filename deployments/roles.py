@@ -86,6 +86,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
     frail = {outage.subject for outage in outages if isinstance(outage.subject, str)}
     origins = {index: node for index, node in enumerate(workers) if node.is_origin}
     has_chart = bool(origins or scenario.access_points or scenario.has_workflows)
+    has_chart |= scenario.platform.reroute_after is not None
     slots = {node: slot for slot, node in enumerate(n for n in workers if n.serves_others)}
     specs = {
         i: _spec(i, node, LOCAL, set(), slots.get(node, len(slots)))

@@ -9,7 +9,9 @@ import numpy as np
 from watsapi.core.events import PATIENCE_S
 from watsapi.core.surroundings import Map
 from watsapi.deployments.roles import Deployment
+from watsapi.platforms.devices.availability import Availability
 from watsapi.platforms.devices.device import Device
+from watsapi.platforms.nodes import Node
 from watsapi.workloads.taskset import Integers, TaskSet
 
 
@@ -23,6 +25,31 @@ class Share(NamedTuple):
 def map_of(deployment: Deployment, devices: Mapping[int, Device]) -> Map | None:
     chart = deployment.chart
     return chart and Map(chart, {device.spec.name: device for device in devices.values()})
+
+
+class ReplayedMap:
+    """A run's devices, and its `map` as links fail and routes mend. Time must not go back."""
+
+    def __init__(self, deployment: Deployment, seed: int) -> None:
+        devices = {index: Device(spec, seed) for index, spec in deployment.devices.items()}
+        self.devices = {device.spec.name: device for device in devices.values()}
+        self.map = map_of(deployment, devices)
+        of_links = [outage for outage in deployment.outages if isinstance(outage.subject, str)]
+        self._links = Availability({}, of_links if self.map and self.map.routes else [], seed)
+
+    def site(self, node: Node, now: float) -> str:
+        return self.devices[node.name].last_site(now) if node.device else node.site
+
+    def hops(self, source: Node, target: Node, now: float) -> tuple[Sequence[str], bool]:
+        """Return the hops that data takes where routes mend, and whether it must wait for them."""
+        if not (self.map and self.map.routes):
+            return (), False
+        for event in self._links.advance(now):
+            self.map.switch(str(event.subject), is_down=not event.is_return)
+        sites = self.site(source, now), self.site(target, now)
+        leg = self.map.routes.between(*sites)
+        mended = self.map.routes.mended(*sites) if self.map.is_blocked(leg) else None
+        return (mended or leg).hops, bool(mended)
 
 
 def share_out(deployment: Deployment, tasks: TaskSet, map: Map | None) -> list[Share]:

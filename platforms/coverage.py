@@ -1,6 +1,6 @@
 """Lay a scenario's access points, its area and its devices' tracks out on one plane, in metres."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -12,7 +12,6 @@ from watsapi.errors import suggestion
 from watsapi.platforms.devices.itinerary import AccessPoint
 from watsapi.platforms.devices.mobility import DWELL, MODELS, Movement, Waypoint
 from watsapi.platforms.devices.track import Track
-from watsapi.platforms.track_files import RecordedTrack
 from watsapi.platforms.tracks import tracks_of
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
@@ -21,8 +20,31 @@ from watsapi.scenario.places import Place
 from watsapi.scenario.schema import Scenario
 
 
+class Plane:
+    """Latitudes and longitudes count from the middle of some points."""
+
+    def __init__(self, points: Iterable[Point | None]) -> None:
+        places = [point for point in points if isinstance(point, Place)]
+        self.middle = Place(*map(fmean, zip(*places, strict=True))) if places else None
+
+    def flat(self, point: Point) -> Point:
+        return point.seen_from(self.middle) if isinstance(point, Place) and self.middle else point
+
+    def movements(
+        self, scenario: AnyScenario, how: Movement, devices: Sequence[str], zeros: Zeros
+    ) -> dict[str, Movement]:
+        """Return how each of some devices moves: all alike, or each along its recorded track."""
+        if how.model != "tracks" or not devices:
+            return dict.fromkeys(devices, how)
+        tracks = tracks_of(scenario, devices, zeros, in_degrees=bool(self.middle))
+        return {
+            name: replace(how, waypoints=_from_time_zero([(t, *self.flat(at)) for t, at in fixes]))
+            for name, (_, _, fixes, _) in tracks.items()
+        }
+
+
 class Coverage:
-    """Latitudes and longitudes count from the middle of the access points."""
+    """A task scenario's access points, which reach some `radius`, and its moving devices."""
 
     def __init__(
         self, scenario: Scenario, radius: float, devices: Sequence[str], zeros: Zeros
@@ -30,9 +52,8 @@ class Coverage:
         self._devices, self._zeros = devices, zeros
         self._scenario, self._radius, mobility = scenario, radius, scenario.mobility
         sites = [scenario.network.by_name[name] for name in scenario.access_points]
-        places = [site.place for site in sites if site.place]
-        self._middle = Place(*map(fmean, zip(*places, strict=True))) if places else None
-        self._movement = movement_of(scenario, DWELL, "tracks")
+        self._plane = Plane(site.place for site in sites)
+        self._movement = movement_of(scenario, DWELL)
         if mobility and mobility.model == DWELL and not sites:
             raise scenario.error(
                 "mobility.model", "dwell needs radio.access_points. Name the sites."
@@ -40,30 +61,24 @@ class Coverage:
         self.access_points = []
         for site in sites:
             point = site.place or site.metres
-            if (
-                mobility
-                and mobility.model != DWELL
-                and (not point or bool(site.place) != bool(places))
-            ):
+            is_odd = not point or bool(site.place) != bool(self._plane.middle)
+            if mobility and mobility.model != DWELL and is_odd:
                 remedy = "Give all access points x and y, or all a latitude and a longitude."
                 raise scenario.error("sites", f"devices cannot find {site.name!r}. {remedy}")
             dwell = site.dwell or (mobility.dwell if mobility else 0.0)
             self.access_points.append(
-                AccessPoint(site.name, *self._flat(point or (0.0, 0.0)), dwell)
+                AccessPoint(site.name, *self._plane.flat(point or (0.0, 0.0)), dwell)
             )
 
-    def movement(self, device: str) -> Movement | None:
-        """Return how one of the scenario's moving devices moves."""
-        movement = self._area
-        if not movement or movement.model != "tracks":
-            return movement
-        track = self._tracks[device]
-        waypoints = _from_time_zero([(time, *self._flat(at)) for time, at in track.fixes])
-        movement = replace(movement, waypoints=waypoints)
-        self._check_it_is_on_the_map(track.label, movement)
-        return movement
-
     @cached_property
+    def movements(self) -> dict[str, Movement]:
+        """How each of the moving devices moves."""
+        if not (area := self._area()):
+            return {}
+        movements = self._plane.movements(self._scenario, area, self._devices, self._zeros)
+        self._warn_of_the_uncovered({n: how for n, how in movements.items() if how.waypoints})
+        return movements
+
     def _area(self) -> Movement | None:
         """Unless stated, the area is the rectangle round the access points, with a margin."""
         movement, mobility, points = self._movement, self._scenario.mobility, self.access_points
@@ -83,24 +98,24 @@ class Coverage:
         width, height = (most - least + self._radius for least, most in spans)
         return replace(movement, width=width, height=height, centre=list(map(fmean, spans)))
 
-    @cached_property
-    def _tracks(self) -> dict[str, RecordedTrack]:
-        return tracks_of(self._scenario, self._devices, self._zeros, in_degrees=bool(self._middle))
-
-    def _flat(self, point: Point) -> Point:
-        return point.seen_from(self._middle) if isinstance(point, Place) and self._middle else point
-
-    def _check_it_is_on_the_map(self, name: str, movement: Movement) -> None:
+    def _warn_of_the_uncovered(self, movements: dict[str, Movement]) -> None:
         places = {point.site: (point.x, point.y) for point in self.access_points} or {"": (0, 0)}
-        end, x, y = movement.waypoints[-1]
-        visits = Track(movement, 0, name).visits(places, self._radius)
-        if all(site is None for _, site in takewhile(lambda visit: visit[0] <= end, visits)):
+
+        def is_covered(how: Movement) -> bool:
+            visits, end = Track(how, 0, "").visits(places, self._radius), how.waypoints[-1][0]
+            return any(site is not None for _, site in takewhile(lambda v: v[0] <= end, visits))
+
+        if names := [name for name, how in movements.items() if not is_covered(how)]:
+            _, x, y = movements[names[0]].waypoints[-1]
             away = min(abs(complex(x - east, y - north)) for east, north in places.values())
-            raise self._scenario.error(
+            more = f" That holds for {len(names):,} of the {len(movements):,} devices." * bool(
+                names[1:]
+            )
+            self._scenario.warn(
                 "mobility.file",
-                f"{name} is off the map: it never comes within {self._radius:g} m of an access "
-                f"point, and ends {away:,.0f} m from the nearest. Check the coordinates and their "
-                "order, or raise radio.range.",
+                f"{names[0]} never comes within {self._radius:g} m of an access point, and ends "
+                f"{away:,.0f} m from the nearest.{more} If that is not meant, check the "
+                "coordinates and their order, or raise radio.range.",
             )
 
 
@@ -116,8 +131,18 @@ def _from_time_zero(waypoints: list[Waypoint]) -> list[Waypoint]:
 def movement_of(scenario: AnyScenario, *more_models: str) -> Movement | None:
     if not (how := scenario.mobility):
         return None
-    if how.model not in (known := [*(name for name in MODELS if name != "tracks"), *more_models]):
+    if how.model not in (known := [*MODELS, *more_models]):
         hint = suggestion(how.model, known)
         raise scenario.error("mobility.model", f"there is no model {how.model!r}. {hint}")
     (width, height), (slowest, fastest) = how.area, how.speed
-    return Movement(how.model, width, height, slowest, fastest, how.pause, how.step, how.memory)
+    return Movement(
+        how.model,
+        width,
+        height,
+        slowest,
+        fastest,
+        how.pause,
+        how.step,
+        how.memory,
+        is_absent_outside=how.model == "tracks" and how.outside_track == "absent",
+    )

@@ -1,10 +1,13 @@
 """Turn a scenario's `[[failures]]`, and the state profiles of its own XML, into outages."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from math import inf
 
+from watsapi.core.routes import AVOIDED
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.devices.mobility import Movement
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.platform import Platform
@@ -13,6 +16,8 @@ from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.limits import MAX_EVENTS
 from watsapi.scenario.platform import Failure
 from watsapi.scenario.schema import Scenario
+
+ABSENT = "absent"
 
 
 def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) -> list[Outage]:
@@ -34,10 +39,31 @@ def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) 
             name for name in others if name not in platform.nodes or name in scenario.idle_hosts
         ]
         own.leave_out("host.state_file", "the state profile", idle, "only workers fail.")
+    outages += _avoidances(scenario, [o for o in outages if isinstance(o.subject, str)])
+    movements = {i: node.device.movement for i, node in enumerate(workers) if node.device}
+    return outages + _absences(movements.items())
+
+
+def _avoidances(scenario: AnyScenario, of_links: Iterable[Outage]) -> list[Outage]:
+    """Routes avoid a link for as long as it is down, but some time later."""
+    if (delay := scenario.platform.reroute_after) is None:
+        return []
+    return [own._replace(subject=f"{AVOIDED}{own.subject}", delay=delay) for own in of_links]
+
+
+def _absences(movements: Iterable[tuple[int | str, Movement | None]]) -> list[Outage]:
+    """A device is down before and after its track, if it is absent then."""
+    outages = []
+    for subject, (first, last) in ((subject, how.presence) for subject, how in movements if how):
+        changes = [(0.0, True), (first, False)] * (0 < first < last)
+        if last < inf:
+            outages.append(Outage(subject, ABSENT, [*changes, (last * (first < last), True)]))
     return outages
 
 
-def fog_outages(scenario: FogScenario, hierarchy: Hierarchy) -> list[Outage]:
+def fog_outages(
+    scenario: FogScenario, hierarchy: Hierarchy, movements: Mapping[str, Movement]
+) -> list[Outage]:
     """Return those of a fog, whose nodes go by their names and whose links by their labels."""
     nodes, outages = [n for n in hierarchy.nodes.values() if n.name == n.owner], []
     labels = list(
@@ -55,7 +81,9 @@ def fog_outages(scenario: FogScenario, hierarchy: Hierarchy) -> list[Outage]:
             raise scenario.error(f"failures.{position}.{key}", problem)
         outages += [_outage(failure, name, f"{position}/{name}") for name in names]
     check_events(scenario, outages, lambda: scenario.duration)
-    return outages
+    between_sites = set(map(hierarchy.label, hierarchy.graph.links))
+    outages += _avoidances(scenario, [own for own in outages if own.subject in between_sites])
+    return outages + _absences(movements.items())
 
 
 def check_events(

@@ -7,13 +7,15 @@ from watsapi.core.steps import NOTHING
 from watsapi.platforms.connections import Connections, connection_files, read_connections
 from watsapi.platforms.coverage import Coverage
 from watsapi.platforms.devices.device import DeviceSpec
-from watsapi.platforms.devices.radio import Level, RadioSpec
+from watsapi.platforms.devices.radio import RateTrace
 from watsapi.platforms.profiles import Load, read_curve, read_load
+from watsapi.platforms.radios import radio_of
+from watsapi.platforms.rate_traces import rate_trace
 from watsapi.platforms.supplies import Supplies, Supply
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.platform import Machine, NodeGroup
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.wireless import RadioOptions
+from watsapi.scenario.wireless import USUAL_UPDATE_S
 
 # With no power at all, a curve would have no end.
 LEAST_POWER_W = 1e-9
@@ -26,7 +28,7 @@ class Hardware:
         self._scenario, self._zeros, self._supplies = scenario, zeros, supplies
         self._traces = [connection_files(scenario, index) for index in range(len(scenario.nodes))]
         self.load = cache(self._load)
-        self._radio = _radio(scenario.radio) if scenario.radio else _USUAL_RADIO
+        self._radio, self._rate_trace = radio_of(scenario), cache(self._read_rates)
         self._wireless = list(map(scenario.is_wireless, scenario.nodes))
         hosts = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
         self._on_wires = hosts - scenario.origins.keys()
@@ -40,7 +42,7 @@ class Hardware:
         self._coverage = Coverage(scenario, self._radio.range, moving, zeros)
 
     def _has_radio(self, index: int, name: str) -> bool:
-        has_signal = self._scenario.nodes[index].signal is not None
+        has_signal = self._scenario.nodes[index].states_a_radio
         return self._wireless[index] and (name not in self._on_wires or has_signal)
 
     def device(self, index: int, name: str, *, serves_others: bool) -> DeviceSpec | None:
@@ -49,7 +51,9 @@ class Hardware:
         wireless = self._has_radio(index, name)
         if not (wireless or group.battery or group.connections):
             return None
-        movement = self._coverage.movement(name) if wireless and scenario.roams(group) else None
+        movement = (
+            self._coverage.movements.get(name) if wireless and scenario.roams(group) else None
+        )
         signal = self._radio.levels[-1].signal if group.signal is None else group.signal
         return DeviceSpec(
             name=name,
@@ -63,6 +67,16 @@ class Hardware:
             access_points=self._coverage.access_points if wireless else (),
             follows=not scenario.radio or scenario.radio.hand_over == "follow",
             serves_others=serves_others,
+            rate_trace=self._rate_trace(index),
+        )
+
+    def _read_rates(self, index: int) -> RateTrace | None:
+        file, step = self._scenario.nodes[index].rate_trace, self._radio.update_every
+        key = f"nodes.{index}.rate_trace"
+        return (
+            rate_trace(self._scenario, key, file, self._zeros, step or USUAL_UPDATE_S)
+            if file
+            else None
         )
 
     def _load(self, index: int) -> Load | None:
@@ -101,23 +115,3 @@ def battery_of(machine: Machine, supply: Supply) -> BatterySpec | None:
     return BatterySpec(
         machine.battery, machine.charge, machine.restart_charge, supply.sun or NOTHING
     )
-
-
-def _radio(options: RadioOptions) -> RadioSpec:
-    levels = sorted(
-        Level(
-            level.signal,
-            level.bandwidth,
-            level.bulk_bandwidth or level.bandwidth,
-            level.joules_per_kib / 1024,
-            (level.large_joules_per_kib or level.joules_per_kib) / 1024,
-        )
-        for level in options.levels
-    )
-    return RadioSpec(
-        **options.model_dump(exclude={"levels", "shared", "access_points", "hand_over"}),
-        levels=levels,
-    )
-
-
-_USUAL_RADIO = _radio(RadioOptions())

@@ -1,13 +1,14 @@
 """A fog's nodes: a tree from the cloud down to users' devices, or such trees on a graph's sites."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import inf
 from typing import Any
 
 from watsapi.core.contracts.placement import CLOUD, CLOUDLET, DEVICE, GATEWAY, HostSpec
-from watsapi.core.surroundings import Leg
+from watsapi.core.fog.layout import Mending
+from watsapi.core.way import Leg
 from watsapi.platforms.hardware import battery_of
 from watsapi.platforms.nodes import Node
 from watsapi.platforms.supplies import Supplies
@@ -98,17 +99,27 @@ class Hierarchy:
         """Each node once, and so a device without its further branches."""
         return [node for node in self.nodes.values() if node.name == node.owner]
 
-    def hops(self, source: str, target: str) -> list[tuple[LinkSpec, bool]]:
+    @property
+    def mending(self) -> Mending | None:
+        """What routes that mend are made of. A `way` then leaves out the links between sites."""
+        if self._scenario.platform.reroute_after is None:
+            return None
+        sites = {name: node.site for name, node in self.nodes.items()}
+        return Mending(self.graph.mesh(lambda crossing: self.label(crossing.link)), sites)
+
+    def hops(
+        self, source: str, target: str, mended: Sequence[str] = ()
+    ) -> list[tuple[LinkSpec, bool]]:
         """Return each link from one branch to another, and whether it is taken upwards."""
-        up, across, down = self._path(source, target)
+        up, across, down = self._path(source, target, mended)
         return [
             *((self._uplinks[node.name][0], True) for node in up),
             *((hop.link, hop.up) for hop in across),
             *((self._uplinks[node.name][0], False) for node in down),
         ]
 
-    def route(self, source: str, target: str) -> Route:
-        hops = self.hops(source, target)
+    def route(self, source: str, target: str, mended: Sequence[str] = ()) -> Route:
+        hops = self.hops(source, target, mended)
         rates = {f"{link.between} {up}": link.bandwidth for link, up in hops}
         return Route(sum(link.latency for link, _ in hops), rates)
 
@@ -120,7 +131,8 @@ class Hierarchy:
     def _way(self, source: str, target: str) -> Leg:
         up, across, down = self._path(source, target)
         parts = [self._uplinks[node.name] for node in up + down]
-        parts[len(up) : len(up)] = [(hop.link, self.label(hop.link)) for hop in across]
+        if self._scenario.platform.reroute_after is None:
+            parts[len(up) : len(up)] = [(hop.link, self.label(hop.link)) for hop in across]
         links = [link for link, _ in parts]
         ends = {end for node in up + down for end in (node.name, node.parent) if end}
         gateways = sorted(end for end in ends if self.nodes[end].kind == GATEWAY)
@@ -128,10 +140,12 @@ class Hierarchy:
         names = [label for _, label in parts] + gateways
         return Leg(sum([link.latency for link in links]), bandwidth, 0.0, names)
 
-    def _path(self, source: str, target: str) -> tuple[list[Branch], list[Crossing], list[Branch]]:
+    def _path(
+        self, source: str, target: str, mended: Sequence[str] = ()
+    ) -> tuple[list[Branch], list[Crossing], list[Branch]]:
         """Return the branches that a way climbs, its links between sites, and those it descends."""
         up, down = self._climb(source)[:], self._climb(target)[:]
-        across = self.graph.crossings(up[0].site, down[0].site) or []
+        across = self.graph.taken(up[0].site, down[0].site, mended) or []
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
         return up, across, down[::-1]

@@ -1,6 +1,6 @@
 """The single nodes that a scenario's groups and schedulers stand for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -18,6 +18,8 @@ from watsapi.scenario.clock import Zeros
 from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.power import PowerOptions
 from watsapi.scenario.schema import Scenario
+
+MOST_OFF_TRACK = 0.1
 
 
 @dataclass(eq=False)
@@ -110,7 +112,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
         resources = tuple(inf if amount is None else amount for _, amount in group.resources)
         order = "fifo" if group.sharing == "time" else group.queue
         for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
-            is_origin = name in origins or (name in hosts and group.signal is not None)
+            is_origin = name in origins or (name in hosts and group.states_a_radio)
             serves = group.serves_others if name in origins else name not in idle
             has_speed = bool(group.speed or scenario.platform.file)
             device = hardware.device(index, name, serves_others=serves)
@@ -159,3 +161,26 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
         [site] = scenario.sites_named(f"{key}.site", scheduler.site)
         nodes[name] = Node(name, site, NOMINAL_SPEED)
     return nodes
+
+
+def presence_of(scenario: Scenario, nodes: Iterable[Node]) -> dict[str, tuple[float, float]]:
+    """Return from when and until when each device is there, if it is absent outside its track.
+
+    Unless the scenario says which they do, warn of origins that make many tasks standing still.
+    """
+    tracked = {
+        n.name: how for n in nodes if (how := n.device and n.device.movement) and how.waypoints
+    }
+    if scenario.mobility and "outside_track" not in scenario.mobility.model_fields_set:
+        for key, table in scenario.workload_tables.items():
+            ends = [tracked[n].waypoints for n in scenario.origins_of(key) if n in tracked]
+            end = 0.0 if table.trace else table.duration or 0.0
+            on_track = sum(min(w[-1][0], end) - min(w[0][0], end) for w in ends if w[1:])
+            if on_track < (1 - MOST_OFF_TRACK) * (total := end * sum(bool(w[1:]) for w in ends)):
+                scenario.warn(
+                    "mobility.file",
+                    f"origins spend {1 - on_track / total:.0%} of the run before or after their "
+                    'tracks, where they stand still and make tasks. Set outside_track = "absent" '
+                    'if they are gone then, or "still" if not.',
+                )
+    return {name: how.presence for name, how in tracked.items() if how.is_absent_outside}

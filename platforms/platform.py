@@ -8,7 +8,8 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from watsapi.core.surroundings import Chart, Leg
+from watsapi.core.surroundings import Chart
+from watsapi.core.way import Leg
 from watsapi.errors import suggestion
 from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites
 from watsapi.platforms.own_xml import OwnXml
@@ -59,6 +60,14 @@ class Survey:
 
 
 Surveyor = Callable[[XmlFile, Sequence[tuple[str, str]]], Survey]
+
+
+def _channels(node: Node) -> list[str]:
+    """Name the links that stand for a node's airtime: its access points', or else its own."""
+    radio = node.device and node.device.radio
+    if not (radio and radio.has_airtime):
+        return []
+    return [radio.channel_name(node.name, site) for site in node.sites]
 
 
 class Platform:
@@ -112,6 +121,7 @@ class Platform:
             shared_air=self._shared_air,
             uncontended=self._scenario.platform.network_model == "uncontended",
             access_points=points,
+            channels=list(dict.fromkeys(c for node in nodes for c in _channels(node))),
             air_bandwidth=next(filter(None, (node.radio_bandwidth for node in nodes)), 1),
         )
 
@@ -160,14 +170,6 @@ class Platform:
         it leads through the first source, so the file needs no route between them.
         """
 
-        def joined(first: Leg, second: Leg) -> Leg:
-            return Leg(
-                first.latency + second.latency,
-                min(first.bandwidth, second.bandwidth),
-                first.overhead + second.overhead,
-                sorted({*first.links, *second.links}),
-            )
-
         def leg(route: Route) -> Leg:
             links = sorted(filter(route.crosses, frail))
             return Leg(route.latency, route.bandwidth, route.overhead, links)
@@ -180,8 +182,8 @@ class Platform:
             hub, names = sources[0].name, [node.name for node in targets if relayed]
             for here, there in product(names, names):
                 if there not in legs[here]:
-                    legs[here][there] = joined(legs[here][hub], legs[hub][there])
-            return Chart({node.name: node.name for node in nodes}, dict(legs))
+                    legs[here][there] = legs[here][hub].then(legs[hub][there])
+            return Chart({node.name: node.name for node in nodes}, dict(legs), None, {})
         starts, ends = (
             dict.fromkeys(site for node in some for site in node.sites)
             for some in ([*sources, *targets] if relayed else sources, targets)
@@ -196,14 +198,20 @@ class Platform:
         for site in both:  # If one site reaches all, then so does each.
             self._between(("a", first), ("b", site))
         reach = {s: ends if s not in ends else both if s in starts else starts for s in both}
+        mends = self._scenario.platform.reroute_after is not None
+        sites = [self.topology.sites[site] for site in both if mends]
         return Chart(
             {node.name: node.site for node in nodes},
             {site: _BySite(reach[site], partial(between, site)) for site in both},
+            self.topology.mesh(lambda crossing: crossing.name) if mends else None,
+            {site.name: Leg(site.latency / 2, site.bandwidth) for site in sites},
         )
 
-    def route_at(self, source: Node, target: Node, sites: Sequence[str]) -> Route:
+    def route_at(
+        self, source: Node, target: Node, sites: Sequence[str], hops: Sequence[str] = ()
+    ) -> Route:
         """Return the route between two nodes while they are in two sites."""
-        route = self._between((source.name, sites[0]), (target.name, sites[1]))
+        route = self._between((source.name, sites[0]), (target.name, sites[1]), hops)
         for node, site in zip((source, target), sites, strict=True):
             if node.radio_bandwidth and route is not LOCAL:
                 route.hops[f"air {site if self._shared_air else node.name}"] = node.radio_bandwidth
@@ -264,8 +272,10 @@ class Platform:
         ends = self.nodes[source], self.nodes[target]
         return self.route_at(*ends, [node.site for node in ends])
 
-    def _between(self, source: tuple[str, str], target: tuple[str, str]) -> Route:
-        if route := self.topology.route(source, target):
+    def _between(
+        self, source: tuple[str, str], target: tuple[str, str], hops: Sequence[str] = ()
+    ) -> Route:
+        if route := self.topology.route(source, target, hops):
             return route
         here, there = source[1], target[1]
         raise self._scenario.error(

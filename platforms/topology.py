@@ -1,13 +1,15 @@
 """Sites and links as a graph, and the routes through it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
+from watsapi.core.routes import Mesh
+from watsapi.core.way import Leg
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.places import LinkSpec, SiteSpec
 
@@ -17,11 +19,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Route:
-    """The way from one node to another. `hops` has each link's bandwidth, by SimGrid's name."""
+    """The way from one node to another. `hops` has each link's bandwidth, by SimGrid's name.
+
+    While it `is_held`, data waits for a device to come back or for a route to mend.
+    """
 
     latency: float
     hops: dict[str, float]
     overhead: float = 0.0
+    is_held: bool = False
 
     @cached_property
     def bandwidth(self) -> float:
@@ -83,12 +89,39 @@ class Topology:
                 self._found[pair] = [self.direct[hop] for hop in pairwise(sites)] or None
         return self._found[source, target]
 
-    def route(self, source: tuple[str, str], target: tuple[str, str]) -> Route | None:
+    def mesh(self, label: Callable[[Crossing], str]) -> Mesh:
+        """Return what routes that mend are made of. Failures know a link by its `label`."""
+        legs = [
+            (
+                *ends,
+                Leg(
+                    c.link.latency,
+                    c.link.bandwidth,
+                    c.link.overhead,
+                    (label(c),),
+                    (c.directed_name,),
+                ),
+            )
+            for ends, c in self.direct.items()
+        ]
+        return Mesh(legs, self._least_latency)
+
+    @cached_property
+    def by_name(self) -> dict[str, Crossing]:
+        return {crossing.directed_name: crossing for crossing in self.direct.values()}
+
+    def taken(self, source: str, target: str, hops: Sequence[str]) -> list[Crossing] | None:
+        """Return the links of a mended leg's `hops`, or without any those of the fixed route."""
+        return [self.by_name[hop] for hop in hops] or self.crossings(source, target)
+
+    def route(
+        self, source: tuple[str, str], target: tuple[str, str], hops: Sequence[str] = ()
+    ) -> Route | None:
         """Return the route between two (node, site) pairs, if there is one."""
         if source == target:
             return LOCAL
         here, there = self.sites[source[1]], self.sites[target[1]]
-        if (crossings := self.crossings(here.name, there.name)) is None:
+        if (crossings := self.taken(here.name, there.name, hops)) is None:
             return None
         return Route(
             latency=(here.latency + there.latency) / 2 + sum(c.link.latency for c in crossings),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from watsapi.file_reports import FileReport
 from watsapi.platforms.track_files import FCD, Fixes, RecordedTrack, put_in_order, read_tracks
+from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import EPOCH_S, Zeros, start_of
 from watsapi.scenario.places import Place
 from watsapi.scenario.schema import Scenario
@@ -15,7 +16,7 @@ LATE_START_S = 60
 
 
 def tracks_of(
-    scenario: Scenario, devices: Sequence[str], zeros: Zeros, *, in_degrees: bool
+    scenario: AnyScenario, devices: Sequence[str], zeros: Zeros, *, in_degrees: bool
 ) -> dict[str, RecordedTrack]:
     """Return each device's track. `in_degrees` tells how the access points are placed."""
     tracks, report = _read(scenario)
@@ -38,16 +39,18 @@ def tracks_of(
     return dealt
 
 
-def recorded_tracks(scenario: Scenario) -> list[RecordedTrack]:
+def recorded_tracks(scenario: AnyScenario) -> list[RecordedTrack]:
     """Return the tracks as their file has them, or none if devices move by another model."""
     return _read(scenario)[0] if scenario.mobility and scenario.mobility.model == "tracks" else []
 
 
-def numbered_tracks(scenario: Scenario) -> dict[str, str]:
+def numbered_tracks(scenario: AnyScenario) -> dict[str, str]:
     """Return each track whose label is a number, with the origin that it stands for, or else "".
 
     Numbers stand for the origins of the traces if there is a track for each, from 0 or from 1.
     """
+    if not isinstance(scenario, Scenario):
+        return {}
     numbers = {track.label: "" for track in recorded_tracks(scenario) if track.label.isdecimal()}
     traced = (key for key, table in scenario.workload_tables.items() if table.trace)
     origins = dict.fromkeys(origin for key in traced for origin in scenario.origins_of(key))
@@ -55,7 +58,7 @@ def numbered_tracks(scenario: Scenario) -> dict[str, str]:
     return numbers | numbered if numbered.keys() <= numbers.keys() else numbers
 
 
-def _read(scenario: Scenario) -> tuple[list[RecordedTrack], FileReport]:
+def _read(scenario: AnyScenario) -> tuple[list[RecordedTrack], FileReport]:
     return scenario.read(KEY, str(scenario.mobility and scenario.mobility.file), read_tracks)
 
 
@@ -76,7 +79,10 @@ def _merged(
 
 
 def _dealt(
-    scenario: Scenario, devices: Sequence[str], tracks: Sequence[RecordedTrack], report: FileReport
+    scenario: AnyScenario,
+    devices: Sequence[str],
+    tracks: Sequence[RecordedTrack],
+    report: FileReport,
 ) -> dict[str, RecordedTrack]:
     """A track goes to the device whose name it bears. The others are dealt out in order.
 
@@ -104,24 +110,31 @@ def _dealt(
     return dealt | dict(zip(others, spare, strict=False))
 
 
-def _late_start(scenario: Scenario, tracks: Sequence[RecordedTrack], report: FileReport) -> float:
+def _late_start(
+    scenario: AnyScenario, tracks: Sequence[RecordedTrack], report: FileReport
+) -> float:
     """Return the seconds to skip of a SUMO run that begins only after all tasks have arrived."""
-    first, tables = float(tracks[0].span.first), scenario.workload_tables.values()
-    end = max(table.duration or 0 for table in tables)
+    tables = scenario.workload_tables.values() if isinstance(scenario, Scenario) else ()
+    first, durations = float(tracks[0].span.first), scenario.durations
+    end = max(duration or 0 for duration in durations)
     if not first < EPOCH_S:
         return 0.0
-    if report.format == FCD and first >= end and all(table.duration for table in tables):
+    if report.format == FCD and first >= end and all(durations):
         step = f"the first timestep with a vehicle, person or container, at {first:g} s"
         report.assume(f"{step}, is taken for the start of the run.")
         return first
     if first > max(LATE_START_S, end / 2):
-        report.assume(f"no track begins before {first:g} s, so devices stand still until then.")
+        is_absent = scenario.mobility and scenario.mobility.outside_track == "absent"
+        wait = "are absent" if is_absent else "stand still"
+        report.assume(f"no track begins before {first:g} s, so devices {wait} until then.")
     if any(table.window and table.window[0] for table in tables):
         report.assume("times count from the start of the run, and not from that of the trace.")
     return 0.0
 
 
-def _in_units(scenario: Scenario, fixes: Fixes, report: FileReport, *, in_degrees: bool) -> Fixes:
+def _in_units(
+    scenario: AnyScenario, fixes: Fixes, report: FileReport, *, in_degrees: bool
+) -> Fixes:
     is_place = isinstance(fixes[0][1], Place)
     if in_degrees == is_place:
         return fixes
@@ -129,6 +142,7 @@ def _in_units(scenario: Scenario, fixes: Fixes, report: FileReport, *, in_degree
         report.assume("x and y are taken to be longitude and latitude.", warn=False)
         return [(time, Place(y, x)) for time, (x, y) in fixes]
     units = "latitude and longitude" if is_place else "x and y"
-    raise scenario.error(
-        KEY, f"its tracks have {units}, so they need radio.access_points whose sites have the same."
+    points = (
+        "the sites of radio.access_points" if scenario.kind == "tasks" else "cloudlets' positions"
     )
+    raise scenario.error(KEY, f"its tracks have {units}, so they need {points} with the same.")

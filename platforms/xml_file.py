@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from watsapi.files import decoded, read_unzipped
+from watsapi.platforms.devices.radio import AIRTIME_RATE
 from watsapi.platforms.own_xml import OwnXml, write_once
 from watsapi.platforms.rendering import render, render_own
 from watsapi.scenario.base import AnyScenario
@@ -23,6 +24,10 @@ _SETTINGS = {
 }
 
 
+# Each pair of spare hosts can stand for one route.
+FOR_DETOURS, FOR_CHANNELS = 1000, 120
+
+
 class XmlFile:
     """Written into `scratch`. `text` is as the user would know it, and `own` is set if theirs.
 
@@ -36,7 +41,13 @@ class XmlFile:
         self.settings = _SETTINGS[options.network_model]
         self.own: OwnXml | None = None
         self.left_out: Mapping[str, Mapping[str, list[str]]] = {}
-        values = {"scenario": scenario, **values}
+        spare = (
+            FOR_DETOURS
+            if options.reroute_after is not None
+            else FOR_CHANNELS * bool(values.get("channels"))
+        )
+        values = {"scenario": scenario, "channels": [], **values}
+        values |= {"spare_hosts": spare, "airtime_rate": AIRTIME_RATE}
         if options.file:  # SimGrid takes bytes as they come, whatever encoding the file declares.
             text = decoded(read_unzipped(scenario.path("platform.file", options.file)))
         elif options.template:

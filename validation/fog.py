@@ -2,12 +2,14 @@
 
 import time
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import permutations
 from typing import Any
 
 from watsapi.core.contracts.placement import DEVICE
+from watsapi.core.fog.layout import Layout, Update
 from watsapi.core.fog.placer import FogSpec
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.tabulating import tabulate
@@ -81,14 +83,14 @@ def run_on_nodes(
         fleet.testbed.patience,
     )
     pairs = [ends for ends in permutations(names, 2) if any(nodes[n].kind != DEVICE for n in ends)]
-    began = [float("inf")]
+    began, route = [float("inf")], partial(_route, case, spec, cache(partial(_layout, case, spec)))
     calls = [Pairing(source, target, f"data {target}") for source, target in pairs]
     calls += [Pairing(cloud, name, f"control {name}", LOCAL) for name in names]
 
     def host(name: str) -> Any:
         return fleet.agent(name).ask("host_fog", orders=orders, node=name)
 
-    with fleet.connected(calls, partial(_route, case, spec, lambda: time.monotonic() - began[0])):
+    with fleet.connected(calls, partial(route, lambda: time.monotonic() - began[0])):
         fleet.agent(cloud).ask("prepare_fog", orders=orders)
         start_meters(fleet, case.nodes)
         began[0] = time.monotonic() + NOTICE_S
@@ -99,7 +101,7 @@ def run_on_nodes(
     finished = tabulate(run, answers[0][1], [report.measured for report in reports], meters)
     say_how(finished, case.hierarchy.machines, ended)
     if fleet.testbed.source == "emulated":
-        routes = [_route(case, spec, lambda: 0.0, *ends) for ends in pairs]
+        routes = [route(lambda: 0.0, *ends) for ends in pairs]
         _check_the_pace(case, spec, finished, reports, routes)
     return finished
 
@@ -122,8 +124,25 @@ def _check_the_pace(
         warn_of_load(case.scenario, "users", "Use fewer users or slower sensors")
 
 
-def _route(case: FogCase, spec: FogSpec, now: Callable[[], float], *ends: str) -> Route:
+def _route(
+    case: FogCase,
+    spec: FogSpec,
+    layouts: Callable[[int], Layout],
+    now: Callable[[], float],
+    *ends: str,
+) -> Route:
     """Return the route between two nodes, with users where they are at this moment."""
     arrived = bisect(spec.arrivals, max(now(), 0.0), key=lambda arrival: arrival.time)
     places = {arrival.user: arrival.attachment for arrival in spec.arrivals[:arrived]}
-    return case.hierarchy.route(*(places.get(end, end) for end in ends))
+    source, target = (places.get(end, end) for end in ends)
+    passed = bisect(spec.outages, max(now(), 0.0), key=lambda outage: outage[0])
+    return case.hierarchy.route(source, target, layouts(passed).course(source, target)[2])
+
+
+def _layout(case: FogCase, spec: FogSpec, outages: int) -> Layout:
+    """Return the routes as they are after some of the outages."""
+    layout, causes = Layout(case.hierarchy.way, [], spec.mending), Counter[str]()
+    for _, subject, is_down in spec.outages[:outages]:
+        causes[subject] += 1 if is_down else -1
+    layout.apply(Update(switches=[(subject, True) for subject in +causes]), 0.0)
+    return layout

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.events import PATIENCE_S
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.deployments.routing import Share, map_of, share_out
 from watsapi.errors import RunError
@@ -61,9 +62,11 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     if case.scenario.has_workflows:
         calls += file_pairings(deployment)
     map = map_of(deployment, {i: Device(spec, run.seed) for i, spec in deployment.devices.items()})
-    routes = ReplayedRoutes(case, [call[:2] for call in calls], map, tasks)
+    routes = ReplayedRoutes(run, [call[:2] for call in calls], tasks)
     shares = zip(schedulers, share_out(deployment, tasks, map), strict=True)
     orders = [_orders(fleet, run, scheduler, tasks, share) for scheduler, share in shares]
+    if routes.may_hold and fleet.testbed.source == "emulated":
+        orders = [own._replace(patience=PATIENCE_S) for own in orders]
     with fleet.connected(calls, routes):
         settings = {"patience": orders[0].patience, "returns": orders[0].holds_outputs}
         forwarding = {call.caller for call in calls if call.name == f"origin {call.caller}"}
@@ -92,7 +95,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     say_how(finished, deployment.workers, ended)
     ways = [routes(*call[:2]) for call in calls]
     is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
-    if is_timed and is_overloaded(finished.tables[TASKS].columns, ways):
+    if is_timed and not routes.may_hold and is_overloaded(finished.tables[TASKS].columns, ways):
         warn_of_load(case.scenario, "nodes", "Use fewer workers or longer tasks")
     if devices.history:
         finished.metrics["devices"] = "replayed"

@@ -3,16 +3,20 @@
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from statistics import median
 
-from watsapi.core.surroundings import Map
-from watsapi.core.way import BULK_BYTES
+from watsapi.core.way import DOWN, UP
 from watsapi.deployments.roles import Deployment
-from watsapi.experiment.tasks.cases import TaskCase
+from watsapi.deployments.routing import ReplayedMap
+from watsapi.experiment.tasks.cases import TaskRun
+from watsapi.platforms.devices.device import Device
 from watsapi.platforms.topology import Route
 from watsapi.validation.fleet import Pairing
 from watsapi.workloads.taskset import TaskSet
+
+JUST_NOW_S = 0.02
 
 
 def file_pairings(deployment: Deployment) -> list[Pairing]:
@@ -40,33 +44,56 @@ def pairings(deployment: Deployment) -> Iterator[Pairing]:
 
 
 class ReplayedRoutes:
-    """Routes as they are at each moment since `begin`, with devices where their models say."""
+    """Routes as they are at each moment since `begin`, with devices where their models say.
 
-    def __init__(
-        self, case: TaskCase, pairs: list[tuple[str, str]], map: Map | None, tasks: TaskSet
-    ) -> None:
-        self._platform, self._map = case.platform, None if case.platform.own else map
-        self._fixed = {} if self._map else case.platform.routes(pairs)
-        self._is_bulk = (
-            median((tasks.input_bytes + tasks.output_bytes).tolist() or [0]) > BULK_BYTES
-        )
+    If they `may_hold` data, a node can be silent for long.
+    """
+
+    def __init__(self, run: TaskRun, pairs: list[tuple[str, str]], tasks: TaskSet) -> None:
+        self._platform, self._replay = run.case.platform, ReplayedMap(run.case.deployment, run.seed)
+        map, devices = self._replay.map, self._replay.devices.values()
+        has_airtime = any(device.radio and device.radio.spec.has_airtime for device in devices)
+        self.may_hold = has_airtime or bool(map and map.routes)
+        is_fixed = self._platform.own or not (map or has_airtime)
+        self._fixed = self._platform.routes(pairs) if is_fixed else None
+        self._size = int(median((tasks.input_bytes + tasks.output_bytes).tolist() or [0]))
         self._began: float | None = None
         self._lock = threading.Lock()
+        self._last_used: dict[tuple[Device, str], float] = {}
 
     def begin(self) -> None:
         self._began = time.monotonic()
 
     def __call__(self, source: str, target: str) -> Route:
-        if not (map := self._map):
+        if self._fixed is not None:
             return self._fixed[source, target]
-        now = time.monotonic() - self._began if self._began else 0.0
-        ends = [self._platform.nodes[name] for name in (source, target)]
+        replay, ends = self._replay, (self._platform.nodes[source], self._platform.nodes[target])
         with self._lock:  # Tracks are drawn as far as they are asked for.
-            route = self._platform.route_at(
-                ends[0], ends[1], [map.site(node.name, now) for node in ends]
-            )
-            levels = [map.devices[n.name].level(now) for n in ends if n.name in map.devices]
-        airs = [hop for hop in route.hops if hop.startswith("air ")]
-        for hop, level in zip(airs, filter(None, levels), strict=False):
-            route.hops[hop] = level.bulk_bandwidth if self._is_bulk else level.bandwidth
-        return route
+            now = time.monotonic() - self._began if self._began else 0.0
+            hops, is_held = replay.hops(*ends, now)
+            route = self._platform.route_at(*ends, [replay.site(n, now) for n in ends], hops)
+            airs = [hop for hop in route.hops if hop.startswith("air ")]
+            radios = [
+                (replay.devices[n.name], way)
+                for n, way in zip(ends, (UP, DOWN), strict=True)
+                if n.radio_bandwidth
+            ]
+            for hop, (device, way) in zip(airs, radios, strict=False):
+                rate = device.level(now, way, self._others(device, way, now)).rate(self._size)
+                route.hops[hop] = rate or route.hops[hop]
+                is_held |= not rate or (device.is_awaited(now) and not device.spec.serves_others)
+        return replace(route, is_held=True) if is_held and self._began else route
+
+    def _others(self, device: Device, direction: str, now: float) -> tuple[float, ...]:
+        """Return the signals of the devices that have just used the same access point."""
+        if not (device.radio and device.radio.spec.function):
+            return ()
+        self._last_used[device, direction], site = now, device.last_site(now)
+        return tuple(
+            other.signal(now)
+            for (other, way), time in self._last_used.items()
+            if other is not device
+            and way == direction
+            and now - time < JUST_NOW_S
+            and other.last_site(now) == site
+        )

@@ -17,7 +17,7 @@ from watsapi.scenario.clock import Zeros
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Needs
-from watsapi.workloads.arrivals import Arrivals
+from watsapi.workloads.arrivals import Arrivals, Presence
 from watsapi.workloads.kinds import spell_as_nodes
 from watsapi.workloads.payloads import Payloads
 from watsapi.workloads.runtimes import read_runtimes
@@ -34,7 +34,13 @@ class ApplicationTasks:
     """The table at `key`, whose tasks `origins` make. `count` is how many are to be expected."""
 
     def __init__(
-        self, scenario: Scenario, key: str, origins: Sequence[str], payloads: Payloads, zeros: Zeros
+        self,
+        scenario: Scenario,
+        key: str,
+        origins: Sequence[str],
+        payloads: Payloads,
+        zeros: Zeros,
+        presence: Presence,
     ) -> None:
         self.workload = workload = scenario.workload_tables[key]
         self._origins, self._payloads = np.array(origins or [""], object), payloads
@@ -43,10 +49,12 @@ class ApplicationTasks:
         count = workload.count or (0 if workload.duration else len(payloads.files))
         if workload.workflow and (not workload.duration or workload.arrival == "batch"):
             count = count or 1
-        self._arrivals = Arrivals(scenario, key, origins, count, zeros)
+        self._arrivals = Arrivals(scenario, key, origins, count, zeros, presence)
         self.count = len(self._trace["flops"]) if self._trace else self._arrivals.expected
         if "origin" in self._trace:
             self._check_origins(scenario, key)
+        if self._trace and presence:
+            self._keep_to_the_present(scenario, key, presence)
         if "kind" in self._trace:
             spelt = spell_as_nodes(scenario, f"{key}.trace", self._trace["kind"])
             self._trace["kind"] = np.array([spelt[kind] for kind in self._trace["kind"]], object)
@@ -178,6 +186,19 @@ class ApplicationTasks:
         if cells is None:
             return np.zeros(1, bool)
         return np.asarray(cells != "" if cells.dtype == object else ~np.isnan(cells))
+
+    def _keep_to_the_present(self, scenario: Scenario, key: str, presence: Presence) -> None:
+        origins = self._traced("origin", self._origins[np.arange(self.count) % len(self._origins)])
+        first, last = np.transpose([presence.get(origin, (0, inf)) for origin in origins])
+        is_there = (first <= self._trace["arrival_s"]) & (self._trace["arrival_s"] < last)
+        if not is_there.all():
+            problem = (
+                f"{(~is_there).sum():,} of its tasks are left out, as their origins are absent."
+            )
+            scenario.warn(f"{key}.trace", problem)
+            columns = self._trace | {"origin": origins}
+            self._trace = {name: column[is_there] for name, column in columns.items()}
+            self.count = int(is_there.sum())
 
     def _check_origins(self, scenario: Scenario, key: str) -> None:
         """A cell has a node's name in any letter case, or its number among the origins.

@@ -1,6 +1,6 @@
 """When an application's tasks arrive, and at which of its origins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import ceil, inf
 from pathlib import Path
@@ -15,6 +15,9 @@ from watsapi.scenario.schema import Scenario
 from watsapi.workloads.sampling import draw, stream
 from watsapi.workloads.taskset import Floats, Integers
 
+# From when and until when the origins are there that come and go.
+Presence = Mapping[str, tuple[float, float]]
+
 
 class Arrivals:
     """A rate that changes over time is a steady one on a clock that runs faster or stands still.
@@ -23,20 +26,28 @@ class Arrivals:
     """
 
     def __init__(
-        self, scenario: Scenario, key: str, origins: Sequence[str], count: int, zeros: Zeros
+        self,
+        scenario: Scenario,
+        key: str,
+        origins: Sequence[str],
+        count: int,
+        zeros: Zeros,
+        presence: Presence,
     ) -> None:
         self._scenario, self._key, self._origins = scenario, key, origins or [""]
         self._workload = workload = scenario.workload_tables[key]
         self._count = count
+        self._spans = np.array([presence.get(origin, (0, inf)) for origin in self._origins])
         self._times, self._factors = self._profile(zeros)
         self._cycle = (workload.active or 0.0) + (workload.idle or 0.0)
         self.expected = count
         if workload.duration and workload.rate and workload.arrival != "batch":
             duty = workload.active / self._cycle if workload.active else 1.0
             ends = np.minimum([*self._times, inf], workload.duration)
-            expected = ceil(
-                workload.rate * duty * len(self._origins) * np.diff(ends) @ self._factors
+            steady = np.interp(
+                self._spans, ends, np.append(0, np.cumsum(np.diff(ends) * self._factors))
             )
+            expected = ceil(workload.rate * duty * np.diff(steady).sum() * (1 - 1e-12))
             self.expected = min(count or expected, expected)
         elif self._factors[-1] == 0 and workload.arrival != "batch":
             raise scenario.error(
@@ -52,7 +63,9 @@ class Arrivals:
         """Return the times in order, and the position of each task's origin."""
         workload, origins = self._workload, len(self._origins)
         if workload.arrival == "batch" or workload.rate is None:
-            return np.zeros(self._count), np.arange(self._count) % origins
+            owners = np.arange(self._count) % origins
+            owners = owners[np.argsort(self._spans[owners, 0], kind="stable")]
+            return self._spans[owners, 0], owners
         end = workload.duration or 1.2 * (self._count + 9) / (workload.rate * origins)
         while True:
             each = [
@@ -61,13 +74,21 @@ class Arrivals:
             ]
             if workload.duration or sum(map(len, each)) >= self._count:
                 break
+            if end > self._spans.max():
+                problem = (
+                    f"the origins make only {sum(map(len, each)):,} tasks while they are there."
+                )
+                raise self._scenario.error(
+                    f"{self._key}.count", f"{problem} Give a duration instead."
+                )
             end *= 2
         times, owners = np.concatenate(each), np.repeat(np.arange(origins), list(map(len, each)))
         order = np.argsort(times, kind="stable")[: self._count or None]
         return times[order], owners[order]
 
     def _until(self, end: float, rate: float, origin: int, rng: np.random.Generator) -> Floats:
-        workload, start = self._workload, 0.0
+        workload, start, (first, last) = self._workload, 0.0, self._spans[origin]
+        end = min(end, last)
         if workload.start is not None:
             start = float(draw(workload.start, rng, 1)[0])
         elif self._cycle:
@@ -75,10 +96,12 @@ class Arrivals:
         if (switches := (end - start) / self._cycle if self._cycle else 0) > MAX_TASKS:
             raise self._scenario.error(f"{self._key}.active", "is too short for the run. Raise it.")
         turns = start + self._cycle * np.arange(max(ceil(switches), 1))
-        edges = np.concatenate([[end], self._times, turns, turns + (workload.active or 0.0)])
+        edges = np.concatenate([[first, end], self._times, turns, turns + (workload.active or 0.0)])
         edges = np.unique(edges.clip(0, end))
         middles = (edges[:-1] + edges[1:]) / 2
-        paces = self._factors[np.searchsorted(self._times, middles) - 1] * (middles > start)
+        paces = self._factors[np.searchsorted(self._times, middles) - 1] * (
+            middles > max(start, first)
+        )
         if workload.active:
             paces = paces * ((middles - start) % self._cycle < workload.active)
         steady = np.append(0, (paces * np.diff(edges)).cumsum())

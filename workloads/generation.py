@@ -11,7 +11,7 @@ from watsapi.scenario.clock import Zeros
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
-from watsapi.workloads.arrivals import deal_origins
+from watsapi.workloads.arrivals import Presence, deal_origins
 from watsapi.workloads.payloads import payloads_of
 from watsapi.workloads.taskset import TaskSet
 from watsapi.workloads.work import work_of
@@ -24,7 +24,9 @@ class TaskSource:
     from their `zeros`, or else from their own start.
     """
 
-    def __init__(self, scenario: Scenario, zeros: Zeros | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, zeros: Zeros | None = None, presence: Presence | None = None
+    ) -> None:
         self._scenario = scenario
         self.payloads = payloads_of(scenario)
         self.work = work_of(scenario)
@@ -36,7 +38,9 @@ class TaskSource:
                 scenario.warn(f"{key}.share", problem)
                 continue
             origins = origins or scenario.origins_of(key)
-            self.parts.append(ApplicationTasks(scenario, key, origins, self.payloads, zeros or {}))
+            self.parts.append(
+                ApplicationTasks(scenario, key, origins, self.payloads, zeros or {}, presence or {})
+            )
         self.knows_flops = not any(part.workload.is_unmeasured for part in self.parts)
         self.has_needs = any(part.has_needs for part in self.parts)
         self.has_deadlines = any(part.has_deadlines for part in self.parts)

@@ -6,6 +6,7 @@ from pathlib import Path
 from watsapi.file_reports import Reader
 from watsapi.platforms.connections import connection_files, read_connections
 from watsapi.platforms.profiles import read_load
+from watsapi.platforms.rate_traces import is_mahimahi, read_rates
 from watsapi.platforms.supplies import names_tables
 from watsapi.platforms.tracks import recorded_tracks
 from watsapi.scenario.clock import Span, Zeros, span_of_steps, zeros_of
@@ -40,5 +41,8 @@ def _files_of_steps(scenario: Scenario) -> Iterator[tuple[str, str | Path, StepR
     for index, group in enumerate(scenario.nodes):
         if isinstance(group.background, str):
             yield f"nodes.{index}.background", group.background, read_load
+        key = f"nodes.{index}.rate_trace"
+        if group.rate_trace and not is_mahimahi(scenario.path(key, group.rate_trace)):
+            yield key, group.rate_trace, read_rates
         for path in connection_files(scenario, index).values():
             yield f"nodes.{index}.connections", path, read_connections

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.patches import Circle
 
 from watsapi.analysis.display import describe, heading_of, setting
@@ -38,7 +39,7 @@ def shares_figure(
 
 @house_style()
 def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Drawing:
-    """Draw each access point, with its range where devices have tracks."""
+    """Draw each access point, and where devices have tracks its range and their hand-overs."""
     figure, axes = new_plot(4.6, in_column=3.0, title=title)
     for point in points.to_dict("records"):
         at = point["x_m"], point["y_m"]
@@ -53,8 +54,23 @@ def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Drawin
                 ha="center",
                 size=8,
             )
-    axes.plot(points["x_m"], points["y_m"], "^", color="#17405f", zorder=3)
+    [mark] = axes.plot(points["x_m"], points["y_m"], "^", color="#17405f", zorder=3)
+    marks: dict[str, Artist] = {"access point": mark}
+    if len(tracks):
+        marks["its range"] = axes.patches[0]
     for _, track in list(tracks.groupby("worker", sort=False))[:MOST_TRACKS]:
         axes.plot(track["x_m"], track["y_m"], linewidth=1, marker="o", markersize=4, markevery=[0])
+        sites = track["site"].dropna()
+        changes = {
+            ("hand-over", "k", "x"): sites.index[1:][sites.to_numpy()[1:] != sites.to_numpy()[:-1]],
+            ("leaves the range", "#c8553d", "|"): track.index[
+                track["site"].isna() & track["site"].shift().notna()
+            ],
+        }
+        for (label, colour, marker), rows in changes.items():
+            if len(own := track.loc[rows]):
+                [marks[label]] = axes.plot(own["x_m"], own["y_m"], marker, color=colour, zorder=4)
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", adjustable="datalim")
+    figure.entries = [(artist, label) for label, artist in marks.items()]
+    figure.add_legend()
     return figure

@@ -40,7 +40,10 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
         if not (charged := events.dropna(subset="charge")).empty:
             yield Plot(charge_figure(charged, title), f"The charge of each battery.{origin}")
         part = _first(MOST_ROWS, events["worker"].nunique())
-        yield Plot(connection_figure(events, title), f"When devices were connected.{part}{origin}")
+        is_late = events["event"].eq("joined") & (events["time_s"] > 0)
+        if is_late.any() or events["event"].isin(["left", "depleted"]).any():
+            caption = f"When devices were connected.{part}{origin}"
+            yield Plot(connection_figure(events, title), caption)
         has_map = not experiment.table(ACCESS_POINTS, run).empty
         if not has_map and not (tracks := experiment.table(TRACKS, run)).empty:
             radius = experiment.configured("radio.range") or DEFAULT_RANGE_M

@@ -19,6 +19,7 @@ class Outage(NamedTuple):
 
     `changes` has (time, whether it is down from then on) pairs, which repeat if there is a
     `period`. Or else times up and down are exponential, and depend on the seed and `name` alone.
+    All changes come a `delay` later.
     """
 
     subject: int | str
@@ -27,8 +28,12 @@ class Outage(NamedTuple):
     period: float = 0.0
     mtbf: float = 0.0
     mttr: float = 0.0
+    delay: float = 0.0
 
     def timeline(self, seed: int) -> Iterator[tuple[float, bool]]:
+        return ((time + self.delay, is_down) for time, is_down in self._changes(seed))
+
+    def _changes(self, seed: int) -> Iterator[tuple[float, bool]]:
         rng, time = Random(f"failure/{seed}/{self.name}"), 0.0
         while self.mtbf:
             time += rng.expovariate(1 / self.mtbf)

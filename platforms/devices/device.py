@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import ceil, floor, hypot, inf, nan
+from math import ceil, floor, hypot, inf, log10, nan
 from random import Random
 from typing import Iterator, Sequence
 
@@ -13,12 +13,16 @@ from watsapi.core.contracts.task import HANDED_OVER, ORIGIN_LEFT
 from watsapi.core.contracts.worker import Report
 from watsapi.core.events import PATIENCE_S
 from watsapi.core.power import UNPOWERED, PowerSpec
-from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, dwelling
+from watsapi.core.way import UP
+from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, between, dwelling
 from watsapi.platforms.devices.mobility import DWELL, Movement
-from watsapi.platforms.devices.radio import Level, Radio, RadioSpec
+from watsapi.platforms.devices.own_rate import Link
+from watsapi.platforms.devices.radio import NEARLY_S, Level, Radio, RadioSpec, RateTrace
 from watsapi.platforms.devices.track import Track
 
 REPORT_STEPS = 100
+# Estimates take a link that carries nothing to carry so many bytes a second.
+LEAST_RATE = 1.0
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,14 @@ class DeviceSpec:
     serves_others: bool = True
     power: PowerSpec = UNPOWERED
     cores: int = 1
+    rate_trace: RateTrace | None = None
 
 
 class Device:
-    """Only one with a battery has an `account`. While it is empty, it may still be `in_range`."""
+    """Only one with a battery has an `account`. While it is empty, it may still be `in_range`.
+
+    If it `is_followed`, its transfers go by its rate and its access point at each moment.
+    """
 
     def __init__(self, spec: DeviceSpec, seed: int) -> None:
         self.spec = spec
@@ -63,10 +71,16 @@ class Device:
         elif spec.movement and spec.radio:
             self.track = Track(spec.movement, seed, spec.name)
             visits = self.track.visits(self._places, spec.radio.range)
+            if spec.movement.is_absent_outside:
+                visits = between(visits, *spec.movement.presence)
         self.itinerary = Itinerary(visits)
         self.presence = iter(self.itinerary)
-        radio, signal = self.radio, spec.signal
-        self._fixed_level = radio.level(signal) if radio and signal is not None else None
+        radio = spec.radio
+        self.is_followed = bool(radio and (radio.update_every or spec.rate_trace))
+        self.is_changing = bool(
+            radio and (self.track or radio.fades or radio.function or spec.rate_trace)
+        )
+        self._seed, self._fading = seed, (-1, 0.0)
         self.joins_to_come = sum(joins for _, joins in spec.connections)
         self.connected = self.in_range = self.was_in_range = False
         self.alive, self.empty_since = True, inf
@@ -104,42 +118,95 @@ class Device:
         sites = set(self.itinerary.sites(since, now))
         return now, ORIGIN_LEFT if None in sites else HANDED_OVER if len(sites) > 1 else ""
 
-    def joules(self, size: int, now: float) -> float:
-        """Return what sending or receiving some bytes costs it now."""
-        level = self.level(now) if self.pays_for_bytes else None
-        return level.joules(size) if level else 0.0
+    def joules(self, size: int, now: float, direction: str) -> float:
+        """Return what sending or receiving some bytes would cost it now, alone on the air."""
+        if not (self.radio and self.pays_for_bytes):
+            return 0.0
+        level, watts = self.level(now, direction), self.radio.spec.watts(direction)
+        return level.joules(size) if watts is None else watts * level.seconds(size)
 
-    def signal(self, now: float) -> float | None:
-        if self.track and self.radio:
-            (x, y), (at_x, at_y) = self.track.place(now), self._places[self.last_site(now)]
-            return self.radio.signal(hypot(x - at_x, y - at_y))
-        return self.spec.signal
+    def signal(self, now: float) -> float:
+        """Return the dBm of its radio."""
+        assert self.radio
+        signal = self.radio.signal(self._distance(now)) if self.track else self.spec.signal or 0.0
+        return signal + self._fading_db(now) if self.radio.spec.fades else signal
 
-    def level(self, now: float) -> Level | None:
-        """Return what its radio link manages now, if it has one."""
-        if self.track is None:
-            return self._fixed_level
-        signal = self.signal(now)
-        return self.radio.level(signal) if self.radio and signal is not None else self._fixed_level
+    def level(self, now: float, direction: str = UP, others: tuple[float, ...] = ()) -> Level:
+        """Return what its radio manages now, while devices with the `others` signals do too."""
+        return self._level(self.signal(now), now, direction, others)
+
+    def expected_rates(self, now: float, direction: str) -> tuple[float, ...]:
+        level = self.level(now, direction)
+        return level.bandwidth or LEAST_RATE, level.bulk_bandwidth or LEAST_RATE
+
+    def next_change(self, now: float) -> float:
+        """Return when a transfer that follows it must next look at its link."""
+        if not (self.is_followed and self.radio):
+            return inf
+        trace, every = self.spec.rate_trace, self.radio.spec.update_every
+        due = min(self.itinerary.next_move(now), trace.next_change(now) if trace else inf)
+        if every and (self.account or (self.is_changing and not trace)):
+            return min(due, (self._update(now) + 1) * every)
+        return due
+
+    def is_awaited(self, now: float) -> bool:
+        """Tell whether its transfers stand still, as it is out of range and will be back."""
+        if not self.is_followed or self.itinerary.site(now):
+            return False
+        return not self.reachable(now, now)[1]
 
     def bytes_on_air(self, size: int, now: float, wired: float) -> int:
         """Return what the best rate would carry in the time that `size` takes now.
 
         The `wired` part of the way may be slower than the radio, and then sets that time.
         """
-        level = self.level(now)
-        if not (self.radio and level):
-            return size
+        assert self.radio
         best = self.radio.spec.bandwidth
-        airtime = round(level.seconds(size) * min(wired, best))
+        airtime = round(self.level(now).seconds(size) * min(wired, best))
         return max(size, airtime) if wired < best else airtime
 
     def report(self, now: float) -> Report:
         """Say how it is. A moving device reads its signal with some noise."""
-        signal = self.signal(now)
-        if signal is None or self.radio is None:
+        if self.radio is None:
             return Report(now, self.known_charge)
-        if self.track:
-            signal += self._noise(0, self.radio.spec.noise_db)
-        level = self.radio.level(signal)
-        return Report(now, self.known_charge, signal, level.bandwidth, level.bulk_bandwidth)
+        return self.reading(now, self._noise(0, self.radio.spec.noise_db) if self.track else 0.0)
+
+    def reading(self, now: float, error_db: float = 0.0) -> Report:
+        signal = self.signal(now) + error_db
+        _, rate, bulk, *_ = self._level(signal, now, UP, ())
+        return Report(now, self.known_charge, signal, rate or LEAST_RATE, bulk or LEAST_RATE)
+
+    def _level(self, signal: float, now: float, direction: str, others: tuple[float, ...]) -> Level:
+        radio = self.radio
+        assert radio
+        level = radio.level(signal)
+        if self.spec.rate_trace:
+            rate = self.spec.rate_trace.at(now)
+        elif radio.spec.channel:
+            rate = radio.shannon_rate(signal)
+        elif radio.spec.function:
+            link = Link(self.spec.name, now, self._distance(now), signal, direction, others)
+            rate = radio.spec.function.rate(link)
+        else:
+            return level
+        return Level(signal, rate, rate, level.energy, level.large_energy)
+
+    def _distance(self, now: float) -> float:
+        """Without a track, it is as far from its access point as its signal says."""
+        assert self.radio
+        if not self.track:
+            return self.radio.distance(self.spec.signal or 0.0)
+        (x, y), (at_x, at_y) = self.track.place(now), self._places[self.last_site(now)]
+        return hypot(x - at_x, y - at_y)
+
+    def _update(self, now: float) -> int:
+        assert self.radio
+        return floor((now + NEARLY_S) / (self.radio.spec.update_every or inf))
+
+    def _fading_db(self, now: float) -> float:
+        """Under Rayleigh fading, the power's gain is exponential with a mean of 1."""
+        update = self._update(now)
+        if update != self._fading[0]:
+            gain = Random(f"fading/{self._seed}/{self.spec.name}/{update}").expovariate(1)
+            self._fading = update, 10 * log10(gain or 1e-30)
+        return self._fading[1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
+from itertools import takewhile
 from math import inf
 from random import Random
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
@@ -41,6 +42,11 @@ class Itinerary:
             self.stay = self._times[index], self._times[index + 1], self._sites[index]
         return self.stay[2]
 
+    def next_move(self, time: float) -> float:
+        """Return the end of the visit at some time. The next one may be to the same site."""
+        self.site(time)
+        return self.stay[1]
+
     def last_site(self, time: float) -> str | None:
         return next(filter(None, reversed(self._sites[: self._index(time) + 1])), None)
 
@@ -72,6 +78,17 @@ class Itinerary:
         time, site = next(self._coming, (inf, None))
         self._times.append(time)
         self._sites.append(site)
+
+
+def between(visits: Iterator[Visit], first: float, last: float) -> Iterator[Visit]:
+    """Keep to the time in which a device is there at all."""
+    stay: Visit = first, None
+    for time, site in takewhile(lambda visit: visit[0] < last, visits):
+        if time > first:
+            yield stay
+        stay = max(time, first), site
+    yield stay
+    yield last, None
 
 
 def dwelling(rng: Random, points: Sequence[AccessPoint]) -> Iterator[Visit]:

@@ -19,7 +19,7 @@ Waypoint = Tuple[float, float, float]
 class Movement:
     """Lengths are in metres and speeds in m/s. The rectangle lies round `centre`.
 
-    A device that follows a file has its own `waypoints`.
+    A device that follows a file has its own `waypoints`, and may be absent before and after them.
     """
 
     model: str
@@ -32,6 +32,14 @@ class Movement:
     memory: float
     centre: Sequence[float] = (0.0, 0.0)
     waypoints: Sequence[Waypoint] = ()
+    is_absent_outside: bool = False
+
+    @property
+    def presence(self) -> tuple[float, float]:
+        """From when and until when the device is there."""
+        if not (self.waypoints and self.is_absent_outside):
+            return 0.0, inf
+        return self.waypoints[0][0], self.waypoints[-1][0]
 
     def anywhere(self, rng: Random) -> tuple[float, float]:
         return (rng.random() - 0.5) * self.width, (rng.random() - 0.5) * self.height

@@ -44,7 +44,7 @@ class Population:
         self._moving = {
             worker: device
             for worker, device in self.devices.items()
-            if device.track and device.spec.serves_others
+            if device.is_changing and device.spec.serves_others
         }
         radios = [device.spec.radio for device in self._moving.values() if device.spec.radio]
         self._report_every = radios[0].report_every if radios else inf
@@ -111,18 +111,21 @@ class Population:
             device.account.switch(now, FAILED, not is_up)
             self._watch_charge(worker, device, now)
 
-    def use_radio(self, worker: int, size: int, now: float) -> bool:
+    def use_radio(self, worker: int, size: int, now: float, direction: str) -> bool:
         """Pay for a message that has just crossed, and tell whether the charge sufficed."""
         device = self.devices.get(worker)
-        level = device.level(now) if device and device.pays_for_bytes else None
-        if not (device and level):
+        if not (device and device.pays_for_bytes):
             return True
-        joules = level.joules(size)
+        since = now - device.level(now, direction).seconds(size)
+        self.pay_for_radio(worker, since, now, device.joules(size, now, direction))
+        return not device.charge <= 0
+
+    def pay_for_radio(self, worker: int, since: float, now: float, joules: float) -> None:
+        device = self.devices[worker]
         if device.account:
             joules = device.account.spend(now, joules)
             self._watch_charge(worker, device, now)
-        self._radio.append((worker, now - level.seconds(size), now, joules))
-        return not device.charge <= 0
+        self._radio.append((worker, since, now, joules))
 
     def retire(self, worker: int, now: float) -> None:
         """Keep a worker that has failed from coming back."""

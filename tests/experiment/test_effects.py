@@ -110,6 +110,7 @@ FILES = {
     "2026-01-01 09:00:00,3,7\n",
     "in/one": "one",
     "more-hours.csv": "time,other\n2026-01-01 00:00:00,4\n",
+    "rates.csv": "time_s,bandwidth\n0,1kBps\n",
     "in/two": "three",
     "word.txt": "word",
     "own.py": """
@@ -286,6 +287,16 @@ def power_keys(table, prepared, speed):
     yield from supply_keys(table, on, ["carbon", "electricity_price", "solar"])
 
 
+SHANNON = f"{PHONE}, radio.model = 'shannon', radio.channel = 1e4, workload.output = 1000"
+ROAM_TRACK = (
+    f"{ROAMS}, cloudlets.positions = [[0, 0], [9, 0]], "
+    "mobility = { model = 'tracks', file = 'walk.csv' }"
+)
+RING = (
+    "links = [{ between = ['near', 'far'] }, { between = ['near', 'spare'] }, "
+    "{ between = ['spare', 'far'] }], links.latency = 0.1, links.bandwidth = 1e4, "
+    "failures = [{ link = ['near', 'far'], at = 1 }]"
+)
 FORECAST = "sites.carbon = { file = 'hours.csv', column = 'other' }"
 FOG_POWER = f"{SPREAD}, cloudlets.idle_power = 1"
 
@@ -467,6 +478,14 @@ ACTS = {
         *power_keys("nodes.a", "", 0.5),
         *supply_keys("sites.near", POWER, ["carbon", "electricity_price"]),
         (POWER, "horizon = 99"),
+        ("", "nodes.a.rate_trace = 'rates.csv'"),
+        (PHONE, "radio.model = 'shannon'"),
+        *[(SHANNON, f"radio.{key}") for key in ("channel = 1e3", "noise_floor = -60")],
+        *[(SHANNON, f"radio.{key}_power = 9") for key in ("transmit", "receive")],
+        (SHANNON, "radio.fading = 'rayleigh'"),
+        (f"{SHANNON}, radio.fading = 'rayleigh'", "radio.update_every = 9"),
+        (f"{TRACKED}, {STEADY}", "mobility.outside_track = 'absent', workload.duration = 9"),
+        (f"{RING}, workload.flops = 9", "platform.reroute_after = 1"),
         (f"{POWER}, {FORECAST}", "start = '2026-01-01T01:00Z'"),
         (f"{FORECAST}, scheduler.policy = 'own.py:Green'", "forecast_error = 1"),
         *[("", f"links.0.{key}_per_gb = 1") for key in ("price", "joules")],
@@ -624,6 +643,9 @@ ACTS = {
         ],
         *[line for tier, on in WORKING.items() for line in power_keys(tier, on, 40)],
         *supply_keys("sites.near", FOG_POWER, ["carbon", "electricity_price"]),
+        (f"{SPREAD}, {RING}, {TIERS['cloud']}", "platform.reroute_after = 0"),
+        (ROAM_TRACK, "mobility.file = 'run.csv'"),
+        (f"{ROAM_TRACK}, mobility.file = 'run.csv'", "mobility.outside_track = 'absent'"),
         (f"{FOG_POWER}, {FORECAST}", "start = '2026-01-01T01:00Z'"),
         (f"{SPREAD}, {FORECAST}, placement.policy = 'own.py:GreenNode'", "forecast_error = 1"),
         *[
@@ -656,7 +678,6 @@ CHECKED = {
         "platform.file = 'slow.xml'",
         "sweep.workers = [1]",
         "mobility.dwell = 1, mobility.model = 'dwell'",
-        "mobility.file = 'walk.csv', mobility.model = 'tracks'",
         f"{APP}.sensors.0.name = 'nose'",
         f"{APP}.actuators.0.name = 'horn'",
         f"{APP}.modules.work.kernel = 'otsu'",
@@ -779,6 +800,16 @@ IDLE = {
         ("", "nodes.a.preempt = true", "no task outranks"),
         ("", "scheduler.notice_after = 1", "can leave or fail"),
         *idle_power_keys("nodes.a"),
+        ("", "platform.reroute_after = 1", "no link between sites fails"),
+        (SHANNON, "radio.update_every = 9", "no device's rate changes"),
+        (PHONE, "radio.channel = 9", "has a channel"),
+        (f"{SHANNON}, nodes.rate_trace = 'rates.csv'", "radio.noise_floor = -9", "a rate_trace"),
+        (f"{SHANNON}, {LEVELS}", "radio.levels.0.bandwidth = 9", "gives the rates"),
+        (
+            f"{PHONE}, {LEVELS}, radio.transmit_power = 1",
+            "radio.levels.0.joules_per_kib = 9",
+            "takes their place",
+        ),
         (f"{ORIGIN}, nodes.a.speed = 'none'", "nodes.a.boot_time = 9", "computes nothing"),
         ("", "horizon = 99", "power figures or a rent"),
         ("", "scheduler.load_reports = 1", "all the load itself"),
@@ -811,6 +842,8 @@ IDLE = {
         ),
         ("gateways.idle_power = 0", "gateways.busy_power = 9", "never busy"),
         *idle_power_keys("cloud"),
+        (SPREAD, "platform.reroute_after = 1", "no link between sites fails"),
+        (ROAM_TRACK, "mobility.speed = 3", "gives the tracks"),
         ("", "gateways.sleep_after = 9", "computes nothing"),
         ("", "horizon = 9", "over its duration"),
         ("", "placement.every = 1", "looks at load"),

@@ -4,7 +4,7 @@ from watsapi.core.contracts.placement import HostSpec
 from watsapi.core.fog.layout import Layout, Update
 from watsapi.core.fog.serving import Forward, Handle, Lose, SendState, Serving, Settle
 from watsapi.core.power import UNPOWERED
-from watsapi.core.surroundings import Leg
+from watsapi.core.way import Leg
 
 
 def hosts(cores):

@@ -23,6 +23,7 @@ FEATURES = {
     **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
     **dict.fromkeys(["origin-failure", "central-tasks-too"], ("origins",)),
     **dict.fromkeys(["speeds", "sleep", "sun", "bills", "horizon"], ()),
+    **dict.fromkeys(["shannon", "rerouting"], ()),
 }
 
 
@@ -63,14 +64,15 @@ class Mixture:
             "links": [
                 {"between": list(ends), **figures, **self._if("overheads", overhead=0.01)}
                 | self._if("bills", price_per_gb=1e5, joules_per_gb=1e5)
-                for ends in ("ab", "bc")
+                for ends in ("ab", "bc", "ac")[: 2 + ("rerouting" in self)]
             ],
             "nodes": self._nodes(),
             "schedulers": self._schedulers(),
             "failures": self._failures(),
             **self._workloads(),
             **self._radio(),
-            **self._if("pipelined", platform={"network_model": "pipelined"}),
+            "platform": self._if("pipelined", network_model="pipelined")
+            | self._if("rerouting", reroute_after=rng.choice([0, 0.1 * self.span])),
             **self._if("noise", noise={"task": 0.2}),
             **self._if("horizon", horizon=3 * self.span),
         }
@@ -141,7 +143,7 @@ class Mixture:
 
         subjects = {
             "node-failure": {"node": self.rng.choice(["a-1", "c"])},
-            "link-failure": {"link": ["b", "c"]},
+            "link-failure": {"link": ["a" if "rerouting" in self else "b", "c"]},
             "host-failure": {"node": "a-2"},
             "origin-failure": {"node": "phone-1"},
         }
@@ -175,10 +177,13 @@ class Mixture:
 
     def _radio(self):
         walk = {"model": "random-waypoint", "speed": 9, "pause": 1}
+        rates = self._if("shannon", model="shannon", channel=2e4, fading="rayleigh")
+        rates |= self._if("shannon", transmit_power=0.3, receive_power=0.1)
         if "origins" not in self:
-            return self._if("moving", mobility=walk)
+            return self._if("moving", mobility=walk, radio=rates)
         return {
-            "radio": {"access_points": ["a", "b"], **self._if("lossy-hand-over", hand_over="lose")},
+            "radio": {"access_points": ["a", "b"], **self._if("lossy-hand-over", hand_over="lose")}
+            | rates,
             "mobility": walk | {"area": [260, 70]}
             if "moving" in self
             else {"model": "dwell", "dwell": 0.4 * self.span},

@@ -55,3 +55,29 @@ def test_calibration_keeps_the_origins_and_finds_their_speed(town):
     assert run.completed == 4
     assert "offloading" in calibrated.calibration.kinds
     assert run.makespan_s_low < run.makespan_s_high
+
+
+def test_the_emulated_radio_follows_the_users_function_and_stalls_out_of_range(town, write):
+    """Half of the input is sent by 0.5 s, and the rest from 1 s on, at half that rate."""
+    write(
+        "walks.csv",
+        "device,time_s,x,y\na,0.5,1,0\na,0.501,1,99\na,0.999,1,99\na,1,2,0\nb,0,100,0\n",
+    )
+    write("tasks.csv", "arrival_s,flops,origin,input_bytes\n0,0.1,1,4e5\n")
+    write("own.py", "def rate(link):\n    return 4e5 / min(link.distance, 2)\n")
+    for run in watsapi.simulate, watsapi.validate:
+        tasks = run(town, set={"radio.model": "own.py:rate"}).tasks
+        assert tasks.delivered_s[0] == pytest.approx(2, abs=0.2)
+
+
+def test_the_emulated_network_goes_round_a_failed_link(scenario):
+    sites = [{"name": name, "latency": 0, "bandwidth": 1e8} for name in "abc"]
+    links = [
+        {"between": list(ends), "latency": latency, "bandwidth": 1e8}
+        for ends, latency in [("ac", 0.01), ("ab", 0.1), ("bc", 0.1)]
+    ]
+    work = {"count": 3, "arrival": "periodic", "rate": 2, "flops": 0.01, "input": 5000}
+    keys = {"nodes": [{"name": "n", "site": "c", "speed": 1}], "scheduler__site": "a"}
+    keys |= {"failures": [{"link": ["a", "c"], "at": 0.3}], "platform__reroute_after": 0.5}
+    tasks = watsapi.validate(scenario(sites=sites, links=links, workload=work, **keys)).tasks
+    assert tasks.delivered_s.tolist() == pytest.approx([0.01, 1.0, 1.2], abs=0.1)

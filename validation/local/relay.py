@@ -57,13 +57,15 @@ class Relay:
             self._carry(called, caller, back)
 
     def _carry(self, source: socket.socket, target: socket.socket, way: Way) -> None:
+        """A route that is held stops data, but not a message of less than a packet."""
+        least, most = _CHUNK_BYTES
         under_way: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
         in_background(_deliver, under_way, target)
         route = way()
-        chunk = int(min(max(route.bandwidth * TURN_S, _CHUNK_BYTES[0]), _CHUNK_BYTES[1]))
         with suppress(OSError):
-            while data := source.recv(chunk):
-                route = way()
+            while data := source.recv(int(min(max(route.bandwidth * TURN_S, least), most))):
+                while (route := way()).is_held and len(data) >= least and source.fileno() >= 0:
+                    time.sleep(TURN_S)
                 sent = self._traffic.book(route, len(data), time.monotonic())
                 under_way.put((sent + route.latency, data))
                 _sleep_until(sent - TURN_S)  # Early, so that waking late leaves no link idle.

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
         def send(self, attempt: Attempt, connection: WorkerConnection) -> int: ...
 
-        def pay(self, connection: WorkerConnection, size: int) -> None: ...
+        def pay(self, connection: WorkerConnection, there: int, back: int) -> None: ...
 
         def settle(self, attempt: Attempt, status: str, news: News | None) -> None: ...
 
@@ -96,7 +96,7 @@ class Carrier(LifeCycle):
     def _note_work(self, size: int) -> None:
         while self._queue.preempt(self._now()) or self._queue.start_next(self._now()):
             pass
-        self._owner.pay(self.connection, size)
+        self._owner.pay(self.connection, size, 0)
 
     def _now(self) -> float:
         return self._owner.now()
@@ -111,7 +111,7 @@ class Carrier(LifeCycle):
         self._keys[attempt] = self._owner.send(attempt, self.connection)
 
     def _send_result(self, attempt: Attempt) -> None:
-        self._owner.pay(self.connection, attempt.output_bytes)
+        self._owner.pay(self.connection, 0, attempt.output_bytes)
         self.come_back(attempt)
 
     def _send_stop(self, attempt: Attempt) -> None:

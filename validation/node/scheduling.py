@@ -22,6 +22,7 @@ from watsapi.core.events import FAILED, Event
 from watsapi.core.node_queue import Demand
 from watsapi.core.power import PowerState
 from watsapi.core.surroundings import LoadReport, Map
+from watsapi.core.way import DOWN, UP
 from watsapi.platforms.devices.availability import Availability
 from watsapi.validation.node.carrying import Carrier, queue_of
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
@@ -169,11 +170,12 @@ class RealScheduler:
         connection.send(order) if staged else connection.send(order, data, item)
         return key
 
-    def pay(self, connection: WorkerConnection, size: int) -> None:
+    def pay(self, connection: WorkerConnection, there: int, back: int) -> None:
         """Charge the devices at both ends for some bytes, and note how busy the worker is."""
         worker, origin = connection.index, self._origins.get(connection.origin, -1)
-        for end in (worker, origin) if size and worker != origin else ():
-            self._population.use_radio(end, size, self.now())
+        ends = zip((origin, worker), (UP, DOWN) if there else (DOWN, UP))
+        for end, direction in ends if there + back and worker != origin else ():
+            self._population.use_radio(end, there + back, self.now(), direction)
         self._population.work(worker, self.now(), self._queues[worker].busy)
 
     def settle(self, attempt: Attempt, status: str, news: News | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from enum import Enum
+from math import inf
 from typing import Callable
 
 from watsapi.core.contracts.task import (
@@ -138,6 +139,8 @@ class LifeCycle(ABC):
             self.open.get(attempt) is SENT and self._cross(attempt, self._leave_origin)
         ):
             self._send_input(attempt)
+            if self._radio:
+                self._watch_origin(attempt)
 
     def _leave_worker(self, attempt: Attempt) -> None:
         if self._is_offline or self.open.get(attempt) is not FINISHED:
@@ -145,6 +148,18 @@ class LifeCycle(ABC):
         if not self._map or self._cross(attempt, self._leave_worker):
             self.open[attempt] = RETURNING
             self._send_result(attempt)
+            if self._radio:
+                self._watch_origin(attempt)
+
+    def _watch_origin(self, attempt: Attempt) -> None:
+        """Data that follows its origin is lost as soon as that has gone where it cannot follow."""
+        radio, now = self._radio, self._now()
+        if radio and radio.is_followed and self.open.get(attempt) in (SENT, RETURNING):
+            _, loss = radio.reachable(attempt.dispatch, now)
+            if loss:
+                self._lose(attempt, loss if attempt.status == COMPLETED else attempt.status)
+            elif radio.itinerary.next_move(now) < inf:
+                self._call_at(radio.itinerary.next_move(now), self._watch_origin, attempt)
 
     def _cross(self, attempt: Attempt, again: Callable[[Attempt], None]) -> bool:
         """Let an attempt's data pass between its origin and its worker, and tell whether it did.

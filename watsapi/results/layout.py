@@ -57,7 +57,7 @@ OWN_COLUMNS = {
     TASKS: _TASK_COLUMNS,
     PAUSES: {"task": "int64", "attempt": "int64", "start_s": "double", "end_s": "double"},
     DEVICES: _WHO_AND_WHEN | {"event": "string", "charge": "double"},
-    TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double"},
+    TRACKS: _WHO_AND_WHEN | {"x_m": "double", "y_m": "double", "site": "string"},
     RECORDED: {"scheduler": "string", "time_s": "double", "values": "string"},
     ORIGINS: {"origin": "string", "energy_j": "double", "hand_overs": "int64"},
     ACCESS_POINTS: {

@@ -104,6 +104,11 @@ class AnyScenario(Section):
         raise NotImplementedError
 
     @property
+    def durations(self) -> list[float | None]:
+        """For how long each application makes work, where that is stated."""
+        raise NotImplementedError
+
+    @property
     def has_own_xml(self) -> bool:
         return bool(self.platform.file or self.platform.template or self.deployment.template)
 

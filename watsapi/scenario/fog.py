@@ -7,6 +7,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from watsapi.scenario.applications import Application
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.coordinates import Point, read_sites
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.platform import Machine, Position
 from watsapi.scenario.power import Tolled
@@ -14,6 +15,7 @@ from watsapi.scenario.sections import (
     MistakeError,
     Name,
     Names,
+    OrList,
     Section,
     check_distinct,
     check_known,
@@ -58,11 +60,15 @@ class Group(FogMachine, Tolled):
 
     def place_below(self, places: list[str], *, is_group: bool) -> None:
         """Name the machines, numbered on from one site or cloudlet to the next."""
-        each = self.count or 1
+        count = self._count(len(places))
+        each = count or 1
         if len(places) * each > MAX_NODES:
             raise MistakeError(self.name, f"they are past the limit of {MAX_NODES:,} nodes.")
-        names = numbered(self.name, len(places) * each if is_group else self.count)
+        names = numbered(self.name, len(places) * each if is_group else count)
         self._above = {name: places[i // each] for i, name in enumerate(names)}
+
+    def _count(self, places: int) -> int | None:
+        return self.count
 
     @property
     def above(self) -> dict[str, str]:
@@ -84,7 +90,25 @@ class Cloudlets(Group):
     parent: Name | None = None
     site: Names | None = None
     speed: Flops
-    positions: list[Position] | None = None
+    positions: OrList[str, list[Position]] | None = None
+
+    _from_table: list[Point] = PrivateAttr(default_factory=list)
+
+    def locate(self, key: str, points: list[Point]) -> None:
+        if (self.count or 0) > len(points):
+            raise MistakeError(key, f"has only {len(points)} rows. Lower the count.")
+        self._from_table = points
+
+    @property
+    def points(self) -> list[Point]:
+        """The cloudlets' positions, in their order."""
+        if isinstance(self.positions, list):
+            return [(x, y) for x, y in self.positions]
+        return self._from_table[: len(self.names)]
+
+    def _count(self, places: int) -> int | None:
+        """Without a count, there is a cloudlet for each row of a table."""
+        return self.count or len(self._from_table) // places or None
 
 
 class Users(Group):
@@ -144,8 +168,16 @@ class FogScenario(AnyScenario):
     def machines(self) -> dict[str, Machine]:
         return {"cloud": self.cloud, **self.groups}
 
+    @property
+    def durations(self) -> list[float | None]:
+        return [self.duration]
+
     def complete(self) -> None:
         super().complete()
+        for index, group in enumerate(self.cloudlets):
+            key = f"cloudlets.{index}.positions"
+            if isinstance(group.positions, str):
+                group.locate(key, self.read(key, group.positions, read_sites)[0])
         self._place_nodes()
         self._place_users()
         self._check_moves()
@@ -232,7 +264,7 @@ class FogScenario(AnyScenario):
         if users.cloudlet or users.moves_to:
             raise MistakeError(f"{key}.roams", "picks the nearest cloudlet. Remove those named.")
         for index, group in enumerate(self.cloudlets):
-            if len(group.positions or []) != len(group.names):
+            if len(group.points) != len(group.names):
                 problem = f"roaming users need {len(group.names)} of them, as in [[-20, 0], …]."
                 raise MistakeError(f"cloudlets.{index}.positions", problem)
 

@@ -145,6 +145,7 @@ class NodeGroup(Machine):
     busy_curve: str | None = None
     background: Background = 0.0
     signal: Signal | None = None
+    rate_trace: str | None = None
     wired: bool = False
     connections: str | None = None
     works_offline: bool = False
@@ -154,6 +155,10 @@ class NodeGroup(Machine):
     @property
     def has_power(self) -> bool:
         return super().has_power or bool(self.battery)
+
+    @property
+    def states_a_radio(self) -> bool:
+        return self.signal is not None or self.rate_trace is not None
 
     def why_unused(self, key: str) -> str | None:
         if key in ("queue", "preempt") and self.sharing == "time":
@@ -187,8 +192,11 @@ class NodeGroup(Machine):
                 raise MistakeError("battery", f'{mode}_curve needs it. Write it like "40kJ".')
         if not self.battery and (self.idle_power is None) != (self.busy_power is None):
             raise MistakeError("idle_power", "goes with busy_power. Give both.")
-        if self.wired and self.signal is not None:
-            raise MistakeError("signal", "cannot go with wired. Remove one of them.")
+        if self.wired and self.states_a_radio:
+            raise MistakeError(
+                "rate_trace" if self.rate_trace else "signal",
+                "cannot go with wired. Remove one of them.",
+            )
         if self.speed:
             self.check_speeds(min(self.speed) if isinstance(self.speed, list) else self.speed)
         return self
@@ -248,6 +256,7 @@ class PlatformOptions(Section):
     file: str | None = None
     template: str | None = None
     network_model: Literal["CM02", "LV08", "pipelined", "uncontended"] = "CM02"
+    reroute_after: Seconds | None = None
 
     @property
     def leaves_the_model_to_its_xml(self) -> bool:
@@ -257,6 +266,9 @@ class PlatformOptions(Section):
     def _check_one_source(self) -> Self:
         if self.file and self.template:
             raise MistakeError("file", "cannot go with template. Remove one of them.")
+        if self.file and self.reroute_after is not None:
+            problem = "cannot go with file, whose routes are fixed. Use [[sites]] or [topology]."
+            raise MistakeError("reroute_after", problem)
         return self
 
 

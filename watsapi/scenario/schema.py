@@ -94,6 +94,10 @@ class Scenario(AnyScenario):
         return {f"nodes.{index}": group for index, group in enumerate(self.nodes)}
 
     @property
+    def durations(self) -> list[float | None]:
+        return [table.duration for table in self.workload_tables.values()]
+
+    @property
     def origins(self) -> dict[str, None]:
         """The nodes that a workload names as making its tasks."""
         return self._origins
@@ -138,7 +142,7 @@ class Scenario(AnyScenario):
         """Where there are origins, servers stay on their wires unless they look like devices."""
         is_device = self.is_origin(group) or group.battery or group.connections
         on_air = (self.radio or self.mobility) and (is_device or not self.has_origins)
-        return bool(on_air or group.signal is not None) and not group.wired
+        return bool(on_air or group.states_a_radio) and not group.wired
 
     def roams(self, group: NodeGroup) -> bool:
         moves = self.mobility and group.signal is None and not group.connections

@@ -101,11 +101,17 @@ ENERGY = Dimension(
 POWER = Dimension(
     "a power", {"W": Decimal(1), "mW": Decimal("0.001"), "kW": Decimal(1000)}, '"1.5W" or "400mW"'
 )
+FREQUENCY = Dimension(
+    "a frequency",
+    {f"{prefix}Hz": Decimal(factor) for prefix, factor in _DECIMAL.items()},
+    '"20MHz"',
+)
 LENGTH = Dimension("a length", {"m": Decimal(1), "km": Decimal(1000)}, '"30m"')
 
 Count = Annotated[float, Field(gt=0)]
 Joules = Annotated[float, Field(gt=0), ENERGY.validator]
 Watts = Annotated[float, Field(ge=0), POWER.validator]
+Hertz = Annotated[float, Field(gt=0, le=1e12), FREQUENCY.validator]
 Metres = Annotated[float, Field(ge=0.1, le=1e7), LENGTH.validator]
 Seconds = Annotated[float, Field(ge=0), TIME.validator]
 Duration = Annotated[float, Field(gt=0), TIME.validator]

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from watsapi.scenario.sections import MistakeError, Names, Section, check_distinct
-from watsapi.scenario.units import Bandwidth, Duration, Metres, Seconds
+from watsapi.scenario.units import Bandwidth, Duration, Hertz, Metres, Seconds, Watts
+
+USUAL_UPDATE_S = 0.1
 
 Signal = Annotated[float, Field(ge=-200, le=0)]
 Interval = Annotated[Duration, Field(ge=0.01)]
@@ -30,12 +32,13 @@ class Mobility(Section):
     memory: float = Field(0.75, ge=0, lt=1)
     dwell: Duration = 300.0
     file: str | None = None
+    outside_track: Literal["still", "absent"] = "still"
 
     def why_unused(self, key: str) -> str | None:
         match key, self.model:
             case "dwell", model if model != "dwell":
                 return "only the dwell model stays at access points"
-            case "file", model if model != "tracks":
+            case "file" | "outside_track", model if model != "tracks":
                 return "only the tracks model reads a file"
             case "pause", "random-walk" | "gauss-markov":
                 return "only the random-waypoint model pauses"
@@ -91,14 +94,38 @@ class RadioOptions(Section):
     noise_db: float = Field(3.0, ge=0, le=30)
     report_every: Interval = 1.0
     levels: list[RadioLevel] = Field(_MEASURED, min_length=1)
+    model: str = "levels"
+    channel: Hertz = 20e6
+    noise_floor: Signal = -100.0
+    fading: Literal["none", "rayleigh"] = "none"
+    transmit_power: Watts | None = None
+    receive_power: Watts | None = None
+    update_every: Annotated[Duration, Field(ge=0.001)] | None = None
+
+    @property
+    def interval(self) -> float | None:
+        """The seconds after which a transfer's rate follows its device, unless it never does."""
+        is_frozen = self.model == "levels" and self.fading == "none"
+        return self.update_every or (None if is_frozen else USUAL_UPDATE_S)
+
+    def why_unused(self, key: str) -> str | None:
+        if key in ("channel", "noise_floor") and self.model != "shannon":
+            return 'only model = "shannon" has a channel'
+        if key in ("transmit_power", "receive_power") and not self.energy:
+            return "radio.energy is false"
+        return None
 
     @model_validator(mode="before")
     @classmethod
     def _share_access_points(cls, table: Any) -> Any:
+        """The user's own function sees the other senders, and so does its own sharing."""
         is_named = isinstance(table, dict) and table.get("access_points")
-        return {"shared": True} | table if is_named else table
+        return {"shared": ":" not in str(table.get("model"))} | table if is_named else table
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
         check_distinct("levels", (f"{level.signal:g} dBm" for level in self.levels))
+        if self.model not in ("levels", "shannon") and ".py:" not in self.model:
+            problem = 'should be "levels", "shannon", or your own as "file.py:function".'
+            raise MistakeError("model", problem)
         return self

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from itertools import permutations
 from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,6 +17,7 @@ from watsapi.simulation.processes.complaints import complaint
 Host = Any
 Activity = Any
 Semaphore = Any
+_PLENTY = 1e15
 
 
 def _import_quietly() -> Any:
@@ -95,6 +97,14 @@ class Engine:
         self._zones_have_gateways = hasattr(simgrid.NetZone, "set_gateway")
         for site, zone in self._zones.items() if self._zones_have_gateways else ():
             zone.set_gateway(self._routers[site])
+        spare = [host for name, host in self.hosts.items() if name.startswith("spare:")]
+        self._spare_ends = permutations(spare, 2)
+        self.through, self.detour = cache(self._through), cache(self._detour)
+        self._rising = set(platform.own.profiles("bandwidth") if platform.own else ())
+        self.has_rising_links = bool(self._rising)
+        self._rising_between = cache(self._find_rising)
+        # The links that are raised for a moment, with their bandwidths and who raised them.
+        self._raised: dict[str, tuple[float, int]] = {}
         self.clock = _SlowClock(simgrid.Engine) if CLOCK is None else CLOCK
         self.best_cases = _BestCases(platform)
         self.semaphore: Callable[[], Semaphore] = partial(simgrid.Semaphore, 0)
@@ -119,10 +129,56 @@ class Engine:
         )
 
     def start_transfer(self, ends: tuple[Host, Host], size: int) -> Activity:
+        if self.has_rising_links and size:
+            with self._unbounded(self._rising_between(ends)):
+                return self._send(ends[0], ends[1], size)
         transfer = self._send(ends[0], ends[1], size)
         if not size:  # SimGrid takes this for a size that has yet to be set.
             transfer.start()
         return transfer
+
+    @contextmanager
+    def _unbounded(self, links: list[Any]) -> Iterator[None]:
+        """A transfer never exceeds the bandwidth that it began with, so begin it with plenty.
+
+        No time passes meanwhile, but other actors may start theirs.
+        """
+        for link in links:
+            bandwidth, count = self._raised.get(link.name, (link.bandwidth, 0))
+            self._raised[link.name] = bandwidth, count + 1
+            link.set_bandwidth(_PLENTY)
+        yield
+        for link in links:
+            bandwidth, count = self._raised[link.name]
+            self._raised[link.name] = bandwidth, count - 1
+            if count == 1:
+                link.set_bandwidth(bandwidth)
+                if not self._raised.get(link.name, (0, 1))[1]:
+                    del self._raised[link.name]
+
+    def _find_rising(self, ends: tuple[Host, Host]) -> list[Any]:
+        links = {link.name: link for link in ends[0].route_to(ends[1])[0]}
+        return [k for name, k in links.items() if {name, name.rpartition("_")[0]} & self._rising]
+
+    def _through(self, *names: str) -> tuple[Host, Host]:
+        """Return two hosts whose route has just these links."""
+        simgrid, ends = self._simgrid, next(self._spare_ends, None)
+        if ends is None:
+            raise RunError(
+                "The platform has no spare hosts left for another route. If it has a template of "
+                "its own, let that extend the bundled one. Otherwise use fewer nodes or failures."
+            )
+        links = [simgrid.LinkInRoute(simgrid.Link.by_name(name)) for name in names]
+        points = ends if self._zones_have_gateways else (*(h.netpoint for h in ends), None, None)
+        self._engine.netzone_by_name("zone:spare").add_route(*points, links, False)
+        return ends[0], ends[1]
+
+    def _detour(self, ends: tuple[Host, Host], hops: tuple[str, ...]) -> tuple[Host, Host]:
+        """Return two hosts with the route between two others, but for its links between sites."""
+        fixed = [link.name for link in ends[0].route_to(ends[1])[0]]
+        across = [hop.rpartition("_")[0] if self.is_uncontended else hop for hop in hops]
+        names = [*(name for name in fixed if not name.startswith("link:")), *across]
+        return ends if sorted(names) == sorted(fixed) else self.through(*names)
 
     def start_executing(self, host: Host, flops: float) -> Activity:
         self.move_to(host)

@@ -4,27 +4,38 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from watsapi.core.surroundings import SAME_NODE, Leg, Map
+from watsapi.core.surroundings import Map
+from watsapi.core.way import DOWN, SAME_NODE, UP, Leg
 from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import Population
+from watsapi.simulation.airtime import Air
 from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
 from watsapi.simulation.engine import Engine, Host
+from watsapi.simulation.passage import Passage
 
 
 class Path:
-    """One direction between two nodes. `radios` has the devices at its ends, by their index."""
+    """One direction between two nodes. `radios` has the devices at its ends, by their index.
+
+    If it `is_followed`, a transfer may leave it. Its `frozen` devices may change meanwhile instead.
+    """
 
     def __init__(
         self,
+        nodes: tuple[str, str],
         ends: tuple[Host, Host],
         leg: Leg,
         radios: dict[int, Device],
         receiver: Actor | None,
     ) -> None:
-        self.ends, self.radios, self.receiver = ends, radios, receiver
+        (self.source, self.target), self.ends, self.leg = nodes, ends, leg
+        self.radios, self.receiver = radios, receiver
         self.latency, self.bandwidth = leg.latency, leg.bandwidth
         self.is_local = ends[0] is ends[1]
-        self.payers = [index for index, device in radios.items() if device.pays_for_bytes]
+        self.has_airtime = any(d.radio and d.radio.spec.has_airtime for d in radios.values())
+        self.is_followed = self.has_airtime or bool(leg.hops)
+        self.frozen = [d for d in radios.values() if d.track and not d.is_followed]
+        self.payers = [i for i, d in radios.items() if d.pays_for_bytes and not self.has_airtime]
 
     def airtime(self, size: int, now: float) -> int:
         """Return the bytes that take as long at the route's best rate as a radio now would."""
@@ -37,7 +48,7 @@ class Path:
 class Transfer(Flow):
     """`arrived` gets `subject` once the bytes are there. It `has_ended` once they are sent."""
 
-    __slots__ = ("arrived", "bytes", "path", "stream", "subject")
+    __slots__ = ("arrived", "began", "bytes", "passage", "path", "stream", "subject")
 
     def __init__(
         self, stream: "Stream", path: Path, size: int, arrived: Callable[[Any], None], subject: Any
@@ -47,6 +58,8 @@ class Transfer(Flow):
         self.ends, self.receiver = path.ends, path.receiver
         self.size = self.bytes = size
         self.is_cancelled = self.has_ended = False
+        self.passage: Passage | None = None
+        self.began = 0.0
 
     def land(self) -> None:
         if not self.is_cancelled:
@@ -54,6 +67,11 @@ class Transfer(Flow):
 
 
 class Network:
+    """`stale_s` is the time of the transfers whose first rate no longer held at their end.
+
+    Each counts by the share that its rate had changed, and whole if its device was out of range.
+    """
+
     def __init__(
         self, engine: Engine, agenda: Agenda, population: Population, map: Map | None
     ) -> None:
@@ -61,17 +79,52 @@ class Network:
         self.pipelined, self._hosts = engine.pipelined, engine.hosts
         self.is_uncontended, self._engine = engine.is_uncontended, engine
         self._radios = {d.spec.name: index for index, d in population.devices.items() if d.radio}
+        self.air, self.stale_s = Air(engine, agenda, population), 0.0
+        self.passages: dict[Passage, None] = {}
+        self._reviews: dict[float, dict[Passage, None]] = {}
+        if map:
+            map.changed = self._review_all
 
     def path(self, source: str, target: str, leg: Leg, receiver: Actor | None) -> Path:
         """Return the way between two nodes, from where they are now."""
         if source == target:
-            return Path((self._hosts[source],) * 2, SAME_NODE, {}, receiver)
+            return Path((source, target), (self._hosts[source],) * 2, SAME_NODE, {}, receiver)
         if self._engine.left_out and self.map:
             self._engine.join(*(self.map.site(node, self.agenda.now) for node in (source, target)))
         indices = [self._radios[name] for name in (source, target) if name in self._radios]
         radios = {index: self.population.devices[index] for index in indices}
         ends = self._host(source, "sending"), self._host(target, "receiving")
-        return Path(ends, leg, radios, receiver)
+        ends = self._engine.detour(ends, tuple(leg.hops)) if leg.hops else ends
+        return Path((source, target), ends, leg, radios, receiver)
+
+    def path_now(self, path: Path) -> Path:
+        """Return the way between a path's nodes, after any hand-over or change of route."""
+        leg = self.map.leg(path.source, path.target, self.agenda.now) if self.map else path.leg
+        return path if leg is path.leg else self.path(path.source, path.target, leg, path.receiver)
+
+    def is_blocked(self, path: Path) -> bool:
+        return bool(self.map and self.map.routes and self.map.is_blocked(path.leg))
+
+    def review_at(self, time: float, passage: Passage) -> None:
+        """Passages that are due together share one timer."""
+        if time not in self._reviews:
+            self.agenda.running.at(time, self._review, time)
+        self._reviews.setdefault(time, {})[passage] = None
+
+    def _review_all(self) -> None:
+        for passage in self.passages:
+            self.review_at(self.agenda.now, passage)
+
+    def _review(self, time: float) -> None:
+        for passage in self._reviews.pop(time):
+            passage.review()
+
+    def note_staleness(self, transfer: Transfer) -> None:
+        now, size = self.agenda.now, transfer.bytes
+        for device in transfer.path.frozen:
+            first, last = (device.level(time).rate(size) for time in (transfer.began, now))
+            change = 1 - min(first, last) / max(first, last) if device.itinerary.site(now) else 1.0
+            self.stale_s += change * max(now - transfer.began - transfer.path.latency, 0.0)
 
     def _host(self, node: str, end: str) -> Host:
         device = self.population.devices[self._radios[node]] if node in self._radios else None
@@ -81,9 +134,10 @@ class Network:
 
     def pay(self, transfer: Transfer) -> bool:
         """Take a transfer's energy from the radios at its ends. Tell whether they had it."""
-        has_paid = True
-        for index in transfer.path.payers:
-            has_paid &= self.population.use_radio(index, transfer.bytes, self.agenda.now)
+        has_paid, path, now = True, transfer.path, self.agenda.now
+        for index in path.payers:
+            direction = UP if path.radios[index].spec.name == path.source else DOWN
+            has_paid &= self.population.use_radio(index, transfer.bytes, now, direction)
         return has_paid
 
 
@@ -105,6 +159,8 @@ class Stream:
 
     def cancel(self, transfer: Transfer) -> None:
         self._agenda.cancel(transfer)
+        if transfer.passage:
+            transfer.passage.cancel()
         if transfer is self._sending:  # The next may be about to be cancelled too.
             self._agenda.running.at(self._agenda.now, self._send_next)
 
@@ -113,6 +169,9 @@ class Stream:
         self._sending = None
         if self._waiting:
             self._send_next()
+        transfer.passage = None
+        if path.frozen:
+            network.note_staleness(transfer)
         if path.payers and not network.pay(transfer):
             return
         if network.pipelined and path.latency:
@@ -132,7 +191,10 @@ class Stream:
             transfer.has_ended = True
             agenda.running.at(agenda.now, Transfer.land, transfer)
             return
-        if path.radios:
+        if path.radios and not path.has_airtime:
             transfer.size = path.airtime(transfer.bytes, agenda.now)
-        self._sending = transfer
-        agenda.start(transfer)
+        self._sending, transfer.began = transfer, agenda.now
+        if path.is_followed:
+            transfer.passage = Passage(self._network, transfer, self.sent)
+        else:
+            agenda.start(transfer)

@@ -10,7 +10,7 @@ from queue import Empty, Queue
 from typing import Any, Mapping
 
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
-from watsapi.core.fog.layout import Key, Layout, Update
+from watsapi.core.fog.layout import Course, Key, Layout, Update
 from watsapi.core.fog.placer import Observation
 from watsapi.core.fog.serving import Command, Forward, Handle, Lose, SendState, Serving
 from watsapi.core.node_queue import PLAIN
@@ -43,7 +43,7 @@ class FogHost:
         spec = self._spec = orders.spec
         self._orders, self._node, self._cores, self._news = orders, node, cores, news
         [self._host] = [host for host in spec.hosts if host.name == node]
-        self._layout, self._updates = Layout(orders.ways, [self._host]), 0
+        self._layout, self._updates = Layout(orders.ways, [self._host], spec.mending), 0
         self._outboxes = {n[5:]: Outbox(peer) for n, peer in peers.items() if n.startswith("data ")}
         self._applications = {user: spec.applications[i] for user, i in spec.users.items()}
         self._dataflows = {
@@ -59,7 +59,7 @@ class FogHost:
         self._instances: dict[Key, Serving] = {}
         self._early: list[State] = []  # These have overtaken the update that sent them here.
         self._posted = {key: [0, 0.0] for key in self._modules}  # Messages and instructions.
-        self._sent: defaultdict[tuple[str, str], float] = defaultdict(float)
+        self._sent: defaultdict[Course, float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
         self._deliveries: list[tuple[float, float, float, int]] = []
         self._began = 0.0
@@ -188,8 +188,7 @@ class FogHost:
             self._transmit(node, letter._replace(source=self._node, sent=self._now()), data)
 
     def _transmit(self, node: str, message: object, data: bytes) -> None:
-        places = self._layout.attachments
-        self._sent[places.get(self._node, self._node), places.get(node, node)] += len(data)
+        self._sent[self._layout.course(self._node, node)] += len(data)
         self._counts["sends"] += 1
         self._outboxes[node].send(ForFog(message), data)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 from watsapi.core.fog.dataflow import Measured, Message
 from watsapi.core.fog.layout import Update, Ways
 from watsapi.core.fog.placer import FogSpec
-from watsapi.core.surroundings import Leg
+from watsapi.core.way import Leg
 from watsapi.validation.node.orders import PolicyOrders
 
 

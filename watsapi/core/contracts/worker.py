@@ -153,6 +153,8 @@ class Ledger:
         self.battery, self.signal = report.battery, report.signal
         if report.bandwidth and report.bulk_bandwidth:
             rates = report.bandwidth, report.bulk_bandwidth
+            if rates[0] == rates[1] > self.spec.bandwidth:  # The wires are slower than the radio.
+                rates = self.spec.bandwidth, self.spec.bandwidth
             self.way = Way(self.spec.latency, *rates, self.spec.overhead)
 
     def inbound(self, task: Task) -> float:
@@ -325,7 +327,7 @@ class Worker(Powered):
 
     @property
     def signal(self) -> float | None:
-        """The signal strength it last reported, in dBm; None on a wire."""
+        """The signal strength it last reported, or an origin's own now, in dBm; None on a wire."""
         return self._ledger.signal
 
     @property

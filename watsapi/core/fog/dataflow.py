@@ -84,12 +84,12 @@ class Tally(NamedTuple):
 class Measured(NamedTuple):
     """What a simulation or one real node saw of a run.
 
-    `accounts` has each node's log, and `sent` has bytes between two attachments.
+    `accounts` has each node's log, and `sent` has the bytes on each `Course`.
     """
 
     tallies: Sequence[tuple[str, Tally]]
     accounts: Sequence[tuple[str, AccountLog]]
-    sent: Sequence[tuple[str, str, float]]
+    sent: Sequence[tuple[str, str, Sequence[str], float]]
     executions: int
     transfers: int
 

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from math import inf
-from typing import Callable, Iterable, NamedTuple, Sequence, Tuple
+from typing import Callable, Iterable, Mapping, NamedTuple, Sequence, Tuple
 
 from watsapi.core.accounts import Account, AccountLog
 from watsapi.core.contracts.placement import HostSpec
 from watsapi.core.power import PowerOrder, PowerState
-from watsapi.core.surroundings import Leg
+from watsapi.core.routes import Mesh, Routes
+from watsapi.core.way import Leg
 
 # An instance's user, or its name as a replica, and its module.
 Key = Tuple[str, str]
+# The attachments between which a message goes, and the hops of its route if that mends.
+Course = Tuple[str, str, Tuple[str, ...]]
 # Returns the way between two attachments. Its `links` name all that may fail on the way.
 Ways = Callable[[str, str], Leg]
+
+
+class Mending(NamedTuple):
+    """The links between sites, where routes mend, and each attachment's site."""
+
+    mesh: Mesh
+    sites: Mapping[str, str]
 
 
 class Update(NamedTuple):
@@ -45,12 +55,15 @@ class Layout:
     A device has an attachment for each cloudlet that it visits. Any other node is its own.
     """
 
-    def __init__(self, ways: Ways, hosts: Iterable[HostSpec]) -> None:
+    def __init__(
+        self, ways: Ways, hosts: Iterable[HostSpec], mending: Mending | None = None
+    ) -> None:
         self.nodes: dict[Key, str] = {}
         self.attachments: dict[str, str] = {}
         self.down: set[str] = set()
         self.accounts = {h.name: Account(h.power, h.cores, h.battery, h.every) for h in hosts}
-        self._ways = ways
+        self.routes = Routes(mending.mesh) if mending else None
+        self._ways, self._sites = ways, mending.sites if mending else {}
         self._turns: Counter[tuple[str, str]] = Counter()
 
     def apply(self, update: Update, now: float) -> None:
@@ -58,6 +71,8 @@ class Layout:
         self.attachments.update((user, place) for user, place, _ in update.hand_overs)
         for name, is_down in update.switches:
             (self.down.add if is_down else self.down.discard)(name)
+            if self.routes:
+                self.routes.switch(name, is_down)
             if name in self.accounts:
                 self.accounts[name].switch(now, "down", is_down)
 
@@ -75,9 +90,17 @@ class Layout:
         return [(name, account.log(end)) for name, account in self.accounts.items()]
 
     def way(self, source: str, target: str) -> Leg:
-        return self._ways(
-            self.attachments.get(source, source), self.attachments.get(target, target)
+        here, there = self.attachments.get(source, source), self.attachments.get(target, target)
+        way = self._ways(here, there)
+        return (
+            way.then(self.routes.between(self._sites[here], self._sites[there]))
+            if self.routes
+            else way
         )
+
+    def course(self, source: str, target: str) -> Course:
+        hops = tuple(self.way(source, target).hops) if self.routes else ()
+        return self.attachments.get(source, source), self.attachments.get(target, target), hops
 
     def is_cut(self, source: str, target: str) -> bool:
         """Tell whether a message from one node to another would be lost."""

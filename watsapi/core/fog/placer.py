@@ -24,11 +24,12 @@ from watsapi.core.contracts.task import DEPLETED
 from watsapi.core.events import FAILED, RECHARGED, REPAIRED
 from watsapi.core.fog.batteries import BatteryWatch
 from watsapi.core.fog.dataflow import ApplicationSpec
-from watsapi.core.fog.layout import Key, Layout, Reading, Update, Ways
+from watsapi.core.fog.layout import Key, Layout, Mending, Reading, Update, Ways
 from watsapi.core.outlook import Outlook, Tariffs
 from watsapi.core.power import PowerOrder
+from watsapi.core.routes import AVOIDED
 
-HANDED_OVER = "handed_over"
+HANDED_OVER, REROUTED = "handed_over", "rerouted"
 MOST_TIMERS_AT_ONCE = 10_000
 
 
@@ -54,6 +55,7 @@ class FogSpec(NamedTuple):
     duration: float
     tariffs: Tariffs
     seed: int
+    mending: Mending | None
 
 
 class Observation(NamedTuple):
@@ -93,7 +95,10 @@ class Placer:
     """
 
     def __init__(self, spec: FogSpec, ways: Ways, policy: Placement) -> None:
-        self.spec, self.layout = spec, Layout(ways, (host for host in spec.hosts if not host.speed))
+        self.spec, self.layout = (
+            spec,
+            Layout(ways, (host for host in spec.hosts if not host.speed), spec.mending),
+        )
         self.nodes = self.layout.nodes
         self.cloudlets: dict[str, str] = {}
         self._policy, self._requests = policy, Requests.of(policy)
@@ -107,7 +112,8 @@ class Placer:
             self._views[h.name] = FogNode(h, self.layout.latency, gauge)
         self._cloud = self._views[spec.hosts[0].name]
         for view in self._views.values():
-            view._cloud, view._rings = self._cloud, lru_cache()(partial(self._rings, view.name))
+            view._cloud = self._cloud
+        self._forget_the_rings()
         self._offered = [view for view in self._views.values() if view._spec.is_offered]
         self._arrivals, self._outages = deque(spec.arrivals), deque(spec.outages)
         self._causes: Counter[str] = Counter()
@@ -138,6 +144,8 @@ class Placer:
         switches = [(n, n not in down) for n in touched if bool(causes[n]) != (n in down)]
         self.layout.apply(Update((), hand_overs, switches), now)
         self._stale.update(self.cloudlets.get(name, name) for name, _ in switches)
+        if any(name.startswith(AVOIDED) for name, _ in switches):
+            self._forget_the_rings()
         if self._rounds * self.spec.every <= now:
             self._rounds, is_due = self._rounds + 1, True
         has_timer = self._requests.next_timer <= now
@@ -194,7 +202,11 @@ class Placer:
             _, subject, is_down = self._outages.popleft()
             self._causes[subject] += 1 if is_down else -1
             if self._causes[subject] == is_down:
-                self._log.events.append((now, FAILED if is_down else REPAIRED, subject))
+                event = now, FAILED if is_down else REPAIRED, subject
+                is_route = subject.startswith(AVOIDED)
+                self._log.events.append(
+                    (now, REROUTED, subject[len(AVOIDED) :]) if is_route else event
+                )
             self._batteries.wake(subject, now)
             yield subject
 
@@ -302,6 +314,10 @@ class Placer:
                     for owner, (cloudlet, _) in zip(application.owners(module, ""), homes):
                         self._replicas.append((owner, cloudlet, application, stage))
         self._stale.update(replica[1] for replica in before + self._replicas)
+
+    def _forget_the_rings(self) -> None:
+        for view in self._views.values():
+            view._rings = lru_cache()(partial(self._rings, view.name))
 
     def _rings(self, source: str) -> list[dict[FogNode, None]]:
         rings: defaultdict[float, dict[FogNode, None]] = defaultdict(dict)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from operator import sub
 
 from watsapi.core.contracts.task import Task
-from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
+from watsapi.core.contracts.worker import Ledger, Report, Viewpoint, Worker, WorkerSpec
 from watsapi.core.scheduling.replicas import Catalogue
 from watsapi.core.surroundings import Load, LoadReports, Map
+from watsapi.core.way import DOWN, UP
 
 _NO_LOAD = (0, 0.0)
 
@@ -67,7 +68,7 @@ class InformedLedger(Ledger):
             return super().outbound(task)
         if self.catalogue and task.step.position >= 0:
             size = self.catalogue.returned_bytes(task)
-        return self.map.way(task.origin or self.node, self.spec.name, now).seconds(size)
+        return self.map.way(task.origin or self.node, self.spec.name, now).back.seconds(size)
 
 
 class InformedWorker(Worker):
@@ -85,6 +86,20 @@ class InformedWorker(Worker):
     def is_nearby(self) -> bool:
         ledger = self._ledger
         return (self.site if ledger.device else self._spec.site) == ledger.viewpoint.site
+
+    @property
+    def signal(self) -> float | None:
+        report = self.last_report
+        return report.signal if report else None
+
+    @property
+    def last_report(self) -> Report | None:
+        """An origin knows its own link, and tells its decider with each task."""
+        ledger = self._ledger
+        is_current = ledger.node == self._spec.name or not self._spec.serves_others
+        if ledger.device and ledger.device.radio and is_current:
+            return ledger.device.reading(ledger.viewpoint.now)
+        return super().last_report
 
     @property
     def load_age(self) -> float:
@@ -136,5 +151,5 @@ class InformedWorker(Worker):
         if origin == self._spec.name:
             return self._spec.watts * task.cores * self.runtime(task)
         device = ledger.map.devices.get(origin) if ledger.map else None
-        sizes = task.input_bytes, task.output_bytes
-        return sum(device.joules(size, ledger.viewpoint.now) for size in sizes) if device else 0.0
+        sizes, now = {UP: task.input_bytes, DOWN: task.output_bytes}, ledger.viewpoint.now
+        return sum(device.joules(size, now, way) for way, size in sizes.items()) if device else 0.0

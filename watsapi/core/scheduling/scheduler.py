@@ -527,8 +527,7 @@ class Scheduler:
             behind = [ledger for ledger in self._ledgers.values() if link in ledger.spec.links]
             return self._learn(event, behind, WORKER_SILENT, f"link {link}")
         self._pending.reconsider(at_once=True)
-        down = self._origins.map.down
-        down.discard(link) if event.is_return else down.add(link)
+        self._origins.map.switch(link, is_down=not event.is_return)
         busy = (ledger for ledger in self._ledgers.values() if ledger.queued)
         return [] if event.is_return else self._origins.cut_off(busy, event.time)
 

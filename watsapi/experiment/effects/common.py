@@ -19,8 +19,14 @@ class CaseFacts:
         self.machines = machines
         self._policies, self._scenario = case.policies, case.scenario
         self.has_link_energy = any(link.joules_per_gb for link in case.scenario.links)
+        self.mends = case.scenario.platform.reroute_after is not None
         mobility = case.scenario.mobility
         self.model = mobility.model if mobility else None
+
+    @property
+    def has_failing_links(self) -> bool:
+        links = (failure.link for failure in self._scenario.failures)
+        return bool(self._scenario.network.links and (any(links) or self._scenario.has_own_xml))
 
     def runs(self, label: str) -> bool:
         return any(policy.label == label for policy in self._policies)
@@ -58,6 +64,11 @@ class CaseFacts:
 
 # fmt: off
 COMMON: list[Rule[CaseFacts]] = [
+    ("mobility.area mobility.speed mobility.pause mobility.step mobility.memory",
+     lambda f, k: f.model == "tracks",
+     "the file gives the tracks"),
+    ("platform.reroute_after", lambda f, k: not f.has_failing_links,
+     "no link between sites fails"),
     ("variants", lambda f, k: not f.runs(k.outer.name),
      "no run has that policy"),
     ("*.levels *.min_speed *.governor *.sleep_after *.boot_time",

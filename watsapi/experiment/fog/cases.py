@@ -12,14 +12,14 @@ from typing import Any, Self
 from watsapi.core.contracts.decider import PolicyError, instantiate
 from watsapi.core.fog.layout import Update
 from watsapi.core.fog.placer import FogSpec, Placer
-from watsapi.deployments.itineraries import itinerary, visits
+from watsapi.deployments.itineraries import itinerary, movements, visits
 from watsapi.deployments.rendering import render_deployment
 from watsapi.errors import RunError, WatsapiError
 from watsapi.experiment.fog.own_platform import adopt
 from watsapi.experiment.planning.policies import PLACING, FoundPolicy, PolicyFinder, check_params
 from watsapi.experiment.planning.user_code import entered
-from watsapi.platforms.coverage import movement_of
 from watsapi.platforms.devices.availability import Outage
+from watsapi.platforms.devices.mobility import Movement
 from watsapi.platforms.failures import fog_outages
 from watsapi.platforms.hierarchy import Branch, Hierarchy
 from watsapi.platforms.supplies import tariffs_of
@@ -46,6 +46,7 @@ class FogCase:
     xml_file: XmlFile
     outages: list[Outage]
     modules: Work
+    movements: dict[str, Movement]
 
     @property
     def nodes(self) -> list[Branch]:
@@ -123,11 +124,14 @@ class FogCase:
             scenario.duration,
             tariffs_of(scenario, (node.supply for node in self.hierarchy.machines)),
             seed,
+            self.hierarchy.mending,
         )
 
     def beats(self, user: str, edge: int, seed: int) -> list[float]:
         group, application = next(pair for pair in uses(self.scenario) if user in pair[0].above)
-        return beats(application, edge, group, user, seed, self.scenario.duration)
+        times = beats(application, edge, group, user, seed, self.scenario.duration)
+        first, last = self.movements[user].presence if user in self.movements else (0.0, inf)
+        return [time for time in times if first <= time < last] if last < inf else times
 
     def start(self, seed: int) -> tuple[Placer, Update]:
         """Place everything for time 0."""
@@ -159,7 +163,7 @@ class FogCases:
 
     def __call__(self, scenario: FogScenario, swept: dict[str, Any]) -> list[FogCase]:
         _check_size(scenario)
-        movement_of(scenario)
+        moving = movements(scenario)
         find, options = self._policies.find, scenario.placement
         own = find(scenario, "placement.policy", options.policy)
         others = [find(scenario, "policy", p) for p in dict.fromkeys(scenario.sweep.policy or [])]
@@ -177,7 +181,13 @@ class FogCases:
         file = XmlFile(scenario, self._scratch, "hierarchy.xml.j2", **values)
         if file.own:
             adopt(scenario, hierarchy, file)
-        parts = hierarchy, file, fog_outages(scenario, hierarchy), modules_work(scenario)
+        parts = (
+            hierarchy,
+            file,
+            fog_outages(scenario, hierarchy, moving),
+            modules_work(scenario),
+            moving,
+        )
         return [FogCase(scenario, swept, [policy], *parts) for policy in others or [own]]
 
 

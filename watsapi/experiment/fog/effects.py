@@ -7,6 +7,7 @@ from math import inf
 
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import RESOURCES
+from watsapi.deployments.itineraries import positions
 from watsapi.experiment.effects.common import COMMON, CaseFacts, check_power
 from watsapi.experiment.effects.rules import Rule, check_keys
 from watsapi.experiment.fog.cases import FogCase
@@ -48,6 +49,8 @@ class FogFacts(CaseFacts):
     def crossed(self) -> set[LinkSpec]:
         """The links between the sites that have nodes."""
         graph, sites = self.case.hierarchy.graph, self.case.hierarchy.sites
+        if self.mends:
+            return set(graph.links)
         return {hop.link for ends in combinations(sites, 2) for hop in graph.crossings(*ends) or ()}
 
     def is_taken(self, link: Link) -> bool:
@@ -185,11 +188,14 @@ def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
 
 def _check_positions(scenario: FogScenario) -> None:
     """Warn about cloudlets outside the area, as when positions count from its corner."""
-    if not (scenario.mobility and any(group.roams for group in scenario.users)):
+    roams = any(group.roams for group in scenario.users)
+    if not (scenario.mobility and roams) or scenario.mobility.model == "tracks":
         return
+    places = positions(scenario)
     east, north = (side / 2 for side in scenario.mobility.area)
     for group in scenario.cloudlets:
-        if outside := [(x, y) for x, y in group.positions or [] if abs(x) > east or abs(y) > north]:
+        points = (places[name] for name in group.names)
+        if outside := [(x, y) for x, y in points if abs(x) > east or abs(y) > north]:
             x, y = outside[0]
             others = f", like {len(outside) - 1} more" if outside[1:] else ""
             scenario.warn(

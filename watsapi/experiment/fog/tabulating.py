@@ -32,8 +32,8 @@ def tabulate(
     tallies = [pair for part in parts for pair in part.tallies]
     applications = {user: app for group, app in uses(scenario) for user in group.names}
     carried: defaultdict[tuple[LinkSpec, bool], float] = defaultdict(float)
-    for source, target, size in (row for part in parts for row in part.sent):
-        for hop in case.hierarchy.hops(source, target):
+    for source, target, mended, size in (row for part in parts for row in part.sent):
+        for hop in case.hierarchy.hops(source, target, mended):
             carried[hop] += size
     sent, delivered, lost = map(sum, zip(*(tally[:3] for _, tally in tallies), strict=True))
     bit_seconds = sum(8 * size * link.latency for (link, _), size in carried.items())

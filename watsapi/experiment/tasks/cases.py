@@ -26,7 +26,7 @@ from watsapi.experiment.planning.policies import (
 from watsapi.experiment.tasks.replay import Replay
 from watsapi.platforms.devices.mobility import DWELL
 from watsapi.platforms.failures import check_events
-from watsapi.platforms.nodes import Node
+from watsapi.platforms.nodes import Node, presence_of
 from watsapi.platforms.own_xml import write_once
 from watsapi.platforms.platform import Platform
 from watsapi.platforms.xml_file import XmlFile
@@ -137,7 +137,12 @@ class TaskCase:
     def prepare(self) -> Hashable:
         """A user's code or XML could carry something over from run to run, and ours does not."""
         files = self.xml_file.path, self.deployment_file
-        if self.scenario.has_own_xml or not all(p.is_bundled or p.weights for p in self.policies):
+        has_own_rate = self.scenario.radio and ":" in self.scenario.radio.model
+        if (
+            self.scenario.has_own_xml
+            or has_own_rate
+            or not all(p.is_bundled or p.weights for p in self.policies)
+        ):
             return None
         return files[0], self.scenario.platform.network_model
 
@@ -174,18 +179,23 @@ class TaskCases:
             sorted(filter(None, scenario.idle_hosts)),
             [(w.origin, bool(w.workflow)) for w in workloads.values()],
         )
-        timed = [(g.name, g.count, g.site, g.background, g.connections) for g in scenario.nodes]
+        timed = [
+            (g.name, g.count, g.site, g.background, g.connections, g.rate_trace)
+            for g in scenario.nodes
+        ]
         traces = [(w.trace, w.columns, w.window, w.rate_profile) for w in workloads.values()]
         zeros = shared(partial(clock_zeros, scenario), "zeros", timed, traces, scenario.mobility)
         # The numbers of the tracks name a trace's origins.
         tracks = scenario.mobility and scenario.mobility.file
-        parts = workloads, kinds, roles, [*scenario.origins], zeros, tracks
-        source = shared(partial(TaskSource, scenario, zeros), "tasks", *parts)
         tables = [value for key, value in scenario if key not in _NOT_OF_THE_PLATFORM]
         own = id(scenario) if scenario.has_own_xml else None  # A template may use any key.
         spans = scenario.mobility and [(w.duration, w.window) for w in workloads.values()]
         make = partial(Platform, scenario, self._scratch, survey, zeros)
-        platform = shared(make, "platform", own, tables, roles, zeros, spans)
+        lay_out = partial(shared, make, "platform", own, tables, roles, zeros, spans)
+        presence = presence_of(scenario, lay_out().nodes.values()) if tracks else {}
+        parts = workloads, kinds, roles, [*scenario.origins], zeros, tracks, presence
+        source = shared(partial(TaskSource, scenario, zeros, presence), "tasks", *parts)
+        platform = lay_out()
         deciders = scenario.sweep.policy, scenario.variants, scenario.scheduler, scenario.schedulers
         line_ups, cases = shared(partial(self._line_ups, scenario), "policies", deciders), []
         counts: list[int | None] = [*(scenario.sweep.workers or [])]

@@ -1,8 +1,9 @@
 """The tables and files about a run's devices: their events, their tracks and their origins."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, takewhile
 from math import nan
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.platforms.connections import file_name, spell_connections
 from watsapi.platforms.devices.device import Device, DeviceSpec
 from watsapi.platforms.devices.mobility import DWELL
-from watsapi.platforms.devices.track import Track
 from watsapi.results.layout import ACCESS_POINTS, CONNECTIONS, DEVICES, ORIGINS, TRACKS
 from watsapi.results.rows import Finished, Rows
 
@@ -34,7 +34,7 @@ def add_devices(finished: Finished, run: TaskRun, history: History) -> None:
     for index in origins[MOST_ORIGINS_TRACKED:]:
         del moving[index]
     finished.files.update(_connection_traces(run, moving, history))
-    if tracks := _tracks(run, moving, until=max(row[1] for row in history)):
+    if tracks := list(_tracks(run, moving, until=max(row[1] for row in history))):
         finished.tables[TRACKS] = Rows.of(TRACKS, tracks)
     for spec in devices.values():
         if spec.access_points and spec.radio:
@@ -78,11 +78,17 @@ def _connection_traces(
 
 def _tracks(
     run: TaskRun, moving: Mapping[int, DeviceSpec], until: float
-) -> list[tuple[str, float, float, float]]:
-    times = np.linspace(0, until, min(int(until) + 2, MOST_TRACK_POINTS)).tolist()
-    return [
-        (device.name, time, *track.place(time))
-        for device in moving.values()
-        if device.movement and (track := Track(device.movement, run.seed, device.name))
-        for time in times
-    ]
+) -> Iterator[tuple[str, float, float, float, str | None]]:
+    """Yield places at even steps while a device is there, and at each change of access point."""
+    steps = np.linspace(0, until, min(int(until) + 2, MOST_TRACK_POINTS)).tolist()
+    for spec in moving.values():
+        device = Device(spec, run.seed)
+        assert spec.movement
+        assert device.track
+        first, last = spec.movement.presence
+        visits = takewhile(lambda visit: visit[0] <= until, device.itinerary)
+        changes = [next(stay)[0] for _, stay in groupby(visits, itemgetter(1))]
+        for time in sorted({*steps, *changes[:MOST_TRACK_POINTS]}):
+            if first <= time <= last:
+                site = device.itinerary.site(min(time, last - 1e-9))
+                yield spec.name, time, *device.track.place(time), site

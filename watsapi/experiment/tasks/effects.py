@@ -66,6 +66,8 @@ class TaskFacts(CaseFacts):
     def crossed(self) -> list[Crossing]:
         """The links on those routes. One that the route between its ends avoids, all avoid."""
         topology, routes = self.case.platform.topology, self.routes
+        if self.mends:
+            return list(topology.direct.values())
         ends = [link.between for link in topology.links]
         short = {i: (a, b) for i, (a, b) in enumerate(ends) if b in routes.get(a, ())}
         found = {hop.index: hop for p in short.values() for hop in topology.crossings(*p) or []}
@@ -246,7 +248,9 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("radio radio.*", lambda f, k: not f.radios,
      "no node is wireless"),
     ("mobility.* radio.range radio.signal_at_1m radio.path_loss_exponent radio.noise_db "
-     "radio.report_every", lambda f, k: not any(device.movement for device in f.radios),
+     "radio.report_every",
+     lambda f, k: not any(device.movement for device in f.radios)
+     and not (k.name == "report_every" and k.table.interval),
      "no worker moves"),
     ("radio.hand_over", lambda f, k: not any(d.movement or d.connections[1:] for d in f.radios)
      or not any(node.is_origin for node in f.workers),
@@ -255,18 +259,26 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "radio.signal_at_1m radio.path_loss_exponent radio.noise_db radio.report_every",
      lambda f, k: f.model == DWELL,
      "devices that dwell are always right at an access point"),
-    ("mobility.area mobility.speed mobility.pause mobility.step mobility.memory",
-     lambda f, k: f.model == "tracks",
-     "the file gives the tracks"),
+    ("radio.update_every",
+     lambda f, k: k.table.fading == "none" and ":" not in k.table.model
+     and not any(d.movement or d.connections[1:] or d.rate_trace or d.battery for d in f.radios),
+     "no device's rate changes"),
+    ("radio.model radio.channel radio.noise_floor radio.levels.*bandwidth",
+     lambda f, k: all(device.rate_trace for device in f.radios),
+     "each wireless node has a rate_trace"),
+    ("radio.levels.*bandwidth", lambda f, k: k.outer.model != "levels",
+     "radio.model gives the rates"),
+    ("radio.levels.*joules_per_kib", lambda f, k: k.outer.transmit_power is not None,
+     "radio.transmit_power takes their place"),
     ("radio.noise_db radio.report_every",
-     lambda f, k: not any(device.movement and device.serves_others for device in f.radios),
+     lambda f, k: not any(device.serves_others for device in f.radios),
      "only devices that serve others report their signal"),
     ("sites.dwell", lambda f, k: f.model != DWELL or not f.is_access_point(k.table),
      "no device dwells at the site"),
     ("mobility.dwell", lambda f, k: f.model == DWELL and all(
         f.scenario.network.by_name[name].dwell for name in f.scenario.access_points),
      "each access point has a dwell of its own"),
-    ("radio.energy radio.levels.*joules_per_kib",
+    ("radio.energy radio.levels.*joules_per_kib radio.*_power",
      lambda f, k: not any(device.battery for device in f.radios)
      and not any(node.is_origin and node.radio_bandwidth for node in f.workers),
      "no wireless worker has a battery or is an origin"),

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import cast
 
+import numpy as np
+
 from watsapi.core.contracts.decider import instantiate
 from watsapi.core.contracts.policy import Policy
 from watsapi.core.power import PowerState
@@ -14,6 +16,7 @@ from watsapi.experiment.tasks.replay import Replayed
 from watsapi.experiment.tasks.tabulating import tabulate
 from watsapi.experiment.tasks.usage import NodeLogs
 from watsapi.platforms.devices.availability import Availability
+from watsapi.results.layout import TASKS
 from watsapi.results.rows import Finished
 from watsapi.simulation.backends.agenda import Agenda
 from watsapi.simulation.backends.choice import new_agenda
@@ -28,6 +31,9 @@ from watsapi.simulation.tasks.scheduler import SchedulerActor
 from watsapi.simulation.tasks.worker import WorkerActor
 from watsapi.workloads.noise import efforts
 from watsapi.workloads.taskset import Integers
+
+# Frozen rates matter from this share of the time that tasks were under way.
+MOST_STALE = 0.05
 
 
 def simulate_tasks(
@@ -100,11 +106,23 @@ def _simulate(
                 actor.serve()
             return
         kept = [own.kept for _, own in sorted(records.items())]
-        finish(tabulate(run, tasks, kept, NodeLogs(population.log(agenda.now), power_logs, {})))
+        finished = tabulate(run, tasks, kept, NodeLogs(population.log(agenda.now), power_logs, {}))
+        _warn_of_frozen_rates(finished, network.stale_s)
+        finish(finished)
         agenda.close()
 
     functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
     engine.run(case.deployment_file, functions, len(workers) + len(schedulers))
+
+
+def _warn_of_frozen_rates(finished: Finished, stale_s: float) -> None:
+    attempts = finished.tables[TASKS].columns
+    if stale_s and stale_s > MOST_STALE * np.nansum(attempts["end_s"] - attempts["dispatch_s"]):
+        problem = (
+            "transfers kept their first rate while their devices' signal changed or they left the "
+            'range, which matters here. Set update_every = "100ms" to have them follow.'
+        )
+        finished.warnings.append(("radio", problem))
 
 
 def _policy(run: TaskRun, spec: SchedulerSpec, ids: Integers) -> Policy:

@@ -14,13 +14,13 @@ from watsapi.core.accounts import Account, AccountLog
 from watsapi.core.power import ON, first_state
 from watsapi.core.scheduling.records import Carried
 from watsapi.core.scheduling.switches import PowerLogs
+from watsapi.deployments.routing import ReplayedMap
 from watsapi.experiment.energy.bills import add_bills
 from watsapi.experiment.energy.drawing import Consumer, Readings, Toll
 from watsapi.experiment.energy.timeline import Series
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History
 from watsapi.platforms.devices.availability import Outage, switches
-from watsapi.platforms.devices.device import Device
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
 from watsapi.results.metrics import Columns
@@ -129,15 +129,13 @@ class NodeUsage:
         """A transfer takes the links between the sites where its ends were when it began."""
         platform, seed = self._run.case.platform, self._run.seed
         tolled = {i: link for i, link in enumerate(platform.topology.links) if link.is_tolled}
-        specs = self._run.case.deployment.devices.values() if tolled else ()
-        moving = {spec.name: Device(spec, seed) for spec in specs if spec.movement}
-        carried = defaultdict(list)
-        for *names, worker, size, start, end in traffic:
-            ends = (name or self._workers[worker].name for name in names)
-            sites = [
-                moving[n].last_site(start) if n in moving else platform.nodes[n].site for n in ends
-            ]
-            for hop in platform.topology.crossings(*sites) or ():
+        if not tolled:
+            return
+        replay, carried = ReplayedMap(self._run.case.deployment, seed), defaultdict(list)
+        for *names, worker, size, start, end in sorted(traffic, key=lambda row: row.start):
+            source, target = (platform.nodes[n] if n else self._workers[worker] for n in names)
+            sites = replay.site(source, start), replay.site(target, start)
+            for hop in platform.topology.taken(*sites, replay.hops(source, target, start)[0]) or ():
                 carried[hop.index].append((start, end, size))
         for index, link in tolled.items():
             supplies = [platform.supplies.at_site(site) for site in link.between]

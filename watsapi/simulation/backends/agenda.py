@@ -64,6 +64,16 @@ class Flow(Operation):
     def begin(self, engine: Engine) -> Activity:
         return engine.start_transfer(self.ends, self.size)
 
+    @property
+    def remaining(self) -> float:
+        if self.activity is None:
+            return self.size
+        return (
+            0.0
+            if self.has_ended or self.activity.finish_time >= 0
+            else float(self.activity.remaining)
+        )
+
 
 class Execution(Operation):
     """Flops on a host, by SimGrid's own model of its cores."""
@@ -226,7 +236,7 @@ class Actor:
                 agenda.begin(starting.popleft())
             elif agenda.chores:
                 agenda.chores.popleft()()
-            else:
+            elif not ended:
                 while times[0] <= limit:
                     heappop(times)
                 agenda.sleep(self, times[0] if times[0] < self._until else self._until)

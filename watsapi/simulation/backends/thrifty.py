@@ -63,7 +63,7 @@ class ThriftyBackend(PlainBackend):
         receiver, ends = flow.receiver, flow.ends
         latency, bandwidth = self._engine.best_cases[ends]
         flow.earliest = self.exact + latency + flow.size / bandwidth - _MARGIN_S
-        if receiver is not None and receiver is not starter:
+        if receiver is not None and receiver is not starter and not self._engine.has_rising_links:
             watcher = receiver.sleeper
             if watcher.listens == ends and flow.done:
                 activity = watcher.flows[flow] = flow.activity = watcher.posted.pop(ends)

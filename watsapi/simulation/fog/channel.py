@@ -1,13 +1,13 @@
 """The messages of one user on one edge of an application."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from math import ceil
 from typing import Protocol
 
-from watsapi.core.contracts.placement import HostSpec
 from watsapi.core.fog.dataflow import Dataflow, Message
-from watsapi.core.fog.layout import Layout, Ways
+from watsapi.core.fog.layout import Course, Layout, Ways
+from watsapi.core.fog.placer import FogSpec
 from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
 from watsapi.simulation.engine import Engine, Host
 from watsapi.simulation.power import Switch
@@ -32,17 +32,20 @@ class Traffic:
     hear of it is in `occupied`. Only the nodes whose power state may have changed have `switches`.
     """
 
-    def __init__(
-        self, engine: Engine, agenda: Agenda, ways: Ways, nodes: Iterable[HostSpec]
-    ) -> None:
-        self.hosts, self.agenda, self.ways = engine.hosts, agenda, ways
-        computing = (n._replace(cores=self.hosts[n.name].core_count) for n in nodes if n.speed)
-        self.layout = Layout(ways, computing)
+    def __init__(self, engine: Engine, agenda: Agenda, ways: Ways, spec: FogSpec) -> None:
+        self.hosts, self.agenda, self._detour = engine.hosts, agenda, engine.detour
+        computing = (n._replace(cores=self.hosts[n.name].core_count) for n in spec.hosts if n.speed)
+        self.layout = Layout(ways, computing, spec.mending)
         self.switches: dict[str, Switch] = {}
-        self.sent: defaultdict[tuple[str, str], float] = defaultdict(float)
+        self.sent: defaultdict[Course, float] = defaultdict(float)
         self.transfers = 0
         self.loaded: dict[Channel, None] = {}
         self.occupied: dict[Callable[[], None], None] = {}
+
+    def ends(self, course: Course) -> tuple[Host, Host]:
+        source, target, hops = course
+        ends = self.hosts[source], self.hosts[target]
+        return self._detour(ends, hops) if hops else ends
 
 
 class User:
@@ -78,7 +81,8 @@ class Channel:
         self.count = 0
         self._waiting: deque[Message] = deque()
         self.under_way: deque[tuple[Message, Flow | None]] = deque()
-        self._route, self._window, self._flows = ("", ""), 0, 0
+        self._course: Course = "", "", ()
+        self._window, self._flows = 0, 0
         self._ends: tuple[Host, Host] | None = None
 
     @property
@@ -90,14 +94,14 @@ class Channel:
         if self._layout.down and self._layout.is_cut(self.source.node, self.target.destination):
             self.user.dataflow.lose(message, self._agenda.now)
             return
-        places, source, target = self._layout.attachments, self.source.node, self.target.destination
-        route = places.get(source, source), places.get(target, target)
-        if route != self._route:
-            self._route, hosts = route, self._traffic.hosts
-            self._ends = None if route[0] == route[1] else (hosts[route[0]], hosts[route[1]])
-            self._window = 4 + ceil(2 * self.edge.rate * self._traffic.ways(*route).latency)
+        source, target = self.source.node, self.target.destination
+        course = self._layout.course(source, target)
+        if course != self._course:
+            self._course = course
+            self._ends = None if course[0] == course[1] else self._traffic.ends(course)
+            self._window = 4 + ceil(2 * self.edge.rate * self._layout.way(source, target).latency)
         if self._ends:
-            self._traffic.sent[route] += self.edge.size
+            self._traffic.sent[course] += self.edge.size
         elif not (self.under_way or self._waiting):
             self.target.take(self, message)
             return

@@ -111,10 +111,8 @@ class InstanceActor(Actor):
         if is_cut:
             arrive()
             return
-        traffic, places = self._traffic, self._traffic.layout.attachments
-        route = places.get(self.node, self.node), places.get(node, node)
-        ends = traffic.hosts[route[0]], traffic.hosts[route[1]]
-        traffic.sent[route] += self._state
+        traffic, course = self._traffic, self._traffic.layout.course(self.node, node)
+        traffic.sent[course] += self._state
         traffic.transfers += 1
-        self._crossing = Flow(ends, ceil(self._state), arrive, None)
+        self._crossing = Flow(traffic.ends(course), ceil(self._state), arrive, None)
         self.agenda.start(self._crossing)

@@ -38,7 +38,7 @@ class Fog:
     ) -> None:
         agenda = self._agenda = new_agenda(engine)
         self._actor = agenda.running = Actor(agenda)
-        self.traffic = Traffic(engine, agenda, hierarchy.way, placer.spec.hosts)
+        self.traffic = Traffic(engine, agenda, hierarchy.way, placer.spec)
         self.users: dict[str, User] = {}
         self._placer, self._spec, self._beats = placer, placer.spec, beats
         self._peripherals = {user: Peripheral(user, self.traffic) for user in self._spec.users}

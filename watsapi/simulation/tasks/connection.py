@@ -6,7 +6,7 @@ from typing import Protocol
 
 from watsapi.core.contracts.task import CANCELLED, COMPLETED, Attempt
 from watsapi.core.life_cycle import DELIVERED, SENT, LifeCycle
-from watsapi.core.surroundings import Leg
+from watsapi.core.way import Leg
 from watsapi.simulation.network import Network, Path, Stream, Transfer
 from watsapi.simulation.tasks.files import FileExchange
 from watsapi.simulation.tasks.worker import WorkerActor
@@ -46,6 +46,7 @@ class Connection(LifeCycle):
         self._transfers: dict[Attempt, Transfer] = {}
         devices = network.map.devices if network.map else ()
         self._may_move = origin in devices or self.worker in devices
+        self._may_move |= bool(network.map and network.map.routes)
         self._take(leg)
 
     def _now(self) -> float:

@@ -62,7 +62,7 @@ class FileExchange(Store):
         if ends not in self._streams or network.is_uncontended:
             self._streams[ends] = Stream(network)
         path = self._paths.get(ends)
-        if path is None or device or move.target in network.map.devices:
+        if path is None or device or move.target in network.map.devices or network.map.routes:
             leg, receiver = network.map.leg(*ends, now), self._workers[move.target]
             path = self._paths[ends] = network.path(*ends, leg, receiver)
         self._under_way[move] = self._streams[ends].send(path, move.size, self._arrive, move)

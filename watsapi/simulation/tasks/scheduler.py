@@ -8,7 +8,7 @@ from watsapi.core.contracts.task import LEFT, Attempt
 from watsapi.core.events import REPORTED, Event
 from watsapi.core.life_cycle import SENT
 from watsapi.core.scheduling.scheduler import Scheduler
-from watsapi.core.surroundings import Leg
+from watsapi.core.way import Leg
 from watsapi.deployments.roles import SchedulerSpec
 from watsapi.platforms.devices.population import Population
 from watsapi.simulation.backends.agenda import Actor
