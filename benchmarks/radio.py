@@ -51,9 +51,7 @@ def coming_and_going(folder, count):
         mobility = {"model": "tracks", "file": str(file), "outside_track": "absent"}
         keys = {"mobility": mobility, "nodes.car.count": cars, "workload.duration": seconds}
         costs.append(cpu_per_task("vehicles", ONE | keys | {"workload.rate": 0.3}))
-    print(
-        f"{count:,} vehicles with {PRESENT} present cost {costs[1] / costs[0]:.2f} × {PRESENT} that stay."
-    )
+    print(f"{count:,} with {PRESENT} present cost {costs[1] / costs[0]:.2f} × {PRESENT} that stay.")
 
 
 def on_the_local_testbed():

@@ -38,7 +38,7 @@ class ReplayedMap:
         self._links = Availability({}, of_links if self.map and self.map.routes else [], seed)
 
     def site(self, node: Node, now: float) -> str:
-        return self.devices[node.name].last_site(now) if node.device else node.site
+        return self.devices[node.name].last_site(now) if node.name in self.devices else node.site
 
     def hops(self, source: Node, target: Node, now: float) -> tuple[Sequence[str], bool]:
         """Return the hops that data takes where routes mend, and whether it must wait for them."""

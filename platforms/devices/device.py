@@ -197,7 +197,7 @@ class Device:
         if not self.track:
             return self.radio.distance(self.spec.signal or 0.0)
         (x, y), (at_x, at_y) = self.track.place(now), self._places[self.last_site(now)]
-        return hypot(x - at_x, y - at_y)
+        return max(hypot(x - at_x, y - at_y), 1.0)
 
     def _update(self, now: float) -> int:
         assert self.radio

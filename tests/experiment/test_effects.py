@@ -801,8 +801,8 @@ IDLE = {
         ("", "scheduler.notice_after = 1", "can leave or fail"),
         *idle_power_keys("nodes.a"),
         ("", "platform.reroute_after = 1", "no link between sites fails"),
-        (SHANNON, "radio.update_every = 9", "no device's rate changes"),
-        (PHONE, "radio.channel = 9", "has a channel"),
+        ("radio.model = 'shannon'", "radio.update_every = 9", "no device's rate changes"),
+        (LEVELS, "radio.channel = 9", "has a channel"),
         (f"{SHANNON}, nodes.rate_trace = 'rates.csv'", "radio.noise_floor = -9", "a rate_trace"),
         (f"{SHANNON}, {LEVELS}", "radio.levels.0.bandwidth = 9", "gives the rates"),
         (
