@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 _SHARE = re.compile(
-    r"(.*[._])?((success|completion|miss|loss)_rate|utilization)|(tier|missed)\..*|queue_growing"
+    r"(.*[._])?((success|completion|miss|loss|cold_start)_rate|utilization)|(tier|missed)\..*|queue_growing"
 )
 # These count what was done, or say what a run was given. All other metrics describe only the work
 # that was done, and so improve when work is lost.

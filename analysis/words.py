@@ -17,7 +17,7 @@ _OF_WORKLOADS = {
 }
 _UNITS = {
     r"(.*\.)?(latency|deadline|duration|overhead|delay|dwell|timeout)": "s",
-    r"(.*\.)?((move_)?every|notice_after|horizon|sleep_after|boot_time)": "s",
+    r"(.*\.)?((move_)?every|notice_after|horizon|sleep_after|boot_time|keep_alive|start)": "s",
     r".*\.bandwidth": "bytes/s",
     r".*_power": "W",
     r"nodes\.(.*\.)?speed": "flop/s",

@@ -9,11 +9,12 @@ from itertools import chain, zip_longest
 from watsapi.core.contracts.worker import WorkerSpec
 from watsapi.core.scheduling.assembly import SchedulerSetup
 from watsapi.core.surroundings import Chart
+from watsapi.core.way import SAME_NODE, Leg
 from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.failures import outages_of
-from watsapi.platforms.nodes import Node, own_node_name
+from watsapi.platforms.nodes import REGISTRY, Node, own_node_name
 from watsapi.platforms.platform import Platform
 from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.topology import LOCAL, Route
@@ -47,12 +48,15 @@ class Deployment:
     """The actors of a run, and what may fail. `workers` has the origins too.
 
     There is a `chart` where data does not simply go between a scheduler and a fixed worker.
+    Images come from a `registry`, by a leg to each worker.
     """
 
     schedulers: list[SchedulerSpec]
     workers: list[Node]
     outages: list[Outage]
     chart: Chart | None
+    registry: Node | None
+    from_registry: dict[int, Leg]
 
     @cached_property
     def devices(self) -> dict[int, DeviceSpec]:
@@ -87,9 +91,14 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
     origins = {index: node for index, node in enumerate(workers) if node.is_origin}
     has_chart = bool(origins or scenario.access_points or scenario.has_workflows)
     has_chart |= scenario.platform.reroute_after is not None
+    registry, from_registry = platform.registry, {}
+    if registry:
+        routes = enumerate(platform.routes_from(registry.name, workers))
+        from_registry = {index: Leg(route.latency, route.bandwidth) for index, route in routes}
+        has_chart |= bool(frail)
     slots = {node: slot for slot, node in enumerate(n for n in workers if n.serves_others)}
     specs = {
-        i: _spec(i, node, LOCAL, set(), slots.get(node, len(slots)))
+        i: _spec(i, node, LOCAL, set(), slots.get(node, len(slots)), from_registry)
         for i, node in enumerate(workers)
         if has_chart
     }
@@ -107,10 +116,12 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
             if has_chart:
                 told = [specs[i] for i in sorted({*team, *(i for i in own if own[i].computes)})]
             else:
-                routes = zip(
+                pairs = zip(
                     team.items(), platform.routes_from(host.name, [*team.values()]), strict=True
                 )
-                told = [_spec(i, node, route, frail, i) for (i, node), route in routes]
+                told = [
+                    _spec(i, node, route, frail, i, from_registry) for (i, node), route in pairs
+                ]
             names = {index: node.name for index, node in own.items()}
             has_own_tasks = scenario.has_central_tasks and (options.at == "centre" or not own)
             setup = SchedulerSetup(
@@ -135,6 +146,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
             sees = options.report_interval == 0 and not has_chart if sees is None else sees
             schedulers.append(SchedulerSpec(name, host, options, setup, sees))
     senders = [*origins.values(), *(scheduler.node for scheduler in schedulers)]
+    senders += [registry] if registry else []
     relayed = scenario.has_workflows and all(s.options.data == "relayed" for s in schedulers)
     if scenario.has_workflows:
         senders += [] if relayed else workers
@@ -142,7 +154,7 @@ def deploy(scenario: Scenario, platform: Platform, count: int | None) -> Deploym
             problem = f"a workflow's {sites:,} sites are past the limit of {MAX_PAIRS:,} pairs."
             raise scenario.error("sites", problem)
     chart = platform.chart(senders, workers, frail, relayed=relayed) if has_chart else None
-    return Deployment(schedulers, workers, outages, chart)
+    return Deployment(schedulers, workers, outages, chart, registry, from_registry)
 
 
 def _hosts(
@@ -153,7 +165,7 @@ def _hosts(
     if options.at == "origin":
         yield from ((node.name, node, {i: node}) for i, node in origins.items())
     elif options.at == "site":
-        for host in (node for node in platform.nodes.values() if not node.group):
+        for host in (n for n in platform.nodes.values() if not n.group and n.name != REGISTRY):
             own = {i: node for i, node in origins.items() if host.site in node.sites}
             yield host.site, host, own
     if options.at == "centre" or scenario.has_central_tasks:
@@ -208,7 +220,9 @@ def _team(scenario: Scenario, key: str, able: list[Node], workers: list[Node]) -
     return team
 
 
-def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> WorkerSpec:
+def _spec(
+    index: int, node: Node, route: Route, frail: set[str], slot: int, from_registry: dict[int, Leg]
+) -> WorkerSpec:
     return WorkerSpec(
         index=index,
         name=node.name,
@@ -233,4 +247,6 @@ def _spec(index: int, node: Node, route: Route, frail: set[str], slot: int) -> W
         discipline=node.discipline,
         power=node.power,
         tariffs=node.supply.tariffs,
+        room=node.room,
+        from_registry=from_registry.get(index, SAME_NODE),
     )

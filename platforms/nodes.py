@@ -7,6 +7,7 @@ from math import inf
 
 from watsapi.core.battery import BatterySpec
 from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.functions import Room
 from watsapi.core.node_queue import FIFO, Discipline
 from watsapi.core.power import PowerSpec
 from watsapi.platforms.devices.device import DeviceSpec
@@ -19,7 +20,7 @@ from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.power import PowerOptions
 from watsapi.scenario.schema import Scenario
 
-MOST_OFF_TRACK = 0.1
+MOST_OFF_TRACK, REGISTRY = 0.1, "registry"
 
 
 @dataclass(eq=False)
@@ -56,6 +57,12 @@ class Node:
     options: PowerOptions = field(default_factory=lambda: USUAL_OPTIONS)
     supply: Supply = NO_SUPPLY
     battery: BatterySpec | None = None
+    evict: str = "lru"
+
+    @property
+    def room(self) -> Room:
+        ram, storage = (self.resources[RESOURCES.index(name)] for name in ("ram", "storage"))
+        return Room(ram, storage, self.evict)
 
     @property
     def has_power(self) -> bool:
@@ -142,6 +149,7 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
                 options=group,
                 supply=supplies.of(f"nodes.{index}", site),
                 battery=device.battery if device else None,
+                evict=group.evict,
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":
@@ -161,6 +169,27 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
         [site] = scenario.sites_named(f"{key}.site", scheduler.site)
         nodes[name] = Node(name, site, NOMINAL_SPEED)
     return nodes
+
+
+def registry_of(scenario: Scenario, nodes: Mapping[str, Node]) -> Node | None:
+    """Return the node that images come from: the central scheduler's, if that is in their site."""
+    if not scenario.may_pull_images:
+        return None
+    options, site = next(iter(scenario.scheduler_tables.values())), scenario.registry.site
+    host = nodes.get(options.node or own_node_name(scenario, 0))
+    if (
+        host
+        and scenario.is_central(options)
+        and (site in (None, host.site) or scenario.platform.file)
+    ):
+        return host
+    sites = scenario.sites_named("registry.site", site or default_site(scenario))
+    if sites[1:] or REGISTRY in nodes:
+        problem = (
+            "should name one site." if sites[1:] else f"a node is named {REGISTRY}. Rename it."
+        )
+        raise scenario.error("registry.site", problem)
+    return Node(REGISTRY, sites[0], NOMINAL_SPEED)
 
 
 def presence_of(scenario: Scenario, nodes: Iterable[Node]) -> dict[str, tuple[float, float]]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from watsapi.core.surroundings import Chart
 from watsapi.core.way import Leg
 from watsapi.errors import suggestion
-from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites
+from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites, registry_of
 from watsapi.platforms.own_xml import OwnXml
 from watsapi.platforms.supplies import Supplies
 from watsapi.platforms.topology import LOCAL, Route, topology_of
@@ -81,6 +81,9 @@ class Platform:
         self._scratch, self._survey = scratch, survey
         self.topology, self.supplies = topology_of(scenario), Supplies(scenario, zeros)
         self.nodes = listed_nodes(scenario, zeros, self.supplies)
+        self.registry = registry_of(scenario, self.nodes)
+        if self.registry and not scenario.platform.file:
+            self.nodes[self.registry.name] = self.registry
         self._shared_air = bool(scenario.radio and scenario.radio.shared)
         self.own: OwnXml | None = None
         if scenario.platform.file or scenario.platform.template:
@@ -91,6 +94,8 @@ class Platform:
             self._adopt(self.own, found)
             self._adopt_power(self.own)
             self._adopt_profiles(self.own)
+            if scenario.platform.file:
+                self.registry = registry_of(scenario, self.nodes)
 
     @cached_property
     def xml(self) -> XmlFile:

@@ -11,7 +11,7 @@ from watsapi.files import read_text, suffix_of
 from watsapi.platforms.devices.radio import RateTrace
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
-from watsapi.scenario.mapping import parse_numbers
+from watsapi.scenario.mapping import parse_numbers, quantities
 from watsapi.scenario.units import BANDWIDTH
 from watsapi.tables.reading import read_table
 
@@ -62,20 +62,16 @@ def read_rates(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
     table = read_table(path, [], texts=names, named=names)
     for name in names:
         table.refuse((not cell for cell in table.cells[name]), f"{name} is empty. Fill it in.")
-    cells, with_units = table.cells["bandwidth"], {}
-    for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell[-1].isalpha()):
-        try:
-            with_units[row], cells[row] = BANDWIDTH.parse(cell.replace(",", ".")), "0"
-        except ValueError as error:
-            raise table.error(row, str(error)) from None
-    parse_numbers(table, names)
-    times, rates = (table.numbers[name] for name in names)
-    rates = [with_units.get(row, rate) for row, rate in enumerate(rates)]
+    parse_numbers(table, ["time_s"])
+    times, rates = table.numbers["time_s"], quantities(table, "bandwidth", BANDWIDTH)
     table.refuse((rate < 0 for rate in rates), "bandwidth is below 0. Give 0 or more.")
     table.refuse(np.diff([0, *times]) < 0, "the time goes back. Sort the rows, from 0 up.")
     if not rates[-1]:
         raise table.error(len(rates) - 1, "the last rate holds for ever, and is 0. Add a row.")
-    if len(with_units) < len(rates):
+    if any(
+        cell[-1].isdigit() and rate
+        for cell, rate in zip(table.cells["bandwidth"], rates, strict=True)
+    ):
         clause = "rates without a unit are bytes a second. For bits, write them like 5Mbps."
         table.report.assume(clause, warn=max(rates) < 1000)
     return list(zip(times, rates, strict=True)), table.report

@@ -11,6 +11,7 @@ from typing import Any
 from watsapi.core.contracts.placement import DEVICE
 from watsapi.core.fog.layout import Layout, Update
 from watsapi.core.fog.placer import FogSpec
+from watsapi.core.functions import UNLIMITED
 from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.tabulating import tabulate
 from watsapi.experiment.planning.plan import Plan, Run
@@ -19,6 +20,7 @@ from watsapi.platforms.topology import LOCAL, Route
 from watsapi.results.layout import LOOPS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, Pairing, each
+from watsapi.validation.images import prepare_containers, registry_pairings
 from watsapi.validation.local.lag import (
     LEAST_SHARE,
     is_fog_overloaded,
@@ -87,18 +89,24 @@ def run_on_nodes(
     calls = [Pairing(source, target, f"data {target}") for source, target in pairs]
     calls += [Pairing(cloud, name, f"control {name}", LOCAL) for name in names]
 
+    modules = (module for application in spec.applications for module in application.modules)
+    rooms = dict.fromkeys(names * any(module.container for module in modules), UNLIMITED)
+    calls += registry_pairings(cloud, rooms)
+
     def host(name: str) -> Any:
         return fleet.agent(name).ask("host_fog", orders=orders, node=name)
 
     with fleet.connected(calls, partial(route, lambda: time.monotonic() - began[0])):
         fleet.agent(cloud).ask("prepare_fog", orders=orders)
+        prepare_containers(fleet, rooms)
         start_meters(fleet, case.nodes)
         began[0] = time.monotonic() + NOTICE_S
         answers = each(host, names, len(names))
         ended = end_run(fleet, names)
     reports: list[HostReport] = [answer[0] for answer in answers]
-    meters = {name: readings for name, (_, readings) in ended.items()}
-    finished = tabulate(run, answers[0][1], [report.measured for report in reports], meters)
+    meters = {name: end.readings for name, end in ended.items()}
+    lives = {name: end.containers for name, end in ended.items()}
+    finished = tabulate(run, answers[0][1], [report.measured for report in reports], meters, lives)
     say_how(finished, case.hierarchy.machines, ended)
     if fleet.testbed.source == "emulated":
         routes = [route(lambda: 0.0, *ends) for ends in pairs]

@@ -1,7 +1,9 @@
 """Gather what a run's nodes did with their power, and say what of that was real."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from watsapi.core.functions import Life
 from watsapi.core.power import ON, PowerState
 from watsapi.experiment.energy.drawing import Readings
 from watsapi.platforms.nodes import Node
@@ -12,7 +14,17 @@ ACTED_OUT = (
     "Speeds were paced and sleep was replayed: a node held its work back, but really stayed on at "
     "its own speed. Its modelled energy follows the scenario, and a meter's does not."
 )
-Ended = dict[str, tuple[Sequence[PowerState], Readings]]
+
+
+class NodeEnd(NamedTuple):
+    """What a node has to say after a run."""
+
+    states: Sequence[PowerState]
+    readings: Readings
+    containers: Sequence[Life]
+
+
+Ended = dict[str, NodeEnd]
 
 
 def start_meters(fleet: Fleet, nodes: Iterable[Node]) -> None:
@@ -21,19 +33,19 @@ def start_meters(fleet: Fleet, nodes: Iterable[Node]) -> None:
 
 
 def end_run(fleet: Fleet, names: Sequence[str]) -> Ended:
-    """Return the power states and the meter's readings of each of some nodes."""
-    return dict(zip(names, each(lambda name: fleet.agent(name).ask("end_run"), names), strict=True))
+    answers = each(lambda name: NodeEnd(*fleet.agent(name).ask("end_run")), names)
+    return dict(zip(names, answers, strict=True))
 
 
 def say_how(finished: Finished, nodes: Sequence[Node], ended: Ended) -> None:
-    states = [state for log, _ in ended.values() for state in log]
+    states = [state for own in ended.values() for state in own.states]
     is_slowed = any(
         node.power.governor != "performance" and node.power.levels[1:] for node in nodes
     )
     if is_slowed or any(state.mode != ON or state.pace < 1 for state in states):
         finished.metrics["power"] = "replayed"
         finished.notes.append(ACTED_OUT)
-    metered = {name for name, (_, readings) in ended.items() if readings}
+    metered = {name for name, own in ended.items() if own.readings}
     if metered:
         rest = sum(node.has_power and node.name not in metered for node in nodes)
         others = f" That of {rest} more comes from the scenario's figures." * bool(rest)

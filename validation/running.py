@@ -21,6 +21,7 @@ from watsapi.platforms.devices.population import DeviceLog
 from watsapi.results.layout import OUTPUTS, TASKS
 from watsapi.results.rows import Finished
 from watsapi.validation.fleet import Fleet, each
+from watsapi.validation.images import prepare_containers, registry_pairings
 from watsapi.validation.local.lag import is_overloaded, warn_if_behind, warn_of_load
 from watsapi.validation.metering import end_run, say_how, start_meters
 from watsapi.validation.node.orders import RunOrders, RunReport
@@ -61,6 +62,8 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
     deployment, calls = case.deployment, list(pairings(case.deployment))
     if case.scenario.has_workflows:
         calls += file_pairings(deployment)
+    rooms = {n.name: n.room for n in deployment.workers if n.computes and case.source.functions}
+    calls += registry_pairings(deployment.registry.name if deployment.registry else None, rooms)
     map = map_of(deployment, {i: Device(spec, run.seed) for i, spec in deployment.devices.items()})
     routes = ReplayedRoutes(run, [call[:2] for call in calls], tasks)
     shares = zip(schedulers, share_out(deployment, tasks, map), strict=True)
@@ -75,6 +78,7 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
             is_real = case.scenario.workload.is_own_work
             each(lambda n: fleet.agent(n).ask("prepare_files", is_real=is_real), case.node_names)
         each(lambda own: agents[own.setup.number].ask("prepare_run", orders=own), orders)
+        prepare_containers(fleet, rooms)
         start_meters(fleet, deployment.workers)
         routes.begin()
         reports: list[Report] = each(lambda agent: agent.exchange("run"), agents, len(agents))
@@ -89,12 +93,16 @@ def run_on_nodes(fleet: Fleet, run: TaskRun, estimates: Estimates | None = None)
         tasks = replace(tasks, flops=np.full(len(tasks), np.nan))
     devices = _device_log(reports)
     own = {i: ended[node.name] for i, node in enumerate(deployment.workers) if node.name in ended}
-    states = {index: log for index, (log, _) in own.items()}
-    logs = NodeLogs(devices, states, {index: readings for index, (_, readings) in own.items()})
+    logs = NodeLogs(
+        devices,
+        {index: end.states for index, end in own.items()},
+        {index: end.readings for index, end in own.items()},
+        {index: end.containers for index, end in own.items()},
+    )
     finished = tabulate(run, tasks, [report.records for report, _ in reports], logs)
     say_how(finished, deployment.workers, ended)
     ways = [routes(*call[:2]) for call in calls]
-    is_timed = fleet.testbed.source == "emulated" and not case.scenario.has_workflows
+    is_timed = fleet.testbed.source == "emulated" and not (case.scenario.has_workflows or rooms)
     if is_timed and not routes.may_hold and is_overloaded(finished.tables[TASKS].columns, ways):
         warn_of_load(case.scenario, "nodes", "Use fewer workers or longer tasks")
     if devices.history:
@@ -125,6 +133,7 @@ def _orders(
         patience=fleet.testbed.patience,
         instances=list(zip(np.flatnonzero(tasks.positions == 0).tolist(), count())),
         speeds=[node.speed for node in case.deployment.workers],
+        functions=case.source.functions,
     )
 
 

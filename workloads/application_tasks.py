@@ -18,6 +18,7 @@ from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Needs
 from watsapi.workloads.arrivals import Arrivals, Presence
+from watsapi.workloads.functions import MINUTE_S, calls_by_the_minute, with_functions
 from watsapi.workloads.kinds import spell_as_nodes
 from watsapi.workloads.payloads import Payloads
 from watsapi.workloads.runtimes import read_runtimes
@@ -46,6 +47,11 @@ class ApplicationTasks:
         self._origins, self._payloads = np.array(origins or [""], object), payloads
         self._prefix = f"{workload.name}/" if scenario.workloads else ""
         self._trace = read_trace(scenario, key, zeros) if workload.trace else {}
+        if workload.calls:
+            self._trace = calls_by_the_minute(scenario, key)
+        self.functions = (
+            with_functions(scenario, key, self._trace) if workload.has_containers else {}
+        )
         count = workload.count or (0 if workload.duration else len(payloads.files))
         if workload.workflow and (not workload.duration or workload.arrival == "batch"):
             count = count or 1
@@ -75,6 +81,8 @@ class ApplicationTasks:
 
     def draw(self, seed: int, *, with_needs: bool) -> TaskSet:
         tasks = self._arriving(seed, with_needs=with_needs)
+        if self.workload.calls:
+            tasks = self._spread(tasks, seed)
         if self.workflow:
             tasks = self._unfolded(tasks, self.workflow, seed)
         if self._runtimes:
@@ -85,6 +93,13 @@ class ApplicationTasks:
             return replace(tasks, flops=np.nan_to_num(tasks.flops, nan=NOMINAL_FLOPS))
         name = tasks.step[unknown][0].name or tasks.kind[unknown][0]
         raise self._lack(f"is missing, and the task {name!r} has no runtime. Give one of them.")
+
+    def _spread(self, tasks: TaskSet, seed: int) -> TaskSet:
+        """Move each call from the start of its minute: at random, or else to even gaps."""
+        shares = stream(seed, f"{self._prefix}arrival").random(len(tasks))
+        later = MINUTE_S * (self._trace["share"] if self.workload.arrival == "periodic" else shares)
+        tasks = replace(tasks, arrival=tasks.arrival + later, deadline=tasks.deadline + later)
+        return TaskSet.merged([tasks], len(tasks))
 
     def _unfolded(self, arrivals: TaskSet, workflow: Instances, seed: int) -> TaskSet:
         """Put an instance of the workflow in the place of each task that arrives."""

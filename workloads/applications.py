@@ -77,11 +77,14 @@ def spec_of(application: Application, burst: float = 1.0) -> ApplicationSpec:
             module.reserves,
             module.runs_on,
             module.state,
-            [getattr(module, resource) or 0.0 for resource in RESOURCES],
+            [getattr(module, own) or getattr(module.container, own, 0.0) for own in RESOURCES],
             module.replicas or 0,
             module.routing == "round-robin",
             module.kernel != "spin",
             module.threads,
+            module.container.function(f"{application.name}/{module.name}")
+            if module.container
+            else None,
         )
         for module in in_data_flow_order(application)
     ]

@@ -33,7 +33,7 @@ class TaskSource:
         self.parts: list[ApplicationTasks] = []
         for key, origins in deal_origins(scenario).items():
             workload = scenario.workload_tables[key]
-            if workload.origin and not (origins or workload.trace):
+            if workload.origin and not (origins or workload.trace or workload.calls):
                 problem = f"is too small to give {workload.name} an origin, so it has no tasks."
                 scenario.warn(f"{key}.share", problem)
                 continue
@@ -47,6 +47,7 @@ class TaskSource:
         self.may_be_wide = any(part.may_be_wide for part in self.parts)
         self.has_kinds = any(part.kinds for part in self.parts)
         self.has_runtimes = any(part.workload.runtimes for part in self.parts)
+        self.functions = {n: own for part in self.parts for n, own in part.functions.items()}
         self.count = sum(part.count for part in self.parts)
         self._most: int | None = None
         self._at_once, self._origin = False, ""
@@ -75,9 +76,9 @@ class TaskSource:
         return part
 
     def first_batch(self, count: int, origin: str = "") -> Self:
-        """As `first`, with all arriving at once, and at one origin if that is given."""
+        """As `first`, without containers, and all at once: at one origin, if that is given."""
         batch = self.first(count)
-        batch._at_once, batch._origin = True, origin
+        batch._at_once, batch._origin, batch.functions = True, origin, {}
         return batch
 
     def fills(self, column: str) -> bool:

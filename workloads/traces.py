@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,20 @@ def read_trace(scenario: Scenario, key: str, zeros: Zeros) -> dict[str, NDArray[
         span += ", as clock times count from the first arrival" * (first >= EPOCH_S)
         problem = f"holds only {wanted.sum()} tasks. Widen it: the trace's arrivals go {span}."
         raise scenario.error(f"{key}.window", problem)
-    if "application" in columns and (scenario.workloads or workload.name):
+    if (
+        "application" in columns
+        and (scenario.workloads or workload.name)
+        and not workload.functions
+    ):
         wanted &= _of_application(scenario, table, str(workload.name))
         del columns["application"]
     taken = np.argsort(columns["arrival_s"], kind="stable")
     taken = taken[wanted[taken]][: workload.count]
-    if workload.flops is None and (empty := taken[np.isnan(columns["flops"][taken])]).size:
+    if (
+        workload.flops is None
+        and not workload.functions
+        and (empty := taken[np.isnan(columns["flops"][taken])]).size
+    ):
         name = "flops" if "flops" in table.cells else "runtime_s"
         problem = f"{name} is empty, and [workload] has no flops to fill it with. Give one of them."
         raise table.error(int(empty.min()), problem)
@@ -94,6 +103,35 @@ def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
     return Span(str(table.path), table.path.name, first, last, window, lacks_zone=lacks_zone)
 
 
+def _mapped(scenario: Scenario, key: str, path: Path) -> Table:
+    workload = scenario.workload_tables[key]
+    labels = ["kind", *["origin"] * bool(workload.origin)]
+    labels += ["application"] * bool(
+        workload.origin or scenario.workloads or workload.has_containers
+    )
+    labels += ["function"] * workload.has_containers
+    numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
+    if {"deadline", "deadline_s"} <= workload.columns.keys():
+        raise scenario.error(f"{key}.columns", "has deadline and deadline_s. Keep one.")
+    table = read_mapped(
+        path,
+        {"deadline_s" if n == "deadline" else n: c for n, c in workload.columns.items()},
+        ["arrival_s"],
+        [
+            *numbers,
+            *(name for name in ("runtime_s", *_MAPPED_ONLY) if name in workload.columns),
+        ],
+        labels,
+        ["deadline", "runtime_s", *_MAPPED_ONLY],
+    )
+    _leave_out_unmapped(table, workload)
+    if "function" in table.texts:
+        table.texts["application"] = table.texts.pop("function")
+    if workload.has_containers and not table.cells.keys() & {"flops", "runtime_s"}:
+        table.numbers["flops"], table.cells["flops"] = [np.nan] * len(table.lines), []
+    return table
+
+
 def _table(scenario: Scenario, key: str) -> Table:
     """Where the trace has runtimes and no flops, work those out at the reference speed."""
     workload = scenario.workload_tables[key]
@@ -106,22 +144,7 @@ def _table(scenario: Scenario, key: str) -> Table:
         if not any(group.resources.cpu for group in scenario.nodes):
             del table.numbers["cpu"]
     else:
-        is_offloaded = bool(workload.origin or scenario.workloads)
-        numbers = ["arrival_s", "flops", "input_bytes", "output_bytes", "deadline_s", *NEEDS]
-        if {"deadline", "deadline_s"} <= workload.columns.keys():
-            raise scenario.error(f"{key}.columns", "has deadline and deadline_s. Keep one.")
-        table = read_mapped(
-            path,
-            {"deadline_s" if n == "deadline" else n: c for n, c in workload.columns.items()},
-            ["arrival_s"],
-            [
-                *numbers,
-                *(name for name in ("runtime_s", *_MAPPED_ONLY) if name in workload.columns),
-            ],
-            ["kind", *["origin"] * bool(workload.origin), *["application"] * is_offloaded],
-            ["deadline", "runtime_s", *_MAPPED_ONLY],
-        )
-        _leave_out_unmapped(table, workload)
+        table = _mapped(scenario, key, path)
     if "runtime_s" in workload.columns:
         table.report.leave_out("flops", sum(map(bool, table.cells.get("flops", ()))))
     if "flops" not in table.numbers or "runtime_s" in workload.columns:

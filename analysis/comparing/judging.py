@@ -12,7 +12,13 @@ _HIGHER_IS_BETTER = (
 )
 _LOWER_IS_BETTER = (
     *("_s", "_j", "carbon_g", "_bytes", "_lost", "cost", "miss_rate", "loss_rate", "bytes_moved"),
-    *("critical_path_ratio", "unfinished_loops", "wasted_flops"),
+    *(
+        "critical_path_ratio",
+        "unfinished_loops",
+        "wasted_flops",
+        "cold_start_rate",
+        "mean_containers",
+    ),
 )
 
 

@@ -12,6 +12,7 @@ HOLDERS = {
     Trait.READS_KINDS: "deadline-aware",
     Trait.READS_LOAD: "reactive",
     Trait.SETS_SPEEDS: "slowest-in-time drift-plus-penalty",
+    Trait.SCALES: "hpa knative warm-ahead",
     Trait.SWITCHES: "pack",
     Trait.EXPECTS_ITS_OWN_ORDER: "slowest-in-time",
     Trait.READS_CARBON: "clean-power",

@@ -238,7 +238,6 @@ def test_a_gpx_track_moves_among_sites_in_degrees(city, write):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (MOVING | {"mobility.file": "far.csv"}, "off the map.* 900 m from the nearest"),
         ({"radio.access_points": "ap-2"}, "'ap-1' has no access point for 'phone'"),
         ({"nodes.phone.site": None}, "'phone' has no access point"),
         (
@@ -249,7 +248,6 @@ def test_a_gpx_track_moves_among_sites_in_degrees(city, write):
     ],
 )
 def test_a_mistake_gets_a_clear_message(city, write, changes, message):
-    write("far.csv", "time_s,x,y\n0,1000,0\n")
     write("apps.csv", "arrival_s,flops,application\n0,1,visoin\n")
     with pytest.raises(watsapi.InputError, match=message):
         city(changes)

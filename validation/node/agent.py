@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from typing import Any, cast
 
+from watsapi.core.functions import Room, shifted
 from watsapi.core.node_queue import PLAIN, Discipline
 from watsapi.usercode.tracebacks import user_traceback
 from watsapi.validation.node.cores import Cores, Work
@@ -104,6 +105,14 @@ class Agent:
         inputs = [data for _, data in self._inputs]
         self._forwarder.prepare(self._listener.peers, inputs, patience, returns)
 
+    def prepare_containers(self, room: Room) -> None:
+        assert self._cores
+        self._cores.host_containers(room, self._listener and self._listener.peers.get("registry"))
+
+    def time_a_start(self) -> float:
+        assert self._cores
+        return self._cores.time_a_start()
+
     def prepare_files(self, is_real: bool) -> None:
         peers = self._listener.peers if self._listener else {}
         self._files.prepare(peers, [data for _, data in self._inputs], is_real)
@@ -137,11 +146,13 @@ class Agent:
         self._meter, self._metered_since = Meter(command), time.monotonic()
 
     def end_run(self) -> "list[object]":
-        """Return the node's power states and its meter's readings, in the run's time."""
+        """Return the node's power states, meter's readings and containers, in the run's time."""
+        host = self._cores and self._cores.containers
+        lives = host.call(lambda _: host.containers.lives) if host else []
         switch, meter, self._meter = self._cores and self._cores.end(), self._meter, None
         began = switch.began if switch else self._metered_since
         readings = [(at - began, joules) for at, joules in meter.close()] if meter else []
-        return [switch.log if switch else [], readings]
+        return [switch.log if switch else [], readings, [shifted(life, -began) for life in lives]]
 
     def measure_power(
         self, command: str, job: Job, cores: int, seconds: float, data: bytes = b""
@@ -177,7 +188,7 @@ class Agent:
         """Run a job outside any run, and return its result and the size of its output."""
         assert self._cores
         done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
-        order = Compute(0, job, PLAIN, (), False, 0.0, 0.0, 0, None)
+        order = Compute(0, job, PLAIN, (), False, 0.0, 0.0, 0, None, None)
         self._cores.submit(Work(order, data, lambda *both: done.put(both)))
         result, output = done.get()
         return [result, len(output)]

@@ -81,6 +81,7 @@ class Carrier(LifeCycle):
             attempt.finish = min(attempt.start + message.finish - message.start, owner.now())
             times = (attempt.start + time - message.start for time in message.pauses)
             attempt.pauses = tuple(min(time, attempt.finish) for time in times)
+        attempt.cold = message.cold
         attempt.output_bytes, self._results[attempt] = news.size, news
         self._queue.remove(attempt)
         self._note_work(0)

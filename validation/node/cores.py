@@ -6,14 +6,18 @@ import time
 from functools import partial
 from typing import Callable, Container, Sequence
 
+from watsapi.core.functions import Room
 from watsapi.core.node_queue import Discipline, NodeQueue
 from watsapi.core.power import ON, PowerSpec, PowerState
 from watsapi.platforms.loads import LoadMeter
 from watsapi.platforms.sharing import ProcessorSharing
+from watsapi.validation.node.containers import Lodger, RealContainers
 from watsapi.validation.node.messages import Compute, Load, Pace, Result
-from watsapi.validation.node.slot import PausingTimer, Slot
+from watsapi.validation.node.peers import Peer
+from watsapi.validation.node.slot import PausingTimer, Slot, Slots
 from watsapi.validation.node.switch import Switch
 from watsapi.validation.node.wire import Message, in_background
+from watsapi.workloads.kernels.loading import KernelError
 
 # Under time sharing, further jobs wait for one of this many processes.
 MOST_SLOTS = 64
@@ -21,10 +25,11 @@ READY_SLOTS = 2
 NEVER = float("nan")
 
 
-class Work:
+class Work(Lodger):
     """An order with its input. `report` gets the result, unless it is dropped first.
 
-    While it is paused, `left` has the seconds for which a pace is still to hold it.
+    While it is paused, `left` has the seconds for which a pace is still to hold it. A function's
+    job has the `slots` of its container once that has `granted` it a place.
     """
 
     def __init__(
@@ -35,6 +40,18 @@ class Work:
         self.expiry = None  # type: PausingTimer | None
         self.is_dropped, self.start, self.left = False, NEVER, 0.0
         self.pauses = []  # type: list[float]
+        self.slots = None  # type: Slots | None
+        self.cold = ()  # type: Sequence[float]
+        self.cores = None  # type: Cores | None
+
+    def granted(self, slots: Slots, cold: Sequence[float]) -> None:
+        assert self.cores
+        self.slots, self.cold = slots, cold
+        self.cores.admit(self)
+
+    def refused(self, error: str) -> None:
+        assert self.cores
+        self.cores.end_early(self, "kernel_error" if error else "refused", error)
 
     @property
     def is_paused(self) -> bool:
@@ -47,7 +64,7 @@ class Work:
 
 
 def unstarted(key: int, status: str) -> Result:
-    return Result(key, status, "", NEVER, NEVER, False, (), ())
+    return Result(key, status, "", NEVER, NEVER, False, (), (), ())
 
 
 class Cores:
@@ -84,18 +101,35 @@ class Cores:
         self._paced_until = 0.0
         self._meter = LoadMeter()
         self.on_change = []  # type: list[Callable[[Load], None]]
-        self._slots = [self._new_slot() for _ in range(count + READY_SLOTS * discipline.preempt)]
-        for slot in self._slots:
-            slot.wait_until_ready()
-        self._free = list(self._slots)
+        self._held = {}  # type: dict[Work, None]
+        self.containers = None  # type: RealContainers | None
+        self._slots, self._count = Slots(self._new_slot), count
+        self._slots.add(count + READY_SLOTS * discipline.preempt)
 
-    def begin(self, spec: PowerSpec, at: float, tell: Callable[[PowerState], None]) -> None:
+    def host_containers(self, room: Room, registry: "Peer | None") -> None:
+        """Make room for a run's containers."""
+        is_paced = bool(self._pace)
+        self.containers = RealContainers(
+            room, self._new_slot, self._count, is_paced, registry, self._lock
+        )
+
+    def time_a_start(self) -> float:
+        """Return the seconds that a fresh process takes until it could compute."""
+        slots, began = Slots(self._new_slot), time.monotonic()
+        slots.add(1)
+        seconds = time.monotonic() - began
+        slots.close()
+        return seconds
+
+    def begin(self, spec: PowerSpec, at: float, tell: Callable[[object], None]) -> None:
         """Start a run's power states, unless another scheduler has. `tell` hears of each."""
         with self._changed:
             if self.switch is None:
                 self.switch = Switch(spec, at, self._lock, self._follow)
                 self._follow(self.switch.power.state)
             self.switch.listeners.append(tell)
+            if self.containers:
+                self.containers.listeners.append(tell)
             for state in self.switch.log[-1:]:
                 tell(state)
 
@@ -103,25 +137,39 @@ class Cores:
         """Go back to the top speed after a run, and return its switch."""
         with self._changed:
             switch, self.switch, self._level = self.switch, None, 1.0
+            containers, self.containers = self.containers, None
+        if containers:
+            containers.close()
         if switch:
             switch.close()
         return switch
 
     def submit(self, work: Work) -> None:
         with self._changed:
-            order = work.order
-            self._queue.resources, self._queue.refuses = order.resources, order.refuses
-            if not self._queue.admit(work, order.demand, order.seconds):
-                work.report(unstarted(order.key, "refused"), b"")
-                return
+            order, self._held[work], work.cores = work.order, None, self
             self._note(work, self._meter.add)
             left = self._queue.expiry(order.demand) - time.monotonic()
             if left <= 0:
-                self._stop(work, "expired")
-            elif left < float("inf"):
-                work.expiry = PausingTimer(left, partial(self._stop, work, "expired"))
+                self.end_early(work, "expired")
+                return
+            if left < float("inf"):
+                work.expiry = PausingTimer(left, partial(self.end_early, work, "expired"))
                 work.expiry.pause(False)
+            if order.function and self.containers:
+                ranking, containers = self._queue.ranking, self.containers
+                rank = ranking.key(order.demand, order.seconds) if ranking else 0.0
+                self._start_next()
+                containers.call(containers.containers.request, work, order.function, rank)
+            else:
+                self.admit(work)
+
+    def admit(self, work: Work) -> None:
+        order = work.order
+        self._queue.resources, self._queue.refuses = order.resources, order.refuses
+        if self._queue.admit(work, order.demand, order.seconds):
             self._start_next()
+        else:
+            self.end_early(work, "refused")
 
     def load(self) -> Load:
         with self._changed:
@@ -130,7 +178,7 @@ class Cores:
     def drop(self, report: object, keys: "Container[int] | None" = None) -> None:
         """Give up the work that reports to one place, or with None to any: some `keys`, or all."""
         with self._changed:
-            for work in [*self._queue.waiting, *self._queue.running]:
+            for work in sorted(self._held, key=lambda work: work.slots is not None):
                 if report in (None, work.report) and (keys is None or work.order.key in keys):
                     self._take_out(work)
             self._start_next()
@@ -138,26 +186,27 @@ class Cores:
     def stop(self, report: object, key: int) -> bool:
         """End a job at once and report so. Tell whether it was here."""
         with self._changed:
-            for work in [*self._queue.waiting, *self._queue.running]:
+            for work in list(self._held):
                 if work.report == report and work.order.key == key:
-                    self._stop(work, "cancelled")
+                    self.end_early(work, "cancelled")
                     return True
         return False
 
     def close(self) -> None:
-        for slot in self._slots:
-            slot.stop()
+        self._slots.close()
 
-    def _stop(self, work: Work, status: str) -> None:
+    def end_early(self, work: Work, status: str, error: str = "") -> None:
         with self._changed:
             if self._take_out(work):
                 self._start_next()
-                work.report(self._result(work, status, "", False), b"")
+                work.report(self._result(work, status, error, False), b"")
 
     def _take_out(self, work: Work) -> bool:
         """Free a job's cores, and end its process if it still has one."""
-        if not self._queue.remove(work):
+        if work not in self._held:
             return False
+        del self._held[work]
+        self._queue.remove(work)
         work.is_dropped = True
         if work.slot:
             work.slot.kill()
@@ -167,18 +216,22 @@ class Cores:
         self._paced.remove(work)
         self._note(work, self._meter.remove)
         self._changed.notify_all()
+        if self.containers and work.order.function:
+            self.containers.call(self.containers.containers.release, work)
         return True
 
     def _follow(self, state: PowerState) -> None:
         self._catch_up()
         self._level = state.pace
         self._changed.notify_all()
+        if self.containers:
+            self.containers.call(self.containers.containers.switch, "switch_off", state.mode != ON)
         if state.mode == ON and state.time == state.ready_at and self._queue.waiting:
             self._start_next()
 
     def _start_next(self) -> None:
         if self.switch:
-            self.switch.work(bool(self._queue.waiting or self._queue.running))
+            self.switch.work(bool(self._held))
         while not self.switch or self.switch.power.state.mode == ON:
             self._catch_up()
             now = time.monotonic()
@@ -231,18 +284,24 @@ class Cores:
     def _result(self, work: Work, status: str, error: str, is_behind: bool) -> Result:
         now = time.monotonic() if work.start >= 0 else NEVER
         pauses = work.pauses + [now] * work.is_paused
-        return Result(work.order.key, status, error, work.start, now, is_behind, (), pauses)
+        return Result(
+            work.order.key, status, error, work.start, now, is_behind, (), pauses, work.cold
+        )
 
     def _compute(self, work: Work) -> "tuple[str, str, bytes, float]":
         """Return the job's status, error and output, and the seconds that its kernel took."""
+        slots = work.slots or self._slots
         with self._changed:
-            self._changed.wait_for(lambda: self._free or self._spare_slots or work.is_dropped)
-            slot = self._free.pop() if self._free else None
-            self._spare_slots -= slot is None and not work.is_dropped
+            self._changed.wait_for(
+                lambda: slots.free or work.slots or self._spare_slots or work.is_dropped
+            )
+            slot = slots.free.pop() if slots.free else None
+            self._spare_slots -= slot is None and not (work.is_dropped or work.slots)
         if slot is None and not work.is_dropped:
-            slot = self._new_slot()
-            self._slots.append(slot)
-            slot.wait_until_ready()
+            try:
+                [slot] = slots.start(1)
+            except KernelError as error:
+                return "kernel_error", str(error), b"", 0.0
         with self._changed:
             self._changed.wait_for(lambda: work.is_dropped or not work.is_paused)
             work.slot, before = None if work.is_dropped else slot, work.computed(time.monotonic())
@@ -254,16 +313,16 @@ class Cores:
             )
             seconds = work.computed(time.monotonic()) - before
         if slot:
-            self._release(slot, bool(was_killed))
+            self._release(slots, slot, bool(was_killed))
         return outcome[0], outcome[1], outcome[2], seconds
 
-    def _release(self, slot: Slot, was_killed: bool) -> None:
+    def _release(self, slots: Slots, slot: Slot, was_killed: bool) -> None:
         """A process may have been stopped or killed just after it had answered."""
         slot.pause(False)
         if was_killed:
             slot.restart()
         with self._changed:
-            self._free.append(slot)
+            slots.free.append(slot)
             self._changed.notify_all()
 
     def _share(self, work: Work, seconds: float) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Optional, Sequence
 
+from watsapi.core.functions import Function
 from watsapi.core.node_queue import Demand
 from watsapi.core.power import PowerSpec
 from watsapi.core.staging import Move, Output, Staged
@@ -9,7 +10,8 @@ from watsapi.workloads.kernels.loading import Job
 
 # The order to run a job. Its input follows, and `resources` are the worker's own. One that
 # `refuses` does not let a job wait for those. `flops` and `scheduler` go into reports of its load.
-# It should take `seconds`. A `staged` job waits for its files instead.
+# It should take `seconds`. A `staged` job waits for its files instead. That of a `function` runs
+# in a container.
 Compute = NamedTuple(
     "Compute",
     [
@@ -22,6 +24,7 @@ Compute = NamedTuple(
         ("seconds", float),
         ("scheduler", int),
         ("staged", Optional[Staged]),
+        ("function", Optional[Function]),
     ],
 )
 # A run has begun at this time. The worker then sends each `PowerState`, and obeys `PowerOrder`s.
@@ -40,6 +43,10 @@ Cancel = NamedTuple("Cancel", [("keys", Sequence[int]), ("turns", Sequence[str])
 Stop = NamedTuple("Stop", [("key", int)])
 # The order to send a file. A first input is the origin's input number `item`, or else padding.
 Push = NamedTuple("Push", [("move", Move), ("item", int)])
+# The order to send an image, in pieces of padding. The same message comes back after the last.
+Pull = NamedTuple("Pull", [("size", int)])
+# The news that a node is to act as if it were down for some cause, or up again.
+Down = NamedTuple("Down", [("cause", str), ("is_down", bool)])
 # A file follows.
 Put = NamedTuple("Put", [("key", str), ("is_padding", bool)])
 # `size` is that of the files that were moved for a staged job.
@@ -57,6 +64,7 @@ Result = NamedTuple(
         ("is_behind", bool),
         ("returned", Sequence[Output]),
         ("pauses", Sequence[float]),
+        ("cold", Sequence[float]),
     ],
 )
 Ping = NamedTuple("Ping", [("sent", float)])

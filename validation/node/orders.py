@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Sequence
 
 from watsapi.core.contracts.task import Task
+from watsapi.core.functions import Function
 from watsapi.core.scheduling.assembly import SchedulerSetup
 from watsapi.core.scheduling.records import Kept
 from watsapi.core.surroundings import Chart
@@ -54,6 +55,7 @@ class RunOrders(NamedTuple):
     patience: float
     instances: Sequence[tuple[int, int]]
     speeds: Sequence[float]
+    functions: dict[str, Function]
 
 
 class RunReport(NamedTuple):

@@ -19,8 +19,10 @@ from watsapi.core.contracts.task import (
     work_on,
 )
 from watsapi.core.events import FAILED, Event
+from watsapi.core.functions import Census
 from watsapi.core.node_queue import Demand
 from watsapi.core.power import PowerState
+from watsapi.core.scheduling.tenants import Tenants
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.core.way import DOWN, UP
 from watsapi.platforms.devices.availability import Availability
@@ -30,6 +32,7 @@ from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import (
     Begin,
     Compute,
+    Down,
     Load,
     Lost,
     Push,
@@ -72,6 +75,7 @@ class RealScheduler:
         self._timers: list[tuple[float, int, Callable[[Attempt], None], Attempt]] = []
         self._loads: dict[int, LoadReport] = {}
         self._power_logs: dict[int, list[PowerState]] = {}
+        self._censuses: dict[int, list[Census]] = {index: [] for index in self._specs}
         self._keys = count()
         self._latest: Attempt | None = None
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
@@ -85,6 +89,7 @@ class RealScheduler:
             orders.seed,
             heard=orders.heard,
             power_logs=self._power_logs,
+            tenants=Tenants(orders.functions, self._censuses) if orders.functions else None,
             wide=any(task.cores > 1 for task in orders.tasks),
             loads=None if orders.report_interval is None else self._load_of,
             absent=self._population.devices.keys(),
@@ -164,7 +169,16 @@ class RealScheduler:
         demand = Demand(task.needs, task.cores, task.priority, deadline)
         load, seconds = task.flops * task.cores, flops / orders.speeds[spec.index]
         order = Compute(
-            key, job, demand, resources, spec.refuses, load, seconds, self._setup.number, staged
+            key,
+            job,
+            demand,
+            resources,
+            spec.refuses,
+            load,
+            seconds,
+            self._setup.number,
+            staged,
+            orders.functions.get(task.application),
         )
         connection.open[key] = attempt
         connection.send(order) if staged else connection.send(order, data, item)
@@ -252,10 +266,22 @@ class RealScheduler:
     def _replay(self, events: Iterable[Event], status: str = "") -> None:
         """Have nodes that really stay where they are act out failures and departures."""
         for event in events:
+            self._tell_of(event)
             for change in self._core.observe(event):
                 for carrier in self._carriers[change.worker].values():
                     carrier.follow(change._replace(cause=status or change.cause))
                     carrier.flush()
+
+    def _tell_of(self, event: Event) -> None:
+        """A worker's containers go with it."""
+        worker, cause = event.subject, event.takes_containers
+        if (
+            self._orders.functions
+            and cause
+            and isinstance(worker, int)
+            and self._carriers.get(worker)
+        ):
+            self._connection_to(worker).send(Down(cause, not event.is_return))
 
     def _item(self, attempt: Attempt) -> int:
         """Return the number of a task's real input, or -1 if there are none."""
@@ -288,6 +314,8 @@ class RealScheduler:
         elif isinstance(message, PowerState):
             self._power_logs.setdefault(connection.index, []).append(message)
             self._population.follow(connection.index, self.now(), message)
+        elif isinstance(message, Census):
+            self._censuses[connection.index].append(message._replace(time=-inf))
         elif isinstance(message, Load):
             sent = self.our_time(connection, message.at, 0.0)
             self._loads[connection.index] = sent, message.total, dict(message.parts)

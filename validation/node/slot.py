@@ -43,7 +43,7 @@ class Slot:
     def __init__(self, kernel: Message, setup_timeout: float, cpus: "list[int]") -> None:
         self._kernel, self._setup_timeout, self._cpus = kernel, setup_timeout, cpus
         self._timer = None  # type: PausingTimer | None
-        self._is_paused, self._lock = False, threading.Lock()
+        self._is_paused, self._lock, self._is_closed = False, threading.Lock(), False
         self._start()
 
     def wait_until_ready(self) -> None:
@@ -76,9 +76,19 @@ class Slot:
 
     def restart(self) -> None:
         self.stop()
-        self._start()
+        with self._lock:
+            if self._is_closed:
+                return
+            self._start()
         with suppress(KernelError):
             self.wait_until_ready()
+
+    def close(self) -> None:
+        """End the process for good."""
+        with self._lock:
+            self._is_closed = True
+        self.kill()
+        self._process.wait()
 
     def pause(self, is_paused: bool) -> None:
         """Stop the process and its children, or let them go on. Its timeout stops with it."""
@@ -136,6 +146,31 @@ class Slot:
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.kill()
+
+
+class Slots:
+    """Some processes, of which the `free` ones have no job."""
+
+    def __init__(self, new_slot: Callable[[], Slot]) -> None:
+        self.free = []  # type: list[Slot]
+        self._all = []  # type: list[Slot]
+        self._new_slot, self._is_closed = new_slot, False
+
+    def add(self, count: int) -> None:
+        """Start some side by side, and free them once all are ready."""
+        self.free += self.start(count)
+
+    def start(self, count: int) -> "list[Slot]":
+        slots = [self._new_slot() for _ in range(count)]
+        self._all += slots
+        for slot in slots:
+            self.close() if self._is_closed else slot.wait_until_ready()
+        return slots
+
+    def close(self) -> None:
+        self._is_closed = True
+        for slot in list(self._all):
+            slot.close()
 
 
 def main() -> None:

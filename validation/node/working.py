@@ -6,6 +6,7 @@ import time
 from contextlib import closing, suppress
 from typing import Any
 
+from watsapi.core.functions import Keep
 from watsapi.core.power import PowerOrder
 from watsapi.validation.node.cores import Cores, Work, unstarted
 from watsapi.validation.node.files import Files
@@ -15,9 +16,11 @@ from watsapi.validation.node.messages import (
     Cancel,
     Compute,
     Delivered,
+    Down,
     ForFog,
     Ping,
     Pong,
+    Pull,
     Push,
     Put,
     Result,
@@ -27,6 +30,8 @@ from watsapi.validation.node.messages import (
 )
 from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.validation.node.wire import in_background
+
+_PIECE_BYTES = 1 << 20
 
 
 class Client:
@@ -68,12 +73,25 @@ class Client:
             self._files.push(order)
         elif isinstance(order, Put):
             self._files.receive(order, data)
-        elif isinstance(order, Begin) and self._cores:
-            self._cores.begin(order.power, order.at, self._send)
-        elif isinstance(order, PowerOrder) and self._cores and self._cores.switch:
-            self._cores.switch.obey(order)
+        elif isinstance(order, Pull):
+            for sent in range(0, order.size, _PIECE_BYTES):
+                self._send({"piece": True}, min(_PIECE_BYTES, order.size - sent))
+            self._send(order)
         elif self._cores:
-            self._work(order, data, self._cores)
+            self._control(order, data, self._cores)
+
+    def _control(self, order: object, data: bytes, cores: Cores) -> None:
+        host = cores.containers
+        if isinstance(order, Begin):
+            cores.begin(order.power, order.at, self._send)
+        elif isinstance(order, PowerOrder) and cores.switch:
+            cores.switch.obey(order)
+        elif isinstance(order, Keep) and host:
+            host.call(host.containers.keep, *order)
+        elif isinstance(order, Down) and host:
+            host.call(host.containers.switch, *order)
+        else:
+            self._work(order, data, cores)
 
     def _work(self, order: object, data: bytes, cores: Cores) -> None:
         if isinstance(order, Compute) and order.staged:

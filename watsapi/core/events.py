@@ -36,6 +36,16 @@ class Event(NamedTuple):
         """What keeps the subject away from now on, or did until now."""
         return _CAUSES.get(self.kind, WORKER_DIED)
 
+    @property
+    def takes_containers(self) -> str:
+        """What it is that ends a worker's containers, or has ceased to, if anything."""
+        return {
+            FAILED: "failure",
+            REPAIRED: "failure",
+            DEPLETED: "battery",
+            RECHARGED: "battery",
+        }.get(self.kind, "")
+
 
 class Change(NamedTuple):
     """A worker is lost to a scheduler for some `cause`, or with none is back.

@@ -41,14 +41,14 @@ class Chart(NamedTuple):
 class Map:
     """A chart at some time: devices move between sites, and the links in `down` are cut.
 
-    It has `routes` if those mend, and then calls `changed` when a link or a route has.
+    It has `routes` if those mend. Its `watchers` are called when a link or a route has changed.
     """
 
     def __init__(self, chart: Chart, devices: Mapping[str, Device]) -> None:
         self.devices = devices
         self.down: set[str] = set()
         self.routes = Routes(chart.mesh) if chart.mesh else None
-        self.changed: Callable[[], None] = lambda: None
+        self.watchers: dict[Callable[[], None], None] = {}
         self._legs, self._access = chart.legs, chart.access
         self._sites = {node: site for node, site in chart.sites.items() if node not in devices}
         self._mended: dict[tuple[str, str], Leg] = {}
@@ -64,7 +64,8 @@ class Map:
         if self.routes:
             self.routes.switch(subject, is_down)
             self._mended, self._known, self._source = {}, {}, ""
-            self.changed()
+        for watcher in list(self.watchers):
+            watcher()
 
     def site(self, node: str, now: float) -> str:
         """Return where a node is, or was last if it is out of range."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from watsapi.errors import InputError, suggestion
 from watsapi.results import metrics
-from watsapi.results.layout import LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
+from watsapi.results.layout import CONTAINERS, LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
 from watsapi.results.metrics import Columns
 from watsapi.results.outcomes import StoredRuns, as_columns, runs_of
 
@@ -35,6 +35,8 @@ def break_down(results: StoredRuns, column: str) -> pd.DataFrame:
 
 
 def _of_tasks(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
+    lives, runs = results.table(CONTAINERS, run_ids), results.runs.set_index("run_id")
+    hosted = dict(iter(lives.groupby(["run_id", column]))) if column in lives else {}
     for tasks, warmup in runs_of(results, run_ids):
         for value, own in _grouped(tasks, column):
             measured = metrics.rows(own, own["task"] >= warmup)
@@ -42,6 +44,10 @@ def _of_tasks(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[
                 continue
             row = {"run_id": own["run_id"][0], column: value, "tasks": count}
             row |= metrics.of_tasks(measured)
+            if "cold_start_rate" in runs:
+                row["cold_start_rate"] = metrics.cold_start_rate(measured)
+            if (own_lives := hosted.get((row["run_id"], value))) is not None:
+                row |= metrics.of_containers(as_columns(own_lives), runs["window_s"][row["run_id"]])
             numbers = np.nan_to_num(own["workflow"].astype(float), nan=-1)
             if column in _OF_A_WHOLE_WORKFLOW and (numbers >= 0).any():
                 workflows = metrics.workflow_outcomes(own, numbers)

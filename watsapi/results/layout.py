@@ -21,6 +21,7 @@ EVENTS = "events.parquet"
 WORKFLOWS = "workflows.parquet"
 DEPENDENCIES = "dependencies.parquet"
 POWER = "power.parquet"
+CONTAINERS = "containers.parquet"
 # The state of a link's rows in the table of power.
 LINK_STATE = "link"
 # Small tables that people read are also written out whole.
@@ -50,6 +51,8 @@ _TASK_COLUMNS = {
     "name": "string",
     **dict.fromkeys(["priority", "share", "paused_s"], "double"),
     **dict.fromkeys(["cores", "is_copy"], "int64"),
+    "cold": "bool",
+    **dict.fromkeys(["pull_s", "cold_start_s"], "double"),
 }
 _WHO_AND_WHEN = {"worker": "string", "time_s": "double"}
 # The columns that a run fills in. In a file, the run's id comes before them.
@@ -81,6 +84,11 @@ OWN_COLUMNS = {
         **dict.fromkeys(["speed", "pace", "load", "watts", "computing_watts"], "double"),
         "network_watts": "double",
         **dict.fromkeys(["solar_watts", "grid_watts", "charge", "reading"], "double"),
+    },
+    CONTAINERS: {
+        **dict.fromkeys(["worker", "application", "ended_by"], "string"),
+        **dict.fromkeys(["created_s", "ready_s", "end_s", "idle_s", "ram_bytes"], "double"),
+        **dict.fromkeys(["tasks", "pulled_bytes"], "int64"),
     },
     EVENTS: {"time_s": "double", "event": "string", "subject": "string"},
     LOOPS: {

@@ -151,3 +151,18 @@ def mean(values: NDArray[Any]) -> float:
 def percentile(values: NDArray[Any], percent: float) -> float:
     known = values[~np.isnan(values)]
     return float(np.percentile(known, percent)) if known.size else nan
+
+
+def cold_start_rate(tasks: Columns) -> float:
+    """Return the share of the tasks that waited for a container to start, of those that started."""
+    cold = np.asarray(tasks["cold"], float)
+    return mean(cold[~np.isnan(cold) & ~np.isnan(np.fmin(tasks["start_s"], tasks["finish_s"]))])
+
+
+def of_containers(lives: Columns, window: float) -> Metrics:
+    """Return how many there were, and the memory that idle ones held, on average over a window."""
+    seconds = window or np.nan
+    return {
+        "mean_containers": float((lives["end_s"] - lives["created_s"]).sum() / seconds),
+        "idle_memory_bytes": float(lives["idle_s"] @ lives["ram_bytes"] / seconds),
+    }

@@ -13,6 +13,7 @@ from watsapi.core.scheduling.decisions import COLUMNS, DECISION
 from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import read_text
 from watsapi.results.layout import (
+    CONTAINERS,
     DEVICES,
     FORMAT,
     LOOPS,
@@ -109,6 +110,11 @@ class Results:
     def pauses(self) -> "pd.DataFrame":
         """A row for each time that an attempt was pre-empted."""
         return self.table(PAUSES)
+
+    @cached_property
+    def containers(self) -> "pd.DataFrame":
+        """A row for the life of each container."""
+        return self.table(CONTAINERS)
 
     @cached_property
     def devices(self) -> "pd.DataFrame":

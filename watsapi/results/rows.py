@@ -50,6 +50,8 @@ def _array(values: NDArray[Any], kind: Any, names: Sequence[str] | None) -> Any:
     elif isinstance(values, np.ndarray) and values.dtype.kind in "if" and kind != pa.string():
         parts = [np.ascontiguousarray(values, float if kind == pa.float64() else np.int64)]
         is_missing = np.ma.getmaskarray(values)
+    elif isinstance(values, np.ndarray) and values.dtype.kind == "b":
+        parts, is_missing = [np.packbits(values, bitorder="little")], np.ma.getmaskarray(values)
     else:
         return pa.array(values, kind)
     buffers = map(pa.py_buffer, [np.packbits(~is_missing, bitorder="little"), *parts])

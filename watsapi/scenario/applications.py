@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from watsapi.scenario.containers import ModuleContainer
 from watsapi.scenario.distributions import VaryingDuration
 from watsapi.scenario.limits import MAX_CORES, MAX_INSTANCES
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
@@ -39,11 +40,12 @@ class Module(Section):
     routing: Literal["nearest", "round-robin"] = "nearest"
     kernel: str = "spin"
     threads: int = Field(1, ge=1, le=MAX_CORES)
+    container: ModuleContainer | None = None
 
     def why_unused(self, key: str) -> str | None:
         if key == "state" and self.runs_on != "placed":
             return "a module that is tied to the device or the cloud never migrates"
-        if key == "routing" and (self.replicas or 1) == 1:
+        if key == "routing" and not self.replicas:
             return "the module has no replicas to choose from"
         return None
 

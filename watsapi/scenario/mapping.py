@@ -9,7 +9,7 @@ from pathlib import Path
 
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.clock import NO_ZONE
-from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME
+from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
@@ -71,6 +71,20 @@ def parse_numbers(table: Table, names: Sequence[str]) -> list[str]:
     if False in forms:
         table.report.assume(NO_ZONE, warn=False)
     return plain
+
+
+def quantities(table: Table, name: str, dimension: Dimension | None) -> list[float]:
+    """Return a column in SI units. A cell may have a unit of its own, as in 5Mbps or 256MB."""
+    cells, with_units = list(table.cells[name]), {}
+    for row, cell in enumerate(cells):
+        if dimension and cell[-1:].isalpha():
+            try:
+                with_units[row], cells[row] = dimension.parse(cell.replace(",", ".")), ""
+            except ValueError as error:
+                raise table.error(row, f"{name}: {error}") from None
+    bare = replace(table, cells={name: cells}, numbers={})
+    bare.parse_all([name])
+    return [with_units.get(row, number) for row, number in enumerate(bare.numbers[name])]
 
 
 def exactly(cell: str, unit: Decimal = Decimal(1)) -> Decimal:

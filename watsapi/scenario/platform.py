@@ -136,6 +136,7 @@ class NodeGroup(Machine):
     preempt: bool = False
     drop_late: bool = False
     when_full: Literal["wait", "refuse"] = "wait"
+    evict: Literal["lru", "greedy-dual"] = "lru"
     tier: Name | None = None
     serves_others: bool = False
     kind: Name | None = None

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, mo
 
 from watsapi.errors import suggestion
 from watsapi.scenario.base import AnyScenario
+from watsapi.scenario.containers import Registry
 from watsapi.scenario.limits import MAX_NODES
 from watsapi.scenario.platform import NodeGroup
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, listed
@@ -74,6 +75,7 @@ class Scenario(AnyScenario):
     workloads: list[Workload] = Field(default_factory=list)
     workload: Workload
     radio: RadioOptions | None = None
+    registry: Registry = Registry()
 
     _origins: dict[str, None] = PrivateAttr()
 
@@ -114,6 +116,13 @@ class Scenario(AnyScenario):
     @property
     def has_workflows(self) -> bool:
         return any(table.workflow for table in self.workload_tables.values())
+
+    @property
+    def may_pull_images(self) -> bool:
+        tables = self.workload_tables.values()
+        return any(
+            table.functions or (table.container and table.container.image) for table in tables
+        )
 
     @property
     def access_points(self) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from watsapi.scenario.containers import Container
 from watsapi.scenario.distributions import (
     VaryingBandwidth,
     VaryingBytes,
@@ -67,6 +68,9 @@ class Workload(Section):
     trace: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     window: list[Seconds] | None = Field(None, min_length=2, max_length=2)
+    container: Container | None = None
+    functions: str | None = None
+    calls: str | None = None
     workflow: WorkflowSource | None = None
     reference_speed: Flops = 1e9
     runtimes: Runtimes | None = None
@@ -83,6 +87,10 @@ class Workload(Section):
     timeout: Annotated[Duration, Field(le=1e6)] | None = None
 
     @property
+    def has_containers(self) -> bool:
+        return bool(self.container or self.functions)
+
+    @property
     def is_own_work(self) -> bool:
         return bool(self.command or ":" in self.kernel or self.kernels or self.commands)
 
@@ -91,17 +99,29 @@ class Workload(Section):
         """Whether the tasks' flops are left for calibration to find."""
         if isinstance(self.workflow, list) and all(t.flops is not None for t in self.workflow):
             return False
-        return not (self.flops or self.trace or self.runtimes or isinstance(self.workflow, str))
+        return not (
+            self.flops
+            or self.trace
+            or self.functions
+            or self.runtimes
+            or isinstance(self.workflow, str)
+        )
 
     def why_unused(self, key: str) -> str | None:
         pace = "rate", "rate_profile", "active", "idle", "start"
         if key in (*pace, "arrival") and self.trace:
             return "the trace gives the arrivals"
-        if key in (*pace, "duration") and self.arrival == "batch" and not self.trace:
+        if key in pace and self.calls:
+            return "the counts give the arrivals"
+        if (
+            key in (*pace, "duration")
+            and self.arrival == "batch"
+            and not (self.trace or self.calls)
+        ):
             return "the tasks of a batch all arrive at once"
         if key in ("input", "output") and isinstance(self.workflow, str):
             return "a workflow's sizes come only from its file"
-        if key in ("columns", "window") and not self.trace:
+        if key in ("columns", "window") and not (self.trace or (self.calls and key == "window")):
             return "there is no trace"
         if key == "share" and not self.origin:
             return "the application has no origins to share"
@@ -121,7 +141,13 @@ class Workload(Section):
             raise MistakeError("inputs", "the spin kernel reads no files. Name another kernel.")
         for kind in self.kernels.keys() & self.commands.keys():
             raise MistakeError("commands", f"{kind!r} has a kernel too. Keep one of them.")
-        if self.workflow and (self.trace or self.kernel == "otsu"):
+        if self.calls and self.trace:
+            raise MistakeError("calls", "cannot go with trace. Keep one of them.")
+        if self.functions and not (self.calls or self.trace):
+            raise MistakeError(
+                "functions", "needs their calls. Add a trace, or calls by the minute."
+            )
+        if self.workflow and (self.trace or self.calls or self.kernel == "otsu"):
             problem = "cannot go with a trace or the otsu kernel. Remove one of them."
             raise MistakeError("workflow", problem)
         return self
@@ -132,9 +158,9 @@ class Workload(Section):
             raise MistakeError("active", "goes with idle. Give both.")
         if self.window and self.window[0] >= self.window[1]:
             raise MistakeError("window", "should go from an earlier time to a later. Swap them.")
-        if self.trace:
+        if self.trace or (self.calls and not self.is_unmeasured):
             return self
-        is_counted = self.count or self.inputs or self.workflow
+        is_counted = self.count or self.calls or self.inputs or self.workflow
         if not (is_counted or (self.duration and self.arrival != "batch")):
             remedy = "Give the number of tasks, a trace, or a duration with arrival and rate."
             raise MistakeError("count", f"is missing. {remedy}")

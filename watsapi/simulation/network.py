@@ -82,8 +82,8 @@ class Network:
         self.air, self.stale_s = Air(engine, agenda, population), 0.0
         self.passages: dict[Passage, None] = {}
         self._reviews: dict[float, dict[Passage, None]] = {}
-        if map:
-            map.changed = self._review_all
+        if map and map.routes:
+            map.watchers[self._review_all] = None
 
     def path(self, source: str, target: str, leg: Leg, receiver: Actor | None) -> Path:
         """Return the way between two nodes, from where they are now."""

@@ -7,18 +7,20 @@ from collections import Counter, defaultdict
 from functools import partial
 from math import ceil
 from queue import Empty, Queue
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
 from watsapi.core.fog.layout import Course, Key, Layout, Update
 from watsapi.core.fog.placer import Observation
-from watsapi.core.fog.serving import Command, Forward, Handle, Lose, SendState, Serving
+from watsapi.core.fog.serving import Command, Forward, Handle, Lodge, Lose, SendState, Serving
 from watsapi.core.node_queue import PLAIN
 from watsapi.core.power import ON, PowerState
+from watsapi.validation.node.containers import Lodger
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
 from watsapi.validation.node.messages import Compute, ForFog, Result
 from watsapi.validation.node.peers import Outbox, Peer
+from watsapi.validation.node.slot import Slots
 from watsapi.workloads.kernels.loading import Job, KernelError
 
 
@@ -27,6 +29,21 @@ class _Item:
 
     def __init__(self, letter: Letter, data: bytes) -> None:
         self.letter, self.data = letter, data
+
+
+class _Lodger(Lodger):
+    """An instance's wish for a container. It goes into the `news` once it has been answered."""
+
+    def __init__(self, key: Key, news: Queue[Any]) -> None:
+        self.key, self._news = key, news
+        self.slots: Slots | None = None
+
+    def granted(self, slots: Slots, cold: Sequence[float]) -> None:
+        self.slots = slots
+        self._news.put((self, b"", None))
+
+    def refused(self, error: str) -> None:
+        self._news.put((self, b"", None))
 
 
 class FogHost:
@@ -50,15 +67,11 @@ class FogHost:
             user: Dataflow(application, user, orders.seed)
             for user, application in self._applications.items()
         }
-        self._modules = {
-            (owner, module.name): module
-            for user, application in self._applications.items()
-            for module in application.modules
-            for owner in application.owners(module, user)
-        }
+        self._lodgers: dict[Key, _Lodger] = {}
         self._instances: dict[Key, Serving] = {}
         self._early: list[State] = []  # These have overtaken the update that sent them here.
-        self._posted = {key: [0, 0.0] for key in self._modules}  # Messages and instructions.
+        # Messages and instructions.
+        self._posted: defaultdict[Key, list[float]] = defaultdict(lambda: [0, 0.0])
         self._sent: defaultdict[Course, float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
         self._deliveries: list[tuple[float, float, float, int]] = []
@@ -77,10 +90,15 @@ class FogHost:
         self._cores.begin(
             self._host.power, start.at, lambda state: self._news.put((state, b"", None))
         )
+        self._layout.apply(Update(start.update.moves), 0.0)
         for owner, module, node, _ in start.update.moves:
-            threads = self._modules[owner, module].threads
-            self._instances[owner, module] = Serving(node, self._layout, self._node, threads)
-        self._update(start.update, 0.0)
+            self._add((owner, module), node)
+        for key in (key for key, instance in self._instances.items() if instance.lodging):
+            function, host = self._spec.module(*key).container, self._cores.containers
+            assert function
+            assert host
+            host.containers.adopt(self._lodgers.setdefault(key, _Lodger(key, self._news)), function)
+        self._update(start.update._replace(moves=()), 0.0)
         ticks = [
             (beat + self._dataflows[user].edges[edge].lag, beat, user, edge)
             for user, edge, beats in self._orders.beats
@@ -121,11 +139,13 @@ class FogHost:
             elif isinstance(message, State):
                 self._early.append(message)
                 self._settle()
+            elif isinstance(message, _Lodger):
+                self._hear_of_container(message)
             elif isinstance(message, PowerState):
                 self._layout.accounts[self._node].follow(self._now(), message)
             elif isinstance(message, Observe):
                 reply(self._observation(is_whole=message.is_whole))
-            else:
+            elif isinstance(message, Update):
                 self._update(message, self._now())
 
     def _update(self, update: Update, now: float) -> None:
@@ -138,10 +158,35 @@ class FogHost:
             self._dataflows[user].is_observed = is_observed
         for owner, module, node, restarts in update.moves:
             key = owner, module
+            if key not in self._instances:
+                self._add(key, node).lodging = None
             self._obey(key, self._instances[key].migrate(now, node, restarts=restarts))
+        for key in ((o, m) for o, m in update.retired if (o, m) in self._instances):
+            self._obey(key, self._instances[key].retire(now))
         for key, instance in self._instances.items() if update.switches else ():
             self._obey(key, instance.follow_failures(now))
         self._settle()
+
+    def _add(self, key: Key, node: str) -> Serving:
+        module = self._spec.module(*key)
+        self._instances[key] = Serving(
+            node, self._layout, self._node, module.threads, bool(module.container)
+        )
+        return self._instances[key]
+
+    def _lodge(self, key: Key, *, is_wanted: bool) -> None:
+        host = self._cores.containers
+        assert host
+        if is_wanted:
+            lodger = self._lodgers[key] = _Lodger(key, self._news)
+            host.call(host.containers.request, lodger, self._spec.module(*key).container)
+        else:
+            host.call(host.containers.release, self._lodgers.pop(key))
+
+    def _hear_of_container(self, lodger: _Lodger) -> None:
+        if self._lodgers.get(lodger.key) is lodger:
+            instance, has_started = self._instances[lodger.key], bool(lodger.slots)
+            self._obey(lodger.key, instance.lodged(self._now(), has_started=has_started))
 
     def _settle(self) -> None:
         for state in [state for state in self._early if state.updates <= self._updates]:
@@ -157,8 +202,10 @@ class FogHost:
                 self._dataflows[letter.user].lose(letter.message, self._now())
             elif isinstance(command, Forward):
                 self._post(command.item.letter, command.item.data)
+            elif isinstance(command, Lodge):
+                self._lodge(key, is_wanted=command.is_wanted)
             elif isinstance(command, SendState):
-                data = bytes(0 if command.is_cut else ceil(self._modules[key].state))
+                data = bytes(0 if command.is_cut else ceil(self._spec.module(*key).state))
                 self._transmit(command.target, State(*key, self._updates), data)
 
     def _module(self, letter: Letter) -> ModuleSpec | None:
@@ -170,7 +217,7 @@ class FogHost:
         for message in messages:
             edge, module, owner = application.edges[message[0]], _target(application, message), user
             if module:
-                owners = application.owners(module, user)
+                owners = self._layout.owners(application, module, user)
                 owner = pick(self._node, owners, module.name, in_turn=module.in_turn)
                 self._posted[owner, module.name][0] += 1
                 self._posted[owner, module.name][1] += edge.instructions
@@ -210,17 +257,19 @@ class FogHost:
         done = partial(self._end, key, item)
         is_on = self._layout.accounts[self._node].power.mode == ON
         if is_on and not (flops or (module and module.has_kernel)):
-            self._news.put((Result(0, "completed", "", 0.0, 0.0, False, (), ()), b"", done))
+            self._news.put((Result(0, "completed", "", 0.0, 0.0, False, (), (), ()), b"", done))
             return
         self._counts["jobs"] += 1
         seed, name = f"{self._orders.seed}/{self._counts['jobs']}", f"{application.name}/{key[1]}"
         job = Job(flops, 0, "", seed, self._orders.timeout, [name], ())
-        order = Compute(0, job, PLAIN, (), False, flops, 0.0, 0, None)
-        self._cores.submit(Work(order, item.data, lambda *both: self._news.put((*both, done))))
+        order = Compute(0, job, PLAIN, (), False, flops, 0.0, 0, None, None)
+        work = Work(order, item.data, lambda *both: self._news.put((*both, done)))
+        work.slots = self._lodgers[key].slots if key in self._lodgers else None
+        self._cores.submit(work)
 
     def _end(self, key: Key, item: _Item, result: Result, output: bytes) -> None:
         instance, letter, module = self._instances[key], item.letter, self._module(item.letter)
-        if result.error:
+        if result.error and item in instance.current:
             raise KernelError(f"{key[1]}: {result.error}")
         if item in instance.current:  # Otherwise a failure has taken it.
             self._counts["behind"] += result.is_behind
@@ -233,8 +282,8 @@ class FogHost:
         if not is_whole:
             return Observation(readings)
         instances = [
-            (*key, self._instances[key].holds, int(messages), instructions)
-            for key, (messages, instructions) in self._posted.items()
+            (*key, instance.holds, int(self._posted[key][0]), self._posted[key][1])
+            for key, instance in self._instances.items()
         ]
         loops = [
             (user, len(dataflow.passes), sum(delay for _, _, delay in dataflow.passes))

@@ -13,8 +13,12 @@ from watsapi.core.contracts.worker import Worker
 if TYPE_CHECKING:
     from typing import Protocol
 
+    from watsapi.core.scheduling.tenants import Tenants
+
     class Orders(Protocol):
         """The scheduler's side of the methods of `Policy` that have the same names."""
+
+        tenants: Tenants
 
         def all_workers(self, task: Task | None) -> list[Worker]: ...
 

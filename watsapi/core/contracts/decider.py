@@ -11,6 +11,7 @@ from random import Random
 from typing import Any, Dict, Mapping, Tuple, TypeVar
 
 from watsapi.core.contracts.powered import Powered
+from watsapi.core.functions import Keep
 from watsapi.core.power import SET_PACE, SWITCH_OFF, SWITCH_ON, PowerOrder
 
 P = TypeVar("P")
@@ -32,6 +33,7 @@ class Trait(Enum):
     IGNORES_SPEEDS, IGNORES_DELAY_CLASSES, IGNORES_RESERVATIONS = range(3)
     READS_KINDS, READS_LOAD, KEEPS_TO_A_TIER = range(3, 6)
     SETS_SPEEDS, SWITCHES, READS_CARBON, EXPECTS_ITS_OWN_ORDER = range(6, 10)
+    SCALES = 10
 
 
 class Decider:
@@ -84,7 +86,8 @@ class Requests:
 
     def __init__(self) -> None:
         self.recorded: list[Recorded] = []
-        self.orders: deque[tuple[Any, PowerOrder]] = deque()
+        self.orders: deque[tuple[Any, PowerOrder | Keep]] = deque()
+        self.replicas: dict[tuple[str, str], int] = {}
         self.next_timer = inf
         self._timers = [inf]
         self._is_set = {inf}

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from enum import Enum
 from math import inf
+from numbers import Integral
 from operator import le, sub
 from typing import Callable, Iterable, NamedTuple, Sequence
 
 from watsapi.core.battery import BatterySpec
-from watsapi.core.contracts.decider import Decider, PolicyError
+from watsapi.core.contracts.decider import Decider, PolicyError, Requests
 from watsapi.core.contracts.powered import Gauge, Powered
 from watsapi.core.power import PowerSpec
 
 CLOUD, GATEWAY, CLOUDLET, DEVICE = "cloud", "gateway", "cloudlet", "device"
+MOST_REPLICAS = 1000
 
 
 class Scope(Enum):
@@ -184,6 +186,13 @@ class Placement(Decider):
     def choose(self, instance: Instance, nodes: list[FogNode]) -> FogNode:
         """Return one of `nodes`, which go from the nearest to its user to the furthest."""
         raise NotImplementedError
+
+    def set_replicas(self, application: str, module: str, count: int) -> None:
+        """Give a module that has `replicas` another number of them. New ones are placed at once."""
+        if not (isinstance(count, Integral) and 1 <= count <= MOST_REPLICAS):
+            remedy = f"Give a whole number from 1 to {MOST_REPLICAS:,}."
+            raise PolicyError(f"set_replicas() got {count!r:.80}. {remedy}")
+        Requests.of(self).replicas[str(application), str(module)] = int(count)
 
     def place(
         self, instances: list[Instance], nodes: list[FogNode]

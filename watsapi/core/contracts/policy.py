@@ -10,6 +10,7 @@ from watsapi.core.contracts.decider import Decider, PolicyError
 from watsapi.core.contracts.scoring import Scorer
 from watsapi.core.contracts.task import Outcome, Task
 from watsapi.core.contracts.worker import Worker
+from watsapi.core.functions import Function
 
 if TYPE_CHECKING:
     from watsapi.core.contracts.acting import Orders
@@ -73,6 +74,17 @@ class Policy(Decider):
     def split(self, shares: Mapping[Worker, float]) -> Split:
         """Return the answer that divides a task's work, input and output among some workers."""
         return Split(shares)
+
+    def functions(self) -> Mapping[str, Function]:
+        """Return the figures of each application that runs in containers, by its name."""
+        return _orders(self).tenants.functions
+
+    def set_containers(self, application: str, worker: Worker, count: int | None) -> None:
+        """Have a worker keep exactly so many of a function's containers. Tasks then wait for them.
+
+        With None, it goes back to starting them on demand and ending them by their keep-alive.
+        """
+        _orders(self).tenants.keep(application, worker, count)
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         """Hear that a task came back from a worker, or was lost there."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import inf, nan
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 from watsapi.core.staging import Staged
 
@@ -172,10 +172,12 @@ class Attempt:
     It moves the input from the node named `origin` to the worker, and the output back there.
     `status` is how its computing ended, and it `is_back` once word of that has reached the origin.
     `end` is stamped only if its scheduler hears of that later. A workflow's task is `staged`: its
-    files travel by themselves. `pauses` has when it was pre-empted and went on, in turn.
+    files travel by themselves. `pauses` has when it was pre-empted and went on, in turn. One
+    that was `cold` has the seconds that it waited for its image, and for its container to start.
     """
 
     __slots__ = (
+        "cold",
         "delivered",
         "dispatch",
         "end",
@@ -202,6 +204,7 @@ class Attempt:
         self.staged: Staged | None = None
         self.role: Role | None = None
         self.pauses: tuple[float, ...] = ()
+        self.cold: Sequence[float] = ()
         self.input_bytes = task.input_bytes
         self.output_bytes = task.output_bytes
         self.dispatch = self.delivered = self.start = self.finish = self.end = nan

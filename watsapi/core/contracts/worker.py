@@ -11,11 +11,13 @@ from typing import Container, NamedTuple, Sequence
 
 from watsapi.core.contracts.powered import Gauge, Powered
 from watsapi.core.contracts.task import RESOURCES, Attempt, Task, work_on
+from watsapi.core.contracts.tenancy import Tenancy
 from watsapi.core.forecast import Forecast
+from watsapi.core.functions import UNLIMITED, Function, Room, fits
 from watsapi.core.node_queue import FIFO, Discipline
 from watsapi.core.outlook import Outlook
 from watsapi.core.power import OFF, SWITCH_ON, UNPOWERED, PowerOrder, PowerSpec
-from watsapi.core.way import BULK_BYTES, Way
+from watsapi.core.way import BULK_BYTES, SAME_NODE, Leg, Way
 
 REPORTS_KEPT = 16
 
@@ -27,7 +29,8 @@ class WorkerSpec:
     `links` names those on that route which may fail. `watts` is what a busy core adds to its power.
     One that `serves_others` is offered for any task, and not only for those that it makes. `slot`
     is its place in a learned policy's observation, where all other origins share the last.
-    `tariffs` names its tables of carbon and of the price of electricity.
+    `tariffs` names its tables of carbon and of the price of electricity. It has `room`
+    for containers, whose images come by the leg `from_registry`.
     """
 
     index: int
@@ -53,6 +56,8 @@ class WorkerSpec:
     discipline: Discipline = FIFO
     power: PowerSpec = UNPOWERED
     tariffs: Sequence[str] = ("", "")
+    room: Room = UNLIMITED
+    from_registry: Leg = SAME_NODE
 
 
 class Report(NamedTuple):
@@ -88,7 +93,8 @@ class Ledger:
 
     `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
     With a ranked queue or wide tasks, a `forecast` gives the wait. It then `foresees`, as it does
-    for a worker that `is_off`. Its `spec` has the speed that the worker is believed to be set to.
+    for a worker that `is_off` or has a `tenancy` of containers.
+    Its `spec` has the speed that the worker is believed to be set to.
     """
 
     def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
@@ -96,6 +102,7 @@ class Ledger:
         self.viewpoint = viewpoint
         self.view = self._view()
         self.forecast: Forecast | None = None
+        self.tenancy: Tenancy | None = None
         self.foresees = self.is_off = False
         self.latest: Attempt | None = None
         self._gauge: Gauge | None = None
@@ -144,7 +151,7 @@ class Ledger:
             self.free_at = [max(at, since + seconds) for at, seconds in booked]
             heappush(self.viewpoint.alarms, since)
         self.first_free, self.is_off = min(self.free_at), state.mode == OFF
-        self.foresees = self.is_off or bool(self.forecast)
+        self.foresees = self.is_off or bool(self.forecast or self.tenancy)
         if self.forecast:
             self.forecast.set_pace(now, state.aim, since)
 
@@ -165,10 +172,25 @@ class Ledger:
         return self.way.seconds(task.output_bytes)
 
     def foreseen_wait(self) -> float:
-        if self.is_off or not self.forecast:
-            return self.spec.power.boot_time
-        task = self.viewpoint.task or self.viewpoint.subject
-        return self.forecast.wait(task, self.view.runtime(task) if task else 0, self.viewpoint.now)
+        task, now = self.viewpoint.task or self.viewpoint.subject, self.viewpoint.now
+        runtime = self.view.runtime(task) if task else 0.0
+        if self.is_off:
+            wait = self.spec.power.boot_time
+        elif self.forecast:
+            wait = self.forecast.wait(task, runtime, now)
+        else:
+            wait = max(self.first_free - now, 0.0)
+        if not (task and self.tenancy):
+            return wait
+        booting = wait if self.is_off else self._gauge.state.ready_at - now if self._gauge else 0.0
+        return max(wait, max(booting, 0.0) + self.tenancy.delay(task, runtime))
+
+    def unforeseen_start(self, task: Task) -> float:
+        """Return the wait for a container, unless `foreseen_wait` is about this task and has it."""
+        known = self.viewpoint.task or self.viewpoint.subject
+        if self.tenancy is None or (known and known.application == task.application):
+            return 0.0
+        return self.tenancy.delay(task, self.view.runtime(task))
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it."""
@@ -183,6 +205,8 @@ class Ledger:
         self._slot_backlog[slot] += runtime
         if self.forecast:
             self.forecast.book(task, there - self.viewpoint.now, runtime, self.viewpoint.now)
+        if self.tenancy:
+            self.tenancy.own[task.application] += 1
         self.queued += 1
         self.backlog_flops += task.flops
         if task.needs:
@@ -195,6 +219,8 @@ class Ledger:
         finished = self.viewpoint.now - self.outbound(task)
         if self.forecast:
             self.forecast.release(task, self.viewpoint.now)
+        if self.tenancy:
+            self.tenancy.own[task.application] -= 1
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
@@ -372,9 +398,29 @@ class Worker(Powered):
     def transfer_time(self, task: Task) -> float:
         """Estimate the seconds to send `task` and get its result back, on an idle network."""
         way, there, back = self._ledger.way, task.input_bytes, task.output_bytes
-        if there > BULK_BYTES or back > BULK_BYTES:
-            return way.round_trip(there, back)
+        if there > BULK_BYTES or back > BULK_BYTES or self._ledger.tenancy:
+            return way.round_trip(there, back) + self._ledger.unforeseen_start(task)
         return way.overhead + 2 * way.latency + (there + back) / way.bandwidth
+
+    def warm(self, task: Task) -> int:
+        """Return the free places that its containers have for a task, as far as is known."""
+        tenancy = self._ledger.tenancy
+        return tenancy.warm(task.application) if tenancy else 0
+
+    def containers(self, application: str) -> int:
+        """Return how many containers of a function it last reported to be ready."""
+        tenancy = self._ledger.tenancy
+        return tenancy.ready(application) if tenancy else 0
+
+    def can_host(self, function: Function, used: float = 0.0) -> bool:
+        """Tell whether it serves any origin, and has room for a container beside `used` bytes."""
+        spec = self._spec
+        return spec.serves_others and fits(function, spec.room._replace(ram=spec.room.ram - used))
+
+    def cold_start(self, task: Task) -> float:
+        """Estimate the seconds that a task would wait there for a container, with any pull."""
+        tenancy = self._ledger.tenancy
+        return tenancy.delay(task, self.runtime(task)) if tenancy else 0.0
 
     def energy(self, task: Task) -> float:
         """Estimate the joules that the task's origin would spend on it, beyond idling."""

@@ -6,7 +6,9 @@ from random import Random
 from typing import NamedTuple, Sequence, Tuple
 
 from watsapi.core.accounts import AccountLog
+from watsapi.core.functions import Function
 
+REPLICA = " replica "
 # A pass round a loop that a message is part of: the loop, the edges taken, and when it began.
 Mark = Tuple[int, int, float]
 # The edge that it travels along, and its marks.
@@ -47,6 +49,7 @@ class ModuleSpec(NamedTuple):
     in_turn: bool
     has_kernel: bool
     threads: int = 1
+    container: Function | None = None
 
 
 class ApplicationSpec(NamedTuple):
@@ -59,9 +62,9 @@ class ApplicationSpec(NamedTuple):
     loops: Sequence[Sequence[int]]
     deadlines: Sequence[float]
 
-    def owners(self, module: ModuleSpec, user: str) -> list[str]:
-        """Name whose instances of a module serve a user: the user's own, or its replicas."""
-        return [f"{self.name} replica {n + 1}" for n in range(module.replicas)] or [user]
+    def replica(self, number: int) -> str:
+        """Name the owner of a shared module's instance. They count from 0."""
+        return f"{self.name}{REPLICA}{number + 1}"
 
 
 class Tally(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Callable, Iterable, Mapping, NamedTuple, Sequence, Tuple
 
 from watsapi.core.accounts import Account, AccountLog
 from watsapi.core.contracts.placement import HostSpec
+from watsapi.core.fog.dataflow import ApplicationSpec, ModuleSpec
 from watsapi.core.power import PowerOrder, PowerState
 from watsapi.core.routes import Mesh, Routes
 from watsapi.core.way import Leg
@@ -31,13 +32,16 @@ class Update(NamedTuple):
     """What changes at one time.
 
     `moves` has (user, module, node, restarts) rows, `hand_overs` (user, attachment, is observed),
-    `switches` (node or link, is down), and `orders` (node, order about its power).
+    `switches` (node or link, is down), and `orders` (node, order about its power). `replicas` has
+    (application, module, how many get messages), and `retired` the keys of those that are to end.
     """
 
     moves: Sequence[tuple[str, str, str, bool]] = ()
     hand_overs: Sequence[tuple[str, str, bool]] = ()
     switches: Sequence[tuple[str, bool]] = ()
     orders: Sequence[tuple[str, PowerOrder]] = ()
+    replicas: Sequence[tuple[str, str, int]] = ()
+    retired: Sequence[Key] = ()
 
 
 class Reading(NamedTuple):
@@ -64,11 +68,13 @@ class Layout:
         self.accounts = {h.name: Account(h.power, h.cores, h.battery, h.every) for h in hosts}
         self.routes = Routes(mending.mesh) if mending else None
         self._ways, self._sites = ways, mending.sites if mending else {}
+        self._replicas: dict[tuple[str, str], int] = {}
         self._turns: Counter[tuple[str, str]] = Counter()
 
     def apply(self, update: Update, now: float) -> None:
         self.nodes.update(((user, module), node) for user, module, node, _ in update.moves)
         self.attachments.update((user, place) for user, place, _ in update.hand_overs)
+        self._replicas.update(((name, module), count) for name, module, count in update.replicas)
         for name, is_down in update.switches:
             (self.down.add if is_down else self.down.discard)(name)
             if self.routes:
@@ -112,6 +118,11 @@ class Layout:
         way = self.way(source, target)
         is_cut = self.down and not self.down.isdisjoint([target, *way.links])
         return inf if is_cut else way.latency
+
+    def owners(self, application: ApplicationSpec, module: ModuleSpec, user: str) -> list[str]:
+        """Name whose instances of a module serve a user: the user's own, or its replicas."""
+        count = self._replicas.get((application.name, module.name), module.replicas)
+        return [application.replica(number) for number in range(count)] or [user]
 
     def replica(self, source: str, owners: Sequence[str], module: str, *, in_turn: bool) -> str:
         """Return whose instance gets a message from a node. Those that are as good take turns."""

@@ -23,13 +23,14 @@ from watsapi.core.contracts.powered import Gauge
 from watsapi.core.contracts.task import DEPLETED
 from watsapi.core.events import FAILED, RECHARGED, REPAIRED
 from watsapi.core.fog.batteries import BatteryWatch
-from watsapi.core.fog.dataflow import ApplicationSpec
+from watsapi.core.fog.dataflow import REPLICA, ApplicationSpec, ModuleSpec
 from watsapi.core.fog.layout import Key, Layout, Mending, Reading, Update, Ways
+from watsapi.core.fog.scaling import Scaling
 from watsapi.core.outlook import Outlook, Tariffs
 from watsapi.core.power import PowerOrder
 from watsapi.core.routes import AVOIDED
 
-HANDED_OVER, REROUTED = "handed_over", "rerouted"
+HANDED_OVER, REROUTED, ADDED, REMOVED = "handed_over", "rerouted", "added", "removed"
 MOST_TIMERS_AT_ONCE = 10_000
 
 
@@ -56,6 +57,14 @@ class FogSpec(NamedTuple):
     tariffs: Tariffs
     seed: int
     mending: Mending | None
+
+    def module(self, owner: str, name: str) -> ModuleSpec:
+        """Return the module of an instance, by its key."""
+        if owner in self.users:
+            application = self.applications[self.users[owner]]
+        else:
+            [application] = [a for a in self.applications if a.name == owner.rpartition(REPLICA)[0]]
+        return next(module for module in application.modules if module.name == name)
 
 
 class Observation(NamedTuple):
@@ -118,6 +127,7 @@ class Placer:
         self._arrivals, self._outages = deque(spec.arrivals), deque(spec.outages)
         self._causes: Counter[str] = Counter()
         self._batteries = BatteryWatch(spec.hosts)
+        self._scaling = Scaling(spec.applications, self.layout, self._cloud.name)
         self._rounds, self._placed_at, self._timers_at_once = 1, 0.0, 0
         self._totals: dict[tuple[str, ...], float] = {}
         self._recent: dict[tuple[str, ...], float] = {}
@@ -132,7 +142,7 @@ class Placer:
     @property
     def next_due(self) -> float:
         coming = [queue[0][0] for queue in (self._arrivals, self._outages) if queue]
-        timers = self._requests.next_timer, self._batteries.next_due
+        timers = self._requests.next_timer, self._batteries.next_due, self._scaling.next_due
         return min(self._rounds * self.spec.every, *timers, *coming)
 
     def advance(self, now: float, observe: Observer = lambda _: Observation()) -> Update:
@@ -150,19 +160,37 @@ class Placer:
             self._rounds, is_due = self._rounds + 1, True
         has_timer = self._requests.next_timer <= now
         if not (is_due or switches or has_timer):
-            return Update()
+            return self._applied(Update(replicas=list(self._scaling.routed(now))), now)
         seen = self._observe(observe, None, now) if self._scope is Scope.EVERYTHING else None
         for reading in seen.readings if seen else ():
             self._views[reading.node]._gauge.believe(reading.power)
         if has_timer:
             self._ring(now)
-        if hand_overs:
+        has_scaled, retired = self._scale(now)
+        if hand_overs or has_scaled:
             self._find_homes()
         if seen:
             self._note(seen, now)
-        moves = list(self._moves(now))
-        self.layout.apply(Update(moves), now)
-        return Update(moves, hand_overs, switches, list(self._orders()))
+        moves = self._applied(Update(list(self._moves(now))), now).moves
+        has_scaled, more = self._scale(now)  # The policy has asked for that while it placed.
+        if has_scaled:
+            self._find_homes()
+            moves = [*moves, *self._applied(Update(list(self._moves(now))), now).moves]
+            moves = [move for move in moves if move[:2] in self.nodes]
+        replicas = self._applied(Update(replicas=list(self._scaling.routed(now))), now).replicas
+        retired = [key for key in retired + more if key not in self.nodes]
+        return Update(moves, hand_overs, switches, list(self._orders()), replicas, retired)
+
+    def _applied(self, update: Update, now: float) -> Update:
+        self.layout.apply(update, now)
+        return update
+
+    def _scale(self, now: float) -> tuple[bool, list[Key]]:
+        has_scaled, retired = self._scaling.take(self._requests)
+        for key in retired:
+            if self.nodes.pop(key, None):
+                self._log.events.append((now, REMOVED, " of ".join(key[::-1])))
+        return has_scaled, retired
 
     def close(self) -> PlacerLog:
         return self._log._replace(accounts=self.layout.logs(self.spec.duration))
@@ -175,7 +203,8 @@ class Placer:
         """An order to a node that is down, or cut off from the cloud, is lost."""
         while self._requests.orders:
             view, order = self._requests.orders.popleft()
-            if view.name not in self.layout.down and self._cloud.latency_to(view) < inf:
+            is_reached = view.name not in self.layout.down and self._cloud.latency_to(view) < inf
+            if is_reached and isinstance(order, PowerOrder):
                 yield view.name, order
 
     def _ring(self, now: float) -> None:
@@ -283,6 +312,9 @@ class Placer:
             self._holds.setdefault(cloudlet, []).append((view, module.reserves, module.needs))
             if before != node:
                 self._log.history.append((now, *key, node, cloudlet))
+                self._scaling.expect(now, key, module, node)
+                if now and before is None:
+                    self._log.events.append((now, ADDED, " of ".join(key[::-1])))
                 yield (*key, node, before is None or self.layout.is_cut(before, node))
 
     def _release(self) -> Iterator[tuple[str, str, ApplicationSpec, int]]:
@@ -310,9 +342,9 @@ class Placer:
             for stage, module in enumerate(application.modules):
                 if module.replicas:
                     crowds = Counter(c for u, c in self.cloudlets.items() if users[u] == index)
-                    homes = islice(cycle(crowds.most_common()), module.replicas)
-                    for owner, (cloudlet, _) in zip(application.owners(module, ""), homes):
-                        self._replicas.append((owner, cloudlet, application, stage))
+                    count = self._scaling.counts[application.name, module.name]
+                    for n, (home, _) in enumerate(islice(cycle(crowds.most_common()), count)):
+                        self._replicas.append((application.replica(n), home, application, stage))
         self._stale.update(replica[1] for replica in before + self._replicas)
 
     def _forget_the_rings(self) -> None:

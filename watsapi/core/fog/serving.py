@@ -39,7 +39,14 @@ class Settle(NamedTuple):
     node: str
 
 
-Command = Union[Handle, Lose, Forward, SendState, Settle]
+class Lodge(NamedTuple):
+    """The command to start a container on a node and then to call `lodged`, or to end it there."""
+
+    node: str
+    is_wanted: bool
+
+
+Command = Union[Handle, Lose, Forward, SendState, Settle, Lodge]
 
 
 class Serving:
@@ -49,19 +56,28 @@ class Serving:
     When the policy gives it another
     `destination`, it finishes the `current` ones and stands still while its state crosses. New
     messages go to the destination at once, and wait there. A failure takes all that it holds.
+    One that `has_container` also stands still while that starts. The first is `lodging` already.
+    One that `is_retired` keeps its container only for as long as it has messages.
 
     A simulation has one of these for each instance. On a testbed every node has its own, which
     acts only for that node, `here`. An `item` is a shell's own record of a message.
     """
 
     def __init__(
-        self, node: str, layout: Layout, here: str | None = None, threads: int = 1
+        self,
+        node: str,
+        layout: Layout,
+        here: str | None = None,
+        threads: int = 1,
+        has_container: bool = False,
     ) -> None:
         self.node = self.destination = node
         self.current: list[Any] = []
         self.waiting: deque[Any] = deque()
         self.crosses_to: str | None = None
         self._layout, self._threads, self._here = layout, threads, here
+        self.has_container, self.is_retired, self._is_ready = has_container, False, True
+        self.lodging = node if has_container and here in (None, node) else None
 
     @property
     def holds(self) -> int:
@@ -75,14 +91,27 @@ class Serving:
         self.current.remove(item)
         account = self._layout.accounts[self.node]
         account.work(now, account.jobs - 1)
-        return self._go_on(now) if self.waiting or self.destination != self.node else []
+        return (
+            self._go_on(now)
+            if self.waiting or self.is_retired or self.destination != self.node
+            else []
+        )
+
+    def lodged(self, now: float, *, has_started: bool) -> list[Command]:
+        """Hear of its container. One that could not start is tried again at the next event."""
+        self._is_ready, self.lodging = has_started, self.lodging if has_started else None
+        return self._go_on(now) if has_started else []
+
+    def retire(self, now: float) -> list[Command]:
+        self.is_retired = True
+        return self._go_on(now)
 
     def migrate(self, now: float, node: str, *, restarts: bool) -> list[Command]:
         """Follow the policy to another node. An instance that `restarts` there has no state."""
         if self._here and (self.crosses_to or self.node != self._here):
             # This node cannot see the state, and takes it to have come where it was last sent.
             self.node, self.crosses_to = self.destination, node
-        self.destination = node
+        self.destination, self.is_retired = node, False
         return self._restart(now) if restarts else self._go_on(now)
 
     def settle(self, now: float, node: str) -> list[Command]:
@@ -105,7 +134,15 @@ class Serving:
             account.work(now, account.jobs - len(self.current))
         lost: list[Command] = [Lose(item) for item in (*self.waiting, *self.current)]
         self.waiting, self.current = deque(), []
-        return lost
+        return lost + self._lodge(None)
+
+    def _lodge(self, node: str | None) -> list[Command]:
+        """Have its container on a node, or on none."""
+        if not self.has_container or node == self.lodging:
+            return []
+        commands: list[Command] = [Lodge(self.lodging, False)] if self.lodging else []
+        self.lodging, self._is_ready = node, False
+        return commands + ([Lodge(node, True)] if node else [])
 
     def _go_on(self, now: float) -> list[Command]:
         """Do what is next, if anything can be done."""
@@ -115,13 +152,18 @@ class Serving:
                 commands = self._lose_all(now)
             if self.destination == node:
                 account = self._layout.accounts[node]
-                while self.waiting and len(self.current) < self._threads:
+                if self.has_container and node not in self._layout.down:
+                    commands += self._lodge(node if self.holds or not self.is_retired else None)
+                while self.waiting and len(self.current) < self._threads and self._is_ready:
                     account.work(now, account.jobs + 1)
                     self.current.append(self.waiting.popleft())
                     commands.append(Handle(self.current[-1]))
             elif not self.current:
                 target = self.crosses_to = self.destination
-                commands.append(SendState(target, self._layout.is_cut(node, target)))
+                commands += [
+                    *self._lodge(None),
+                    SendState(target, self._layout.is_cut(node, target)),
+                ]
         while here and here != self.destination and self.waiting:
             commands.append(Forward(self.waiting.popleft()))
         return commands

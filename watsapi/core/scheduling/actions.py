@@ -14,6 +14,7 @@ from watsapi.core.contracts.task import CANCELLED, COMPLETED, SUPERSEDED, Attemp
 from watsapi.core.contracts.worker import Viewpoint, Worker
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.records import Records
+from watsapi.core.scheduling.tenants import Tenants
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -56,6 +57,8 @@ class Actions:
     copies and parts that are booked, `stops` the attempts whose workers are to be told to stop,
     and `later` the orders about tasks that were still with the policy.
     """
+
+    tenants: Tenants
 
     def __init__(
         self, desk: Desk, viewpoint: Viewpoint, records: Records, dependencies: Dependencies | None

@@ -141,9 +141,10 @@ class InformedWorker(Worker):
         if ledger.map is None:
             return super().transfer_time(task)
         way = ledger.map.way(task.origin or ledger.node, self._spec.name, ledger.viewpoint.now)
+        start = ledger.unforeseen_start(task) if ledger.tenancy else 0.0
         if ledger.catalogue:
-            return way.overhead + ledger.inbound(task) + ledger.outbound(task)
-        return way.round_trip(task.input_bytes, task.output_bytes)
+            return way.overhead + ledger.inbound(task) + ledger.outbound(task) + start
+        return way.round_trip(task.input_bytes, task.output_bytes) + start
 
     def energy(self, task: Task) -> float:
         ledger = self._ledger

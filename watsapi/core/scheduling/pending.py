@@ -189,9 +189,9 @@ class Planned:
         if not offer.narrow:
             yield from self._follow(tasks, offer.workers)
             return
-        by_origin: dict[str, list[Task]] = {}
+        by_origin: dict[tuple[str, str], list[Task]] = {}
         for task in tasks:
-            by_origin.setdefault(task.origin, []).append(task)
+            by_origin.setdefault((task.origin, task.application), []).append(task)
         groups: dict[tuple[Worker, ...], list[Task]] = {}
         for own in by_origin.values():
             groups.setdefault(tuple(offer.narrow(own[0], list(offer.workers))), []).extend(own)

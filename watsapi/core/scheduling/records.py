@@ -28,7 +28,7 @@ _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
 class Extra(NamedTuple):
-    """What is kept besides of an attempt that was wide, a part or a copy, or was pre-empted."""
+    """What is kept besides of an attempt that was wide, a part, a copy, pre-empted or cold."""
 
     task: int
     attempt: int
@@ -36,6 +36,7 @@ class Extra(NamedTuple):
     share: float
     is_copy: bool
     pauses: Sequence[float]
+    cold: Sequence[float]
 
 
 class Carried(NamedTuple):
@@ -80,9 +81,11 @@ class Records:
 
     def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
         task, role = attempt.task, attempt.role
-        if role or attempt.pauses or task.cores > 1:
+        if role or attempt.pauses or attempt.cold or task.cores > 1:
             part = (role.share, role.is_copy) if role else (1.0, False)
-            self.extras.append(Extra(task.id, number, task.cores, *part, attempt.pauses))
+            self.extras.append(
+                Extra(task.id, number, task.cores, *part, attempt.pauses, attempt.cold)
+            )
         if self._counts_traffic:
             self.traffic += _carried(attempt, attempt.end if attempt.end <= ended else ended)
         self.numbers.fromlist(

@@ -44,6 +44,7 @@ from watsapi.core.scheduling.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records
 from watsapi.core.scheduling.roster import Roster
 from watsapi.core.scheduling.switches import PowerLogs, Switches
+from watsapi.core.scheduling.tenants import Tenants
 from watsapi.core.scheduling.width import narrowed
 from watsapi.core.surroundings import LoadReports
 
@@ -65,8 +66,8 @@ class Scheduler:
     task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
     With `logs`, it records each decision, and with `counts_traffic` each transfer. With `wide`,
     some tasks may ask for several cores. It goes on at least until the `horizon`.
-    `origins`, `dependencies`, `detection` and `delays` are parts, of which any combine, though
-    dependencies need origins.
+    `origins`, `dependencies`, `detection`, `delays` and `tenants` are parts, of which any
+    combine, though dependencies need origins.
     """
 
     def __init__(
@@ -94,6 +95,7 @@ class Scheduler:
         dependencies: Dependencies | None = None,
         detection: Detection | None = None,
         delays: Delays | None = None,
+        tenants: Tenants | None = None,
     ) -> None:
         self.rounds, self.node, self.last_active = rounds, node, 0.0
         self.aborted = dependencies.aborted if dependencies else deque()
@@ -132,6 +134,10 @@ class Scheduler:
         self._actions = actions = Actions(self, viewpoint, self._records, dependencies)
         self.stops, vars(policy)[ORDERS] = actions.stops, actions
         self._offer = offer = Offer(viewpoint)
+        self._tenants = actions.tenants = tenants or Tenants({}, {})
+        if tenants:
+            tenants.adopt(self._ledgers.values(), self._requests)
+            offer.narrow = None if tenants.fit_everywhere else self._narrow
         offer.log = partial(log_decision, policy) if logs else None
         offer.all_refuse = all(spec.refuses for spec in workers)
         if origins:
@@ -340,7 +346,7 @@ class Scheduler:
             if not ledger.obstacles and (ledger.spec.serves_others or ledger.spec.name == origin)
         ]
         if task:
-            workers = self._narrow(task, workers) if self._origins else workers
+            workers = self._narrow(task, workers)
             workers = [
                 w
                 for w in workers
@@ -468,7 +474,9 @@ class Scheduler:
 
     def _narrow(self, task: Task, workers: list[Worker]) -> list[Worker]:
         """Return the workers that a task can be offered. The views then look from its origin."""
-        assert self._origins
+        workers = self._tenants.with_room(task, workers)
+        if self._origins is None:
+            return workers
         self._look_from(task.origin or self.node)
         workers = self._origins.reachable(self._viewpoint.origin, workers, self._viewpoint.now)
         if self._dependencies:

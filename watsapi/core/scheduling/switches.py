@@ -1,4 +1,4 @@
-"""The part of a scheduler that passes on orders about power, and hears of workers' states."""
+"""The part of a scheduler that passes on orders to nodes, and hears of their power states."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Callable, Iterator, Mapping, Sequence
 from watsapi.core.contracts.decider import Requests
 from watsapi.core.contracts.task import GRACE_S
 from watsapi.core.contracts.worker import Ledger
+from watsapi.core.functions import Keep
 from watsapi.core.power import SET_PACE, SWITCH_OFF, PowerOrder, PowerState, changes_by_itself
 
 # The states that each worker has been in, by its index. One that has never changed may be missing.
@@ -45,11 +46,15 @@ class Switches:
         for ledger in [ledger for ledger in self.deferred if not _awaits_delivery(ledger)]:
             self.orders.append((ledger.view, self.deferred.pop(ledger)))
 
-    def to_send(self) -> Iterator[tuple[int, PowerOrder, float]]:
+    def to_send(self) -> Iterator[tuple[int, PowerOrder | Keep, float]]:
         """Yield each order that can reach its worker, with that one's index and the latency."""
         while self.orders:
             view, order = self.orders.popleft()
             ledger: Ledger = view._ledger
+            if isinstance(order, Keep):
+                if self._can_reach(ledger):
+                    yield ledger.spec.index, order, ledger.latency()
+                continue
             if order.kind != SET_PACE:
                 self.deferred.pop(ledger, None)
             if order.kind == SWITCH_OFF and _awaits_delivery(ledger):

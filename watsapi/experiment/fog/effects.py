@@ -72,7 +72,11 @@ class FogFacts(CaseFacts):
         return any(node.resources[RESOURCES.index(resource)] < inf for node in self.case.nodes)
 
     def is_needed(self, resource: str) -> bool:
-        return any(getattr(m, resource) for app in self.used.values() for m in app.modules)
+        return any(
+            getattr(m, resource) or getattr(m.container, resource, 0)
+            for app in self.used.values()
+            for m in app.modules
+        )
 
 
 def _is_local(application: Application, edge: Edge) -> bool:
@@ -154,6 +158,11 @@ NO_EFFECT: list[Rule[FogFacts]] = [
      "nothing is reserved on a user's device"),
     ("applications.modules.reserves", lambda f, k: f.runs_only_bundled(Trait.IGNORES_RESERVATIONS),
      "no policy here looks at reservations"),
+    ("applications.modules.container.image applications.modules.container.start",
+     lambda f, k: not f.may_migrate,
+     "all containers run from the start, and nothing migrates"),
+    ("applications.modules.routing", lambda f, k: k.table.replicas == 1 and f.runs_only_bundled(),
+     "the module has no replicas to choose from"),
     ("applications.modules.state", lambda f, k: not f.may_migrate,
      "no user moves and nothing fails during the run, so nothing migrates"),
     (" ".join(f"applications.modules.{name}" for name in RESOURCES),

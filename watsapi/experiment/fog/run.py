@@ -42,7 +42,7 @@ def simulate_fog(
             sum(instance.executions for instance in fog.instances.values()),
             fog.traffic.transfers,
         )
-        finish(tabulate(run, placer.close(), [measured], {}, fog.under_way))
+        finish(tabulate(run, placer.close(), [measured], {}, fog.lodgings.lives, fog.under_way))
 
     functions: dict[str, Callable[..., None]] = {
         "clock": clock,

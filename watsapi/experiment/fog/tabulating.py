@@ -7,8 +7,10 @@ from math import nan
 import numpy as np
 
 from watsapi.core.accounts import AccountLog
-from watsapi.core.fog.dataflow import Measured
-from watsapi.core.fog.placer import HANDED_OVER, PlacerLog
+from watsapi.core.fog.dataflow import REPLICA, Measured
+from watsapi.core.fog.placer import ADDED, HANDED_OVER, PlacerLog
+from watsapi.core.functions import Life
+from watsapi.experiment.containers import add_containers
 from watsapi.experiment.energy.bills import add_bills
 from watsapi.experiment.energy.drawing import Consumer, Readings, Toll
 from watsapi.experiment.energy.timeline import joined, rates
@@ -25,6 +27,7 @@ def tabulate(
     log: PlacerLog,
     parts: Sequence[Measured],
     meters: Mapping[str, Readings],
+    containers: Mapping[str, Sequence[Life]],
     under_way: int | None = None,
 ) -> Finished:
     """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
@@ -43,7 +46,8 @@ def tabulate(
         "ifogsim_network_usage": bit_seconds / scenario.duration,
         "energy_j": 0.0,
         "hand_overs": sum(what == HANDED_OVER for _, what, _ in log.events),
-        "migrations": sum(row[0] > 0 for row in log.history),
+        "migrations": sum(row[0] > 0 for row in log.history)
+        - sum(what == ADDED for _, what, _ in log.events),
         "executions": sum(part.executions for part in parts),
         "transfers": sum(part.transfers for part in parts),
         "messages": sent,
@@ -57,10 +61,12 @@ def tabulate(
     finished = Finished(metrics, recorded_table([(scenario.cloud.name, *r) for r in log.recorded]))
     accounts = dict([*log.accounts, *(row for part in parts for row in part.accounts)])
     joules = _add_bills(finished, case, accounts, meters, list(_tolls(case, carried)))
+    if any(containers.values()):
+        add_containers(finished, containers, scenario.duration)
     owners = {user: application.name for user, application in applications.items()}
     placed = []
     for time, user, module, node, cloudlet in log.history:
-        application = owners.get(user) or user.rpartition(" replica ")[0]
+        application = owners.get(user) or user.rpartition(REPLICA)[0]
         placed.append((time, user, module, node, application, cloudlet))
     tables: dict[str, Table] = {
         PLACEMENT: placed,

@@ -12,6 +12,7 @@ import numpy as np
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.planning import Planner
 from watsapi.core.contracts.task import Task
+from watsapi.core.functions import fits
 from watsapi.core.scheduling.width import narrowed
 from watsapi.deployments.rendering import render_deployment
 from watsapi.deployments.roles import Deployment, deploy
@@ -60,6 +61,7 @@ class TaskCase:
     def node_names(self) -> list[str]:
         """The nodes that take part, of all the scenario's `nodes`."""
         hosts = [scheduler.node for scheduler in self.deployment.schedulers]
+        hosts += [self.deployment.registry] if self.deployment.registry else []
         return list(dict.fromkeys(node.name for node in [*hosts, *self.deployment.workers]))
 
     @property
@@ -178,6 +180,7 @@ class TaskCases:
         roles = (
             sorted(filter(None, scenario.idle_hosts)),
             [(w.origin, bool(w.workflow)) for w in workloads.values()],
+            scenario.may_pull_images,
         )
         timed = [
             (g.name, g.count, g.site, g.background, g.connections, g.rate_trace)
@@ -214,6 +217,7 @@ class TaskCases:
             _check_planners(case)
             _check_orders(case)
             _check_widths(case)
+            _check_containers(case)
             outages, moves = case.deployment.outages, _moves_a_second(case.deployment)
             check_events(scenario, outages, partial(_least_seconds, case), moves)
             if scenario.deployment.template:
@@ -318,6 +322,29 @@ def _check_widths(case: TaskCase) -> None:
         scenario.warn(
             "nodes.cores", f"{problem}. Where that scheduler runs one, it holds one core."
         )
+
+
+def _check_containers(case: TaskCase) -> None:
+    scenario, deployment, functions = case.scenario, case.deployment, case.source.functions
+    rooms = {node.room for node in deployment.workers if node.computes}
+    for own in (own for own in functions.values() if not any(fits(own, room) for room in rooms)):
+        raise scenario.error(
+            "nodes.resources",
+            f"the container of {own.name or 'the workload'} fits no node, with its {own.ram:,.0f} "
+            f"bytes of ram and an image of {own.image:,} bytes. Raise their ram or storage.",
+        )
+    if any(own.ram for own in functions.values()) and any(
+        table.needs and table.needs.ram for table in scenario.workload_tables.values()
+    ):
+        problem = "is counted apart from the containers' ram, so each may fill a node by itself."
+        scenario.warn("workload.needs.ram", problem)
+    teams = [spec.index for own in deployment.schedulers for spec in own.workers]
+    for label in {policy.label for policy in case.policies if policy.has(Trait.SCALES)}:
+        if not functions:
+            scenario.warn("policy", f"{label} scales nothing, as no application has a container.")
+        elif len(set(teams)) < len(teams):
+            problem = f"several schedulers run {label} on one worker, and undo each other's orders."
+            scenario.warn("policy", f"{problem} Have one scheduler.")
 
 
 def _check_planners(case: TaskCase) -> None:

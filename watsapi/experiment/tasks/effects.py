@@ -60,6 +60,8 @@ class TaskFacts(CaseFacts):
             for worker in (w for w in scheduler.workers if w.name != scheduler.node.name):
                 routes[scheduler.node.site].add(worker.site)
                 routes[worker.site].add(scheduler.node.site)
+        if registry := self.case.deployment.registry:
+            routes[registry.site] |= {node.site for node in self.workers}
         return routes
 
     @cached_property
@@ -114,7 +116,8 @@ class TaskFacts(CaseFacts):
     def sends_bytes(self) -> bool:
         tables, real = self.scenario.workload_tables.values(), self.source.payloads.input_sizes
         return bool(real) or any(
-            w.input or w.output or w.trace or w.workflow or w.is_own_work for w in tables
+            w.input or w.output or w.trace or w.has_containers or w.workflow or w.is_own_work
+            for w in tables
         )
 
     @property
@@ -154,6 +157,11 @@ class TaskFacts(CaseFacts):
     def limits(self, resource: str) -> bool:
         return any(node.resources[RESOURCES.index(resource)] < inf for node in self.workers)
 
+    def holds(self, resource: str) -> bool:
+        """Whether containers, or their images, take some of a resource."""
+        figure = {"ram": "ram", "storage": "image"}.get(resource, "")
+        return any(getattr(own, figure, 0) for own in self.source.functions.values())
+
     def is_timed(self, key: Key) -> bool:
         return bool((part := self.part(key)) and part.given("runtime_s").any())
 
@@ -187,7 +195,8 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: k.outer.workflow and not f.draws_flops(k.outer),
      "each task of the workflow has its own"),
     ("workload.reference_speed",
-     lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes or f.is_timed(k)),
+     lambda f, k: not (isinstance(k.table.workflow, str) or k.table.runtimes or f.is_timed(k)
+                       or k.table.functions),
      "no file gives runtimes"),
     ("scheduler.data", lambda f, k: not f.scenario.has_workflows,
      "the tasks are independent"),
@@ -233,8 +242,14 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: all(not (w.trace or w.workflow) and list(w.kinds or []) == [k.table.kind]
                       for w in f.scenario.workload_tables.values()),
      "all tasks are of the node's own kind"),
-    ("nodes.resources.*", lambda f, k: f.runs_only_bundled() and not f.source.has_needs,
+    ("nodes.resources.*",
+     lambda f, k: f.runs_only_bundled() and not (f.source.has_needs or f.holds(k.name)),
      "the tasks have no needs"),
+    ("nodes.evict",
+     lambda f, k: not any(f.holds(n) and getattr(k.table.resources, n) for n in RESOURCES),
+     "no container can fill the node"),
+    ("registry.*", lambda f, k: not f.holds("storage"),
+     "no container has an image"),
     ("nodes.wired",
      lambda f, k: f.hosts.issuperset(k.table.names) and not f.scenario.is_origin(k.table),
      "a scheduler's node is on a wire anyway"),
@@ -329,7 +344,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
     ("links.*_per_gb", lambda f, k: not f.sends_bytes,
      "the tasks have no input or output"),
     ("horizon",
-     lambda f, k: f.runs_only_bundled() and not f.has_link_energy
+     lambda f, k: f.runs_only_bundled() and not (f.has_link_energy or f.source.functions)
      and not any(node.has_power or node.options.rent for node in f.workers),
      "no node has power figures or a rent"),
     # Every site and link must have a bandwidth, so only a sweep of it shows an intention.
@@ -361,7 +376,8 @@ ONE_WORLD: list[Rule[TaskFacts]] = [
     # Only a real node can be lost without the scenario saying so.
     ("scheduler.resubmit",
      lambda f, k: not (f.case.deployment.outages or f.case.deployment.devices or f.workload.timeout
-                       or f.scenario.has_own_xml or any(n.refuses for n in f.workers)),
+                       or f.scenario.has_own_xml or f.source.functions
+                       or any(n.refuses for n in f.workers)),
      "real runs"),
 ]
 # fmt: on

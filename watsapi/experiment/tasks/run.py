@@ -9,6 +9,8 @@ import numpy as np
 from watsapi.core.contracts.decider import instantiate
 from watsapi.core.contracts.policy import Policy
 from watsapi.core.power import PowerState
+from watsapi.core.scheduling.tenants import Tenants
+from watsapi.core.way import SAME_NODE
 from watsapi.deployments.roles import Deployment, SchedulerSpec
 from watsapi.deployments.routing import map_of, share_out
 from watsapi.experiment.tasks.cases import TaskRun
@@ -25,6 +27,7 @@ from watsapi.simulation.engine import Engine
 from watsapi.simulation.network import Network
 from watsapi.simulation.processes.forks import Reply
 from watsapi.simulation.tasks.disturbances import Disturbances
+from watsapi.simulation.tasks.images import ImageLine
 from watsapi.simulation.tasks.progress import Progress
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.simulation.tasks.scheduler import SchedulerActor
@@ -63,6 +66,10 @@ def _simulate(
         scenario.workload.timeout or inf,
     )
     board, power_logs = _board(deployment, agenda), dict[int, list[PowerState]]()
+    functions, registry = (
+        case.source.functions,
+        deployment.registry.name if deployment.registry else "",
+    )
     workers = [
         WorkerActor(
             network,
@@ -73,9 +80,13 @@ def _simulate(
             timeout,
             board,
             power_logs,
+            functions,
+            ImageLine(network, registry, node.name, deployment.from_registry.get(index, SAME_NODE)),
         )
         for index, node in enumerate(deployment.workers)
     ]
+    hosts = {index: worker.host for index, worker in enumerate(workers) if worker.host}
+    censuses = {index: host.log for index, host in hosts.items()}
     schedulers = []
     for spec, (ids, heard) in zip(
         deployment.schedulers, share_out(deployment, tasks, network.map), strict=True
@@ -87,6 +98,7 @@ def _simulate(
             run.seed,
             heard=heard,
             power_logs=power_logs,
+            tenants=Tenants(functions, censuses) if functions else None,
             loads=board and board.report,
             wide=tasks.are_wide,
             absent=deployment.devices.keys(),
@@ -94,7 +106,7 @@ def _simulate(
         schedulers.append(SchedulerActor(network, spec, core, workers, disturbances, board))
     progress = Progress(schedulers, availability, disturbances.advance)
     reply.pulse, reply.state = progress.pulse, progress.state
-    disturbances.begin(schedulers)
+    disturbances.begin(schedulers, workers)
     records = {}
 
     def scheduler(argument: str) -> None:
@@ -106,13 +118,15 @@ def _simulate(
                 actor.serve()
             return
         kept = [own.kept for _, own in sorted(records.items())]
-        finished = tabulate(run, tasks, kept, NodeLogs(population.log(agenda.now), power_logs, {}))
+        lives = {index: host.containers.lives for index, host in hosts.items()}
+        logs = NodeLogs(population.log(agenda.now), power_logs, {}, lives)
+        finished = tabulate(run, tasks, kept, logs)
         _warn_of_frozen_rates(finished, network.stale_s)
         finish(finished)
         agenda.close()
 
-    functions = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
-    engine.run(case.deployment_file, functions, len(workers) + len(schedulers))
+    bodies = {"scheduler": scheduler, "worker": lambda argument: workers[int(argument)].run()}
+    engine.run(case.deployment_file, bodies, len(workers) + len(schedulers))
 
 
 def _warn_of_frozen_rates(finished: Finished, stale_s: float) -> None:

@@ -1,6 +1,6 @@
 """Turn what the schedulers and devices of a task run recorded into metrics and tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.contracts.task import COMPLETED, DEPLETED, LEFT, STATUSES
 from watsapi.core.scheduling.records import FIELDS, Extra, Kept
+from watsapi.experiment.containers import add_containers
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import add_devices, add_origins
 from watsapi.experiment.tasks.metrics import (
@@ -22,9 +23,12 @@ from watsapi.experiment.tasks.resources import resources_held
 from watsapi.experiment.tasks.usage import NodeLogs, NodeUsage
 from watsapi.experiment.tasks.workflow_tables import add_workflows
 from watsapi.results.layout import PAUSES, TASKS
-from watsapi.results.metrics import Columns, outcomes, rows
+from watsapi.results.metrics import Columns, Metrics, cold_start_rate, outcomes, rows
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.workloads.taskset import TaskSet
+
+# Beyond this, functions get no columns of their own in runs.csv.
+MOST_FUNCTIONS_IN_RUNS = 50
 
 
 def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLogs) -> Finished:
@@ -42,6 +46,10 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLo
     window = float(np.nan_to_num(attempts["end_s"]).max(initial=0))
     usage, traffic = NodeUsage(run, logs, window), [row for own in records for row in own.traffic]
     history, joules = usage.history, usage.add_to(finished, attempts, pauses, traffic)
+    if run.case.source.functions:
+        lives = {deployment.workers[index].name: own for index, own in logs.containers.items()}
+        add_containers(finished, lives, usage.window)
+        metrics["window_s"] = usage.window
     if not len(tasks):
         return finished
 
@@ -52,7 +60,7 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLo
         )
     if scenario.workload.warmup_time:
         metrics["warmup_tasks"] = warmup
-    metrics |= by_application(measured, names["application"])
+    metrics |= _of_applications(measured, names["application"], run.case.source.functions)
     recorded = [
         (name, *row)
         for name, own in zip(names["scheduler"], records, strict=True)
@@ -64,8 +72,10 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLo
         finished.tables[PAUSES] = Rows({**pauses, **owners})
     if history:
         counts = np.bincount(attempts["status"], minlength=len(STATUSES))
-        for column, cause in ("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED):
-            metrics[column] = int(counts[[s.startswith(cause) for s in STATUSES]].sum())
+        metrics |= {
+            column: int(counts[[status.startswith(cause) for status in STATUSES]].sum())
+            for column, cause in (("lost_to_departure", LEFT), ("lost_to_battery", DEPLETED))
+        }
         add_devices(finished, run, history)
     if scenario.origins:
         metrics |= tier_shares(measured, attempts, names["tier"]) | shares(measured)
@@ -77,6 +87,14 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLo
     else:
         metrics |= completed_bytes(ended)
     return finished
+
+
+def _of_applications(tasks: Columns, names: Sequence[str], functions: Collection[str]) -> Metrics:
+    metrics = by_application(tasks, names) if len(functions) <= MOST_FUNCTIONS_IN_RUNS else {}
+    if functions:
+        is_call = np.array([name in functions for name in (*names, "")])
+        metrics["cold_start_rate"] = cold_start_rate(rows(tasks, is_call[tasks["application"]]))
+    return metrics
 
 
 def _named(
@@ -115,13 +133,17 @@ def _add_extras(
     """Add the columns that most attempts have no part in. Return the pauses, by attempt's `row`."""
     count, pauses = len(attempts["task"]), []
     share, cores, is_copy = np.ones(count), np.ones(count, np.int64), np.zeros(count, np.int64)
+    cold, waits = np.zeros(count, bool), np.zeros((2, count))
     firsts = np.searchsorted(attempts["task"], [extra.task for extra in extras]).tolist()
     for first, extra in zip(firsts, extras, strict=True):
         row = first + extra.attempt
         share[row], cores[row], is_copy[row] = extra.share, extra.cores, extra.is_copy
+        if extra.cold:
+            cold[row], waits[:, row] = True, extra.cold
         pauses += [(row, *times) for times in zip(*[iter(extra.pauses)] * 2, strict=True)]
     places, starts, ends = np.array(pauses, float).reshape(-1, 3).T
     attempts |= {"share": share, "cores": cores, "is_copy": is_copy}
+    attempts |= {"cold": cold, "pull_s": waits[0], "cold_start_s": waits[1]}
     attempts["priority"], attempts["flops"] = (
         tasks.priority[attempts["task"]],
         attempts["flops"] * share,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.accounts import Account, AccountLog
+from watsapi.core.functions import Life
 from watsapi.core.power import ON, first_state
 from watsapi.core.scheduling.records import Carried
 from watsapi.core.scheduling.switches import PowerLogs
@@ -33,6 +34,7 @@ class NodeLogs(NamedTuple):
     devices: DeviceLog
     power: PowerLogs
     meters: Mapping[int, Readings]
+    containers: Mapping[int, Sequence[Life]]
 
 
 class Busy(NamedTuple):
@@ -132,7 +134,16 @@ class NodeUsage:
         if not tolled:
             return
         replay, carried = ReplayedMap(self._run.case.deployment, seed), defaultdict(list)
-        for *names, worker, size, start, end in sorted(traffic, key=lambda row: row.start):
+        registry = self._run.case.deployment.registry
+        pulls = [
+            Carried(registry.name, "", worker, life.pulled_bytes, life.created, life.pulled)
+            for worker, lives in self._logs.containers.items()
+            for life in lives
+            if registry and life.pulled_bytes
+        ]
+        for *names, worker, size, start, end in sorted(
+            [*traffic, *pulls], key=lambda row: row.start
+        ):
             source, target = (platform.nodes[n] if n else self._workers[worker] for n in names)
             sites = replay.site(source, start), replay.site(target, start)
             for hop in platform.topology.taken(*sites, replay.hops(source, target, start)[0]) or ():

@@ -47,6 +47,13 @@ class Traffic:
         ends = self.hosts[source], self.hosts[target]
         return self._detour(ends, hops) if hops else ends
 
+    def flow(self, source: str, target: str, size: float, done: Callable[[Flow], None]) -> Flow:
+        """Count a transfer that is no message, and return it."""
+        course = self.layout.course(source, target)
+        self.sent[course] += size
+        self.transfers += 1
+        return Flow(self.ends(course), ceil(size), done, None)
+
 
 class User:
     """One user's `dataflow`. An edge has one channel, or else a switch that picks among several."""

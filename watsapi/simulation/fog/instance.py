@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from math import ceil
 
 from watsapi.core.fog.dataflow import Message, ModuleSpec
-from watsapi.core.fog.serving import Command, Handle, Lose, SendState, Serving, Settle
+from watsapi.core.fog.serving import Command, Handle, Lodge, Lose, SendState, Serving, Settle
 from watsapi.simulation.backends.agenda import Actor, Flow
+from watsapi.simulation.containers import ContainerHost
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Traffic, User
@@ -35,14 +35,29 @@ class InstanceActor(Actor):
         traffic: Traffic,
         cpus: Mapping[str, Cpu],
         effort: Callable[[str], float] | None,
+        lodgings: Mapping[str, ContainerHost],
     ) -> None:
         super().__init__(traffic.agenda)
         self.actor: Actor | None = self
-        self.serving, self.executions = Serving(node, traffic.layout, None, module.threads), 0
+        self.serving, self.executions = (
+            Serving(node, traffic.layout, None, module.threads, bool(module.container)),
+            0,
+        )
         self.node = self.destination = node
         self._state, self._traffic, self._cpus, self._effort = module.state, traffic, cpus, effort
         self._crossing: Flow | None = None
-        self._is_occupied = False
+        self._function, self._lodgings, self._is_occupied = module.container, lodgings, False
+
+    def begin_warm(self) -> None:
+        if self._function:
+            self._lodgings[self.node].containers.adopt(self, self._function)
+            self._obey([])
+
+    def hear_of_container(self, *, has_started: bool) -> None:
+        self._obey(self.serving.lodged(self.agenda.now, has_started=has_started))
+
+    def retire(self) -> None:
+        self._obey(self.serving.retire(self.agenda.now))
 
     def run(self, engine: Engine) -> None:
         while True:
@@ -81,12 +96,15 @@ class InstanceActor(Actor):
                 user.dataflow.lose(message, self.agenda.now)
             elif type(command) is SendState:
                 self._send_state(*command)
+            elif type(command) is Lodge and self._function:
+                host = self._lodgings[command.node]
+                host.request(self, self._function) if command.is_wanted else host.release(self)
             elif type(command) is Settle:
                 if self._crossing:
                     self.agenda.cancel(self._crossing)
                 self.node, self._crossing = command.node, None
                 self.stop_serving()
-        if not self._is_occupied and (self.serving.current or self._crossing):
+        if not self._is_occupied and (self.serving.current or self._crossing or self._function):
             self._is_occupied = True
             self._traffic.occupied[self.follow_failures] = None
 
@@ -111,8 +129,5 @@ class InstanceActor(Actor):
         if is_cut:
             arrive()
             return
-        traffic, course = self._traffic, self._traffic.layout.course(self.node, node)
-        traffic.sent[course] += self._state
-        traffic.transfers += 1
-        self._crossing = Flow(traffic.ends(course), ceil(self._state), arrive, None)
+        self._crossing = self._traffic.flow(self.node, node, self._state, arrive)
         self.agenda.start(self._crossing)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from watsapi.core.contracts.placement import DEVICE
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow
@@ -18,6 +18,7 @@ from watsapi.simulation.cpus import Cpu, cpu_of
 from watsapi.simulation.engine import Engine
 from watsapi.simulation.fog.channel import Channel, Endpoint, Traffic, User
 from watsapi.simulation.fog.instance import InstanceActor, Peripheral
+from watsapi.simulation.fog.lodging import Lodgings
 from watsapi.simulation.power import Switch
 
 # Returns when a user's edge sends by the agenda.
@@ -54,14 +55,16 @@ class Fog:
         for name in (name for name in cpus if changes_by_itself(self._nodes[name].power)):
             self._add_switch(name)
         self.instances: dict[Key, InstanceActor] = {}
+        self._engine, self._effort = engine, effort
+        self.lodgings = Lodgings(self._actor, self.traffic, self._spec.hosts[0].name)
         for user, index in self._spec.users.items():
             application = self._spec.applications[index]
             for module in application.modules:
-                for key in ((owner, module.name) for owner in application.owners(module, user)):
+                for key in (
+                    (o, module.name) for o in placer.layout.owners(application, module, user)
+                ):
                     if key not in self.instances:
-                        self.instances[key] = InstanceActor(
-                            placer.nodes[key], module, self.traffic, cpus, effort
-                        )
+                        self._add_instance(key, placer.nodes[key]).begin_warm()
             self._wire(user, application, seed)
 
     @property
@@ -89,11 +92,28 @@ class Fog:
             self.users[user].dataflow.is_observed = is_observed
         for channel in list(traffic.loaded) if has_failures else ():
             channel.drop_if_cut()
-        for user, module, node, restarts in update.moves:
-            if self.instances[user, module].destination != node:
-                self.instances[user, module].migrate(node, restarts=restarts)
-        for follow_failures in list(traffic.occupied) if has_failures else ():
+        self._move(update)
+        for follow_failures in list(traffic.occupied) if update.switches else ():
             follow_failures()
+
+    def _move(self, update: Update) -> None:
+        for user, module, node, restarts in update.moves:
+            instance = self.instances.get((user, module))
+            if instance is None:
+                instance = self._add_instance((user, module), node)
+                instance.serving.lodging, instance.serving.is_retired = None, True
+                self._agenda.chores.append(
+                    partial(self._engine.spawn, partial(instance.run, self._engine))
+                )
+            if instance.destination != node or instance.serving.is_retired:
+                instance.migrate(node, restarts=restarts)
+        for key in filter(self.instances.__contains__, update.retired):
+            self.instances[key].retire()
+
+    def _add_instance(self, key: Key, node: str) -> InstanceActor:
+        parts = self._spec.module(*key), self.traffic, self._cpus, self._effort, self.lodgings
+        self.instances[key] = InstanceActor(node, *parts)
+        return self.instances[key]
 
     def observe(self, nodes: Sequence[str] | None) -> Observation:
         readings, instances = self.traffic.layout.readings(nodes, self._agenda.now), []
@@ -150,13 +170,14 @@ class Fog:
         if target:
             return lambda source: channel(source, target)
         module = next(m for m in application.modules if m.name == application.edges[edge].target)
-        owners, pick = application.owners(module, user), self.traffic.layout.replica
-        return lambda source: channel(
-            source,
-            self.instances[
-                pick(source.node, owners, module.name, in_turn=module.in_turn), module.name
-            ],
-        )
+        layout = self.traffic.layout
+
+        def pick(source: Endpoint) -> Channel:
+            owners = layout.owners(application, module, user)
+            owner = layout.replica(source.node, owners, module.name, in_turn=module.in_turn)
+            return channel(source, self.instances[owner, module.name])
+
+        return pick
 
     def _keep_ticking(self, actor: Actor, name: str, index: int, source: Endpoint) -> None:
         """A reading is taken on the beat, and reaches its device `lag` later."""

@@ -8,6 +8,7 @@ from watsapi.core.events import REPORTED, Event
 from watsapi.platforms.devices.availability import Availability
 from watsapi.simulation.backends.agenda import Agenda
 from watsapi.simulation.tasks.scheduler import SchedulerActor
+from watsapi.simulation.tasks.worker import WorkerActor
 
 
 class Disturbances:
@@ -19,11 +20,13 @@ class Disturbances:
         self._schedulers: Sequence[SchedulerActor] = ()
         self._concerned: defaultdict[int | str, list[SchedulerActor]] = defaultdict(list)
         self._to_wake: dict[SchedulerActor, None] = {}
+        self._workers: Sequence[WorkerActor] = ()
         self._due = inf
 
-    def begin(self, schedulers: Sequence[SchedulerActor]) -> None:
+    def begin(self, schedulers: Sequence[SchedulerActor], workers: Sequence[WorkerActor]) -> None:
         """Apply what holds from time 0, before any actor runs."""
         self._schedulers, self.population.hurry = schedulers, self._set_timer
+        self._workers = workers
         for scheduler in schedulers:
             for worker in scheduler.spec.setup.concerned:
                 self._concerned[worker].append(scheduler)
@@ -51,6 +54,8 @@ class Disturbances:
     def tell(self, events: Iterable[Event]) -> None:
         for event in events:
             is_link = isinstance(event.subject, str)
+            if isinstance(event.subject, int):
+                self._workers[event.subject].follow(event)
             for scheduler in self._schedulers if is_link else self._concerned[event.subject]:
                 scheduler.observe(event)
                 if event.kind != REPORTED:

@@ -1,16 +1,28 @@
 """The worker actor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from math import inf, isnan
 
-from watsapi.core.contracts.task import COMPLETED, EXPIRED, GRACE_S, REFUSED, TIMED_OUT, Attempt
+from watsapi.core.contracts.task import (
+    COMPLETED,
+    EXPIRED,
+    GRACE_S,
+    REFUSED,
+    TIMED_OUT,
+    Attempt,
+    Task,
+)
+from watsapi.core.events import Event
+from watsapi.core.functions import Function, Keep
 from watsapi.core.node_queue import NodeQueue
-from watsapi.core.power import PowerOrder, PowerState, changes_by_itself
+from watsapi.core.power import ON, PowerOrder, PowerState, changes_by_itself
 from watsapi.platforms.nodes import Node
 from watsapi.simulation.backends.agenda import PRECISION_S, Actor
+from watsapi.simulation.containers import ContainerHost
 from watsapi.simulation.cpus import Cpu, Job
 from watsapi.simulation.network import Network, Stream
 from watsapi.simulation.power import Switch
+from watsapi.simulation.tasks.images import ImageLine
 from watsapi.simulation.tasks.reports import LoadBoard
 from watsapi.workloads.noise import Effort
 
@@ -20,7 +32,8 @@ Finished = Callable[[Attempt, str], None]
 class WorkerActor(Actor):
     """The simulated shell round a node's queue. It computes what that starts.
 
-    It adds each of its power states to its own entry in `power_logs`.
+    It adds each of its power states to its own entry in `power_logs`. The tasks of `functions`
+    first need a place in a container, whose `images` come by their own line.
     """
 
     def __init__(
@@ -33,6 +46,8 @@ class WorkerActor(Actor):
         timeout: float,
         board: LoadBoard | None,
         power_logs: dict[int, list[PowerState]],
+        functions: Mapping[str, Function],
+        images: ImageLine,
     ) -> None:
         super().__init__(network.agenda)
         self.node, self.results = node, Stream(network)
@@ -46,6 +61,9 @@ class WorkerActor(Actor):
         self._since: dict[Attempt, float] = {}
         self._left: dict[Attempt, float] = {}
         self._power_logs = power_logs
+        self._functions, self._images, self.host = functions, images, None
+        if functions:
+            self.host = ContainerHost(self, node.room, images, self._admit, self._refuse)
         self._switch = self._new_switch() if changes_by_itself(node.power) else None
 
     def run(self) -> None:
@@ -55,20 +73,35 @@ class WorkerActor(Actor):
         self.serve()
 
     def take(self, attempt: Attempt, scheduler: int, finished: Finished) -> None:
-        queue, task, node = self._queue, attempt.task, self.node
-        seconds = node.work(task) / node.speed + node.overhead if queue.ranking else 0.0
-        if not queue.admit(attempt, task, seconds):
+        queue, task = self._queue, attempt.task
+        function = self._functions.get(task.application) if self.host else None
+        if not (
+            function or queue.admit(attempt, task, self._seconds(task) if queue.ranking else 0)
+        ):
             finished(attempt, REFUSED)
             return
         if self._board:
             self._board.note(self._index, scheduler, task, has_come=True)
         self._tasks[attempt] = scheduler, finished
-        if node.discipline.drop_late and (expiry := queue.expiry(task)) < inf:
+        if self.node.discipline.drop_late and (expiry := queue.expiry(task)) < inf:
             if expiry + GRACE_S < self.agenda.now:
                 self.stop(attempt, EXPIRED)
                 return
             self.at(max(expiry, self.agenda.now), self._expire, attempt)
-        self._start_next()
+        if function and self.host:
+            rank = queue.ranking.key(task, self._seconds(task)) if queue.ranking else 0.0
+            if self._switch:
+                self._switch.work(len(self._tasks))
+            self.host.request(attempt, function, rank)
+        else:
+            self._start_next()
+
+    def follow(self, event: Event) -> None:
+        """Hear that this node has failed or run empty, or is back from that."""
+        if self.host and event.takes_containers:
+            self.host.switch(event.takes_containers, is_down=not event.is_return)
+            if not event.is_return:
+                self._images.give_up()
 
     def stop(self, attempt: Attempt, status: str) -> None:
         """End an attempt before it is done, and say so to its sender."""
@@ -82,11 +115,28 @@ class WorkerActor(Actor):
         if attempt in self._tasks:
             self._take_out(attempt)
 
-    def obey(self, order: PowerOrder) -> None:
+    def obey(self, order: PowerOrder | Keep) -> None:
+        if isinstance(order, Keep):
+            assert self.host
+            self.host.obey(order)
+            return
         if self._switch is None:
             self._switch = self._new_switch()
             self._switch.work(len(self._tasks))
         self._switch.obey(order)
+
+    def _seconds(self, task: Task) -> float:
+        return self.node.work(task) / self.node.speed + self.node.overhead
+
+    def _admit(self, attempt: Attempt, cold: Sequence[float]) -> None:
+        attempt.cold, queue = cold, self._queue
+        if queue.admit(attempt, attempt.task, self._seconds(attempt.task) if queue.ranking else 0):
+            self._start_next()
+        else:
+            self.at(self.agenda.now, self._refuse, attempt)
+
+    def _refuse(self, attempt: Attempt) -> None:
+        self.stop(attempt, REFUSED)
 
     def _new_switch(self) -> Switch:
         return Switch(self, self.node.power, self._cpu, self._follow)
@@ -95,6 +145,12 @@ class WorkerActor(Actor):
         self._power_logs.setdefault(self._index, []).append(state)
         if self._population:
             self._population.follow(self._index, self.agenda.now, state)
+        if self.host:
+            self.at(self.agenda.now, self._follow_with_containers, state.mode != ON)
+
+    def _follow_with_containers(self, is_off: bool) -> None:
+        assert self.host
+        self.host.switch("switch_off", is_down=is_off)
 
     def _take_out(self, attempt: Attempt) -> Finished:
         now = self.agenda.now
@@ -113,7 +169,7 @@ class WorkerActor(Actor):
         queue, now, node = self._queue, self.agenda.now, self.node
         clock = now  # The queue goes by the work that has been done.
         if switch := self._switch:
-            switch.work(len(queue.waiting) + len(queue.running))
+            switch.work(len(self._tasks))
             if not switch.is_on:
                 switch.waiting[self._start_next] = None
                 return
@@ -163,12 +219,15 @@ class WorkerActor(Actor):
         if self._since:
             self._since.pop(attempt, None)
         attempt.finish = self.agenda.now
+        finished = self._release(attempt)
         if self._queue.waiting or self._population or self._switch:
             self._start_next()
-        self._release(attempt)(attempt, status)
+        finished(attempt, status)
 
     def _release(self, attempt: Attempt) -> Finished:
         scheduler, finished = self._tasks.pop(attempt)
         if self._board:
             self._board.note(self._index, scheduler, attempt.task, has_come=False)
+        if self.host:
+            self.host.release(attempt)
         return finished

@@ -1,0 +1,206 @@
+"""Containers and their policies, with values from arithmetic and from Erlang's formulas."""
+
+from math import exp
+
+import pandas as pd
+import pytest
+
+import watsapi
+from watsapi import Policy
+
+approx = pytest.approx
+pytestmark = pytest.mark.filterwarnings("error::watsapi.errors.WatsapiWarning")
+
+NODE = {"name": "n", "speed": 1, "cores": 8}
+SLOW = [{"name": "here", "latency": 0, "bandwidth": 100}]
+
+
+@pytest.fixture
+def calls(scenario, write):
+    """Run calls of a second's work at some times, which may be (time, function) pairs."""
+
+    def calls(times, container=None, table=None, node=None, policy="round-robin", **changes):
+        rows = (f"{t[0]},{t[1]}" if isinstance(t, tuple) else f"{t},f" for t in times)
+        write("calls.csv", "\n".join(["arrival_s,function", *rows]))
+        workload = {"trace": "calls.csv", "flops": 1, "container": container or {"start": 2}}
+        if table:
+            workload["functions"] = write("functions.csv", table).name
+        changes = {"nodes": [NODE | (node or {})], "workload": workload, **changes}
+        return watsapi.simulate(scenario(**changes), policy=policy)
+
+    return calls
+
+
+def steering(*script):
+    class Steering(Policy):
+        def __init__(self):
+            self.left = list(script)
+            for time, _ in script:
+                self.wake_at(time)
+
+        def on_timer(self):
+            self.set_containers("f", self.all_workers()[0], self.left.pop(0)[1])
+
+        def choose(self, task, workers):
+            self.record(warm=workers[0].warm(task), wait=workers[0].expected_wait)
+            return workers[0]
+
+    return Steering
+
+
+def test_a_container_is_pulled_once_started_kept_and_ended(calls):
+    container = {"image": 300, "start": 2, "ram": 50, "keep_alive": 10}
+    results = calls([0, 8, 30], container, sites=SLOW)
+    tasks, lives, run = results.tasks, results.containers, results.runs.iloc[0]
+    assert list(tasks.cold) == [True, False, True]
+    assert list(tasks.finish_s) == approx([6, 9, 33])
+    assert (list(tasks.pull_s), list(tasks.cold_start_s)) == (approx([3, 0, 0]), approx([2, 0, 2]))
+    assert (list(lives.created_s), list(lives.end_s)) == (approx([0, 30]), approx([19, 33]))
+    assert list(lives.ended_by) == ["keep_alive", "end_of_run"]
+    assert (run.cold_start_rate, run.mean_containers) == approx((2 / 3, 22 / 33))
+    assert run.idle_memory_bytes == approx(50 * 12 / 33)
+    assert results.by("application").mean_containers[0] == approx(22 / 33)
+
+
+def test_a_pull_shares_the_link_with_a_task_s_input(scenario):
+    plain = {"name": "plain", "count": 1, "flops": 1, "input": 100}
+    function = {"name": "f", "count": 1, "flops": 1, "container": {"image": 100}}
+    both = scenario(sites=SLOW, nodes=[NODE], workload=None, workloads=[function, plain])
+    assert list(watsapi.simulate(both).tasks.finish_s) == approx([3, 3])
+
+
+@pytest.mark.parametrize(("places", "containers"), [(1, 4), (2, 2), (4, 1)])
+def test_a_container_serves_up_to_its_concurrency(calls, places, containers):
+    results = calls([0] * 4, {"start": 2, "concurrency": places})
+    assert len(results.containers) == containers
+    assert list(results.tasks.finish_s) == approx([3] * 4)
+
+
+def test_a_start_holds_no_core(calls):
+    results = calls([(0, "a"), (5, "b"), (5.5, "a")], node={"cores": 1})
+    assert list(results.tasks.finish_s) == approx([3, 8, 6.5])
+
+
+def test_a_call_takes_the_container_that_was_started_last(calls):
+    lives = calls([0, 0.5, 5, 9, 13, 17], {"start": 1, "keep_alive": 10}).containers
+    assert (list(lives.tasks), lives.end_s[0]) == ([1, 5], approx(12))
+
+
+@pytest.mark.parametrize(("evict", "gone"), [("lru", "slow"), ("greedy-dual", "quick")])
+def test_an_idle_container_makes_room(calls, evict, gone):
+    table = "function,start,ram\nslow,5s,1MB\nquick,1s,1MB\nnew,1s,1MB"
+    node = {"resources": {"ram": "2MB"}, "evict": evict}
+    lives = calls([(0, "slow"), (10, "quick"), (20, "new")], table=table, node=node).containers
+    assert list(lives.application[lives.ended_by == "evicted"]) == [gone]
+
+
+def test_a_call_waits_while_busy_containers_fill_the_memory(calls):
+    node, container = {"resources": {"ram": 10}}, {"start": 2, "ram": 10}
+    results = calls([(0, "a"), (0, "b"), (0, "a")], container, node=node)
+    assert sorted(results.tasks.finish_s) == approx([3, 6, 9])
+
+
+def test_an_image_is_pulled_again_once_storage_has_dropped_it(calls):
+    container, node = {"image": 100, "keep_alive": 1}, {"resources": {"storage": 250}}
+    times = [(0, "a"), (10, "b"), (20, "a"), (30, "c"), (40, "a"), (50, "b")]
+    tasks = calls(times, container, node=node, sites=SLOW).tasks
+    assert list(tasks.pull_s) == approx([1, 1, 0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"failures": [{"node": "n", "at": 5, "until": 6}]}, {"node": {"sleep_after": 2}}],
+)
+def test_containers_go_with_their_node_and_images_stay(calls, changes):
+    results = calls([0, 10], {"image": 100, "start": 1}, sites=SLOW, **changes)
+    assert (list(results.tasks.cold), results.containers.end_s[0]) == ([True, True], approx(5))
+    assert list(results.tasks.pull_s) == approx([1, 0])
+
+
+def test_a_policy_keeps_so_many_containers_and_tasks_wait_for_them(calls):
+    results = calls([5, 5, 5, 20], policy=steering((0, 2), (10, 0), (15, None)))
+    assert list(results.tasks.finish_s) == approx([6, 6, 7, 23])
+    assert list(results.containers.end_s) == approx([10, 10, 23])
+    assert list(results.recorded.warm) == [2, 1, 0, 0]
+    assert list(results.recorded.wait) == approx([0, 0, 1, 2])
+
+
+def test_a_task_that_a_policy_leaves_without_a_container_is_refused(calls):
+    assert list(calls([5], policy=steering((0, 0))).tasks.status) == ["refused"]
+
+
+@pytest.mark.parametrize("policy", ["earliest-finish", "warm-first", "warm-ahead"])
+def test_estimates_include_the_cold_start(calls, policy):
+    results = calls([0, 10, 20], node={"count": 3}, policy=policy)
+    assert list(results.tasks.cold) == [True, False, False]
+
+
+def test_short_calls_are_cold_as_often_as_a_gap_outlasts_the_keep_alive(scenario):
+    container = {"keep_alive": 1.5, "start": 1e-6}
+    workload = {"count": 10_000, "arrival": "poisson", "rate": 1, "flops": 1e-6}
+    results = watsapi.simulate(scenario(nodes=[NODE], workload=workload | {"container": container}))
+    run = results.runs.iloc[0]
+    assert (run.cold_start_rate, run.mean_containers) == approx((exp(-1.5), 1 - exp(-1.5)), 0.06)
+
+
+def replicas_at(results, *times):
+    lives = results.containers
+    return [((lives.created_s <= time) & (time < lives.end_s)).sum() for time in times]
+
+
+def test_hpa_at_most_doubles_or_adds_four_and_comes_down_after_five_minutes(calls):
+    """Six busy cores at a target of 0.5 want 12 replicas. Their last full period ends at 105 s."""
+    times, container = [i / 6 for i in range(6 * 104)] + [500], {"concurrency": 50}
+    policy = {"policy": "hpa", "params": {"target": 0.5, "max_replicas": 20}}
+    results = calls(times, container, node={"count": 2}, policy=None, scheduler=policy)
+    assert replicas_at(results, 1, 16, 31, 46, 404, 406) == [1, 5, 10, 12, 12, 1]
+    assert set(results.containers.worker.value_counts()) == {6}
+
+
+def test_knative_panics_holds_for_a_minute_and_ends_at_zero(calls):
+    """Eight calls are under way until 20 s, and each container is to have two."""
+    times, container = [i / 8 for i in range(8 * 19)] + [300], {"concurrency": 50}
+    policy = {"policy": "knative", "params": {"target": 2}}
+    results = calls(times, container, policy=None, scheduler=policy)
+    assert replicas_at(results, 1, 9, 60, 79, 107, 111) == [1, 4, 4, 1, 1, 0]
+    assert results.containers.created_s.iloc[-1] == approx(300)
+
+
+def test_an_autoscaler_moves_the_replicas_of_a_node_that_fails(calls):
+    failures = [{"node": "n-1", "at": 5}]
+    results = calls([3, 10], node={"count": 2}, policy="hpa", failures=failures)
+    assert list(results.tasks.worker) == ["n-1", "n-2"]
+    assert list(results.tasks.finish_s) == approx([4, 11])
+
+
+def test_warm_ahead_learns_a_period_that_outlasts_the_keep_alive(calls):
+    results = calls(range(0, 800, 100), {"start": 2, "keep_alive": 30}, policy="warm-ahead")
+    assert list(results.tasks.cold) == [True] * 4 + [False] * 4
+    assert list(results.containers.idle_s[4:7]) == approx([10] * 3)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_counts_for_each_minute_become_calls(scenario, write, separator):
+    counts = "HashOwner,HashApp,HashFunction,Trigger,1,2,3\no,p,a,http,2,0,1\no,p,b,timer,0,3,0"
+    write("counts.csv", counts.replace(",", separator))
+    write("functions.csv", "Function,runtime_s,start\nA,1ns,500ms\nb,2ns,1".replace(",", separator))
+    workload = {"calls": "counts.csv", "functions": "functions.csv", "arrival": "periodic"}
+    tasks = watsapi.simulate(scenario(nodes=[NODE], workload=workload)).tasks
+    expected = {"arrival_s": [0, 30, 60, 80, 100, 120], "flops": [1, 1, 2, 2, 2, 1]}
+    assert pd.DataFrame(expected).values == approx(tasks[list(expected)].values)
+    assert list(tasks.cold_start_s) == approx([0.5, 0, 1, 0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": "function,start\ng,1"}, "its function 'f' is not in functions.csv"),
+        ({"table": "function,start\nf,1\nf,2"}, "line 3.* f has a row already"),
+        ({"table": "function,concurrency\nf,0"}, "concurrency should be a whole number"),
+        ({"container": {"ram": 9}, "node": {"resources": {"ram": 8}}}, "fits no node"),
+        ({"policy": steering((0, -1))}, "set_containers.* got -1"),
+    ],
+)
+def test_a_mistake_gets_a_clear_message(calls, options, message):
+    with pytest.raises(watsapi.WatsapiError, match=message):
+        calls([1], **options)

@@ -1,0 +1,59 @@
+"""What a scheduler knows of the containers on a worker."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Callable, Mapping, Sequence
+
+from watsapi.core.contracts.task import GRACE_S, Task
+from watsapi.core.functions import Census, Function
+from watsapi.core.way import Way
+
+
+class Tenancy:
+    """It counts its `own` tasks there, and has heard the worker's `log` up to `sent_by()`.
+
+    `kept` has the numbers that its policy has set, and `registry` is the way that images take.
+    """
+
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        log: Sequence[Census],
+        sent_by: Callable[[], float],
+        registry: Way,
+    ) -> None:
+        self.functions, self._log, self._sent_by, self._registry = functions, log, sent_by, registry
+        self.own: Counter[str] = Counter()
+        self.kept: dict[str, int | None] = {}
+        self._heard: dict[str, Census] = {}
+        self._read = 0
+
+    def ready(self, name: str) -> int:
+        log = self._log
+        if self._read < len(log):
+            sent_by = self._sent_by() + GRACE_S
+            while self._read < len(log) and log[self._read].time <= sent_by:
+                self._heard[log[self._read].function] = log[self._read]
+                self._read += 1
+        ready, kept = self._heard[name].ready if name in self._heard else 0, self.kept.get(name)
+        return ready if kept is None else min(ready, kept)
+
+    def warm(self, name: str) -> int:
+        function = self.functions.get(name)
+        return max(self.ready(name) * function.concurrency - self.own[name], 0) if function else 0
+
+    def delay(self, task: Task, runtime: float) -> float:
+        """Estimate the seconds that a task would wait for a place in a container."""
+        name = task.application
+        function = self.functions.get(name)
+        if function is None or self.warm(name):
+            return 0.0
+        ready, kept, heard = self.ready(name), self.kept.get(name), self._heard.get(name)
+        in_line = runtime * (self.own[name] // (kept * function.concurrency)) if kept else 0.0
+        if kept and ready == kept:
+            return in_line
+        is_there = not function.image or (heard and heard.has_image)
+        return (
+            in_line + function.start + (0 if is_there else self._registry.seconds(function.image))
+        )

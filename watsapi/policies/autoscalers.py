@@ -1,0 +1,216 @@
+"""Kubernetes' and Knative's autoscalers, each with the spreading and routing that go with it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from math import ceil, floor, inf
+
+from watsapi.core.contracts.decider import PolicyError, Trait
+from watsapi.core.contracts.policy import Answer, Policy
+from watsapi.core.contracts.task import Outcome, Task
+from watsapi.core.contracts.worker import Worker
+from watsapi.policies.classic import soonest_back
+from watsapi.policies.parameters import check_amounts
+
+
+class Autoscaler(Policy):
+    """It spreads each function's replicas over the workers, and routes calls to the least busy.
+
+    Every `period`, a subclass says how many it has `wanted`. Other tasks go where they end soonest.
+    """
+
+    _traits = (Trait.SCALES,)
+    period = inf
+
+    def __init__(self, min_replicas: int, max_replicas: float) -> None:
+        check_amounts(min_replicas=min_replicas, max_replicas=max_replicas)
+        if min_replicas % 1 or max_replicas % 1 or max(min_replicas, 1) > max_replicas:
+            raise PolicyError("give whole numbers of replicas, with max_replicas the larger.")
+        self.min_replicas, self.max_replicas = int(min_replicas), int(max_replicas)
+        self.replicas: defaultdict[str, Counter[Worker]] = defaultdict(Counter)
+        self.calls: defaultdict[str, Counter[Worker]] = defaultdict(Counter)  # Those under way.
+        self.memory: defaultdict[Worker, float] = defaultdict(float)
+        self.wake_at(0.0)
+
+    def wanted(self, name: str) -> int:
+        raise NotImplementedError
+
+    def count(self, name: str) -> int:
+        return sum(self.replicas[name].values())
+
+    def on_timer(self) -> None:
+        for name in self.functions():
+            wanted = self.wanted(name) if self.now >= self.period else self.count(name)
+            self.scale(name, min(max(wanted, self.min_replicas), self.max_replicas))
+        if self.functions():
+            self.wake_at((floor(self.now / self.period + 1e-9) + 1) * self.period)
+
+    def scale(self, name: str, wanted: int) -> None:
+        """Add replicas where there are fewest and memory is free, or remove them where most are."""
+        own, function = self.replicas[name], self.functions()[name]
+        for _ in range(wanted - self.count(name)):
+            hosts = [w for w in self.all_workers() if w.can_host(function, self.memory[w])]
+            if not hosts:
+                return
+            self.change(name, min(hosts, key=lambda w: (own[w] / w.cores, self.memory[w])), 1)
+        for _ in range(self.count(name) - wanted):
+            self.change(name, max(+own, key=lambda w: (own[w] / w.cores, -self.calls[name][w])), -1)
+
+    def change(self, name: str, worker: Worker, more: int) -> None:
+        """A worker's last container stays until the calls that were sent there are back."""
+        self.replicas[name][worker] += more
+        self.memory[worker] += more * self.functions()[name].ram
+        count = self.replicas[name][worker] or min(self.calls[name][worker], 1)
+        self.set_containers(name, worker, count)
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+        name = task.application
+        if name not in self.functions():
+            return soonest_back(task, workers)
+        own, calls = self.replicas[name], self.calls[name]
+        if not self.count(name):
+            self.scale(name, 1)
+        hosts = [w for w in workers if own[w]]
+        if not hosts:
+            return self.last_resort(task, workers)
+        worker = min(hosts, key=lambda w: (not w.containers(name), (calls[w] + 1) / ready(w, name)))
+        calls[worker] += 1
+        return worker
+
+    def last_resort(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+        """Start a replica within a call's reach. Where memory is full, wait for one to end."""
+        name, function = task.application, self.functions()[task.application]
+        hosts = [w for w in workers if self.memory[w] + function.ram <= w.resources[1]]
+        if not hosts:
+            return None if self.min_replicas == 0 else self.REJECT
+        worker = soonest_back(task, hosts)
+        self.calls[name][worker] += 1
+        self.change(name, worker, 1)
+        return worker
+
+    def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        name = task.application
+        if name in self.functions():
+            self.calls[name][worker] -= 1
+            if not (self.calls[name][worker] or self.replicas[name][worker]):
+                self.change(name, worker, 0)
+
+    def on_leave(self, worker: Worker) -> None:
+        for name, own in self.replicas.items():
+            if own[worker]:
+                wanted = self.count(name)
+                self.change(name, worker, -own[worker])
+                self.scale(name, wanted)
+
+    def on_join(self, worker: Worker) -> None:
+        """One that was out of reach may have missed the order to end its replicas."""
+        for name in (name for name, own in self.replicas.items() if worker in own):
+            self.change(name, worker, 0)
+
+
+def ready(worker: Worker, name: str) -> int:
+    return max(worker.containers(name), 1)
+
+
+class Hpa(Autoscaler):
+    """Kubernetes' Horizontal Pod Autoscaler, with a `target` of busy cores for each container."""
+
+    period, tolerance, stabilisation = 15.0, 0.1, 300.0
+
+    def __init__(self, target: float = 0.8, min_replicas: int = 1, max_replicas: int = 10) -> None:
+        super().__init__(min_replicas, max_replicas)
+        self.target = above_zero(target)
+        self.used: defaultdict[str, float] = defaultdict(float)  # Core-seconds in this period.
+        kept = round(self.stabilisation / self.period)
+        self.wishes: defaultdict[str, deque[int]] = defaultdict(lambda: deque(maxlen=kept))
+
+    def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        self.used[task.application] += task.cores * worker.runtime(task) * outcome.completed
+        super().on_result(task, worker, outcome)
+
+    def wanted(self, name: str) -> int:
+        count, needed = self.count(name), self.used.pop(name, 0.0) / self.period / self.target
+        wish = count if abs(needed - count) <= self.tolerance * count else ceil(needed - 1e-9)
+        self.wishes[name].append(max(wish, any(self.calls[name].values())))
+        if wish > count:
+            return min(wish, max(count + 4, 2 * count))
+        return min(max(self.wishes[name]), count)
+
+
+class Demand:
+    """A function's calls under way, as their mean over each of the last periods."""
+
+    def __init__(self, periods: int) -> None:
+        self.means: deque[float] = deque(maxlen=periods)
+        self.calls, self.seconds, self.since = 0, 0.0, 0.0
+        self.last_panic = self.last_wanted = -inf
+
+    def note(self, now: float, more: int) -> None:
+        self.seconds += self.calls * (now - self.since)
+        self.calls, self.since = self.calls + more, now
+
+    def mean(self, periods: int) -> float:
+        last = list(self.means)[-periods:]
+        return sum(last) / len(last)
+
+
+class Knative(Autoscaler):
+    """Knative's Pod Autoscaler, with a `target` of calls at once for each container.
+
+    By default that is the container's concurrency.
+    """
+
+    period, stable, panic, threshold, grace = 2.0, 60.0, 6.0, 2.0, 30.0
+
+    def __init__(
+        self, target: float | None = None, min_replicas: int = 0, max_replicas: int = 1000
+    ) -> None:
+        super().__init__(min_replicas, max_replicas)
+        self.target = target if target is None else above_zero(target)
+        self.demands: dict[str, Demand] = {}
+
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+        worker, name = super().choose(task, workers), task.application
+        if isinstance(worker, Worker) and name in self.functions():
+            if name not in self.demands:
+                self.demands[name] = Demand(round(self.stable / self.period))
+            self.demands[name].note(self.now, 1)
+        return worker
+
+    def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
+        if task.application in self.demands:
+            self.demands[task.application].note(self.now, -1)
+        super().on_result(task, worker, outcome)
+
+    def wanted(self, name: str) -> int:
+        demand, count = self.demands.get(name), self.count(name)
+        if demand is None:
+            return 0
+        demand.note(self.now, 0)
+        demand.means.append(demand.seconds / self.period)
+        demand.seconds, target = 0.0, self.target or self.functions()[name].concurrency
+        stable, panic = (
+            ceil(demand.mean(round(window / self.period)) / target - 1e-9)
+            for window in (self.stable, self.panic)
+        )
+        up = max(sum(worker.containers(name) for worker in self.replicas[name]), 1)
+        if panic >= self.threshold * up:
+            demand.last_panic = self.now
+        if stable or demand.calls:
+            demand.last_wanted = self.now
+        if self.now - demand.last_panic <= self.stable:
+            return max(stable, panic, count)
+        if self.now - demand.last_wanted > self.grace and count <= max(self.min_replicas, 1):
+            del self.demands[name]
+            return 0
+        return max(stable, up // 2, 1)
+
+
+def above_zero(target: float) -> float:
+    check_amounts(target=target)
+    if not target:
+        raise PolicyError("target is 0. Give a number above that.")
+    return target
+
+
+POLICIES: dict[str, type[Policy]] = {"hpa": Hpa, "knative": Knative}

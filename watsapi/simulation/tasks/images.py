@@ -1,0 +1,45 @@
+"""Carry images from the registry to one worker."""
+
+from collections.abc import Callable
+
+from watsapi.core.way import Leg
+from watsapi.simulation.network import Network, Stream, Transfer
+
+Done = Callable[[bool], None]
+
+
+class ImageLine:
+    """Images go one after the other, as Kubernetes pulls them. `leg` serves where there is no map.
+
+    A pull fails if the worker is out of range when it begins, or if its route is cut.
+    """
+
+    def __init__(self, network: Network, registry: str, worker: str, leg: Leg) -> None:
+        self._network, self._ends, self._leg = network, (registry, worker), leg
+        self._stream = Stream(network)
+        self._under_way: dict[Done, Transfer] = {}
+
+    def send(self, size: int, done: Done) -> None:
+        network, map, now = self._network, self._network.map, self._network.agenda.now
+        if map and (map.is_cut(*self._ends, now) or not map.is_connected(self._ends[1], now)):
+            network.agenda.running.at(now, done, False)
+            return
+        path = network.path(*self._ends, map.leg(*self._ends, now) if map else self._leg, None)
+        self._under_way[done] = self._stream.send(path, size, self._arrive, done)
+        if map:
+            map.watchers[self._check_the_route] = None
+
+    def give_up(self) -> None:
+        agenda = self._network.agenda
+        for done in list(self._under_way):
+            self._stream.cancel(self._under_way.pop(done))
+            agenda.running.at(agenda.now, done, False)
+
+    def _arrive(self, done: Done) -> None:
+        del self._under_way[done]
+        done(True)
+
+    def _check_the_route(self) -> None:
+        map = self._network.map
+        if self._under_way and map and map.is_cut(*self._ends, self._network.agenda.now):
+            self.give_up()
