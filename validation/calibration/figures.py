@@ -16,7 +16,7 @@ from watsapi.validation.calibration.levels import with_levels
 S = TypeVar("S", bound=AnyScenario)
 
 _UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "delay": (1e-3, "ms")}
-_UNITS |= {"bandwidth": (125e3, "Mbps")}
+_UNITS |= {"bandwidth": (125e3, "Mbps"), "start": (1.0, "s"), "keep_alive": (1.0, "s")}
 _UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}
 
 

@@ -16,6 +16,7 @@ from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.planning.options import RunOptions, planned
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.fog import FogScenario
+from watsapi.validation.calibration.containers import measure_starts
 from watsapi.validation.calibration.extra_runs import sweep_for_nodes, with_others
 from watsapi.validation.calibration.figures import with_figures
 from watsapi.validation.calibration.network import PULL_TO_STATED
@@ -48,6 +49,8 @@ def calibrate_fog(
         figures = _network(case, probe) | _kernels(fleet, case, speeds.speed_flops.iloc[0])
         job = Job(JOB_S * case.nodes[0].speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
         figures |= fitted_powers(stated, measure_power(fleet, case.nodes, job))
+        starts, notes = measure_starts(fleet, case.nodes, stated, _stated_starts(stated))
+    figures |= starts
     figures |= {"cloud.speed": speeds.speed_flops.iloc[0], "noise.task": speeds.task_cv.median()}
     for key, group in stated.groups.items():
         if len(own := speeds.speed_flops.reindex(group.names).dropna()):
@@ -55,6 +58,7 @@ def calibrate_fog(
     method = (
         f"on {len(speeds)} {probe.source} nodes.\nEach group has the mean of its nodes' figures."
     )
+    method = "\n".join([method, *notes])
     return with_figures(stated, {key: float(value) for key, value in figures.items()}), method
 
 
@@ -63,6 +67,15 @@ def cases_to_hold_out(stated: FogScenario, options: RunOptions) -> RunOptions:
     own = options["policy"] or stated.sweep.policy or stated.placement.policy
     changes = {"sweep": sweep_for_nodes(stated)}
     return RunOptions(policy=with_others(own, OTHER_POLICIES), seed=options["seed"], set=changes)
+
+
+def _stated_starts(stated: FogScenario) -> dict[str, float]:
+    return {
+        f"applications.{position}.modules.{index}": module.container.start
+        for position, application in enumerate(stated.applications)
+        for index, module in enumerate(application.modules)
+        if module.container
+    }
 
 
 @contextmanager

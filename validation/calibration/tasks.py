@@ -15,6 +15,7 @@ from watsapi.results.layout import TASKS
 from watsapi.scenario.loading import load_tasks
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration import network
+from watsapi.validation.calibration.containers import measure_starts, notes_on_tables, stated_starts
 from watsapi.validation.calibration.extra_runs import CASES, sweep_for_nodes, with_others
 from watsapi.validation.calibration.figures import check_it_has_sites, spelt, with_figures
 from watsapi.validation.calibration.overheads import overheads
@@ -68,13 +69,14 @@ def calibrate_tasks(
         attempts = pd.concat(_short_run(fleet, run, timings.costs) for run in plan)
         workers = [node for node in case.deployment.workers if node.computes]
         readings = measure_power(fleet, workers, *first_job(case, workers[0]))
+        starts, notes = measure_starts(fleet, workers, stated, stated_starts(stated))
     wired = with_figures(
         stated, network.latencies(stated, probe) | network.bandwidths(stated, probe)
     )
     figures: dict[str, Any] = overheads(wired, attempts) | noise(attempts)
     figures |= speeds(stated, pd.concat([timings.samples, attempts]))
     figures |= {"scheduler.wait_for_ack": True, "platform.network_model": "pipelined"}
-    figures |= fitted_powers(stated, readings)
+    figures |= fitted_powers(stated, readings) | starts
     if stated.origins and probe.source == "measured":
         figures |= network.radio(wired)
     if not stated.has_workflows:
@@ -93,8 +95,8 @@ def calibrate_tasks(
         "Speeds, latencies, bandwidths, overheads and noise are those found there.\n"
     )
     if timings.costs:
-        method += f"Flops are seconds on {timings.costs.reference}, times its stated speed."
-    return calibrated, method
+        method += f"Flops are seconds on {timings.costs.reference}, times its stated speed.\n"
+    return calibrated, method + "\n".join([*notes, *notes_on_tables(stated, ["start"])])
 
 
 def cases_to_hold_out(stated: Scenario, options: RunOptions) -> RunOptions:

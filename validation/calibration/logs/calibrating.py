@@ -37,6 +37,7 @@ def calibrate_from(
         shown = Shown(stated, cases)
         model = Model(stated, cases, shown.figures, partial(_tell, say, made))
         found, doubts = explain(stated, runs, shown, model)
+        doubts += shown.containers.doubts
         figures = _figures(stated, shown, found, found.fitted.values)
         checked, step = [], -(-len(cases) // MOST_HELD_OUT)
         for number, case in enumerate(cases):
@@ -46,7 +47,8 @@ def calibrate_from(
                 outcomes = _held_out(stated, cases, number, found)
             seen = [conditions(run, run.case_with(figures)) for run in case]
             checked.append(Checked(name_of(case[0]), case[0].case, seen, outcomes))
-        left = percent(found.model.root_mean_square(found.fitted.values), "")
+        share = max(run.span / run.makespan for run in model.runs)
+        left = percent(found.model.root_mean_square(found.fitted.values) * share, "")
         read = [*shown.figures, *list(shown.gaps) * found.blames_gaps]
         again = counted(len(model.runs), "run")
         method = [

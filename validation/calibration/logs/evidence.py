@@ -22,6 +22,7 @@ from watsapi.workloads.taskset import TaskSet
 
 TIMES = ["dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
 MOST_RUNS_OF_A_FOLDER, DRAWN_TASKS, MOST_DRAWS = 48, 20_000, 100
+MOST_RESPONSES = 100
 # The steps in which clocks commonly count, in seconds.
 TICKS = (60.0, 1.0, 0.1, 0.01, 0.001)
 
@@ -68,7 +69,7 @@ class Evidence:
                 f"{record.results.folder}: has the worker {min(strangers)!r}, which "
                 f"{stated.origin.label} lacks. Give the scenario of these runs."
             )
-        self.replay = record.replay(self.case)
+        self.replay, self.is_scaled = record.replay(self.case), record.is_scaled(self.case)
         if len(self.replay.tasks) != len(record.attempts):
             raise InputError(f"{record.results.folder}: ran another workflow. Give its scenario.")
         if self.lacks("flops"):
@@ -80,6 +81,11 @@ class Evidence:
         scenario = revise(Scenario, self.case.scenario.origin, changes)
         return TaskCases(self.case.scratch, {})(scenario, {})[0]
 
+    @property
+    def hides_waits(self) -> bool:
+        """Whether a user's policy set its containers, which a replay does not do again."""
+        return self.is_scaled and not self.record.has_bundled_policy
+
     def has(self, column: str) -> bool:
         return bool(self.record.attempts[column].notna().any())
 
@@ -89,6 +95,18 @@ class Evidence:
         if self.is_execution or self.has(column):
             return False
         return not np.array_equal(*(getattr(self._draw(n), name) for n in (0, 1)))
+
+    @cached_property
+    def response(self) -> float:
+        """The median time from a task's arrival to its finish, or else the makespan."""
+        rows = self.record.attempts
+        seconds = (rows["finish_s"] - rows["arrival_s"]).dropna()
+        return float((seconds.median() if len(seconds) else 0) or self.makespan)
+
+    @property
+    def span(self) -> float:
+        """What its errors are shares of. Beside a long stream's makespan, any would be small."""
+        return float(min(self.makespan, MOST_RESPONSES * self.response))
 
     @cached_property
     def resolution(self) -> float:

@@ -50,7 +50,7 @@ def explain(
     to blaming another. The scheduler, the link and a delay therefore each get a fit of their own.
     """
     speeds = [] if shown.has_times else speeds_to_fit(stated, list(model.runs))
-    has_waits = not any(run.lacks("arrival_s") for run in model.runs)
+    has_waits = not any(run.lacks("arrival_s") or run.hides_waits for run in model.runs)
     gains = ON_STRETCHES
     if model.are_cases_folds:
         gains = ON_MAKESPANS if model.has_only_makespans else ON_CASES

@@ -67,7 +67,7 @@ class Model:
         return one_a_group(figures) if self._sizes_vary else figures
 
     def errors(self, points: Sequence[Mapping[str, float]]) -> list[Floats]:
-        """Return, for each point, the errors of the runs as shares of their makespans.
+        """Return, for each point, the errors of the runs as shares of their spans.
 
         Each case weighs the same. The repeats of one that has only makespans make one error.
         """
@@ -86,13 +86,19 @@ class Model:
         return float(np.linalg.norm(self.errors([point])[0]) / len(set(self.runs.values())) ** 0.5)
 
     def _errors_of(self, run: Evidence, finished: Finished) -> Floats:
-        """Return the errors of a run's logged times, and then that of its makespan."""
+        """Return the errors of a run's logged times, and then that of its makespan.
+
+        A call that is cold in the log or in the simulation has no error, unless all calls are.
+        """
         logged, times = run.logged_times, np.empty(0)
         if (is_known := ~np.isnan(logged)).any():
-            times = np.nan_to_num(attempts_of(finished)[TIMES].to_numpy(float) - logged)[is_known]
-            times -= 0 if run in self.delayed else times.mean()
+            attempts = attempts_of(finished)
+            times = np.nan_to_num(attempts[TIMES].to_numpy(float) - logged)[is_known]
+            is_cold = (run.record.cold | attempts["cold"].eq(1).to_numpy())[is_known.nonzero()[0]]
+            counts = ~is_cold | is_cold.all()
+            times = (times - (0 if run in self.delayed else times[counts].mean())) * counts
         makespan = np.nan_to_num(finished.metrics["makespan_s"]) - run.makespan
-        return np.asarray(np.append(times, makespan) / run.makespan)
+        return np.asarray(np.append(times, makespan) / run.span)
 
     def _merged(self, errors: Floats) -> Floats:
         rows, weights = self._weights
@@ -109,7 +115,7 @@ class Model:
             weights += [max(len(tasks) * counts[case], 1) ** -0.5] * len(tasks)
             weights += [run.is_execution / counts[case]]
             folds += [case] * len(tasks) if self.are_cases_folds else stretches.tolist()
-        ticks = [max(run.resolution / 2 / run.makespan, NEGLIGIBLE) ** 2 for run in self.runs]
+        ticks = [max(run.resolution / 2 / run.span, NEGLIGIBLE) ** 2 for run in self.runs]
         floor = float(np.mean(ticks)) / (1 if self.are_cases_folds else STRETCHES)
         used = np.unique(np.array(rows)[np.array(weights) > 0])
         merged = np.searchsorted(used, rows).clip(max=len(used) - 1), np.array(weights)

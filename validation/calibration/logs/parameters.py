@@ -23,6 +23,12 @@ def speeds_to_fit(stated: Scenario, runs: Sequence[Evidence]) -> list[Parameter]
     cores = {node.name: node.cores for run in runs for node in run.case.deployment.workers}
     totals = by_run.groupby("worker").sum().itertuples()
     rough = {str(n): flops / end / cores[str(n)] for n, flops, end in totals if flops * end}
+    # A node that is often idle is faster than its pace, and at least as fast as its responses.
+    warm = rows[rows["cold"].ne(1) & (rows["finish_s"] > rows["arrival_s"])]
+    least = (
+        (warm["flops"] / (warm["finish_s"] - warm["arrival_s"])).groupby(warm["worker"]).median()
+    )
+    rough = {name: max(speed, least.get(name, 0.0)) for name, speed in rough.items()}
     if len(rough) > MOST_SPEEDS:
         problem = f"without start_s, up to {MOST_SPEEDS} speeds can be fitted."
         raise stated.error("nodes", f"{problem} Add that column to the log.")
@@ -39,7 +45,7 @@ def waits_to_fit(
     cores, tasks = sum(n.cores for n in runs[0].case.deployment.servers), len(runs[0].replay.tasks)
     busy = max(min(cores, tasks), 1)
     task_s, scheduler = (
-        runs[0].makespan * busy / tasks,
+        min(runs[0].makespan * busy / tasks, 2 * runs[0].response),
         next(iter(stated.scheduler_tables.values())),
     )
     times = {NODE_OVERHEAD: (stated.nodes[min(groups)].overhead, task_s)} if groups else {}

@@ -10,6 +10,7 @@ from scipy.stats import linregress
 
 from watsapi.analysis.display import duration
 from watsapi.scenario.schema import Scenario
+from watsapi.validation.calibration.logs.containers import ContainerFit
 from watsapi.validation.calibration.logs.evidence import Evidence
 from watsapi.validation.calibration.speeds import noise, speeds
 
@@ -21,9 +22,10 @@ COARSE = 0.05
 
 
 class Shown:
-    """`figures` has the speeds and the noise. `gaps` has the overheads that idle cores suggest.
+    """`figures` has the speeds, the noise and those of the `containers`.
 
-    `fixed` has, by the key of a group's overhead, what a task takes there whatever its flops.
+    `gaps` has the overheads that idle cores suggest. `fixed` has, by the key of a group's
+    overhead, what a task takes there whatever its flops.
     """
 
     def __init__(self, stated: Scenario, cases: Sequence[Sequence[Evidence]]) -> None:
@@ -38,7 +40,9 @@ class Shown:
         fixed = _fixed_times(timings)
         by_group = (fixed.reindex(group.names).mean() for group in stated.nodes)
         self.fixed = {f"nodes.{i}.overhead": float(s) for i, s in enumerate(by_group) if s > 0}
-        self.figures = self._figures(timings["seconds"] - timings["node"].map(fixed).astype(float))
+        self._speeds = self._figures(timings["seconds"] - timings["node"].map(fixed).astype(float))
+        self.containers = ContainerFit(stated, self._runs)
+        self.figures = self._speeds | self.containers.figures
         gaps, self.gaps = pd.concat(map(_idle_gaps, runs)), dict[str, float]()
         for index, group in enumerate(stated.nodes):
             if len(own := gaps.loc[gaps["node"].isin(group.names), "seconds"]) >= LEAST_SAMPLES:
@@ -63,11 +67,12 @@ class Shown:
             yield "WfFormat has runtimes and no flops, so nodes have the reference speed."
         elif self._sweeps_speeds:
             yield "The runs sweep a speed, so speeds and their spread stay as stated."
-        elif self.figures:
+        elif self._speeds:
             names = {name for group in stated.nodes if group.speed for name in group.names}
             for name in sorted(names - set(timings["node"][timings["seconds"] > 0]))[:3]:
                 yield f"{name} has no timed task, so its speed follows the others'."
         yield from self._lacks()
+        yield from self.containers.notes
 
     def _lacks(self) -> Iterator[str]:
         stated, runs, timings = self._stated, self._runs, self._timings
@@ -79,6 +84,8 @@ class Shown:
             yield "A log lacks data sizes that the scenario draws, so transfers fit only roughly."
         if any(run.lacks("arrival_s") for run in runs):
             yield "A log lacks the arrival_s that the scenario draws, so its waits are not fitted."
+        if any(run.hides_waits for run in runs):
+            yield "A replay lacks the containers that a policy of yours set, so no wait is fitted."
         if any(group.background for group in stated.nodes):
             yield "These speeds include any background load. Remove that key."
         if self.is_coarse:
@@ -146,7 +153,10 @@ def _fixed_times(timings: pd.DataFrame) -> "pd.Series[float]":
 
 
 def _idle_gaps(run: Evidence) -> pd.DataFrame:
-    """Return, with its node, how long a core stood idle before each task that had been sent."""
+    """Return, with its node, how long a core stood idle before each task that had been sent.
+
+    A cold task waited for its container, and so may any task whose policy sets the containers.
+    """
     record, case, replay = run.record, run.case, run.replay
     rows = record.attempts.dropna(subset=["start_s", "finish_s"]).sort_values("start_s")
     is_pushed = replay.decisions and replay.decisions[0].ahead == inf
@@ -161,6 +171,6 @@ def _idle_gaps(run: Evidence) -> pd.DataFrame:
             own["dispatch_s"].notna() | bool(is_pushed)
         )
         gap = own["start_s"] - np.fmax(freed, own["delivered_s"])
-        gap = gap[own["delivered_s"].notna() | is_there]
+        gap = gap[(own["delivered_s"].notna() | is_there) & own["cold"].ne(1) & (not run.is_scaled)]
         gaps.append(pd.DataFrame({"node": node.name, "seconds": gap.dropna().clip(lower=0)}))
     return pd.concat(gaps)

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.task import CANCELLED, COMPLETED
 from watsapi.experiment.planning.options import RunOptions
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.replay import Decision, Replay
 from watsapi.policies import BUNDLED
 from watsapi.results.arguments import swept_in
-from watsapi.results.layout import POWER
+from watsapi.results.layout import CONTAINERS, POWER
 from watsapi.results.metrics import outcomes
 from watsapi.results.outcomes import as_columns
 from watsapi.results.reading import Results
@@ -35,10 +37,10 @@ class RecordedRun:
     @cached_property
     def attempts(self) -> pd.DataFrame:
         """The attempt that counts for each task, in the order of the tasks."""
-        return counting(self._all)
+        return counting(self.all_attempts)
 
     @cached_property
-    def _all(self) -> pd.DataFrame:
+    def all_attempts(self) -> pd.DataFrame:
         return self.results.tasks_of([self.id])
 
     @cached_property
@@ -48,11 +50,31 @@ class RecordedRun:
     @property
     def has_actions(self) -> bool:
         """Whether its policy did more than place tasks, which its decisions cannot repeat."""
-        rows = self._all
+        rows = self.all_attempts
         is_switched = self._power["state"].isin(["off", "booting"]) | (self._power["pace"] < 1)
         return bool(
             is_switched.any()
             or (rows["is_copy"].eq(1) | (rows["share"] < 1) | rows["status"].eq(CANCELLED)).any()
+        )
+
+    @property
+    def cold(self) -> NDArray[np.bool_]:
+        """Whether each task is known to have waited for a container to start."""
+        return np.asarray(self.attempts["cold"].eq(1), bool)
+
+    @cached_property
+    def _own_policy_scales(self) -> bool:
+        if self.has_bundled_policy:
+            return False
+        copies = self.results.folder.rglob("*.py")
+        return any(b".set_containers(" in file.read_bytes() for file in copies) or bool(
+            self.results.table(CONTAINERS, [self.id])["ended_by"].eq("policy").any()
+        )
+
+    def is_scaled(self, case: TaskCase) -> bool:
+        """Tell whether its policy set the containers. A user's does so if its code has the call."""
+        return bool(case.source.functions) and (
+            any(policy.has(Trait.SCALES) for policy in case.policies) or self._own_policy_scales
         )
 
     @property
@@ -96,8 +118,14 @@ class RecordedRun:
         if case.scenario.has_workflows:
             return drawn
         rows = np.minimum(np.arange(len(attempts)), len(drawn) - 1)
+        applications = drawn.application[rows]
+        for name, own in attempts.groupby("application").indices.items():
+            if len(alike := np.flatnonzero(drawn.application == name)):
+                rows[own] = alike[np.minimum(np.arange(len(own)), len(alike) - 1)]
+            if len(alike) or name in case.source.functions:
+                applications[own] = name
         tasks = TaskSet(*(getattr(drawn, field.name)[rows] for field in fields(TaskSet)))
-        known: dict[str, Any] = {}
+        known: dict[str, Any] = {"application": applications}
         for name in "flops", "input_bytes", "output_bytes", "arrival":
             stated, seen = getattr(tasks, name), attempts[name.replace("arrival", "arrival_s")]
             if name != "flops" or not case.scenario.workload.is_own_work:  # Those are guesses.
@@ -130,7 +158,7 @@ class RecordedRun:
         """
         sent = self.attempts.dropna(subset="worker")
         is_known = sent["worker"].isin([node.name for node in case.deployment.workers]).all()
-        if self.has_actions:
+        if self.has_actions or any(policy.has(Trait.SCALES) for policy in case.policies):
             return None
         if not (is_known and sent[["dispatch_s", "finish_s"]].notna().any(axis=None)):
             return None

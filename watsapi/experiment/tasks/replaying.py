@@ -35,10 +35,10 @@ def replay(
         for (simulated_id, _), record in zip(pairs, records, strict=True):
             model = RecordedRun(simulated, simulated_id)
             decides = runs_own_code or model.has_bundled_policy
-            if not decides and (model.has_actions or record.has_actions):
-                raise InputError("Their policy may do more than place tasks. Add --replay.")
             options = model.options(with_policy=decides)
             [case] = stack.enter_context(planned_tasks(simulated.folder, options)).cases
+            if not decides and (model.has_actions or record.has_actions or model.is_scaled(case)):
+                raise InputError("Their policy may do more than place tasks. Add --replay.")
             decisions = None if decides else decisions_in(model.attempts)
             timed = replace(record.replay(case), decisions=decisions)
             trials.append((case, timed, record.row["seed"]))

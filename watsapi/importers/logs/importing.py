@@ -27,7 +27,8 @@ from watsapi.importers.logs.executions import Metrics, read_execution
 from watsapi.importers.logs.table import read_log
 from watsapi.policies import BUNDLED
 from watsapi.results.layout import TABLES, TASKS
-from watsapi.results.outcomes import outcomes_in
+from watsapi.results.metrics import cold_start_rate
+from watsapi.results.outcomes import as_columns, outcomes_in
 from watsapi.results.reading import Results
 from watsapi.results.rows import Rows, schema_of
 from watsapi.results.writing import Store
@@ -107,7 +108,8 @@ def _table(
     if stated.has_workflows:
         raise InputError(f"{path}: a table has no dependencies. Give the run as WfFormat (.json).")
     servers = [node.name for node in case.deployment.servers]
-    runs, report = read_log(path, columns, [node.name for node in case.deployment.workers])
+    workers = [node.name for node in case.deployment.workers]
+    runs, report = read_log(path, columns, workers, case.source)
     used = [np.flatnonzero(np.isin(servers, run["worker"].dropna())) + 1 for run in runs]
     needed = [int(max(own, default=1)) for own in used]
     sizes = [*(stated.sweep.workers or []), len(servers)]
@@ -122,6 +124,7 @@ def _table(
             status=np.where(run["finish_s"].notna(), COMPLETED, "unfinished"),
             deadline_s=run["arrival_s"] + (deadline if isinstance(deadline, float) else nan),
             end_s=run["return_s"],
+            application=run["application"].where(run["application"] != ""),
         )
         found.append((tasks, _metrics(tasks, case, count), count))
     return found, report
@@ -136,6 +139,11 @@ def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
         metrics["warmup_tasks"] = warmup
     if case.source.has_deadlines and tasks["deadline_s"].isna().any():
         metrics["success_rate"] = nan
+    if tasks["cold"].notna().any():
+        calls = tasks[tasks["task"] >= warmup]
+        if functions := case.source.functions:
+            calls = calls[calls["application"].fillna("").isin([*functions, ""])]
+        metrics["cold_start_rate"] = cold_start_rate(as_columns(calls))
     return metrics
 
 

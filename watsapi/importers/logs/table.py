@@ -9,9 +9,11 @@ import pandas as pd
 
 from watsapi.errors import InputError, MissingColumnError, suggestion
 from watsapi.file_reports import FileReport
+from watsapi.importers.logs.calls import APPLICATION, COLD, applications_in, cold_in
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import read_mapped
 from watsapi.tables.reading import Table
+from watsapi.workloads.generation import TaskSource
 
 TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
 SIZES = ["flops", "input_bytes", "output_bytes"]
@@ -20,22 +22,33 @@ CLOCK_S = 3600.0
 
 
 def read_log(
-    path: Path, columns: Mapping[str, str], workers: Sequence[str]
+    path: Path, columns: Mapping[str, str], workers: Sequence[str], source: TaskSource
 ) -> tuple[list[pd.DataFrame], FileReport]:
     """Return each run's tasks in order of arrival, with times from the run's start."""
+    response = ["response_s"] * ("response_s" in columns)
+    required = ["worker"] * (len(workers) > 1) + ["arrival_s" if response else "finish_s"]
+    texts = ["worker", "run", "task", *COLD, *APPLICATION]
     try:
-        table = read_mapped(
-            path, columns, ["worker", "finish_s"], [*TIMES, *SIZES], ["worker", "run", "task"]
-        )
+        table = read_mapped(path, columns, required, [*TIMES, *SIZES, *response], texts)
     except MissingColumnError as error:
         raise InputError(f"{error} Name yours as in --column finish_s=End:ms.") from None
     if len(table.lines) > MAX_TASKS:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the log.")
-    rows = pd.DataFrame({"run": "", "task": "", **table.texts, **table.numbers})
+    rows = pd.DataFrame(
+        {"run": "", "task": "", "worker": workers[0], **table.texts, **table.numbers}
+    )
+    if response:
+        table.refuse(rows["response_s"] < 0, "response_s should be 0 or more. Mend it.")
+        ends = rows["arrival_s"] + rows["response_s"]
+        rows["return_s" if "finish_s" in rows else "finish_s"] = ends
     rows = rows.reindex(columns=["run", "task", "worker", *TIMES, *SIZES])
     rows["worker"] = _workers(table, rows, workers)
     _check(table, rows)
+    rows["cold"] = cold_in(table, columns)
+    rows["application"] = applications_in(table, columns, source)
     report = table.report
+    if "worker" not in table.texts:
+        report.assume(f"there is no worker, so all tasks are taken to have run on {workers[0]}.")
     runs = [_from_its_start(run) for _, run in rows.groupby("run", sort=False)]
     report.counts |= {"runs": len(runs), "tasks": len(rows)}
     if any(is_shifted for _, is_shifted in runs):
