@@ -111,6 +111,8 @@ FILES = {
     "in/one": "one",
     "more-hours.csv": "time,other\n2026-01-01 00:00:00,4\n",
     "rates.csv": "time_s,bandwidth\n0,1kBps\n",
+    "calls.csv": "function,1\nf,3\n",
+    "functions.csv": "function,start\nf,3\n",
     "in/two": "three",
     "word.txt": "word",
     "own.py": """
@@ -297,6 +299,17 @@ RING = (
     "{ between = ['spare', 'far'] }], links.latency = 0.1, links.bandwidth = 1e4, "
     "failures = [{ link = ['near', 'far'], at = 1 }]"
 )
+BOXED = "workload.container = { image = 100, start = 1, ram = 1 }"
+CROWDED = (
+    "workload = {}, nodes.resources.ram = 2, sweep.workers = 1, workloads = ["
+    + ", ".join(
+        f"{{ name = 'f{n}', count = 2, flops = 1, arrival = 'periodic', rate = 0.02, "
+        f"start = {10 * n}, container = {{ start = {5 - n}, ram = 1 }} }}"
+        for n in range(3)
+    )
+    + "]"
+)
+BOXED_MODULE = f"{APP}.modules.work.container"
 FORECAST = "sites.carbon = { file = 'hours.csv', column = 'other' }"
 FOG_POWER = f"{SPREAD}, cloudlets.idle_power = 1"
 
@@ -479,6 +492,13 @@ ACTS = {
         *supply_keys("sites.near", POWER, ["carbon", "electricity_price"]),
         (POWER, "horizon = 99"),
         ("", "nodes.a.rate_trace = 'rates.csv'"),
+        *[(BOXED, f"workload.container.{key} = 2") for key in ("image", "start", "concurrency")],
+        (f"{BOXED}, nodes.resources.ram = 3", "workload.container.ram = 2"),
+        (f"{BOXED}, {STEADY}", "workload.container.keep_alive = 0"),
+        (BOXED, "registry.site = 'spare'"),
+        (CROWDED, "nodes.a.evict = 'greedy-dual'"),
+        (BOXED, "workload.calls = 'calls.csv'"),
+        (f"{BOXED}, workload.calls = 'calls.csv'", "workload.functions = 'functions.csv'"),
         (PHONE, "radio.model = 'shannon'"),
         *[(SHANNON, f"radio.{key}") for key in ("channel = 1e3", "noise_floor = -60")],
         *[(SHANNON, f"radio.{key}_power = 9") for key in ("transmit", "receive")],
@@ -579,6 +599,7 @@ ACTS = {
         (GAPS, f"{APP}.sensors.0.every.dist = 'lognormal'", "distribution.dist"),
         (f"{APP}.edges.1.instructions = 40", f"{APP}.modules.work.threads = 2"),
         ("", f"{APP}.modules.work.replicas = 2"),
+        *[(MOVE, f"{BOXED_MODULE}.{key} = 100") for key in ("image", "start", "ram")],
         (
             f"{APP}.modules.work.replicas = 2, users.cloudlet = 'c'",
             f"{APP}.modules.work.routing = 'round-robin'",
@@ -804,6 +825,8 @@ IDLE = {
         ("radio.model = 'shannon'", "radio.update_every = 9", "no device's rate changes"),
         (LEVELS, "radio.channel = 9", "has a channel"),
         (f"{SHANNON}, nodes.rate_trace = 'rates.csv'", "radio.noise_floor = -9", "a rate_trace"),
+        (BOXED, "nodes.evict = 'greedy-dual'", "no container can fill the node"),
+        ("workload.container.start = 1", "registry.site = 'far'", "no container has an image"),
         (f"{SHANNON}, {LEVELS}", "radio.levels.0.bandwidth = 9", "gives the rates"),
         (
             f"{PHONE}, {LEVELS}, radio.transmit_power = 1",
@@ -862,6 +885,7 @@ IDLE = {
         ("", "cloudlets.resources.ram = 1", "needs that resource"),
         ("", f"{APP}.modules.work.ram = 1", "a limit on that"),
         ("", f"{APP}.modules.work.routing = 'round-robin'", "no replicas"),
+        (f"{BOXED_MODULE}.ram = 1", f"{BOXED_MODULE}.start = 1", "run from the start"),
         (
             f"{APP}.modules.front.runs_on = 'placed', users.idle_power = 0",
             "users.busy_power = 9",

@@ -18,20 +18,26 @@ REAL_SEEDS = 2, 3
 FEATURES = (
     *("node failures", "link failures", "batteries", "moves", "roaming", "replicas", "share"),
     *("every", "after", "state", "cores", "can_host", "periodic", "reactive", "noise", "sites"),
-    *("threads", "speeds", "sleep", "sun"),
+    *("threads", "speeds", "sleep", "sun", "containers"),
 )
+USERS = "user-1", "user-2", "rover-1", "rover-2"
 DURATION, IDLE_W, BUSY_W = 12, 1, 3
 
 
 class Wander(watsapi.Placement):
     """Goes anywhere at all, also to a node that is down."""
 
+    shared = None
+
     def choose(self, instance, nodes):
+        self.shared = self.shared if instance.user in USERS else instance.module
         for node in nodes:
             assert 0 <= node.utilization <= 1
             assert 0 <= node.battery <= 1
         if nodes[0].boot_time and self.rng.random() < 0.3:
             self.rng.choice([self.switch_on, self.switch_off])(self.rng.choice(nodes))
+        if self.shared and self.rng.random() < 0.2:
+            self.set_replicas("app", self.shared, self.rng.randint(1, 4))
         return self.rng.choice([*nodes, instance.cloudlet, instance.node or instance.cloud])
 
 
@@ -111,6 +117,8 @@ def _application(has, draw):
 
     def module(name, **more):
         state = draw.choice([10, 100]) if has("state") else 0
+        if has("containers"):
+            more["container"] = {"image": 20, "start": 0.3}
         return {"name": name, "reserves": draw.uniform(1, 6), "state": state, **more}
 
     every = draw.choice([0.5, 1, {"dist": "exponential", "mean": 0.7}])

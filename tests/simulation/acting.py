@@ -1,4 +1,4 @@
-"""Policies that copy, cancel and split tasks and switch workers at random, in each method."""
+"""Policies that copy, cancel and split tasks and switch workers and containers at random, in each method."""
 
 from watsapi import Policy
 from watsapi.policies.workflows import Heft
@@ -43,6 +43,9 @@ class Acting(Policy):
             if 0.6 < chance < 0.9:
                 self.rng.choice([self.switch_off, self.switch_on])(self.rng.choice(workers))
                 self.set_speed(workers[0], self.rng.random() * workers[0].top_speed)
+            if chance < 0.2 and task.application in self.functions():
+                count = self.rng.choice([1, 2, None])
+                self.set_containers(task.application, self.rng.choice(workers), count)
 
 
 class ActingPlanner(Acting, Heft):

@@ -23,7 +23,7 @@ FEATURES = {
     **dict.fromkeys(["lossy-hand-over", "serving-origins", "own-schedulers"], ("origins",)),
     **dict.fromkeys(["origin-failure", "central-tasks-too"], ("origins",)),
     **dict.fromkeys(["speeds", "sleep", "sun", "bills", "horizon"], ()),
-    **dict.fromkeys(["shannon", "rerouting"], ()),
+    **dict.fromkeys(["shannon", "rerouting", "containers"], ()),
 }
 
 
@@ -105,6 +105,7 @@ class Mixture:
                 **self._if("sleep", off_power=0.02),
                 **self._if("sun", solar=self.rng.choice([0.05, 0.6])),
                 **self._if("bills", rent=0.5),
+                **self._if("containers", evict=self.rng.choice(["lru", "greedy-dual"])),
             }
 
         nodes = [group(name, 2) | {"site": name} | self._if("origins", wired=True) for name in "ac"]
@@ -157,7 +158,10 @@ class Mixture:
             shape = {"shape": "layered", "layers": 5, "width": 2}
             return {"count": count // 10, "workflow": shape} if is_workflow else {"count": count}
 
+        container = {"image": 500, "start": self.span / 30, "keep_alive": self.span / 10}
+        container |= {"ram": self.rng.choice([1, 3]), "concurrency": self.rng.choice([1, 2])}
         shared = {
+            **self._if("containers", container=container),
             "flops": uniform(0.1, 2),
             **self._if("data", input=uniform(1, 3000), output=uniform(1, 3000)),
             **self._if("poisson", arrival="poisson", rate=self.count / self.span),

@@ -122,6 +122,22 @@ def check_nothing_computes_while_off(held, power):
     assert not (ends - np.maximum(both.start_s, both.time_s) > 1e-6).any()
 
 
+def check_tasks_run_in_containers_that_fit(results, held, scenario, ram):
+    lives, container = results.containers, next(iter(scenario.workload_tables.values())).container
+    for _, own in lives[lives.end_s > lives.created_s + 1e-6].groupby("worker"):
+        spans = own.rename(columns={"created_s": "start_s", "end_s": "finish_s"})
+        assert most_at_once(spans, own.ram_bytes) <= ram
+    assert not (lives.ready_s < lives.created_s + container.start - 1e-6).any()
+    assert not (lives.idle_s > lives.end_s - lives.ready_s + 1e-6).any()
+    for spell in held.itertuples():
+        own, time = lives[lives.worker == spell.worker], spell.start_s + 1e-7
+        ready = ((own.ready_s <= time) & (time < own.end_s)).sum()
+        busy = (held.worker == spell.worker) & (held.start_s < time) & (time < held.finish_s)
+        assert busy.sum() <= ready * container.concurrency
+    tasks = results.tasks
+    assert not (tasks.pull_s + tasks.cold_start_s > tasks.start_s - tasks.delivered_s + 1e-6).any()
+
+
 def test_the_seeds_cover_every_pair_of_features(mixture):
     drawn = [sorted(mixture(random.Random(seed)).features) for seed in SEEDS]
     met = {pair for features in drawn for pair in combinations(features, 2)}
@@ -143,6 +159,8 @@ def test_the_records_of_a_random_mixture_keep_to_the_rules(scenario, mixture, pl
         check_energy_and_charge_add_up(results.runs.iloc[0], results, mixed)
         check_nothing_computes_while_off(held, results.power)
     check_usage_is_possible(results.runs.iloc[0], tasks, mixed)
+    if "containers" in drawn:
+        check_tasks_run_in_containers_that_fit(results, held, mixed, drawn.RAM)
     if "workflows" in drawn:
         check_workflows_keep_their_order(results)
         workflows = results.workflows

@@ -30,7 +30,7 @@ class RealContainers:
 
     A container starts with a process for each job that can compute at once. If it `is_paced`, its
     start then lasts as long as stated. Images come from the `registry`, unless that is this node.
-    `listeners` hear of each census.
+    `listeners` hear of each census. A fog's containers `outlast_sleep`, as their instances do.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class RealContainers:
     ) -> None:
         self.containers = Containers(room, self)
         self.listeners = []  # type: list[Callable[[Census], None]]
+        self.outlast_sleep = False
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
         self._to_pull = queue.Queue()  # type: queue.Queue[Function | None]

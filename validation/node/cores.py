@@ -224,7 +224,7 @@ class Cores:
         self._catch_up()
         self._level = state.pace
         self._changed.notify_all()
-        if self.containers:
+        if self.containers and not self.containers.outlast_sleep:
             self.containers.call(self.containers.containers.switch, "switch_off", state.mode != ON)
         if state.mode == ON and state.time == state.ready_at and self._queue.waiting:
             self._start_next()

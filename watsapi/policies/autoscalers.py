@@ -30,6 +30,7 @@ class Autoscaler(Policy):
         self.replicas: defaultdict[str, Counter[Worker]] = defaultdict(Counter)
         self.calls: defaultdict[str, Counter[Worker]] = defaultdict(Counter)  # Those under way.
         self.memory: defaultdict[Worker, float] = defaultdict(float)
+        self.aims: dict[str, int] = {}
         self.wake_at(0.0)
 
     def wanted(self, name: str) -> int:
@@ -47,7 +48,7 @@ class Autoscaler(Policy):
 
     def scale(self, name: str, wanted: int) -> None:
         """Add replicas where there are fewest and memory is free, or remove them where most are."""
-        own, function = self.replicas[name], self.functions()[name]
+        own, function, self.aims[name] = self.replicas[name], self.functions()[name], wanted
         for _ in range(wanted - self.count(name)):
             hosts = [w for w in self.all_workers() if w.can_host(function, self.memory[w])]
             if not hosts:
@@ -98,14 +99,15 @@ class Autoscaler(Policy):
     def on_leave(self, worker: Worker) -> None:
         for name, own in self.replicas.items():
             if own[worker]:
-                wanted = self.count(name)
                 self.change(name, worker, -own[worker])
-                self.scale(name, wanted)
+                self.scale(name, self.aims.get(name, 0))
 
     def on_join(self, worker: Worker) -> None:
         """One that was out of reach may have missed the order to end its replicas."""
         for name in (name for name, own in self.replicas.items() if worker in own):
             self.change(name, worker, 0)
+        for name in [name for name, aim in self.aims.items() if self.count(name) < aim]:
+            self.scale(name, self.aims[name])
 
 
 def ready(worker: Worker, name: str) -> int:

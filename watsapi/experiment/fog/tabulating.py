@@ -62,7 +62,8 @@ def tabulate(
     accounts = dict([*log.accounts, *(row for part in parts for row in part.accounts)])
     joules = _add_bills(finished, case, accounts, meters, list(_tolls(case, carried)))
     if any(containers.values()):
-        add_containers(finished, containers, scenario.duration)
+        lives = {node: list(map(_with_its_instance, own)) for node, own in containers.items()}
+        add_containers(finished, lives, scenario.duration)
     owners = {user: application.name for user, application in applications.items()}
     placed = []
     for time, user, module, node, cloudlet in log.history:
@@ -94,6 +95,11 @@ def _add_bills(
     prices = [n.price * n.cores * accounts[n.name].samples[-1][1] for n in nodes if n.price]
     computing = sum(prices) if prices else None
     return add_bills(finished, consumers, tolls, loads, case.scenario.duration, computing)
+
+
+def _with_its_instance(life: Life) -> Life:
+    """A module's container has no keep-alive, and ends as soon as its instance has gone."""
+    return life._replace(ended_by=life.ended_by.replace("keep_alive", "instance_gone"))
 
 
 def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Iterator[Toll]:
