@@ -3,6 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
 
 _PARAMETER = re.compile(r"^(schedulers?(\.[^.]+)?|placement|variants(\.\D[^.]*)?)\.params\.")
 # An entry of these lists goes by its name alone, as in "car count". Others add what they are.
@@ -57,6 +60,17 @@ def key_unit(key: str) -> str:
     """Return the unit of a key's bare numbers, if it is known. A policy's parameters have none."""
     units = (unit for pattern, unit in _UNITS.items() if re.fullmatch(pattern, key))
     return "" if ".params." in key else next(units, "")
+
+
+def in_seconds(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Turn a swept time's values, such as "10min" or 30, into numbers. Leave others as they are."""
+    if values.dtype.kind in "iuf" or key_unit(str(values.name)) != "s":
+        return values
+    texts = values.astype(str).str.replace(r"(?<=[\d.])$", "s", regex=True)
+    texts = texts.str.replace(r"[dw]$", lambda unit: unit[0].upper(), regex=True)
+    is_plain = texts.str.fullmatch(r"[\d.]+ ?[^\W\d]+")
+    seconds = pd.to_timedelta(texts.where(is_plain), errors="coerce").dt.total_seconds()
+    return values if seconds.isna().any() else seconds
 
 
 def short_names(values: Iterable[str]) -> dict[str, str]:

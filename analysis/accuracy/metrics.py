@@ -5,9 +5,16 @@ from typing import NamedTuple
 
 from watsapi.analysis.comparing.matching import Case
 from watsapi.analysis.display import heading
+from watsapi.analysis.functions import container_metrics
 
 _SHORT = {"p95_response_s": "p95"}
-_TITLES = {"p95_response_s": "95th-percentile response time"}
+_UNITS = {"_s": " (s)", "_j": " (J)", "_bytes": " (bytes)"}
+_TITLES = {
+    "p95_response_s": "95th-percentile response time",
+    "cold_start_rate": "Cold-start rate",
+    "mean_containers": "Container count",
+    "idle_memory_bytes": "Idle memory",
+}
 
 
 class Metric(NamedTuple):
@@ -21,7 +28,7 @@ class Metric(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return {"_s": " (s)", "_j": " (J)"}.get(self.column[-2:], "")
+        return next((unit for end, unit in _UNITS.items() if self.column.endswith(end)), "")
 
     @property
     def error(self) -> str:
@@ -45,16 +52,21 @@ class Metric(NamedTuple):
         return f"{self._short}_runs_tried"
 
     def mean(self, side: str) -> str:
-        return f"{side}_{self._short}{self.column[-2:] if self.unit else ''}"
+        return f"{side}_{self._short}{self._ending}"
 
     @property
     def _short(self) -> str:
-        return _SHORT.get(self.column, self.column[:-2] if self.unit else self.column)
+        return _SHORT.get(self.column, self.column.removesuffix(self._ending))
+
+    @property
+    def _ending(self) -> str:
+        return self.column[-2:] if self.column.endswith(("_s", "_j")) else ""
 
 
 def of_tasks(case: Case) -> Sequence[str]:
-    return [*case.metrics, "makespan_s", "p95_response_s"]
+    return [*case.metrics, "makespan_s", "p95_response_s", *container_metrics(case.runs)]
 
 
 def of_loops(case: Case) -> Sequence[str]:
-    return [*case.metrics, *(name for name in case.runs.columns if name.endswith("_delay_s"))]
+    delays = [name for name in case.runs.columns if name.endswith("_delay_s")]
+    return [*case.metrics, *delays, *container_metrics(case.runs)]

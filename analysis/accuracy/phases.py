@@ -13,9 +13,12 @@ from watsapi.analysis.display import Grid, duration, number
 from watsapi.analysis.experiments import Experiment
 from watsapi.results.outcomes import outcomes_of
 
-# Each phase runs from one of the times to the next.
-PHASES = ["dispatch", "transfer", "queue", "compute", "return"]
+# Each of these runs from one of the times to the next.
+_SPANS = ["dispatch", "transfer", "queue", "compute", "return"]
 TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
+# The phases of a cold start, by their columns. They are taken out of the queue.
+COLD = {"pull": "pull_s", "start": "cold_start_s"}
+PHASES = [*_SPANS[:2], *COLD, *_SPANS[2:]]
 MOST_TASKS = 500_000
 
 _WAITS = ["dispatch", "queue"]
@@ -53,7 +56,7 @@ class Phases:
     @property
     def main(self) -> str | None:
         """The phase that differs most; None if none differs, or if there are no tasks to read."""
-        return self._largest(PHASES)
+        return self._largest(list(self.table.index))
 
     @property
     def finding(self) -> list[str]:
@@ -70,7 +73,7 @@ class Phases:
         [found] = self.finding
         if self.main not in _WAITS:
             return found
-        own = self._largest([name for name in PHASES if name not in _WAITS])
+        own = self._largest([name for name in self.table.index if name not in _WAITS])
         if own is None:
             return (
                 f"{found} Transfer, compute and return agree, so look at the scheduler's "
@@ -121,12 +124,31 @@ def read_phases(simulated: Experiment, real: Experiment, matches: Sequence[Match
         _means(experiment, {index: match[side] for index, match in paired.items()}, most_runs)
         for side, experiment in enumerate((simulated, real))
     )
+    cold = [side[list(COLD)] for side in (first, second)]
+    are_known = all(side.notna().any(axis=None) for side in cold)
+    if not (are_known and any(side.any(axis=None) for side in cold)):
+        first, second = _without_cold_starts(first), _without_cold_starts(second)
     return Phases(first, second, sampled)
+
+
+def phases_of(tasks: pd.DataFrame) -> pd.DataFrame:
+    """Return the seconds of each phase, for the tasks that have all their times.
+
+    A row adds up to the response time. Its pull and start are NaN if they are not on record.
+    """
+    tasks = tasks.dropna(subset=TIMES)
+    spans = pd.DataFrame(np.diff(tasks[TIMES].to_numpy(float)), tasks.index, _SPANS)
+    spans[list(COLD)] = tasks[list(COLD.values())].to_numpy(float)
+    return spans.assign(queue=spans["queue"] - spans[list(COLD)].sum(axis="columns"))[PHASES]
+
+
+def _without_cold_starts(means: pd.DataFrame) -> pd.DataFrame:
+    return means.assign(queue=means["queue"] + means[list(COLD)].sum(axis="columns"))[_SPANS]
 
 
 def no_phases() -> Phases:
     """Return the phases of folders whose tasks cannot be read."""
-    empty = pd.DataFrame(columns=PHASES, dtype=float)
+    empty = pd.DataFrame(columns=_SPANS, dtype=float)
     return Phases(empty, empty)
 
 
@@ -140,7 +162,6 @@ def _means(experiment: Experiment, cases: dict[int, Case], most_runs: int) -> pd
         ],
         columns=["case", "run_id"],
     )
-    tasks = outcomes_of(experiment.results, runs["run_id"].unique().tolist()).dropna(subset=TIMES)
-    spans = pd.DataFrame(np.diff(tasks[TIMES].to_numpy(float)), columns=PHASES)
-    per_run = spans.groupby(tasks["run_id"].to_numpy()).mean()
+    tasks = outcomes_of(experiment.results, runs["run_id"].unique().tolist())
+    per_run = phases_of(tasks).groupby(tasks["run_id"]).mean()
     return runs.join(per_run, on="run_id").groupby("case")[PHASES].mean()

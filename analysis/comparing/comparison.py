@@ -148,6 +148,8 @@ class Comparison:
         other setting that varies. A "heat-map" has `y` over `x` and `by`. "distribution" shows the
         response times, "tail" their slowest part, and "load" the tasks in each stage over time.
         "power" has power, speed and charge over time, and "energy" what the joules went into.
+        "phases" stacks what a response went into. "containers" has containers and calls over time,
+        and "functions" the cold starts, containers and idle memory of the busiest functions.
         "pareto" plots the metrics `x` and `y` against each other, with their Pareto front.
         `names` adds to those given to `compare`. A scale is "linear" or "log". `size` is "column",
         "page", a width in inches, or a width and a height.

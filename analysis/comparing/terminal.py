@@ -10,6 +10,7 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts, legend, summaries
 from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
 from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.functions import container_metrics
 
 _MOST_ERRORS = 8
 _MOST_CASES = 30
@@ -77,7 +78,8 @@ def fog_metrics(experiment: Experiment) -> list[str]:
         lost = ["loss_rate"]
     is_growing = runs.filter(["queue_growing"]).any(axis=None)
     backlogs = [str(name) for name in runs.filter(regex="_unfinished_loops$") if is_growing]
-    return [*experiment.judged_by, *lost, *backlogs, "network_bytes", *_bills(experiment)]
+    usage = ["network_bytes", *container_metrics(runs), *_bills(experiment)]
+    return [*experiment.judged_by, *lost, *backlogs, *usage]
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
@@ -90,9 +92,8 @@ def task_metrics(experiment: Experiment) -> list[str]:
         beside = _BESIDE.get(judges[0], [])
     else:
         beside = ["mean_response_s", "p95_response_s"] if is_stream else ["makespan_s", "speedup"]
-    return list(
-        dict.fromkeys([*judges, *experiment.shares_below_one, *beside, *_bills(experiment)])
-    )
+    usage = [*container_metrics(experiment.finished), *_bills(experiment)]
+    return list(dict.fromkeys([*judges, *experiment.shares_below_one, *beside, *usage]))
 
 
 def _bills(experiment: Experiment) -> list[str]:

@@ -5,12 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from watsapi.analysis.accuracy.errors import Accuracy
-from watsapi.analysis.accuracy.phases import PHASES
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot
+from watsapi.analysis.plots.phases import LOOKS
 
 MOST_CASES, MOST_METRICS = 24, 6
-
-_PHASE_COLOURS = ("#c4c4c4", "#b34700", "#f2c14e", "#6fa8d6", "#2e6b4f")
 
 
 @house_style()
@@ -41,8 +39,8 @@ def phase_figure(accuracy: Accuracy) -> Drawing:
     axes.use_sticky_edges = False
     places = np.arange(len(differences))
     left, right = np.zeros(len(places)), np.zeros(len(places))
-    for name, colour in zip(PHASES, _PHASE_COLOURS, strict=True):
-        gaps = differences[name].to_numpy()
+    for name in differences.columns:
+        gaps, (colour, _) = differences[name].to_numpy(), LOOKS[name]
         bars = axes.barh(places, gaps, 0.65, np.where(gaps < 0, left, right), color=colour)
         left, right = left + gaps.clip(max=0), right + gaps.clip(min=0)
         figure.entries.append((bars[0], name))

@@ -7,18 +7,22 @@ from matplotlib.axes import Axes
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.experiments import varying
 from watsapi.analysis.plots.canvas import Drawing, house_style
+from watsapi.analysis.plots.containers import containers_figure
 from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
+from watsapi.analysis.plots.functions import functions_figure
 from watsapi.analysis.plots.heat_map import heat_map
 from watsapi.analysis.plots.lines import SHARE_PANEL, metric_figure
 from watsapi.analysis.plots.load import load_figure
 from watsapi.analysis.plots.pareto import pareto_figure
+from watsapi.analysis.plots.phases import response_figure
 from watsapi.analysis.plots.power import energy_figure, power_figure
 from watsapi.analysis.plots.scales import Side, set_scale
 from watsapi.errors import InputError, suggestion
 
 Limits = tuple[float | None, float | None] | None
 _OF_RECORDS = {"distribution": distribution_figure, "tail": tail_figure, "load": load_figure}
-_OF_RECORDS |= {"power": power_figure, "energy": energy_figure}
+_OF_RECORDS |= {"power": power_figure, "energy": energy_figure, "phases": response_figure}
+_OF_RECORDS |= {"containers": containers_figure, "functions": functions_figure}
 KINDS = ("lines", "heat-map", "pareto", *_OF_RECORDS)
 
 

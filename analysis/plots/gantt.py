@@ -10,9 +10,10 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
-from watsapi.analysis.accuracy.phases import TIMES
+from watsapi.analysis.accuracy.phases import COLD, TIMES
 from watsapi.analysis.display import brief, counted, natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
+from watsapi.analysis.plots.phases import LOOKS
 
 MOST_WORKERS = 16
 MOST_LANES = 40
@@ -26,6 +27,7 @@ _PHASES = (
     ("compute", "#6fa8d6", "#17405f"),
     ("return", "#111111", "#111111"),
 )
+_COLD_LABELS = ("pulling an image", "starting a container")
 _MARKS: tuple[dict[str, Any], ...] = (
     {"facecolor": "none", "edgecolor": "#1d5c3f", "hatch": "...."},
     {"facecolor": "white", "edgecolor": "#17405f", "hatch": "////"},
@@ -83,6 +85,7 @@ def gantt_figure(
         outline = _bars(spans, rows[index], widths(shown) if name == "compute" else _STRIP)
         patch = PathPatch(outline, facecolor=fill, edgecolor=edge, linewidth=0.4)
         figure.entries.append((axes.add_artist(patch), name))
+    mark_cold_starts(figure, shown, rows[2] - _STRIP / 2, 1.5 * _STRIP)
     mark_copies_and_pauses(figure, shown.assign(top=lane_top, height=widths(shown)), pauses)
     last = shown.filter([*TIMES, "end_s"]).max(axis="columns")
     end, whole = min(cut, 1.01 * last.max()), placed.filter([*TIMES, "end_s"]).max().max()
@@ -97,6 +100,16 @@ def gantt_figure(
     axes.grid(axis="x")
     figure.add_legend()
     return figure, _omissions(attempts, placed, shown)
+
+
+def mark_cold_starts(figure: Drawing, shown: pd.DataFrame, tops: np.ndarray, height: float) -> None:
+    """Draw each attempt's pull and then its container's start, from when it was delivered."""
+    waits = shown.reindex(columns=["delivered_s", *COLD.values()]).to_numpy(float).cumsum(axis=1)
+    for index, (phase, label) in enumerate(zip(COLD, _COLD_LABELS, strict=True)):
+        spans = waits[:, index : index + 2]
+        if (spans[:, 1] > spans[:, 0]).any():
+            patch = PathPatch(_bars(spans, tops, height), color=LOOKS[phase][0], linewidth=0.4)
+            figure.entries.append((figure.axes[0].add_artist(patch), label))
 
 
 def mark_copies_and_pauses(

@@ -24,11 +24,12 @@ from watsapi.analysis.plots.canvas import (
     line_style,
     whole_percent,
 )
-from watsapi.analysis.plots.scales import set_log
+from watsapi.analysis.plots.scales import set_log, spell_bytes
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
 from watsapi.analysis.report.page import Plot
 from watsapi.analysis.shares import shares_done
+from watsapi.analysis.words import in_seconds
 from watsapi.errors import InputError, suggestion
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
@@ -111,6 +112,7 @@ def line_figure(
 
     If any point lost some of its work, a panel below has the share that each did.
     """
+    points = points.assign(**{x: in_seconds(points[x])})
     share = share_lost(points, y)
     figure = Drawing(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
     ratios = [2.6, 1] if share else [1]
@@ -213,6 +215,7 @@ def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> Non
 
 def _scale(axes: Axes, x: Values, y: Values, names: list[str]) -> None:
     axes.grid(axis="y" if names else "both")
+    spell_bytes(axes.yaxis, str(y.name))
     if names:
         axes.set_xticks(range(len(names)), names)
         axes.set_xlim(-0.6, len(names) - 0.4)

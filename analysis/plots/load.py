@@ -41,9 +41,7 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
             ends = own[last].fillna(own["end_s"]).fillna(otherwise).where(own[first].notna())
             if own[first].isna().all() or own[last].isna().all():
                 continue  # An imported log may lack these times.
-            seconds = _time_since(own[first], edges) - _time_since(ends, edges)
-            points = (edges[1:] + edges[:-1]) / 2, np.diff(seconds) / np.diff(edges)
-            axes.plot(*points, **look)
+            axes.plot((edges[1:] + edges[:-1]) / 2, mean_between(own[first], ends, edges), **look)
         figure.entries.append((Line2D([], [], **look), name))
     if not figure.entries:
         raise InputError("kind: no run has a task that ended. Choose another.")
@@ -55,11 +53,19 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
     return figure
 
 
+def mean_between(
+    starts: "pd.Series[float]", ends: "pd.Series[float]", edges: np.ndarray
+) -> np.ndarray:
+    """Return how many things had started and not ended, on average from each edge to the next."""
+    seconds = _time_since(starts, edges) - _time_since(ends, edges)
+    return np.asarray(np.diff(seconds) / np.diff(edges))
+
+
 def _time_since(times: "pd.Series[float]", edges: np.ndarray) -> np.ndarray:
     """Sum, at each edge, the seconds since each of the times before it."""
     ordered = np.sort(times.dropna())
     passed = np.searchsorted(ordered, edges)
-    return np.asarray(passed * edges - np.cumsum([0, *ordered])[passed])
+    return np.asarray(passed * edges - np.append(0, np.cumsum(ordered))[passed])
 
 
 def _first_run(results: Results, runs: pd.DataFrame) -> pd.DataFrame:

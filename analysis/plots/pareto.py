@@ -1,15 +1,21 @@
 """Two metrics against each other, with the cases that no other beats in both."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction
-from watsapi.analysis.display import describe, heading
+from watsapi.analysis.display import describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
 from watsapi.analysis.plots.lines import MOST_LINES, reach
+from watsapi.analysis.plots.scales import spell_bytes
 from watsapi.errors import InputError, suggestion
+
+MOST_NAMED = 24
 
 
 def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
@@ -59,6 +65,29 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     look = {"color": "0.45", "linewidth": 1, "marker": ".", "zorder": 1}
     figure.entries.append((axes.plot(best[x], best[y], drawstyle=steps, **look)[0], "Pareto front"))
     axes.set(xlabel=heading(x), ylabel=heading(y))
+    spell_bytes(axes.xaxis, x)
+    spell_bytes(axes.yaxis, y)
+    swept = [key for key in cases.axes(points, cases.settings[2:]) if key != by]
+    if len(swept) == 1 and len(points) <= MOST_NAMED:
+        _name_points(axes, points.dropna(subset=swept), x, y, swept[0])
+        figure.add_note(f"Beside a point: {heading_of(points[swept[0]]).lower()}.")
     axes.grid()
     figure.add_legend()
     return figure
+
+
+def _name_points(axes: Axes, points: pd.DataFrame, x: str, y: str, key: str) -> None:
+    """Write a key's value above each point, or else below it, unless another text is there."""
+    axes.margins(0.1)
+    spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    written: list[tuple[np.ndarray, str]] = []
+    for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(setting), strict=True):
+        for side in 1, -1:
+            place = point / spans + (0, 0.04 * side)
+            near = [other for at, other in written if (abs(at - place) < (0.08, 0.05)).all()]
+            if not near:
+                look: dict[str, Any] = {"size": 8, "va": "center", "textcoords": "offset points"}
+                axes.annotate(text, tuple(point), (4, 8 * side), **look)
+                written.append((place, text))
+            if not near or text in near:
+                break

@@ -28,7 +28,7 @@ def records_by(
     by: str,
     read: Reader,
     figure: Drawing,
-    within: Sequence[str] = (),
+    within: Sequence[str] | None = None,
     metric: str = "",
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield the names and the records of a few cases for each value of `by`.
@@ -36,7 +36,8 @@ def records_by(
     That is a setting, a column that tells runs apart, or one of the columns `within` the records.
     Unlike cases are never pooled. Names give the share of work done that a `metric` is read with.
     """
-    within = within or (_OF_PASSES if cases.is_fog else _OF_TASKS)
+    if within is None:
+        within = _OF_PASSES if cases.is_fog else _OF_TASKS
     known = [*cases.keys, "repetition", "seed", "run_id", *within]
     if by not in known:
         raise InputError(f"by: this figure cannot be split by {by!r}. {suggestion(by, known)}")

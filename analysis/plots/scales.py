@@ -1,10 +1,11 @@
-"""Logarithmic axes whose ticks are plain numbers."""
+"""Axes whose ticks are plain to read: logarithmic ones, and those in bytes."""
 
 from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, LogFormatter
+from matplotlib.axis import Axis
+from matplotlib.ticker import EngFormatter, FixedLocator, LogFormatter
 
 from watsapi.analysis.plots.canvas import Drawing
 from watsapi.errors import InputError, suggestion
@@ -24,6 +25,12 @@ class _PlainTicks(LogFormatter):
             first == "1.0" or (first in ("2.0", "5.0") and high < 100 * low) or high < 3 * low
         )
         return f"{x:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-") * bool(is_named)
+
+
+def spell_bytes(axis: Axis, metric: str) -> None:
+    """Write the ticks of a metric in bytes as in "250 MB"."""
+    if metric.endswith("_bytes"):
+        axis.set_major_formatter(EngFormatter("B"))
 
 
 def set_log(axes: Axes, side: Side) -> None:

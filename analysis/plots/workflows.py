@@ -9,6 +9,7 @@ from watsapi.analysis.plots.gantt import (
     MOST_LANES,
     earliest,
     lanes,
+    mark_cold_starts,
     mark_copies_and_pauses,
     note_cut,
     widths,
@@ -66,6 +67,7 @@ def workflow_figure(
                 texts = axes.bar_label(bars, part["name"].fillna(""), label_type="center", size=7)
                 figure.bounds |= dict(zip(texts, lengths, strict=True))
     tops = shown["row"] - shown["height"] / 2
+    mark_cold_starts(figure, shown, tops.to_numpy(float), 0.25)
     mark_copies_and_pauses(figure, shown.assign(top=tops).reset_index(), pauses)
     ends = edges.join(shown, on="parent", how="inner")
     ends = ends.join(shown.add_suffix("_to"), on="task", how="inner")

@@ -10,6 +10,7 @@ from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
 from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
+from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.report.power import costs, power
 from watsapi.core.fog.dataflow import UNDER_WAY
@@ -24,6 +25,7 @@ def fog_sections(cases: Cases) -> dict[str, Iterator[Block]]:
         "Loop delay": _delays(cases),
         "Delay over time": _live(cases.experiments),
         "Network use": metric_plots(cases, _USE),
+        "Containers": functions(cases),
         "Power": power(cases),
         "Cost": costs(cases),
         "Utilisation": _utilization(cases.experiments),

@@ -12,6 +12,7 @@ from watsapi.analysis.overhead.fitting import Fit, fit
 from watsapi.analysis.plots.gantt import gantt_figure
 from watsapi.analysis.plots.lines import Guide, line_figure, metric_plots
 from watsapi.analysis.report.devices import completion, devices
+from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
 from watsapi.analysis.report.power import costs, power
@@ -27,6 +28,7 @@ def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
     if "workflows" in cases.metrics:
         return {
             "Workflows": workflows(cases),
+            "Functions": functions(cases),
             "Cost": costs(cases),
             "Power": power(cases),
             "Offloading": offloading(cases),
@@ -37,6 +39,7 @@ def task_sections(cases: Cases) -> dict[str, Iterator[Block]]:
     fits = {experiment: _try_fit(experiment) for experiment in batches}
     return {
         "Deadlines and cost": _service(cases),
+        "Functions": functions(cases),
         "Power": power(cases),
         "Offloading": offloading(cases),
         "Map": maps(cases),
@@ -174,6 +177,8 @@ def _timelines(experiments: Sequence[Experiment]) -> Iterator[Block]:
             f"Run {run['run_id']}, which has the median makespan of its case: "
             f"{number(run['makespan_s'])} s. Each worker has a strip for each phase, in the "
             f"legend's order, and a lane for each core that a task holds or is paused on. "
-            f"{omissions}"
         )
+        if attempts["cold"].eq(True).any():
+            caption += "Pulls and starts are drawn on the strip of the queue. "
+        caption += omissions
         yield Plot(figure, caption.strip())

@@ -47,7 +47,8 @@ def compare(
         str,
         Option(
             metavar="NAME",
-            help="The plot: lines, heat-map, pareto, distribution, tail, load, power or energy.",
+            help="The plot: lines, heat-map, pareto, distribution, tail, load, phases, power, "
+            "energy, containers or functions.",
         ),
     ] = "lines",
     xscale: Scale = None,

@@ -136,6 +136,11 @@ def _resumable() -> Iterator[None]:
         raise
 
 
+def _mean(runs: list[dict[str, str]], column: str) -> float | None:
+    values = [float(run[column]) for run in runs if run.get(column)]
+    return sum(values) / len(values) if values else None
+
+
 def _tell(results: "Results") -> None:
     """Read runs.csv without pandas, whose import takes longer than a short run."""
     with (results.folder / RUNS).open(newline="", encoding="utf-8") as file:
@@ -144,6 +149,10 @@ def _tell(results: "Results") -> None:
     if "tasks" in runs[0]:
         completed, tasks = (sum(int(run[name]) for run in runs) for name in ("completed", "tasks"))
         done += f", {completed:,} of {tasks:,} tasks completed"
+    if containers := _mean(runs, "mean_containers"):
+        rate = _mean(runs, "cold_start_rate")
+        done += "" if rate is None else f", {100 * rate:.3g} % cold starts"
+        done += f", {containers:,.{2 if containers < 10 else 0}f} containers on average"
     for statement in results.manifest.get("predictions", {}).get("statements", []):
         print(statement)
     print(f"{done}. Next: watsapi compare {folder}")
