@@ -109,6 +109,7 @@ def test_a_client_s_log_of_a_long_and_quiet_stream_gives_the_speed_too(lab, impo
     real = imported(log, arrival_s="Sent", response_s="Took:ms")
     assert (list(real.tasks.cold), set(real.tasks.application)) == (COLD, {"f"})
     assert real.runs.cold_start_rate[0] == approx(5 / 9)
+    assert real.runs.offered_load[0] == approx(8 / 143_000 / 8)
     found, _ = calibrated(lab, real)
     assert (found.workload.container.start, found.nodes[0].speed) == approx((2, 2e9), rel=0.01)
     assert found.workload.container.keep_alive == approx(12_000, rel=2e-3)
@@ -140,7 +141,7 @@ def test_a_wrong_cell_is_named(imported, column, message):
 @pytest.mark.parametrize(
     ("log", "note"),
     [
-        (log_of().drop(columns="cold"), "No log has a cold column"),
+        (log_of().drop(columns="cold"), "No run says which calls were cold"),
         (log_of(cold=[False] * 9), "no cold call, so workload.container.start stays"),
         (log_of(cold=[True] * 9), "no warm call. They show only that"),
     ],

@@ -32,7 +32,8 @@ class ContainerFit:
         self.figures: dict[str, float] = {}
         self.notes = list(notes_on_tables(stated, ["start", "keep_alive"]))
         self.doubts: list[str] = []
-        self._stated, self._runs = stated, [run for run in runs if run.has("cold")]
+        self._stated = stated
+        self._runs = [run for run in runs if pd.notna(run.record.row.get("cold_start_rate"))]
         if not (keys := list(stated_starts(stated))):
             if any(run.record.cold.any() for run in runs):
                 self.doubts.append(
@@ -41,8 +42,8 @@ class ContainerFit:
                 )
         elif not self._runs:
             self.doubts.append(
-                "No log has a cold column, so containers stay as stated, and other figures may "
-                "take the blame for cold starts. Add that column."
+                "No run says which calls were cold, so containers stay as stated, and other "
+                "figures may take the blame for cold starts. Give the log a cold column."
             )
         else:
             self._functions = {n: f for r in self._runs for n, f in r.case.source.functions.items()}

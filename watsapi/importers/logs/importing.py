@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from math import nan
+from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.running.manifest import describe
 from watsapi.experiment.running.recording import row_of
 from watsapi.experiment.tasks.cases import TaskCase
-from watsapi.experiment.tasks.metrics import summarize, warmup_of
+from watsapi.experiment.tasks.metrics import summarize, warmup_of, work_rate
 from watsapi.experiment.tasks.recorded import STAND_IN
 from watsapi.file_reports import FileReport
 from watsapi.files import suffix_of
@@ -118,7 +118,12 @@ def _table(
         report.assume("the runs differ in the workers that they used, so each counts only its own.")
     counts = [min(size for size in sizes if size >= least) for least in needed]
     deadline = stated.workload.deadline
-    found = []
+    found, flops = [], nan
+    if case.source.functions and all(
+        r["flops"].isna().all() and np.ptp(r["arrival_s"]) > 0 for r in runs
+    ):
+        flops = float(case.source.draw(stated.seed).flops.mean())
+        report.assume("there are no flops, so offered_load rests on the scenario's mean.")
     for run, count in zip(runs, counts, strict=True):
         tasks = run.assign(
             status=np.where(run["finish_s"].notna(), COMPLETED, "unfinished"),
@@ -126,15 +131,19 @@ def _table(
             end_s=run["return_s"],
             application=run["application"].where(run["application"] != ""),
         )
-        found.append((tasks, _metrics(tasks, case, count), count))
+        found.append((tasks, _metrics(tasks, case, count, flops), count))
     return found, report
 
 
-def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int) -> Metrics:
+def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int, flops: float) -> Metrics:
+    """Unless they are NaN, `flops` stand in for each task's in the load, which marks a stream."""
     workload, ended = case.scenario.workload, outcomes_in(tasks)
     warmup = warmup_of(workload, ended["arrival_s"])
     capacity = sum(node.speed * node.cores for node in case.deployment.servers[:workers])
     metrics = summarize(ended, warmup=warmup, capacity=capacity)
+    if not isnan(flops):
+        work = np.full(len(tasks), flops)
+        metrics["offered_load"] = work_rate(ended["arrival_s"], work) / capacity
     if workload.warmup_time:
         metrics["warmup_tasks"] = warmup
     if case.source.has_deadlines and tasks["deadline_s"].isna().any():
