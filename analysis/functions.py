@@ -28,6 +28,12 @@ def first_with_containers(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs.reindex(columns=["mean_containers"])["mean_containers"] > 0].head(1)
 
 
+def with_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """Give a name to the calls and the containers of a workload that has none."""
+    names = rows["application"].fillna("")
+    return rows.assign(application=names.mask(names == "", "workload"))
+
+
 def by_function(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each `application` that had containers in the first run with any.
 
@@ -37,14 +43,14 @@ def by_function(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     if run.empty:
         return pd.DataFrame()
     ids = run["run_id"].tolist()
-    lives = results.table(CONTAINERS, ids)
+    lives = with_names(results.table(CONTAINERS, ids))
     window = (lives["end_s"] - lives["created_s"]).sum() / run["mean_containers"].iloc[0]
     rows = {
         name: metrics.of_containers(as_columns(own), window)
         for name, own in lives.groupby("application")[["created_s", "end_s", "idle_s", "ram_bytes"]]
     }
     if run["tasks"].iloc[0] > 0:
-        tasks = outcomes_of(results, ids)
+        tasks = with_names(outcomes_of(results, ids))
         for name, own in tasks.groupby("application")[["cold", "start_s", "finish_s"]]:
             if name in rows:
                 rows[name]["cold_start_rate"] = metrics.cold_start_rate(as_columns(own))

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.display import counted, duration
-from watsapi.analysis.functions import NO_CONTAINERS, first_with_containers
+from watsapi.analysis.functions import NO_CONTAINERS, first_with_containers, with_names
 from watsapi.analysis.plots.canvas import WIDTH_INCHES, Drawing, house_style, new_panels
 from watsapi.analysis.plots.load import POINTS, mean_between
 from watsapi.analysis.plots.records import records_by
@@ -129,10 +129,10 @@ def _first_run(results: Results, runs: pd.DataFrame, by: str, kept: list[str]) -
     """
     run = first_with_containers(runs)
     ids = run["run_id"].tolist()
-    lives = results.table(CONTAINERS, ids)[[*_WITHIN, "created_s", "ready_s", "end_s"]]
+    lives = with_names(results.table(CONTAINERS, ids))[[*_WITHIN, "created_s", "ready_s", "end_s"]]
     rows = lives.assign(ready_s=np.fmin(lives["ready_s"], lives["end_s"]))
     if (run["tasks"] > 0).any():
-        tasks = pd.DataFrame(outcomes_in(results.tasks_of(ids)))
+        tasks = with_names(pd.DataFrame(outcomes_in(results.tasks_of(ids))))
         tasks = tasks[tasks["application"].isin(lives["application"].unique())]
         calls = tasks[[*_WITHIN, "arrival_s"]].assign(
             finish_s=tasks["finish_s"].fillna(tasks["end_s"]).fillna(tasks["arrival_s"]),

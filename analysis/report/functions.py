@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.experiments import split
+from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.functions import (
     by_function,
     container_metrics,
@@ -30,7 +30,7 @@ def functions(cases: Cases) -> Iterator[Block]:
     if not (metrics := container_metrics(cases.runs)):
         return
     yield from (cases.grid(e, metrics) for e in cases.experiments if container_metrics(e.finished))
-    if len(cases.table.dropna(subset=metrics)) > 1:
+    if varying(cases.table.dropna(subset=metrics), cases.settings):
         yield from metric_plots(cases, {name: _CAPTIONS[name] for name in metrics})
         if metrics[0] == "cold_start_rate":
             caption = "What fewer cold starts cost. No case beats those on the front in both."

@@ -9,7 +9,7 @@ from watsapi.analysis.functions import by_function, function_grid
 from watsapi.analysis.plots.gantt import gantt_figure
 from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.page import Folded, ReportSection, write_report
-from watsapi.analysis.words import in_seconds
+from watsapi.analysis.words import in_numbers
 from watsapi.cli.running import _tell
 
 approx = pytest.approx
@@ -81,6 +81,14 @@ def test_many_functions_become_the_busiest_and_the_others(run):
     assert [axes.patches[1].get_data().values[-1] for axes in parts] == approx([1, 1, 1, 8])
 
 
+def test_a_workload_without_a_name_is_a_function_too(scenario):
+    results = watsapi.simulate(scenario(workload__count=2, workload__container={"start": 1}))
+    grid = function_grid(by_function(results, results.runs), "")
+    assert grid.rows == [["workload", "2", "1", "2", "0"]]
+    figure = watsapi.compare(results).figure(kind="containers")
+    assert figure.axes[0].lines[0].get_ydata()[100] == approx(2)
+
+
 def test_the_pull_and_the_start_are_taken_out_of_the_queue(run):
     results = run()
     figure = watsapi.compare(results).figure(kind="phases")
@@ -129,11 +137,21 @@ def test_a_swept_keep_alive_is_an_axis_of_seconds_and_names_the_points_of_a_fron
     assert axes.xaxis.get_major_formatter()(2e9) == "2 GB"
 
 
-def test_only_times_become_seconds():
-    values = pd.Series(["0", "5ms", "2m", "1.5h", "1d"], name=KEEP_ALIVE)
-    assert in_seconds(values).tolist() == [0, 0.005, 120, 5400, 86400]
-    for other in values.rename("radio.range"), pd.Series(["1s", "a.csv"], name=KEEP_ALIVE):
-        assert in_seconds(other).equals(other)
+@pytest.mark.parametrize(
+    ("key", "values", "numbers", "unit"),
+    [
+        (KEEP_ALIVE, ["0", "5ms", "2m", "1.5h"], [0, 0.005, 120, 5400], "s"),
+        ("radio.range", ["2m", "1km"], [2, 1000], "m"),
+        ("nodes.speed", ["2Gf", "3MIPS"], [2e9, 3e6], "flop/s"),
+        ("scheduler.params.after", ["5ms", "1"], [0.005, 1], "s"),
+        ("workload.container.ram", ["1kB", "1KiB"], [1000, 1024], "bytes"),
+        ("scheduler.params.reach", ["1m", "2m"], ["1m", "2m"], ""),
+        (KEEP_ALIVE, ["1s", "a.csv"], ["1s", "a.csv"], ""),
+    ],
+)
+def test_swept_quantities_become_numbers_unless_they_are_unclear(key, values, numbers, unit):
+    found, found_unit = in_numbers(pd.Series(values, name=key))
+    assert (found.tolist(), found_unit) == (numbers, unit)
 
 
 def test_the_summary_and_the_report_tell_of_containers_and_keep_names_as_text(run, capsys):
