@@ -157,7 +157,7 @@ class ContainerFit:
 
 def _lack(calls: pd.DataFrame) -> str:
     if calls.empty:
-        return "The logs name none of its calls with a time of arrival"
+        return "The logs have no call of that workload with an arrival_s"
     if calls["cold"].nunique() > 1:
         return ""
     return f"The logs have no {'warm' if calls['cold'].any() else 'cold'} call"

@@ -24,7 +24,8 @@ def speeds_to_fit(stated: Scenario, runs: Sequence[Evidence]) -> list[Parameter]
     totals = by_run.groupby("worker").sum().itertuples()
     rough = {str(n): flops / end / cores[str(n)] for n, flops, end in totals if flops * end}
     # A node that is often idle is faster than its pace, and at least as fast as its responses.
-    warm = rows[rows["cold"].ne(1) & (rows["finish_s"] > rows["arrival_s"])]
+    is_warm = rows["cold"].ne(1)
+    warm = rows[(is_warm | (not is_warm.any())) & (rows["finish_s"] > rows["arrival_s"])]
     least = (
         (warm["flops"] / (warm["finish_s"] - warm["arrival_s"])).groupby(warm["worker"]).median()
     )
