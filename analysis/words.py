@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
+
+from watsapi.core.units import DIMENSIONS
 
 _PARAMETER = re.compile(r"^(schedulers?(\.[^.]+)?|placement|variants(\.\D[^.]*)?)\.params\.")
 # An entry of these lists goes by its name alone, as in "car count". Others add what they are.
@@ -23,7 +26,7 @@ _UNITS = {
     r"(.*\.)?((move_)?every|notice_after|horizon|sleep_after|boot_time|keep_alive|start)": "s",
     r".*\.bandwidth": "bytes/s",
     r".*_power": "W",
-    r"nodes\.(.*\.)?speed": "flop/s",
+    r"(nodes|cloud|gateways|cloudlets|users)\.(.*\.)?speed": "flop/s",
     r"mobility\.speed": "m/s",
     r"radio\.range": "m",
     r"workloads?\.(.*\.)?rate": "1/s",
@@ -62,15 +65,16 @@ def key_unit(key: str) -> str:
     return "" if ".params." in key else next(units, "")
 
 
-def in_seconds(values: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Turn a swept time's values, such as "10min" or 30, into numbers. Leave others as they are."""
-    if values.dtype.kind in "iuf" or key_unit(str(values.name)) != "s":
-        return values
-    texts = values.astype(str).str.replace(r"(?<=[\d.])$", "s", regex=True)
-    texts = texts.str.replace(r"[dw]$", lambda unit: unit[0].upper(), regex=True)
-    is_plain = texts.str.fullmatch(r"[\d.]+ ?[^\W\d]+")
-    seconds = pd.to_timedelta(texts.where(is_plain), errors="coerce").dt.total_seconds()
-    return values if seconds.isna().any() else seconds
+def in_numbers(values: "pd.Series[Any]") -> "tuple[pd.Series[Any], str]":
+    """Return a swept key's values and their unit. Quantities such as "5ms" become numbers."""
+    known = key_unit(str(values.name))
+    if values.dtype.kind in "iuf":
+        return values, known
+    readings = []
+    for unit in [known] if known else DIMENSIONS:
+        with suppress(KeyError, ValueError):
+            readings.append((values.map(DIMENSIONS[unit.replace("flop/s", "flop")].parse), unit))
+    return readings[0] if len(readings) == 1 else (values, "")
 
 
 def short_names(values: Iterable[str]) -> dict[str, str]:

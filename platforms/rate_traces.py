@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from watsapi.core.steps import Steps
+from watsapi.core.units import BANDWIDTH
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.files import read_text, suffix_of
@@ -12,7 +13,6 @@ from watsapi.platforms.devices.radio import RateTrace
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.mapping import parse_numbers, quantities
-from watsapi.scenario.units import BANDWIDTH
 from watsapi.tables.reading import read_table
 
 PACKET_BYTES = 1500

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from watsapi.core.units import BANDWIDTH
 from watsapi.errors import InputError
 from watsapi.platforms.xml_tree import XmlTree, hosts_of
-from watsapi.scenario.units import BANDWIDTH
 
 _USE_RADIO = "or describe the devices with [radio]."
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from watsapi.validation.campaign import validate as validate
     from watsapi.validation.conformance import check_policy as check_policy
 
-__version__ = "0.2.3"
+__version__ = "0.3.0"
 _IMPORTED_AT = time()
 
 if _path.isfile(__file__) and not _path.isdir(_path.join(_path.dirname(__file__), "workloads")):

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.functions import Function
+from watsapi.core.units import FLOPS, SIZE, TIME, Dimension
 from watsapi.errors import InputError, suggestion
 from watsapi.file_reports import FileReport
 from watsapi.scenario.containers import MOST_CONCURRENCY, Container
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import quantities
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.units import FLOPS, SIZE, TIME, Dimension
 from watsapi.tables.reading import Table, read_table
 
 Columns = dict[str, NDArray[Any]]
@@ -113,6 +113,11 @@ def calls_by_the_minute(scenario: Scenario, key: str) -> Columns:
     workload = scenario.workload_tables[key]
     (names, minutes, counts), _ = scenario.read(f"{key}.calls", str(workload.calls), read_counts)
     first, last = workload.window or (0.0, np.inf)
+    if any(time % MINUTE_S for time in (*(workload.window or ()), workload.duration or 0)):
+        name = "duration" if (workload.duration or 0) % MINUTE_S else "window"
+        raise scenario.error(
+            f"{key}.{name}", "the calls are counted by the minute. Give whole ones."
+        )
     starts = MINUTE_S * minutes - first
     counts = counts * ((starts >= 0) & (starts < min(workload.duration or np.inf, last - first)))
     if not 0 < counts.sum() <= MAX_TASKS:
@@ -144,6 +149,11 @@ def read_counts(path: Path) -> tuple[tuple[list[str], NDArray[Any], NDArray[Any]
     table.refuse(is_odd, f"a count should be a whole number from 0 to {MAX_TASKS:,}. Mend it.")
     table.refuse((not name for name in table.texts["function"]), "has no function. Name it.")
     numbers = np.array(minutes, int)
+    if missing := sorted(set(range(1, min(numbers.max(), MAX_TASKS))) - set(numbers)):
+        table.report.assume(
+            f"{len(missing):,} of its minutes, from {missing[0]} on, have no column with their "
+            "number, and so no calls."
+        )
     table.report.counts |= {"functions": len(counts), "calls": int(counts.sum())}
     return (
         table.texts["function"],

@@ -1,7 +1,5 @@
 """Read tasks from a user's trace."""
 
-from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -9,14 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
 
+from watsapi.core.units import TIME
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.clock import EPOCH_S, NO_ZONE, Span, Zeros, start_of
 from watsapi.scenario.limits import MAX_TASKS
-from watsapi.scenario.mapping import exactly, read_mapped
+from watsapi.scenario.mapping import exactly, quantities, read_mapped
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.units import Duration
 from watsapi.scenario.workload import Workload
 from watsapi.tables.reading import Table
 from watsapi.workloads.swf import is_swf, read_swf
@@ -30,7 +27,6 @@ SPREADSHEET_DAYS = 32_874, 58_441
 # A trace may have columns of these names that mean something else, so they must be asked for.
 _MAPPED_ONLY = ("priority", "cores")
 _KEY = "workload.trace"
-_DURATION = TypeAdapter(Duration)
 
 
 def read_trace(scenario: Scenario, key: str, zeros: Zeros) -> dict[str, NDArray[Any]]:
@@ -261,15 +257,7 @@ def _deadline_column(table: Table) -> Floats | None:
 
 def _durations(table: Table, name: str) -> Floats:
     """Read a column whose cells are seconds, or have a unit as in `500ms`."""
-    cells, with_units = list(table.cells[name]), {}
-    for row, cell in enumerate(cells):
-        if cell[-1:].isalpha():
-            with suppress(ValidationError):
-                with_units[row], cells[row] = _DURATION.validate_python(cell), ""
-    bare = replace(table, cells={name: cells}, numbers={})
-    bare.parse_all([name])
-    seconds = np.array(bare.numbers[name])
-    seconds[list(with_units)] = list(with_units.values())
+    seconds = np.array(quantities(table, name, TIME))
     table.refuse(seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
     table.refuse(seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
     return seconds

@@ -48,8 +48,11 @@ def _unlike_windows(experiments: Sequence[Experiment]) -> Iterator[str]:
         windows = runs.groupby(["folder", *keys], dropna=False)["window_s"].mean()
         least, most = windows.min(), windows.max()
         if most > least * (1 + WINDOW_GAP) and not (experiments[0].is_fog or "horizon" in runs):
+            what = "energy, carbon and cost"
+            if "mean_containers" in runs:
+                what = f"containers, their idle memory and any {what}"
             yield (
-                f"In {runs['scenario'].iloc[0]}, energy, carbon and cost cover unlike windows, "
+                f"In {runs['scenario'].iloc[0]}, {what} cover unlike windows, "
                 f"from {duration(least)} to {duration(most)}, and a longer run idles for longer. "
                 "Set a horizon past the longest run to give all cases one window."
             )

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, MultipleLocator, PercentFormatter
 
 from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
-from watsapi.analysis.display import ABSENT, brief, counted, describe, heading, heading_of, setting
+from watsapi.analysis.display import ABSENT, brief, counted, describe, heading, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.plots.canvas import (
@@ -29,7 +29,7 @@ from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
 from watsapi.analysis.report.page import Plot
 from watsapi.analysis.shares import shares_done
-from watsapi.analysis.words import in_seconds
+from watsapi.analysis.words import in_numbers
 from watsapi.errors import InputError, suggestion
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
@@ -112,7 +112,8 @@ def line_figure(
 
     If any point lost some of its work, a panel below has the share that each did.
     """
-    points = points.assign(**{x: in_seconds(points[x])})
+    values, unit = in_numbers(points[x])
+    points = points.assign(**{x: values})
     share = share_lost(points, y)
     figure = Drawing(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
     ratios = [2.6, 1] if share else [1]
@@ -137,7 +138,9 @@ def line_figure(
 
     named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
     axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
-    axes.set(xlabel=heading_of(points[x]), ylabel=heading(y))
+    if unit and unit != "s" and values.max() >= 10_000:
+        axes.xaxis.set_major_formatter(EngFormatter())
+    axes.set(xlabel=heading(x) + f" ({unit})" * bool(unit), ylabel=heading(y))
     figure.add_omission(MOST_LINES, len(lines), "series")
     _scale(axes, points[x], points[y], names)
     if share:

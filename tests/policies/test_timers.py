@@ -73,3 +73,14 @@ def test_a_placement_is_made_again_at_its_timer():
     results = watsapi.simulate("fog-rush-hour", policy=Retreats, set={"duration": 0.05, "moved": 1})
     assert set(results.placement.query("time_s > 0").node) == {"cloud"}
     assert results.recorded.time_s.tolist() == [0.02]
+
+
+@pytest.mark.parametrize(("policy", "name"), [("hedged", "after"), ("genetic", "window")])
+def test_a_bundled_policys_time_may_have_a_unit(scenario, policy, name):
+    def ends(value):
+        own = scenario(scheduler={"policy": policy, "params": {name: value}}, workload__count=1)
+        return watsapi.simulate(own).tasks.dispatch_s.max()
+
+    assert ends("250ms") == pytest.approx(0.25)
+    with pytest.raises(watsapi.WatsapiError, match=f"{name}: 'MB' is not a unit of a time"):
+        ends("1MB")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME
+from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME
 
 
 @pytest.mark.parametrize(

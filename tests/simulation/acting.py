@@ -1,4 +1,4 @@
-"""Policies that copy, cancel and split tasks and switch workers and containers at random, in each method."""
+"""Policies that act on tasks, workers and containers at random, in each method."""
 
 from watsapi import Policy
 from watsapi.policies.workflows import Heft

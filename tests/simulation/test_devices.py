@@ -215,9 +215,13 @@ def test_under_any_churn_every_task_ends_once_and_charge_never_rises(
     times = tasks[["dispatch_s", "delivered_s", "start_s", "finish_s", "end_s"]].ffill(axis=1)
     assert not (times.diff(axis=1) < -1e-9).any(axis=None)
     assert not (devices.groupby("worker").charge.diff() > 0).any()
+    # A pipelined result has left its device a latency before it is back.
+    flight = latency * (model == "pipelined") + 1e-9
     for done in tasks[tasks.status == "completed"].itertuples():
-        before = devices[(devices.worker == done.worker) & (devices.time_s < done.return_s - 1e-9)]
-        assert before[before.event != "charge"].event.iloc[-1] == "joined" or model == "pipelined"
+        before = devices[
+            (devices.worker == done.worker) & (devices.time_s < done.return_s - flight)
+        ]
+        assert before[before.event != "charge"].event.iloc[-1] == "joined"
 
 
 @pytest.mark.parametrize(("wire", "seconds"), [(1e9, 2.5), (1024 * 50, 20)])

@@ -204,3 +204,39 @@ def test_counts_for_each_minute_become_calls(scenario, write, separator):
 def test_a_mistake_gets_a_clear_message(calls, options, message):
     with pytest.raises(watsapi.WatsapiError, match=message):
         calls([1], **options)
+
+
+@pytest.mark.parametrize("policy", ["hpa", "knative"])
+def test_a_called_function_takes_the_place_of_an_idle_replica(calls, policy):
+    table, node = "function,ram\na,1MB\nb,1MB\nc,1MB", {"resources": {"ram": "2MB"}}
+    tasks = calls([(0, "a"), (0, "b"), (5, "c")], table=table, node=node, policy=policy).tasks
+    assert list(tasks.finish_s) == approx([3, 3, 8])
+
+
+def test_a_kept_container_tries_a_failed_pull_again_after_ten_seconds(calls):
+    network = {
+        "sites": [*SLOW, SLOW[0] | {"name": "far"}],
+        "links": [{"between": ["here", "far"], "latency": 0, "bandwidth": 100}],
+        "failures": [{"link": ["here", "far"], "at": 1, "until": 5}],
+        "registry": {"site": "far"},
+        "scheduler": {"site": "here"},
+    }
+    results = calls([0, 20], {"image": 200}, node={"site": "here"}, policy="hpa", **network)
+    lives = results.containers
+    assert list(results.tasks.status) == ["refused", "completed"]
+    assert (list(lives.ended_by), lives.ready_s[1]) == (["no_image", "end_of_run"], approx(13))
+
+
+def test_calls_are_cut_only_at_whole_minutes_and_a_missing_minute_is_named(scenario, write):
+    write("counts.csv", "function,,2\nf,2,1")
+    workload = {"calls": "counts.csv", "flops": 1, "container": {}}
+    with pytest.warns(watsapi.errors.WatsapiWarning, match="1 of its minutes, from 1 on"):
+        watsapi.simulate(scenario(workload=workload))
+    write("counts.csv", "function,1,2\nf,2,1")
+    with pytest.raises(watsapi.InputError, match=r"duration: .* Give whole ones"):
+        watsapi.simulate(scenario(workload=workload | {"duration": 90}))
+
+
+def test_a_function_without_a_name_has_its_containers_in_the_breakdown(scenario):
+    results = watsapi.simulate(scenario(workload__container={"start": 1}))
+    assert results.by("application").mean_containers[0] == results.runs.mean_containers[0] > 0

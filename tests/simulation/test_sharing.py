@@ -29,5 +29,7 @@ def test_on_nodes_the_second_task_starts_before_the_first_has_ended(scenario, pa
         scenario(nodes__count=1, nodes__sharing="time", workload=work), pacing=pacing
     ).tasks
     assert tasks.start_s[1] < tasks.finish_s[0]
+    # A sleep needs no core, so sharing one does not stretch it.
     shared = tasks.finish_s[0] - tasks.start_s[1]
-    assert tasks.finish_s[0] - tasks.start_s[0] >= 0.2 + shared / 2 - 0.01 or not pacing
+    least = 0.2 + shared / 2 if pacing else 0.4
+    assert tasks.finish_s[0] - tasks.start_s[0] >= least - 0.01

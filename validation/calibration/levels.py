@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from watsapi.core.units import FLOPS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.platform import Machine
 from watsapi.scenario.power import SpeedLevel
-from watsapi.scenario.units import FLOPS
 
 
 def with_levels(scenario: AnyScenario, figures: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from watsapi.experiment.tasks.cases import TaskCase, TaskPlan
 from watsapi.kinds import KINDS
 from watsapi.scenario.loading import ScenarioLike, load
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.units import TIME
+from watsapi.scenario.units import seconds_of
 from watsapi.validation.calibration.pings import measure_network, pairs_of
 from watsapi.validation.calibration.timings import Timings, time_workers
 from watsapi.validation.calibration.workflows import as_a_bag
@@ -29,7 +29,7 @@ def probe(
     set: Mapping[str, Any] | None = None,
 ) -> Probe:
     """Measure round trips for `duration`, then bandwidths, and speeds on the scenario's tasks."""
-    seconds = TIME.argument("duration", duration, 0, MAX_DURATION_S)
+    seconds = seconds_of("duration", duration, 0, MAX_DURATION_S)
     stated = load(scenario, set)
     return KINDS[stated.kind].probe(stated, testbed, pacing, workers, seconds)
 

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from heapq import heapify, heappop, heappush
-from itertools import count
+from itertools import accumulate, count
 from typing import TYPE_CHECKING, Any, Optional, Sequence
 
 from watsapi.core.functions import Census, Function, Life, Room, fits
@@ -10,6 +10,8 @@ from watsapi.core.functions import Census, Function, Life, Room, fits
 NEVER = float("inf")
 # Jobs are refused once they have waited for so long on a node where nothing runs or starts.
 PATIENCE_S = 3600.0
+# After a pull has failed, a container that no job waits for is tried again so much later.
+BACK_OFF_S = 10.0
 # A job that comes at the very moment that a container would end finds it.
 _LAST_MOMENT_S = 1e-8
 _ROUNDING = 1 + 1e-9
@@ -60,11 +62,11 @@ class Tenant:
         self.containers = []  # type: list[Container]
         self.line = []  # type: list[tuple[float, int, Any]]
         self.kept = None  # type: int | None
-        self.uses, self.worth = 0, 0.0
+        self.uses, self.worth, self.backs_off = 0, 0.0, False
 
     @property
     def lacks_one(self) -> bool:
-        if self.kept is None:
+        if self.kept is None or (self.backs_off and not self.line):
             return bool(self.line)
         return sum(not container.is_draining for container in self.containers) < self.kept
 
@@ -101,6 +103,7 @@ class Containers:
         self._idle = OrderedDict()  # type: OrderedDict[Container, None]
         self._images = OrderedDict()  # type: OrderedDict[Tenant, None]
         self._expiries = []  # type: list[tuple[float, int, Container]]
+        self._retries = OrderedDict()  # type: OrderedDict[Tenant, float]
         self._causes = set()  # type: set[str]
         self._lives = []  # type: list[Life]
         self._ram, self._starting, self._clock, self._last_served = 0.0, 0, 0.0, 0.0
@@ -108,6 +111,8 @@ class Containers:
     @property
     def next_due(self) -> float:
         due = self._expiries[0][0] + _LAST_MOMENT_S if self._expiries else NEVER
+        if self._retries:
+            due = min(due, next(iter(self._retries.values())))
         is_stuck = self.jobs and not (self._places or self._starting or self._causes)
         return min(due, self._last_served + PATIENCE_S) if is_stuck else due
 
@@ -124,6 +129,12 @@ class Containers:
                 self._end(time, container, "keep_alive")
             elif container in self._idle:
                 self._time(container)
+        for tenant in [own for own, time in self._retries.items() if time <= now]:
+            del self._retries[tenant]
+            tenant.backs_off = False
+            if tenant.kept and not tenant.containers:
+                self._needy.add(tenant)
+                self._serve(now)
         if self.next_due <= now:
             for job in sorted(self.jobs, key=lambda job: self.jobs[job][1]):
                 self._refuse(now, job)
@@ -201,20 +212,12 @@ class Containers:
         tenant = self._tenants[function.name]
         tenant.has_image, tenant.is_pulling = has_arrived, False
         self._report(now, tenant)
-        for container in list(tenant.containers):
-            if has_arrived:
-                container.pulled_bytes = function.image * (container is tenant.containers[0])
-                container.pulled = now
-                self._shell.start(container)
-            else:
-                jobs = list(container.jobs)
-                self._end(now, container, "no_image")
-                for job in jobs:
-                    self._refuse(now, job)
-        if not (has_arrived or tenant.is_pulling):
-            self._images.pop(tenant, None)
-            self._serve(now)
-            self._needy.add(tenant)
+        if not has_arrived:
+            self._do_without(now, tenant)
+        for container in tenant.containers if has_arrived else ():
+            container.pulled_bytes = function.image * (container is tenant.containers[0])
+            container.pulled = now
+            self._shell.start(container)
 
     def started(self, now: float, container: Container) -> None:
         if container.end < NEVER:
@@ -225,6 +228,17 @@ class Containers:
             self._rest(now, container)
         for job in list(container.jobs):
             self._grant(job, container, True)
+        self._serve(now)
+
+    def _do_without(self, now: float, tenant: Tenant) -> None:
+        jobs = [job for job, (own, _) in self.jobs.items() if own is tenant]
+        tenant.line, tenant.backs_off = [], True
+        self._retries.setdefault(tenant, now + BACK_OFF_S)
+        for container in list(tenant.containers):
+            self._end(now, container, "no_image")
+        self._images.pop(tenant, None)
+        for job in jobs:
+            self._refuse(now, job)
         self._serve(now)
 
     def _tenant(self, function: Function) -> Tenant:
@@ -296,7 +310,8 @@ class Containers:
         def lacking() -> float:
             return self._ram + tenant.function.ram - self._room.ram * _ROUNDING
 
-        if lacking() > 0 and lacking() > sum(container.function.ram for container in self._idle):
+        needed, freed = lacking(), accumulate(container.function.ram for container in self._idle)
+        if needed > 0 and not any(ram >= needed for ram in freed):
             return False
         while lacking() > 0 or not self._store(now, tenant):
             if not self._idle:

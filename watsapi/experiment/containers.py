@@ -1,7 +1,7 @@
 """The table of a run's containers and the metrics that follow from it, for tasks and fog alike."""
 
 from collections.abc import Mapping, Sequence
-from math import inf, nan
+from math import nan
 
 from watsapi.core.functions import Life
 from watsapi.results.layout import CONTAINERS
@@ -13,7 +13,7 @@ def add_containers(finished: Finished, lives: Mapping[str, Sequence[Life]], wind
     """Lives are cut off at the end of a `window`, which the means are over."""
     rows = []
     for node, life in ((node, life) for node, own in lives.items() for life in own):
-        end, ready = min(life.end, window), life.ready if life.ready < inf else nan
+        end, ready = min(life.end, window), life.ready if life.ready <= window else nan
         names = node, life.function, life.ended_by if life.end <= window else "end_of_run"
         idle = life.idle_s + max(end - life.idle_since, 0.0)
         if life.created <= window:

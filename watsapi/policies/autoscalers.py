@@ -6,7 +6,7 @@ from collections import Counter, defaultdict, deque
 from math import ceil, floor, inf
 
 from watsapi.core.contracts.decider import PolicyError, Trait
-from watsapi.core.contracts.policy import Answer, Policy
+from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.task import Outcome, Task
 from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import soonest_back
@@ -25,7 +25,10 @@ class Autoscaler(Policy):
     def __init__(self, min_replicas: int, max_replicas: float) -> None:
         check_amounts(min_replicas=min_replicas, max_replicas=max_replicas)
         if min_replicas % 1 or max_replicas % 1 or max(min_replicas, 1) > max_replicas:
-            raise PolicyError("give whole numbers of replicas, with max_replicas the larger.")
+            raise PolicyError(
+                f"min_replicas is {min_replicas} and max_replicas {max_replicas}. Give whole "
+                "numbers, of which the second is at least 1 and at least the first."
+            )
         self.min_replicas, self.max_replicas = int(min_replicas), int(max_replicas)
         self.replicas: defaultdict[str, Counter[Worker]] = defaultdict(Counter)
         self.calls: defaultdict[str, Counter[Worker]] = defaultdict(Counter)  # Those under way.
@@ -64,7 +67,7 @@ class Autoscaler(Policy):
         count = self.replicas[name][worker] or min(self.calls[name][worker], 1)
         self.set_containers(name, worker, count)
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
         name = task.application
         if name not in self.functions():
             return soonest_back(task, workers)
@@ -78,13 +81,25 @@ class Autoscaler(Policy):
         calls[worker] += 1
         return worker
 
-    def last_resort(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
-        """Start a replica within a call's reach. Where memory is full, wait for one to end."""
-        name, function = task.application, self.functions()[task.application]
-        hosts = [w for w in workers if self.memory[w] + function.ram <= w.resources[1]]
+    def last_resort(self, task: Task, workers: list[Worker]) -> Worker | None:
+        """Start a replica within a call's reach, if need be in the place of idle ones."""
+        name, ram = task.application, self.functions()[task.application].ram
+
+        def lacks(worker: Worker) -> float:
+            return self.memory[worker] + ram - worker.resources[1]
+
+        def idle(worker: Worker) -> dict[str, float]:
+            own = (n for n, at in self.replicas.items() if at[worker] and not self.calls[n][worker])
+            return {n: self.replicas[n][worker] * self.functions()[n].ram for n in own}
+
+        hosts = [w for w in workers if lacks(w) <= 0]
+        hosts = hosts or [w for w in workers if lacks(w) <= sum(idle(w).values())]
         if not hosts:
-            return None if self.min_replicas == 0 else self.REJECT
+            return None
         worker = soonest_back(task, hosts)
+        for other in idle(worker):
+            while lacks(worker) > 0 and self.replicas[other][worker]:
+                self.change(other, worker, -1)
         self.calls[name][worker] += 1
         self.change(name, worker, 1)
         return worker
@@ -104,10 +119,10 @@ class Autoscaler(Policy):
 
     def on_join(self, worker: Worker) -> None:
         """One that was out of reach may have missed the order to end its replicas."""
-        for name in (name for name, own in self.replicas.items() if worker in own):
-            self.change(name, worker, 0)
         for name in [name for name, aim in self.aims.items() if self.count(name) < aim]:
             self.scale(name, self.aims[name])
+        for name in (name for name, own in self.replicas.items() if worker in own):
+            self.change(name, worker, 0)
 
 
 def ready(worker: Worker, name: str) -> int:
@@ -171,9 +186,9 @@ class Knative(Autoscaler):
         self.target = target if target is None else above_zero(target)
         self.demands: dict[str, Demand] = {}
 
-    def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer | None:
+    def choose(self, task: Task, workers: list[Worker]) -> Worker | None:
         worker, name = super().choose(task, workers), task.application
-        if isinstance(worker, Worker) and name in self.functions():
+        if worker and name in self.functions():
             if name not in self.demands:
                 self.demands[name] = Demand(round(self.stable / self.period))
             self.demands[name].note(self.now, 1)

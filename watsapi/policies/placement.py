@@ -8,7 +8,7 @@ from typing import Callable, Hashable, Iterable, Iterator, Tuple
 
 from watsapi.core.contracts.decider import PolicyError, Trait
 from watsapi.core.contracts.placement import CLOUD, DEVICE, FogNode, Instance, Placement, Scope
-from watsapi.policies.parameters import check_amounts
+from watsapi.policies.parameters import check_amounts, seconds
 
 Pairs = Iterator[Tuple[Instance, FogNode]]
 
@@ -102,8 +102,11 @@ class Reactive(Placement):
 
     _traits = (Trait.READS_LOAD,)
 
-    def __init__(self, interval: float = 1.0, gain: float = 0.3, patience: float = 3.0) -> None:
-        check_amounts(interval=interval, gain=gain, patience=patience)
+    def __init__(
+        self, interval: float | str = 1.0, gain: float = 0.3, patience: float | str = 3.0
+    ) -> None:
+        check_amounts(gain=gain)
+        interval, patience = seconds("interval", interval), seconds("patience", patience)
         if not interval:
             raise PolicyError("interval is 0. Give the seconds between two placements.")
         self.interval, self.gain, self.patience = interval, gain, patience

@@ -9,7 +9,7 @@ from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.task import Outcome, Task
 from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import EarliestDeadlineFirst, soonest_back
-from watsapi.policies.parameters import check_amounts
+from watsapi.policies.parameters import check_amounts, seconds
 
 
 class Hedged(Policy):
@@ -18,9 +18,8 @@ class Hedged(Policy):
     That is gRPC's hedging with two attempts.
     """
 
-    def __init__(self, after: float = 1.0) -> None:
-        check_amounts(after=after)
-        self.after = after
+    def __init__(self, after: float | str = 1.0) -> None:
+        self.after = seconds("after", after)
         self.sent: deque[tuple[float, Task, Worker]] = deque()
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:

@@ -9,7 +9,7 @@ from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.scoring import Score
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.worker import Worker
-from watsapi.policies.parameters import check_amounts
+from watsapi.policies.parameters import check_amounts, seconds
 
 # For each task, a position among the workers that it fits on. The least key is the best.
 Genes = List[int]
@@ -25,7 +25,7 @@ class Search(Policy):
     def __init__(
         self,
         objective: str = "makespan",
-        window: float = 0.0,
+        window: float | str = 0.0,
         population: int = 40,
         iterations: int = 100,
     ) -> None:
@@ -33,10 +33,10 @@ class Search(Policy):
             raise PolicyError(
                 f"objective is {objective!r}. Choose one of {', '.join(Score._fields)}."
             )
-        check_amounts(window=window, population=population, iterations=iterations)
+        check_amounts(population=population, iterations=iterations)
         if population < 2:
             raise PolicyError("population is below 2. Raise it.")
-        self.objective, self.window = Score._fields.index(objective), window
+        self.objective, self.window = Score._fields.index(objective), seconds("window", window)
         self.population, self.iterations = population, iterations
         self.planned: dict[int, str] = {}
 

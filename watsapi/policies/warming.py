@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from heapq import heappop, heappush
 from itertools import count
+from statistics import median
 
 from watsapi.core.contracts.decider import Trait
 from watsapi.core.contracts.policy import Policy
@@ -35,7 +36,8 @@ class WarmAhead(WarmFirst):
     """It learns when a function's next call is due near each site, and is warm there only then.
 
     A container is ready from the shortest of the recent gaps to the longest, less and more a
-    `margin` as a share of them, and for no longer than its keep-alive.
+    `margin` as a share of them, and for no longer than its keep-alive. If the shortest gap is below
+    half of their median, the calls have no rhythm, and the keep-alive alone decides.
     """
 
     _traits = (Trait.SCALES,)
@@ -70,7 +72,7 @@ class WarmAhead(WarmFirst):
             self.plan(rhythm)
 
     def plan(self, rhythm: Rhythm) -> None:
-        if len(rhythm.gaps) < GAPS_NEEDED:
+        if len(rhythm.gaps) < GAPS_NEEDED or min(rhythm.gaps) < median(rhythm.gaps) / 2:
             return
         start = self.functions()[rhythm.name].start
         begin = rhythm.last + min(rhythm.gaps) * (1 - self.margin) - start

@@ -46,7 +46,9 @@ def _of_tasks(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[
             row |= metrics.of_tasks(measured)
             if "cold_start_rate" in runs:
                 row["cold_start_rate"] = metrics.cold_start_rate(measured)
-            if (own_lives := hosted.get((row["run_id"], value))) is not None:
+            if (
+                own_lives := hosted.get((row["run_id"], value if isinstance(value, str) else ""))
+            ) is not None:
                 row |= metrics.of_containers(as_columns(own_lives), runs["window_s"][row["run_id"]])
             numbers = np.nan_to_num(own["workflow"].astype(float), nan=-1)
             if column in _OF_A_WHOLE_WORKFLOW and (numbers >= 0).any():

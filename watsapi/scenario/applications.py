@@ -6,13 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from watsapi.core.units import FLOPS
 from watsapi.scenario.containers import ModuleContainer
 from watsapi.scenario.distributions import VaryingDuration
 from watsapi.scenario.limits import MAX_CORES, MAX_INSTANCES
 from watsapi.scenario.sections import MistakeError, Name, Section, check_distinct, check_known
-from watsapi.scenario.units import FLOPS, Bandwidth, Bytes, Count, Duration, Seconds
+from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Seconds, written_as
 
-Instructions = Annotated[float, Field(ge=0), FLOPS.validator]
+Instructions = Annotated[float, Field(ge=0), written_as(FLOPS)]
 
 
 class Sensor(Section):

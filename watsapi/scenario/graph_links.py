@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from watsapi.core.units import BANDWIDTH, TIME, Dimension
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.scenario.graph_files import BRITE, YAFS, Attributes, Edge
 from watsapi.scenario.places import LIGHT_IN_FIBRE, LinkSpec, SiteSpec, fibre_latency
 from watsapi.scenario.platform import TopologyOptions
-from watsapi.scenario.units import BANDWIDTH, TIME, Dimension
 
 _KILOMETRES = Dimension("a length", {}, "12.5, in km")
 _ALIKE = {

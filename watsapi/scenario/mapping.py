@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
+from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.clock import NO_ZONE
-from watsapi.scenario.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}

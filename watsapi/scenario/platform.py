@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
+from watsapi.core.units import BANDWIDTH, TIME
 from watsapi.errors import suggestion
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.limits import MAX_CORES, MAX_NODES, MAX_SITES
@@ -18,17 +19,7 @@ from watsapi.scenario.sections import (
     check_known,
     numbered,
 )
-from watsapi.scenario.units import (
-    BANDWIDTH,
-    TIME,
-    Bandwidth,
-    Bytes,
-    Count,
-    Duration,
-    Flops,
-    Joules,
-    Seconds,
-)
+from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops, Joules, Seconds
 from watsapi.scenario.wireless import Signal
 
 NOMINAL_SPEED = 1e9

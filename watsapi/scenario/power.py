@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
+from watsapi.core.units import is_quantity
 from watsapi.scenario.sections import MistakeError, Section
-from watsapi.scenario.units import Duration, Flops, Seconds, Watts, is_quantity
+from watsapi.scenario.units import Duration, Flops, Seconds, Watts
 
 
 def _zone(name: str) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 import tomli_w
 
+from watsapi.core.units import is_quantity
 from watsapi.files import replacing
 from watsapi.scenario.base import FORMAT, AnyScenario
-from watsapi.scenario.units import is_quantity
 
 CALIBRATED = "Calibrated by Watsapi"
 

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from watsapi.core.units import FLOPS
 from watsapi.scenario.limits import MAX_CORES, MAX_WORKFLOW_TASKS
 from watsapi.scenario.sections import Filled, MistakeError, Name, Section
-from watsapi.scenario.units import FLOPS, Bytes, Seconds
+from watsapi.scenario.units import Bytes, Seconds, written_as
 
 
 def _form(value: Any) -> str:
@@ -24,7 +25,7 @@ class WorkflowTask(Section):
         Discriminator(lambda value: "<table>" if isinstance(value, dict) else "<list>"),
     ] = Field(default_factory=list)
     kind: Name | None = None
-    flops: Annotated[float, Field(ge=0), FLOPS.validator] | None = None
+    flops: Annotated[float, Field(ge=0), written_as(FLOPS)] | None = None
     input: Bytes | None = None
     output: Bytes | None = None
     cores: int | None = Field(None, ge=1, le=MAX_CORES)

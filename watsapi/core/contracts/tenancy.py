@@ -47,10 +47,13 @@ class Tenancy:
         """Estimate the seconds that a task would wait for a place in a container."""
         name = task.application
         function = self.functions.get(name)
-        if function is None or self.warm(name):
+        if function is None:
             return 0.0
-        ready, kept, heard = self.ready(name), self.kept.get(name), self._heard.get(name)
-        in_line = runtime * (self.own[name] // (kept * function.concurrency)) if kept else 0.0
+        ready, own = self.ready(name), self.own.get(name, 0)
+        if ready * function.concurrency > own:
+            return 0.0
+        kept, heard = self.kept.get(name), self._heard.get(name)
+        in_line = runtime * (own // (kept * function.concurrency)) if kept else 0.0
         if kept and ready == kept:
             return in_line
         is_there = not function.image or (heard and heard.has_image)

@@ -24,6 +24,7 @@ from watsapi.platforms.failures import fog_outages
 from watsapi.platforms.hierarchy import Branch, Hierarchy
 from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.xml_file import XmlFile
+from watsapi.results.layout import application_column
 from watsapi.scenario.applications import Application
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.fog import FogScenario, Users
@@ -69,7 +70,7 @@ class FogCase:
     def judged_by(self) -> list[str]:
         first_loops = {app.name: app.loops[0] for _, app in uses(self.scenario) if app.loops}
         return [
-            f"{name}_success_rate" if loop.deadline else f"{name}_delay_s"
+            application_column("fog", name, "success_rate" if loop.deadline else "delay_s")
             for name, loop in first_loops.items()
         ]
 

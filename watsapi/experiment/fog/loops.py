@@ -13,7 +13,7 @@ from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.passes import unfinished_passes
 from watsapi.experiment.planning.plan import Run
 from watsapi.results import metrics
-from watsapi.results.layout import LOOPS, OWN_COLUMNS, UNFINISHED
+from watsapi.results.layout import LOOPS, OWN_COLUMNS, UNFINISHED, application_column
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.applications import Application
 from watsapi.workloads.applications import spec_of
@@ -62,8 +62,9 @@ def _measure(
             own = metrics.of_passes(done, rest, end)
             if not loop.deadline:
                 del own["success_rate"]
-            name = f"{application.name}_{loop.name}" if index else application.name
-            figures |= {f"{name}_{metric}": value for metric, value in own.items()}
+            for metric, value in own.items():
+                later = loop.name if index else ""
+                figures[application_column("fog", application.name, metric, later)] = value
             waiting = rest["start_s"][rest["status"] == UNDER_WAY]
             starts = np.append(done["end_s"] - done["delay_s"], waiting)
             is_growing |= metrics.is_growing(starts, done["end_s"], 0.0, end)

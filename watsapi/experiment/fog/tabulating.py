@@ -64,6 +64,7 @@ def tabulate(
     if any(containers.values()):
         lives = {node: list(map(_with_its_instance, own)) for node, own in containers.items()}
         add_containers(finished, lives, scenario.duration)
+        del finished.metrics["idle_memory_bytes"]
     owners = {user: application.name for user, application in applications.items()}
     placed = []
     for time, user, module, node, cloudlet in log.history:
@@ -98,8 +99,9 @@ def _add_bills(
 
 
 def _with_its_instance(life: Life) -> Life:
-    """A module's container has no keep-alive, and ends as soon as its instance has gone."""
-    return life._replace(ended_by=life.ended_by.replace("keep_alive", "instance_gone"))
+    """A module's container ends once its instance has gone, and does not count its messages."""
+    ended_by = life.ended_by.replace("keep_alive", "instance_gone")
+    return life._replace(ended_by=ended_by, tasks=0, idle_s=nan)
 
 
 def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Iterator[Toll]:

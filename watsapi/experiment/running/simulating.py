@@ -14,7 +14,7 @@ from watsapi.results.arguments import as_options
 from watsapi.results.reading import Results
 from watsapi.scenario.calibration import Calibration
 from watsapi.scenario.loading import ScenarioLike
-from watsapi.scenario.units import TIME
+from watsapi.scenario.units import seconds_of
 from watsapi.simulation.library import VERSION
 from watsapi.simulation.processes.pinning import usable_cpus
 
@@ -59,7 +59,7 @@ def simulate(
         set=set,
     )
     processes = processes_for(jobs)
-    seconds = None if timeout is None else TIME.argument("timeout", timeout, 1e-3, MAX_TIMEOUT_S)
+    seconds = None if timeout is None else seconds_of("timeout", timeout, 1e-3, MAX_TIMEOUT_S)
     if debug:
         processes, seconds, dask = 1, inf, None
     with planned(scenario, options) as plan:

@@ -331,7 +331,8 @@ def _check_containers(case: TaskCase) -> None:
         raise scenario.error(
             "nodes.resources",
             f"the container of {own.name or 'the workload'} fits no node, with its {own.ram:,.0f} "
-            f"bytes of ram and an image of {own.image:,} bytes. Raise their ram or storage.",
+            f"bytes of ram and an image of {own.image:,} bytes. Raise their "
+            f"{'storage' if any(own.ram <= room.ram for room in rooms) else 'ram'}.",
         )
     if any(own.ram for own in functions.values()) and any(
         table.needs and table.needs.ram for table in scenario.workload_tables.values()

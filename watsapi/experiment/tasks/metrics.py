@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.contracts import task
 from watsapi.results import metrics
+from watsapi.results.layout import application_column
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.workload import Workload
 
@@ -56,7 +57,9 @@ def by_application(measured: Columns, names: Sequence[str]) -> Metrics:
     figures: Metrics = {}
     for position, name in enumerate(names):
         summary = metrics.of_tasks(metrics.rows(measured, measured["application"] == position))
-        figures |= {f"{name}.{metric}": summary[metric] for metric in _PER_APPLICATION}
+        figures |= {
+            application_column("tasks", name, own): summary[own] for own in _PER_APPLICATION
+        }
     return figures
 
 

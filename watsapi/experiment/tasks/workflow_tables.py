@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from watsapi.deployments.roles import Deployment
 from watsapi.platforms.nodes import Node
 from watsapi.results import metrics
-from watsapi.results.layout import DEPENDENCIES, TASKS, WORKFLOWS
+from watsapi.results.layout import DEPENDENCIES, TASKS, WORKFLOWS, application_column
 from watsapi.results.metrics import Columns
 from watsapi.results.rows import Finished, Rows
 from watsapi.workloads.taskset import Floats, TaskSet
@@ -69,7 +69,8 @@ def add_workflows(
     for position, name in enumerate(finished.tables[TASKS].names["application"]):
         if (is_own := workflows["application"] == position).any():
             own = metrics.of_workflows(metrics.rows(workflows, is_own & is_measured))
-            finished.metrics[f"{name}.workflow_success_rate"] = own["workflow_success_rate"]
+            rate = "workflow_success_rate"
+            finished.metrics[application_column("tasks", name, rate)] = own[rate]
 
 
 def _shortest_finishes(deployment: Deployment, tasks: TaskSet, owners: NDArray[np.int64]) -> Floats:
