@@ -130,7 +130,10 @@ class ContainerFit:
     def _explain(self, name: str, found: KeepAlive, calls: pd.DataFrame) -> None:
         least, most, cold = duration(found.least), duration(found.most), int(calls["cold"].sum())
         if found.least and found.most < inf:
-            self.notes.append(f"{name} is the middle of {least} to {most}, which fit equally well.")
+            middle = f"the middle of {least} to {most}, which fit equally well"
+            self.notes.append(
+                f"{name} is {f'{least}, which fits best' if least == most else middle}."
+            )
         elif found.least or found.most < inf:
             bound = f"at least {least}" if found.least else f"at most {most}"
             self.doubts.append(
