@@ -13,7 +13,7 @@ from watsapi.core.contracts.task import HANDED_OVER, ORIGIN_LEFT
 from watsapi.core.contracts.worker import Report
 from watsapi.core.events import PATIENCE_S
 from watsapi.core.power import UNPOWERED, PowerSpec
-from watsapi.core.way import UP
+from watsapi.core.way import DOWN, UP
 from watsapi.platforms.devices.itinerary import AccessPoint, Itinerary, Visit, between, dwelling
 from watsapi.platforms.devices.mobility import DWELL, Movement
 from watsapi.platforms.devices.own_rate import Link
@@ -106,6 +106,16 @@ class Device:
     def last_site(self, now: float) -> str:
         return self.itinerary.site(now) or self.itinerary.last_site(now) or self.spec.site
 
+    def is_handed_over(self, time: float) -> bool:
+        """Tell whether it changes its access point at just this time."""
+        return self.itinerary.site(time) != self.itinerary.site(time - NEARLY_S)
+
+    def shares_air_with(self, other: Device, now: float) -> bool:
+        """Tell whether data between the two takes the airtime of one access point twice."""
+        if not (self.radio and other.radio and self.radio.spec.has_airtime):
+            return False
+        return self.radio.spec.shared and self.last_site(now) == other.last_site(now)
+
     def reachable(self, since: float, now: float) -> tuple[float, str]:
         """Return when the data of a task sent at `since` can cross its radio, or why never."""
         if self.spec.follows:
@@ -118,12 +128,20 @@ class Device:
         sites = set(self.itinerary.sites(since, now))
         return now, ORIGIN_LEFT if None in sites else HANDED_OVER if len(sites) > 1 else ""
 
-    def joules(self, size: int, now: float, direction: str) -> float:
-        """Return what sending or receiving some bytes would cost it now, alone on the air."""
+    def joules(self, size: int, now: float, direction: str, peer: Device | None = None) -> float:
+        """Return what sending or receiving some bytes would cost it now.
+
+        It is alone on the air, but for a `peer` at their other end, which takes turns with it.
+        """
         if not (self.radio and self.pays_for_bytes):
             return 0.0
         level, watts = self.level(now, direction), self.radio.spec.watts(direction)
-        return level.joules(size) if watts is None else watts * level.seconds(size)
+        if watts is None:
+            return level.joules(size)
+        seconds = level.seconds(size)
+        if peer and self.shares_air_with(peer, now):
+            seconds += min(seconds, peer.level(now, DOWN if direction == UP else UP).seconds(size))
+        return watts * seconds
 
     def signal(self, now: float) -> float:
         """Return the dBm of its radio."""
@@ -143,11 +161,13 @@ class Device:
         """Return when a transfer that follows it must next look at its link."""
         if not (self.is_followed and self.radio):
             return inf
-        trace, every = self.spec.rate_trace, self.radio.spec.update_every
+        trace, radio = self.spec.rate_trace, self.radio.spec
         due = min(self.itinerary.next_move(now), trace.next_change(now) if trace else inf)
-        if every and (self.account or (self.is_changing and not trace)):
-            return min(due, (self._update(now) + 1) * every)
-        return due
+        if trace or not (radio.update_every and self.is_changing):
+            return due
+        if self.track and not (radio.fades or radio.function):
+            now = self.track.still_until(now)
+        return min(due, (self._update(now) + 1) * radio.update_every)
 
     def is_awaited(self, now: float) -> bool:
         """Tell whether its transfers stand still, as it is out of range and will be back."""
@@ -172,8 +192,11 @@ class Device:
         return self.reading(now, self._noise(0, self.radio.spec.noise_db) if self.track else 0.0)
 
     def reading(self, now: float, error_db: float = 0.0) -> Report:
-        signal = self.signal(now) + error_db
-        _, rate, bulk, *_ = self._level(signal, now, UP, ())
+        """The user's function gets the true signal, whatever the error of the reading is."""
+        assert self.radio
+        true = self.signal(now)
+        signal = true + error_db
+        _, rate, bulk, *_ = self._level(true if self.radio.spec.function else signal, now, UP, ())
         return Report(now, self.known_charge, signal, rate or LEAST_RATE, bulk or LEAST_RATE)
 
     def _level(self, signal: float, now: float, direction: str, others: tuple[float, ...]) -> Level:

@@ -8,7 +8,7 @@ from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from watsapi.core.accounts import AccountLog
 from watsapi.core.contracts.task import DEPLETED, LEFT
-from watsapi.core.events import FAILED, JOINED, PATIENCE_S, RECHARGED, REPORTED, Event
+from watsapi.core.events import FAILED, JOINED, MOVED, PATIENCE_S, RECHARGED, REPORTED, Event
 from watsapi.core.power import PowerState
 from watsapi.platforms.devices.device import Device, DeviceSpec
 
@@ -39,6 +39,8 @@ class Population:
         self.devices = {worker: Device(spec, seed) for worker, spec in specs.items()}
         self.history: list[tuple[int, float, str, float]] = []
         self._radio: list[tuple[int, float, float, float]] = []
+        # Since when each radio has drawn some watts.
+        self._drawing: dict[int, tuple[float, float]] = {}
         self.hurry: Callable[[], None] = lambda: None
         self._events: list[tuple[float, int, int]] = []
         self._moving = {
@@ -71,6 +73,8 @@ class Population:
                 device.in_range = kind == _CONNECT
                 if device.connected != device.in_range and device.empty_since == inf:
                     yield self._join(worker, now) if device.in_range else self._leave(worker, now)
+                elif device.connected and device.is_followed and device.is_handed_over(time):
+                    yield Event(now, MOVED, worker)
             elif time == device.check_charge_at:
                 yield from self._check_charge(worker, now)
 
@@ -127,6 +131,19 @@ class Population:
             self._watch_charge(worker, device, now)
         self._radio.append((worker, since, now, joules))
 
+    def draw_for_radio(self, worker: int, now: float, watts: float) -> None:
+        """Hear what a worker's radio draws from now on."""
+        since, before = self._drawing.get(worker, (now, 0.0))
+        if watts == before:
+            return
+        device, joules = self.devices[worker], before * (now - since)
+        self._drawing[worker] = now, watts
+        if device.account:
+            joules = device.account.power_radio(now, watts)
+            self._watch_charge(worker, device, now)
+        if joules:
+            self._radio.append((worker, since, now, joules))
+
     def retire(self, worker: int, now: float) -> None:
         """Keep a worker that has failed from coming back."""
         device = self.devices.get(worker)
@@ -153,6 +170,8 @@ class Population:
 
     def log(self, now: float) -> DeviceLog:
         """End the run, and return what became of the devices."""
+        for worker in self._drawing:
+            self.draw_for_radio(worker, now, 0.0)
         for worker in (worker for worker, device in self.devices.items() if device.alive):
             self._note(worker, now, PAUSED)
         accounts = [

@@ -35,6 +35,13 @@ class Track:
             ys[before] + share * (ys[after] - ys[before]),
         )
 
+    def still_until(self, time: float) -> float:
+        """Return the end of the stretch on which it stands at some time, or else that time."""
+        while self._times[-1] <= time:
+            self._extend()
+        end, xs, ys = bisect(self._times, time), self._xs, self._ys
+        return self._times[end] if xs[end] == xs[end - 1] and ys[end] == ys[end - 1] else time
+
     def legs(self) -> Iterator[tuple[Waypoint, Waypoint]]:
         """Yield the two ends of each straight stretch."""
         start, index = (self._times[0], self._xs[0], self._ys[0]), 1

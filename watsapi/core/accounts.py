@@ -37,6 +37,7 @@ class Account:
         self._spec, self._every = spec, every
         self._has_sun = bool(battery and any(battery.sun.values))
         self._time = self._next_sample = 0.0
+        self._radio_watts = self._radio_joules = 0.0
         self._causes: set[str] = set()
         self._states: list[tuple[float, str, float]] = []
         self._samples: list[Sample] = []
@@ -68,7 +69,7 @@ class Account:
     def update(self, now: float) -> None:
         load = self.load * self._is_on
         while self._time < now:
-            until = self.battery.run(self._time, now, self.watts, load) if self.battery else now
+            until = self._drain(self.battery, now, load) if self.battery else now
             self.busy_s += (until - self._time) * load
             self._time = until
             if self._has_sun:
@@ -86,10 +87,17 @@ class Account:
         self.sample()
         return joules
 
+    def power_radio(self, now: float, watts: float) -> float:
+        """Have its radio draw some watts from now on. Return its joules since the last call."""
+        self.update(now)
+        self.sample()
+        joules, self._radio_watts, self._radio_joules = self._radio_joules, watts, 0.0
+        return joules
+
     def reaches(self, charge: float) -> float:
         """Return when its battery will have some charge, if nothing changes until then."""
-        load = self.load * self._is_on
-        return self.battery.reaches(charge, self._time, self.watts, load) if self.battery else inf
+        load, watts = self.load * self._is_on, self.watts + self._radio_watts
+        return self.battery.reaches(charge, self._time, watts, load) if self.battery else inf
 
     def sample(self, *, if_due: bool = False) -> None:
         battery = self.battery
@@ -109,6 +117,16 @@ class Account:
         self._time, self.busy_s, *figures = log.samples[-1]
         if self.battery:
             self.battery.used, self.battery.gained, self.battery.charge = figures
+
+    def _drain(self, battery: Battery, now: float, load: float) -> float:
+        """Run the battery towards `now`. The radio's share of the draw does not count as `used`."""
+        used, watts = battery.used, self.watts + self._radio_watts
+        until = battery.run(self._time, now, watts, load)
+        if self._radio_watts:
+            joules = (battery.used - used) * self._radio_watts / watts
+            battery.used -= joules
+            self._radio_joules += joules
+        return until
 
     def _enter(self) -> None:
         mode, pace = DOWN if self._causes else self.power.mode, self.power.pace

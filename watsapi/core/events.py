@@ -10,6 +10,8 @@ from watsapi.core.contracts.worker import Report
 # A device is also LEFT or DEPLETED, as in the status of the attempts that go with it.
 JOINED, REPORTED, FAILED, REPAIRED = "joined", "reported", "failed", "repaired"
 RECHARGED = "recharged"
+# A device that its transfers follow has gone straight from one access point to another.
+MOVED = "moved"
 # How long tasks wait for a worker or a timer that may never come.
 PATIENCE_S = 3600.0
 _CAUSES = {JOINED: LEFT, LEFT: LEFT, DEPLETED: DEPLETED, RECHARGED: DEPLETED}

@@ -44,6 +44,10 @@ class LifeCycle(ABC):
         self.origin, self.worker, self._map = origin, worker, map
         self.open: dict[Attempt, Stage] = {}
         self._radio = map.devices.get(origin) if map and origin != worker else None
+        ends = (
+            [map.devices.get(end) for end in (origin, worker)] if map and origin != worker else []
+        )
+        self._followed = [device for device in ends if device and device.is_followed]
         self._is_offline = False
 
     def reserve(self, attempt: Attempt) -> None:
@@ -139,8 +143,8 @@ class LifeCycle(ABC):
             self.open.get(attempt) is SENT and self._cross(attempt, self._leave_origin)
         ):
             self._send_input(attempt)
-            if self._radio:
-                self._watch_origin(attempt)
+            if self._followed:
+                self._watch_ends(attempt)
 
     def _leave_worker(self, attempt: Attempt) -> None:
         if self._is_offline or self.open.get(attempt) is not FINISHED:
@@ -148,18 +152,24 @@ class LifeCycle(ABC):
         if not self._map or self._cross(attempt, self._leave_worker):
             self.open[attempt] = RETURNING
             self._send_result(attempt)
-            if self._radio:
-                self._watch_origin(attempt)
+            if self._followed:
+                self._watch_ends(attempt)
 
-    def _watch_origin(self, attempt: Attempt) -> None:
-        """Data that follows its origin is lost as soon as that has gone where it cannot follow."""
+    def _watch_ends(self, attempt: Attempt) -> None:
+        """Data that follows a device is lost as soon as that has gone where it cannot follow."""
+        assert self._map
+        if self.open.get(attempt) not in (SENT, RETURNING):
+            return
         radio, now = self._radio, self._now()
-        if radio and radio.is_followed and self.open.get(attempt) in (SENT, RETURNING):
+        loss = WORKER_SILENT if self._map.is_cut(self.origin, self.worker, now) else ""
+        if radio and radio.is_followed and not loss:
             _, loss = radio.reachable(attempt.dispatch, now)
-            if loss:
-                self._lose(attempt, loss if attempt.status == COMPLETED else attempt.status)
-            elif radio.itinerary.next_move(now) < inf:
-                self._call_at(radio.itinerary.next_move(now), self._watch_origin, attempt)
+        if loss:
+            self._lose(attempt, loss if attempt.status == COMPLETED else attempt.status)
+            return
+        due = min(device.itinerary.next_move(now) for device in self._followed)
+        if due < inf:
+            self._call_at(due, self._watch_ends, attempt)
 
     def _cross(self, attempt: Attempt, again: Callable[[Attempt], None]) -> bool:
         """Let an attempt's data pass between its origin and its worker, and tell whether it did.

@@ -111,13 +111,20 @@ class Map:
         if way is None:
             leg = self.leg(source, target, now)
             ends = zip(self._own_rates, self._rates(target, now, DOWN, UP))
-            rates = [min(leg.bandwidth, *both) for both in ends]
+            if self._shares_air(source, target, now):
+                rates = [min(leg.bandwidth, 1 / (1 / one + 1 / other)) for one, other in ends]
+            else:
+                rates = [min(leg.bandwidth, *both) for both in ends]
             way = Way(leg.latency, rates[0], rates[1], leg.overhead)
             if rates[2:] != rates[:2]:
                 way.back = Way(leg.latency, rates[2], rates[3], leg.overhead)
             if target not in self.devices:
                 self._ways[target] = way
         return way
+
+    def _shares_air(self, source: str, target: str, now: float) -> bool:
+        one, other = self.devices.get(source), self.devices.get(target)
+        return bool(one and other and one.shares_air_with(other, now))
 
     def _rates(self, node: str, now: float, there: str, back: str) -> Rates:
         device = self.devices.get(node)

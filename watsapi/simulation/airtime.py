@@ -10,6 +10,7 @@ from math import inf
 
 from watsapi.core.events import PATIENCE_S
 from watsapi.errors import RunError
+from watsapi.platforms.devices.device import REPORT_STEPS
 from watsapi.platforms.devices.population import Population
 from watsapi.platforms.devices.radio import AIRTIME_RATE
 from watsapi.simulation.backends.agenda import Agenda, Flow
@@ -17,6 +18,7 @@ from watsapi.simulation.engine import Engine
 
 # Airtime is counted in whole nanoseconds.
 _ROUNDING, _LONGEST = 2, 1 << 60
+_SHORTEST_PAYMENT_S = 1e-6
 
 
 class Air:
@@ -26,20 +28,14 @@ class Air:
         self.engine, self.agenda, self.population = engine, agenda, population
         self.crowds: defaultdict[tuple[str, str], dict[Airing, None]] = defaultdict(dict)
         self._active: defaultdict[int, dict[Airing, None]] = defaultdict(dict)
-        self._paid_until: dict[int, float] = {}
 
     def switch(self, airing: "Airing", *, is_on: bool) -> None:
-        self.pay(airing.worker, 0.0)
-        active = self._active[airing.worker]
-        active.setdefault(airing) if is_on else active.pop(airing, None)
-
-    def pay(self, worker: int, for_bytes: float) -> None:
         """A device draws its power once for each direction, however many transfers it has."""
-        now = self.agenda.now
-        since, self._paid_until[worker] = self._paid_until.get(worker, now), now
-        watts = {airing.direction: airing.watts or 0.0 for airing in self._active[worker]}
-        if joules := for_bytes + (now - since) * sum(watts.values()):
-            self.population.pay_for_radio(worker, since, now, joules)
+        if airing.watts:
+            active = self._active[airing.worker]
+            active.setdefault(airing) if is_on else active.pop(airing, None)
+            watts = {each.direction: each.watts or 0.0 for each in active}
+            self.population.draw_for_radio(airing.worker, self.agenda.now, sum(watts.values()))
 
 
 class Airing:
@@ -56,6 +52,7 @@ class Airing:
         self._flow: Flow | None = None
         self._rate = self._joules_a_byte = self._airtime = 0.0
         self._site, self._until, self._last_moved = "", inf, air.agenda.now
+        self._paid_until = air.agenda.now
 
     def follow(self, until: float) -> None:
         """Go on at the rate that the link has now, which holds `until` some time."""
@@ -82,8 +79,17 @@ class Airing:
         ends = air.engine.through(self._radio.channel_name(self.device.spec.name, self._site))
         self._airtime = max(round(needed), 1)
         self._flow = Flow(ends, int(self._airtime), self._end, None)
+        self._paid_until = now
         air.switch(self, is_on=True)
         air.agenda.start(self._flow)
+
+    def next_payment(self) -> float:
+        """Return when its bytes may have cost a battery a step of its charge, or all of it."""
+        battery, watts = self.device.spec.battery, self._joules_a_byte * self._rate
+        if not (battery and watts and self.device.charge):
+            return inf
+        joules = min(self.device.charge, 1 / REPORT_STEPS) * battery.capacity
+        return self._air.agenda.now + max(joules / watts, _SHORTEST_PAYMENT_S)
 
     def halt(self) -> None:
         self._settle()
@@ -97,7 +103,10 @@ class Airing:
             before, self._airtime = self._airtime, self._flow.remaining
             moved = min((before - self._airtime) / AIRTIME_RATE * self._rate, self.left)
             self.left -= moved
-            self._air.pay(self.worker, moved * self._joules_a_byte)
+            if joules := moved * self._joules_a_byte:
+                since, now = self._paid_until, self._air.agenda.now
+                self._air.population.pay_for_radio(self.worker, since, now, joules)
+                self._paid_until = now
 
     def _stop(self) -> None:
         if self._flow:

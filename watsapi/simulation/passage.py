@@ -44,6 +44,7 @@ class Passage:
             if path.has_airtime and transfer.bytes
         ]
         self._sites: list[str] = []
+        self._due = inf
         network.passages[self] = None
         self.review()
 
@@ -66,12 +67,14 @@ class Passage:
                 self._agenda.start(self._wired)
                 if not devices:
                     self._await_the_wires(self._wired)
-        until = min((device.next_change(now) for device in devices), default=inf)
+        due = until = min((device.next_change(now) for device in devices), default=inf)
         for airing in self._airings if self._wired else ():
             if airing.left:
                 airing.follow(until)
-        if until < inf:
-            network.review_at(until, self)
+                due = min(due, airing.next_payment())
+        if due < inf and not now < self._due <= due:
+            self._due = due
+            network.review_at(due, self)
 
     def cancel(self) -> None:
         self._halt()

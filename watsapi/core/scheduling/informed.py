@@ -153,4 +153,6 @@ class InformedWorker(Worker):
             return self._spec.watts * task.cores * self.runtime(task)
         device = ledger.map.devices.get(origin) if ledger.map else None
         sizes, now = {UP: task.input_bytes, DOWN: task.output_bytes}, ledger.viewpoint.now
-        return sum(device.joules(size, now, way) for way, size in sizes.items()) if device else 0.0
+        if device is None:
+            return 0.0
+        return sum(device.joules(size, now, way, ledger.device) for way, size in sizes.items())

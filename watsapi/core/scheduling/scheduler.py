@@ -30,7 +30,7 @@ from watsapi.core.contracts.task import (
 )
 from watsapi.core.contracts.timetable import Workflow
 from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
-from watsapi.core.events import JOINED, PATIENCE_S, REPORTED, Change, Event
+from watsapi.core.events import JOINED, MOVED, PATIENCE_S, REPORTED, Change, Event
 from watsapi.core.forecast import Forecast
 from watsapi.core.outlook import Outlook
 from watsapi.core.scheduling.actions import Actions
@@ -382,6 +382,8 @@ class Scheduler:
             return []
         if isinstance(subject, str):
             changes = self._observe_link(event, subject)
+        elif event.kind == MOVED:
+            changes = []
         else:
             changes = self._observe_worker(event, ledger) if ledger else []
             changes += self._observe_origin(event, subject)
