@@ -17,6 +17,7 @@ from watsapi.tables.reading import read_table
 
 PACKET_BYTES = 1500
 LONGEST_MAHIMAHI_MS = 86_400_000
+_IF_RATES = "If the lines are rates, make a table of time_s and bandwidth."
 
 
 def rate_trace(scenario: AnyScenario, key: str, file: str, zeros: Zeros, step: float) -> RateTrace:
@@ -28,7 +29,8 @@ def rate_trace(scenario: AnyScenario, key: str, file: str, zeros: Zeros, step: f
         # A packet that leaves at some millisecond was sent in the time up to it.
         packets = np.diff(np.searchsorted(times, edges[1:] + 1e-9), prepend=0)
         rates = PACKET_BYTES * packets / np.diff(edges)
-        return RateTrace(Steps(file, edges[:-1].tolist(), rates.tolist()), period)
+        changes = np.flatnonzero(np.diff(rates, prepend=-1))
+        return RateTrace(Steps(file, edges[changes].tolist(), rates[changes].tolist()), period)
     rows = scenario.read_in_run_time(key, file, read_rates, zeros)
     return RateTrace(Steps(file, [0.0, *(time for time, _ in rows[1:])], [r for _, r in rows]))
 
@@ -46,13 +48,18 @@ def read_mahimahi(path: Path) -> tuple[list[int], FileReport]:
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         if line and not (line.isdecimal() and max(times[-1:], default=0) <= int(line)):
             problem = "is not a whole number of milliseconds, at or after the line before"
-            raise InputError(f"{path}, line {number}: {line!r:.40} {problem}. Mend it.")
+            raise InputError(f"{path}, line {number}: {line!r:.40} {problem}. Mend it. {_IF_RATES}")
         times += [int(line)] if line else []
     if not 0 < times[-1] <= LONGEST_MAHIMAHI_MS:
         raise InputError(f"{path}: ends at {times[-1]:,} ms. Let it last from 1 ms to a day.")
     report = FileReport(path, "Mahimahi", {"packets": len(times)})
     clause = f"each line carries {PACKET_BYTES} bytes, and the trace repeats after {times[-1]} ms."
     report.assume(clause, warn=False)
+    if times[0] >= 1000 or len(times) * 1000 < times[-1]:
+        report.assume(
+            "the lines are read as Mahimahi's milliseconds, as there is no header. That comes to "
+            f"{PACKET_BYTES * 1000 * len(times) / times[-1]:.3g} bytes a second. {_IF_RATES}"
+        )
     return times, report
 
 

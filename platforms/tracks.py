@@ -23,8 +23,7 @@ def tracks_of(
     if report.format == "table":
         tracks = _merged(tracks, devices, report)
     if len(tracks) < len(devices):
-        problem = f"has {len(tracks)} tracks, and more devices move. Lower their count."
-        raise scenario.error(KEY, problem)
+        raise scenario.error(KEY, _too_few(scenario, tracks, devices))
     dealt, late = _dealt(scenario, devices, tracks, report), _late_start(scenario, tracks, report)
     for device, track in dealt.items():
         start = float(start_of(track.span, zeros, report)) + late
@@ -60,6 +59,18 @@ def numbered_tracks(scenario: AnyScenario) -> dict[str, str]:
 
 def _read(scenario: AnyScenario) -> tuple[list[RecordedTrack], FileReport]:
     return scenario.read(KEY, str(scenario.mobility and scenario.mobility.file), read_tracks)
+
+
+def _too_few(scenario: AnyScenario, tracks: Sequence[RecordedTrack], devices: Sequence[str]) -> str:
+    labels = {name.casefold() for track in tracks for name in track.names}
+    last = [device for device in devices if device.casefold() not in labels][-1:] or devices[-1:]
+    problem = (
+        f"has tracks for {len(tracks):,} of the {len(devices):,} devices that move, and none is "
+        f"left for {last[0]}. Add tracks, or lower the devices' count."
+    )
+    hint = " A node with a radio moves unless it has a signal, also one with a rate_trace."
+    is_traced = isinstance(scenario, Scenario) and any(g.rate_trace for g in scenario.nodes)
+    return problem + hint * is_traced
 
 
 def _merged(

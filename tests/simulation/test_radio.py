@@ -232,3 +232,131 @@ def test_a_rise_in_a_platform_files_bandwidth_acts_on_a_transfer(write, plainly)
     file = write("s.toml", tables + "workload = { count = 2, flops = 1, input = 20 }")
     for simulate in watsapi.simulate, plainly:
         assert simulate(file).tasks.delivered_s.tolist() == approx([2.95, 5.45])
+
+
+CUT = [{"link": ["rsu-1", "rsu-2"], "at": 0.1}]
+PEERS = [
+    {"name": "car-1"},
+    {"name": "car-2", "speed": 1e15, "battery": "1MJ", "idle_power": 0, "busy_power": 0},
+]
+
+
+@pytest.mark.parametrize("reroute_after", [None, 0.1])
+@pytest.mark.parametrize("gap", [[], [(0.25, 150)]])
+@pytest.mark.parametrize("data", [{}, {"workload__input": 0, "workload__output": "1MB"}])
+def test_data_is_lost_at_a_hand_over_to_a_site_that_is_cut_off(road, reroute_after, gap, data):
+    keys = {"failures": CUT, "platform__reroute_after": reroute_after, **data, **STEADY}
+    track = jump((0, 10), *gap, (0.5, 290))
+    task = watsapi.simulate(road(track, radio__range=100 if gap else 200, **keys)).tasks.iloc[0]
+    assert (task.status, task.end_s) == ("worker_silent", approx(0.5))
+
+
+class ToThePeer(watsapi.Policy):
+    def choose(self, task, workers):
+        for peer in (worker for worker in workers if worker.name == "car-2"):
+            self.record(seconds=peer.transfer_time(task), joules=peer.energy(task))
+            return peer
+        return None
+
+
+def with_a_peer(road, own, other, **keys):
+    one = road(own, other, workload__count=1, **keys)
+    return watsapi.simulate(one, policy=ToThePeer, set={"nodes": PEERS, "workload.origin": "car-1"})
+
+
+@pytest.mark.parametrize("reroute_after", [None, 0.1])
+def test_data_is_lost_when_its_worker_moves_to_a_site_that_is_cut_off(road, reroute_after):
+    keys = {"failures": CUT, "platform__reroute_after": reroute_after, "radio__range": 200}
+    task = with_a_peer(road, [(0, 10)], jump((0, 10), (0.5, 290)), **keys).tasks.iloc[0]
+    assert (task.status, task.end_s) == ("worker_silent", approx(0.5))
+
+
+@pytest.mark.parametrize("reroute_after", [None, 0.1])
+def test_a_file_does_not_follow_its_holder_to_a_site_that_is_cut_off(road, reroute_after):
+    class Apart(watsapi.Planner):
+        def plan(self, workflow, workers):
+            named = {worker.name: worker for worker in workers}
+            return zip(workflow, [named["car-2"], named["edge"]], strict=True)
+
+    chain = [{"name": "a", "input": 0, "output": "1MB"}, {"name": "b", "parents": ["a"]}]
+    keys = {"failures": CUT, "platform__reroute_after": reroute_after, "radio__range": 200}
+    one = road([(0, 10)], jump((0, 10), (0.5, 290)), workload__count=1, **keys)
+    nodes = [*PEERS, {"name": "edge", "site": "rsu-1", "speed": 1e15}]
+    work = {"origin": "car-1", "count": 1, "flops": 1, "workflow": chain}
+    tasks = watsapi.simulate(one, policy=Apart, set={"nodes": nodes, "workload": work}).tasks
+    assert (tasks.status[1], tasks.end_s[1]) == ("input_lost", approx(0.5))
+
+
+SLOW = 8e6 / (2e6 * log2(1 + 15 / 8))
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "seconds", "sending"),
+    [(10, 10, 2, 2), (10, 20, 1 + SLOW, 2), (20, 10, 1 + SLOW, 1 + SLOW), (10, 290, 1, 1)],
+)
+def test_the_estimate_for_a_peer_counts_both_hops_on_one_channel(
+    road, own, other, seconds, sending
+):
+    results = with_a_peer(road, [(0, own)], [(0, other)])
+    seen = results.recorded
+    assert (seen.seconds[0], seen.joules[0]) == approx((seconds, 2 * sending))
+    assert (results.tasks.delivered_s[0], results.runs.origin_energy_j[0]) == approx(
+        (seconds, 2 * sending)
+    )
+
+
+BY_THE_BYTE = {
+    "radio__transmit_power": None,
+    "radio__levels": [LEVELS[1] | {"joules_per_kib": 2 * 1024 / 1e6}],
+}
+
+
+@pytest.mark.parametrize(
+    ("keys", "seconds"),
+    [
+        ({}, 1.51 / 2),
+        ({"radio__update_every": 10}, 1.51 / 2),
+        (STEADY | {"radio__update_every": None}, 1.51 / 2),
+        ({"nodes__car__rate_trace": "r.csv"}, 1.51 / 2),
+        ({"nodes__car__idle_power": 1, "nodes__car__busy_power": 1}, 1.51 / 3),
+        ({"workload__input": 0, "workload__output": "1MB", "radio__receive_power": 4}, 1.51 / 4),
+        (STEADY | BY_THE_BYTE | {"radio__update_every": 10}, 1.51 / 2),
+    ],
+)
+def test_a_radio_stops_at_the_moment_that_its_battery_is_empty(road, write, keys, seconds):
+    write("r.csv", "time_s,bandwidth\n0,1e5\n")
+    battery = {"nodes__car__battery": 1.51, "nodes__car__idle_power": 0}
+    results = watsapi.simulate(road(**battery | {"nodes__car__busy_power": 0} | keys))
+    task = results.tasks.iloc[0]
+    assert (task.status, task.end_s) == ("origin_down", approx(seconds, abs=1e-5))
+    assert results.runs.origin_energy_j[0] == approx(1.51)
+
+
+def test_a_parked_devices_rate_follows_from_the_first_update_after_it_drives_off(road):
+    results = watsapi.simulate(road([(0, 10), (20.05, 10), (30, 20)], workload__input="21MB"))
+    steps = [
+        2e6 * log2(1 + 15 * (10 / (10 + 10 * (n / 10 - 0.05) / 9.95)) ** 3) / 8
+        for n in range(1, 20)
+    ]
+    sent = np.cumsum([20.1e6, *np.divide(steps, 10)])
+    assert results.tasks.delivered_s[0] == approx(np.interp(21e6, sent, 20.1 + np.arange(20) / 10))
+
+
+def test_a_users_function_gets_only_the_true_signal(road, write):
+    write("own.py", "def rate(link):\n    assert link.signal == -70\n    return 1e6\n")
+    assert watsapi.simulate(road(radio__model="own.py:rate")).tasks.delivered_s[0] == approx(1)
+
+
+def test_a_column_of_rates_that_is_taken_for_mahimahis_times_is_warned_of(road, write):
+    write("r.csv", "1000000\n2000000\n3000000\n")
+    with pytest.warns(WatsapiWarning, match=r"Mahimahi.* 1\.5 bytes a second"):
+        watsapi.simulate(road(nodes__car__rate_trace="r.csv", workload__input=0))
+
+
+def test_a_missing_column_and_a_missing_track_are_named(road, write):
+    write("r.csv", "time_s,bandwidth (Mbps)\n0,8\n")
+    with pytest.raises(InputError, match=r"but reads 'time_s, bandwidth \(Mbps\)'"):
+        watsapi.simulate(road(nodes__car__rate_trace="r.csv"))
+    write("r.csv", "time_s,bandwidth\n0,8Mbps\n")
+    with pytest.raises(InputError, match=r"none is left for edge.*unless it has a signal"):
+        watsapi.simulate(road(nodes__edge__rate_trace="r.csv"))

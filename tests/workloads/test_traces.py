@@ -144,6 +144,11 @@ def test_a_last_row_that_may_be_a_task_stays_one(read, last, is_doubted):
     assert (len(tasks), "looks like totals" in warned) == (4, is_doubted)
 
 
+def test_a_last_row_that_repeats_single_numbers_is_not_doubted(read):
+    _, warned = read("arrival_s,flops,input_bytes\n0,1,0\n0,1,0\n5,1,7\n5,3,7\n")
+    assert "totals" not in warned
+
+
 def test_a_kind_in_other_letters_runs_without_the_slowdown(traced, tmp_path):
     loaded = traced("arrival_s,flops,kind\n0,3,gpu\n", nodes=[{"kind": "GPU"}])
     results = watsapi.simulate(loaded, out=tmp_path / "out")

@@ -216,8 +216,13 @@ def _drop_totals(table: Table, columns: Sequence[list[str]]) -> None:
         table.report.leave_out("rows of totals", 1, clause)
         for column in columns:
             column.pop()
-    elif len(sums) > 1 and all(sums) and len(table.lines) > 3:
+    elif all(sums) and len(table.lines) > 3 and sum(map(_has_a_sum, columns)) > 1:
         table.report.assume(f"line {table.lines[-1]} is read as data, but looks like totals.")
+
+
+def _has_a_sum(column: list[str]) -> bool:
+    """A last number that only repeats one above it, among zeros, is no sign of totals."""
+    return _parsed(column[-1]) > 0 and sum(_parsed(cell) > 0 for cell in column[:-1]) > 1
 
 
 def _has_gap(columns: Sequence[list[str]]) -> bool:
@@ -278,14 +283,14 @@ def _find_header(
     aliases: Mapping[str, str],
 ) -> tuple[str, int, list[str]]:
     """Find the row that names the required columns, and with it the separator."""
-    missing = list(required)
+    missing, found = list(required), list[str]()
     for separator in SEPARATORS:
         for line, row in islice(_rows(text, separator), HEADER_SEARCH_LINES):
             names = list(map(column_name, row))
             names = [n if aliases.get(n) in names else aliases.get(n, n) for n in names]
-            missing = min(
-                missing, [name for name in required if not _is_among(name, names)], key=len
-            )
+            lacking = [name for name in required if not _is_among(name, names)]
+            if len(lacking) < len(missing) or not found:
+                missing, found = lacking, row
             if not missing:
                 return separator, line, names
     if unheaded:
@@ -294,7 +299,10 @@ def _find_header(
                 if unheaded.has_row(row):
                     return separator, line - 1, list(unheaded.columns)
     lacked, wanted = (", ".join(map(str, names)) for names in (missing, required))
-    raise MissingColumnError(f"{path}: has no column {lacked}. Its header must name {wanted}.")
+    seen = f", but reads {', '.join(found)!r:.200}" * bool(found)
+    raise MissingColumnError(
+        f"{path}: has no column {lacked}. Its header must name {wanted}{seen}."
+    )
 
 
 def _is_among(name: str | re.Pattern[str], names: list[str]) -> bool:
