@@ -1,6 +1,7 @@
 """Plots of an offloading study: shares of the tasks, and a map of access points and tracks."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,11 @@ MOST_PANELS, MOST_LABELS, MOST_TRACKS = 12, 30, 8
 _FEW_BARS = 4
 _COLOURS = ["#17405f", "#6fa8d6", "#f2c14e", "#c8553d", "#8fb996", "#dddddd"]
 _LOOKS = list(zip(_COLOURS, ["", "", "////", "....", "xxxx", ""], strict=True))
+# Devices leave the range where others come in, so that mark is taller than a cross.
+_MARKS: dict[str, dict[str, Any]] = {
+    "hand-over": {"marker": "x", "color": "k", "ms": 5, "zorder": 5},
+    "leaves the range": {"marker": "|", "color": "#c8553d", "ms": 18, "mew": 1.5, "zorder": 4},
+}
 
 
 @house_style()
@@ -62,14 +68,12 @@ def map_figure(points: pd.DataFrame, tracks: pd.DataFrame, title: str) -> Drawin
         axes.plot(track["x_m"], track["y_m"], linewidth=1, marker="o", markersize=4, markevery=[0])
         sites = track["site"].dropna()
         changes = {
-            ("hand-over", "k", "x"): sites.index[1:][sites.to_numpy()[1:] != sites.to_numpy()[:-1]],
-            ("leaves the range", "#c8553d", "|"): track.index[
-                track["site"].isna() & track["site"].shift().notna()
-            ],
+            "hand-over": sites.index[1:][sites.to_numpy()[1:] != sites.to_numpy()[:-1]],
+            "leaves the range": track.index[track["site"].isna() & track["site"].shift().notna()],
         }
-        for (label, colour, marker), rows in changes.items():
+        for label, rows in changes.items():
             if len(own := track.loc[rows]):
-                [marks[label]] = axes.plot(own["x_m"], own["y_m"], marker, color=colour, zorder=4)
+                [marks[label]] = axes.plot(own["x_m"], own["y_m"], linestyle="", **_MARKS[label])
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", adjustable="datalim")
     figure.entries = [(artist, label) for label, artist in marks.items()]
     figure.add_legend()
