@@ -5,13 +5,13 @@ BIN := $(VENV)/bin
 # Without cached bytecode, every command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick-test pytest pytest-plain pytest-learning simgrid lint benchmark
+.PHONY: demo test quick-test pytest pytest-plain pytest-learning simgrid lint site core-test benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
 
 test: $(VENV)/.installed-dev $(VENV)/servers
-	$(MAKE) -j3 lint pytest
+	$(MAKE) -j4 lint site pytest
 
 pytest: pytest-plain pytest-learning
 
@@ -38,6 +38,15 @@ lint: $(VENV)/.installed-dev
 	nice $(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The rules and the simulation, without real nodes, figures or the manual.
+core-test: $(VENV)/.installed-quick
+	$(BIN)/watsapi setup
+	$(BIN)/pytest -n 2 tests/core tests/policies tests/simulation -k "not (nodes or real or validate)"
+
+# A link to a page, a heading or a file that does not exist fails the build.
+site: $(VENV)/.installed-quick
+	nice $(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/site
+
 benchmark: $(VENV)/.installed
 	$(BIN)/watsapi setup
 	$(BIN)/python benchmarks/throughput.py
@@ -55,7 +64,7 @@ $(VENV)/.installed-quick: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,rl,cluster]'
-	touch $@ $(VENV)/.installed
+	touch $@ $(VENV)/.installed $(VENV)/.installed-quick
 
 $(VENV)/servers: | $(BIN)/python
 	sh tests/validation/provide-servers.sh $@

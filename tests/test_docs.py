@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import watsapi
+from watsapi.kinds import KINDS
+from watsapi.results.layout import OWN_COLUMNS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -40,9 +43,46 @@ def test_a_pages_examples_run_in_order_and_without_a_warning(page, tmp_path):
             # Other tests run meanwhile, so the machine may really be too loaded.
             said = re.sub(r"Warning: .*too loaded", "", done.stderr.decode())
             assert "Warning: " not in said, f"{text}\n{said}"
+    is_guide = page.parent.name == "guides"
+    for figure in re.findall(r"!\[.*\]\((.+)\)", page.read_text()) if is_guide else ():
+        assert (tmp_path / figure).exists()
+        if os.environ.get("KEEP_FIGURES"):
+            shutil.copy(tmp_path / figure, page.parent)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def written_as_code():
+    text = "".join(
+        page.read_text() for page in PAGES if page.parent.name in ("reference", "methods")
+    )
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_reference_has_every_key_of_the_schema(kind):
+    schema = KINDS[kind].schema.model_json_schema()
+    keys = {
+        key for table in (schema, *schema["$defs"].values()) for key in table.get("properties", ())
+    }
+    assert keys - written_as_code() <= {"keys"}  # A sweep holds its dotted keys under that name.
+
+
+def test_the_reference_has_every_column_and_every_exported_name():
+    columns = {column for table in OWN_COLUMNS.values() for column in table}
+    assert (columns | set(watsapi.__all__)) - written_as_code() == set()
+
+
+def test_the_index_has_every_page_and_the_readme_is_short():
+    index = (ROOT / "docs" / "README.md").read_text()
+    listed = {ROOT / "docs" / page for page in re.findall(r"^\| \[.+?\]\((.+?)\)", index, re.M)}
+    assert listed == set(ROOT.glob("docs/*/*.md"))
+    assert len((ROOT / "README.md").read_text().split()) < 700
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {watsapi.__version__}\n" in (ROOT / "CITATION.cff").read_text()
