@@ -46,6 +46,7 @@ core-test: $(VENV)/.installed-quick
 # A link to a page, a heading or a file that does not exist fails the build.
 site: $(VENV)/.installed-quick
 	nice $(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/site
+	cp build/site/README.html build/site/index.html
 
 benchmark: $(VENV)/.installed
 	$(BIN)/watsapi setup

@@ -278,9 +278,30 @@ def speed(folder, count=1_000_000, policy="earliest-finish"):
         print(f"{name}, {policy}: {seconds:.1f} s, peaks of {peaks} MB, cold {cold}", flush=True)
 
 
+def testbed(folder):
+    """Two functions get calls for 30 s on two emulated nodes. Nothing is calibrated."""
+    container = {"image": "5MB", "start": 1, "keep_alive": 2}
+    scenario = {
+        "sites": [{"name": "edge", "latency": "2ms", "bandwidth": "100Mbps"}],
+        "nodes": [{"name": "n", "count": 2, "speed": "1Gf", "cores": 2}],
+        "workload": {"duration": 30, "flops": "300Mf", "container": container},
+        "workloads": [{"name": "often", "rate": 1}, {"name": "seldom", "rate": 0.3}],
+    }
+    options = {"policy": ["round-robin", "warm-first"], "seed": 100, "repetitions": 2}
+    model, real = watsapi.simulate(scenario, **options), watsapi.validate(scenario, **options)
+    runs = model.runs[["policy", "tasks"]].assign(
+        cold=model.tasks.groupby("run_id").cold.sum(),
+        unlike=(model.tasks.cold != real.tasks.cold).groupby(model.tasks.run_id).sum(),
+        error=100 * (model.runs.mean_response_s / real.runs.mean_response_s - 1),
+    )
+    print(runs.round(1).to_string())
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["simfaas", "faascache", "memory", "rivals", "speed"])
+    parser.add_argument(
+        "study", choices=["simfaas", "faascache", "memory", "rivals", "speed", "testbed"]
+    )
     parser.add_argument("argument", nargs="*", help="a Python, a clone, or the calls for `speed`")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):

@@ -22,6 +22,11 @@ LEAST_ARRIVALS, _SAMPLES = 20, 400
 
 
 def rows(columns: Columns, which: NDArray[Any]) -> Columns:
+    """Select by a mask or by positions. If that takes all rows, the columns are not copied."""
+    count = len(next(iter(columns.values()), ()))
+    is_mask = which.dtype == bool
+    if len(which) == count and (which if is_mask else which == np.arange(count)).all():
+        return dict(columns)
     return {name: column[which] for name, column in columns.items()}
 
 
