@@ -82,7 +82,7 @@ class Itinerary:
 
 def between(visits: Iterator[Visit], first: float, last: float) -> Iterator[Visit]:
     """Keep to the time in which a device is there at all."""
-    stay: Visit = first, None
+    stay: Visit = (first, None)
     for time, site in takewhile(lambda visit: visit[0] < last, visits):
         if time > first:
             yield stay

@@ -69,7 +69,9 @@ def test_a_window_collects_arrivals_and_the_objective_can_be_chosen(scenario, po
     assert (tasks.dispatch_s - tasks.arrival_s).tolist() == pytest.approx([1.5, 0.5, 1.5, 0.5])
 
 
-@pytest.mark.parametrize("window", ["500ms", -1])
-def test_a_window_that_is_no_number_of_seconds_is_named(scenario, window):
-    with pytest.raises(watsapi.RunError, match=f"window is {window!r}. Give a number"):
+@pytest.mark.parametrize(
+    ("window", "problem"), [("soon", ": 'soon' is not a time"), (-1, " is -1. Give a number")]
+)
+def test_a_window_that_is_no_time_is_named(scenario, window, problem):
+    with pytest.raises(watsapi.RunError, match=f"window{problem}"):
         watsapi.simulate(scenario(), policy={"slow": ("genetic", {"window": window})})

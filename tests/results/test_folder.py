@@ -39,7 +39,8 @@ def test_the_folder_opens_with_pandas_and_holds_what_made_it(scenario, write, ou
     assert " ".join(pd.read_parquet(out / "tasks.parquet")) == (
         "run_id task attempt scheduler worker status flops input_bytes output_bytes deadline_s "
         "arrival_s dispatch_s delivered_s start_s finish_s return_s end_s "
-        "origin application kind tier workflow name priority share paused_s cores is_copy"
+        "origin application kind tier workflow name priority share paused_s cores is_copy "
+        "cold pull_s cold_start_s"
     )
 
 

@@ -182,5 +182,5 @@ def test_a_chain_on_many_sites_needs_only_a_route_for_each(scenario, tmp_path):
 def test_a_real_node_gets_the_whole_chart(scenario, tmp_path):
     study = on_a_graph(scenario, tmp_path, networkx.path_graph(3), CHAIN)
     with planned(study, RunOptions()) as plan:
-        _, legs = _typed(json.loads(json.dumps(_plain(plan.cases[0].deployment.chart))))
+        _, legs, *_ = _typed(json.loads(json.dumps(_plain(plan.cases[0].deployment.chart))))
     assert {site: len(row) for site, row in legs.items()} == {"v0": 3, "v1": 3, "v2": 3}

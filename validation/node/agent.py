@@ -9,7 +9,7 @@ import shutil
 import sys
 import threading
 import time
-from contextlib import suppress
+import traceback
 from typing import Any, cast
 
 from watsapi.core.functions import Room, shifted
@@ -217,9 +217,13 @@ def main() -> None:
 
 
 def _read_requests(wire: Wire, requests: "queue.Queue[tuple[Message, bytes]]", folder: str) -> None:
-    with suppress(OSError, EOFError):
+    try:
         while True:
             requests.put(wire.receive())
+    except (OSError, EOFError):
+        pass
+    except Exception:  # An agent that cannot read a request must not seem to be working on it.
+        traceback.print_exc()
     sweep(os.getpid(), folder)  # The supervisor would have, so it was killed.
     os._exit(0)
 

@@ -14,6 +14,9 @@ def json_schema() -> str:
             del table["properties"]["keys"], table["additionalProperties"]
         if name.endswith("Scenario"):  # The file's name stands in.
             table["required"].remove("name")
+        if "workloads" in table.get("properties", {}):  # Either table will do.
+            table["required"].remove("workload")
+            table["anyOf"] = [{"required": ["workload"]}, {"required": ["workloads"]}]
     schema |= {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Watsapi scenario",

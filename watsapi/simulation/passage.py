@@ -2,14 +2,37 @@
 
 from collections.abc import Callable
 from math import ceil, inf
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from watsapi.core.way import DOWN, UP
-from watsapi.simulation.airtime import Airing
-from watsapi.simulation.backends.agenda import Flow
+from watsapi.simulation.airtime import Air, Airing
+from watsapi.simulation.backends.agenda import Actor, Agenda, Flow
+from watsapi.simulation.path import Path
 
-if TYPE_CHECKING:
-    from watsapi.simulation.network import Network, Transfer
+
+class Cargo(Protocol):
+    """What a passage needs of its transfer."""
+
+    path: Path
+    size: int
+    bytes: int
+    has_ended: bool
+    receiver: Actor | None
+
+
+class Ways(Protocol):
+    """What a passage needs of the network."""
+
+    agenda: Agenda
+    air: Air
+    pipelined: bool
+    passages: dict["Passage", None]
+
+    def is_blocked(self, path: Path) -> bool: ...
+
+    def path_now(self, path: Path) -> Path: ...
+
+    def review_at(self, time: float, passage: "Passage") -> None: ...
 
 
 class Passage:
@@ -20,9 +43,7 @@ class Passage:
     stand still. What is left then goes on by the way that there is.
     """
 
-    def __init__(
-        self, network: "Network", transfer: "Transfer", done: Callable[["Transfer"], None]
-    ) -> None:
+    def __init__(self, network: Ways, transfer: Cargo, done: Callable[[Any], None]) -> None:
         self._network, self._agenda, self._transfer, self._done = (
             network,
             network.agenda,

@@ -7,7 +7,8 @@ from typing import Protocol
 from watsapi.core.contracts.task import CANCELLED, COMPLETED, Attempt
 from watsapi.core.life_cycle import DELIVERED, SENT, LifeCycle
 from watsapi.core.way import Leg
-from watsapi.simulation.network import Network, Path, Stream, Transfer
+from watsapi.simulation.network import Network, Stream, Transfer
+from watsapi.simulation.path import Path
 from watsapi.simulation.tasks.files import FileExchange
 from watsapi.simulation.tasks.worker import WorkerActor
 

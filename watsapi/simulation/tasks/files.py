@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from watsapi.core.staging import Move, Staged, Store
-from watsapi.simulation.network import Network, Path, Stream, Transfer
+from watsapi.simulation.network import Network, Stream, Transfer
+from watsapi.simulation.path import Path
 from watsapi.simulation.tasks.worker import WorkerActor
 
 
