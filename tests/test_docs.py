@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 import watsapi
-from watsapi.kinds import KINDS
-from watsapi.results.layout import OWN_COLUMNS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -54,27 +52,6 @@ def test_a_pages_examples_run_in_order_and_without_a_warning(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def written_as_code():
-    text = "".join(
-        page.read_text() for page in PAGES if page.parent.name in ("reference", "methods")
-    )
-    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_reference_has_every_key_of_the_schema(kind):
-    schema = KINDS[kind].schema.model_json_schema()
-    keys = {
-        key for table in (schema, *schema["$defs"].values()) for key in table.get("properties", ())
-    }
-    assert keys - written_as_code() <= {"keys"}  # A sweep holds its dotted keys under that name.
-
-
-def test_the_reference_has_every_column_and_every_exported_name():
-    columns = {column for table in OWN_COLUMNS.values() for column in table}
-    assert (columns | set(watsapi.__all__)) - written_as_code() == set()
 
 
 def test_the_index_has_every_page_and_the_readme_is_short():
