@@ -11,7 +11,7 @@ from typing import Any, Mapping, Sequence
 
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow, Measured, Message, ModuleSpec
 from watsapi.core.fog.layout import Course, Key, Layout, Update
-from watsapi.core.fog.placer import Observation
+from watsapi.core.fog.observing import Observation
 from watsapi.core.fog.serving import Command, Forward, Handle, Lodge, Lose, SendState, Serving
 from watsapi.core.node_queue import PLAIN
 from watsapi.core.power import ON, PowerState

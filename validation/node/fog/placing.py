@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping, Sequence, cast
 
-from watsapi.core.fog.placer import Observation, Placer, PlacerLog
+from watsapi.core.fog.observing import Observation
+from watsapi.core.fog.placer import Placer, PlacerLog
 from watsapi.validation.node.fog.orders import FogOrders, Observe, Start
 from watsapi.validation.node.messages import ForFog, Ping
 from watsapi.validation.node.peers import Peer, PeerLostError

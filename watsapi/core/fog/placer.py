@@ -6,7 +6,7 @@ from collections import Counter, defaultdict, deque
 from functools import lru_cache, partial
 from itertools import count, cycle, islice
 from math import inf
-from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from watsapi.core.accounts import AccountLog
 from watsapi.core.contracts.decider import PolicyError, Recorded, Requests
@@ -24,7 +24,8 @@ from watsapi.core.contracts.task import DEPLETED
 from watsapi.core.events import FAILED, RECHARGED, REPAIRED
 from watsapi.core.fog.batteries import BatteryWatch
 from watsapi.core.fog.dataflow import REPLICA, ApplicationSpec, ModuleSpec
-from watsapi.core.fog.layout import Key, Layout, Mending, Reading, Update, Ways
+from watsapi.core.fog.layout import Key, Layout, Mending, Update, Ways
+from watsapi.core.fog.observing import ALL_OF, Observation, Observer, RecentLoad
 from watsapi.core.fog.scaling import Scaling
 from watsapi.core.outlook import Outlook, Tariffs
 from watsapi.core.power import PowerOrder
@@ -67,22 +68,6 @@ class FogSpec(NamedTuple):
         return next(module for module in application.modules if module.name == name)
 
 
-class Observation(NamedTuple):
-    """What a shell has counted since the start. Rows of one name add up.
-
-    `loops` has each user's finished passes with the sum of their delays, and `instances` has
-    (user, module, queued, messages, instructions) rows.
-    """
-
-    readings: Sequence[Reading] = ()
-    instances: Sequence[tuple[str, str, int, int, float]] = ()
-    loops: Sequence[tuple[str, int, float]] = ()
-
-
-# Returns only the `readings` of some nodes, or with None a whole observation.
-Observer = Callable[[Optional[Sequence[str]]], Observation]
-
-
 class PlacerLog(NamedTuple):
     """What a placer did. `accounts` are those of the nodes that compute nothing.
 
@@ -104,10 +89,8 @@ class Placer:
     """
 
     def __init__(self, spec: FogSpec, ways: Ways, policy: Placement) -> None:
-        self.spec, self.layout = (
-            spec,
-            Layout(ways, (host for host in spec.hosts if not host.speed), spec.mending),
-        )
+        self.spec = spec
+        self.layout = Layout(ways, (host for host in spec.hosts if not host.speed), spec.mending)
         self.nodes = self.layout.nodes
         self.cloudlets: dict[str, str] = {}
         self._policy, self._requests = policy, Requests.of(policy)
@@ -128,9 +111,8 @@ class Placer:
         self._causes: Counter[str] = Counter()
         self._batteries = BatteryWatch(spec.hosts)
         self._scaling = Scaling(spec.applications, self.layout, self._cloud.name)
-        self._rounds, self._placed_at, self._timers_at_once = 1, 0.0, 0
-        self._totals: dict[tuple[str, ...], float] = {}
-        self._recent: dict[tuple[str, ...], float] = {}
+        self._rounds, self._timers_at_once = 1, 0
+        self._recent = RecentLoad({u: spec.applications[i].name for u, i in spec.users.items()})
         # Each cloudlet's users with their turns of arrival, and each replica's home.
         self._crowds: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._turns = count()
@@ -208,7 +190,7 @@ class Placer:
                 yield view.name, order
 
     def _ring(self, now: float) -> None:
-        self._timers_at_once = self._timers_at_once + 1 if now == self._placed_at else 0
+        self._timers_at_once = self._timers_at_once + 1 if now == self._recent.time else 0
         if self._timers_at_once > MOST_TIMERS_AT_ONCE:
             raise PolicyError("wake_at() keeps asking for the present. Give it a later time.")
         self._requests.pop_timer()
@@ -244,7 +226,8 @@ class Placer:
 
         def read(names: list[str]) -> dict[str, float]:
             first = {name: getattr(self._views[name]._spec.battery, "charge", 1) for name in names}
-            return {**first, **{r.node: r.charge for r in self._observe(observe, names, now)[0]}}
+            readings = self._observe(observe, names, now).readings
+            return {**first, **{reading.node: reading.charge for reading in readings}}
 
         if self._batteries.next_due > now:
             return
@@ -257,34 +240,17 @@ class Placer:
             yield name
 
     def _note(self, seen: Observation, now: float) -> None:
-        """Work out the rates since the placement before, and bring the views up to date."""
-        totals: dict[tuple[str, ...], float] = defaultdict(float)
-        for node, seconds, charge, _ in seen.readings:
-            totals["busy", node] += seconds
+        """Bring the nodes' views up to date with an observation."""
+        recent = self._recent
+        recent.note(seen, now)
+        for node, _, charge, _ in seen.readings:
             battery = self._views[node]._spec.battery
             if battery and node not in self._batteries.empty:
                 self._views[node]._battery = charge / battery.charge
-        for user, passes, seconds in seen.loops:
-            application = self.spec.applications[self.spec.users[user]].name
-            for served in (user,), ("all of", application):
-                totals[("passes", *served)] += passes
-                totals[("delay", *served)] += seconds
-        queued: Counter[tuple[str, ...]] = Counter()
-        for user, module, waiting, messages, instructions in seen.instances:
-            totals["rate", user, module] += messages
-            totals["demand", user, module] += instructions
-            queued["queued", user, module] += waiting
-        if now > self._placed_at:
-            window = now - self._placed_at
-            self._recent = {
-                key: (n - self._totals.get(key, 0)) / window for key, n in totals.items()
-            }
-            self._totals, self._placed_at = totals, now
-        self._recent.update(queued)
         for name, view in self._views.items():
-            view._utilization, view._queued = min(1.0, self._recent.get(("busy", name), 0.0)), 0
+            view._utilization, view._queued = min(1.0, recent.busy.per_second.get(name, 0.0)), 0
         for key, node in self.nodes.items():
-            self._views[node]._queued += queued[("queued", *key)]
+            self._views[node]._queued += recent.queued.get(key, 0)
 
     def _moves(self, now: float) -> Iterator[tuple[str, str, str, bool]]:
         nodes, homes, instances, down = {}, {}, [], self.layout.down
@@ -360,9 +326,9 @@ class Placer:
     def _instance(
         self, key: Key, cloudlet: str, application: ApplicationSpec, stage: int
     ) -> Instance:
-        module, recent = application.modules[stage], self._recent.get
-        served = ("all of", application.name) if module.replicas else key[:1]
-        passes = recent(("passes", *served))
+        module, recent = application.modules[stage], self._recent
+        served = (ALL_OF, application.name) if module.replicas else key[:1]
+        passes = recent.passes.per_second.get(served)
         return Instance(
             user=key[0],
             application=application.name,
@@ -374,9 +340,9 @@ class Placer:
             cloudlet=self._views[cloudlet],
             node=self._views.get(self.nodes.get(key, "")),
             needs=tuple(module.needs),
-            queued=int(recent(("queued", *key), 0)),
-            rate=recent(("rate", *key), 0.0),
-            demand=recent(("demand", *key), 0.0),
-            delay=recent(("delay", *served), 0.0) / passes if passes else None,
+            queued=recent.queued.get(key, 0),
+            rate=recent.messages.per_second.get(key, 0.0),
+            demand=recent.instructions.per_second.get(key, 0.0),
+            delay=recent.delays.per_second[served] / passes if passes else None,
             deadline=min(application.deadlines, default=inf),
         )

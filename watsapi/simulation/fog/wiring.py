@@ -8,7 +8,8 @@ from functools import cache, partial
 from watsapi.core.contracts.placement import DEVICE
 from watsapi.core.fog.dataflow import ApplicationSpec, Dataflow
 from watsapi.core.fog.layout import Key, Update
-from watsapi.core.fog.placer import Observation, Placer
+from watsapi.core.fog.observing import Observation
+from watsapi.core.fog.placer import Placer
 from watsapi.core.power import changes_by_itself
 from watsapi.platforms.hierarchy import Hierarchy
 from watsapi.platforms.nodes import Node
