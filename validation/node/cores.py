@@ -10,9 +10,9 @@ from watsapi.core.functions import Room
 from watsapi.core.node_queue import Discipline, NodeQueue
 from watsapi.core.power import ON, PowerSpec, PowerState
 from watsapi.platforms.loads import LoadMeter
-from watsapi.platforms.sharing import ProcessorSharing
 from watsapi.validation.node.containers import Lodger, RealContainers
 from watsapi.validation.node.messages import Compute, Load, Pace, Result
+from watsapi.validation.node.pacing import Pacing
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import PausingTimer, Slot, Slots
 from watsapi.validation.node.switch import Switch
@@ -22,7 +22,8 @@ from watsapi.workloads.kernels.loading import KernelError
 # Under time sharing, further jobs wait for one of this many processes.
 MOST_SLOTS = 64
 READY_SLOTS = 2
-NEVER = float("nan")
+# The start and the finish of a job that never ran.
+NO_TIME = float("nan")
 
 
 class Work(Lodger):
@@ -38,7 +39,7 @@ class Work(Lodger):
         self.order, self.data, self.report = order, data, report
         self.slot = None  # type: Slot | None
         self.expiry = None  # type: PausingTimer | None
-        self.is_dropped, self.start, self.left = False, NEVER, 0.0
+        self.is_dropped, self.start, self.left = False, NO_TIME, 0.0
         self.pauses = []  # type: list[float]
         self.slots = None  # type: Slots | None
         self.cold = ()  # type: Sequence[float]
@@ -64,7 +65,7 @@ class Work(Lodger):
 
 
 def unstarted(key: int, status: str) -> Result:
-    return Result(key, status, "", NEVER, NEVER, False, (), (), ())
+    return Result(key, status, "", NO_TIME, NO_TIME, False, (), (), ())
 
 
 class Cores:
@@ -95,10 +96,7 @@ class Cores:
         self._pace, self._lock = pace, threading.RLock()
         self._changed = threading.Condition(self._lock)
         self.switch = None  # type: Switch | None
-        # The share of the top speed, and by how many seconds work has fallen behind through it.
-        self._level, self._lag = 1.0, 0.0
-        self._paced = ProcessorSharing(count)  # type: ProcessorSharing[Work]
-        self._paced_until = 0.0
+        self._pacing = Pacing(count)  # type: Pacing[Work]
         self._meter = LoadMeter()
         self.on_change = []  # type: list[Callable[[Load], None]]
         self._held = {}  # type: dict[Work, None]
@@ -136,7 +134,8 @@ class Cores:
     def end(self) -> "Switch | None":
         """Go back to the top speed after a run, and return its switch."""
         with self._changed:
-            switch, self.switch, self._level = self.switch, None, 1.0
+            switch, self.switch = self.switch, None
+            self._pacing.set_level(1.0)
             containers, self.containers = self.containers, None
         if containers:
             containers.close()
@@ -212,8 +211,7 @@ class Cores:
             work.slot.kill()
         if work.expiry:
             work.expiry.pause(True)
-        self._catch_up()
-        self._paced.remove(work)
+        self._pacing.remove(work)
         self._note(work, self._meter.remove)
         self._changed.notify_all()
         if self.containers and work.order.function:
@@ -221,8 +219,7 @@ class Cores:
         return True
 
     def _follow(self, state: PowerState) -> None:
-        self._catch_up()
-        self._level = state.pace
+        self._pacing.set_level(state.pace)
         self._changed.notify_all()
         if self.containers and not self.containers.outlast_sleep:
             self.containers.call(self.containers.containers.switch, "switch_off", state.mode != ON)
@@ -233,18 +230,18 @@ class Cores:
         if self.switch:
             self.switch.work(bool(self._held))
         while not self.switch or self.switch.power.state.mode == ON:
-            self._catch_up()
+            self._pacing.catch_up()
             now = time.monotonic()
-            for victim in self._queue.preempt(now - self._lag):
+            for victim in self._queue.preempt(now - self._pacing.lag):
                 self._pause(victim, now)
-            work = self._queue.start_next(now - self._lag)
+            work = self._queue.start_next(now - self._pacing.lag)
             if work is None:
                 return
             if work.pauses:
                 self._pause(work, now)
             else:
                 work.start = now
-                self._share(work, self._due(work))
+                self._share(work, self._paced_seconds(work))
                 in_background(self._run, work)
 
     def _pause(self, work: Work, now: float) -> None:
@@ -252,8 +249,7 @@ class Cores:
         work.pauses.append(now)
         if work.slot:
             work.slot.pause(work.is_paused)
-        self._catch_up()
-        left, work.left = work.left + self._paced.remove(work), 0.0
+        left, work.left = work.left + self._pacing.remove(work), 0.0
         self._share(work, left)
 
     def _note(self, work: Work, change: "Callable[[int, float, Sequence[float]], None]") -> None:
@@ -261,28 +257,32 @@ class Cores:
         for tell in list(self.on_change):
             tell(self.load())
 
-    def _due(self, work: Work) -> float:
+    def _paced_seconds(self, work: Work) -> float:
+        """Return how long a job is to last at the top speed, or 0 if its real work decides."""
         return work.order.job.flops / self._pace.speed if self._pace and self._pace.speed else 0.0
 
     def _run(self, work: Work) -> None:
-        since, lag = self._paced_until, self._lag
+        """Compute a job in this thread, hold it for as long as it should last, and report it."""
+        since, lag = self._pacing.updated, self._pacing.lag
         status, error, output, seconds = self._compute(work)
         with self._changed:
-            self._catch_up()
-            if not (work.is_dropped or self._due(work)):
-                slowing = (self._lag - lag) / max(self._paced_until - since, seconds, 1e-9)
+            self._pacing.catch_up()
+            if not (work.is_dropped or self._paced_seconds(work)):
+                slowing = (self._pacing.lag - lag) / max(
+                    self._pacing.updated - since, seconds, 1e-9
+                )
                 stretch = max(self._pace.stretch, 1.0) if self._pace else 1.0
                 self._share(work, seconds * (stretch - 1 + slowing))
             if status == "completed" and not self._hold(work):
                 status, error, output = "timed_out", "a task ran past workload.timeout.", b""
             if self._take_out(work):
-                due = self._due(work) / self._level
+                due = self._paced_seconds(work) / self._pacing.level
                 result = self._result(work, status, error, 0 < due * 1.05 < seconds)
                 self._start_next()
                 work.report(result, output)
 
     def _result(self, work: Work, status: str, error: str, is_behind: bool) -> Result:
-        now = time.monotonic() if work.start >= 0 else NEVER
+        now = time.monotonic() if work.start >= 0 else NO_TIME
         pauses = work.pauses + [now] * work.is_paused
         return Result(
             work.order.key, status, error, work.start, now, is_behind, (), pauses, work.cold
@@ -307,13 +307,11 @@ class Cores:
             work.slot, before = None if work.is_dropped else slot, work.computed(time.monotonic())
         outcome = work.slot.run(work.order.job, work.data) if work.slot else ("", "", b"")
         with self._changed:
-            was_killed, work.slot = (
-                work.slot and work.is_dropped and outcome[0] == "completed",
-                None,
-            )
+            was_killed = bool(work.slot) and work.is_dropped and outcome[0] == "completed"
+            work.slot = None
             seconds = work.computed(time.monotonic()) - before
         if slot:
-            self._release(slots, slot, bool(was_killed))
+            self._release(slots, slot, was_killed)
         return outcome[0], outcome[1], outcome[2], seconds
 
     def _release(self, slots: Slots, slot: Slot, was_killed: bool) -> None:
@@ -327,39 +325,25 @@ class Cores:
 
     def _share(self, work: Work, seconds: float) -> None:
         """Have the pace hold a job for some seconds on its cores, once it is not paused."""
-        self._catch_up()
         if work.is_paused:
             work.left += seconds
         elif seconds > 0:
-            self._paced.add(work, seconds + self._paced.remove(work), work.order.demand.cores)
+            self._pacing.extend(work, seconds, work.order.demand.cores)
         self._changed.notify_all()
 
     def _hold(self, work: Work) -> bool:
         """Wait until a job has had its time on the cores, and tell whether its timeout allowed."""
-        self._catch_up()
-        while (work in self._paced.jobs or work.left > 0) and not work.is_dropped:
-            allowed = work.order.job.timeout - work.computed(self._paced_until)
+        self._pacing.catch_up()
+        while (self._pacing.holds(work) or work.left > 0) and not work.is_dropped:
+            allowed = work.order.job.timeout - work.computed(self._pacing.updated)
             if allowed <= 0:
                 return False
             if work.is_paused:
                 self._changed.wait()
             else:
-                self._changed.wait(min(self._paced.first()[1] / self._level, allowed))
-            self._catch_up()
+                self._changed.wait(min(self._pacing.seconds_to_next_end(), allowed))
+            self._pacing.catch_up()
         return True
-
-    def _catch_up(self) -> None:
-        now = time.monotonic()
-        passed, self._paced_until = now - self._paced_until, now
-        self._lag += passed * (1 - self._level)
-        passed *= self._level
-        while self._paced.jobs:
-            work, seconds = self._paced.first()
-            self._paced.run_for(min(seconds, passed))
-            if seconds > passed:
-                return
-            self._paced.remove(work)
-            passed -= seconds
 
 
 def _some_cpus(count: int) -> "list[int]":
