@@ -8,6 +8,7 @@ from typing import Any, Callable, Sequence
 
 from watsapi.core.containers import Container, Containers
 from watsapi.core.functions import Census, Function, Room
+from watsapi.validation.node.alarm import Alarm
 from watsapi.validation.node.messages import Pull
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import Slot, Slots
@@ -48,22 +49,20 @@ class RealContainers:
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
         self._to_pull = queue.Queue()  # type: queue.Queue[Function | None]
-        self._changed, self._due, self._is_closed = threading.Condition(lock), 0.0, False
-        in_background(self._keep_time)
+        self._lock, containers = lock, self.containers
+        self._alarm = Alarm(lock, time.monotonic, containers.advance, lambda: containers.next_due)
+        self._alarm.start()
         in_background(self._fetch, registry)
 
     def call(self, method: "Callable[..., Any]", *arguments: object) -> Any:
         """Tell `containers` of an event that happens now."""
-        with self._changed:
-            answer = None if self._is_closed else method(time.monotonic(), *arguments)
-            if self.containers.next_due < self._due:
-                self._changed.notify()
+        with self._lock:
+            answer = None if self._alarm.is_closed else method(time.monotonic(), *arguments)
+            self._alarm.check()
             return answer
 
     def close(self) -> None:
-        with self._changed:
-            self._is_closed = True
-            self._changed.notify()
+        self._alarm.close()
         self._to_pull.put(None)
         while self._slots:
             self._slots.popitem()[1].close()
@@ -93,7 +92,7 @@ class RealContainers:
         try:
             slots.add(min(container.function.concurrency, self._cores))
         except KernelError as error:
-            with self._changed:
+            with self._lock:
                 for job in list(container.jobs) if self._slots.get(container) else ():
                     job.refused(str(error))
         if self._is_paced:
@@ -110,10 +109,3 @@ class RealContainers:
                 while registry and not has_arrived:
                     has_arrived = isinstance(registry.receive()[0], Pull)
             self.call(self.containers.pulled, function, has_arrived)
-
-    def _keep_time(self) -> None:
-        with self._changed:
-            while not self._is_closed:
-                self.containers.advance(time.monotonic())
-                self._due = self.containers.next_due
-                self._changed.wait(min(self._due - time.monotonic(), threading.TIMEOUT_MAX))

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import inf
 from typing import Any, Protocol
 
 from watsapi.core.containers import Container, Containers
 from watsapi.core.functions import Census, Function, Keep, Room
+from watsapi.simulation.alarm import Alarm
 from watsapi.simulation.backends.agenda import Actor
 
 
@@ -31,23 +31,24 @@ class ContainerHost:
     ) -> None:
         self.containers, self.log = Containers(room, self), list[Census]()
         self._owner, self._agenda, self._registry = owner, owner.agenda, registry
-        self._granted, self._refused, self._due = granted, refused, inf
+        self._granted, self._refused = granted, refused
+        self._alarm = Alarm(owner, self._advance)
 
     def request(self, job: object, function: Function, rank: float = 0.0) -> None:
         self.containers.request(self._agenda.now, job, function, rank)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
     def release(self, job: object) -> None:
         self.containers.release(self._agenda.now, job)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
     def obey(self, order: Keep) -> None:
         self.containers.keep(self._agenda.now, *order)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
     def switch(self, cause: str, *, is_down: bool) -> None:
         self.containers.switch(self._agenda.now, cause, is_down)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
     def pull(self, function: Function) -> None:
         self._registry.send(function.image, partial(self._hear_of_image, function))
@@ -69,20 +70,12 @@ class ContainerHost:
 
     def _hear_of_image(self, function: Function, has_arrived: bool) -> None:
         self.containers.pulled(self._agenda.now, function, has_arrived)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
     def _hear_of_start(self, container: Container) -> None:
         self.containers.started(self._agenda.now, container)
-        self._set_timer()
+        self._alarm.set(self.containers.next_due)
 
-    def _set_timer(self) -> None:
-        """A timer that turns out to be early sets the next."""
-        if (due := self.containers.next_due) < self._due:
-            self._due = due
-            self._owner.at(due, self._advance, due)
-
-    def _advance(self, due: float) -> None:
-        if due == self._due:
-            self._due = inf
-            self.containers.advance(self._agenda.now)
-            self._set_timer()
+    def _advance(self) -> None:
+        self.containers.advance(self._agenda.now)
+        self._alarm.set(self.containers.next_due)

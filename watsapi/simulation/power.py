@@ -1,9 +1,9 @@
 """The simulated shell round a node's power state."""
 
 from collections.abc import Callable
-from math import inf
 
 from watsapi.core.power import ON, Power, PowerOrder, PowerSpec, PowerState
+from watsapi.simulation.alarm import Alarm
 from watsapi.simulation.backends.agenda import Actor
 from watsapi.simulation.cpus import Cpu
 
@@ -19,8 +19,8 @@ class Switch:
     ) -> None:
         self.power, self.is_on = Power(spec, self._follow), True
         self.waiting: dict[Callable[[], None], None] = {}
-        self._owner, self._agenda, self._cpu, self._tell = owner, owner.agenda, cpu, tell
-        self._due = inf
+        self._agenda, self._cpu, self._tell = owner.agenda, cpu, tell
+        self._alarm = Alarm(owner, self._advance)
         cpu.set_pace(self.power.state.pace)
         self._set_timer()
 
@@ -38,17 +38,11 @@ class Switch:
         self._tell(state)
 
     def _set_timer(self) -> None:
-        """A timer that turns out to be early sets the next."""
-        due = self._agenda.now if self.waiting and self.is_on else self.power.next_due
-        if due < self._due:
-            self._due = due
-            self._owner.at(due, self._advance, due)
+        self._alarm.set(self._agenda.now if self.waiting and self.is_on else self.power.next_due)
 
-    def _advance(self, due: float) -> None:
-        if due == self._due:
-            self._due = inf
-            self.power.advance(self._agenda.now)
-            while self.waiting and self.is_on:
-                del self.waiting[call := next(iter(self.waiting))]
-                call()
-            self._set_timer()
+    def _advance(self) -> None:
+        self.power.advance(self._agenda.now)
+        while self.waiting and self.is_on:
+            del self.waiting[call := next(iter(self.waiting))]
+            call()
+        self._set_timer()
