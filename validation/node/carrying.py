@@ -95,8 +95,7 @@ class Carrier(LifeCycle):
             self._note_work(0)
 
     def _note_work(self, size: int) -> None:
-        while self._queue.preempt(self._now()) or self._queue.start_next(self._now()):
-            pass
+        self._queue.start_all(self._now())
         self._owner.pay(self.connection, size, 0)
 
     def _now(self) -> float:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import socket
 import time
 from contextlib import suppress
 from math import inf
@@ -10,9 +9,9 @@ from queue import Empty, SimpleQueue
 from threading import Semaphore
 from typing import Any, NamedTuple
 
-from watsapi.core.contracts.task import WORKER_DIED, WORKER_SILENT, Attempt
+from watsapi.core.contracts.task import Attempt
 from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Push, Via
-from watsapi.validation.node.peers import Peer
+from watsapi.validation.node.peers import Peer, status_after
 from watsapi.validation.node.wire import in_background
 
 FIRST_PINGS = 5
@@ -99,7 +98,7 @@ class PeerLine:
                 else:
                     self._news.put(News(connection, message, data, size))
         except (OSError, EOFError) as error:
-            status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
+            status = status_after(error)
             if not self._peer.closed.is_set():
                 loss = LostOrigin(status) if self._is_origin else Lost(status)
                 self._news.put(News(connection, loss))

@@ -6,6 +6,7 @@ import time
 from functools import partial
 from typing import Callable, Container, Sequence
 
+from watsapi.core.containers import SWITCHED_OFF
 from watsapi.core.functions import Room
 from watsapi.core.node_queue import Discipline, NodeQueue
 from watsapi.core.power import ON, PowerSpec, PowerState
@@ -222,7 +223,7 @@ class Cores:
         self._pacing.set_level(state.pace)
         self._changed.notify_all()
         if self.containers and not self.containers.outlast_sleep:
-            self.containers.call(self.containers.containers.switch, "switch_off", state.mode != ON)
+            self.containers.call(self.containers.containers.switch, SWITCHED_OFF, state.mode != ON)
         if state.mode == ON and state.time == state.ready_at and self._queue.waiting:
             self._start_next()
 

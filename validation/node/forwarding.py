@@ -1,11 +1,10 @@
 """An origin's part when another node decides: it sends the inputs and gets the results itself."""
 
-import socket
 from typing import Callable, Mapping, Sequence
 
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import Lost, Result, Via
-from watsapi.validation.node.peers import Outbox, Peer
+from watsapi.validation.node.peers import Outbox, Peer, status_after
 from watsapi.validation.node.wire import in_background
 
 Send = Callable[[object, bytes], None]
@@ -42,5 +41,4 @@ class Forwarder:
                     self._files.write(message.returned, data)
                 reply(Via(worker, message, len(data), -1), data if self._returns else b"")
         except (OSError, EOFError) as error:
-            status = "worker_silent" if isinstance(error, socket.timeout) else "worker_died"
-            reply(Via(worker, Lost(status), 0, -1), b"")
+            reply(Via(worker, Lost(status_after(error)), 0, -1), b"")

@@ -17,6 +17,11 @@ class PeerLostError(Exception):
     """Another node has gone, and the message names it."""
 
 
+def status_after(error: Exception) -> str:
+    """Name the status of the attempts that go with a connection which an error has ended."""
+    return "worker_silent" if isinstance(error, socket.timeout) else "worker_died"
+
+
 def undelayed(connection: socket.socket) -> socket.socket:
     """Turn off Nagle's algorithm, whose 40 ms stalls the overhead model would otherwise fit."""
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

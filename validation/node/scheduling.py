@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count, product
-from math import inf, isnan
+from math import inf
 from queue import Empty, SimpleQueue
 from typing import Callable, Iterable, Sequence
 
@@ -202,7 +202,6 @@ class RealScheduler:
             self._files.write(news.message.returned, news.data)
         counts = status == COMPLETED and not (attempt.role and attempt.role.verdict)
         self._core.settle(attempt, status, now)
-        self._latest = None if attempt is self._latest else self._latest
         if news:
             self._behind += news.message.is_behind
             if news.message.error:
@@ -212,7 +211,10 @@ class RealScheduler:
 
     @property
     def _awaits_delivery(self) -> bool:
-        return self._core.rounds and self._latest is not None and isnan(self._latest.delivered)
+        latest = self._latest
+        if latest is None or not self._core.rounds:
+            return False
+        return self._carriers[latest.worker][latest.origin].awaits_delivery(latest)
 
     def _connect(self, peers: dict[str, Peer]) -> list[PeerLine]:
         """Workers have called this node if it is the origin. Other origins have called instead."""

@@ -12,6 +12,8 @@ NEVER = float("inf")
 PATIENCE_S = 3600.0
 # After a pull has failed, a container that no job waits for is tried again so much later.
 BACK_OFF_S = 10.0
+# The cause that ends the containers of a node which is switched off.
+SWITCHED_OFF = "switch_off"
 # A job that comes at the very moment that a container would end finds it.
 _LAST_MOMENT_S = 1e-8
 _ROUNDING = 1 + 1e-9

@@ -37,14 +37,14 @@ class Forecast:
         self._issued += 1
         self._tickets.setdefault(task.id, []).append(self._issued)
         self._queue.admit(self._issued, task._replace(needs=()), seconds * self._pace)
-        self._start()
+        self._queue.start_all(self._now)
 
     def release(self, task: Task, now: float) -> None:
         self._advance(now)
         self._queue.remove(self._tickets[task.id].pop(0))
         if not self._tickets[task.id]:
             del self._tickets[task.id]
-        self._start()
+        self._queue.start_all(self._now)
 
     def wait(self, task: Task | None, runtime: float, now: float) -> float:
         """Return the seconds until a task would start. Without one, it is one that ranks last."""
@@ -79,9 +79,5 @@ class Forecast:
                 break
             self._now += seconds
             queue.remove(job)
-            self._start()
+            queue.start_all(self._now)
         self._now = max(self._now, now)
-
-    def _start(self) -> None:
-        while self._queue.preempt(self._now) or self._queue.start_next(self._now):
-            pass

@@ -62,6 +62,10 @@ class LifeCycle(ABC):
         else:
             self._leave_origin(attempt)
 
+    def awaits_delivery(self, attempt: Attempt) -> bool:
+        """Tell whether an attempt is still on its way. In rounds, the next one waits for that."""
+        return self.open.get(attempt) is SENT
+
     def deliver(self, attempt: Attempt, time: float) -> bool:
         """Hear that the worker has an attempt's input. Tell whether it is still wanted."""
         if self.open.get(attempt) is not SENT:

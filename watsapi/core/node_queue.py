@@ -112,6 +112,11 @@ class NodeQueue(Generic[J]):
             self.ranking.start(job, now)
         return job
 
+    def start_all(self, now: float) -> None:
+        """Pause and start all that should be. This is for a copy, which computes nothing itself."""
+        while self.preempt(now) or self.start_next(now):
+            pass
+
     def remove(self, job: J) -> bool:
         """Let go of a job that has ended or is dropped, and tell whether it was here."""
         asked = self.running.pop(job, None)

@@ -113,10 +113,9 @@ class EcsTwoTier(EcsSingleTier):
         self.cloud_share = cloud_share
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker | Answer:
-        share = self.cloud_share
-        if self.rng.random() < (
-            share if isinstance(share, (int, float)) else share.get(task.application, 0.0)
-        ):
+        given = self.cloud_share
+        share = given if isinstance(given, (int, float)) else given.get(task.application, 0.0)
+        if self.rng.random() < share:
             cloud = [w for w in workers if w.tier == CLOUD]
             if cloud:
                 best = max(cloud, key=lambda w: (w.free, -w.queued))

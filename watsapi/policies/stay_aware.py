@@ -61,10 +61,10 @@ class StayAware(Policy):
         return best
 
     def on_leave(self, worker: Worker) -> None:
-        signals = [r.signal for r in worker.reports[-3:] if r.signal is not None]
-        if len(set(signals)) > 1 and worker.battery > 0.01:  # Else it did not walk out.
+        signal = parting_signal(worker)
+        if signal is not None:
             self.departures += 1
-            self.edge_dbm += (sum(signals) / len(signals) - self.edge_dbm) / self.departures
+            self.edge_dbm += (signal - self.edge_dbm) / self.departures
 
     def _outlook(self, worker: Worker) -> Outlook:
         motion, past = self._motion(worker.reports), worker.past_connections
@@ -109,6 +109,13 @@ class StayAware(Policy):
             return inf
         first, last = charges[-2:]
         return last.time + last.battery * (last.time - first.time) / (first.battery - last.battery)
+
+
+def parting_signal(worker: Worker) -> float | None:
+    """Return the mean of a departed device's last signals, or None if it did not walk out."""
+    signals = [r.signal for r in worker.reports[-3:] if r.signal is not None]
+    has_walked_out = len(set(signals)) > 1 and worker.battery > 0.01
+    return sum(signals) / len(signals) if has_walked_out else None
 
 
 def _chance(outlook: Outlook, now: float, seconds: float) -> float:

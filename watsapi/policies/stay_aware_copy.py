@@ -9,6 +9,7 @@ from watsapi.core.contracts.task import Outcome, Task
 from watsapi.core.contracts.worker import Worker
 from watsapi.policies.classic import soonest_back
 from watsapi.policies.parameters import check_amounts
+from watsapi.policies.stay_aware import parting_signal
 from watsapi.policies.stay_aware_pull import StayAwarePull
 
 
@@ -36,9 +37,9 @@ class StayAwareCopy(StayAwarePull):
 
     def on_leave(self, worker: Worker) -> None:
         super().on_leave(worker)
-        signals = [r.signal for r in worker.reports[-3:] if r.signal is not None]
-        if len(set(signals)) > 1 and worker.battery > 0.01:  # Else it did not walk out.
-            self.edges.append(sum(signals) / len(signals))
+        signal = parting_signal(worker)
+        if signal is not None:
+            self.edges.append(signal)
 
     def on_timer(self) -> None:
         least = sum(self.edges) / len(self.edges) + self.margin_db

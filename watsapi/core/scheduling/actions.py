@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from functools import partial
 from math import isnan
-from operator import le
 from typing import TYPE_CHECKING, Callable, Iterable
 
 from watsapi.core.contracts.acting import Split
@@ -15,6 +14,7 @@ from watsapi.core.contracts.worker import Viewpoint, Worker
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.records import Records
 from watsapi.core.scheduling.tenants import Tenants
+from watsapi.core.scheduling.width import is_big_enough
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -78,7 +78,7 @@ class Actions:
 
     def copy(self, task: Task, worker: Worker) -> bool:
         _checked("copy", task, worker or "no worker")
-        if task.cores > worker.cores or not all(map(le, task.needs, worker.resources)):
+        if not is_big_enough(worker, task):
             raise PolicyError(
                 f"copy() got {worker.name}, which is too small for task {task.id}. "
                 "Take a worker from self.all_workers(task)."

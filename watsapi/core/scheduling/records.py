@@ -80,14 +80,16 @@ class Records:
         return Kept(self.numbers, self.recorded, self.planned, self.extras, self.traffic)
 
     def add(self, attempt: Attempt, number: int, status: str, ended: float) -> None:
+        """Record an attempt that its scheduler heard of at `ended`, perhaps after its `end`."""
         task, role = attempt.task, attempt.role
+        end = attempt.end if attempt.end <= ended else ended  # Either may be NaN.
         if role or attempt.pauses or attempt.cold or task.cores > 1:
             part = (role.share, role.is_copy) if role else (1.0, False)
             self.extras.append(
                 Extra(task.id, number, task.cores, *part, attempt.pauses, attempt.cold)
             )
         if self._counts_traffic:
-            self.traffic += _carried(attempt, attempt.end if attempt.end <= ended else ended)
+            self.traffic += _carried(attempt, end)
         self.numbers.fromlist(
             [
                 task.id,
@@ -101,7 +103,7 @@ class Records:
                 attempt.delivered,
                 attempt.start,
                 attempt.finish,
-                attempt.end if attempt.end <= ended else ended,
+                end,
             ]
         )
 

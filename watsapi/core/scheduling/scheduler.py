@@ -45,7 +45,7 @@ from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records
 from watsapi.core.scheduling.roster import Roster
 from watsapi.core.scheduling.switches import PowerLogs, Switches
 from watsapi.core.scheduling.tenants import Tenants
-from watsapi.core.scheduling.width import narrowed
+from watsapi.core.scheduling.width import is_big_enough, narrowed
 from watsapi.core.surroundings import LoadReports
 
 # Tasks are given up once a policy has held them through this many timers, and for `PATIENCE_S`.
@@ -346,12 +346,7 @@ class Scheduler:
             if not ledger.obstacles and (ledger.spec.serves_others or ledger.spec.name == origin)
         ]
         if task:
-            workers = self._narrow(task, workers)
-            workers = [
-                w
-                for w in workers
-                if task.cores <= w.cores and all(map(le, task.needs, w.resources))
-            ]
+            workers = [w for w in self._narrow(task, workers) if is_big_enough(w, task)]
         viewpoint.subject = task
         if not looks:
             viewpoint.origin, viewpoint.site, viewpoint.subject = before

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from watsapi.core.contracts.task import LEFT, Attempt
 from watsapi.core.events import REPORTED, Event
-from watsapi.core.life_cycle import SENT
 from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.way import Leg
 from watsapi.deployments.roles import SchedulerSpec
@@ -196,7 +195,7 @@ class SchedulerActor(Actor):
                 self.files.order(move)
         connection.dispatch(attempt, self.news_time(origin) if self._map else 0.0)
         if self.core.rounds:
-            while isnan(attempt.delivered) and connection.open.get(attempt) is SENT:
+            while connection.awaits_delivery(attempt):
                 self._abort(self.core.aborted.popleft()) if self.core.aborted else self.serve()
             is_unheard = self._network.pipelined and isnan(attempt.delivered)
             self._pause((self.spec.options.wait_for_ack + is_unheard) * route.latency)

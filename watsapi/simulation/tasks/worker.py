@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import inf, isnan
 
+from watsapi.core.containers import SWITCHED_OFF
 from watsapi.core.contracts.task import (
     COMPLETED,
     EXPIRED,
@@ -150,7 +151,7 @@ class WorkerActor(Actor):
 
     def _follow_with_containers(self, is_off: bool) -> None:
         assert self.host
-        self.host.switch("switch_off", is_down=is_off)
+        self.host.switch(SWITCHED_OFF, is_down=is_off)
 
     def _take_out(self, attempt: Attempt) -> Finished:
         now = self.agenda.now
