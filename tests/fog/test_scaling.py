@@ -3,6 +3,7 @@
 import pytest
 
 import watsapi
+from watsapi.errors import WatsapiWarning
 
 approx = pytest.approx
 FAR = "applications__modules__far__"
@@ -88,3 +89,23 @@ def test_real_nodes_start_and_end_the_same_containers(scaled):
     assert real.containers[times].values == approx(model.containers[times].values, abs=0.4)
     assert real.placement.equals(model.placement)
     assert real.runs.messages_lost[0] == 0
+
+
+def test_replicas_of_an_application_without_users_are_placed_nowhere(fog):
+    """The other application's sensor still sends once in each 10 s of the 100."""
+
+    class Eager(watsapi.Placement):
+        def choose(self, instance, nodes):
+            self.set_replicas("idle", "far", 3)
+            return instance.cloudlet
+
+    [used] = fog().model_dump(exclude_unset=True)["applications"]
+    shared = [
+        module | {"replicas": 1} if module["name"] == "far" else module
+        for module in used["modules"]
+    ]
+    both = fog(applications=[used, used | {"name": "idle", "modules": shared}])
+    with pytest.warns(WatsapiWarning, match="no user runs the application"):
+        results = watsapi.simulate(both, policy=Eager)
+    assert set(results.placement.user) == {"user"}
+    assert len(results.loops) == 10

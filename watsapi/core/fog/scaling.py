@@ -64,7 +64,8 @@ class Scaling:
         for key, (application, module) in self._shared.items():
             count = min(self._routed[key], self.counts[key])
             while count < self.counts[key]:
-                ready_at = self._ready_at[application.replica(count), module.name]
+                # An application without users has no replica placed.
+                ready_at = self._ready_at.get((application.replica(count), module.name), inf)
                 if ready_at > now:
                     self.next_due = min(self.next_due, ready_at)
                     break
