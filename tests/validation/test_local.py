@@ -135,6 +135,8 @@ def test_pushed_code_parses_on_the_oldest_python_that_runs_it():
     for path in (path for pattern in PUSHED for path in package.glob(pattern)):
         schedules = path.parent.name in ("policies", "devices", "trained", "fog")
         schedules |= "core" in path.parts[-3:] and path.stem not in (
+            "containers",
+            "functions",
             "node_queue",
             "power",
             "staging",
