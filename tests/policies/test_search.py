@@ -75,3 +75,12 @@ def test_a_window_collects_arrivals_and_the_objective_can_be_chosen(scenario, po
 def test_a_window_that_is_no_time_is_named(scenario, window, problem):
     with pytest.raises(watsapi.RunError, match=f"window{problem}"):
         watsapi.simulate(scenario(), policy={"slow": ("genetic", {"window": window})})
+
+
+@pytest.mark.parametrize("name", ["population", "iterations"])
+def test_a_count_may_be_a_float_but_must_be_whole(scenario, name):
+    """Four tasks of 1 s on two nodes take 2 s."""
+    runs = watsapi.simulate(scenario(), policy={"g": ("genetic", {name: 10.0})}).runs
+    assert runs.makespan_s[0] == pytest.approx(2)
+    with pytest.raises(watsapi.RunError, match=rf"{name} is 2\.5\. Give a whole number"):
+        watsapi.simulate(scenario(), policy={"g": ("genetic", {name: 2.5})})

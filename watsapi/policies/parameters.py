@@ -10,6 +10,14 @@ def check_amounts(**parameters: object) -> None:
             raise PolicyError(f"{name} is {value!r}. Give a number, 0 or more, with no unit.")
 
 
+def whole(name: str, value: float) -> int:
+    """Return a parameter that is a count, which may be written as 10.0."""
+    check_amounts(**{name: value})
+    if value % 1:
+        raise PolicyError(f"{name} is {value!r}. Give a whole number.")
+    return int(value)
+
+
 def seconds(name: str, value: object) -> float:
     """Return a parameter that is a time: a number of seconds, or a text such as "50ms"."""
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Callable, Iterator, List, Sequence, Tuple
 
 from watsapi.core.contracts.decider import PolicyError
@@ -9,7 +10,7 @@ from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.scoring import Score
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.worker import Worker
-from watsapi.policies.parameters import check_amounts, seconds
+from watsapi.policies.parameters import seconds, whole
 
 # For each task, a position among the workers that it fits on. The least key is the best.
 Genes = List[int]
@@ -33,7 +34,8 @@ class Search(Policy):
             raise PolicyError(
                 f"objective is {objective!r}. Choose one of {', '.join(Score._fields)}."
             )
-        check_amounts(population=population, iterations=iterations)
+        population = whole("population", population)
+        iterations = MOST_TASKS_SCORED if iterations == inf else whole("iterations", iterations)
         if population < 2:
             raise PolicyError("population is below 2. Raise it.")
         self.objective, self.window = Score._fields.index(objective), seconds("window", window)
@@ -46,10 +48,8 @@ class Search(Policy):
 
     def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
         """In rounds, a task waits for the worker that it was planned for."""
-        new, offered = (
-            [t for t in pending if t.id not in self.planned],
-            {w.name: w for w in workers},
-        )
+        new = [t for t in pending if t.id not in self.planned]
+        offered = {w.name: w for w in workers}
         if new and self.now < new[0].arrival + self.window:
             self.wake_at(new[0].arrival + self.window)
         elif new:
