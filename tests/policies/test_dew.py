@@ -4,7 +4,7 @@ import pytest
 
 import watsapi
 from watsapi import Task
-from watsapi.core.contracts.decider import instantiate
+from watsapi.core.contracts.decider import PolicyError, instantiate
 from watsapi.core.contracts.task import COMPLETED, LEFT
 from watsapi.core.contracts.worker import Report, WorkerSpec
 from watsapi.core.events import JOINED, REPORTED, Event
@@ -151,3 +151,24 @@ def test_stay_aware_pull_loses_fewer_jobs_than_plain_pull():
     runs = watsapi.simulate("dew-walk", policy=["edf", "stay-aware-pull"], repetitions=2).runs
     lost = (runs.tasks - runs.completed).groupby(runs.policy).sum()
     assert lost["stay-aware-pull"] < 2 / 3 * lost["edf"]
+
+
+@pytest.mark.parametrize(("flops", "worker"), [(2 * 480, 0), (2 * 500, 1)])
+def test_stay_aware_trusts_a_battery_again_once_the_sun_has_charged_it(flops, worker):
+    """It was to be empty at 30 s. At 110 s it has 49 %, which last for 490 s at 1 % in 10 s."""
+    policy = instantiate(BUNDLED["stay-aware"], {}, seed=1, scheduler=0)
+    specs = [WorkerSpec(0, "sunny", "here", 2), WorkerSpec(1, "mains", "here", 1)]
+    core = Scheduler(policy, specs, [Task(0, 1, arrival=10), Task(1, flops, arrival=110)])
+    for time, charge in (0, 0.03), (10, 0.02):
+        core.observe(Event(time, REPORTED, 0, Report(time, charge)))
+    core.advance(10.0)
+    core.settle(core.assign(10.0), COMPLETED, 10.5)
+    for time, charge in (100, 0.5), (110, 0.49):
+        core.observe(Event(time, REPORTED, 0, Report(time, charge)))
+    assert picks(core, 110.0) == [worker]
+
+
+@pytest.mark.parametrize("name", ["stay-aware-pull", "stay-aware-copy"])
+def test_a_spare_share_above_one_is_refused(name):
+    with pytest.raises(PolicyError, match=r"spare is 40\. Give a share from 0 to 1"):
+        instantiate(BUNDLED[name], {"spare": 40}, seed=1, scheduler=0)

@@ -99,11 +99,14 @@ class StayAware(Policy):
         return mean + slope * (points[-1][0] - middle), max(slope, 0.0), noise / sqrt(count)
 
     def _empty_at(self, worker: Worker) -> float:
-        """Extend the fall between the last two charges that it reported."""
+        """Extend the fall between the last two charges that it reported since any rise."""
         charges = self.charges.setdefault(worker.index, [])
-        if not charges or worker.battery < charges[-1].battery:
+        if not charges or worker.battery != charges[-1].battery:
             for report in worker.reports:
-                if not charges or report.battery < charges[-1].battery:
+                last = charges[-1] if charges else None
+                if last is None or (report.time > last.time and report.battery > last.battery):
+                    charges[:] = [report]
+                elif report.time >= last.time and report.battery < last.battery:
                     charges.append(report)
         if len(charges) < 2:
             return inf

@@ -6,6 +6,7 @@ from collections import deque
 from math import ceil, exp, floor, inf, log
 from typing import Sequence
 
+from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.policy import Answer, Policy, PriorityPolicy
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.worker import Report, Worker
@@ -29,6 +30,8 @@ class StayAwarePull(PriorityPolicy):
 
     def __init__(self, spare: float = 0.4) -> None:
         check_amounts(spare=spare)
+        if spare > 1:
+            raise PolicyError(f"spare is {spare!r}. Give a share from 0 to 1, as in 0.4.")
         self.spare, self.has_seen_one_leave = spare, False
         self.risks: deque[float] = deque(maxlen=RISKS_KEPT)
         self.limit, self.ranked_at = inf, -inf
