@@ -1,5 +1,5 @@
 """The programs that run on nodes, with nothing but the standard library.
 
-All keep to Python 3.5 syntax, except a scheduler's: `orders`, `scheduling`, `connections` and
-`smoke_run` need 3.7.
+What a worker runs keeps to Python 3.5. `carrying`, `connections`, `orders`, `policies`,
+`scheduling`, `smoke_run` and the modules in `fog` need 3.7.
 """

@@ -34,7 +34,10 @@ _RUNNING_A_POLICY = ("load_policy", "prepare_run", "run", "prepare_fog", "host_f
 
 
 class Agent:
-    """Each public method is a request. It returns a value, or a tuple of a value and bytes."""
+    """Answers the controller's requests, each of which names one of its public methods.
+
+    A method returns a value, or a tuple of a value and bytes.
+    """
 
     def __init__(self) -> None:
         self._cores = None  # type: Cores | None

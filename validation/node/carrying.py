@@ -88,13 +88,14 @@ class Carrier(LifeCycle):
         self.finish(attempt, message.status)
 
     def flush(self) -> None:
-        """Have the worker drop all that was withdrawn at once, lest it start one for another."""
+        """Have the worker drop all withdrawn attempts at once, so that it starts none of them."""
         if self._withdrawn:
             self.connection.send(Cancel(*zip(*self._withdrawn)))
             self._withdrawn.clear()
             self._note_work(0)
 
     def _note_work(self, size: int) -> None:
+        """Bring the copy of the queue up to date, and charge the devices for an input's bytes."""
         self._queue.start_all(self._now())
         self._owner.pay(self.connection, size, 0)
 

@@ -34,10 +34,10 @@ class News(NamedTuple):
 
 
 class WorkerConnection:
-    """The line's end for one origin's messages to and from one worker.
+    """The messages between one origin and one worker, which travel on a `line`.
 
-    `open` has its attempts by their keys. Workers stamp their events with their own clock. Pings
-    say how far that is from ours, and are repeated as the two drift apart.
+    `open` has the attempts that have not ended, by their keys. Workers stamp their events with
+    their own clock. Pings say how far that is from ours, and are repeated as the two drift apart.
     """
 
     def __init__(self, index: int, name: str, origin: str, line: PeerLine) -> None:
@@ -48,7 +48,7 @@ class WorkerConnection:
         line.connections[name] = self
 
     def send(self, message: object, data: bytes = b"", item: int = -1) -> None:
-        """`item` is the number of the input that `data` is, for an origin that has its own copy."""
+        """Queue a message. An origin that has its own copy of `data` finds that by `item`."""
         self.line.outbox.put((self, message, data, item))
 
     def synchronise(self, pong: Pong) -> None:

@@ -27,11 +27,12 @@ class Lodger:
 
 
 class RealContainers:
-    """It lasts for one run, and works under its cores' `lock`. Times are on this node's clock.
+    """Carries out the commands of a node's `Containers` for one run, under its cores' `lock`.
 
-    A container starts with a process for each job that can compute at once. If it `is_paced`, its
-    start then lasts as long as stated. Images come from the `registry`, unless that is this node.
-    `listeners` hear of each census. A fog's containers `outlast_sleep`, as their instances do.
+    Times are on this node's clock. A container starts with a process for each job that can compute
+    at once. If it `is_paced`, its start then lasts as long as stated. Images come from the
+    `registry`, unless that is this node. `listeners` hear of each census. A fog's containers
+    `outlast_sleep`, as their instances do.
     """
 
     def __init__(

@@ -316,7 +316,7 @@ class Cores:
         return outcome[0], outcome[1], outcome[2], seconds
 
     def _release(self, slots: Slots, slot: Slot, was_killed: bool) -> None:
-        """A process may have been stopped or killed just after it had answered."""
+        """Free a slot, whose process may have been stopped or killed just after it had answered."""
         slot.pause(False)
         if was_killed:
             slot.restart()
@@ -348,6 +348,6 @@ class Cores:
 
 
 def _some_cpus(count: int) -> "list[int]":
-    """Nodes that are on one machine start at different CPUs. Only Linux lets us choose."""
+    """Choose CPUs, where Linux lets us. Nodes that are on one machine start at different ones."""
     cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     return [cpus[(os.getpid() + index) % len(cpus)] for index in range(min(count, len(cpus)))]

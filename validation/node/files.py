@@ -9,7 +9,7 @@ from watsapi.validation.node.peers import Outbox, Peer
 
 
 class Files(Store):
-    """A file is its bytes, or the size of its padding. Any thread may use this."""
+    """A store in which a file is its bytes, or the size of its padding. Any thread may use it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Files(Store):
         self.put(put.key, len(data) if put.is_padding else data)
 
     def write(self, outputs: Sequence[Output], data: bytes) -> None:
-        """Each of a real task's output files has all that it returned."""
+        """Put down a task's output files. If they are real, each has all that the task returned."""
         for output in outputs:
             self.put(output.key, data if self.is_real and output.size >= 0 else max(output.size, 0))
 

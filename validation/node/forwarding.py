@@ -11,7 +11,7 @@ Send = Callable[[object, bytes], None]
 
 
 class Forwarder:
-    """`peers` are the workers that have called this node, by the name that they gave."""
+    """Passes a scheduler's orders on to the workers, and their answers back."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -21,7 +21,10 @@ class Forwarder:
     def prepare(
         self, peers: Mapping[str, Peer], inputs: Sequence[bytes], patience: float, returns: bool
     ) -> None:
-        """With `returns`, outputs go on to the scheduler, which checks or keeps them."""
+        """Get ready for a run. `peers` are the workers that have called this node, by name.
+
+        With `returns`, outputs go on to the scheduler, which checks or keeps them.
+        """
         self._peers, self._inputs, self._patience, self._returns = peers, inputs, patience, returns
 
     def pass_on(self, via: Via, reply: Send) -> None:

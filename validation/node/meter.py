@@ -59,7 +59,10 @@ class Meter:
 
 
 def unwrapped(readings: "list[tuple[float, float, float]]") -> "list[tuple[float, float]]":
-    """Where a counter without a range falls, it is taken to have gone on at its nearest pace."""
+    """Turn (time, counter, range) readings into times with the joules since the first.
+
+    Where a counter without a range falls, it is taken to have gone on at its nearest pace.
+    """
     spans = [(b[0] - a[0], b[1] - a[1], b[2]) for a, b in zip(readings, readings[1:])]
     whole = [index for index, (_, joules, _) in enumerate(spans) if joules >= 0]
     found = [(readings[0][0], 0.0)]

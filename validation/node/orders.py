@@ -15,7 +15,7 @@ from watsapi.platforms.devices.population import DeviceLog
 
 
 class PolicyAddress(NamedTuple):
-    """A bundled policy has no `file`, and trained weights have no `name`.
+    """Where a node finds a policy. A bundled one has no `file`, and trained weights have no `name`.
 
     `roots` are further folders to import from, and `copies` say where the files that it opens are.
     """
@@ -35,10 +35,10 @@ class PolicyOrders(NamedTuple):
 
 
 class RunOrders(NamedTuple):
-    """`patience` is how long a worker may be silent.
+    """All that a real scheduler is told about a run.
 
-    `instances` has each workflow's number by its first task. `speeds` are the workers' true ones,
-    by their index.
+    `patience` is how long a worker may be silent. `instances` has each workflow's number by its
+    first task. `speeds` are the workers' true ones, by their index.
     """
 
     policy: PolicyOrders
@@ -59,8 +59,9 @@ class RunOrders(NamedTuple):
 
 
 class RunReport(NamedTuple):
-    """`outputs` has the (task, worker, size) of each part of the bytes that follow it.
+    """What a real scheduler reports at the end of a run.
 
+    `outputs` has the (task, worker, size) of each part of the bytes that follow the report.
     `faults` says what went wrong on which node, and `behind` how many tasks outlasted their pace.
     """
 

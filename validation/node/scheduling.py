@@ -1,4 +1,4 @@
-"""The real shell round the scheduler core. It never sleeps an overhead: it has its own."""
+"""The real shell round the scheduler core. It adds no modelled overhead, as it has a real one."""
 
 from __future__ import annotations
 
@@ -217,7 +217,7 @@ class RealScheduler:
         return self._carriers[latest.worker][latest.origin].awaits_delivery(latest)
 
     def _connect(self, peers: dict[str, Peer]) -> list[PeerLine]:
-        """Workers have called this node if it is the origin. Other origins have called instead."""
+        """Open a line to each worker for our own tasks, and to each other origin for its tasks."""
         lines, here = {}, self._setup.node
         for origin, spec in product(self._setup.sources, self._specs.values()):
             if spec.serves_others or spec.name == origin:
@@ -275,7 +275,7 @@ class RealScheduler:
                     carrier.flush()
 
     def _tell_of(self, event: Event) -> None:
-        """A worker's containers go with it."""
+        """Tell a worker of a failure or a repair that it acts out, as its containers go with it."""
         worker, cause = event.subject, event.takes_containers
         if (
             self._orders.functions

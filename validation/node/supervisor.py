@@ -50,7 +50,7 @@ def sweep(session: int, folder: str) -> None:
 
 
 def _is_ours(pid: int, session: int, folder: str) -> bool:
-    """A daemon leaves the agent's session, but keeps the mark in its environment."""
+    """Tell whether a process is in the agent's session, or is a daemon with the agent's mark."""
     try:
         if os.getsid(pid) == session:
             return True
@@ -61,6 +61,7 @@ def _is_ours(pid: int, session: int, folder: str) -> bool:
 
 
 def keep(archive_size: int, patience: float, tmp: "str | None") -> None:
+    """Take the archive of our code, run an agent from it, and clean up once that is over."""
     source = os.fdopen(os.dup(0), "rb", buffering=0)
     # Login scripts may have printed anything before this. The controller waits for it.
     os.write(1, GREETING)

@@ -9,7 +9,7 @@ from watsapi.validation.node.alarm import Alarm
 
 
 class Switch:
-    """It lasts for one run, which `began` at some time on this node's clock.
+    """Carries out a node's `Power` for one run, which `began` at some time on this node's clock.
 
     `listeners` hear of each state, and `log` keeps them all. It works under its cores' `lock`.
     """

@@ -114,7 +114,7 @@ class Client:
             cores.on_change.append(self._send)
 
     def _stop(self, key: int, cores: Cores) -> None:
-        """The cores answer for a job that they have. One that waits for its files is ours."""
+        """End a job and answer for it, unless the cores have it and so answer themselves."""
         with self._starting:
             order = None if cores.stop(self._report, key) else self._staged.pop(key, None)
         if order and order.staged:

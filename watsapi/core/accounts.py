@@ -13,18 +13,23 @@ Sample = Tuple[float, float, float, float, float]
 
 
 class AccountLog(NamedTuple):
-    """`states` has a (time, mode, pace) row for each change. Between `samples`, means hold."""
+    """The history of an account.
+
+    `states` has a (time, mode, pace) row for each change. Between two `samples`, only the means are
+    known.
+    """
 
     states: Sequence[tuple[float, str, float]]
     samples: Sequence[Sample]
 
 
 class Account:
-    """A node's state, and what that has come to. It is sampled at most once `every` so often.
+    """A node's state over time, and the busy time and battery use that this has come to.
 
-    Its `load` is the share of its cores that have a job. Further jobs only share those. `busy_s`
-    is the time that all its cores together would have been busy: 2 s, if one of four computes for
-    8 s. `on_work` hears how many jobs there are.
+    `load` is the share of the cores that have a job. Further jobs only share those. `busy_s` is the
+    time that all cores together would have been busy: 2 s, if one of four computes for 8 s.
+    `on_work` is called with each new number of jobs. Work adds a sample to the log at most once in
+    `every` seconds, and a change of state always does.
     """
 
     def __init__(
@@ -61,12 +66,13 @@ class Account:
         self._enter()
 
     def switch(self, now: float, cause: str, is_down: bool) -> None:
-        """It is down for as long as any cause holds."""
+        """Add or lift a cause. The node is down for as long as any cause holds."""
         self.update(now)
         self._causes.add(cause) if is_down else self._causes.discard(cause)
         self._enter()
 
     def update(self, now: float) -> None:
+        """Count the busy time and the battery's use up to `now`."""
         load = self.load * self._is_on
         while self._time < now:
             until = self._drain(self.battery, now, load) if self.battery else now

@@ -17,7 +17,7 @@ def draw(idle: float, busy: float, load: float) -> float:
 
 
 class BatterySpec(NamedTuple):
-    """`capacity` is in joules, and charges are shares of it. `sun` is in watts.
+    """A battery's `capacity` in joules, its charges as shares of that, and its `sun` in watts.
 
     With `curves`, the charge falls along the first while all cores are idle, and along the second
     while all compute at top speed. A curve has (seconds, charge) points that fall from 1 to 0.
@@ -35,6 +35,8 @@ class BatterySpec(NamedTuple):
 
 
 class Curve:
+    """A measured discharge, with straight lines between its points."""
+
     def __init__(self, points: Points) -> None:
         self._times = [time for time, _ in points]
         self._spent = [1 - charge for _, charge in points]
@@ -97,11 +99,11 @@ class Battery:
         return now + fall * self.spec.capacity / net
 
     def _haste(self, watts: float, load: float) -> float:
-        """Return how many times as quickly as measured some watts go down a curve."""
+        """Return how much more quickly than in the measurement some watts drain the battery."""
         return watts / draw(self._mean_powers[0], self._mean_powers[1], load)
 
     def _curve(self, load: float) -> Curve:
-        """With some cores busy, it falls at a pace between the two curves' at each level."""
+        """Return the curve for a load. At each charge, its slope is between the measured two."""
         if load not in self._curves:
             levels = sorted({charge for curve in self.spec.curves for _, charge in curve})[::-1]
             points, ends = [(0.0, 1.0)], (self._curves[0.0], self._curves[1.0])

@@ -41,7 +41,11 @@ if TYPE_CHECKING:
 
 
 class Container:
-    """It has a place for each of its `jobs`. One that `is_draining` ends once they are done."""
+    """One container of a function, and the times of its life. Those still to come are `NEVER`.
+
+    Each of its `jobs` holds a place in it. One that `is_draining` takes no more jobs, and ends once
+    it has none.
+    """
 
     def __init__(self, tenant: "Tenant", now: float) -> None:
         self.tenant, self.function, self.created = tenant, tenant.function, now
@@ -57,7 +61,11 @@ class Container:
 
 
 class Tenant:
-    """A function on a node: its containers from the oldest on, and the `line` of its jobs."""
+    """A function on one node: its containers, oldest first, and the `line` of jobs that wait.
+
+    `kept` is the number of containers that a policy has set, or None if they start on demand.
+    `worth` ranks its containers for greedy-dual eviction. It `backs_off` after a failed pull.
+    """
 
     def __init__(self, function: Function) -> None:
         self.function, self.has_image, self.is_pulling = function, not function.image, False
@@ -68,16 +76,18 @@ class Tenant:
 
     @property
     def lacks_one(self) -> bool:
+        """Whether another container should be started for it."""
         if self.kept is None or (self.backs_off and not self.line):
             return bool(self.line)
         return sum(not container.is_draining for container in self.containers) < self.kept
 
     @property
     def turn(self) -> "tuple[float, int, str]":
+        """Its place among the tenants to be served, which is that of the first job in its line."""
         return (self.line[0][:2] if self.line else (-NEVER, 0)) + (self.function.name,)
 
     def free(self) -> Optional[Container]:
-        """Return the last to start of those with a free place. Those that are ready come first."""
+        """Return the newest container with a free place. Those that are ready come first."""
         found, places = None, self.function.concurrency
         for container in reversed(self.containers):
             if len(container.jobs) < places and not container.is_draining:
@@ -88,9 +98,10 @@ class Tenant:
 
 
 class Containers:
-    """A job takes a free place in a container of its function, or has a new one started.
+    """The containers and images of one node, and the jobs that use them or wait for them.
 
-    If there is no room for that, even without the idle ones, it waits in line. A shell calls
+    A job takes a free place in a container of its function, or has a new one started. If there is
+    no room for that, even without the idle containers, the job waits in line. A shell calls
     `advance` at `next_due`.
     """
 
@@ -98,10 +109,10 @@ class Containers:
         self._room, self._shell, self._turns = room, shell, count()
         self._tenants = {}  # type: dict[str, Tenant]
         self._needy = set()  # type: set[Tenant]
-        # Each job's function, when it asked, and its container once it has a place.
+        # Each job's tenant and when it asked, and then the container of each that has a place.
         self.jobs = {}  # type: dict[Any, tuple[Tenant, float]]
         self._places = {}  # type: dict[Any, Container]
-        # Those that may be evicted, and the images, from the least recently used on.
+        # The containers that may be evicted, and the images, least recently used first.
         self._idle = OrderedDict()  # type: OrderedDict[Container, None]
         self._images = OrderedDict()  # type: OrderedDict[Tenant, None]
         self._expiries = []  # type: list[tuple[float, int, Container]]
@@ -142,7 +153,7 @@ class Containers:
                 self._refuse(now, job)
 
     def request(self, now: float, job: Any, function: Function, rank: float = 0.0) -> None:
-        """Of the jobs that wait, the one of least `rank` goes first, and of equals the oldest."""
+        """Find a job a container. Those that wait go by least `rank`, and then by age."""
         tenant = self._tenants.get(function.name) or self._tenant(function)
         self.jobs[job] = tenant, now
         container = None if tenant.line else tenant.free()
@@ -181,7 +192,10 @@ class Containers:
         return True
 
     def keep(self, now: float, function: Function, number: Optional[int]) -> None:
-        """Keep exactly so many from now on. Of too many, the least busy and newest go."""
+        """Keep exactly `number` containers from now on, or with None go by demand again.
+
+        If there are too many, the least busy go, and of those the newest.
+        """
         tenant = self._tenant(function)
         was_kept, tenant.kept = tenant.kept is not None, number
         by_need = sorted(tenant.containers, key=lambda own: (-len(own.jobs), own.ready))
@@ -198,7 +212,7 @@ class Containers:
             self._serve(now)
 
     def switch(self, now: float, cause: str, is_down: bool) -> None:
-        """All containers go with a node that fails or is switched off. Its images stay."""
+        """Add or lift a cause for which the node is down. Its containers end, and images stay."""
         if is_down == (cause in self._causes):
             return
         self._causes.add(cause) if is_down else self._causes.discard(cause)
@@ -210,7 +224,7 @@ class Containers:
         self._serve(now)
 
     def pulled(self, now: float, function: Function, has_arrived: bool) -> None:
-        """The jobs that wait for an image which cannot be had are refused."""
+        """Hear that a pull has ended. If it failed, the jobs that need the image are refused."""
         tenant = self._tenants[function.name]
         tenant.has_image, tenant.is_pulling = has_arrived, False
         self._report(now, tenant)
@@ -309,6 +323,8 @@ class Containers:
         heappush(self._expiries, (container.expires, next(self._turns), container))
 
     def _make_room(self, now: float, tenant: Tenant) -> bool:
+        """Evict idle containers until one more of a tenant's fits. Tell whether it does."""
+
         def lacking() -> float:
             return self._ram + tenant.function.ram - self._room.ram * _ROUNDING
 

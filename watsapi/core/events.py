@@ -40,7 +40,7 @@ class Event(NamedTuple):
 
     @property
     def takes_containers(self) -> str:
-        """What it is that ends a worker's containers, or has ceased to, if anything."""
+        """The cause for which a worker's containers end or may start again, or else ""."""
         return {
             FAILED: "failure",
             REPAIRED: "failure",
@@ -50,9 +50,10 @@ class Event(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A worker is lost to a scheduler for some `cause`, or with none is back.
+    """The news that a worker is lost to a scheduler for some `cause`, or is back if that is empty.
 
-    With an `origin`, this concerns only the tasks from there.
+    With an `origin`, this concerns only the tasks from there. With `works_on`, the worker keeps the
+    tasks that it has.
     """
 
     worker: int

@@ -13,10 +13,11 @@ PLACED_PER_CORE = 4
 
 
 class Forecast:
-    """A copy of the queue, in which each booked task takes its expected time. Its jobs are tickets.
+    """A copy of a worker's queue, in which each booked task takes its expected time.
 
-    It knows nothing of tasks that are still to come, and which may pass those that wait. Inside,
-    time is counted in seconds at the worker's top speed, and stands still while that boots.
+    Its jobs are ticket numbers, as a task may be booked twice. It knows nothing of tasks that are
+    still to come, and which may pass those that wait. Inside, time is counted in seconds at the
+    worker's top speed, and stands still while the worker boots.
     """
 
     def __init__(self, cores: int, discipline: Discipline) -> None:
@@ -32,7 +33,7 @@ class Forecast:
         self._pace, self._since, self._before = pace, since, self._now
 
     def book(self, task: Task, inbound: float, runtime: float, now: float) -> None:
-        """A task that finds a free core keeps it while its input is `inbound`."""
+        """Add a task. If it finds a free core, it keeps that while its input is `inbound`."""
         seconds = runtime + max(inbound - self.wait(task, runtime, now), 0.0)
         self._issued += 1
         self._tickets.setdefault(task.id, []).append(self._issued)

@@ -38,11 +38,12 @@ if TYPE_CHECKING:
 
 
 class NodeQueue(Generic[J]):
-    """Jobs start in order, as far as the `slots` and `resources` allow. None passes one that waits.
+    """The jobs of one node, which start in order as far as its `slots` and `resources` allow.
 
-    A node has a slot for each core, or any number if they share time. `busy` counts the slots in
-    use. Other schedulers' jobs may hold the resources that a job's sender took to be free. It then
-    waits, or is refused. A job that was pre-empted waits again, and keeps its resources.
+    No job passes one that waits. A node has a slot for each core, or any number if the cores share
+    time. `busy` counts the slots in use. Other schedulers' jobs may hold the resources that a job's
+    sender took to be free. The job then waits, or is refused. A job that was pre-empted waits
+    again, and keeps its resources.
     """
 
     def __init__(
@@ -130,7 +131,7 @@ class NodeQueue(Generic[J]):
         return True
 
     def _next(self) -> Optional[J]:
-        """If the first job lacks resources, those that paused with theirs go before it."""
+        """Return the first job. If that lacks resources, return one that paused with its own."""
         for job in self.ranking or self.waiting:
             asked = self.waiting[job]
             if not asked.needs or self.refuses or job in self._paused:

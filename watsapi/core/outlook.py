@@ -19,9 +19,10 @@ NO_TARIFFS = Tariffs({}, 0.0)
 
 
 class Outlook:
-    """Each row that is still to come is off by a normal error, which all deciders share.
+    """The tables of carbon and prices, as a decider sees them.
 
-    Its deviation is a share of the mean size of the table's values.
+    Each row that is still to come is off by a normal error, which is the same for all deciders. The
+    error's deviation is a share of the mean size of the table's values.
     """
 
     def __init__(self, tariffs: Tariffs = NO_TARIFFS, seed: int = 0) -> None:
@@ -41,7 +42,7 @@ class Outlook:
         return self._forecasts[name][row]
 
     def _forecast(self, steps: Steps) -> list[float]:
-        """No forecast is below 0, unless a value is."""
+        """Draw a forecast of each row. None is below 0, unless some true value is."""
         rng, values = Random(f"forecast/{self._seed}/{steps.name}"), steps.values
         deviation = self._tariffs.error * sum(map(abs, values)) / len(values)
         least = min(0.0, *values)

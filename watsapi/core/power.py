@@ -148,7 +148,7 @@ class Power:
         self._changed(state)
 
     def _count(self, now: float) -> None:
-        """Add to the governor's sample. While nothing could change its choice, it takes none."""
+        """Add the busy time so far to the governor's sample, and start a sample if none runs."""
         if self._is_governed:
             every = self.spec.sample_every
             if self._sample_at == NEVER or self.state.mode != ON:
@@ -159,7 +159,10 @@ class Power:
             self._counted_at = now
 
     def _sample(self, now: float) -> None:
-        """As in Linux, the load is that of the busiest core."""
+        """Let the governor choose a pace. As in Linux, it goes by the load of the busiest core.
+
+        While no further sample could change its choice, it takes none.
+        """
         self._count(now)
         load, slowest = self._busy_s / self.spec.sample_every, self.spec.levels[0].pace
         wanted = 1.0 if load > UP_THRESHOLD else slowest + load * (1 - slowest)

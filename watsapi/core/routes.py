@@ -9,7 +9,8 @@ from typing import NamedTuple, Sequence
 
 from watsapi.core.way import SAME_NODE, Leg
 
-# Some time after a link fails or returns, so does a subject with this before the link's name.
+# Routes follow a link's failure or return only some time later. That is an event of its own,
+# whose subject is the link's name with this in front.
 AVOIDED = "avoided "
 _KEPT = 1 << 16
 
@@ -25,8 +26,9 @@ class Mesh(NamedTuple):
 
 
 class Routes:
-    """Traffic takes the chain of least latency without the `avoided` links, and the same one back.
+    """The routes between sites, as links fail and return.
 
+    Traffic takes the chain of least latency without the `avoided` links, and the same one back.
     Until a link that has `failed` is avoided, the routes over it carry nothing.
     """
 

@@ -50,7 +50,7 @@ class Store:
                 self._call(call, argument)
 
     def _call(self, call: Callable[[Any], None], argument: Any) -> None:
-        """Calls that follow from this one wait for it, as a long chain would exhaust the stack."""
+        """Make a call, or queue it if another is running, as a long chain would fill the stack."""
         self._due.append((call, argument))
         if len(self._due) == 1:
             while self._due:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Sequence
 
 
 class Steps(NamedTuple):
-    """Each value holds from its time until the next. The first time is 0.
+    """A table in which each value holds from its time until the next. The first time is 0.
 
     Steps with one `name` are the same. Past `end`, the last value only stands in for the unknown.
     """

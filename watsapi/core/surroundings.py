@@ -78,6 +78,7 @@ class Map:
     def leg(self, source: str, target: str, now: float) -> Leg:
         if source == target:
             return SAME_NODE
+        # These two spell `site` out, as every transfer and estimate comes through here.
         here = self._sites.get(source) or self.devices[source].last_site(now)
         there = self._sites.get(target) or self.devices[target].last_site(now)
         if self.routes is None:
@@ -98,7 +99,10 @@ class Map:
         return not (self.routes and self.routes.mended(*sites))
 
     def way(self, source: str, target: str, now: float) -> Way:
-        """A policy asks this for every worker, so ways that cannot have changed are kept."""
+        """Return the way between two nodes now.
+
+        A policy asks this for every worker, so ways that cannot have changed are kept.
+        """
         if source == target:
             return _NO_WAY
         if source != self._source or now != self._time:

@@ -51,7 +51,10 @@ class Way:
         return self.latency + size / (self._bulk if size > BULK_BYTES else self.bandwidth)
 
     def round_trip(self, there: int, back: int) -> float:
-        """Estimate a task's overhead and its two transfers, in one call."""
+        """Estimate a task's overhead and its two transfers.
+
+        This spells `seconds` out twice, as a policy calls it for every task and worker.
+        """
         way = self.back
         inbound = self.latency + there / (self._bulk if there > BULK_BYTES else self.bandwidth)
         outbound = self.latency + back / (way._bulk if back > BULK_BYTES else way.bandwidth)

@@ -14,9 +14,10 @@ from watsapi.policies.parameters import check_amounts
 
 
 class Autoscaler(Policy):
-    """It spreads each function's replicas over the workers, and routes calls to the least busy.
+    """Spreads each function's replicas over the workers, and routes calls to the least busy.
 
-    Every `period`, a subclass says how many it has `wanted`. Other tasks go where they end soonest.
+    Once in each `period`, a subclass says how many replicas are `wanted`. Tasks that need no
+    container go where they are back soonest.
     """
 
     _traits = (Trait.SCALES,)
@@ -61,7 +62,7 @@ class Autoscaler(Policy):
             self.change(name, max(+own, key=lambda w: (own[w] / w.cores, -self.calls[name][w])), -1)
 
     def change(self, name: str, worker: Worker, more: int) -> None:
-        """A worker's last container stays until the calls that were sent there are back."""
+        """Add or remove replicas. A worker's last container stays until its calls are back."""
         self.replicas[name][worker] += more
         self.memory[worker] += more * self.functions()[name].ram
         count = self.replicas[name][worker] or min(self.calls[name][worker], 1)
@@ -118,7 +119,7 @@ class Autoscaler(Policy):
                 self.scale(name, self.aims.get(name, 0))
 
     def on_join(self, worker: Worker) -> None:
-        """One that was out of reach may have missed the order to end its replicas."""
+        """Add the replicas that lacked room, and repeat orders that the worker may have missed."""
         for name in [name for name, aim in self.aims.items() if self.count(name) < aim]:
             self.scale(name, self.aims[name])
         for name in (name for name, own in self.replicas.items() if worker in own):

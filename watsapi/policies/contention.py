@@ -11,7 +11,10 @@ from watsapi.core.contracts.worker import Worker
 
 
 class ContendedTimetable(Timetable):
-    """A file takes its sender's and its receiver's link, or their sites' if those are slower."""
+    """A timetable that also books each file on its sender's and its receiver's link.
+
+    Where the way between their sites is slower, it books the sites' links instead.
+    """
 
     def __init__(self, workflow: Workflow, workers: Sequence[Worker]) -> None:
         super().__init__(workflow, workers)

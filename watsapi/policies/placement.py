@@ -157,7 +157,10 @@ def _has_resources(node: FogNode, instance: Instance) -> bool:
 
 
 def _delay(instance: Instance, node: FogNode, load: float) -> float:
-    """A round trip, and processor sharing's time. Past 95 % of capacity, 10 ms for each 1 %."""
+    """Estimate a message's delay on a node: a round trip, and its time under processor sharing.
+
+    Each 1 % of load beyond 95 % of the capacity adds 10 ms.
+    """
     trip = 0.0 if node.kind == DEVICE else 2 * instance.cloudlet.latency_to(node)
     service = instance.demand / instance.rate / (node.capacity / node.cores) if instance.rate else 0
     share = load / node.capacity

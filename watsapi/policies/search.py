@@ -21,7 +21,10 @@ MOST_TASKS_SCORED = 2_000_000
 
 
 class Search(Policy):
-    """Write `search`. `objective` is a field of a score, and ties go to the sooner results."""
+    """The base of the metaheuristics, each of which has its own `search`.
+
+    `objective` names the field of a score to make least, and ties go to the sooner results.
+    """
 
     def __init__(
         self,
@@ -47,7 +50,7 @@ class Search(Policy):
         raise NotImplementedError
 
     def schedule(self, pending: list[Task], workers: list[Worker]) -> Iterator[tuple[Task, Worker]]:
-        """In rounds, a task waits for the worker that it was planned for."""
+        """Plan the new tasks once their window is over. In rounds, each waits for its worker."""
         new = [t for t in pending if t.id not in self.planned]
         offered = {w.name: w for w in workers}
         if new and self.now < new[0].arrival + self.window:

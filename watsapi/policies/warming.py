@@ -83,7 +83,10 @@ class WarmAhead(WarmFirst):
             self.wake_at(time)
 
     def on_timer(self) -> None:
-        """It hands each container back to its keep-alive at once, so that it can be evicted."""
+        """Start or end the containers that are due, and hand each back to its keep-alive.
+
+        It does so at once, so that the container can be evicted.
+        """
         while self.plans and self.plans[0][0] <= self.now + GRACE_S:
             _, _, rhythm, last, number = heappop(self.plans)
             if last == rhythm.last and not self.calls[rhythm.name, rhythm.worker]:

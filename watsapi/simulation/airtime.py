@@ -22,7 +22,10 @@ _SHORTEST_PAYMENT_S = 1e-6
 
 
 class Air:
-    """Who is on the air: by device, which pays for that, and by access point and direction."""
+    """The transfers that are on the air.
+
+    They are kept by device, which pays for them, and in `crowds` by access point and direction.
+    """
 
     def __init__(self, engine: Engine, agenda: Agenda, population: Population) -> None:
         self.engine, self.agenda, self.population = engine, agenda, population
@@ -30,7 +33,7 @@ class Air:
         self._active: defaultdict[int, dict[Airing, None]] = defaultdict(dict)
 
     def switch(self, airing: "Airing", *, is_on: bool) -> None:
-        """A device draws its power once for each direction, however many transfers it has."""
+        """Put a transfer on the air or take it off. A device pays once for each direction."""
         if airing.watts:
             active = self._active[airing.worker]
             active.setdefault(airing) if is_on else active.pop(airing, None)
@@ -99,6 +102,7 @@ class Airing:
             self._site = ""
 
     def _settle(self) -> None:
+        """Count the bytes that have crossed since the last look, and have the device pay."""
         if self._flow:
             before, self._airtime = self._airtime, self._flow.remaining
             moved = min((before - self._airtime) / AIRTIME_RATE * self._rate, self.left)
@@ -125,7 +129,7 @@ class Airing:
             self._done()
 
     def _mingle(self, *, has_come: bool) -> None:
-        """The user's function sees the other senders, so their rates change with each of those."""
+        """Join or leave a crowd. That changes the others' rates if a user's function sets them."""
         if self._radio.function:
             crowd = self._air.crowds[self._site, self.direction]
             crowd.setdefault(self) if has_come else crowd.pop(self)

@@ -16,9 +16,10 @@ class Registry(Protocol):
 
 
 class ContainerHost:
-    """Its timers lie with an `owner`. `log` has what it says of its containers.
+    """Carries out the commands of one node's `Containers`, with timers of the actor `owner`.
 
-    `granted` gets each job with its cold start, and `refused` each that gets no container.
+    `log` has what the node says of its containers. `granted` gets each job with its cold start, and
+    `refused` each job that gets no container.
     """
 
     def __init__(

@@ -13,9 +13,9 @@ from watsapi.simulation.engine import Engine
 
 
 class Job:
-    """`done` gets `subject` when the job's flops are computed, unless it is cancelled first.
+    """Some flops that are computed on each of some `cores`, side by side.
 
-    It computes them on each of its `cores`, side by side.
+    `done` gets `subject` at the end, unless the job is cancelled first.
     """
 
     __slots__ = ("cores", "done", "ends", "flops", "is_cancelled", "owner", "subject")
@@ -30,6 +30,8 @@ class Job:
 
 
 class Cpu(ABC):
+    """The cores of one node. Each subclass is a way to find when jobs end."""
+
     def __init__(self, agenda: Agenda, node: Node) -> None:
         self._agenda, self._speed, self._background = agenda, node.speed, node.background
         self._pace = 1.0
@@ -59,7 +61,7 @@ class Cpu(ABC):
 
 
 class DedicatedCores(Cpu):
-    """For one speed and no more jobs than cores, so that each job's end is known at its start."""
+    """Cores with one speed and at most one job each, so that a job's end is known at its start."""
 
     def start(self, job: Job) -> None:
         job.ends = self._after(job.flops / self._speed)
@@ -136,7 +138,7 @@ class SimGridCores(Cpu):
         self._executions: dict[Job, list[Execution]] = {}
 
     def start(self, job: Job) -> None:
-        """A wide job is an execution on each of its cores. They all end together."""
+        """Start an execution on each of a job's cores. The job ends with the last of them."""
         self._execute(job, job.flops)
 
     def set_pace(self, pace: float) -> None:

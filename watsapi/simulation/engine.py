@@ -21,7 +21,7 @@ _PLENTY = 1e15
 
 
 def _import_quietly() -> Any:
-    """What SimGrid logs as it is imported would pass for its complaint about a later crash."""
+    """Import SimGrid without its log, which would pass for its complaint about a later crash."""
     saved = os.dup(2)
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
@@ -61,7 +61,10 @@ class _BestCases(dict[tuple[Host, Host], tuple[float, float]]):
 
 @contextmanager
 def _complaining() -> Iterator[None]:
-    """C++ exceptions reach Python as many types, and as a failure to decode if cut mid-letter."""
+    """Turn SimGrid's exceptions into a `RunError`.
+
+    They reach Python as many types, and as a failure to decode if their text is cut mid-letter.
+    """
     try:
         yield
     except Exception as error:
@@ -139,9 +142,10 @@ class Engine:
 
     @contextmanager
     def _unbounded(self, links: list[Any]) -> Iterator[None]:
-        """A transfer never exceeds the bandwidth that it began with, so begin it with plenty.
+        """Give some links plenty of bandwidth while a transfer starts.
 
-        No time passes meanwhile, but other actors may start theirs.
+        In SimGrid, a transfer never exceeds the bandwidth that it began with. No time passes
+        meanwhile, but other actors may start theirs.
         """
         for link in links:
             bandwidth, count = self._raised.get(link.name, (link.bandwidth, 0))
@@ -185,7 +189,7 @@ class Engine:
         return self._simgrid.this_actor.exec_async(flops)
 
     def link_names(self) -> list[str]:
-        """A split-duplex link is two. The loopback that SimGrid always adds is left out."""
+        """Name all links but SimGrid's own loopback. A split-duplex link counts as two."""
         return [link.name for link in self._engine.all_links if link.name != "__loopback__"]
 
     def join(self, *sites: str) -> None:

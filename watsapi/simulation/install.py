@@ -147,7 +147,10 @@ def _copy_source(source: str, copy: Path, say: Say) -> Path:
 
 
 def _build_and_install(say: Say, code: Path | None, *, afresh: bool) -> None:
-    """A wheel is cached only once it has loaded, and for one installation of Python."""
+    """Install a wheel from the cache, and first build it if need be.
+
+    A wheel is cached only once it has loaded, and for one installation of Python.
+    """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "watsapi")
     python = f"{sys.implementation.cache_tag}-{crc32(os.fsencode(sys.base_prefix)):08x}"
     wheels = cache / f"simgrid-{'source' if code else BUILT}-{python}-{platform.machine()}"
@@ -192,9 +195,9 @@ def _build(requirement: str, wheels: Path, say: Say) -> None:
 
 
 def _python_settings(python: str, scratch: Path) -> str:
-    """Left to itself, CMake builds for the system's Python.
+    """Return the settings that make CMake build for our Python, and not for the system's.
 
-    It insists on Python's library, which conda's may lack. As a module links none, an empty
+    CMake insists on Python's library, which conda's may lack. As a module links none, an empty
     archive stands in for it.
     """
     library = scratch / f"libpython{sysconfig.get_config_var('LDVERSION')}.a"
@@ -209,7 +212,7 @@ def _python_settings(python: str, scratch: Path) -> str:
 
 
 def _run_logged(command: Sequence[str], log: Path, say: Say, **environment: str) -> None:
-    """Tell of each tenth of a compilation."""
+    """Run a command with its output in a log, and tell of each tenth of a compilation."""
     pipe, told = subprocess.PIPE, 0
     with (
         log.open("wb") as output,

@@ -39,7 +39,10 @@ def _find_clock() -> ctypes.c_double | None:
 
 
 def limit_stacks(actors: int) -> None:
-    """Up to 4.1 an actor is a thread, whose stack and heap count against a limit on addresses."""
+    """Make threads small enough for so many actors.
+
+    Up to SimGrid 4.1 an actor is a thread, whose stack and heap count against a limit on addresses.
+    """
     libc, size = ctypes.CDLL(None), max(STACKS_BYTES // (actors + 1), LEAST_STACK_BYTES)
     if hasattr(libc, "pthread_setattr_default_np") and size < USUAL_STACK_BYTES:
         attributes = ctypes.create_string_buffer(128)

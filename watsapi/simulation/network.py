@@ -15,7 +15,10 @@ from watsapi.simulation.path import Path
 
 
 class Transfer(Flow):
-    """`arrived` gets `subject` once the bytes are there. It `has_ended` once they are sent."""
+    """Some bytes on a stream. It `has_ended` once they are sent.
+
+    `arrived` gets `subject` once they are there, which on a pipelined network is a latency later.
+    """
 
     __slots__ = ("arrived", "began", "bytes", "passage", "path", "stream", "subject")
 
@@ -36,9 +39,10 @@ class Transfer(Flow):
 
 
 class Network:
-    """`stale_s` is the time of the transfers whose first rate no longer held at their end.
+    """What all streams share: the paths between nodes, the air, and the passages under way.
 
-    Each counts by the share that its rate had changed, and whole if its device was out of range.
+    `stale_s` is the time of the transfers whose first rate no longer held at their end. Each counts
+    by the share that its rate had changed, and whole if its device was out of range.
     """
 
     def __init__(
@@ -75,7 +79,7 @@ class Network:
         return bool(self.map and self.map.routes and self.map.is_blocked(path.leg))
 
     def review_at(self, time: float, passage: Passage) -> None:
-        """Passages that are due together share one timer."""
+        """Have a passage reviewed at some time. Those that are due together share one timer."""
         if time not in self._reviews:
             self.agenda.running.at(time, self._review, time)
         self._reviews.setdefault(time, {})[passage] = None

@@ -36,20 +36,17 @@ class Ways(Protocol):
 
 
 class Passage:
-    """Its bytes cross the wires as one flow, and the air of each radio as another, side by side.
+    """A transfer under way, whose rate or route may change before it ends.
 
-    They have arrived when the wires have carried them, and the route's latency after the air has.
-    `done` then gets the transfer. While a device is out of range or the route is blocked, all
-    stand still. What is left then goes on by the way that there is.
+    Its bytes cross the wires as one flow, and the air of each radio as another, side by side. They
+    have arrived when the wires have carried them, and the route's latency after the air has. `done`
+    then gets the transfer. While a device is out of range or the route is blocked, all flows stand
+    still. What is left then goes on by the way that there is.
     """
 
     def __init__(self, network: Ways, transfer: Cargo, done: Callable[[Any], None]) -> None:
-        self._network, self._agenda, self._transfer, self._done = (
-            network,
-            network.agenda,
-            transfer,
-            done,
-        )
+        self._network, self._agenda = network, network.agenda
+        self._transfer, self._done = transfer, done
         self._left = float(transfer.size)
         self._wired: Flow | None = None
         path = transfer.path

@@ -9,7 +9,9 @@ from watsapi.simulation.engine import Host
 class Path:
     """One direction between two nodes. `radios` has the devices at its ends, by their index.
 
-    If it `is_followed`, a transfer may leave it. Its `frozen` devices may change meanwhile instead.
+    If it `is_followed`, a transfer is a `Passage`, which may go on by another path. The `frozen`
+    devices move too, but a transfer keeps the rate that they had at its start. The `payers` spend
+    energy on its bytes once it has ended.
     """
 
     def __init__(

@@ -9,9 +9,10 @@ from watsapi.simulation.cpus import Cpu
 
 
 class Switch:
-    """Its one timer lies with an `owner`. It sets the pace of a `cpu`, and `tells` of each state.
+    """Carries out one node's `Power`, with timers of the actor `owner`.
 
-    `waiting` has what to call once the node is on.
+    At each new state it sets the pace of the `cpu`, and calls `tell`. `waiting` has what to call
+    once the node is on.
     """
 
     def __init__(

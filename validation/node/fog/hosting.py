@@ -70,7 +70,7 @@ class FogHost:
         self._lodgers: dict[Key, _Lodger] = {}
         self._instances: dict[Key, Serving] = {}
         self._early: list[State] = []  # These have overtaken the update that sent them here.
-        # Messages and instructions.
+        # The messages and the instructions that this node has sent to each instance.
         self._posted: defaultdict[Key, list[float]] = defaultdict(lambda: [0, 0.0])
         self._sent: defaultdict[Course, float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
@@ -191,6 +191,7 @@ class FogHost:
             self._obey(lodger.key, instance.lodged(self._now(), has_started=has_started))
 
     def _settle(self) -> None:
+        """Take in the states that have come, once we have had the update that sent each of them."""
         for state in [state for state in self._early if state.updates <= self._updates]:
             self._early.remove(state)
             self._obey(state[:2], self._instances[state[:2]].settle(self._now(), self._node))

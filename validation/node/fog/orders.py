@@ -12,9 +12,10 @@ from watsapi.validation.node.orders import PolicyOrders
 
 
 class FogOrders(NamedTuple):
-    """A run. `legs` go by two attachments, and `beats` say when each (user, edge) sends.
+    """What every node is told about a fog's run.
 
-    `policy` is the placer's, and `patience` how long that lets a node be silent.
+    `legs` has the way between any two attachments, and `beats` says when each (user, edge) sends.
+    `policy` is the placer's, and `patience` is how long the placer lets a node be silent.
     """
 
     spec: FogSpec

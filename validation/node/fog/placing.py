@@ -16,6 +16,8 @@ PINGS, NOTICE_S = 8, 0.25
 
 
 class RealPlacer:
+    """Sends the placer's updates to all nodes at their times, and asks the nodes what they see."""
+
     def __init__(self, orders: FogOrders, peers: Mapping[str, Peer]) -> None:
         self._peers = {h.name: peers[f"control {h.name}"] for h in orders.spec.hosts if h.speed}
         for peer in self._peers.values():

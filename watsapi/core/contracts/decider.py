@@ -37,9 +37,10 @@ class Trait(Enum):
 
 
 class Decider:
-    """`now` is the time in seconds since the run began, and `rng` is seeded from the run's seed.
+    """The base of scheduling and placement policies.
 
-    Both are set before `__init__` is called.
+    `now` is the time in seconds since the run began, and `rng` is seeded from the run's seed. Both
+    are set before `__init__` is called.
     """
 
     now: float
@@ -94,7 +95,7 @@ class Requests:
 
     @classmethod
     def of(cls, policy: Decider) -> Requests:
-        """They lie on the policy, under a name that no attribute of its author's has."""
+        """Return a policy's requests, which it holds under a name that its author cannot use."""
         if "watsapi requests" not in vars(policy):
             cls().attach(policy)
         requests: Requests = vars(policy)["watsapi requests"]
@@ -104,7 +105,7 @@ class Requests:
         vars(policy)["watsapi requests"] = self
 
     def order(self, node: Powered, order: PowerOrder) -> None:
-        """The node's view follows at once, unless the order has to wait until the node is idle."""
+        """Queue an order. The node's view follows at once, unless the node must first be idle."""
         self.orders.append((node, order))
         if order.kind != SWITCH_OFF:
             node._gauge.expect(order)

@@ -28,9 +28,10 @@ class Scope(Enum):
 
 
 class HostSpec(NamedTuple):
-    """A node, which computes if it has a `speed`. A device `is_offered` to its user, or to none.
+    """The figures of a fog's node, which computes only if it has a `speed`.
 
-    `tariffs` names its tables of carbon and prices. Its account is sampled `every` so often.
+    A node that `is_offered` may be given instances, and a device only those of its own user.
+    `tariffs` names its tables of carbon and prices. Its account is sampled once in `every` seconds.
     """
 
     name: str

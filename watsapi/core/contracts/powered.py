@@ -20,9 +20,10 @@ from watsapi.core.power import (
 
 
 class Gauge:
-    """What a decider believes of a node's power `state`: what it has heard, or has since ordered.
+    """What a decider believes of a node's power `state`: what it has `heard`, or has ordered since.
 
-    `tariffs` names the node's tables of carbon and prices. `changed` hears of each new belief.
+    `tariffs` names the node's tables of carbon and prices. `changed` is called after each new
+    belief, and `latency` returns the seconds that an order takes to the node.
     """
 
     def __init__(

@@ -11,9 +11,10 @@ from watsapi.core.contracts.worker import Worker
 
 
 class Score(NamedTuple):
-    """`makespan` is the seconds until the last result is back, and `response` until the mean one.
+    """What an assignment is expected to come to.
 
-    `energy` is the joules that the tasks add to idling, and `missed` counts the late ones.
+    `makespan` is the seconds until the last result is back, and `response` is the mean over all
+    results. `energy` is the joules that the tasks add to idling, and `missed` counts the late ones.
     """
 
     makespan: float
@@ -24,7 +25,11 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """Each worker runs its tasks in their order, after those that it has, on an idle network."""
+    """A function that scores assignments of some tasks to some workers.
+
+    It takes each worker to run its tasks in their order, after those that it has, and the network
+    to be idle.
+    """
 
     def __init__(self, tasks: Sequence[Task], workers: Sequence[Worker], now: float) -> None:
         self._tasks, self._workers = list(tasks), list(workers)

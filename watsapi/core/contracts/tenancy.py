@@ -11,9 +11,11 @@ from watsapi.core.way import Way
 
 
 class Tenancy:
-    """It counts its `own` tasks there, and has heard the worker's `log` up to `sent_by()`.
+    """One worker's containers, as far as one scheduler knows of them.
 
-    `kept` has the numbers that its policy has set, and `registry` is the way that images take.
+    The worker writes a `log`, of which the entries up to the time `sent_by()` have reached the
+    scheduler. By function, `own` counts the scheduler's tasks there, and `kept` has the numbers of
+    containers that its policy has set. `registry` is the way that images take.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class Tenancy:
         self._read = 0
 
     def ready(self, name: str) -> int:
+        """Return how many of a function's containers are known to be ready, and are to stay."""
         log = self._log
         if self._read < len(log):
             sent_by = self._sent_by() + GRACE_S
@@ -40,6 +43,7 @@ class Tenancy:
         return ready if kept is None else min(ready, kept)
 
     def warm(self, name: str) -> int:
+        """Return how many places in those containers our own tasks leave free."""
         function = self.functions.get(name)
         return max(self.ready(name) * function.concurrency - self.own[name], 0) if function else 0
 

@@ -125,9 +125,10 @@ class Gaps:
 
 
 class Timetable:
-    """Times are seconds from now. A task may fill a gap between two that were booked earlier.
+    """A plan of which task runs where and when. Its times are seconds from now.
 
-    It yields its (task, worker) pairs by their start. `makespan` ends with the last output.
+    A task may fill a gap between two that were booked earlier. The timetable yields its (task,
+    worker) pairs by their start. `makespan` ends when the last output is back.
     """
 
     def __init__(self, workflow: Workflow, workers: Sequence[Worker]) -> None:
@@ -162,7 +163,7 @@ class Timetable:
         return best
 
     def book(self, task: Task, worker: Worker, *, in_order: bool = False) -> None:
-        """Put a task on a worker, after its parents. `in_order`, it passes none that is there."""
+        """Put a task on a worker, after its parents. With `in_order`, it overtakes none there."""
         ready, runtime = self._fetch(task, worker), worker.runtime(task)
         if in_order:
             ready = max(ready, self._last_start[worker])
@@ -192,7 +193,7 @@ class Timetable:
             ready = sorted(starts)[count - 1]
 
     def _arrivals(self, task: Task, workers: Iterable[Worker]) -> Iterator[tuple[Worker, float]]:
-        """Yield when each worker would have a task's inputs. Many are alike in that."""
+        """Yield when each worker would have a task's inputs, which is worked out once a place."""
         sources = self._sources(task)
         hosts, known = {source for _, _, source in sources}, {}
         for worker in workers:

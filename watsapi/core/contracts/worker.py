@@ -71,12 +71,13 @@ class Report(NamedTuple):
 
 
 class Viewpoint:
-    """From when and where a scheduler's views look: its latest event, and a task's origin.
+    """The time and the origin that a scheduler's views of its workers give their estimates for.
 
-    `task` is the one that `choose` is deciding on, and `batch` has the ids that `schedule` is.
-    `promised` has the workers that are to get a copy of such a task once it is sent. Without a
-    `task`, estimates are for the `subject`. `alarms` is a heap of the times at which the policy is
-    to be asked again, such as the ends of boots.
+    `task` is the one that `choose` is deciding on, and `batch` has the ids of those that `schedule`
+    is deciding on. `promised` has the workers that are to get a copy of such a task once it is
+    sent. Without a `task`, estimates are for the `subject`, which a policy has asked `all_workers`
+    about. `alarms` is a heap of the times at which the policy is to be asked again, such as the
+    ends of boots.
     """
 
     def __init__(self, origin: str, site: str, outlook: Outlook | None = None) -> None:
@@ -91,10 +92,12 @@ class Viewpoint:
 class Ledger:
     """The scheduler's own account of a worker. Policies read it through `Worker`.
 
-    `obstacles` has whatever keeps the worker away now. It may be one that `works_offline`.
-    With a ranked queue or wide tasks, a `forecast` gives the wait. It then `foresees`, as it does
-    for a worker that `is_off` or has a `tenancy` of containers.
-    Its `spec` has the speed that the worker is believed to be set to.
+    `obstacles` has whatever keeps the worker away now. One that `works_offline` keeps its tasks
+    meanwhile. `spec` has the speed that the worker is believed to be set to.
+
+    As a rule, a task waits until `first_free`, the earliest of the cores' `free_at`. The ledger
+    `foresees` if there is more to the wait: a `forecast` of a ranked queue or of wide tasks, a boot
+    while the worker `is_off`, or a container's start by its `tenancy`.
     """
 
     def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
@@ -172,6 +175,7 @@ class Ledger:
         return self.way.seconds(task.output_bytes)
 
     def foreseen_wait(self) -> float:
+        """Estimate the wait of the task in view, with any boot and any start of a container."""
         task, now = self.viewpoint.task or self.viewpoint.subject, self.viewpoint.now
         runtime = self.view.runtime(task) if task else 0.0
         if self.is_off:
@@ -400,6 +404,7 @@ class Worker(Powered):
         way, there, back = self._ledger.way, task.input_bytes, task.output_bytes
         if there > BULK_BYTES or back > BULK_BYTES or self._ledger.tenancy:
             return way.round_trip(there, back) + self._ledger.unforeseen_start(task)
+        # The usual case is spelt out, as a policy asks this for every task and worker.
         return way.overhead + 2 * way.latency + (there + back) / way.bandwidth
 
     def warm(self, task: Task) -> int:

@@ -114,7 +114,7 @@ class Layout:
         return bool(down) and not down.isdisjoint([source, target, *self.way(source, target).links])
 
     def latency(self, source: str, target: str) -> float:
-        """Return a way's latency. A failed cloudlet still forwards, so it may be the source."""
+        """Return a way's latency, or infinity if it is cut. A failed source still forwards."""
         way = self.way(source, target)
         is_cut = self.down and not self.down.isdisjoint([target, *way.links])
         return inf if is_cut else way.latency

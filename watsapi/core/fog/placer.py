@@ -46,7 +46,11 @@ class Arrival(NamedTuple):
 
 
 class FogSpec(NamedTuple):
-    """One run. `users` has each one's application, and `outages` (time, subject, is down) rows."""
+    """The figures of one run of a fog.
+
+    `users` has the position of each user's application, and `outages` has (time, subject, is down)
+    rows. The first of the `hosts` is the cloud. Instances are placed again once in `every` seconds.
+    """
 
     hosts: Sequence[HostSpec]
     applications: Sequence[ApplicationSpec]
@@ -128,6 +132,7 @@ class Placer:
         return min(self._rounds * self.spec.every, *timers, *coming)
 
     def advance(self, now: float, observe: Observer = lambda _: Observation()) -> Update:
+        """Take in what has happened by `now`, place again if need be, and return the changes."""
         self._now = self._policy.now = now
         is_due = bool(self._arrivals and self._arrivals[0].time <= now)
         hand_overs = list(self._hand_over(now))
@@ -182,7 +187,7 @@ class Placer:
         return seen._replace(readings=[*seen.readings, *self.layout.readings(nodes, now)])
 
     def _orders(self) -> Iterator[tuple[str, PowerOrder]]:
-        """An order to a node that is down, or cut off from the cloud, is lost."""
+        """Yield the policy's orders. One to a node that is down or cut off is lost."""
         while self._requests.orders:
             view, order = self._requests.orders.popleft()
             is_reached = view.name not in self.layout.down and self._cloud.latency_to(view) < inf
@@ -190,6 +195,7 @@ class Placer:
                 yield view.name, order
 
     def _ring(self, now: float) -> None:
+        """Tell the policy of its timer."""
         self._timers_at_once = self._timers_at_once + 1 if now == self._recent.time else 0
         if self._timers_at_once > MOST_TIMERS_AT_ONCE:
             raise PolicyError("wake_at() keeps asking for the present. Give it a later time.")
@@ -253,6 +259,7 @@ class Placer:
             self._views[node]._queued += recent.queued.get(key, 0)
 
     def _moves(self, now: float) -> Iterator[tuple[str, str, str, bool]]:
+        """Place the instances that may have to move, and yield a row for each that does."""
         nodes, homes, instances, down = {}, {}, [], self.layout.down
         for owner, cloudlet, application, stage in self._release():
             module = application.modules[stage]
@@ -318,6 +325,7 @@ class Placer:
             view._rings = lru_cache()(partial(self._rings, view.name))
 
     def _rings(self, source: str) -> list[dict[FogNode, None]]:
+        """Group the nodes other than devices by their latency from one, the nearest first."""
         rings: defaultdict[float, dict[FogNode, None]] = defaultdict(dict)
         for view in (view for view in self._offered if view.kind != DEVICE):
             rings[self.layout.way(source, view.name).latency][view] = None

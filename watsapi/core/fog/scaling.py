@@ -11,10 +11,11 @@ from watsapi.core.fog.layout import Key, Layout
 
 
 class Scaling:
-    """`counts` has the replicas of each shared module, by its application's name and its own.
+    """How many replicas each shared module has, and how many of those get messages.
 
-    A new replica gets messages from when its container should have started, as its `registry`
-    and the routes let one expect.
+    `counts` has the former, by the application's name and the module's. A new replica gets messages
+    from the time at which its container is expected to have started, after any pull from the
+    `registry`.
     """
 
     def __init__(

@@ -52,15 +52,17 @@ Command = Union[Handle, Lose, Forward, SendState, Settle, Lodge]
 class Serving:
     """An instance's queue and whereabouts. Each method takes an event and returns commands.
 
-    The instance starts its messages in order on its `node`, up to `threads` at once.
-    When the policy gives it another
-    `destination`, it finishes the `current` ones and stands still while its state crosses. New
-    messages go to the destination at once, and wait there. A failure takes all that it holds.
-    One that `has_container` also stands still while that starts. The first is `lodging` already.
-    One that `is_retired` keeps its container only for as long as it has messages.
+    The instance starts its messages in order on its `node`, up to `threads` at once. When the
+    policy gives it another `destination`, it finishes the `current` ones and stands still while its
+    state crosses. New messages go to the destination at once, and wait there. A failure takes all
+    that it holds.
 
-    A simulation has one of these for each instance. On a testbed every node has its own, which
-    acts only for that node, `here`. An `item` is a shell's own record of a message.
+    One that `has_container` also stands still while that starts. `lodging` names the node that the
+    container is on, and the first container is there from the start. An instance that `is_retired`
+    keeps its container only for as long as it has messages.
+
+    A simulation has one of these for each instance. On a testbed every node has its own, which acts
+    only for that node, `here`. An `item` is a shell's own record of a message.
     """
 
     def __init__(

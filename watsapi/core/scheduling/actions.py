@@ -136,7 +136,7 @@ class Actions:
         self._join(self._families[task.id], parts, is_copy=False)
 
     def can_send(self, task: Task, worker: Worker) -> bool:
-        """A workflow's task must also have all its inputs, which one that was planned may not."""
+        """Tell whether a task could go to a worker now. A workflow's must have all its inputs."""
         if self._dependencies and task.step.position >= 0 and not self._dependencies.is_ready(task):
             return False
         return worker in self._desk.workers_for(task, looks=False)
@@ -171,7 +171,7 @@ class Actions:
         if first:
             self._families[task.id] = Family(first.task)
             self._join(self._families[task.id], [(first, 1.0)], is_copy=False)
-            self.unsent.pop()
+            self.unsent.pop()  # The first attempt has been sent already.
         return self._families.get(task.id)
 
     def _join(self, family: Family, parts: list[tuple[Attempt, float]], *, is_copy: bool) -> None:
@@ -203,7 +203,7 @@ class Actions:
         self._desk.conclude(family.task, last, family.status)
 
     def _cancel_waiting(self, task: Task) -> None:
-        """The policy may have sent the task since it cancelled it."""
+        """Cancel a task that was waiting at the order, and which the policy may have sent since."""
         self._leaving.discard(task.id)
         if self._family(task):
             self.cancel(task, None)

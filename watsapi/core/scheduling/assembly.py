@@ -49,7 +49,7 @@ class SchedulerSetup(NamedTuple):
     def assemble(
         self, policy: Policy, tasks: Iterable[Task], map: Map | None, seed: int, **news: Any
     ) -> Scheduler:
-        """`news` has the arguments of `Scheduler` that say what it hears, and when."""
+        """Return the scheduler. `news` has its arguments that say what it hears, and when."""
         dependencies = None
         if map and self.data:
             dependencies = Dependencies(map, self.node, self.number, direct=self.data == "direct")

@@ -19,7 +19,7 @@ _START: tuple[float, float] = (-inf, -1)
 
 
 class Backlog:
-    """Tasks without needs. A pass takes them by priority, and `rewind` starts the next pass."""
+    """Waiting tasks without needs. A pass takes them by priority, and `rewind` starts the next."""
 
     def __init__(self) -> None:
         self.passed: list[Entry] = []

@@ -43,7 +43,10 @@ class State(Enum):
 
 
 class _Vertex:
-    """`unmet` counts its parents that are not done, and `tries` how often it may be made again."""
+    """A task of a workflow, and how far it has got.
+
+    `unmet` counts its parents that are not done, and `tries` how often it may still be made again.
+    """
 
     __slots__ = ("attempt", "instance", "state", "task", "tries", "unmet")
 
@@ -170,9 +173,8 @@ class Dependencies:
         is_early = attempt.staged and attempt.staged.turn and isnan(attempt.delivered)
         is_free = status == INPUT_LOST or bool(is_early and node in self.catalogue.away)
         may_wait = self._resubmit or self.catalogue.away or vertex.instance.has_rivals
-        if (may_wait if is_free else vertex.tries and status in LOSSES) and not self._is_orphan(
-            vertex
-        ):
+        may_retry = may_wait if is_free else vertex.tries and status in LOSSES
+        if may_retry and not self._is_orphan(vertex):
             vertex.tries -= not is_free
             vertex.state = State.WAITING
             self._release(vertex)

@@ -14,7 +14,10 @@ _NO_LOAD = (0, 0.0)
 
 
 class InformedLedger(Ledger):
-    """`scheduler` and `node` say whose it is."""
+    """A ledger that also knows the ways between nodes, or the load from other schedulers.
+
+    It belongs to the scheduler with the number `scheduler`, which runs on `node`.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class InformedLedger(Ledger):
 
 
 class InformedWorker(Worker):
-    """Its load is this scheduler's own tasks, and the others' as of `load_age` ago."""
+    """A view whose load is this scheduler's own tasks, and the others' as of `load_age` ago."""
 
     __slots__ = ()
     _ledger: InformedLedger
@@ -94,7 +97,7 @@ class InformedWorker(Worker):
 
     @property
     def last_report(self) -> Report | None:
-        """An origin knows its own link, and tells its decider with each task."""
+        """Its newest report. That of an origin is current, as it comes with each task."""
         ledger = self._ledger
         is_current = ledger.node == self._spec.name or not self._spec.serves_others
         if ledger.device and ledger.device.radio and is_current:

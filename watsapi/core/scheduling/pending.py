@@ -18,10 +18,11 @@ _HOLD_ALL = Answer.HOLD_ALL
 
 
 class Offer:
-    """The `workers` that take any task now. Where tasks have origins, `narrow` is for each task.
+    """The `workers` that are on offer to a policy now.
 
-    With `has_more`, a task may have a worker besides those, and with `all_refuse`, needs never
-    keep one waiting. `log` hears of each answer.
+    If not every task can go to all of them, `narrow` returns those for one task. With `has_more`, a
+    task may have a worker besides them, which is its own origin. With `all_refuse`, every worker
+    refuses what does not fit, so no task waits for resources. `log` is called with each answer.
     """
 
     def __init__(self, viewpoint: Viewpoint) -> None:
@@ -66,10 +67,8 @@ class OneByOne:
         self._count += 1
 
     def remove(self, ids: Collection[int]) -> None:
-        kept, self._backlog = (
-            [e for e in self._backlog if e[2].id not in ids],
-            type(self._backlog)(),
-        )
+        kept = [e for e in self._backlog if e[2].id not in ids]
+        self._backlog = type(self._backlog)()
         self._backlog.passed, self._count = kept, len(kept)
         self.reconsider(at_once=True)
 
@@ -197,7 +196,7 @@ class Planned:
             groups.setdefault(tuple(offer.narrow(own[0], list(offer.workers))), []).extend(own)
         for workers, own in groups.items():
             if workers:
-                offer.narrow(own[0], [])  # Which tells the views whose tasks these are.
+                offer.narrow(own[0], [])  # This makes the views look from these tasks' origin.
                 yield from self._follow(sorted(own), workers)
 
     def _follow(self, tasks: list[Task], workers: Collection[Worker]) -> Iterator[Pick]:

@@ -28,7 +28,7 @@ _STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
 class Extra(NamedTuple):
-    """What is kept besides of an attempt that was wide, a part, a copy, pre-empted or cold."""
+    """The further figures of an attempt that was wide, a part, a copy, pre-empted or cold."""
 
     task: int
     attempt: int
@@ -40,7 +40,7 @@ class Extra(NamedTuple):
 
 
 class Carried(NamedTuple):
-    """Some bytes that went from one node to another, between two times. "" is the `worker`."""
+    """Some bytes that went between two nodes. An end that is "" stands for the `worker`."""
 
     source: str
     target: str

@@ -30,10 +30,11 @@ class Replica:
 
 
 class Catalogue:
-    """With `direct`, files stay where they are written. Otherwise they return to the origin.
+    """The copies of each file of the workflows that are under way, by node.
 
-    `abort` gets each attempt that waits for a copy which will never come. The nodes in `away`
-    work offline: they keep their copies, but none of those can be fetched.
+    With `direct`, files stay where they are written. Otherwise they return to the origin. `abort`
+    gets each attempt that waits for a copy which will never come. The nodes in `away` work offline:
+    they keep their copies, but none of those can be fetched.
     """
 
     def __init__(

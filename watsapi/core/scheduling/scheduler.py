@@ -50,6 +50,7 @@ from watsapi.core.surroundings import LoadReports
 
 # Tasks are given up once a policy has held them through this many timers, and for `PATIENCE_S`.
 MOST_TIMERS_IN_VAIN = 10_000
+# The slot of an attempt that is already off its worker's books.
 _RELEASED = -1
 
 
@@ -60,14 +61,17 @@ class Scheduler:
     `next_due` and `assign` while `ready`, takes each attempt through its `LifeCycle`, aborts those
     in `aborted`, stops those in `stops`, sends the orders of `switches`, and ends once `finished`.
 
-    It runs on `node`, in `site`, which is the worker `host` if it is one. With `rounds`, each
-    worker gets one task, and the next round waits for all their results. A lost task goes back to
-    the policy up to `resubmit` times. The workers in `absent` have yet to join. It hears of each
-    task at the next of `heard`, if that is given, and of other schedulers' tasks through `loads`.
-    With `logs`, it records each decision, and with `counts_traffic` each transfer. With `wide`,
-    some tasks may ask for several cores. It goes on at least until the `horizon`.
-    `origins`, `dependencies`, `detection`, `delays` and `tenants` are parts, of which any
-    combine, though dependencies need origins.
+    The scheduler runs on `node`, in `site`. If that node is a worker, `host` is its index. With
+    `rounds`, each worker gets one task, and the next round waits for all their results. A lost task
+    goes back to the policy up to `resubmit` times. The workers in `absent` have yet to join. It
+    goes on at least until the `horizon`.
+
+    It hears of each task on its arrival, or else at the next of the times in `heard`, and of other
+    schedulers' tasks through `loads`. With `logs`, it records each decision, and with
+    `counts_traffic` each transfer. With `wide`, some tasks may ask for several cores.
+
+    `origins`, `dependencies`, `detection`, `delays` and `tenants` are optional parts. Any of them
+    combine, but dependencies need origins.
     """
 
     def __init__(
@@ -279,6 +283,7 @@ class Scheduler:
         return None
 
     def book(self, task: Task, worker: Worker) -> Attempt:
+        """Count a task as being on a worker, and return its attempt."""
         ledger = worker._ledger
         self._in_flight += 1
         origin = task.origin or self.node
@@ -337,7 +342,10 @@ class Scheduler:
             self.enqueue(task)
 
     def workers_for(self, task: Task | None, *, looks: bool) -> list[Worker]:
-        """Return the workers that are there, or could take a task. If it `looks`, views follow."""
+        """Return the workers that are there, or those of them that could take a task.
+
+        With `looks`, the views give their estimates for that task from then on.
+        """
         viewpoint, origin = self._viewpoint, (task and task.origin) or self.node
         before = viewpoint.origin, viewpoint.site, viewpoint.subject
         workers = [
@@ -551,7 +559,7 @@ class Scheduler:
         return self._learn(event, [ledger], event.cause, event.cause)
 
     def _observe_origin(self, event: Event, worker: int) -> list[Change]:
-        """The tasks of an origin that is down are lost, as are those of the scheduler's node."""
+        """Give up the tasks of an origin that has gone down, which may be our own node."""
         names = self._origins.names if self._origins else {}
         origin = self.node if worker == self._host else names.get(worker)
         if origin is not None and event.is_return:
@@ -584,6 +592,7 @@ class Scheduler:
         return [Change(ledger.spec.index, cause, event.works_on) for ledger in ledgers]
 
     def _notice(self, worker: int, now: float) -> None:
+        """Learn of a worker's absence, and end the attempts that were lost while it went unseen."""
         assert self._detection
         _, event, lost = self._detection.absences.pop(worker)
         ledgers = [self._ledgers[worker]]

@@ -16,10 +16,11 @@ PowerLogs = Mapping[int, Sequence[PowerState]]
 
 
 class Switches:
-    """A worker's state is heard of after the route's latency, and an order takes as long.
+    """The orders to a scheduler's workers, and the news of their power states.
 
-    An order to switch off would overtake a task that is still on its way, and the task would then
-    boot the worker again. So it is `deferred` until that task has arrived.
+    News comes after the route's latency, and an order takes as long. An order to switch off would
+    overtake a task that is still on its way, and the task would then boot the worker again. So the
+    order is `deferred` until that task has arrived.
     """
 
     def __init__(
@@ -67,7 +68,7 @@ class Switches:
                 yield ledger.spec.index, order, ledger.latency()
 
     def _hear(self, ledger: Ledger, log: Sequence[PowerState], now: float) -> None:
-        """News from before our own latest order has arrived is out of date."""
+        """Take the states that have come by now. Believe none from before our latest order."""
         gauge, sent_by = ledger.gauge, now - ledger.latency() + GRACE_S
         count = before = self._heard.get(ledger.spec.index, 0)
         while count < len(log) and log[count].time <= sent_by:

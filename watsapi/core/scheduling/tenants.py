@@ -17,7 +17,7 @@ MOST_CONTAINERS = 10_000
 
 
 class Tenants:
-    """`logs` has what each worker has said of its containers, by its index."""
+    """A run's `functions`, by name. `logs` has each worker's news of containers, by its index."""
 
     def __init__(
         self, functions: Mapping[str, Function], logs: Mapping[int, Sequence[Census]]

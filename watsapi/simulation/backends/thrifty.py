@@ -36,10 +36,11 @@ class Watcher(Sleeper):
 
 
 class ThriftyBackend(PlainBackend):
-    """Only executions have couriers. A flow is watched by its receiver, or else by its sender.
+    """A backend in which a flow is watched by its receiver, or else by its sender.
 
-    A flow cannot end before its `earliest`, when it would on an idle network. The first actor to
-    wake at an instant finds those that have ended by asking all that are past this time.
+    Only executions have couriers. A flow cannot end before its `earliest`, when it would on an idle
+    network. The first actor to wake at an instant finds the flows that have ended by asking all
+    that are past this time.
     """
 
     def __init__(self, engine: Engine) -> None:

@@ -28,8 +28,9 @@ class Endpoint(Protocol):
 class Traffic:
     """What all channels share: the hosts, the layout, and the bytes `sent` from host to host.
 
-    A failure may take something from the `loaded` channels, and from the instances whose way to
-    hear of it is in `occupied`. Only the nodes whose power state may have changed have `switches`.
+    `loaded` has the channels that may hold messages, and `occupied` a function to call for each
+    instance that may hold any. A failure concerns only those. `switches` has only the nodes whose
+    power state may have changed.
     """
 
     def __init__(self, engine: Engine, agenda: Agenda, ways: Ways, spec: FogSpec) -> None:
@@ -80,11 +81,8 @@ class Channel:
     ) -> None:
         self.user, self.edge = user, user.dataflow.edges[edge]
         self.source, self.target, self._traffic = source, target, traffic
-        self._agenda, self._size, self._layout = (
-            traffic.agenda,
-            ceil(self.edge.size),
-            traffic.layout,
-        )
+        self._agenda, self._layout = traffic.agenda, traffic.layout
+        self._size = ceil(self.edge.size)
         self.count = 0
         self._waiting: deque[Message] = deque()
         self.under_way: deque[tuple[Message, Flow | None]] = deque()

@@ -39,10 +39,8 @@ class InstanceActor(Actor):
     ) -> None:
         super().__init__(traffic.agenda)
         self.actor: Actor | None = self
-        self.serving, self.executions = (
-            Serving(node, traffic.layout, None, module.threads, bool(module.container)),
-            0,
-        )
+        self.serving = Serving(node, traffic.layout, None, module.threads, bool(module.container))
+        self.executions = 0
         self.node = self.destination = node
         self._state, self._traffic, self._cpus, self._effort = module.state, traffic, cpus, effort
         self._crossing: Flow | None = None

@@ -37,7 +37,7 @@ def _refuse(instance: "InstanceActor") -> None:
 
 
 class _FromTheCloud:
-    """A pull fails if its way is cut when it begins or ends."""
+    """The way of images to one node. A pull fails if the way is cut when it begins or ends."""
 
     def __init__(self, traffic: Traffic, cloud: str, node: str) -> None:
         self._traffic, self._ends = traffic, (cloud, node)

@@ -22,7 +22,7 @@ from watsapi.simulation.fog.instance import InstanceActor, Peripheral
 from watsapi.simulation.fog.lodging import Lodgings
 from watsapi.simulation.power import Switch
 
-# Returns when a user's edge sends by the agenda.
+# Returns the times at which one of a user's edges sends by the clock.
 Beats = Callable[[str, int], Sequence[float]]
 
 
@@ -181,7 +181,7 @@ class Fog:
         return pick
 
     def _keep_ticking(self, actor: Actor, name: str, index: int, source: Endpoint) -> None:
-        """A reading is taken on the beat, and reaches its device `lag` later."""
+        """Have an edge send on each of its beats. A reading reaches its device `lag` later."""
         user, layout, end = self.users[name], self.traffic.layout, self._spec.duration
         beats, lag = iter(self._beats(name, index)), user.dataflow.edges[index].lag
 
@@ -197,7 +197,7 @@ class Fog:
 
 
 def _cpu(node: Node, instances: int, agenda: Agenda, engine: Engine) -> Cpu:
-    """A user's template may give a host another speed."""
+    """Return a node's cores as SimGrid has them, since a user's template may give other figures."""
     host = engine.hosts[node.name]
     has_room = node.kind == DEVICE and not node.serves_others and instances <= host.core_count
     node = replace(

@@ -181,7 +181,7 @@ class Child(Generic[T]):
 
 
 def _cause_of_death(code: int, log: str) -> str:
-    """Keep SimGrid's complaint, without its C++ backtrace."""
+    """Say why a child died, from its exit code and SimGrid's log."""
     if code == -signal.SIGALRM:
         return "The run took longer than --timeout allows."
     if any(sign in log for sign in ("Resource temporarily unavailable", "bad_alloc")):

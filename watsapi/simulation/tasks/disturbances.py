@@ -12,7 +12,7 @@ from watsapi.simulation.tasks.worker import WorkerActor
 
 
 class Disturbances:
-    """Its one timer lies with the first scheduler."""
+    """Tells workers and schedulers of their events, with a timer of the first scheduler."""
 
     def __init__(self, agenda: Agenda, availability: Availability) -> None:
         self._agenda, self._availability = agenda, availability

@@ -9,9 +9,10 @@ Done = Callable[[bool], None]
 
 
 class ImageLine:
-    """Images go one after the other, as Kubernetes pulls them. `leg` serves where there is no map.
+    """The pulls of one worker, which go one after the other as in Kubernetes.
 
-    A pull fails if the worker is out of range when it begins, or if its route is cut.
+    `leg` is the way from the registry where there is no map. A pull fails if the worker is out of
+    range when it begins, or if its route is cut.
     """
 
     def __init__(self, network: Network, registry: str, worker: str, leg: Leg) -> None:

@@ -22,11 +22,8 @@ class Progress:
         disturb: Callable[[Any], None],
     ) -> None:
         self._cores = [own.core for own in schedulers]
-        self._agenda, self._availability, self._disturb = (
-            schedulers[0].agenda,
-            availability,
-            disturb,
-        )
+        self._agenda = schedulers[0].agenda
+        self._availability, self._disturb = availability, disturb
         self._awaited, self._time = set[object](), 0.0
 
     def pulse(self) -> object:

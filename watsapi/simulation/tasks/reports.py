@@ -11,18 +11,19 @@ from watsapi.simulation.backends.agenda import PRECISION_S, Agenda
 
 
 class LoadBoard:
-    """All workers report at each multiple of `interval`, or with 0, at each change and at once.
+    """The reports of all workers' load, which all schedulers read.
 
-    `waiting` has what to call at the next change. No news takes more than `longest` seconds.
+    Workers report at each multiple of `interval`, or with 0, at each change and at once. `waiting`
+    has what to call when a task next leaves a worker. No news takes more than `longest` seconds.
     """
 
     def __init__(self, agenda: Agenda, workers: int, interval: float, longest: float) -> None:
         self.waiting: dict[Callable[[], None], None] = {}
         self._agenda, self._interval = agenda, interval
         self._meters = [LoadMeter() for _ in range(workers)]
-        self._kept = floor(longest / interval) + 2 if interval else 0
+        kept = floor(longest / interval) + 2 if interval else 0
         # Each worker's reports, under the last beat at which they held.
-        self._past = [deque[tuple[int, LoadReport]](maxlen=self._kept) for _ in range(workers)]
+        self._past = [deque[tuple[int, LoadReport]](maxlen=kept) for _ in range(workers)]
         self._longest = longest
 
     def note(self, worker: int, scheduler: int, task: Task, *, has_come: bool) -> None:

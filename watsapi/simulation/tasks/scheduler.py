@@ -140,7 +140,7 @@ class SchedulerActor(Actor):
         self._idle_until = None
 
     def _detect(self, _: object) -> None:
-        """A round may be waiting for a file from the very worker that has gone."""
+        """Notice absences during a round, which may be waiting for a file from an absent worker."""
         self.core.detect(self.agenda.now)
         self.wake_if_needed()
 
@@ -174,6 +174,7 @@ class SchedulerActor(Actor):
             self.serve(until)
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
+        """Pay the route's overhead and dispatch an attempt. In rounds, wait for its delivery."""
         origin, worker = attempt.origin, self._workers[attempt.worker]
         if self.core.switches.orders:
             self._send_orders()

@@ -163,7 +163,7 @@ class WorkerActor(Actor):
             attempt.pauses += (now,)
         if attempt.start > now:  # It was still in its overhead, and has never computed.
             attempt.start = now
-        self.at(now, self._start_next)  # Not before the others are dropped.
+        self.at(now, self._start_next)  # Others may be about to be dropped too.
         return self._release(attempt)
 
     def _start_next(self, _: object = None) -> None:
