@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import socket
 import time
 from contextlib import suppress
 from math import inf
@@ -10,9 +9,9 @@ from queue import Empty, SimpleQueue
 from threading import Semaphore
 from typing import Any, NamedTuple
 
-from watsapi.core.contracts.task import WORKER_DIED, WORKER_SILENT, Attempt
+from watsapi.core.contracts.task import Attempt
 from watsapi.validation.node.messages import Compute, Lost, Ping, Pong, Push, Via
-from watsapi.validation.node.peers import Peer
+from watsapi.validation.node.peers import Peer, status_after
 from watsapi.validation.node.wire import in_background
 
 FIRST_PINGS = 5
@@ -35,10 +34,10 @@ class News(NamedTuple):
 
 
 class WorkerConnection:
-    """The line's end for one origin's messages to and from one worker.
+    """The messages between one origin and one worker, which travel on a `line`.
 
-    `open` has its attempts by their keys. Workers stamp their events with their own clock. Pings
-    say how far that is from ours, and are repeated as the two drift apart.
+    `open` has the attempts that have not ended, by their keys. Workers stamp their events with
+    their own clock. Pings say how far that is from ours, and are repeated as the two drift apart.
     """
 
     def __init__(self, index: int, name: str, origin: str, line: PeerLine) -> None:
@@ -49,7 +48,7 @@ class WorkerConnection:
         line.connections[name] = self
 
     def send(self, message: object, data: bytes = b"", item: int = -1) -> None:
-        """`item` is the number of the input that `data` is, for an origin that has its own copy."""
+        """Queue a message. An origin that has its own copy of `data` finds that by `item`."""
         self.line.outbox.put((self, message, data, item))
 
     def synchronise(self, pong: Pong) -> None:
@@ -99,7 +98,7 @@ class PeerLine:
                 else:
                     self._news.put(News(connection, message, data, size))
         except (OSError, EOFError) as error:
-            status = WORKER_SILENT if isinstance(error, socket.timeout) else WORKER_DIED
+            status = status_after(error)
             if not self._peer.closed.is_set():
                 loss = LostOrigin(status) if self._is_origin else Lost(status)
                 self._news.put(News(connection, loss))

@@ -1,18 +1,17 @@
 """An origin's part when another node decides: it sends the inputs and gets the results itself."""
 
-import socket
 from typing import Callable, Mapping, Sequence
 
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import Lost, Result, Via
-from watsapi.validation.node.peers import Outbox, Peer
+from watsapi.validation.node.peers import Outbox, Peer, status_after
 from watsapi.validation.node.wire import in_background
 
 Send = Callable[[object, bytes], None]
 
 
 class Forwarder:
-    """`peers` are the workers that have called this node, by the name that they gave."""
+    """Passes a scheduler's orders on to the workers, and their answers back."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -22,7 +21,10 @@ class Forwarder:
     def prepare(
         self, peers: Mapping[str, Peer], inputs: Sequence[bytes], patience: float, returns: bool
     ) -> None:
-        """With `returns`, outputs go on to the scheduler, which checks or keeps them."""
+        """Get ready for a run. `peers` are the workers that have called this node, by name.
+
+        With `returns`, outputs go on to the scheduler, which checks or keeps them.
+        """
         self._peers, self._inputs, self._patience, self._returns = peers, inputs, patience, returns
 
     def pass_on(self, via: Via, reply: Send) -> None:
@@ -42,5 +44,4 @@ class Forwarder:
                     self._files.write(message.returned, data)
                 reply(Via(worker, message, len(data), -1), data if self._returns else b"")
         except (OSError, EOFError) as error:
-            status = "worker_silent" if isinstance(error, socket.timeout) else "worker_died"
-            reply(Via(worker, Lost(status), 0, -1), b"")
+            reply(Via(worker, Lost(status_after(error)), 0, -1), b"")

@@ -1,4 +1,4 @@
-"""The real shell round the scheduler core. It never sleeps an overhead: it has its own."""
+"""The real shell round the scheduler core. It adds no modelled overhead, as it has a real one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count, product
-from math import inf, isnan
+from math import inf
 from queue import Empty, SimpleQueue
 from typing import Callable, Iterable, Sequence
 
@@ -202,7 +202,6 @@ class RealScheduler:
             self._files.write(news.message.returned, news.data)
         counts = status == COMPLETED and not (attempt.role and attempt.role.verdict)
         self._core.settle(attempt, status, now)
-        self._latest = None if attempt is self._latest else self._latest
         if news:
             self._behind += news.message.is_behind
             if news.message.error:
@@ -212,10 +211,13 @@ class RealScheduler:
 
     @property
     def _awaits_delivery(self) -> bool:
-        return self._core.rounds and self._latest is not None and isnan(self._latest.delivered)
+        latest = self._latest
+        if latest is None or not self._core.rounds:
+            return False
+        return self._carriers[latest.worker][latest.origin].awaits_delivery(latest)
 
     def _connect(self, peers: dict[str, Peer]) -> list[PeerLine]:
-        """Workers have called this node if it is the origin. Other origins have called instead."""
+        """Open a line to each worker for our own tasks, and to each other origin for its tasks."""
         lines, here = {}, self._setup.node
         for origin, spec in product(self._setup.sources, self._specs.values()):
             if spec.serves_others or spec.name == origin:
@@ -273,7 +275,7 @@ class RealScheduler:
                     carrier.flush()
 
     def _tell_of(self, event: Event) -> None:
-        """A worker's containers go with it."""
+        """Tell a worker of a failure or a repair that it acts out, as its containers go with it."""
         worker, cause = event.subject, event.takes_containers
         if (
             self._orders.functions

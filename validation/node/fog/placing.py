@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping, Sequence, cast
 
-from watsapi.core.fog.placer import Observation, Placer, PlacerLog
+from watsapi.core.fog.observing import Observation
+from watsapi.core.fog.placer import Placer, PlacerLog
 from watsapi.validation.node.fog.orders import FogOrders, Observe, Start
 from watsapi.validation.node.messages import ForFog, Ping
 from watsapi.validation.node.peers import Peer, PeerLostError
@@ -15,6 +16,8 @@ PINGS, NOTICE_S = 8, 0.25
 
 
 class RealPlacer:
+    """Sends the placer's updates to all nodes at their times, and asks the nodes what they see."""
+
     def __init__(self, orders: FogOrders, peers: Mapping[str, Peer]) -> None:
         self._peers = {h.name: peers[f"control {h.name}"] for h in orders.spec.hosts if h.speed}
         for peer in self._peers.values():

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from watsapi.core.contracts.task import LEFT, Attempt
 from watsapi.core.events import REPORTED, Event
-from watsapi.core.life_cycle import SENT
 from watsapi.core.scheduling.scheduler import Scheduler
 from watsapi.core.way import Leg
 from watsapi.deployments.roles import SchedulerSpec
@@ -141,7 +140,7 @@ class SchedulerActor(Actor):
         self._idle_until = None
 
     def _detect(self, _: object) -> None:
-        """A round may be waiting for a file from the very worker that has gone."""
+        """Notice absences during a round, which may be waiting for a file from an absent worker."""
         self.core.detect(self.agenda.now)
         self.wake_if_needed()
 
@@ -175,6 +174,7 @@ class SchedulerActor(Actor):
             self.serve(until)
 
     def _send(self, attempt: Attempt, *, pays: bool) -> None:
+        """Pay the route's overhead and dispatch an attempt. In rounds, wait for its delivery."""
         origin, worker = attempt.origin, self._workers[attempt.worker]
         if self.core.switches.orders:
             self._send_orders()
@@ -196,7 +196,7 @@ class SchedulerActor(Actor):
                 self.files.order(move)
         connection.dispatch(attempt, self.news_time(origin) if self._map else 0.0)
         if self.core.rounds:
-            while isnan(attempt.delivered) and connection.open.get(attempt) is SENT:
+            while connection.awaits_delivery(attempt):
                 self._abort(self.core.aborted.popleft()) if self.core.aborted else self.serve()
             is_unheard = self._network.pipelined and isnan(attempt.delivered)
             self._pause((self.spec.options.wait_for_ack + is_unheard) * route.latency)
