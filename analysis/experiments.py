@@ -19,6 +19,8 @@ from watsapi.results.reading import Results
 
 ResultsLike = Results | str | os.PathLike[str]
 
+EMULATED = "Emulated figures come from the local testbed, whose nodes share one computer."
+# A log's runs get a note if their offered loads differ by more than this factor.
 UNLIKE_LOADS = 1.5
 
 _TEXTS = ("status", "scenario", "source", "policy")

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from watsapi.analysis.display import Grid, heading, number
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import number
 from watsapi.results import metrics
 from watsapi.results.layout import CONTAINERS
 from watsapi.results.outcomes import as_columns, outcomes_of

@@ -8,7 +8,8 @@ from typing import Any, Unpack
 
 from rich.console import Group
 
-from watsapi.analysis.display import ABSENT, Grid, counted, literal
+from watsapi.analysis.text.grids import Grid, literal
+from watsapi.analysis.text.numbers import ABSENT
 from watsapi.errors import InputError, RunError
 from watsapi.experiment.planning.options import RunOptions, planned
 from watsapi.kinds import KINDS
@@ -23,6 +24,7 @@ from watsapi.validation.provisioning import (
 )
 from watsapi.validation.remote import MAKE_ROOM, NodeLostError, RemoteAgent
 from watsapi.validation.ssh.testbed import SshTestbed
+from watsapi.wording import counted
 
 LEAST_FREE_BYTES = 1_000_000
 

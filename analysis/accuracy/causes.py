@@ -7,8 +7,10 @@ import pandas as pd
 
 from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.comparing.matching import Match
-from watsapi.analysis.display import Grid, counted, percent
 from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.numbers import percent
+from watsapi.wording import counted
 
 MOST_RUNS, MOST_TASKS, MOST_TASKS_OF_A_RUN = 48, 30_000, 5_000
 NEGLIGIBLE = 0.01

@@ -21,17 +21,6 @@ from watsapi.analysis.comparing.matching import (
     on_shared_seeds,
     samples,
 )
-from watsapi.analysis.display import (
-    Grid,
-    Screen,
-    counted,
-    describe,
-    literal,
-    number,
-    percent,
-    plus_minus,
-    records,
-)
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import relative
 from watsapi.analysis.predictions.error_bars import columns_of
@@ -42,8 +31,13 @@ from watsapi.analysis.predictions.intervals import (
     interval_of,
     span,
 )
-from watsapi.analysis.wording import amount, words
+from watsapi.analysis.text.grids import Grid, Screen, literal
+from watsapi.analysis.text.headings import amount, words
+from watsapi.analysis.text.json_rows import records
+from watsapi.analysis.text.numbers import number, percent, plus_minus
+from watsapi.analysis.text.settings import describe
 from watsapi.errors import InputError, WatsapiError
+from watsapi.wording import counted
 
 _FIGURES = ("median_makespan_error", "worst_makespan_error", "median_p95_error", "worst_p95_error")
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from watsapi.analysis.comparing.matching import Case
-from watsapi.analysis.display import heading
 from watsapi.analysis.functions import container_metrics
+from watsapi.analysis.text.headings import heading
 
 _SHORT = {"p95_response_s": "p95"}
 _UNITS = {"_s": " (s)", "_j": " (J)", "_bytes": " (bytes)"}

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.comparing.matching import Case, Match, on_shared_seeds
-from watsapi.analysis.display import Grid, duration, number
 from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.numbers import duration, number
 from watsapi.results.outcomes import outcomes_of
 
 # Each of these runs from one of the times to the next.

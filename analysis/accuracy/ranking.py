@@ -9,8 +9,11 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import judges
 from watsapi.analysis.comparing.matching import Case, Match, between
-from watsapi.analysis.display import Grid, counted, describe, percent
-from watsapi.analysis.wording import words
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import words
+from watsapi.analysis.text.numbers import percent
+from watsapi.analysis.text.settings import describe
+from watsapi.wording import counted
 
 NEGLIGIBLE = 0.02
 TIES = (

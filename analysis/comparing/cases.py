@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from watsapi.analysis.comparing.folders import differing_keys
-from watsapi.analysis.display import Grid, Rounded, brief, describe, heading, number, plus_minus
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import PERCENT, has_interval, intervals_by_group, span
 from watsapi.analysis.shares import is_share, share_beside, shares_done
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import Rounded, brief, number, plus_minus
+from watsapi.analysis.text.settings import describe
 
 ORIGIN = ["scenario", "source", "tag"]
 _BOOKKEEPING = ["run_id", "repetition", "seed"]

@@ -15,10 +15,11 @@ from watsapi.analysis.comparing.names import Names
 from watsapi.analysis.comparing.notes import notes_on
 from watsapi.analysis.comparing.opening import open_to_compare
 from watsapi.analysis.comparing.terminal import screen
-from watsapi.analysis.display import Screen, records
 from watsapi.analysis.experiments import Experiment, ResultsLike
 from watsapi.analysis.own_metrics import Function
 from watsapi.analysis.predictions.next_runs import NextRun, next_runs
+from watsapi.analysis.text.grids import Screen
+from watsapi.analysis.text.json_rows import records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,21 +20,15 @@ from watsapi.analysis.comparing.matching import (
     no_match,
 )
 from watsapi.analysis.comparing.verdict import Verdict, verdict_on
-from watsapi.analysis.display import (
-    ABSENT,
-    Grid,
-    describe,
-    heading,
-    number,
-    percent,
-    plus_minus,
-    records,
-)
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import AMOUNTS
-from watsapi.analysis.wording import p_value, words
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading, words
+from watsapi.analysis.text.json_rows import records
+from watsapi.analysis.text.numbers import ABSENT, number, p_value, percent, plus_minus
+from watsapi.analysis.text.settings import describe
 
 NEGLIGIBLE = 0.001
 LEGEND = (

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from watsapi.analysis.display import setting
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.intervals import Difference, difference
+from watsapi.analysis.text.settings import setting
 from watsapi.results.leaves import leaves
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import Grid, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import Experiment
-from watsapi.analysis.words import short_names
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading, heading_of
+from watsapi.analysis.text.settings import describe, setting, short_names
 from watsapi.errors import InputError, suggestion
 
 # A label is made of parts with these between them. Only whole parts are renamed, so that a policy

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from watsapi.analysis.display import EMULATED, counted, describe, duration
-from watsapi.analysis.experiments import Experiment, split, varying
-from watsapi.analysis.wording import listing
-from watsapi.analysis.words import short_names
+from watsapi.analysis.experiments import EMULATED, Experiment, split, varying
+from watsapi.analysis.text.numbers import duration
+from watsapi.analysis.text.settings import describe, short_names
+from watsapi.wording import counted, listing
 
 MOST_CASES_NAMED = 3
 # Windows that differ by more than this share make energy and cost hard to compare.

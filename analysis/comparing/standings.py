@@ -9,8 +9,8 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case
-from watsapi.analysis.display import setting
 from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
+from watsapi.analysis.text.settings import setting
 
 # Means tie if they differ by less than this share of the best.
 TIE = 0.001

@@ -8,9 +8,12 @@ from watsapi.analysis.accuracy.errors import Accuracy, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts, legend, summaries
-from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.functions import container_metrics
+from watsapi.analysis.text.grids import Grid, Screen, literal
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import number
+from watsapi.wording import counted
 
 _MOST_ERRORS = 8
 _MOST_CASES = 30

@@ -10,13 +10,14 @@ import pandas as pd
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case, Match, alike, between, cases_of
 from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
-from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import is_share, share_beside
-from watsapi.analysis.wording import amount, listing, p_value, words
-from watsapi.analysis.words import short_names
+from watsapi.analysis.text.headings import amount, words
+from watsapi.analysis.text.numbers import p_value
+from watsapi.analysis.text.settings import short_names
+from watsapi.wording import counted, listing
 
 # A time that does not judge is worth a sentence if the leader's is this many times its rival's.
 MUCH_WORSE = 1.5

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import pandas as pd
 from rich.console import Group
 
-from watsapi.analysis.display import Grid, Screen, describe, literal, number, percent, plus_minus
 from watsapi.analysis.experiments import Experiment, ResultsLike, varying
 from watsapi.analysis.overhead.models import PARAMETERS, Equation, ModelFit, ModelName, Observations
 from watsapi.analysis.overhead.samples import Sample, read_samples
+from watsapi.analysis.text.grids import Grid, Screen, literal
+from watsapi.analysis.text.numbers import number, percent, plus_minus
+from watsapi.analysis.text.settings import describe
 from watsapi.errors import InputError
 
 _POOR_FIT = 0.1

@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize, special
 
-from watsapi.analysis.display import records
 from watsapi.analysis.intervals import CONFIDENCE, margin
+from watsapi.analysis.text.json_rows import records
 
 Floats = NDArray[np.float64]
 ModelName = Literal["paper", "overlapped"]

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment, ResultsLike, open_experiment, split
 from watsapi.errors import InputError
 from watsapi.results.layout import MANIFEST, RUNS
 from watsapi.results.reading import Results
 from watsapi.tables.reading import read_table
+from watsapi.wording import counted
 
 # What else a run gave, and how it was made, cannot change a fit.
 _OUTCOMES = ".*_(s|j|rate|version)|run|repetition|seed|error|giga_ops|gips|utilization|cost|speedup"

@@ -22,7 +22,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
-from watsapi.analysis.display import printable
+from watsapi.analysis.text.grids import printable
+from watsapi.analysis.text.numbers import whole_percent
 from watsapi.errors import InputError, suggestion
 from watsapi.files import replacing
 
@@ -172,13 +173,6 @@ def shortened(text: str) -> str:
 def wrapped(text: str, width: int) -> str:
     """Break a name into lines, for a figure that keeps its size."""
     return textwrap.fill(shortened(text), width)
-
-
-def whole_percent(share: float) -> str:
-    """Write a share, which reads as all or as none only if it is."""
-    if 0.99 < share < 1 or 0 < share < 0.01:
-        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
-    return f"{100 * share:.0f} %"
 
 
 def share_done(share: float) -> str:

@@ -11,16 +11,16 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import counted, duration
 from watsapi.analysis.functions import NO_CONTAINERS, first_with_containers, with_names
 from watsapi.analysis.plots.canvas import WIDTH_INCHES, Drawing, house_style, new_panels
 from watsapi.analysis.plots.load import POINTS, mean_between
 from watsapi.analysis.plots.records import records_by
-from watsapi.analysis.probes.round_trips import time_unit
+from watsapi.analysis.text.numbers import duration, time_unit
 from watsapi.errors import InputError
 from watsapi.results.layout import CONTAINERS
 from watsapi.results.outcomes import outcomes_in
 from watsapi.results.reading import Results
+from watsapi.wording import counted
 
 MOST_PARTS = 4
 _WITHIN = ("application", "worker")

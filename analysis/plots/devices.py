@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.patches import Circle
 
-from watsapi.analysis.display import natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot
-from watsapi.analysis.probes.round_trips import time_unit
+from watsapi.analysis.text.numbers import time_unit
+from watsapi.analysis.text.settings import natural_order
 
 MOST_LINES = 10
 MOST_ROWS = 30

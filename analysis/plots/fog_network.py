@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from watsapi.analysis.display import brief, counted, duration
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot
+from watsapi.analysis.text.numbers import brief, duration
+from watsapi.wording import counted
 
 MOST_BRANCHES = 40
 MOST_LABELS = 40

@@ -11,9 +11,11 @@ from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from watsapi.analysis.accuracy.phases import COLD, TIMES
-from watsapi.analysis.display import brief, counted, natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
 from watsapi.analysis.plots.phases import LOOKS
+from watsapi.analysis.text.numbers import brief
+from watsapi.analysis.text.settings import natural_order
+from watsapi.wording import counted
 
 MOST_WORKERS = 16
 MOST_LANES = 40

@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
-from watsapi.analysis.display import brief, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels, whole_percent
+from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels
+from watsapi.analysis.text.headings import heading, heading_of
+from watsapi.analysis.text.numbers import brief, whole_percent
+from watsapi.analysis.text.settings import describe, setting
 from watsapi.errors import InputError, suggestion
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64

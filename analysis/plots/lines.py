@@ -12,7 +12,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, MultipleLocator, PercentFormatter
 
 from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
-from watsapi.analysis.display import ABSENT, brief, counted, describe, heading, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.plots.canvas import (
@@ -22,15 +21,18 @@ from watsapi.analysis.plots.canvas import (
     bar_style,
     house_style,
     line_style,
-    whole_percent,
 )
 from watsapi.analysis.plots.scales import set_log, spell_bytes
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
+from watsapi.analysis.quantities import in_numbers
 from watsapi.analysis.report.page import Plot
 from watsapi.analysis.shares import shares_done
-from watsapi.analysis.words import in_numbers
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import ABSENT, brief, whole_percent
+from watsapi.analysis.text.settings import describe, setting
 from watsapi.errors import InputError, suggestion
+from watsapi.wording import counted
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
 SHARE_PANEL = "<share of the work done>"

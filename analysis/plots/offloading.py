@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.patches import Circle
 
-from watsapi.analysis.display import describe, heading_of, setting
 from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels, new_plot, stack_bars
+from watsapi.analysis.text.headings import heading_of
+from watsapi.analysis.text.settings import describe, setting
 
 MOST_PANELS, MOST_LABELS, MOST_TRACKS = 12, 30, 8
 _FEW_BARS = 4

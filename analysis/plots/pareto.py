@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction
-from watsapi.analysis.display import describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
 from watsapi.analysis.plots.lines import MOST_LINES, reach
 from watsapi.analysis.plots.scales import spell_bytes
+from watsapi.analysis.text.headings import heading, heading_of
+from watsapi.analysis.text.settings import describe, setting
 from watsapi.errors import InputError, suggestion
 
 MOST_NAMED = 24

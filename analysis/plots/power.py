@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, stack_bars
 from watsapi.analysis.plots.records import records_by
-from watsapi.analysis.probes.round_trips import time_unit
+from watsapi.analysis.text.numbers import time_unit
+from watsapi.analysis.text.settings import natural_order
 from watsapi.errors import InputError
 from watsapi.results.energy import USES, energy_by_use
 from watsapi.results.layout import POWER

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.comparing.matching import Case
-from watsapi.analysis.display import describe, heading
 from watsapi.analysis.experiments import varying
 from watsapi.analysis.plots.accuracy import MOST_CASES, case_axes
 from watsapi.analysis.plots.canvas import INTERVAL_STYLE, Drawing, house_style, line_style
 from watsapi.analysis.predictions.intervals import NAME, interval_of
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.settings import describe
 
 
 @house_style()

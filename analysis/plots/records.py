@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
-from watsapi.analysis.display import describe, natural_order, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, share_done
 from watsapi.analysis.plots.lines import MOST_LINES
+from watsapi.analysis.text.settings import describe, natural_order, setting
 from watsapi.errors import InputError, suggestion
 from watsapi.results.reading import Results
 

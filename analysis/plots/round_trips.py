@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 
 from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.canvas import Drawing, house_style, wrapped
-from watsapi.analysis.probes.round_trips import PAIR, answered, pair_name, time_unit
+from watsapi.analysis.probes.round_trips import PAIR, answered, pair_name
+from watsapi.analysis.text.numbers import time_unit
 
 MOST_PANELS = 18
 

@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.collections import LineCollection
 
-from watsapi.analysis.display import counted, natural_order
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot
 from watsapi.analysis.plots.gantt import (
     MOST_LANES,
@@ -14,6 +13,8 @@ from watsapi.analysis.plots.gantt import (
     note_cut,
     widths,
 )
+from watsapi.analysis.text.settings import natural_order
+from watsapi.wording import counted
 
 MOST_TASKS, MOST_NAMED = 500, 40
 

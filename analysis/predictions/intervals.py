@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.analysis.display import ABSENT, number
 from watsapi.analysis.predictions.error_bars import (
     LEVEL,
     NORMAL_QUANTILE,
@@ -15,6 +14,7 @@ from watsapi.analysis.predictions.error_bars import (
     scaled,
     unscaled,
 )
+from watsapi.analysis.text.numbers import ABSENT, number
 
 PERCENT = f"{100 * LEVEL:g} %"
 NAME = f"{PERCENT} interval for a real run"

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from watsapi.analysis.comparing.judging import direction, judges
 from watsapi.analysis.comparing.matching import Case, between, cases_of, matches
-from watsapi.analysis.display import describe, percent, setting
 from watsapi.analysis.experiments import Experiment, varying
 from watsapi.analysis.predictions.intervals import lead_over_error
-from watsapi.analysis.wording import words
+from watsapi.analysis.text.headings import words
+from watsapi.analysis.text.numbers import percent
+from watsapi.analysis.text.settings import describe, setting
 from watsapi.results.arguments import as_options, swept_in
 
 MOST_OF_EACH, REPETITIONS = 2, 3

@@ -9,25 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from watsapi.analysis.display import (
-    ABSENT,
-    EMULATED,
-    Grid,
-    Screen,
-    literal,
-    number,
-    percent,
-    records,
-)
-from watsapi.analysis.experiments import split
-from watsapi.analysis.probes.round_trips import (
-    PAIR,
-    answered,
-    by_pair,
-    by_period,
-    pair_name,
-    time_unit,
-)
+from watsapi.analysis.experiments import EMULATED, split
+from watsapi.analysis.probes.round_trips import PAIR, answered, by_pair, by_period, pair_name
+from watsapi.analysis.text.grids import Grid, Screen, literal
+from watsapi.analysis.text.json_rows import records
+from watsapi.analysis.text.numbers import ABSENT, number, percent, time_unit
 from watsapi.files import replacing
 from watsapi.results.layout import escape_cell
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from watsapi.analysis.text.numbers import time_unit
+
 PAIR = ["from_site", "to_site"]
 MOST_PERIODS = 6
 
-_UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 100, 200, 500, 1000)
 
 
@@ -16,11 +17,6 @@ def pair_name(sites: Mapping[Any, Any]) -> str:
     """Name a pair of sites."""
     origin, target = (sites[key] for key in PAIR)
     return f"within {origin}" if origin == target else f"{origin} to {target}"
-
-
-def time_unit(span_s: float) -> tuple[str, int]:
-    """Return the name and the seconds of the unit that suits a span of time."""
-    return next((unit for unit in _UNITS if span_s > 3 * unit[1]), _UNITS[-1])
 
 
 def answered(samples: pd.DataFrame) -> pd.DataFrame:

@@ -9,10 +9,11 @@ from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.comparing.matching import cases_of
 from watsapi.analysis.comparing.notes import growing_queues
 from watsapi.analysis.comparing.verdict import verdict_on
-from watsapi.analysis.display import counted, percent
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.shares import share_beside
-from watsapi.analysis.wording import amount, words
+from watsapi.analysis.text.headings import amount, words
+from watsapi.analysis.text.numbers import percent
+from watsapi.wording import counted
 
 # An error is much further off than the judging metric's if it is larger by both of these.
 FURTHER_TIMES, FURTHER_BY = 1.5, 0.05

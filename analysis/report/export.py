@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.canvas import save
 from watsapi.analysis.report.latex import latex_in_parts
 from watsapi.analysis.report.page import Folded, Plot, ReportSection
+from watsapi.analysis.text.grids import Grid
 from watsapi.files import replacing
 from watsapi.results.layout import escape_cell
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.display import describe
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
@@ -13,6 +12,7 @@ from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
 from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.report.power import costs, power
+from watsapi.analysis.text.settings import describe
 from watsapi.core.fog.dataflow import UNDER_WAY
 from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT, UNFINISHED
 

@@ -7,8 +7,11 @@ from dataclasses import replace
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, with_intervals
-from watsapi.analysis.display import ABSENT, Grid, Rounded, evenly, heading_of, setting
 from watsapi.analysis.experiments import varying
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading_of
+from watsapi.analysis.text.numbers import ABSENT, Rounded, evenly
+from watsapi.analysis.text.settings import setting
 from watsapi.errors import InputError, suggestion
 
 # pandas escapes LaTeX's special characters, but not those that its default fonts lack.

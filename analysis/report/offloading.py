@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.display import MISSES
 from watsapi.analysis.experiments import varying
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.offloading import MOST_TRACKS, map_figure, shares_figure
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.analysis.text.headings import MISSES
 from watsapi.results.layout import ACCESS_POINTS, TRACKS
 
 _OF_TASKS = (".success_rate", ".mean_response_s")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.canvas import Drawing, inline_svg
+from watsapi.analysis.text.grids import Grid
 from watsapi.errors import InputError
 from watsapi.files import replacing
 

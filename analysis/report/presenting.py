@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from watsapi.analysis.comparing.names import Names
-from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.layout import Size, fit, rename
 from watsapi.analysis.report.page import Block, Folded, Plot, ReportSection, Subheading
+from watsapi.analysis.text.grids import Grid
 
 
 def presented(sections: Sequence[ReportSection], names: Names, size: Size) -> list[ReportSection]:

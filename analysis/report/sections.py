@@ -9,7 +9,6 @@ from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrast, Contrasts, legend, summaries
 from watsapi.analysis.comparing.matching import cases_of
-from watsapi.analysis.display import ABSENT, Grid, percent
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
@@ -19,6 +18,8 @@ from watsapi.analysis.plots.load import load_figure
 from watsapi.analysis.predictions.next_runs import TITLE, NextRun
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
 from watsapi.analysis.report.predictions import predictions, what_to_run
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.numbers import ABSENT, percent
 from watsapi.errors import InputError
 
 # Beside workflows, these would be taken for the workflows' own.

@@ -6,7 +6,6 @@ from itertools import permutations
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.display import counted, number
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.overhead.fitting import Fit, fit
 from watsapi.analysis.plots.gantt import gantt_figure
@@ -17,8 +16,10 @@ from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
 from watsapi.analysis.report.power import costs, power
 from watsapi.analysis.report.workflows import workflows
+from watsapi.analysis.text.numbers import number
 from watsapi.errors import InputError
 from watsapi.results.layout import PAUSES
+from watsapi.wording import counted
 
 # A fit, or the reason why there is none.
 _Fits = dict[Experiment, Fit | str]

@@ -7,9 +7,9 @@ import pytest
 import watsapi
 from watsapi.analysis.functions import by_function, function_grid
 from watsapi.analysis.plots.gantt import gantt_figure
+from watsapi.analysis.quantities import in_numbers
 from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.page import Folded, ReportSection, write_report
-from watsapi.analysis.words import in_numbers
 from watsapi.cli.running import _tell
 
 approx = pytest.approx

@@ -6,9 +6,10 @@ import pytest
 from rich.console import Console
 
 from watsapi.analysis.comparing.comparison import compare
-from watsapi.analysis.display import Grid, heading
 from watsapi.analysis.report.latex import latex_in_parts
-from watsapi.analysis.words import short_names
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.settings import short_names
 
 
 @pytest.fixture

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
 from statistics import median
 
-from watsapi.analysis.display import counted, duration
+from watsapi.analysis.text.numbers import duration
 from watsapi.platforms.nodes import Node
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.containers import Container
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.fleet import Fleet, each
+from watsapi.wording import counted
 from watsapi.workloads.functions import read_functions
 
 STARTS_TIMED = 3

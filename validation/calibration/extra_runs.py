@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from watsapi.analysis.display import describe, duration
+from watsapi.analysis.text.numbers import duration
+from watsapi.analysis.text.settings import describe
 from watsapi.errors import RunError, warn
 from watsapi.experiment.planning.options import Policies, RunOptions, planned
 from watsapi.experiment.planning.plan import AnyCase, Plan, Run

@@ -11,7 +11,7 @@ from watsapi.kinds import KINDS
 from watsapi.scenario.loading import ScenarioLike
 
 if TYPE_CHECKING:
-    from watsapi.analysis.display import Screen
+    from watsapi.analysis.text.grids import Screen
 
 _LABELS = {
     "flops": "Work (flop)",
@@ -48,7 +48,8 @@ class Description:
     def __rich__(self) -> "Screen":
         from rich.console import Group
 
-        from watsapi.analysis.display import Grid, Screen, literal, number
+        from watsapi.analysis.text.grids import Grid, Screen, literal
+        from watsapi.analysis.text.numbers import number
 
         rows = [
             [_LABELS.get(key, key.capitalize()), f"{n:,}" if type(n) is int else number(n)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from math import ceil, inf
 
 from watsapi.file_reports import FileReport
+from watsapi.wording import counted
 from watsapi.workloads.workflows.graph import (
     MAX_FIGURE,
     Job,
@@ -54,10 +55,6 @@ class Figures:
             self._zeroed[what] += 1
             return 0.0
         return figure
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _holds_for(files: set[str]) -> str:

@@ -7,12 +7,8 @@ from xml.etree.ElementTree import Element
 from watsapi.errors import InputError, suggestion
 from watsapi.file_reports import FileReport
 from watsapi.files import fields_of, local_name, read_xml
-from watsapi.workloads.workflows.accounting import (
-    Figures,
-    account_for_jobs,
-    counted,
-    with_cores,
-)
+from watsapi.wording import counted
+from watsapi.workloads.workflows.accounting import Figures, account_for_jobs, with_cores
 from watsapi.workloads.workflows.graph import Job
 
 _SUB_WORKFLOWS = ("dax", "dag")

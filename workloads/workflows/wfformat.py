@@ -7,12 +7,8 @@ from typing import NamedTuple
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.workloads.workflows.accounting import (
-    Figures,
-    account_for_jobs,
-    counted,
-    with_cores,
-)
+from watsapi.wording import counted
+from watsapi.workloads.workflows.accounting import Figures, account_for_jobs, with_cores
 from watsapi.workloads.workflows.graph import Job
 from watsapi.workloads.workflows.wfformat_schema import (
     Command,

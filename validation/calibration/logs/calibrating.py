@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from watsapi.analysis.display import counted, percent
+from watsapi.analysis.text.numbers import percent
 from watsapi.experiment.tasks.replay import Replay
 from watsapi.experiment.tasks.replaying import simulate_trials
 from watsapi.results.reading import Results
@@ -19,6 +19,7 @@ from watsapi.validation.calibration.logs.explaining import Explanation, explain
 from watsapi.validation.calibration.logs.model import Model
 from watsapi.validation.calibration.logs.shown import Shown
 from watsapi.validation.calibration.progress import Say
+from watsapi.wording import counted
 
 MOST_HELD_OUT, MOST_REPEATS = 24, 8
 # About so many points are tried in a fit, which is all that a progress bar can go by.

@@ -6,12 +6,13 @@ from math import hypot, log, log1p, sqrt
 
 import numpy as np
 
-from watsapi.analysis.display import counted, describe
+from watsapi.analysis.text.settings import describe
 from watsapi.experiment.predicting.conditions import Conditions
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.conditions import conditions_of
 from watsapi.experiment.tasks.replay import Replay
 from watsapi.validation.calibration.logs.evidence import Evidence
+from watsapi.wording import counted
 from watsapi.workloads.taskset import Floats, TaskSet
 
 # Two means differ if they do so by this share, and by this many standard errors.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.cold_starts import KeepAlive, fit_keep_alive, fit_start
-from watsapi.analysis.display import counted, duration
+from watsapi.analysis.text.numbers import duration
 from watsapi.core.functions import Function, Room
 from watsapi.results.layout import CONTAINERS
 from watsapi.scenario.schema import Scenario
@@ -18,6 +18,7 @@ from watsapi.validation.calibration.containers import (
     with_their_own,
 )
 from watsapi.validation.calibration.logs.evidence import Evidence
+from watsapi.wording import counted
 
 # Each of some thirty replays has about so many calls at most.
 MOST_CALLS = 50_000

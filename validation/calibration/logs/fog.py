@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from watsapi.analysis.display import counted, describe
 from watsapi.analysis.experiments import split
+from watsapi.analysis.text.settings import describe
 from watsapi.experiment.planning.options import planned
 from watsapi.experiment.planning.plan import Run
 from watsapi.experiment.running.batches import simulate_all
@@ -16,6 +16,7 @@ from watsapi.validation.calibration.figures import with_figures
 from watsapi.validation.calibration.held_out import Checked
 from watsapi.validation.calibration.logs.evidence import runs_to_use
 from watsapi.validation.calibration.progress import Say
+from watsapi.wording import counted
 
 
 def check_against(

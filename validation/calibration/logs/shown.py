@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import linregress
 
-from watsapi.analysis.display import duration
+from watsapi.analysis.text.numbers import duration
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.logs.containers import ContainerFit
 from watsapi.validation.calibration.logs.evidence import Evidence

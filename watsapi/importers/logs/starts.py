@@ -8,8 +8,8 @@ import pandas as pd
 
 from watsapi.core.contracts.task import Step
 from watsapi.file_reports import FileReport
+from watsapi.wording import counted
 from watsapi.workloads.taskset import Floats
-from watsapi.workloads.workflows.accounting import counted
 
 # A program that writes a file stamps its tasks less than so many seconds apart.
 WRITING_TIME = 1e-3

@@ -1,14 +1,13 @@
-"""Plain words for a scenario's dotted keys, and short names for the files that it refers to."""
+"""Name a scenario's dotted keys, their values, and the cases that those make, in plain words."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from watsapi.core.units import DIMENSIONS
+from watsapi.wording import counted
 
 _PARAMETER = re.compile(r"^(schedulers?(\.[^.]+)?|placement|variants(\.\D[^.]*)?)\.params\.")
 # An entry of these lists goes by its name alone, as in "car count". Others add what they are.
@@ -21,18 +20,7 @@ _OF_WORKLOADS = {
     "input": "input size",
     "output": "output size",
 }
-_UNITS = {
-    r"(.*\.)?(latency|deadline|duration|overhead|delay|dwell|timeout)": "s",
-    r"(.*\.)?((move_)?every|notice_after|horizon|sleep_after|boot_time|keep_alive|start)": "s",
-    r".*\.bandwidth": "bytes/s",
-    r".*_power": "W",
-    r"(nodes|cloud|gateways|cloudlets|users)\.(.*\.)?speed": "flop/s",
-    r"mobility\.speed": "m/s",
-    r"radio\.range": "m",
-    r"workloads?\.(.*\.)?rate": "1/s",
-    r"workloads?\.(.*\.)?flops": "flop",
-    r"workloads?\.(.*\.)?(input|output)": "bytes",
-}
+_SELF_EXPLAINING = ("scenario", "source", "tag", "policy")
 _SUFFIXES = "py|npz|csv|tsv|txt|json|xml|dax|gml|graphml|gpx|parquet|xlsx|swf|toml|j2|gz|zip"
 _FILE = re.compile(
     rf"(?P<folder>[^+]*/)?(?P<stem>[^+/]+?)(?:\.(?:{_SUFFIXES}))+(?::(?P<member>[\w.]+))?(?=\+|$)",
@@ -59,22 +47,33 @@ def key_words(key: str) -> str:
     return " ".join(words).replace("_", " ")
 
 
-def key_unit(key: str) -> str:
-    """Return the unit of a key's bare numbers, if it is known. A policy's parameters have none."""
-    units = (unit for pattern, unit in _UNITS.items() if re.fullmatch(pattern, key))
-    return "" if ".params." in key else next(units, "")
+def setting(value: Any) -> str:
+    """Write a setting's value, without the decimals that a column with gaps gives an integer."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def in_numbers(values: "pd.Series[Any]") -> "tuple[pd.Series[Any], str]":
-    """Return a swept key's values and their unit. Quantities such as "5ms" become numbers."""
-    known = key_unit(str(values.name))
-    if values.dtype.kind in "iuf":
-        return values, known
-    readings = []
-    for unit in [known] if known else DIMENSIONS:
-        with suppress(KeyError, ValueError):
-            readings.append((values.map(DIMENSIONS[unit.replace("flop/s", "flop")].parse), unit))
-    return readings[0] if len(readings) == 1 else (values, "")
+def describe(settings: Mapping[Any, Any]) -> str:
+    """Name a case by its settings, skipping those that it does not have."""
+    words = []
+    for key, value in settings.items():
+        if pd.isna(value) or value == "":
+            continue
+        if key == "workers":
+            words.append(counted(int(value), "worker"))
+        elif key == "moved":
+            words.append(f"{counted(int(value), 'user') if value else 'no users'} moved")
+        elif key == "dispatch":
+            words.append(f"{value} dispatch")
+        elif key in _SELF_EXPLAINING:
+            words.append(setting(value))
+        else:
+            words.append(f"{key_words(key)} {setting(value)}")
+    return ", ".join(words)
+
+
+def natural_order(name: str) -> str:
+    """Return a key under which node-2 sorts before node-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def short_names(values: Iterable[str]) -> dict[str, str]:
