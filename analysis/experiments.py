@@ -14,6 +14,7 @@ from watsapi.analysis.shares import shares_done
 from watsapi.core.fog.placer import HANDED_OVER
 from watsapi.errors import InputError
 from watsapi.kinds import KINDS, Kind
+from watsapi.results.applications import application_columns, column_meant
 from watsapi.results.layout import EVENTS, RUNS
 from watsapi.results.reading import Results
 
@@ -102,6 +103,10 @@ class Experiment:
         """The runs that did not fail."""
         return self.runs[self.runs["status"] == "completed"]
 
+    def column(self, name: str) -> str:
+        """Return the column that a user means, who may write `APP.metric` for either kind."""
+        return column_meant(name, "fog" if self.is_fog else "tasks", list(self.runs.columns))
+
     def table(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
         """Return the rows that some of its runs have in a table of the folder."""
         return self.results.table(name, runs["run_id"].tolist())
@@ -167,12 +172,12 @@ def _with_logged_work(experiment: Experiment) -> Experiment:
 
 def _with_shares_of_passes(experiment: Experiment) -> Experiment:
     """Earlier releases did not count lost passes. There, lost messages stand in for them."""
-    runs, ending = experiment.runs, "_unfinished_loops"
+    runs = experiment.runs
     if experiment.finished.reindex(columns=["queue_growing"]).notna().all(axis=None):
         return experiment
-    loops = [str(name).removesuffix(ending) for name in runs if str(name).endswith(ending)]
+    loops = application_columns(runs, "fog", "unfinished_loops").values()
     lost = runs.get("loss_rate", pd.Series(0.0, runs.index))
-    known = runs.reindex(columns=[f"{loop}_completion_rate" for loop in loops])
+    known = runs.reindex(columns=[loop.column_for("completion_rate") for loop in loops])
     runs = runs.assign(**{str(name): share.fillna(1 - lost) for name, share in known.items()})
     note = (
         f"{experiment.label} is from an earlier release, so its completion rates are those of "

@@ -19,6 +19,7 @@ RUNS_READ_AT_ONCE = 200
 def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
     """`metric` is a column of runs.csv, a recorded value, a function, or `file.py:function`."""
     if isinstance(metric, str) and ".py:" not in metric:
+        metric = experiment.column(metric)
         is_column = metric in experiment.runs.select_dtypes("number")
         return replace(experiment, metric=metric) if is_column else _recorded(experiment, metric)
     if not (isinstance(metric, str) or callable(metric)):

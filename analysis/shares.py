@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from watsapi.results.applications import application_metric
+
 _SHARE = re.compile(
     r"(.*[._])?((success|completion|miss|loss|cold_start)_rate|utilization)|(tier|missed)\..*|queue_growing"
 )
@@ -38,6 +40,7 @@ def share_beside(metric: str, columns: Collection[str]) -> str | None:
     if _NOT_FLATTERED.fullmatch(metric):
         return None
     shares = shares_done(columns)
-    of_loop = re.sub(r"(_p9\d)?_delay_s$", "_completion_rate", metric)
+    own = application_metric(metric)
+    of_loop = own.column_for("completion_rate") if own else ""
     of_tasks = ["completion_rate"] * metric.endswith("_response_s")
     return next((name for name in (of_loop, *of_tasks, *shares) if name in shares), None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from watsapi.analysis.comparing.matching import Case
 from watsapi.analysis.functions import container_metrics
 from watsapi.analysis.text.headings import heading
+from watsapi.results.applications import application_columns
 
 _SHORT = {"p95_response_s": "p95"}
 _UNITS = {"_s": " (s)", "_j": " (J)", "_bytes": " (bytes)"}
@@ -68,5 +69,5 @@ def of_tasks(case: Case) -> Sequence[str]:
 
 
 def of_loops(case: Case) -> Sequence[str]:
-    delays = [name for name in case.runs.columns if name.endswith("_delay_s")]
+    delays = application_columns(case.runs, "fog", "delay_s", "p95_delay_s")
     return [*case.metrics, *delays, *container_metrics(case.runs)]

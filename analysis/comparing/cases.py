@@ -90,6 +90,11 @@ class Cases:
             speedup=base["makespan_s"] / batches["makespan_s"], speedup_base=base["workers"]
         )
 
+    def column(self, name: str) -> str:
+        """Return the column that a user means by a name, in the first folder that has it."""
+        meant = (experiment.column(name) for experiment in self.experiments)
+        return next((column for column in meant if column in self.table), name)
+
     def of(self, experiment: Experiment) -> pd.DataFrame:
         """Return an experiment's rows of `table`."""
         return self.table[self.table["folder"] == experiment.folder]

@@ -175,7 +175,7 @@ class Comparison:
 
         first = self.experiments[0]
         usual = [name for name in first.kind.headline(first) if name in self.table]
-        chosen = [columns] if isinstance(columns, str) else list(columns)
+        chosen = list(map(self.cases.column, [columns] if isinstance(columns, str) else columns))
         return latex_of(self._names.in_grid(chosen_grid(self.cases, chosen or usual, decimals)))
 
     def __rich__(self) -> Screen:
@@ -194,5 +194,6 @@ def compare(
     of one run's tasks. Real runs are replayed to explain a simulation's error, unless `replay` is
     false. Only if it is true does that run your own policy's code. `names` renames policies,
     scenarios, columns and swept keys in figures, LaTeX tables, the report and its export.
+    Wherever a metric is asked for, `APP.metric` is that of one application, in a fog too.
     """
     return Comparison(open_to_compare(results, metric, replay), names)

@@ -25,7 +25,7 @@ from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import AMOUNTS
 from watsapi.analysis.text.grids import Grid
-from watsapi.analysis.text.headings import heading, words
+from watsapi.analysis.text.headings import heading, inner_heading, words
 from watsapi.analysis.text.json_rows import records
 from watsapi.analysis.text.numbers import ABSENT, number, p_value, percent, plus_minus
 from watsapi.analysis.text.settings import describe
@@ -93,7 +93,7 @@ class Contrast:
             ]
             for row in table.to_dict("records")
         ]
-        title = f"{self.title}: {' or '.join(map(heading, metrics)).lower()}"
+        title = f"{self.title}: {' or '.join(map(inner_heading, metrics))}"
         header = ["Case", *self.headings, *["Done"] * has_lost, "Difference", "Relative"]
         return Grid(title, [*header, "Runs", "p", "Holm p", *["Uncertain"] * is_predicted], rows)
 

@@ -8,7 +8,7 @@ from typing import Any
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.text.grids import Grid
-from watsapi.analysis.text.headings import heading, heading_of
+from watsapi.analysis.text.headings import heading, heading_of, inner_heading
 from watsapi.analysis.text.settings import describe, setting, short_names
 from watsapi.errors import InputError, suggestion
 
@@ -31,7 +31,7 @@ class Names:
 
     def __init__(self, cases: Cases, given: Mapping[str, str]) -> None:
         self._cases = cases
-        self._given = {str(old): str(new) for old, new in given.items()}
+        self._given = {cases.column(str(old)): str(new) for old, new in given.items()}
         self._values = {key: cases.table[key].dropna().unique().tolist() for key in cases.keys}
         self._short = {
             value: short
@@ -99,7 +99,8 @@ class Names:
         for column in (name for name in self._given if name in table and name not in policies):
             new, title = self._given[column], heading(column)
             yield title.partition(" (")[0], new.partition(" (")[0]
-            yield from ((old, new) for old in (title.lower(), title, heading_of(table[column])))
+            spellings = inner_heading(column), title, heading_of(table[column])
+            yield from ((old, new) for old in spellings)
         for key in self._cases.settings[1:]:
             for value in self._values[key]:
                 text = setting(value)

@@ -11,6 +11,7 @@ from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case
 from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
 from watsapi.analysis.text.settings import setting
+from watsapi.results.applications import application_columns
 
 # Means tie if they differ by less than this share of the best.
 TIE = 0.001
@@ -46,7 +47,8 @@ class Standings:
             for case in cases
         )
         if experiment.is_fog and "queue_growing" in self._runs:
-            unfinished = self._runs.filter(regex="_unfinished_loops$").sum(axis="columns")
+            backlogs = application_columns(self._runs, "fog", "unfinished_loops")
+            unfinished = self._runs[list(backlogs)].sum(axis="columns")
             self._runs[STUCK] = unfinished * self._runs["queue_growing"]
         self._runs = self._runs.reset_index(drop=True)
         failed = experiment.runs.groupby(experiment.settings, dropna=False, sort=False)["status"]
@@ -83,7 +85,8 @@ class Standings:
         guards = [(name, SHARE) for name in shares if is_counted(name, case)]
         guards += [("loss_rate", SHARE), (STUCK, BACKLOG)] * experiment.is_fog
         guards += [(name, AMOUNT) for name in AMOUNTS]
-        delays = [name.replace("success_rate", "delay_s") for name in rates]
+        loops = application_columns(rates, "fog", "success_rate").values()
+        delays = [loop.column_for("delay_s") for loop in loops]
         times = others or (delays if experiment.is_fog else [case.time])
         order = [*first, *guards, *((name, MEAN) for name in times)]
         return [(metric, rule) for metric, rule in order if metric in self._runs]

@@ -13,6 +13,7 @@ from watsapi.analysis.functions import container_metrics
 from watsapi.analysis.text.grids import Grid, Screen, literal
 from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import number
+from watsapi.results.applications import application_columns
 from watsapi.wording import counted
 
 _MOST_ERRORS = 8
@@ -80,7 +81,7 @@ def fog_metrics(experiment: Experiment) -> list[str]:
     if not lost and runs.filter(["loss_rate"]).any(axis=None):
         lost = ["loss_rate"]
     is_growing = runs.filter(["queue_growing"]).any(axis=None)
-    backlogs = [str(name) for name in runs.filter(regex="_unfinished_loops$") if is_growing]
+    backlogs = application_columns(runs, "fog", "unfinished_loops") if is_growing else {}
     usage = ["network_bytes", *container_metrics(runs), *_bills(experiment)]
     return [*experiment.judged_by, *lost, *backlogs, *usage]
 

@@ -17,10 +17,13 @@ from watsapi.analysis.shares import is_share, share_beside
 from watsapi.analysis.text.headings import amount, words
 from watsapi.analysis.text.numbers import p_value
 from watsapi.analysis.text.settings import short_names
+from watsapi.results.applications import application_columns
 from watsapi.wording import counted, listing
 
 # A time that does not judge is worth a sentence if the leader's is this many times its rival's.
 MUCH_WORSE = 1.5
+# These can speak against a leader, as can the success rate and the mean delay of a fog's loops.
+_RATES, _TIMES = ("success_rate", "workflow_success_rate"), ("makespan_s", "mean_response_s")
 
 
 class Verdict(NamedTuple):
@@ -164,12 +167,11 @@ class _Statement:
         if share_beside(step.metric, shares):
             for share in (name for name in shares if (self._means(name) < 1).any()):
                 yield f"The {words(share)} is {self._both(share)}."
-        for rate in map(str, case.runs.filter(regex=r"^[^.]*success_rate$")):
+        for rate in self._columns(_RATES, of_loops="success_rate"):
             if rate not in (*case.metrics, *shares) and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
         times = [name for name in case.metrics if not is_share(name)]
-        others = case.runs.filter(regex=r"^(makespan_s|mean_response_s|.*(?<!_p95)_delay_s)$")
-        for metric in dict.fromkeys([*times, *map(str, others)]):
+        for metric in dict.fromkeys([*times, *self._columns(_TIMES, of_loops="delay_s")]):
             first, second = self._means(metric)
             if metric == step.metric or np.isnan(first - second):
                 continue
@@ -180,6 +182,13 @@ class _Statement:
                 SHARE_GAP if metric in times else MUCH_WORSE - 1
             ):
                 yield f"But the {words(metric)} is {self._both(metric)}."
+
+    def _columns(self, of_tasks: Sequence[str], of_loops: str) -> list[str]:
+        """Return those of some columns that the runs have, or in a fog a metric of each loop."""
+        runs = self._cases[0].runs
+        if self._experiment.is_fog:
+            return list(application_columns(runs, "fog", of_loops))
+        return [name for name in runs.columns if name in of_tasks]
 
     def _left_behind(self, step: Step) -> Iterator[str]:
         out = [str(policy) for policy in step.means.index if policy not in step.kept]

@@ -31,6 +31,7 @@ def draw(cases: Cases, kind: str, x: str | None, y: str | None, by: str) -> Draw
         raise InputError(f"kind: there is no {kind!r}. {suggestion(kind, KINDS)}")
     if kind in _OF_RECORDS:
         return _OF_RECORDS[kind](cases, by)
+    x, y = x and cases.column(x), y and cases.column(y)
     y = y or [*cases.experiments[0].judged_by, "makespan_s"][0]
     if kind == "pareto":
         return pareto_figure(cases, x or "energy_j", y, by)

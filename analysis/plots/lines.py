@@ -32,6 +32,7 @@ from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import ABSENT, brief, whole_percent
 from watsapi.analysis.text.settings import describe, setting
 from watsapi.errors import InputError, suggestion
+from watsapi.results.applications import application_metric
 from watsapi.wording import counted
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
@@ -208,8 +209,10 @@ def _label_bars(
 
 
 def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> None:
-    owner = heading(share).rpartition(": ")[0]
-    what = f"{owner}: passes" if owner else "Workflows" if "workflow" in share else "Tasks"
+    loop = application_metric(share)
+    what = (
+        f"{loop.application}: passes" if loop else "Workflows" if "workflow" in share else "Tasks"
+    )
     axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=f"{what} done")
     axes.set_ylim((0, 1.08) if has_bars else (-0.1, 1.1))
     axes.yaxis.set_major_locator(MultipleLocator(0.5))

@@ -71,7 +71,7 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     swept = [key for key in cases.axes(points, cases.settings[2:]) if key != by]
     if len(swept) == 1 and len(points) <= MOST_NAMED:
         _name_points(axes, points.dropna(subset=swept), x, y, swept[0])
-        figure.add_note(f"Beside a point: {heading_of(points[swept[0]]).lower()}.")
+        figure.add_note(f"Beside a point: {heading_of(points[swept[0]], is_inner=True)}.")
     axes.grid()
     figure.add_legend()
     return figure

@@ -14,6 +14,7 @@ from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.report.power import costs, power
 from watsapi.analysis.text.settings import describe
 from watsapi.core.fog.dataflow import UNDER_WAY
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import EVENTS, LINKS, LOOPS, NODES, PLACEMENT, UNFINISHED
 
 MOST_PLACEMENT_PLOTS = 10
@@ -40,15 +41,12 @@ _USE = {
 
 def _delays(cases: Cases) -> Iterator[Block]:
     captions = {}
-    for name in cases.metrics:
-        if name.endswith("_unfinished_loops"):
-            delay = name.removesuffix("unfinished_loops") + "delay_s"
-            if (rate := name.removesuffix("unfinished_loops") + "success_rate") in cases.metrics:
-                captions[rate] = "The share of the loops that finished by their deadline."
-            captions[delay] = "The mean of the loops that finished, for the observed cloudlets."
-            captions[name] = (
-                "Loops under way at the end. A backlog shows here, and not in the mean."
-            )
+    for name, loop in application_columns(cases.metrics, "fog", "unfinished_loops").items():
+        rate, delay = loop.column_for("success_rate"), loop.column_for("delay_s")
+        if rate in cases.metrics:
+            captions[rate] = "The share of the loops that finished by their deadline."
+        captions[delay] = "The mean of the loops that finished, for the observed cloudlets."
+        captions[name] = "Loops under way at the end. A backlog shows here, and not in the mean."
     if cases.table.get("loss_rate", pd.Series()).any():
         captions["loss_rate"] = "The share of all messages that were lost to failures."
     return metric_plots(cases, captions)

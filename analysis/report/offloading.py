@@ -8,9 +8,8 @@ from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.offloading import MOST_TRACKS, map_figure, shares_figure
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.text.headings import MISSES
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import ACCESS_POINTS, TRACKS
-
-_OF_TASKS = (".success_rate", ".mean_response_s")
 
 
 def offloading(cases: Cases) -> Iterator[Block]:
@@ -30,7 +29,11 @@ def offloading(cases: Cases) -> Iterator[Block]:
         ):
             if parts:
                 yield Plot(shares_figure(rows, x, varying(rows, keys), parts), caption)
-    by_application = [name for end in _OF_TASKS for name in cases.metrics if name.endswith(end)]
+    by_application = [
+        name
+        for metric in ("success_rate", "mean_response_s")
+        for name in application_columns(cases.metrics, "tasks", metric)
+    ]
     if by_application and counts_tasks:
         yield from (cases.grid(experiment, by_application) for experiment in cases.experiments)
 

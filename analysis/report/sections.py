@@ -21,9 +21,10 @@ from watsapi.analysis.report.predictions import predictions, what_to_run
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.numbers import ABSENT, percent
 from watsapi.errors import InputError
+from watsapi.results.applications import application_columns
 
 # Beside workflows, these would be taken for the workflows' own.
-_OF_SINGLE_TASKS = re.compile(r"(.+\.)?(success|completion|miss)_rate|missed\..+")
+_OF_SINGLE_TASKS = re.compile(r"(success|completion|miss)_rate|missed\..+")
 
 
 def sections(
@@ -150,6 +151,7 @@ def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
 def _tables(cases: Cases) -> Iterator[Block]:
     metrics = [name for name in cases.metrics if name not in ("makespan_s", "tasks", "completed")]
     if "workflows" in metrics:
-        metrics = [name for name in metrics if not _OF_SINGLE_TASKS.fullmatch(name)]
+        rates = application_columns(metrics, "tasks", "success_rate")
+        metrics = [n for n in metrics if n not in rates and not _OF_SINGLE_TASKS.fullmatch(n)]
     for experiment in cases.experiments:
         yield cases.grid(experiment, ["makespan_s", "speedup", *metrics])

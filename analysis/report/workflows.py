@@ -9,6 +9,7 @@ from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.workflows import workflow_figure
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import DEPENDENCIES, PAUSES
 from watsapi.results.outcomes import runs_of
 
@@ -19,7 +20,7 @@ METRICS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "
 
 def workflows(cases: Cases) -> Iterator[Block]:
     captions = {}
-    rates = [name for name in cases.metrics if name.endswith(".workflow_success_rate")]
+    rates = list(application_columns(cases.metrics, "tasks", _SUCCESS))
     is_judged = any(_SUCCESS in experiment.judged_by for experiment in cases.experiments)
     if is_judged or (cases.table.get(_SUCCESS, pd.Series()) < 1).any():
         captions[_SUCCESS] = "The share of workflows that were done, by their deadline if any."

@@ -1,6 +1,5 @@
 """Name the columns of runs.csv in words, for a heading or for a sentence."""
 
-import re
 from typing import Any
 
 import pandas as pd
@@ -9,6 +8,7 @@ from watsapi.analysis.quantities import key_unit
 from watsapi.analysis.shares import is_share
 from watsapi.analysis.text.numbers import number, percent
 from watsapi.analysis.text.settings import key_words
+from watsapi.results.applications import ApplicationMetric, application_metric
 
 _UNITS = {"s": "s", "j": "J", "bytes": "bytes", "flops": "flop", "rate": "0 to 1"}
 _IN_A_SENTENCE = {"_per_s": " a second", "_s": " s", "_j": " J", "giga_ops": " Gflop"}
@@ -44,12 +44,7 @@ _TITLES = {
 _OF_LOOPS = {
     "delay_s": "loop delay (s)",
     "p95_delay_s": "95th percentile of delay (s)",
-    "p99_delay_s": "99th percentile of delay (s)",
-    "unfinished_loops": "unfinished loops",
-    "success_rate": "success rate (0 to 1)",
-    "completion_rate": "completion rate (0 to 1)",
 }
-_OF_APPLICATIONS = r"(.+)\.((?:workflow_)?(?:success|completion)_rate|\w+_(?:response|makespan)_s)"
 MISSES = {
     "missed.late": "late",
     "missed.rejected": "no room",
@@ -66,10 +61,8 @@ def heading(column: str) -> str:
         return _TITLES[column]
     if column in MISSES:
         return f"Missed: {MISSES[column]} (share of tasks)"
-    if match := re.fullmatch(_OF_APPLICATIONS, column):
-        return f"{match[1]}: {heading(match[2]).lower()}"
-    if match := re.fullmatch(rf"(.+?)_({'|'.join(_OF_LOOPS)})", column):
-        return f"{match[1]}: {_OF_LOOPS[match[2]]}"
+    if own := _of_application(column):
+        return f"{own.application}: {_OF_LOOPS.get(own.metric) or inner_heading(own.metric)}"
     if column.startswith("tier."):
         return f"Sent to {column.removeprefix('tier.')} (share of tasks)"
     stem, _, ending = column.rpartition("_")
@@ -80,23 +73,38 @@ def heading(column: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def heading_of(values: "pd.Series[Any]") -> str:
-    """Name a column by its values too: a swept key has a unit only if they are bare numbers."""
+def heading_of(values: "pd.Series[Any]", *, is_inner: bool = False) -> str:
+    """Name the column that holds these values. A swept key gets its unit if they lack one."""
     column = str(values.name)
     unit = key_unit(column) if values.dtype.kind in "iuf" else ""
-    return f"{heading(column)} ({unit})" if unit else heading(column)
+    title = inner_heading(column) if is_inner else heading(column)
+    return f"{title} ({unit})" if unit else title
+
+
+def inner_heading(column: str) -> str:
+    """Name a column within a sentence. Its unit and any application's name keep their capitals."""
+    title = heading(column)
+    return title if _of_application(column) else title[:1].lower() + title[1:]
 
 
 def words(metric: str) -> str:
     """Name a metric without its unit, as in "loop delay of lens"."""
-    owner, _, title = heading(metric).partition(" (")[0].rpartition(": ")
-    return title[:1].lower() + title[1:] + (f" of {owner}" if owner else "")
+    if own := _of_application(metric):
+        title = _OF_LOOPS.get(own.metric) or inner_heading(own.metric)
+        return f"{title.partition(' (')[0]} of {own.application}"
+    if metric in MISSES:
+        return f"share of tasks that missed ({MISSES[metric]})"
+    return inner_heading(metric).partition(" (")[0]
 
 
 def amount(metric: str, value: float) -> str:
     """Write a metric's value with its unit, and a share as a percentage."""
     if is_share(metric):
         return percent(value, "")
-    return number(value) + next(
-        (u for end, u in _IN_A_SENTENCE.items() if metric.endswith(end)), ""
-    )
+    units = (unit for ending, unit in _IN_A_SENTENCE.items() if metric.endswith(ending))
+    return number(value) + next(units, "")
+
+
+def _of_application(column: str) -> ApplicationMetric | None:
+    """A policy's parameter is about no application, even if it is called `max_delay_s`."""
+    return None if ".params." in column else application_metric(column)

@@ -8,7 +8,7 @@ from rich.console import Console
 from watsapi.analysis.comparing.comparison import compare
 from watsapi.analysis.report.latex import latex_in_parts
 from watsapi.analysis.text.grids import Grid
-from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.headings import heading, words
 from watsapi.analysis.text.settings import short_names
 
 
@@ -62,20 +62,39 @@ def test_a_narrow_terminal_cuts_no_figure_off(width, count):
 
 
 @pytest.mark.parametrize(
-    ("column", "words"),
+    ("column", "expected"),
     [
         ("nodes.car.count", "Car count"),
         ("sites.lab.latency", "Lab site latency"),
         ("links.0.bandwidth", "Link 0 bandwidth"),
         ("workloads.video.rate", "Video arrival rate"),
         ("variants.ours.params.max_wait", "Max wait"),
+        ("scheduler.params.max_delay_s", "Max delay s"),
         ("tier.edge", "Sent to edge (share of tasks)"),
         ("lens_completion_rate", "lens: completion rate (0 to 1)"),
         ("p.workflow_success_rate", "p: workflow success rate (0 to 1)"),
     ],
 )
-def test_a_column_is_named_in_words(column, words):
-    assert heading(column) == words
+def test_a_column_is_named_in_words(column, expected):
+    assert heading(column) == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ("Cam (hd)_delay_s", "loop delay of Cam (hd)"),
+        ("chat.mean_response_s", "mean response of chat"),
+        ("missed.late", "share of tasks that missed (late)"),
+    ],
+)
+def test_a_metric_is_named_in_a_sentence(column, expected):
+    assert words(column) == expected
+
+
+def test_a_unit_keeps_its_capital_in_the_title_of_a_difference(folder):
+    runs = [{"policy": policy, "makespan_s": 1, "energy_j": 2} for policy in "ab"]
+    [contrast] = compare(folder(runs), metric="energy_j").contrasts.policies
+    assert contrast.grid().title.endswith(": energy (J)")
 
 
 def test_files_that_would_get_the_same_name_stay_apart():

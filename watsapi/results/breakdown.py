@@ -8,6 +8,7 @@ import pandas as pd
 
 from watsapi.errors import InputError, suggestion
 from watsapi.results import metrics
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import CONTAINERS, LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
 from watsapi.results.metrics import Columns
 from watsapi.results.outcomes import StoredRuns, as_columns, runs_of
@@ -67,7 +68,8 @@ def _grouped(tasks: Columns, column: str) -> Iterator[tuple[Any, Columns]]:
 def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
     """Loops are never mixed, so each row is about one loop of one application."""
     runs, keys = results.runs.set_index("run_id"), ["run_id", column, "application", "loop"]
-    if not runs.loc[run_ids].filter(like="_completion_rate").notna().any(axis=None):
+    shares = list(application_columns(runs, "fog", "completion_rate"))
+    if not runs.loc[run_ids, shares].notna().any(axis=None):
         raise InputError(
             f"{results.folder}: has no record of the passes that were lost, as it has no loops or "
             "is from an earlier release. Run it again with --overwrite."

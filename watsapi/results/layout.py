@@ -133,8 +133,3 @@ def escape_cell(text: str) -> str:
 def unescape_cell(text: str) -> str:
     """Undo `escape_cell`."""
     return text.removeprefix("'")
-
-
-def application_column(kind: str, application: str, metric: str, loop: str = "") -> str:
-    """Name the column of runs.csv for a metric of one application, or of one of its later loops."""
-    return ("_" if kind == "fog" else ".").join(filter(None, [application, loop, metric]))

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from watsapi.files import replacing
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import DEVICES, LINKS, LOOPS, PLACEMENT, TASKS, escape_cell, path_of
 from watsapi.results.rows import Rows, schema_of
 
@@ -82,5 +83,5 @@ def _implied(rows: list[Row]) -> list[str]:
     """Parts from Watsapi 0.1 do not list their tables, but their metrics give most away."""
     known = {name for row in rows for name, value in row.items() if value == value}
     signs = {DEVICES: "lost_to_battery", PLACEMENT: "migrations", LINKS: "migrations"}
-    signs[LOOPS] = "_p95_delay_s"
-    return [TASKS, *(t for t, sign in signs.items() if any(n.endswith(sign) for n in known))]
+    tables = [table for table, sign in signs.items() if sign in known]
+    return [TASKS, *tables, *[LOOPS] * bool(application_columns(known, "fog", "p95_delay_s"))]

@@ -24,7 +24,7 @@ from watsapi.platforms.failures import fog_outages
 from watsapi.platforms.hierarchy import Branch, Hierarchy
 from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.xml_file import XmlFile
-from watsapi.results.layout import application_column
+from watsapi.results.applications import application_column
 from watsapi.scenario.applications import Application
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.fog import FogScenario, Users

@@ -13,7 +13,8 @@ from watsapi.experiment.fog.cases import FogCase
 from watsapi.experiment.fog.passes import unfinished_passes
 from watsapi.experiment.planning.plan import Run
 from watsapi.results import metrics
-from watsapi.results.layout import LOOPS, OWN_COLUMNS, UNFINISHED, application_column
+from watsapi.results.applications import application_column
+from watsapi.results.layout import LOOPS, OWN_COLUMNS, UNFINISHED
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.applications import Application
 from watsapi.workloads.applications import spec_of

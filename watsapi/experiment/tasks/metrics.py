@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from watsapi.core.contracts import task
 from watsapi.results import metrics
-from watsapi.results.layout import application_column
+from watsapi.results.applications import application_column
 from watsapi.results.metrics import Columns, Metrics
 from watsapi.scenario.workload import Workload
 

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from watsapi.deployments.roles import Deployment
 from watsapi.platforms.nodes import Node
 from watsapi.results import metrics
-from watsapi.results.layout import DEPENDENCIES, TASKS, WORKFLOWS, application_column
+from watsapi.results.applications import application_column
+from watsapi.results.layout import DEPENDENCIES, TASKS, WORKFLOWS
 from watsapi.results.metrics import Columns
 from watsapi.results.rows import Finished, Rows
 from watsapi.workloads.taskset import Floats, TaskSet
