@@ -10,6 +10,7 @@ from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.intervals import bounds, margin
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import PERCENT, has_interval, intervals_by_group, span
+from watsapi.analysis.quantities import in_order
 from watsapi.analysis.shares import is_share, share_beside, shares_done
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading
@@ -41,7 +42,9 @@ class Cases:
         self.keys = [*ORIGIN, *self.settings]
         self._groups = [g for e in experiments for g in e.configured("sweep.together") or []]
         tables = [
-            e.runs.assign(tag=e.tag, folder=e.folder, **{k: v[i] for k, v in across.items()})
+            in_order(e.runs, e.settings).assign(
+                tag=e.tag, folder=e.folder, **{k: v[i] for k, v in across.items()}
+            )
             for i, e in enumerate(experiments)
         ]
         runs = pd.concat(tables, ignore_index=True)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.intervals import Difference, difference
+from watsapi.analysis.quantities import in_order
 from watsapi.analysis.text.settings import setting
 from watsapi.results.leaves import leaves
 
@@ -62,7 +63,8 @@ Match = tuple[Case, Case]
 
 def cases_of(experiment: Experiment) -> list[Case]:
     """Return the cases that have a value to be judged by, if only that they did no work."""
-    cases = (Case(*group, experiment) for group in split(experiment.finished, experiment.settings))
+    runs = in_order(experiment.finished, experiment.settings)
+    cases = (Case(*group, experiment) for group in split(runs, experiment.settings))
     return [
         case
         for case in cases

@@ -9,7 +9,7 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading, heading_of, inner_heading
-from watsapi.analysis.text.settings import describe, setting, short_names
+from watsapi.analysis.text.settings import describe, readable, setting, short_names
 from watsapi.errors import InputError, suggestion
 
 # A label is made of parts with these between them. Only whole parts are renamed, so that a policy
@@ -89,7 +89,7 @@ class Names:
         for key, values in self._values.items():
             for value in values:
                 text, label = setting(value), self._shortened(describe({key: value}))
-                yield text, self._shortened(text)
+                yield text, self._shortened(readable(value))
                 yield f"{key}={text}", label
                 yield f"{key.rpartition('.params.')[2]}={text}", label
 
@@ -105,7 +105,7 @@ class Names:
             for value in self._values[key]:
                 text = setting(value)
                 own = self._given.get(text) if text not in policies else None
-                label, shown = self._shortened(describe({key: value})), self._shortened(text)
+                label, shown = map(self._shortened, (describe({key: value}), readable(value)))
                 if key in self._given:
                     yield label, f"{self._given[key]}: {own or shown}"
                 elif own and isinstance(value, str):

@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels
+from watsapi.analysis.quantities import in_order
 from watsapi.analysis.text.headings import heading, heading_of
 from watsapi.analysis.text.numbers import brief, whole_percent
-from watsapi.analysis.text.settings import describe, setting
+from watsapi.analysis.text.settings import describe, readable
 from watsapi.errors import InputError, suggestion
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
@@ -42,13 +42,13 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Drawing:
         cells, done = (
             own.assign(cell=own[name] if name else 1.0)
             .pivot(index=y, columns=x, values="cell")
-            .reindex(index=_in_order(own[y]), columns=_in_order(own[x]))
+            .reindex(index=in_order(own, [y])[y].unique(), columns=in_order(own, [x])[x].unique())
             for name in (metric, share)
         )
         image = axes.imshow(cells, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto")
         _label_cells(figure, axes, cells.to_numpy(float), done.to_numpy(float), (low + high) / 2)
-        axes.set_xticks(range(len(cells.columns)), map(setting, cells.columns))
-        axes.set_yticks(range(len(cells.index)), map(setting, cells.index))
+        axes.set_xticks(range(len(cells.columns)), map(readable, cells.columns))
+        axes.set_yticks(range(len(cells.index)), map(readable, cells.index))
         axes.set(xlabel=heading_of(rows[x]), ylabel=heading_of(rows[y]))
         axes.set_title(describe(settings), loc="left")
     figure.colorbar(image, ax=panels, label=heading(metric), aspect=30)
@@ -73,8 +73,3 @@ def _label_cells(
         label = brief(value) + (f"\n{whole_percent(share)} done" if share < 1 else "")
         text = axes.text(column, row, label, ha="center", va="center", color=ink, size=8)
         figure.bounds[text] = 1
-
-
-def _in_order(values: "pd.Series[Any]") -> list[Any]:
-    """Numbers rise. Words, and quantities such as "5ms", keep the sweep's order."""
-    return sorted(values.unique()) if values.dtype.kind in "iuf" else list(values.unique())

@@ -141,8 +141,8 @@ def line_figure(
 
     named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
     axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
-    if unit and unit != "s" and values.max() >= 10_000:
-        axes.xaxis.set_major_formatter(EngFormatter())
+    if not names and unit != "s" and values.max() >= 10_000:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel=heading(x) + f" ({unit})" * bool(unit), ylabel=heading(y))
     figure.add_omission(MOST_LINES, len(lines), "series")
     _scale(axes, points[x], points[y], names)

@@ -10,8 +10,9 @@ from matplotlib.patches import Circle
 
 from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels, new_plot, stack_bars
+from watsapi.analysis.quantities import in_order
 from watsapi.analysis.text.headings import heading_of
-from watsapi.analysis.text.settings import describe, setting
+from watsapi.analysis.text.settings import describe, readable
 
 MOST_PANELS, MOST_LABELS, MOST_TRACKS = 12, 30, 8
 _FEW_BARS = 4
@@ -32,10 +33,11 @@ def shares_figure(
     panels = list(split(cases, keys))
     width = 1.5 if cases[x].nunique() <= _FEW_BARS else 2.8
     figure, grid = new_panels(min(len(panels), MOST_PANELS), width, 2.4, in_column=1.5)
-    for axes, (settings, rows) in zip(grid, panels, strict=False):
+    for axes, (settings, own) in zip(grid, panels, strict=False):
+        rows = in_order(own, [x])
         places, shares = np.arange(len(rows)), rows[list(parts)].rename(columns=parts).fillna(0)
         figure.entries = stack_bars(axes, places, shares, _LOOKS)
-        axes.set_xticks(places, map(setting, rows[x]))
+        axes.set_xticks(places, map(readable, rows[x]))
         axes.set_title(describe(settings), loc="left")
         axes.set(xlabel=heading_of(cases[x]), ylabel="Share of tasks")
     grid[0].set_ylim(0, min(1.0, 1.05 * cases[list(parts)].sum(axis="columns").max()) or 1)

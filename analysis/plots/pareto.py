@@ -13,7 +13,7 @@ from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_
 from watsapi.analysis.plots.lines import MOST_LINES, reach
 from watsapi.analysis.plots.scales import spell_bytes
 from watsapi.analysis.text.headings import heading, heading_of
-from watsapi.analysis.text.settings import describe, setting
+from watsapi.analysis.text.settings import describe, readable
 from watsapi.errors import InputError, suggestion
 
 MOST_NAMED = 24
@@ -82,7 +82,7 @@ def _name_points(axes: Axes, points: pd.DataFrame, x: str, y: str, key: str) -> 
     axes.margins(0.1)
     spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
     written: list[tuple[np.ndarray, str]] = []
-    for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(setting), strict=True):
+    for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(readable), strict=True):
         for side in 1, -1:
             place = point / spans + (0, 0.04 * side)
             near = [other for at, other in written if (abs(at - place) < (0.08, 0.05)).all()]

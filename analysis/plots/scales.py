@@ -8,6 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import EngFormatter, FixedLocator, LogFormatter
 
 from watsapi.analysis.plots.canvas import Drawing
+from watsapi.analysis.text.numbers import with_prefix
 from watsapi.errors import InputError, suggestion
 
 SCALES = ("linear", "log")
@@ -15,7 +16,10 @@ Side = Literal["x", "y"]
 
 
 class _PlainTicks(LogFormatter):
-    """Write 0.01 where matplotlib would write TeX. Within two decades, 2 and 5 are written too."""
+    """Write 0.01 and 10M where matplotlib would write TeX.
+
+    An axis that spans under two decades also has its 2s and 5s written.
+    """
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         assert self.axis
@@ -24,7 +28,8 @@ class _PlainTicks(LogFormatter):
         is_named = (
             first == "1.0" or (first in ("2.0", "5.0") and high < 100 * low) or high < 3 * low
         )
-        return f"{x:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-") * bool(is_named)
+        plain = f"{x:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+        return (with_prefix(float(f"{x:g}")) or plain) if is_named else ""
 
 
 def spell_bytes(axis: Axis, metric: str) -> None:

@@ -13,6 +13,7 @@ from watsapi.analysis.plots.devices import (
 )
 from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.core.units import LENGTH
 from watsapi.results.layout import ACCESS_POINTS, DEVICES, TRACKS
 
 DEFAULT_RANGE_M = 30.0
@@ -46,8 +47,9 @@ def devices(experiments: Sequence[Experiment]) -> Iterator[Block]:
             yield Plot(connection_figure(events, title), caption)
         has_map = not experiment.table(ACCESS_POINTS, run).empty
         if not has_map and not (tracks := experiment.table(TRACKS, run)).empty:
-            radius = experiment.configured("radio.range") or DEFAULT_RANGE_M
-            figure = track_figure(tracks, run.iloc[0].get("radio.range", radius), title)
+            stated = experiment.configured("radio.range") or DEFAULT_RANGE_M
+            radius = LENGTH.parse(str(run.iloc[0].get("radio.range", stated)))
+            figure = track_figure(tracks, radius, title)
             part = _first(MOST_LINES, tracks["worker"].nunique())
             yield Plot(figure, f"Where devices went, each from its marker.{part}{origin}")
 

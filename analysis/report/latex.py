@@ -11,12 +11,13 @@ from watsapi.analysis.experiments import varying
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading_of
 from watsapi.analysis.text.numbers import ABSENT, Rounded, evenly
-from watsapi.analysis.text.settings import setting
+from watsapi.analysis.text.settings import readable
 from watsapi.errors import InputError, suggestion
 
 # pandas escapes LaTeX's special characters, but not those that its default fonts lack.
 _SYMBOLS = str.maketrans(
-    {"±": r"$\pm$", "×": r"$\times$", "²": r"$^2$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
+    {"±": r"$\pm$", "×": r"$\times$", "²": "$^2$", "₂": "$_2$", "–": "--"}
+    | {sign: f"${sign}$" for sign in "<>|"}
 )
 _FORMS = {1: "{}", 2: "{} ± {}", 3: "{} ({} to {})"}
 # A line of a page holds about so many characters, of which the gap between columns takes two.
@@ -65,7 +66,7 @@ def chosen_grid(cases: Cases, columns: Sequence[str], decimals: int | None) -> G
         raise InputError(f"columns: there is no {name!r}. {suggestion(name, known)}")
     asked = [name for name in columns if name in cases.keys]
     keys = list(dict.fromkeys([*asked, *varying(rows, cases.keys)]))
-    cells = {key: [ABSENT if pd.isna(v) else setting(v) for v in rows[key]] for key in keys}
+    cells = {key: [ABSENT if pd.isna(v) else readable(v) for v in rows[key]] for key in keys}
     for name in (name for name in cases.with_shares(columns) if name not in keys):
         cells[name] = list(with_intervals(rows, name))
     header = [heading_of(rows[name]) for name in cells]

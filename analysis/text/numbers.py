@@ -8,6 +8,7 @@ ABSENT = "–"
 LEAST_P_SHOWN = 0.001
 
 _MOST_DECIMALS = 6
+_PREFIXES = "kMGTP"
 _TIME_UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -34,6 +35,14 @@ def number(value: float | None) -> str:
 def brief(value: float) -> str:
     """Write a number to three significant digits, or to the unit if it is larger."""
     return number(value if abs(value) >= 1000 else float(f"{value:.3g}"))
+
+
+def with_prefix(value: float) -> str | None:
+    """Write a large round number as in 250M. Return None if it is small, or would lose a digit."""
+    if not 100_000 <= abs(value) < 1000 ** (len(_PREFIXES) + 1) or float(f"{value:.3g}") != value:
+        return None
+    power = _exponent(abs(value)) // 3
+    return f"{value / 1000**power:g}{_PREFIXES[power - 1]}"
 
 
 def plus_minus(value: float | None, margin: float | None, decimals: int | None = None) -> str:

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
+from watsapi.analysis.text.numbers import with_prefix
 from watsapi.wording import counted
 
 _PARAMETER = re.compile(r"^(schedulers?(\.[^.]+)?|placement|variants(\.\D[^.]*)?)\.params\.")
@@ -48,8 +50,16 @@ def key_words(key: str) -> str:
 
 
 def setting(value: Any) -> str:
-    """Write a setting's value, without the decimals that a column with gaps gives an integer."""
+    """Write a setting's value as it is typed, and as cases are matched by.
+
+    A whole number has no decimals, though a column with gaps holds it as a float.
+    """
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def readable(value: Any) -> str:
+    """Write a setting's value for a reader, who gets 250M for 250000000. No digit is lost."""
+    return (isinstance(value, Real) and with_prefix(float(value))) or setting(value)
 
 
 def describe(settings: Mapping[Any, Any]) -> str:
@@ -67,7 +77,7 @@ def describe(settings: Mapping[Any, Any]) -> str:
         elif key in _SELF_EXPLAINING:
             words.append(setting(value))
         else:
-            words.append(f"{key_words(key)} {setting(value)}")
+            words.append(f"{key_words(key)} {readable(value)}")
     return ", ".join(words)
 
 

@@ -1,13 +1,11 @@
 """Figures, tables and summaries of containers, from runs whose timeline is known."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import watsapi
 from watsapi.analysis.functions import by_function, function_grid
 from watsapi.analysis.plots.gantt import gantt_figure
-from watsapi.analysis.quantities import in_numbers
 from watsapi.analysis.report.functions import functions
 from watsapi.analysis.report.page import Folded, ReportSection, write_report
 from watsapi.cli.running import _tell
@@ -135,23 +133,6 @@ def test_a_swept_keep_alive_is_an_axis_of_seconds_and_names_the_points_of_a_fron
     (axes,) = comparison.figure(x="idle_memory_bytes", y="cold_start_rate", kind="pareto").axes
     assert [(text.get_text(), *text.xy[::-1]) for text in axes.texts] == cases
     assert axes.xaxis.get_major_formatter()(2e9) == "2 GB"
-
-
-@pytest.mark.parametrize(
-    ("key", "values", "numbers", "unit"),
-    [
-        (KEEP_ALIVE, ["0", "5ms", "2m", "1.5h"], [0, 0.005, 120, 5400], "s"),
-        ("radio.range", ["2m", "1km"], [2, 1000], "m"),
-        ("nodes.speed", ["2Gf", "3MIPS"], [2e9, 3e6], "flop/s"),
-        ("scheduler.params.after", ["5ms", "1"], [0.005, 1], "s"),
-        ("workload.container.ram", ["1kB", "1KiB"], [1000, 1024], "bytes"),
-        ("scheduler.params.reach", ["1m", "2m"], ["1m", "2m"], ""),
-        (KEEP_ALIVE, ["1s", "a.csv"], ["1s", "a.csv"], ""),
-    ],
-)
-def test_swept_quantities_become_numbers_unless_they_are_unclear(key, values, numbers, unit):
-    found, found_unit = in_numbers(pd.Series(values, name=key))
-    assert (found.tolist(), found_unit) == (numbers, unit)
 
 
 def test_the_summary_and_the_report_tell_of_containers_and_keep_names_as_text(run, capsys):

@@ -97,6 +97,11 @@ def test_a_unit_keeps_its_capital_in_the_title_of_a_difference(folder):
     assert contrast.grid().title.endswith(": energy (J)")
 
 
+def test_the_heading_of_carbon_has_no_character_that_latex_lacks(folder):
+    text = compare(folder([{"makespan_s": 1, "carbon_g": 2}])).latex(["carbon_g"])
+    assert "Carbon (g CO$_2$)" in text
+
+
 def test_files_that_would_get_the_same_name_stay_apart():
     names = short_names(["a.py:P", "b.py:P", "x/agent.npz", "y/agent.npz", "a.py:Q+random"])
     assert list(names.values()) == ["P (a)", "P (b)", "x/agent", "y/agent", "Q+random"]

@@ -37,6 +37,7 @@ def test_all_workflows_do_not_stand_in_for_an_application_that_is_missing():
     assert column_meant(name, "tasks", ["workflow_success_rate"]) == name
 
 
+@pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
 def test_a_fogs_metric_may_be_asked_for_with_a_dot_everywhere():
     results = watsapi.simulate("fog-surge", set={"sweep": {}, "duration": 1, "failures": []})
     comparison = watsapi.compare(results, metric="lens.delay_s", names={"lens.delay_s": "Lag"})

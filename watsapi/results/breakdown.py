@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from watsapi.core.units import TIME
 from watsapi.errors import InputError, suggestion
 from watsapi.results import metrics
 from watsapi.results.applications import application_columns
@@ -80,7 +81,7 @@ def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator
     passes = pd.concat([results.table(LOOPS, run_ids), results.table(UNFINISHED, run_ids)])
     passes = passes.astype(dict.fromkeys(["delay_s", "deadline_s", "start_s", "weight"], float))
     for values, own in passes.groupby(keys, sort=False):
-        end = runs["duration"][own["run_id"].iloc[0]]
+        end = TIME.parse(str(runs["duration"][own["run_id"].iloc[0]]))
         finished, unfinished = own[own["status"].isna()], own[own["status"].notna()]
-        figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), float(end))
+        figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), end)
         yield dict(zip(keys, values, strict=True)) | {"passes": len(finished)} | figures
