@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from watsapi.analysis.accuracy.errors import Accuracy, Errors, assess, pooled
+from watsapi.analysis.accuracy.assessing import assess
+from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts
 from watsapi.analysis.comparing.names import Names

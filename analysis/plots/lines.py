@@ -1,6 +1,6 @@
 """Line plots of a metric, with 95 % intervals, that stay readable in grey."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -26,7 +26,6 @@ from watsapi.analysis.plots.scales import set_log, spell_bytes
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
 from watsapi.analysis.quantities import in_numbers
-from watsapi.analysis.report.page import Plot
 from watsapi.analysis.shares import shares_done
 from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import ABSENT, brief, whole_percent
@@ -51,13 +50,6 @@ class Guide:
     label: str
     x: Values
     y: Values
-
-
-def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
-    """Plot each metric that the cases have, once for each scenario."""
-    for metric, caption in captions.items():
-        for rows, x, keys in cases.panels(metric):
-            yield Plot(line_figure(rows, x, metric, keys), caption)
 
 
 def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:

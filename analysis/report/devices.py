@@ -11,7 +11,7 @@ from watsapi.analysis.plots.devices import (
     connection_figure,
     track_figure,
 )
-from watsapi.analysis.plots.lines import metric_plots
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.core.units import LENGTH
 from watsapi.results.layout import ACCESS_POINTS, DEVICES, TRACKS

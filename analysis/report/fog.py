@@ -8,8 +8,9 @@ from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import Experiment, split, varying
 from watsapi.analysis.plots.fog import delay_figure, placement_figure
 from watsapi.analysis.plots.fog_network import graph_figure, tree_figure, utilization_figure
-from watsapi.analysis.plots.lines import MOST_LINES, metric_plots
+from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.analysis.report.functions import functions
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.report.power import costs, power
 from watsapi.analysis.text.settings import describe

@@ -12,9 +12,9 @@ from watsapi.analysis.functions import (
 )
 from watsapi.analysis.plots.containers import containers_figure
 from watsapi.analysis.plots.functions import functions_figure
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.pareto import pareto_figure
 from watsapi.analysis.plots.phases import response_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Folded, Plot
 from watsapi.errors import InputError
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import varying
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.offloading import MOST_TRACKS, map_figure, shares_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.analysis.text.headings import MISSES
 from watsapi.results.applications import application_columns

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.pareto import pareto_figure
 from watsapi.analysis.plots.power import energy_figure, node_energy_figure, power_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.results.layout import POWER
 

@@ -13,9 +13,9 @@ from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
 from watsapi.analysis.plots.heat_map import heat_map
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.load import load_figure
 from watsapi.analysis.predictions.next_runs import TITLE, NextRun
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
 from watsapi.analysis.report.predictions import predictions, what_to_run
 from watsapi.analysis.text.grids import Grid

@@ -9,9 +9,10 @@ from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import Experiment, split
 from watsapi.analysis.overhead.fitting import Fit, fit
 from watsapi.analysis.plots.gantt import gantt_figure
-from watsapi.analysis.plots.lines import Guide, line_figure, metric_plots
+from watsapi.analysis.plots.lines import Guide, line_figure
 from watsapi.analysis.report.devices import completion, devices
 from watsapi.analysis.report.functions import functions
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.offloading import maps, offloading
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, Subheading
 from watsapi.analysis.report.power import costs, power

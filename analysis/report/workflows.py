@@ -6,8 +6,8 @@ import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, title_of
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.workflows import workflow_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
 from watsapi.results.applications import application_columns
 from watsapi.results.layout import DEPENDENCIES, PAUSES
