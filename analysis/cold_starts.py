@@ -148,7 +148,7 @@ def _edge(holds: Callable[[float], bool], longest: float) -> tuple[float, float]
 
 
 class _Node:
-    """The shell round one host's containers in a replay. Images arrive at once."""
+    """Carries out what one host's `Containers` ask for in a replay. Images arrive at once."""
 
     def __init__(self, room: Room) -> None:
         self.warm: list[int] = []

@@ -23,12 +23,20 @@ ResultsLike = Results | str | os.PathLike[str]
 EMULATED = "Emulated figures come from the local testbed, whose nodes share one computer."
 # A log's runs get a note if their offered loads differ by more than this factor.
 UNLIKE_LOADS = 1.5
+# These columns tell the runs of a case apart, and are neither settings nor metrics.
+RUN_NUMBERS = ("repetition", "seed", "run_id")
 
 _TEXTS = ("status", "scenario", "source", "policy")
-_COUNTS = ("run_id", "repetition", "seed")
 _OUTCOMES = ("tasks", "completed", "makespan_s")
 _OPTIONAL = ("mean_response_s", "p95_response_s", "offered_load")
-_ALWAYS_COLUMNS = ("policy", "scheduler.policy", "scheduler.dispatch", "workers", "moved", *_COUNTS)
+_ALWAYS_COLUMNS = (
+    "policy",
+    "scheduler.policy",
+    "scheduler.dispatch",
+    "workers",
+    "moved",
+    *RUN_NUMBERS,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +88,7 @@ class Experiment:
 
     @property
     def shares_below_one(self) -> list[str]:
-        """Those of `shares` that show any work as lost."""
+        """The columns of `shares` in which some run lost work."""
         return [name for name in self.shares if (self.finished[name] < 1).any()]
 
     @cached_property
@@ -127,7 +135,7 @@ def open_experiment(given: ResultsLike) -> Experiment:
     swept = [key for key in results.manifest.get("swept", []) if key not in _ALWAYS_COLUMNS]
     stated = results.manifest.get("scenario", {}).get("kind")
     kind = KINDS.get(stated, KINDS["tasks"])
-    counts = (*_COUNTS, kind.size)
+    counts = (*RUN_NUMBERS, kind.size)
     optional = ["dispatch", *_OPTIONAL]
     if kind is KINDS["fog"] or (runs.get("status", pd.Series()) == "failed").all():
         optional += _OUTCOMES
@@ -151,7 +159,10 @@ def open_experiment(given: ResultsLike) -> Experiment:
 
 
 def _with_logged_work(experiment: Experiment) -> Experiment:
-    """A log's runs need not be of the size that its scenario states, or of one size."""
+    """Make the number of tasks a swept key if a log's runs do not have the stated number.
+
+    Add a note if runs that form one case differ widely in load.
+    """
     runs, key = experiment.runs, "workload.count"
     loads = runs.groupby(["workers", "tasks"])["offered_load"]
     if (loads.max() > UNLIKE_LOADS * loads.min()).any():
@@ -171,7 +182,7 @@ def _with_logged_work(experiment: Experiment) -> Experiment:
 
 
 def _with_shares_of_passes(experiment: Experiment) -> Experiment:
-    """Earlier releases did not count lost passes. There, lost messages stand in for them."""
+    """Where a folder has no count of lost passes, let its share of lost messages stand in."""
     runs = experiment.runs
     if experiment.finished.reindex(columns=["queue_growing"]).notna().all(axis=None):
         return experiment

@@ -62,7 +62,10 @@ def by_function(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def busiest(tables: Sequence[pd.DataFrame]) -> list[str]:
-    """Name the functions with the most calls, or else containers. One is never left over."""
+    """Name the functions with the most calls, or else with the most containers.
+
+    If only one would be left for the row of others, it is named too.
+    """
     sums = pd.concat(tables).groupby("application")[["calls", "mean_containers"]].sum()
     names = sums.sort_values(["calls", "mean_containers"], ascending=False, kind="stable").index
     return list(names[: MOST_FUNCTIONS + (len(names) == MOST_FUNCTIONS + 1)])

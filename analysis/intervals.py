@@ -26,6 +26,11 @@ def margin(standard_error: Any, freedom: Any) -> Any:
     return standard_error * special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
 
 
+def margins_of(groups: Any) -> Any:
+    """Return the half-width for each mean of a grouped table, with `ci95_` before its name."""
+    return margin(groups.sem(), groups.count() - 1).add_prefix("ci95_")
+
+
 def bounds(metric: str, mean: Any, half_width: Any) -> tuple[Any, Any]:
     """Return the ends of a mean's interval, or of an array of them. A share's stay within 0 and 1.
 

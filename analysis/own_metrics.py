@@ -17,7 +17,10 @@ RUNS_READ_AT_ONCE = 200
 
 
 def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
-    """`metric` is a column of runs.csv, a recorded value, a function, or `file.py:function`."""
+    """Return the experiment as judged by a metric, which is added to its runs if they lack it.
+
+    `metric` is a column of runs.csv, a recorded value, a function, or `file.py:function`.
+    """
     if isinstance(metric, str) and ".py:" not in metric:
         metric = experiment.column(metric)
         is_column = metric in experiment.runs.select_dtypes("number")

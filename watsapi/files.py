@@ -36,7 +36,7 @@ def read_utf8_or_latin1(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def decoded(data: bytes) -> str:
-    """Go by a byte-order mark or else by the bytes, whatever encoding the text declares."""
+    """Decode UTF-16 that has a byte-order mark, or else UTF-8, or failing that Latin-1."""
     try:
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:

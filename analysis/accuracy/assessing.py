@@ -48,7 +48,10 @@ def assess(experiments: Sequence[Experiment]) -> tuple[list[Accuracy], list[str]
 
 
 def _same_size(matched: list[Match]) -> list[Match]:
-    """Makespans compare only over equally many tasks, even if those arrive over time."""
+    """Keep the matches whose two sides have the same number of tasks.
+
+    Makespans compare only over equally many tasks, even if those arrive over time.
+    """
     return [match for match in matched if not abs(between(*match, "tasks").size) > 0]
 
 

@@ -40,10 +40,11 @@ _CAUSES = {
 
 @dataclass(frozen=True, eq=False)
 class Causes:
-    """`table` has a row for each case that was replayed, by its position among the matches.
+    """The error in one metric, split into its causes.
 
-    Its `speed`, `decisions` and `model` are fractions of the real value, and add up to the error
-    of the replayed runs. The simulated scenario `is_calibrated` if its figures were measured.
+    `table` has a row for each case that was replayed, by its position among the matches. Its
+    `speed`, `decisions` and `model` are fractions of the real value, and add up to the error of
+    the replayed runs. The simulated scenario `is_calibrated` if its figures were measured.
     """
 
     metric: Metric

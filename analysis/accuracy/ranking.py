@@ -32,8 +32,9 @@ _COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict", "metri
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`table` has a row for each pair of policies in each case of the other settings.
+    """The order of the policies in a simulation and in real runs.
 
+    `table` has a row for each pair of policies in each case of the other settings.
     Its `simulated` and `real` are by what fraction the `metric` of `policy` exceeds `baseline`'s.
     That is the share of the work done if the two differ in it on either side.
     """

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from watsapi.analysis.comparing.folders import differing_keys
-from watsapi.analysis.experiments import Experiment, split, varying
-from watsapi.analysis.intervals import bounds, margin
+from watsapi.analysis.experiments import RUN_NUMBERS, Experiment, split, varying
+from watsapi.analysis.intervals import bounds, margins_of
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import PERCENT, has_interval, intervals_by_group, span
 from watsapi.analysis.quantities import in_order
@@ -16,9 +16,9 @@ from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import Rounded, brief, number, plus_minus
 from watsapi.analysis.text.settings import describe
+from watsapi.errors import InputError, suggestion
 
 ORIGIN = ["scenario", "source", "tag"]
-_BOOKKEEPING = ["run_id", "repetition", "seed"]
 
 
 class Cases:
@@ -50,7 +50,7 @@ class Cases:
         runs = pd.concat(tables, ignore_index=True)
         numeric = runs.select_dtypes("number").dropna(axis="columns", how="all")
         self.predicted = list(dict.fromkeys(name for e in experiments for name in e.predicted))
-        others = [*self.keys, *_BOOKKEEPING, *(c for m in self.predicted for c in columns_of(m))]
+        others = [*self.keys, *RUN_NUMBERS, *(c for m in self.predicted for c in columns_of(m))]
         self.metrics = [str(name) for name in numeric if name not in others]
         finished = runs["status"] == "completed"
         self.runs = runs[finished]
@@ -59,8 +59,7 @@ class Cases:
         runs[self.metrics] = runs[self.metrics].where(finished, axis="index")
         grouped = runs.groupby(["folder", *self.keys], dropna=False, sort=False)
         values = grouped[self.metrics]
-        margins = margin(values.sem(), values.count() - 1).add_prefix("ci95_")
-        means = values.mean()
+        means, margins = values.mean(), margins_of(values)
         ends: dict[str, pd.Series[float]] = {}
         for name in filter(is_share, self.metrics):
             low, high = bounds(name, means[name], margins[f"ci95_{name}"])
@@ -71,16 +70,17 @@ class Cases:
         table = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
         self.table = self._with_speedup(counts.index.to_frame(index=False).join(table).copy())
         # A sweep of how many nodes there are also changes the workers, which are then no axis.
-        self.derived = ["workers"] if self._set_workers(list(swept)) else []
-        self._groups += [[key, "workers"] for key in swept if self._set_workers([key])]
+        self.derived = ["workers"] if self._determine_workers(list(swept)) else []
+        self._groups += [[key, "workers"] for key in swept if self._determine_workers([key])]
 
-    def _set_workers(self, keys: list[str]) -> bool:
+    def _determine_workers(self, keys: list[str]) -> bool:
+        """Tell whether the number of workers varies, and follows from the values of some keys."""
         if not keys or self.is_fog or not varying(self.table, ["workers"]):
             return False
         return bool((self.table.groupby(keys, dropna=False)["workers"].nunique() == 1).all())
 
     def _with_speedup(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Divide the makespan on each series' fewest workers by each of its makespans."""
+        """Add each case's speed-up over the case that differs only in having the fewest workers."""
         series = table.groupby(self.keys[:-1], dropna=False, sort=False).ngroup()
         table = table.assign(series=series).sort_values(["series", self.size], ignore_index=True)
         if "makespan_s" not in table:
@@ -129,7 +129,7 @@ class Cases:
         ]
 
     def axes(self, rows: pd.DataFrame, settings: Sequence[str]) -> list[str]:
-        """Return the settings that vary. The first with the most values stands for tied keys."""
+        """Return the settings that vary. Of tied keys, only the one with the most values counts."""
         changing = varying(rows, [key for key in settings if key not in self.derived])
         left: list[str] = []
         for key in sorted(changing, key=lambda key: -rows[key].nunique()):
@@ -138,7 +138,7 @@ class Cases:
         return [key for key in changing if key in left]
 
     def line_keys(self, rows: pd.DataFrame, x: str) -> list[str]:
-        """Return what tells lines apart. Folders that differ only along a line share it."""
+        """Return the keys that tell lines apart. Folders that differ only in `x` share a line."""
         along = [x, *self.followers(rows, x), *self.derived]
         keys = [key for key in self.keys if key not in along]
         shared = [key for key in keys if key not in ("tag", "scenario")]
@@ -199,10 +199,17 @@ def title_of(experiment: Experiment, runs: pd.DataFrame) -> str:
     return f"{experiment.label}: {describe(runs.iloc[0][list(keys)].to_dict())}"
 
 
+def check_metric(role: str, name: str, known: Sequence[str]) -> None:
+    """Refuse a name that is none of the known metrics. `role` is the option that gave it."""
+    if name not in known:
+        raise InputError(f"{role}: the runs have no metric {name!r}. {suggestion(name, known)}")
+
+
 def share_lost(rows: pd.DataFrame, metric: str) -> str | None:
     """Return the share of work done to show beside a metric, if any of the rows lost some work.
 
-    What several kinds of work have a part in, such as energy, gets the kind that lost the most.
+    A delay or a response time gets the share of its own work, if some of that was lost. Any other
+    metric, such as energy, gets the lowest share.
     """
     columns = [str(name) for name in rows]
     own = share_beside(metric, columns)

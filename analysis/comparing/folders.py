@@ -6,7 +6,7 @@ from typing import Any
 from watsapi.analysis.experiments import Experiment
 from watsapi.results.leaves import differing, leaves
 
-# These are columns of the runs anyway, or only words.
+# These keys are columns of the runs already, or do not set a run up.
 _NO_SETTINGS = (
     "name",
     "description",
@@ -20,7 +20,7 @@ _NO_SETTINGS = (
 
 
 def differing_keys(experiments: Sequence[Experiment]) -> dict[str, list[Any]]:
-    """Return each folder's value of every such key."""
+    """Return each folder's value of every key in which their scenarios differ."""
     tables = [
         dict(leaves(e.results.manifest.get("scenario", {}), _NO_SETTINGS)) for e in experiments
     ]

@@ -28,7 +28,7 @@ class Case:
 
     @cached_property
     def metrics(self) -> Sequence[str]:
-        """What judges the case, against one that did as much of its work."""
+        """The metrics that judge the case against another that did as much of its work."""
         return self.experiment.judged_by or [self.time]
 
     @property
@@ -37,7 +37,10 @@ class Case:
 
     @cached_property
     def time(self) -> str:
-        """The time of its tasks. The makespan of a stream mostly tells when its last task came."""
+        """The column that says how quickly the case did its work.
+
+        A stream has its mean response, as its makespan mostly tells when its last task came.
+        """
         if "workflow_makespan_s" in self.runs:
             return "workflow_makespan_s"
         return "mean_response_s" if self.runs["offered_load"].notna().any() else "makespan_s"
@@ -62,7 +65,7 @@ Match = tuple[Case, Case]
 
 
 def cases_of(experiment: Experiment) -> list[Case]:
-    """Return the cases that have a value to be judged by, if only that they did no work."""
+    """Return the cases that can be judged, by a metric or by their share of the work done."""
     runs = in_order(experiment.finished, experiment.settings)
     cases = (Case(*group, experiment) for group in split(runs, experiment.settings))
     return [
@@ -138,7 +141,10 @@ def no_match(subject: Experiment, baseline: Experiment) -> str:
 
 
 def _facing(own: Experiment, other: Experiment) -> list[Case]:
-    """Where only `own` sweeps a key, keep its cases at the other's value, if it has any."""
+    """Return the cases of `own` to set against `other`.
+
+    Where only `own` sweeps a key, those are its cases at the other's value, if it has any.
+    """
     cases = cases_of(own)
     for key in own.swept:
         if key not in other.swept:

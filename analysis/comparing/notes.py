@@ -41,7 +41,10 @@ def growing_queues(experiment: Experiment) -> Iterator[str]:
 
 
 def _unlike_windows(experiments: Sequence[Experiment]) -> Iterator[str]:
-    """Idle nodes draw power for as long as a run lasts, so one that ends later looks dearer."""
+    """Warn of cases whose energy and cost were measured over unlike times.
+
+    Idle nodes draw power for as long as a run lasts, so one that ends later looks dearer.
+    """
     tables = [e.finished.assign(folder=e.folder) for e in experiments if "window_s" in e.runs]
     for _, runs in split(pd.concat(tables), ["scenario", "source"]) if tables else ():
         keys = {key for e in experiments for key in e.settings if key in runs}

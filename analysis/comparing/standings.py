@@ -15,9 +15,11 @@ from watsapi.results.applications import application_columns
 
 # Means tie if they differ by less than this share of the best.
 TIE = 0.001
-# The rules of a step. Beyond a tie on the `MEAN`, a policy stays in the race unless in some case
-# it is short of the best by over `SHARE_GAP`: in points of a `SHARE`, or as a part of an `AMOUNT`.
-# In a fog it also drops out if its `BACKLOG` is growing, and is that many times the least.
+# The rules by which a step drops a policy:
+# - MEAN: its mean over all cases does not tie with the best.
+# - SHARE: in some case its share is more than `SHARE_GAP` behind the best.
+# - AMOUNT: in some case its amount is behind the best by more than `SHARE_GAP` of that.
+# - BACKLOG: in some case of a fog its growing backlog is over `LARGER_BACKLOG` times the least.
 MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
 LARGER_BACKLOG, OF_THE_TAIL = 1.1, 0.1
 STUCK = "stuck_unfinished_loops"
@@ -33,8 +35,9 @@ class Step(NamedTuple):
 
 
 class Standings:
-    """A metric is averaged over the cases and seeds in which all the compared policies have it.
+    """A race between policies, in which each step drops those that are behind in one metric.
 
+    A metric is averaged over the cases and seeds in which all the compared policies have it.
     The `crashed` policies failed in every run of some case, and take no part.
     """
 
@@ -72,7 +75,10 @@ class Standings:
                 yield step
 
     def _order(self) -> list[tuple[str, str]]:
-        """The rates come first, from the one in which the policies differ most, and times last."""
+        """Return the metric and the rule of each step.
+
+        The rates come first, from the one in which the policies differ most, and times last.
+        """
         case, experiment = self._first, self._first.experiment
         shares = experiment.shares
         rates = [name for name in case.metrics if not share_beside(name, shares) and is_share(name)]
@@ -93,7 +99,10 @@ class Standings:
 
     @property
     def _share_gap(self) -> float:
-        """A percentile looks at few tasks, so a policy must not lose a large part of even those."""
+        """How far behind the best a policy's share may be.
+
+        A percentile looks at few tasks, so a policy must not lose a large part of even those.
+        """
         tail = re.search(r"p(\d\d)_(response|delay)_s$", self._first.metric)
         return min(SHARE_GAP, OF_THE_TAIL * (1 - int(tail[1]) / 100)) if tail else SHARE_GAP
 

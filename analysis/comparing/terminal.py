@@ -16,6 +16,8 @@ from watsapi.analysis.text.numbers import number
 from watsapi.results.applications import application_columns
 from watsapi.wording import counted
 
+OF_WORKFLOWS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
+
 _MOST_ERRORS = 8
 _MOST_CASES = 30
 _BESIDE = {
@@ -77,6 +79,7 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def fog_metrics(experiment: Experiment) -> list[str]:
+    """Return the metrics that a table of a fog's cases shows unless others are asked for."""
     runs, lost = experiment.finished, experiment.shares_below_one
     if not lost and runs.filter(["loss_rate"]).any(axis=None):
         lost = ["loss_rate"]
@@ -87,9 +90,10 @@ def fog_metrics(experiment: Experiment) -> list[str]:
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
+    """Return the metrics that a table of task runs shows unless others are asked for."""
     judges, is_stream = experiment.judged_by, experiment.runs["offered_load"].notna().any()
     if "workflows" in experiment.runs:
-        beside = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
+        beside = OF_WORKFLOWS
     elif "origin_energy_j" in experiment.runs:
         beside = ["mean_response_s", "origin_energy_j"]
     elif judges:

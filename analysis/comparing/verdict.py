@@ -27,7 +27,10 @@ _RATES, _TIMES = ("success_rate", "workflow_success_rate"), ("makespan_s", "mean
 
 
 class Verdict(NamedTuple):
-    """`leader` is None if policies tie or trade off, or if it is not known which way is better."""
+    """Which policy leads within one folder, and the sentences that say so.
+
+    `leader` is None if policies tie or trade off, or if it is not known which way is better.
+    """
 
     within: str
     leader: str | None
@@ -36,7 +39,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(experiment: Experiment) -> Verdict | None:
-    """Return None unless two policies have a case in common."""
+    """Judge an experiment's policies, or return None if no two have a case in common."""
     if experiment.runs["policy"].nunique() < 2 or not (cases := cases_of(experiment)):
         return None
     standings = Standings(cases)
@@ -109,7 +112,7 @@ class _Statement:
                 yield "It is not known whether more of that is better, so neither is the leader."
 
     def _certainty(self, rival: str, gap: str) -> Iterator[str]:
-        """A lead that the model's error could reverse is never called clear."""
+        """Say how sure the lead is. One that the model's error could reverse is never clear."""
         metric = self._last.metric
         leads = pd.Series(
             [lead_over_error(a.runs, b.runs, metric) for a, b in self._matches(rival)]
@@ -124,7 +127,10 @@ class _Statement:
             yield "It is larger than the model's error."
 
     def _clarity(self, rival: str, gap: str) -> str:
-        """The leader was picked from all the policies, so its tests against each are one family."""
+        """Say whether the lead over a rival could be chance.
+
+        The leader was picked from all the policies, so its tests against each are one family.
+        """
         sign = direction(self._last.metric) or -1
         metric = self._last.metric
         tests = [(p, m, between(*m, metric)) for p in self._ranked[1:] for m in self._matches(p)]
@@ -150,7 +156,10 @@ class _Statement:
         )
 
     def _matches(self, rival: str) -> list[Match]:
-        """Cases count once if they differ only in parameters that neither policy takes."""
+        """Pair the cases of the first policy with those of a rival.
+
+        Cases count once if they differ only in parameters that neither policy takes.
+        """
         pair = self._ranked[0], rival
         ignored = self._experiment.results.manifest.get("ignored", {})
         keys = [key for key in self._experiment.settings if key != "policy"]

@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike
 from watsapi.analysis.text.grids import printable
 from watsapi.analysis.text.numbers import whole_percent
 from watsapi.errors import InputError, suggestion
-from watsapi.files import replacing
+from watsapi.files import local_name, replacing
 
 WIDTH_INCHES = 9.0
 BAR_LABEL = "<height of a bar>"
@@ -205,8 +205,8 @@ def inline_svg(figure: Figure) -> str:
     root = ElementTree.fromstring(drawn.getvalue())
     for element in root.iter():
         # HTML needs no namespaces, but does need ids that are unique in the whole page.
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
+        element.tag = local_name(element.tag)
+        element.attrib = {local_name(key): value for key, value in element.attrib.items()}
         for key, value in element.items():
             before = {"id": "^", "href": "^#"}.get(key, r"url\(#")
             element.set(key, re.sub(before, rf"\g<0>{prefix}", value))

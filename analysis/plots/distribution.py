@@ -89,7 +89,10 @@ def _tasks(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _passes(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """Passes that are still under way at the end count neither way."""
+    """Return the passes that finished or were lost.
+
+    Those that are still under way at the end count neither way.
+    """
     finished, others = (results.table(t, _enough(runs, "messages")) for t in (LOOPS, UNFINISHED))
     finished = finished.assign(seconds=finished["delay_s"], weight=1.0)
     lost = others[others["status"] != UNDER_WAY].assign(seconds=np.nan)

@@ -45,7 +45,10 @@ def draw(cases: Cases, kind: str, x: str | None, y: str | None, by: str) -> Draw
 
 @house_style()
 def set_axis(figure: Drawing, side: Side, scale: str | None, limits: Limits) -> None:
-    """An axis that is logarithmic unasked becomes linear if its limits begin at 0."""
+    """Give one axis of each panel the user's scale and limits.
+
+    An axis that is logarithmic unasked becomes linear if its limits begin at 0.
+    """
     if limits and any(limit is not None and limit <= 0 for limit in limits):
         if scale == "log":
             raise InputError(f"{side}lim: a logarithmic axis has no 0. Give limits above it.")
@@ -59,7 +62,10 @@ def set_axis(figure: Drawing, side: Side, scale: str | None, limits: Limits) -> 
 
 @house_style()
 def set_labels(figure: Drawing, title: str | None, xlabel: str | None, ylabel: str | None) -> None:
-    """What tells panels apart stays, and the user's text then stands once for them all."""
+    """Give a figure the user's title and labels.
+
+    Those that tell panels apart stay, and the user's text then stands once for all panels.
+    """
     panels = _panels(figure)
     if title is not None and len(panels) > 1:
         figure.suptitle(title)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.comparing.cases import Cases, check_metric, share_lost
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_panels
 from watsapi.analysis.quantities import in_order
 from watsapi.analysis.text.headings import heading, heading_of
 from watsapi.analysis.text.numbers import brief, whole_percent
 from watsapi.analysis.text.settings import describe, readable
-from watsapi.errors import InputError, suggestion
+from watsapi.errors import InputError
 
 MOST_PANELS, MOST_LABELLED_CELLS = 9, 64
 
@@ -27,10 +27,7 @@ def heat_map(cases: Cases, x: str, y: str, metric: str) -> Drawing:
             f"x and by: a heat map needs two keys that vary, and not together. Here those are: "
             f"{given}."
         )
-    if metric not in cases.metrics:
-        raise InputError(
-            f"y: the runs have no metric {metric!r}. {suggestion(metric, cases.metrics)}"
-        )
+    check_metric("y", metric, cases.metrics)
     rows = cases.once(cases.table, but=[x, y])
     along = [y, *cases.followers(rows, y)]
     keys = [key for key in cases.line_keys(rows, x) if key not in along]

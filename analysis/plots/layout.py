@@ -79,7 +79,10 @@ def fit(figure: Drawing, size: Size) -> None:
 
 
 class _Fitting:
-    """Room is estimated from the widths of the texts, which is far quicker than drawing twice."""
+    """Fits one figure to a width.
+
+    Room is estimated from the widths of the texts, which is far quicker than drawing twice.
+    """
 
     def __init__(self, figure: Drawing, width: float) -> None:
         self.figure, self.width = figure, width
@@ -155,7 +158,10 @@ class _Fitting:
         return 0.7 + max(map(_inches, legend.get_texts())), below, 1.2 + height + below
 
     def _legend_below(self, labels: list[str], notes: str) -> float:
-        """The notes are its title, as matplotlib keeps only one place free below the axes."""
+        """Put the legend below the axes, and return its height in inches.
+
+        The notes are its title, as matplotlib keeps only one place free below the axes.
+        """
         size, handle = 8 * self.type, 0.55
         texts = [Text(text=label, size=size) for label in labels]
         heights = [_wrap(text, self.width - _EDGE - handle) + 0.04 for text in texts]

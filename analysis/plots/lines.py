@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, MultipleLocator, PercentFormatter
 
-from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
+from watsapi.analysis.comparing.cases import ORIGIN, Cases, check_metric, share_lost, to_show
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.intervals import bounds, margin
+from watsapi.analysis.intervals import bounds, margins_of
 from watsapi.analysis.plots.canvas import (
     BAR_LABEL,
     INTERVAL_STYLE,
@@ -60,10 +60,8 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
             is_empty = name in cases.runs
             lack = f"{name} is empty in every run." if is_empty else f"there is no column {name!r}."
             raise InputError(f"{role}: {lack} {suggestion(name, columns)}")
-    metrics = [*cases.metrics, "speedup"]
-    if y not in metrics or y not in cases.table or cases.table[y].isna().all():
-        others = [name for name in metrics if name != y]
-        raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
+    known = cases.table.filter([*cases.metrics, "speedup"]).dropna(axis="columns", how="all")
+    check_metric("y", y, list(known.columns))
 
     x_as_key = [] if x in cases.metrics else [x]
     if {x, by} <= set(cases.table):
@@ -74,7 +72,7 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
         wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
         values = grouped[[name for name in wanted if name not in keys]]
-        points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
+        points = values.mean().join(margins_of(values))
         points = points.reset_index().join(intervals_by_group(grouped, cases.predicted))
     else:
         raise InputError(f"y: {y} belongs to a whole case. Choose settings for x and by.")

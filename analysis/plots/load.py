@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style
-from watsapi.analysis.plots.records import records_by
+from watsapi.analysis.plots.records import NO_TASKS, records_by
 from watsapi.core.contracts.task import UNSCHEDULED
 from watsapi.errors import InputError
 from watsapi.results.layout import PAUSES
@@ -25,7 +25,7 @@ _STAGES = {
 def load_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Draw the mean number of tasks in each stage, over slices of each case's first run."""
     if cases.is_fog:
-        raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
+        raise InputError(NO_TASKS)
     figure = Drawing(5, in_column=3.2)
     panels = figure.subplots(len(_STAGES), sharex=True)
     for name, rows in records_by(cases, by, _first_run, figure):

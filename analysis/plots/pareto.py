@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.comparing.cases import Cases, check_metric, share_lost
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
@@ -20,7 +20,7 @@ MOST_NAMED = 24
 
 
 def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """Return the Pareto front by x. Of a metric whose better end is not known, less is better."""
+    """Return the Pareto front, sorted by x. Less is better, unless more is known to be."""
     costs = np.transpose([points[name] * -(direction(name) or -1) for name in (x, y)])
     is_beaten = [((costs <= own).all(1) & (costs < own).any(1)).any() for own in costs]
     return points[~np.array(is_beaten, bool)].sort_values(x)
@@ -28,12 +28,12 @@ def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
 
 @house_style()
 def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
-    """A case that lost more work or deadlines than others is drawn, but is not on the front."""
-    for role, name in ("x", x), ("y", y):
-        if name not in cases.metrics:
-            raise InputError(
-                f"{role}: the runs have no metric {name!r}. {suggestion(name, cases.metrics)}"
-            )
+    """Draw a point for each case, and the front through the best of them.
+
+    A case that lost more work or missed more deadlines than others is never on the front.
+    """
+    check_metric("x", x, cases.metrics)
+    check_metric("y", y, cases.metrics)
     if by not in cases.keys:
         raise InputError(f"by: there is no setting {by!r}. {suggestion(by, cases.keys)}")
     points = cases.once(cases.table).dropna(subset=[x, y])

@@ -6,7 +6,7 @@ import pandas as pd
 from watsapi.analysis.accuracy.phases import COLD, phases_of
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.plots.canvas import Drawing, house_style, new_plot, stack_bars
-from watsapi.analysis.plots.records import records_by
+from watsapi.analysis.plots.records import NO_TASKS, records_by
 from watsapi.errors import InputError
 from watsapi.results.outcomes import outcomes_of
 from watsapi.results.reading import Results
@@ -27,7 +27,7 @@ LOOKS = {
 def response_figure(cases: Cases, by: str = "policy") -> Drawing:
     """Stack the mean phases of the tasks that each case's first run completed."""
     if cases.is_fog:
-        raise InputError("kind: a fog has no tasks. Its report shows delay over time.")
+        raise InputError(NO_TASKS)
     figure, axes = new_plot(3.8, in_column=2.6)
     found = records_by(cases, by, _first_run, figure, metric="mean_response_s")
     means = [(name, spans.mean()) for name, rows in found if len(spans := phases_of(rows))]

@@ -15,6 +15,7 @@ from watsapi.results.layout import POWER
 from watsapi.results.reading import Results
 
 POINTS, MOST_NODES = 200, 24
+_NO_POWER = "kind: no node has power figures. Give idle_power and busy_power."
 _USES = dict(zip(USES, ["computing", "idling", "booting", "off or down", "network"], strict=True))
 _LOOKS = {
     "computing": ("#0072b2", ""),
@@ -35,7 +36,7 @@ def power_figure(cases: Cases, by: str = "policy") -> Drawing:
         if len(rows):
             lines.append((name, rows, _over_time(rows)))
     if not lines:
-        raise InputError("kind: no node has power figures. Give idle_power and busy_power.")
+        raise InputError(_NO_POWER)
     shown = [
         label
         for label in dict.fromkeys(label for *_, table in lines for label in table)
@@ -65,7 +66,7 @@ def energy_figure(cases: Cases, by: str = "policy") -> Drawing:
     found = records_by(cases, by, _first_run, figure, within=("node",), metric="energy_j")
     sums = {name: energy_by_use(rows)[list(USES)].sum() for name, rows in found if len(rows)}
     if not sums:
-        raise InputError("kind: no node has power figures. Give idle_power and busy_power.")
+        raise InputError(_NO_POWER)
     return _stacked(figure, pd.DataFrame(sums).T)
 
 

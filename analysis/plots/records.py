@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, share_lost
-from watsapi.analysis.experiments import split, varying
+from watsapi.analysis.experiments import RUN_NUMBERS, split, varying
 from watsapi.analysis.plots.canvas import Drawing, share_done
 from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.analysis.text.settings import describe, natural_order, setting
@@ -15,6 +15,7 @@ from watsapi.errors import InputError, suggestion
 from watsapi.results.reading import Results
 
 MOST_CASES = 8
+NO_TASKS = "kind: a fog has no tasks. Its report shows delay over time."
 
 _OF_TASKS = ("application", "kind", "origin", "scheduler", "tier", "worker")
 _OF_PASSES = ("application", "loop", "user")
@@ -38,7 +39,7 @@ def records_by(
     """
     if within is None:
         within = _OF_PASSES if cases.is_fog else _OF_TASKS
-    known = [*cases.keys, "repetition", "seed", "run_id", *within]
+    known = [*cases.keys, *RUN_NUMBERS, *within]
     if by not in known:
         raise InputError(f"by: this figure cannot be split by {by!r}. {suggestion(by, known)}")
     runs, first = cases.once(cases.runs), "policy" if by in within else by

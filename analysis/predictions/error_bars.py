@@ -55,7 +55,10 @@ class ErrorBar(NamedTuple):
 
     @classmethod
     def of(cls, metric: str, cases: Sequence[Pairs]) -> Self | None:
-        """Return None if there are too few cases. The degrees of freedom are Satterthwaite's."""
+        """Estimate the bar from some held-out cases, or return None if they are too few.
+
+        The degrees of freedom are Satterthwaite's.
+        """
         errors = errors_of(metric, cases)
         if (count := len(errors)) < LEAST_CASES:
             return None

@@ -27,7 +27,10 @@ def _ends(runs: pd.DataFrame, metric: str) -> Any:
 
 
 def interval_of(runs: pd.DataFrame, metric: str) -> tuple[float, float]:
-    """Return a case's interval, or NaN. A run's is for its own tasks, so their spread is added."""
+    """Return a case's interval, or NaN if it has none.
+
+    Each run's interval holds for that run's own tasks, so the spread between runs is added.
+    """
     if not len(ends := _ends(runs, metric)):
         return math.nan, math.nan
     centres = ends.mean(axis=1)

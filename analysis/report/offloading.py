@@ -13,7 +13,7 @@ from watsapi.results.layout import ACCESS_POINTS, TRACKS
 
 
 def offloading(cases: Cases) -> Iterator[Block]:
-    """A study of workflows counts those, and leaves out the misses of their single tasks."""
+    """Show misses, tiers and the origins' energy. Misses of workflows' tasks are left out."""
     counts_tasks = "workflows" not in cases.metrics
     captions = {}
     if counts_tasks:

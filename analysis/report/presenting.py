@@ -9,7 +9,10 @@ from watsapi.analysis.text.grids import Grid
 
 
 def presented(sections: Sequence[ReportSection], names: Names, size: Size) -> list[ReportSection]:
-    """Notes keep the names that were typed, as they say what to change in a scenario."""
+    """Rename what the sections show, and fit their figures to a size.
+
+    Notes keep the names that were typed, as they say what to change in a scenario.
+    """
 
     def present(block: Block) -> Block:
         match block:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, title_of
+from watsapi.analysis.comparing.terminal import OF_WORKFLOWS
 from watsapi.analysis.experiments import split
 from watsapi.analysis.plots.workflows import workflow_figure
 from watsapi.analysis.report.metric_plots import metric_plots
@@ -15,7 +16,6 @@ from watsapi.results.outcomes import runs_of
 
 MOST_CHARTS, MOST_APPLICATIONS = 4, 8
 _SUCCESS = "workflow_success_rate"
-METRICS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
 
 
 def workflows(cases: Cases) -> Iterator[Block]:
@@ -28,7 +28,7 @@ def workflows(cases: Cases) -> Iterator[Block]:
     captions["workflow_makespan_s"] = "From a workflow's arrival until its last output is back."
     yield from metric_plots(cases, captions)
     for experiment in cases.experiments:
-        yield cases.grid(experiment, METRICS)
+        yield cases.grid(experiment, OF_WORKFLOWS)
         if _SUCCESS in captions:
             yield cases.grid(experiment, [_SUCCESS, *rates])
         runs = experiment.finished.query("completed > 0")

@@ -59,7 +59,10 @@ class Grid:
             yield part._table(options.max_width)
 
     def _least_widths(self) -> list[int]:
-        """Words may go on in the next line, but a number may not."""
+        """Return how narrow each column can be.
+
+        Words may go on in the next line, but a number may not.
+        """
         widths = []
         for index, (name, *cells) in enumerate(zip(self.header, *self.rows, strict=True)):
             words = " ".join([name, *cells] if index < self.labels else [name]).split()

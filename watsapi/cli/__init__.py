@@ -36,4 +36,4 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
-        gc.freeze()  # Nor need Python look through them as it exits.
+        gc.freeze()  # This spares Python a search for garbage as it exits.

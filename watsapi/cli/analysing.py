@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import watsapi
-from watsapi.cli.options import Json
+from watsapi.cli.options import Json, pair
 from watsapi.cli.printing import show
 from watsapi.errors import InputError
 from watsapi.files import replacing
@@ -81,7 +81,7 @@ def compare(
         raise InputError("--xscale and --yscale are those of one plot. Add --figure FILE.")
     if size and not (figure or export):
         raise InputError("--size is that of figures in files. Add --figure FILE or --export DIR.")
-    renamed = dict(map(_renaming, names or []))
+    renamed = dict(pair("--name", t, "OLD=NEW, as in round-robin=Baseline") for t in names or [])
     comparison = watsapi.compare(*results, metric=metric, replay=replay, names=renamed)
     if figure:
         comparison.figure(figure, x, y, by, kind=kind, xscale=xscale, yscale=yscale, size=size)
@@ -97,10 +97,3 @@ def compare(
         print("\nThese real runs would tell most:")
         for reason, command in comparison.next_runs:  # Printed plainly, each stays on one line.
             print(f"{reason}\n  {command}")
-
-
-def _renaming(text: str) -> tuple[str, str]:
-    old, equals, new = (part.strip() for part in text.partition("="))
-    if not equals or not old:
-        raise InputError(f"--name {text}: write it as OLD=NEW, as in round-robin=Baseline.")
-    return old, new

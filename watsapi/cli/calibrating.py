@@ -28,7 +28,7 @@ def probe(
     as_json: o.Json = False,
 ) -> None:
     """Measure round trips, bandwidths and node speeds."""
-    changes = o.run_options(settings=settings)["set"]
+    changes = o.changes(settings)
     found = watsapi.probe(
         scenario, testbed=testbed, duration=duration, pacing=pacing, workers=workers, set=changes
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import watsapi
 from watsapi.cli.printing import draw, show
 
-# In rounds on equal nodes all policies tie, so the first two run only one.
+# All policies tie in rounds on equal nodes, so the first two scenarios run only one policy.
 SCENARIOS = {"demo-intrasite": "round-robin", "demo-intersite": "round-robin", "demo-mixed": None}
 CALIBRATION_WORKERS = 4
 # To keep the demo short, only this one is tested on held-out runs, and so gets intervals.

@@ -18,6 +18,7 @@ Scenario = Annotated[
 OUT = Option(metavar="DIR", help="The results folder. The same command resumes in it.")
 Out = Annotated[Path, OUT]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results that --out holds.")]
+OverwriteFile = Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")]
 Policy = Annotated[
     list[str] | None,
     Option(metavar="P", help="A name, file.py:Class or a trained file. Repeatable."),
@@ -54,15 +55,26 @@ def run_options(
         "workers": workers,
         "repetitions": repetitions,
         "seed": seed,
-        "set": dict(map(_setting, settings or [])),
+        "set": changes(settings),
     }
+
+
+def changes(settings: Set) -> dict[str, Any]:
+    """Return the keys and values that were given with --set."""
+    return dict(map(_setting, settings or []))
+
+
+def pair(option: str, text: str, form: str) -> tuple[str, str]:
+    """Split an option's text at its first equals sign. `form` tells a user how to write it."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not name:
+        raise InputError(f"{option} {text}: write it as {form}.")
+    return name, value
 
 
 def _setting(text: str) -> tuple[str, Any]:
     """Read the value as TOML, or as plain text, so that 5ms needs no quotes."""
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals or not key:
-        raise InputError(f"--set {text}: write it as KEY=VALUE, as in workload.count=20.")
+    key, value = pair("--set", text, "KEY=VALUE, as in workload.count=20")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
     except ValueError:

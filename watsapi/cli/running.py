@@ -26,7 +26,7 @@ commands = Typer()
 @commands.command()
 def describe(scenario: o.Scenario, settings: o.Set = None, as_json: o.Json = False) -> None:
     """Say what a scenario holds, and what was read, assumed and left out of its files."""
-    show(watsapi.describe(scenario, set=o.run_options(settings=settings)["set"]), as_json=as_json)
+    show(watsapi.describe(scenario, set=o.changes(settings)), as_json=as_json)
 
 
 @commands.command()
@@ -39,9 +39,8 @@ def render(
     """Write the platform.xml and deployment.xml that SimGrid loads."""
     from watsapi.experiment.planning.options import planned
 
-    options = o.run_options(repetitions=1, settings=settings)
-    options["set"] = {**(options["set"] or {}), "sweep.workers": workers}
-    with planned(scenario, options) as plan:
+    changes = o.changes(settings) | {"sweep.workers": workers}
+    with planned(scenario, o.run_options(repetitions=1) | {"set": changes}) as plan:
         texts = plan.cases[0].xml(plan.seeds[0])
         for name, text in zip(["platform", "deployment"], texts, strict=True):
             with replacing(out / f"{name}.xml") as draft:
@@ -142,7 +141,7 @@ def _mean(runs: list[dict[str, str]], column: str) -> float | None:
 
 
 def _tell(results: "Results") -> None:
-    """Read runs.csv without pandas, whose import takes longer than a short run."""
+    """Sum the runs up in a line. Importing pandas for that would take longer than a short run."""
     with (results.folder / RUNS).open(newline="", encoding="utf-8") as file:
         runs, folder = list(csv.DictReader(file)), shlex.quote(str(results.folder))
     done = f"{len(runs):,} {results.manifest['source']} run{'s' * (len(runs) > 1)}"

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import watsapi
+from watsapi.cli.options import OverwriteFile
 
 commands = Typer()
 
@@ -86,7 +87,7 @@ def import_dewsim(
     instant: Annotated[
         bool, Option("--instant", help="Know finishes and charges at once, as its scheduler does.")
     ] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: OverwriteFile = False,
 ) -> None:
     """Turn an EdgeDewSim configuration and its files into a scenario."""
     from watsapi.importers.dewsim.importing import import_dewsim
@@ -100,7 +101,7 @@ def import_edgecloudsim(
         Path, Argument(metavar="CONFIG.properties", help="With its two XML files beside it.")
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The scenario to write.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: OverwriteFile = False,
 ) -> None:
     """Turn an EdgeCloudSim configuration into a scenario."""
     from watsapi.importers.edgecloudsim import import_edgecloudsim
@@ -118,7 +119,7 @@ def import_log(
         list[str] | None,
         Option(metavar="OURS=YOURS[:UNIT]", help="Name a column, as in finish_s=End:ms."),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: OverwriteFile = False,
 ) -> None:
     """Turn the log of any system into measured results."""
     columns = {ours.strip(): yours for ours, _, yours in (c.partition("=") for c in column or [])}

@@ -42,7 +42,7 @@ def import_iotlab(
     deployment: Annotated[
         Path | None, Option(metavar="FILE", help="The output of `iotlab-experiment get -d`.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: o.OverwriteFile = False,
 ) -> None:
     """Turn the nodes of an IoT-LAB experiment into an inventory."""
     from watsapi.validation.iotlab import import_iotlab

@@ -41,7 +41,7 @@ def train(
             seed=seed,
             steps=steps,
             start_from=start_from,
-            set=o.run_options(settings=settings)["set"],
+            set=o.changes(settings),
             workers=workers,
         )
     except KeyboardInterrupt:

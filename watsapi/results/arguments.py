@@ -12,7 +12,7 @@ def swept_in(manifest: Mapping[str, Any], row: Mapping[Any, Any]) -> dict[str, A
 
 
 def _value(cell: Any) -> Any:
-    """A table or a list is held as JSON, and a whole number among others has a point."""
+    """Read a swept value back. runs.csv holds tables and lists as JSON, and may hold 2 as 2.0."""
     if str(cell).startswith(("[", "{")):
         return json.loads(cell)
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
@@ -24,7 +24,7 @@ def as_options(changes: Mapping[str, Any]) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    """Text needs no quotes if TOML would not take it for anything else, as with 5ms."""
+    """Write a value for --set. Text such as 5ms, which TOML cannot misread, gets no quotes."""
     is_plain = isinstance(value, str) and re.fullmatch(r"[\d.]*[a-zA-Z][a-zA-Z./_-]*", value)
     return value if is_plain and value not in ("true", "false", "inf", "nan") else _toml(value)
 

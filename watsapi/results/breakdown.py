@@ -67,7 +67,7 @@ def _grouped(tasks: Columns, column: str) -> Iterator[tuple[Any, Columns]]:
 
 
 def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
-    """Loops are never mixed, so each row is about one loop of one application."""
+    """Yield a fog's rows. Loops are never mixed, so each is about one loop of one application."""
     runs, keys = results.runs.set_index("run_id"), ["run_id", column, "application", "loop"]
     shares = list(application_columns(runs, "fog", "completion_rate"))
     if not runs.loc[run_ids, shares].notna().any(axis=None):

@@ -8,7 +8,10 @@ USES = ("computing_j", "idle_j", "booting_j", "off_j", "network_j")
 
 
 def energy_by_use(power: pd.DataFrame) -> pd.DataFrame:
-    """`idle_j` is what a node would have drawn while on without any work. Down counts as off."""
+    """Return a row for each node of each run, with its joules by what they went into.
+
+    `idle_j` is what a node would have drawn while on without any work. Down counts as off.
+    """
     rest = power["watts"] - power["computing_watts"] - power["network_watts"]
     by_state = (rest * power["state"].isin(own) for own in ([ON], [BOOTING], [OFF, DOWN]))
     watts = [power["computing_watts"], *by_state, power["network_watts"], power["watts"]]

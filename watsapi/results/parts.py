@@ -45,7 +45,7 @@ class Part(NamedTuple):
 
 
 def parts_in(folder: Path) -> Iterator[Part]:
-    """Yield those whose description can still be read."""
+    """Yield a folder's parts, leaving out those whose rows of runs.csv cannot be read."""
     for path in sorted(path_of(folder, TASKS).glob("[!.]*.parquet")):
         try:
             about = pq.read_schema(path).metadata
@@ -80,7 +80,7 @@ def _cell(value: object) -> object:
 
 
 def _implied(rows: list[Row]) -> list[str]:
-    """Parts from Watsapi 0.1 do not list their tables, but their metrics give most away."""
+    """Tell a part's tables from its metrics, as parts from Watsapi 0.1 do not list them."""
     known = {name for row in rows for name, value in row.items() if value == value}
     signs = {DEVICES: "lost_to_battery", PLACEMENT: "migrations", LINKS: "migrations"}
     tables = [table for table, sign in signs.items() if sign in known]

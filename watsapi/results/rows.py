@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rows:
-    """A column that is listed in `names` holds positions in those names, or -1 for none."""
+    """One run's rows of a table, column by column.
+
+    A column that is listed in `names` holds positions in those names, or -1 for none.
+    """
 
     columns: Mapping[str, NDArray[Any]]
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -39,7 +42,11 @@ class Rows:
 
 
 def _array(values: NDArray[Any], kind: Any, names: Sequence[str] | None) -> Any:
-    """Wrap numbers and names directly, as `pa.array` imports pandas, which outlasts a short run."""
+    """Return a column as an Arrow array.
+
+    Numbers and names are wrapped directly, as `pa.array` imports pandas, and that takes longer
+    than a short run.
+    """
     import pyarrow as pa
 
     parts: list[Any]
@@ -59,7 +66,7 @@ def _array(values: NDArray[Any], kind: Any, names: Sequence[str] | None) -> Any:
 
 
 def recorded_table(rows: Sequence[tuple[str, float, Mapping[str, Any]]]) -> dict[str, Rows]:
-    """Each policy names its own columns, so a row's values are kept as JSON."""
+    """Tabulate what policies recorded. Each names its own values, so those are kept as JSON."""
     spelt = [(scheduler, time, json.dumps(values)) for scheduler, time, values in rows]
     return {RECORDED: Rows.of(RECORDED, spelt)} if rows else {}
 

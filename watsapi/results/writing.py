@@ -14,13 +14,13 @@ import pyarrow.parquet as pq
 
 from watsapi.errors import InputError, NewerFormatError, warn
 from watsapi.files import replacing
-from watsapi.results.layout import AS_CSV, FOLDERS, MANIFEST, RUNS, TABLES, TASKS, path_of
+from watsapi.results.layout import AS_CSV, FOLDERS, FORMAT, MANIFEST, RUNS, TABLES, TASKS, path_of
 from watsapi.results.parts import Part, Row, parts_in, write_csv, write_part, write_runs
 from watsapi.results.reading import read_manifest
 from watsapi.results.rows import Rows
 
 SAVE_EVERY_S = 2.0
-# runs.csv is rewritten whole, so it waits this many times as long as that last took.
+# runs.csv is rewritten whole, so the next rewrite waits this many times as long as the last took.
 LISTING_PAUSE = 20
 _COLUMNS = Part("columns.parquet", [], [TASKS])
 
@@ -94,7 +94,7 @@ class Store:
         elif row["source"] != "simulated":
             for table in TABLES:
                 (self.folder / table / _part_name(row)).unlink(missing_ok=True)
-        # A real run is dear, and a part to itself lets a second try replace it.
+        # A real run is costly, so it is saved at once, in its own part that a retry can replace.
         self.save_if_due(at_once=row["source"] != "simulated")
 
     def save_if_due(self, *, at_once: bool = False) -> None:
@@ -105,11 +105,12 @@ class Store:
                 self._list_at = began + LISTING_PAUSE * (time.monotonic() - began)
 
     def _keep_whole_parts(self) -> None:
-        """Remove the rest of what was written here, and nothing that its user added."""
+        """Remove what Watsapi wrote here, except the parts to resume from. A user's files stay."""
         folder, whole = self.folder, {part.name for part in self._whole if self.rows}
-        if not (folder / MANIFEST).exists():  # Without one, a second try would find other files.
+        # If this is cut short without a manifest, the next try takes the folder for a stranger's.
+        if not (folder / MANIFEST).exists():
             with replacing(folder / MANIFEST) as draft:
-                draft.write_text(json.dumps({"format": 1}))
+                draft.write_text(json.dumps({"format": FORMAT}))
         for name in self._damaged:
             warn(f"{folder}: a table's {name} is damaged or missing, so its runs are made again.")
         if not self.rows:
