@@ -7,7 +7,8 @@ from rich.console import Group, RenderableType
 from watsapi.analysis.accuracy.errors import Accuracy, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import Contrasts, legend, summaries
+from watsapi.analysis.comparing.contrast_tables import legend, summaries
+from watsapi.analysis.comparing.contrasts import Contrasts
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.functions import container_metrics
 from watsapi.analysis.text.grids import Grid, Screen, literal

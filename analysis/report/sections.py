@@ -7,7 +7,8 @@ from contextlib import suppress
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import Contrast, Contrasts, legend, summaries
+from watsapi.analysis.comparing.contrast_tables import case_by_case, legend, summaries
+from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
 from watsapi.analysis.comparing.matching import cases_of
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
@@ -145,7 +146,7 @@ def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
         return
     yield from summaries("Differences", contrasts)
     yield legend(contrasts)
-    yield from (Folded(contrast.grid()) for contrast in contrasts)
+    yield from (Folded(case_by_case(contrast)) for contrast in contrasts)
 
 
 def _tables(cases: Cases) -> Iterator[Block]:

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import watsapi
+from watsapi.analysis.comparing.contrast_tables import case_by_case
 from watsapi.analysis.quantities import in_numbers
 from watsapi.analysis.report.devices import devices
 from watsapi.analysis.text.settings import readable
@@ -64,7 +65,7 @@ def test_tables_rise_in_each_quantity_and_keep_the_order_of_policies(unordered):
     assert rows == [[*point, policy] for point in points for policy in "za"]
     [contrast] = comparison.contrasts.policies
     assert (contrast.baseline, set(contrast.table["relative"])) == ("z", {1})
-    assert contrast.grid().rows[0][0] == "lab site latency 5ms, work per task 250M"
+    assert case_by_case(contrast).rows[0][0] == "lab site latency 5ms, work per task 250M"
     assert "z & 5ms & 250M & 0.00500" in comparison.latex(["makespan_s"])
 
 

@@ -6,6 +6,7 @@ import pytest
 from rich.console import Console
 
 from watsapi.analysis.comparing.comparison import compare
+from watsapi.analysis.comparing.contrast_tables import case_by_case
 from watsapi.analysis.report.latex import latex_in_parts
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading, words
@@ -94,7 +95,7 @@ def test_a_metric_is_named_in_a_sentence(column, expected):
 def test_a_unit_keeps_its_capital_in_the_title_of_a_difference(folder):
     runs = [{"policy": policy, "makespan_s": 1, "energy_j": 2} for policy in "ab"]
     [contrast] = compare(folder(runs), metric="energy_j").contrasts.policies
-    assert contrast.grid().title.endswith(": energy (J)")
+    assert case_by_case(contrast).title.endswith(": energy (J)")
 
 
 def test_the_heading_of_carbon_has_no_character_that_latex_lacks(folder):
