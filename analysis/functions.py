@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from watsapi.analysis.display import Grid, heading, number
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import number
 from watsapi.results import metrics
 from watsapi.results.layout import CONTAINERS
 from watsapi.results.outcomes import as_columns, outcomes_of
@@ -60,7 +62,10 @@ def by_function(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def busiest(tables: Sequence[pd.DataFrame]) -> list[str]:
-    """Name the functions with the most calls, or else containers. One is never left over."""
+    """Name the functions with the most calls, or else with the most containers.
+
+    If only one would be left for the row of others, it is named too.
+    """
     sums = pd.concat(tables).groupby("application")[["calls", "mean_containers"]].sum()
     names = sums.sort_values(["calls", "mean_containers"], ascending=False, kind="stable").index
     return list(names[: MOST_FUNCTIONS + (len(names) == MOST_FUNCTIONS + 1)])

@@ -7,8 +7,10 @@ import pandas as pd
 
 from watsapi.analysis.accuracy.metrics import Metric
 from watsapi.analysis.comparing.matching import Match
-from watsapi.analysis.display import Grid, counted, percent
 from watsapi.analysis.experiments import Experiment
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.numbers import percent
+from watsapi.wording import counted
 
 MOST_RUNS, MOST_TASKS, MOST_TASKS_OF_A_RUN = 48, 30_000, 5_000
 NEGLIGIBLE = 0.01
@@ -38,10 +40,11 @@ _CAUSES = {
 
 @dataclass(frozen=True, eq=False)
 class Causes:
-    """`table` has a row for each case that was replayed, by its position among the matches.
+    """The error in one metric, split into its causes.
 
-    Its `speed`, `decisions` and `model` are fractions of the real value, and add up to the error
-    of the replayed runs. The simulated scenario `is_calibrated` if its figures were measured.
+    `table` has a row for each case that was replayed, by its position among the matches. Its
+    `speed`, `decisions` and `model` are fractions of the real value, and add up to the error of
+    the replayed runs. The simulated scenario `is_calibrated` if its figures were measured.
     """
 
     metric: Metric

@@ -9,8 +9,11 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import judges
 from watsapi.analysis.comparing.matching import Case, Match, between
-from watsapi.analysis.display import Grid, counted, describe, percent
-from watsapi.analysis.wording import words
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import words
+from watsapi.analysis.text.numbers import percent
+from watsapi.analysis.text.settings import describe
+from watsapi.wording import counted
 
 NEGLIGIBLE = 0.02
 TIES = (
@@ -29,8 +32,9 @@ _COLUMNS = ["case", "policy", "baseline", "simulated", "real", "verdict", "metri
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`table` has a row for each pair of policies in each case of the other settings.
+    """The order of the policies in a simulation and in real runs.
 
+    `table` has a row for each pair of policies in each case of the other settings.
     Its `simulated` and `real` are by what fraction the `metric` of `policy` exceeds `baseline`'s.
     That is the share of the work done if the two differ in it on either side.
     """

@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from watsapi.analysis.accuracy.errors import Accuracy, Errors, assess, pooled
+from watsapi.analysis.accuracy.assessing import assess
+from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts
 from watsapi.analysis.comparing.names import Names
 from watsapi.analysis.comparing.notes import notes_on
 from watsapi.analysis.comparing.opening import open_to_compare
 from watsapi.analysis.comparing.terminal import screen
-from watsapi.analysis.display import Screen, records
 from watsapi.analysis.experiments import Experiment, ResultsLike
 from watsapi.analysis.own_metrics import Function
 from watsapi.analysis.predictions.next_runs import NextRun, next_runs
+from watsapi.analysis.text.grids import Screen
+from watsapi.analysis.text.json_rows import records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -174,7 +176,7 @@ class Comparison:
 
         first = self.experiments[0]
         usual = [name for name in first.kind.headline(first) if name in self.table]
-        chosen = [columns] if isinstance(columns, str) else list(columns)
+        chosen = list(map(self.cases.column, [columns] if isinstance(columns, str) else columns))
         return latex_of(self._names.in_grid(chosen_grid(self.cases, chosen or usual, decimals)))
 
     def __rich__(self) -> Screen:
@@ -193,5 +195,6 @@ def compare(
     of one run's tasks. Real runs are replayed to explain a simulation's error, unless `replay` is
     false. Only if it is true does that run your own policy's code. `names` renames policies,
     scenarios, columns and swept keys in figures, LaTeX tables, the report and its export.
+    Wherever a metric is asked for, `APP.metric` is that of one application, in a fog too.
     """
     return Comparison(open_to_compare(results, metric, replay), names)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.display import Grid, describe, heading, heading_of, setting
 from watsapi.analysis.experiments import Experiment
-from watsapi.analysis.words import short_names
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.headings import heading, heading_of, inner_heading
+from watsapi.analysis.text.settings import describe, readable, setting, short_names
 from watsapi.errors import InputError, suggestion
 
 # A label is made of parts with these between them. Only whole parts are renamed, so that a policy
@@ -30,7 +31,7 @@ class Names:
 
     def __init__(self, cases: Cases, given: Mapping[str, str]) -> None:
         self._cases = cases
-        self._given = {str(old): str(new) for old, new in given.items()}
+        self._given = {cases.column(str(old)): str(new) for old, new in given.items()}
         self._values = {key: cases.table[key].dropna().unique().tolist() for key in cases.keys}
         self._short = {
             value: short
@@ -88,7 +89,7 @@ class Names:
         for key, values in self._values.items():
             for value in values:
                 text, label = setting(value), self._shortened(describe({key: value}))
-                yield text, self._shortened(text)
+                yield text, self._shortened(readable(value))
                 yield f"{key}={text}", label
                 yield f"{key.rpartition('.params.')[2]}={text}", label
 
@@ -98,12 +99,13 @@ class Names:
         for column in (name for name in self._given if name in table and name not in policies):
             new, title = self._given[column], heading(column)
             yield title.partition(" (")[0], new.partition(" (")[0]
-            yield from ((old, new) for old in (title.lower(), title, heading_of(table[column])))
+            spellings = inner_heading(column), title, heading_of(table[column])
+            yield from ((old, new) for old in spellings)
         for key in self._cases.settings[1:]:
             for value in self._values[key]:
                 text = setting(value)
                 own = self._given.get(text) if text not in policies else None
-                label, shown = self._shortened(describe({key: value})), self._shortened(text)
+                label, shown = map(self._shortened, (describe({key: value}), readable(value)))
                 if key in self._given:
                     yield label, f"{self._given[key]}: {own or shown}"
                 elif own and isinstance(value, str):

@@ -9,14 +9,17 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case
-from watsapi.analysis.display import setting
 from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
+from watsapi.analysis.text.settings import setting
+from watsapi.results.applications import application_columns
 
 # Means tie if they differ by less than this share of the best.
 TIE = 0.001
-# The rules of a step. Beyond a tie on the `MEAN`, a policy stays in the race unless in some case
-# it is short of the best by over `SHARE_GAP`: in points of a `SHARE`, or as a part of an `AMOUNT`.
-# In a fog it also drops out if its `BACKLOG` is growing, and is that many times the least.
+# The rules by which a step drops a policy:
+# - MEAN: its mean over all cases does not tie with the best.
+# - SHARE: in some case its share is more than `SHARE_GAP` behind the best.
+# - AMOUNT: in some case its amount is behind the best by more than `SHARE_GAP` of that.
+# - BACKLOG: in some case of a fog its growing backlog is over `LARGER_BACKLOG` times the least.
 MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
 LARGER_BACKLOG, OF_THE_TAIL = 1.1, 0.1
 STUCK = "stuck_unfinished_loops"
@@ -32,8 +35,9 @@ class Step(NamedTuple):
 
 
 class Standings:
-    """A metric is averaged over the cases and seeds in which all the compared policies have it.
+    """A race between policies, in which each step drops those that are behind in one metric.
 
+    A metric is averaged over the cases and seeds in which all the compared policies have it.
     The `crashed` policies failed in every run of some case, and take no part.
     """
 
@@ -46,7 +50,8 @@ class Standings:
             for case in cases
         )
         if experiment.is_fog and "queue_growing" in self._runs:
-            unfinished = self._runs.filter(regex="_unfinished_loops$").sum(axis="columns")
+            backlogs = application_columns(self._runs, "fog", "unfinished_loops")
+            unfinished = self._runs[list(backlogs)].sum(axis="columns")
             self._runs[STUCK] = unfinished * self._runs["queue_growing"]
         self._runs = self._runs.reset_index(drop=True)
         failed = experiment.runs.groupby(experiment.settings, dropna=False, sort=False)["status"]
@@ -70,7 +75,10 @@ class Standings:
                 yield step
 
     def _order(self) -> list[tuple[str, str]]:
-        """The rates come first, from the one in which the policies differ most, and times last."""
+        """Return the metric and the rule of each step.
+
+        The rates come first, from the one in which the policies differ most, and times last.
+        """
         case, experiment = self._first, self._first.experiment
         shares = experiment.shares
         rates = [name for name in case.metrics if not share_beside(name, shares) and is_share(name)]
@@ -83,14 +91,18 @@ class Standings:
         guards = [(name, SHARE) for name in shares if is_counted(name, case)]
         guards += [("loss_rate", SHARE), (STUCK, BACKLOG)] * experiment.is_fog
         guards += [(name, AMOUNT) for name in AMOUNTS]
-        delays = [name.replace("success_rate", "delay_s") for name in rates]
+        loops = application_columns(rates, "fog", "success_rate").values()
+        delays = [loop.column_for("delay_s") for loop in loops]
         times = others or (delays if experiment.is_fog else [case.time])
         order = [*first, *guards, *((name, MEAN) for name in times)]
         return [(metric, rule) for metric, rule in order if metric in self._runs]
 
     @property
     def _share_gap(self) -> float:
-        """A percentile looks at few tasks, so a policy must not lose a large part of even those."""
+        """How far behind the best a policy's share may be.
+
+        A percentile looks at few tasks, so a policy must not lose a large part of even those.
+        """
         tail = re.search(r"p(\d\d)_(response|delay)_s$", self._first.metric)
         return min(SHARE_GAP, OF_THE_TAIL * (1 - int(tail[1]) / 100)) if tail else SHARE_GAP
 

@@ -7,10 +7,17 @@ from rich.console import Group, RenderableType
 from watsapi.analysis.accuracy.errors import Accuracy, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import Contrasts, legend, summaries
-from watsapi.analysis.display import Grid, Screen, counted, heading, literal, number
+from watsapi.analysis.comparing.contrast_tables import legend, summaries
+from watsapi.analysis.comparing.contrasts import Contrasts
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.functions import container_metrics
+from watsapi.analysis.text.grids import Grid, Screen, literal
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import number
+from watsapi.results.applications import application_columns
+from watsapi.wording import counted
+
+OF_WORKFLOWS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
 
 _MOST_ERRORS = 8
 _MOST_CASES = 30
@@ -73,19 +80,21 @@ def _folders(cases: Cases, experiments: Sequence[Experiment]) -> list[Grid]:
 
 
 def fog_metrics(experiment: Experiment) -> list[str]:
+    """Return the metrics that a table of a fog's cases shows unless others are asked for."""
     runs, lost = experiment.finished, experiment.shares_below_one
     if not lost and runs.filter(["loss_rate"]).any(axis=None):
         lost = ["loss_rate"]
     is_growing = runs.filter(["queue_growing"]).any(axis=None)
-    backlogs = [str(name) for name in runs.filter(regex="_unfinished_loops$") if is_growing]
+    backlogs = application_columns(runs, "fog", "unfinished_loops") if is_growing else {}
     usage = ["network_bytes", *container_metrics(runs), *_bills(experiment)]
     return [*experiment.judged_by, *lost, *backlogs, *usage]
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
+    """Return the metrics that a table of task runs shows unless others are asked for."""
     judges, is_stream = experiment.judged_by, experiment.runs["offered_load"].notna().any()
     if "workflows" in experiment.runs:
-        beside = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
+        beside = OF_WORKFLOWS
     elif "origin_energy_j" in experiment.runs:
         beside = ["mean_response_s", "origin_energy_j"]
     elif judges:

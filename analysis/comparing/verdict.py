@@ -10,20 +10,27 @@ import pandas as pd
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case, Match, alike, between, cases_of
 from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
-from watsapi.analysis.display import counted
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
 from watsapi.analysis.shares import is_share, share_beside
-from watsapi.analysis.wording import amount, listing, p_value, words
-from watsapi.analysis.words import short_names
+from watsapi.analysis.text.headings import amount, words
+from watsapi.analysis.text.numbers import p_value
+from watsapi.analysis.text.settings import short_names
+from watsapi.results.applications import application_columns
+from watsapi.wording import counted, listing
 
 # A time that does not judge is worth a sentence if the leader's is this many times its rival's.
 MUCH_WORSE = 1.5
+# These can speak against a leader, as can the success rate and the mean delay of a fog's loops.
+_RATES, _TIMES = ("success_rate", "workflow_success_rate"), ("makespan_s", "mean_response_s")
 
 
 class Verdict(NamedTuple):
-    """`leader` is None if policies tie or trade off, or if it is not known which way is better."""
+    """Which policy leads within one folder, and the sentences that say so.
+
+    `leader` is None if policies tie or trade off, or if it is not known which way is better.
+    """
 
     within: str
     leader: str | None
@@ -32,7 +39,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(experiment: Experiment) -> Verdict | None:
-    """Return None unless two policies have a case in common."""
+    """Judge an experiment's policies, or return None if no two have a case in common."""
     if experiment.runs["policy"].nunique() < 2 or not (cases := cases_of(experiment)):
         return None
     standings = Standings(cases)
@@ -105,7 +112,7 @@ class _Statement:
                 yield "It is not known whether more of that is better, so neither is the leader."
 
     def _certainty(self, rival: str, gap: str) -> Iterator[str]:
-        """A lead that the model's error could reverse is never called clear."""
+        """Say how sure the lead is. One that the model's error could reverse is never clear."""
         metric = self._last.metric
         leads = pd.Series(
             [lead_over_error(a.runs, b.runs, metric) for a, b in self._matches(rival)]
@@ -120,7 +127,10 @@ class _Statement:
             yield "It is larger than the model's error."
 
     def _clarity(self, rival: str, gap: str) -> str:
-        """The leader was picked from all the policies, so its tests against each are one family."""
+        """Say whether the lead over a rival could be chance.
+
+        The leader was picked from all the policies, so its tests against each are one family.
+        """
         sign = direction(self._last.metric) or -1
         metric = self._last.metric
         tests = [(p, m, between(*m, metric)) for p in self._ranked[1:] for m in self._matches(p)]
@@ -146,7 +156,10 @@ class _Statement:
         )
 
     def _matches(self, rival: str) -> list[Match]:
-        """Cases count once if they differ only in parameters that neither policy takes."""
+        """Pair the cases of the first policy with those of a rival.
+
+        Cases count once if they differ only in parameters that neither policy takes.
+        """
         pair = self._ranked[0], rival
         ignored = self._experiment.results.manifest.get("ignored", {})
         keys = [key for key in self._experiment.settings if key != "policy"]
@@ -163,12 +176,11 @@ class _Statement:
         if share_beside(step.metric, shares):
             for share in (name for name in shares if (self._means(name) < 1).any()):
                 yield f"The {words(share)} is {self._both(share)}."
-        for rate in map(str, case.runs.filter(regex=r"^[^.]*success_rate$")):
+        for rate in self._columns(_RATES, of_loops="success_rate"):
             if rate not in (*case.metrics, *shares) and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
         times = [name for name in case.metrics if not is_share(name)]
-        others = case.runs.filter(regex=r"^(makespan_s|mean_response_s|.*(?<!_p95)_delay_s)$")
-        for metric in dict.fromkeys([*times, *map(str, others)]):
+        for metric in dict.fromkeys([*times, *self._columns(_TIMES, of_loops="delay_s")]):
             first, second = self._means(metric)
             if metric == step.metric or np.isnan(first - second):
                 continue
@@ -179,6 +191,13 @@ class _Statement:
                 SHARE_GAP if metric in times else MUCH_WORSE - 1
             ):
                 yield f"But the {words(metric)} is {self._both(metric)}."
+
+    def _columns(self, of_tasks: Sequence[str], of_loops: str) -> list[str]:
+        """Return those of some columns that the runs have, or in a fog a metric of each loop."""
+        runs = self._cases[0].runs
+        if self._experiment.is_fog:
+            return list(application_columns(runs, "fog", of_loops))
+        return [name for name in runs.columns if name in of_tasks]
 
     def _left_behind(self, step: Step) -> Iterator[str]:
         out = [str(policy) for policy in step.means.index if policy not in step.kept]

@@ -22,9 +22,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
-from watsapi.analysis.display import printable
+from watsapi.analysis.text.grids import printable
+from watsapi.analysis.text.numbers import whole_percent
 from watsapi.errors import InputError, suggestion
-from watsapi.files import replacing
+from watsapi.files import local_name, replacing
 
 WIDTH_INCHES = 9.0
 BAR_LABEL = "<height of a bar>"
@@ -174,13 +175,6 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(shortened(text), width)
 
 
-def whole_percent(share: float) -> str:
-    """Write a share, which reads as all or as none only if it is."""
-    if 0.99 < share < 1 or 0 < share < 0.01:
-        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
-    return f"{100 * share:.0f} %"
-
-
 def share_done(share: float) -> str:
     """Return what to add to the name of a series that lost some of its work."""
     return f" ({whole_percent(share)} done)" if share < 1 else ""
@@ -211,8 +205,8 @@ def inline_svg(figure: Figure) -> str:
     root = ElementTree.fromstring(drawn.getvalue())
     for element in root.iter():
         # HTML needs no namespaces, but does need ids that are unique in the whole page.
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
+        element.tag = local_name(element.tag)
+        element.attrib = {local_name(key): value for key, value in element.attrib.items()}
         for key, value in element.items():
             before = {"id": "^", "href": "^#"}.get(key, r"url\(#")
             element.set(key, re.sub(before, rf"\g<0>{prefix}", value))

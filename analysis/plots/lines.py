@@ -1,6 +1,6 @@
 """Line plots of a metric, with 95 % intervals, that stay readable in grey."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -11,10 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, MultipleLocator, PercentFormatter
 
-from watsapi.analysis.comparing.cases import ORIGIN, Cases, share_lost, to_show
-from watsapi.analysis.display import ABSENT, brief, counted, describe, heading, setting
+from watsapi.analysis.comparing.cases import ORIGIN, Cases, check_metric, share_lost, to_show
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.intervals import bounds, margin
+from watsapi.analysis.intervals import bounds, margins_of
 from watsapi.analysis.plots.canvas import (
     BAR_LABEL,
     INTERVAL_STYLE,
@@ -22,15 +21,18 @@ from watsapi.analysis.plots.canvas import (
     bar_style,
     house_style,
     line_style,
-    whole_percent,
 )
 from watsapi.analysis.plots.scales import set_log, spell_bytes
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
-from watsapi.analysis.report.page import Plot
+from watsapi.analysis.quantities import in_numbers
 from watsapi.analysis.shares import shares_done
-from watsapi.analysis.words import in_numbers
+from watsapi.analysis.text.headings import heading
+from watsapi.analysis.text.numbers import ABSENT, brief, whole_percent
+from watsapi.analysis.text.settings import describe, setting
 from watsapi.errors import InputError, suggestion
+from watsapi.results.applications import application_metric
+from watsapi.wording import counted
 
 MOST_LINES, MOST_LABELLED_BARS = 24, 16
 SHARE_PANEL = "<share of the work done>"
@@ -50,13 +52,6 @@ class Guide:
     y: Values
 
 
-def metric_plots(cases: Cases, captions: dict[str, str]) -> Iterator[Plot]:
-    """Plot each metric that the cases have, once for each scenario."""
-    for metric, caption in captions.items():
-        for rows, x, keys in cases.panels(metric):
-            yield Plot(line_figure(rows, x, metric, keys), caption)
-
-
 def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     """Plot a metric against any column, with a line for each value of `by` and other settings."""
     columns = [str(name) for name in cases.runs.dropna(axis="columns", how="all")]
@@ -65,10 +60,8 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
             is_empty = name in cases.runs
             lack = f"{name} is empty in every run." if is_empty else f"there is no column {name!r}."
             raise InputError(f"{role}: {lack} {suggestion(name, columns)}")
-    metrics = [*cases.metrics, "speedup"]
-    if y not in metrics or y not in cases.table or cases.table[y].isna().all():
-        others = [name for name in metrics if name != y]
-        raise InputError(f"y: the runs have no metric {y!r}. {suggestion(y, others)}")
+    known = cases.table.filter([*cases.metrics, "speedup"]).dropna(axis="columns", how="all")
+    check_metric("y", y, list(known.columns))
 
     x_as_key = [] if x in cases.metrics else [x]
     if {x, by} <= set(cases.table):
@@ -79,7 +72,7 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
         wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
         values = grouped[[name for name in wanted if name not in keys]]
-        points = values.mean().join(margin(values.sem(), values.count() - 1).add_prefix("ci95_"))
+        points = values.mean().join(margins_of(values))
         points = points.reset_index().join(intervals_by_group(grouped, cases.predicted))
     else:
         raise InputError(f"y: {y} belongs to a whole case. Choose settings for x and by.")
@@ -138,8 +131,8 @@ def line_figure(
 
     named = [key for key in keys if key in (*ORIGIN, "policy") and key not in changing]
     axes.set_title(describe({key: points[key].iloc[0] for key in named}), loc="left")
-    if unit and unit != "s" and values.max() >= 10_000:
-        axes.xaxis.set_major_formatter(EngFormatter())
+    if not names and unit != "s" and values.max() >= 10_000:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel=heading(x) + f" ({unit})" * bool(unit), ylabel=heading(y))
     figure.add_omission(MOST_LINES, len(lines), "series")
     _scale(axes, points[x], points[y], names)
@@ -206,8 +199,10 @@ def _label_bars(
 
 
 def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> None:
-    owner = heading(share).rpartition(": ")[0]
-    what = f"{owner}: passes" if owner else "Workflows" if "workflow" in share else "Tasks"
+    loop = application_metric(share)
+    what = (
+        f"{loop.application}: passes" if loop else "Workflows" if "workflow" in share else "Tasks"
+    )
     axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=f"{what} done")
     axes.set_ylim((0, 1.08) if has_bars else (-0.1, 1.1))
     axes.yaxis.set_major_locator(MultipleLocator(0.5))

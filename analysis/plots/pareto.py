@@ -6,20 +6,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.comparing.cases import Cases, check_metric, share_lost
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction
-from watsapi.analysis.display import describe, heading, heading_of, setting
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
 from watsapi.analysis.plots.lines import MOST_LINES, reach
 from watsapi.analysis.plots.scales import spell_bytes
+from watsapi.analysis.text.headings import heading, heading_of
+from watsapi.analysis.text.settings import describe, readable
 from watsapi.errors import InputError, suggestion
 
 MOST_NAMED = 24
 
 
 def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """Return the Pareto front by x. Of a metric whose better end is not known, less is better."""
+    """Return the Pareto front, sorted by x. Less is better, unless more is known to be."""
     costs = np.transpose([points[name] * -(direction(name) or -1) for name in (x, y)])
     is_beaten = [((costs <= own).all(1) & (costs < own).any(1)).any() for own in costs]
     return points[~np.array(is_beaten, bool)].sort_values(x)
@@ -27,12 +28,12 @@ def front(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
 
 @house_style()
 def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
-    """A case that lost more work or deadlines than others is drawn, but is not on the front."""
-    for role, name in ("x", x), ("y", y):
-        if name not in cases.metrics:
-            raise InputError(
-                f"{role}: the runs have no metric {name!r}. {suggestion(name, cases.metrics)}"
-            )
+    """Draw a point for each case, and the front through the best of them.
+
+    A case that lost more work or missed more deadlines than others is never on the front.
+    """
+    check_metric("x", x, cases.metrics)
+    check_metric("y", y, cases.metrics)
     if by not in cases.keys:
         raise InputError(f"by: there is no setting {by!r}. {suggestion(by, cases.keys)}")
     points = cases.once(cases.table).dropna(subset=[x, y])
@@ -70,7 +71,7 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     swept = [key for key in cases.axes(points, cases.settings[2:]) if key != by]
     if len(swept) == 1 and len(points) <= MOST_NAMED:
         _name_points(axes, points.dropna(subset=swept), x, y, swept[0])
-        figure.add_note(f"Beside a point: {heading_of(points[swept[0]]).lower()}.")
+        figure.add_note(f"Beside a point: {heading_of(points[swept[0]], is_inner=True)}.")
     axes.grid()
     figure.add_legend()
     return figure
@@ -81,7 +82,7 @@ def _name_points(axes: Axes, points: pd.DataFrame, x: str, y: str, key: str) -> 
     axes.margins(0.1)
     spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
     written: list[tuple[np.ndarray, str]] = []
-    for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(setting), strict=True):
+    for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(readable), strict=True):
         for side in 1, -1:
             place = point / spans + (0, 0.04 * side)
             near = [other for at, other in written if (abs(at - place) < (0.08, 0.05)).all()]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.analysis.display import ABSENT, number
 from watsapi.analysis.predictions.error_bars import (
     LEVEL,
     NORMAL_QUANTILE,
@@ -15,6 +14,7 @@ from watsapi.analysis.predictions.error_bars import (
     scaled,
     unscaled,
 )
+from watsapi.analysis.text.numbers import ABSENT, number
 
 PERCENT = f"{100 * LEVEL:g} %"
 NAME = f"{PERCENT} interval for a real run"
@@ -27,7 +27,10 @@ def _ends(runs: pd.DataFrame, metric: str) -> Any:
 
 
 def interval_of(runs: pd.DataFrame, metric: str) -> tuple[float, float]:
-    """Return a case's interval, or NaN. A run's is for its own tasks, so their spread is added."""
+    """Return a case's interval, or NaN if it has none.
+
+    Each run's interval holds for that run's own tasks, so the spread between runs is added.
+    """
     if not len(ends := _ends(runs, metric)):
         return math.nan, math.nan
     centres = ends.mean(axis=1)

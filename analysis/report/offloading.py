@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 
 from watsapi.analysis.comparing.cases import Cases, title_of
-from watsapi.analysis.display import MISSES
 from watsapi.analysis.experiments import varying
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.offloading import MOST_TRACKS, map_figure, shares_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.analysis.text.headings import MISSES
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import ACCESS_POINTS, TRACKS
-
-_OF_TASKS = (".success_rate", ".mean_response_s")
 
 
 def offloading(cases: Cases) -> Iterator[Block]:
-    """A study of workflows counts those, and leaves out the misses of their single tasks."""
+    """Show misses, tiers and the origins' energy. Misses of workflows' tasks are left out."""
     counts_tasks = "workflows" not in cases.metrics
     captions = {}
     if counts_tasks:
@@ -30,7 +29,11 @@ def offloading(cases: Cases) -> Iterator[Block]:
         ):
             if parts:
                 yield Plot(shares_figure(rows, x, varying(rows, keys), parts), caption)
-    by_application = [name for end in _OF_TASKS for name in cases.metrics if name.endswith(end)]
+    by_application = [
+        name
+        for metric in ("success_rate", "mean_response_s")
+        for name in application_columns(cases.metrics, "tasks", metric)
+    ]
     if by_application and counts_tasks:
         yield from (cases.grid(experiment, by_application) for experiment in cases.experiments)
 

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from watsapi.analysis.comparing.names import Names
-from watsapi.analysis.display import Grid
 from watsapi.analysis.plots.layout import Size, fit, rename
 from watsapi.analysis.report.page import Block, Folded, Plot, ReportSection, Subheading
+from watsapi.analysis.text.grids import Grid
 
 
 def presented(sections: Sequence[ReportSection], names: Names, size: Size) -> list[ReportSection]:
-    """Notes keep the names that were typed, as they say what to change in a scenario."""
+    """Rename what the sections show, and fit their figures to a size.
+
+    Notes keep the names that were typed, as they say what to change in a scenario.
+    """
 
     def present(block: Block) -> Block:
         match block:

@@ -7,22 +7,25 @@ from contextlib import suppress
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
 from watsapi.analysis.accuracy.ranking import TIES
 from watsapi.analysis.comparing.cases import Cases
-from watsapi.analysis.comparing.contrasts import Contrast, Contrasts, legend, summaries
+from watsapi.analysis.comparing.contrast_tables import case_by_case, legend, summaries
+from watsapi.analysis.comparing.contrasts import Contrast, Contrasts
 from watsapi.analysis.comparing.matching import cases_of
-from watsapi.analysis.display import ABSENT, Grid, percent
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.plots.accuracy import MOST_CASES, error_figure, phase_figure
 from watsapi.analysis.plots.distribution import distribution_figure, tail_figure
 from watsapi.analysis.plots.heat_map import heat_map
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.load import load_figure
 from watsapi.analysis.predictions.next_runs import TITLE, NextRun
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Folded, Notes, Plot, ReportSection, Subheading
 from watsapi.analysis.report.predictions import predictions, what_to_run
+from watsapi.analysis.text.grids import Grid
+from watsapi.analysis.text.numbers import ABSENT, percent
 from watsapi.errors import InputError
+from watsapi.results.applications import application_columns
 
 # Beside workflows, these would be taken for the workflows' own.
-_OF_SINGLE_TASKS = re.compile(r"(.+\.)?(success|completion|miss)_rate|missed\..+")
+_OF_SINGLE_TASKS = re.compile(r"(success|completion|miss)_rate|missed\..+")
 
 
 def sections(
@@ -143,12 +146,13 @@ def _differences(contrasts: Sequence[Contrast]) -> Iterator[Block]:
         return
     yield from summaries("Differences", contrasts)
     yield legend(contrasts)
-    yield from (Folded(contrast.grid()) for contrast in contrasts)
+    yield from (Folded(case_by_case(contrast)) for contrast in contrasts)
 
 
 def _tables(cases: Cases) -> Iterator[Block]:
     metrics = [name for name in cases.metrics if name not in ("makespan_s", "tasks", "completed")]
     if "workflows" in metrics:
-        metrics = [name for name in metrics if not _OF_SINGLE_TASKS.fullmatch(name)]
+        rates = application_columns(metrics, "tasks", "success_rate")
+        metrics = [n for n in metrics if n not in rates and not _OF_SINGLE_TASKS.fullmatch(n)]
     for experiment in cases.experiments:
         yield cases.grid(experiment, ["makespan_s", "speedup", *metrics])

@@ -5,21 +5,22 @@ from collections.abc import Iterator
 import pandas as pd
 
 from watsapi.analysis.comparing.cases import Cases, title_of
+from watsapi.analysis.comparing.terminal import OF_WORKFLOWS
 from watsapi.analysis.experiments import split
-from watsapi.analysis.plots.lines import metric_plots
 from watsapi.analysis.plots.workflows import workflow_figure
+from watsapi.analysis.report.metric_plots import metric_plots
 from watsapi.analysis.report.page import Block, Plot
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import DEPENDENCIES, PAUSES
 from watsapi.results.outcomes import runs_of
 
 MOST_CHARTS, MOST_APPLICATIONS = 4, 8
 _SUCCESS = "workflow_success_rate"
-METRICS = ["workflow_makespan_s", "planned_makespan_s", "critical_path_ratio", "bytes_moved"]
 
 
 def workflows(cases: Cases) -> Iterator[Block]:
     captions = {}
-    rates = [name for name in cases.metrics if name.endswith(".workflow_success_rate")]
+    rates = list(application_columns(cases.metrics, "tasks", _SUCCESS))
     is_judged = any(_SUCCESS in experiment.judged_by for experiment in cases.experiments)
     if is_judged or (cases.table.get(_SUCCESS, pd.Series()) < 1).any():
         captions[_SUCCESS] = "The share of workflows that were done, by their deadline if any."
@@ -27,7 +28,7 @@ def workflows(cases: Cases) -> Iterator[Block]:
     captions["workflow_makespan_s"] = "From a workflow's arrival until its last output is back."
     yield from metric_plots(cases, captions)
     for experiment in cases.experiments:
-        yield cases.grid(experiment, METRICS)
+        yield cases.grid(experiment, OF_WORKFLOWS)
         if _SUCCESS in captions:
             yield cases.grid(experiment, [_SUCCESS, *rates])
         runs = experiment.finished.query("completed > 0")

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from watsapi.core.units import TIME
 from watsapi.errors import InputError, suggestion
 from watsapi.results import metrics
+from watsapi.results.applications import application_columns
 from watsapi.results.layout import CONTAINERS, LOOPS, ORIGINS, TABLES, TASKS, UNFINISHED
 from watsapi.results.metrics import Columns
 from watsapi.results.outcomes import StoredRuns, as_columns, runs_of
@@ -65,9 +67,10 @@ def _grouped(tasks: Columns, column: str) -> Iterator[tuple[Any, Columns]]:
 
 
 def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator[dict[str, Any]]:
-    """Loops are never mixed, so each row is about one loop of one application."""
+    """Yield a fog's rows. Loops are never mixed, so each is about one loop of one application."""
     runs, keys = results.runs.set_index("run_id"), ["run_id", column, "application", "loop"]
-    if not runs.loc[run_ids].filter(like="_completion_rate").notna().any(axis=None):
+    shares = list(application_columns(runs, "fog", "completion_rate"))
+    if not runs.loc[run_ids, shares].notna().any(axis=None):
         raise InputError(
             f"{results.folder}: has no record of the passes that were lost, as it has no loops or "
             "is from an earlier release. Run it again with --overwrite."
@@ -78,7 +81,7 @@ def _of_passes(results: StoredRuns, run_ids: list[int], column: str) -> Iterator
     passes = pd.concat([results.table(LOOPS, run_ids), results.table(UNFINISHED, run_ids)])
     passes = passes.astype(dict.fromkeys(["delay_s", "deadline_s", "start_s", "weight"], float))
     for values, own in passes.groupby(keys, sort=False):
-        end = runs["duration"][own["run_id"].iloc[0]]
+        end = TIME.parse(str(runs["duration"][own["run_id"].iloc[0]]))
         finished, unfinished = own[own["status"].isna()], own[own["status"].notna()]
-        figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), float(end))
+        figures = metrics.of_passes(as_columns(finished), as_columns(unfinished), end)
         yield dict(zip(keys, values, strict=True)) | {"passes": len(finished)} | figures
