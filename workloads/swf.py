@@ -8,7 +8,9 @@ from pathlib import Path
 
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
-from watsapi.tables.reading import Record, Table, table_text
+from watsapi.tables.reading import Table
+from watsapi.tables.records import Record
+from watsapi.tables.text import table_text
 
 FIELDS = 18
 JOB, SUBMIT, RUNTIME, PROCESSORS, MEMORY = 0, 1, 3, 4, 6

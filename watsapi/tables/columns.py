@@ -49,7 +49,7 @@ def account_for_columns(
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:
-    """pandas writes a table's index as a first column without a name."""
+    """Tell whether a column only numbers the rows, as the unnamed index from pandas does."""
     return all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
 
 

@@ -16,7 +16,10 @@ UNCOMPUTED = "#FORMULA"
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
-    """A named index becomes a column, a date ISO text, and a duration seconds with their unit."""
+    """Return a DataFrame as CSV.
+
+    A named index becomes a column, a date becomes ISO text, and a duration reads like `1.5s`.
+    """
     frame = frame.reset_index(drop=not set(frame.index.names) - {None, *frame.columns})
     for name in frame.select_dtypes("timedelta"):
         frame[name] = frame[name].dt.total_seconds().map("{}s".format, na_action="ignore")
@@ -24,7 +27,7 @@ def as_csv(frame: "pd.DataFrame") -> str:
 
 
 def parquet_as_csv(path: Path, source: Path | io.BytesIO) -> str:
-    """`source` is a file's contents, or a folder of parts."""
+    """Return a Parquet table as CSV. `source` is the file's contents, or a folder of parts."""
     import pandas as pd
 
     try:
@@ -34,7 +37,10 @@ def parquet_as_csv(path: Path, source: Path | io.BytesIO) -> str:
 
 
 def workbook_as_csv(path: Path, data: bytes) -> str:
-    """Its rows keep their numbers. A formula whose value was never stored is `UNCOMPUTED`."""
+    """Return a workbook's only filled sheet as CSV, with each row on the line of its number.
+
+    A formula whose value was never stored becomes `UNCOMPUTED`.
+    """
     from openpyxl import load_workbook
 
     try:

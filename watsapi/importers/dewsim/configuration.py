@@ -7,7 +7,7 @@ from pathlib import Path
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.files import read_text
-from watsapi.tables.reading import Record
+from watsapi.tables.records import Record
 
 MAX_BYTES = 10_000_000
 _HEADING = re.compile(r";\s*(\w+)\s*:?\s*([^;]*)")

@@ -6,7 +6,7 @@ from pathlib import Path
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.scenario.limits import MAX_NODES, MAX_TASKS
-from watsapi.tables.reading import Record, read_records
+from watsapi.tables.records import Record, read_records
 
 FULL_LEVEL = 10_000_000
 # Battery files fill in straight lines between their measurements, to the millisecond.

@@ -23,7 +23,7 @@ from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import revise
 from watsapi.scenario.saving import write_toml
 from watsapi.scenario.schema import Scenario
-from watsapi.tables.reading import Record
+from watsapi.tables.records import Record
 
 STRONGEST_SIGNAL = -50
 POLICIES = {
