@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watsapi.core.contracts.task import NO_STEP, Step
-from watsapi.errors import suggestion
-from watsapi.platforms.tracks import numbered_tracks
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.distributions import Distribution
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Needs
 from watsapi.workloads.arrivals import Arrivals, Presence
-from watsapi.workloads.functions import MINUTE_S, calls_by_the_minute, with_functions
+from watsapi.workloads.calls import MINUTE_S, calls_by_the_minute
+from watsapi.workloads.functions import with_functions
 from watsapi.workloads.kinds import spell_as_nodes
+from watsapi.workloads.origins import traced_origins
 from watsapi.workloads.payloads import Payloads
 from watsapi.workloads.runtimes import read_runtimes
 from watsapi.workloads.sampling import draw, stream
@@ -58,7 +58,7 @@ class ApplicationTasks:
         self._arrivals = Arrivals(scenario, key, origins, count, zeros, presence)
         self.count = len(self._trace["flops"]) if self._trace else self._arrivals.expected
         if "origin" in self._trace:
-            self._check_origins(scenario, key)
+            self._trace["origin"] = traced_origins(scenario, key, self._trace["origin"])
         if self._trace and presence:
             self._keep_to_the_present(scenario, key, presence)
         if "kind" in self._trace:
@@ -214,30 +214,6 @@ class ApplicationTasks:
             columns = self._trace | {"origin": origins}
             self._trace = {name: column[is_there] for name, column in columns.items()}
             self.count = int(is_there.sum())
-
-    def _check_origins(self, scenario: Scenario, key: str) -> None:
-        """A cell has a node's name in any letter case, or its number among the origins.
-
-        If the tracks are numbered too, they decide whether the numbers count from 0 or from 1.
-        """
-        origins, cells = scenario.origins_of(key), self._trace["origin"]
-        known = {str(number): name for number, name in enumerate(origins, "0" not in cells)}
-        numbers, tracks = set(filter(str.isdecimal, cells)), numbered_tracks(scenario)
-        if set(origins) >= {tracks.get(number) for number in numbers}:
-            known = {number: tracks[number] for number in numbers}
-        elif shared := sorted(n for n in numbers & {*tracks} & {*known} if tracks[n] != known[n]):
-            scenario.warn(
-                f"{key}.trace",
-                f"its origin {shared[0]} is {known[shared[0]]}, which may not be the device on "
-                f"track {shared[0]}. Number both files alike, or write the devices' names.",
-            )
-        known |= {name.casefold(): name for name in origins} | {"": ""}
-        for cell in (cell for cell in cells if cell.casefold() not in known):
-            hint = suggestion(cell, origins)
-            raise scenario.error(
-                f"{key}.trace", f"its origin {cell!r} is not one of {key}.origin. {hint}"
-            )
-        self._trace["origin"] = np.array([known[cell.casefold()] for cell in cells], object)
 
     def _kinds(self, seed: int, count: int) -> NDArray[np.object_]:
         shares = self.workload.kinds or {"": 1.0}

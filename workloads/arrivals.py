@@ -132,23 +132,3 @@ class Arrivals:
 def read_rate_profile(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
     table = read_steps(path, "factor")
     return list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True)), table.report
-
-
-def deal_origins(scenario: Scenario) -> dict[str, list[str]]:
-    """Return each application's origins. Those with a `share` split the origins that they name.
-
-    Shares that add up to less than 1 are fractions, and leave the rest without them.
-    """
-    tables = scenario.workload_tables
-    dealt = {key: scenario.origins_of(key) for key in tables}
-    for origins in {tuple(dealt[key]) for key in tables if tables[key].share}:
-        shares = {k: s for k, t in tables.items() if (s := t.share) and tuple(dealt[k]) == origins}
-        shares[""] = max(1 - sum(shares.values()), 0.0)
-        own: dict[str, list[str]] = {key: [] for key in shares}
-        total = sum(shares.values())
-        for turn, origin in enumerate(origins, 1):
-            own[max(shares, key=lambda key: shares[key] / total * turn - len(own[key]))].append(
-                origin
-            )
-        dealt |= {key: own[key] for key in shares if key}
-    return dealt

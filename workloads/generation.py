@@ -11,7 +11,8 @@ from watsapi.scenario.clock import Zeros
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
-from watsapi.workloads.arrivals import Presence, deal_origins
+from watsapi.workloads.arrivals import Presence
+from watsapi.workloads.origins import deal_origins
 from watsapi.workloads.payloads import payloads_of
 from watsapi.workloads.taskset import TaskSet
 from watsapi.workloads.work import work_of
