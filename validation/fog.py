@@ -44,7 +44,7 @@ MOST_NODES = 100
 
 
 def pack(plan: Plan[FogCase]) -> None:
-    """Refuse what cannot be pushed, and see what code reads."""
+    """Find the files that users' code reads, and refuse what cannot be pushed to nodes."""
     for case in plan.cases:
         policy_on_node(case.policies[0])
         if len(case.nodes) > MOST_NODES:
@@ -52,6 +52,7 @@ def pack(plan: Plan[FogCase]) -> None:
             raise case.scenario.error("users", problem)
     try_policies(plan[index] for index in range(len(plan.cases)))
     try_kernels(plan.cases[0].modules, [])
+    plan.cases[0].modules.on_node()
 
 
 def provision_node(fleet: Fleet, case: FogCase, name: str) -> None:

@@ -25,13 +25,15 @@ LEAST_SETUP_TIMEOUT_S = 600.0
 
 
 def pack(plan: TaskPlan) -> None:
-    """Read a plan's inputs, refuse policies that cannot be pushed, and see what code reads."""
+    """Read a plan's inputs, find what users' code reads, and refuse what cannot be pushed."""
     for case in plan.cases:
         _check_batteries_can_be_replayed(case)
         case.source.payloads.load()
         for policy in {policy.label: policy for policy in case.policies}.values():
             policy_on_node(policy)
     try_plan(plan)
+    for case in plan.cases:  # The trials have found all the files that kernels read.
+        case.source.work.on_node()
 
 
 def _check_batteries_can_be_replayed(case: TaskCase) -> None:

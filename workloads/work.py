@@ -1,14 +1,15 @@
 """What a real node runs for each task, and the files that it needs for that."""
 
 import ast
+import filecmp
 import os
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from watsapi.errors import suggestion
-from watsapi.inputs.reads import Reads, files_in
+from watsapi.errors import InputError, suggestion
+from watsapi.inputs.reads import Reads, absolute, files_in
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.fog import FogScenario
 from watsapi.scenario.schema import Scenario
@@ -29,14 +30,17 @@ class Work:
     by_kind: dict[str, "Work"] = field(default_factory=dict)
 
     def on_node(self) -> tuple[dict[str, Any], dict[str, Path]]:
-        """Return the kernel as a node loads it, and all the files to push for that."""
+        """Return the kernel as a node loads it, and all the files to push for that.
+
+        Raise `InputError` if two different files would have the same name there.
+        """
         kernel, files = self._own_on_node()
         if not self.by_kind:
             return kernel, files
         kinds = {}
         for kind, work in self.by_kind.items():
             kinds[kind], more = work.on_node()
-            files = files | more
+            files = _joined(files, more)
         copies = {
             k: v for own in (kernel, *kinds.values()) for k, v in own.get("copies", {}).items()
         }
@@ -67,7 +71,7 @@ def work_of(scenario: Scenario) -> Work:
     work = partial(_work, scenario, paths)
     by_kind = {k: work(f"workload.kernels.{k}", own, None) for k, own in workload.kernels.items()}
     by_kind |= {k: work("workload.commands", "", own) for k, own in workload.commands.items()}
-    return _joined(scenario, work("workload.kernel", workload.kernel, workload.command), by_kind)
+    return replace(work("workload.kernel", workload.kernel, workload.command), by_kind=by_kind)
 
 
 def modules_work(scenario: FogScenario) -> Work:
@@ -84,15 +88,18 @@ def modules_work(scenario: FogScenario) -> Work:
         for module in application.modules
         if module.kernel != "spin"
     }
-    return _joined(scenario, Work({"name": "spin"}, {}), by_kind)
+    return Work({"name": "spin"}, {}, by_kind=by_kind)
 
 
-def _joined(scenario: AnyScenario, default: Work, by_kind: dict[str, Work]) -> Work:
-    sources: dict[str, Path] = {}
-    for name, path in (item for work in by_kind.values() for item in work.listed.items()):
-        if sources.setdefault(name, path) != path:
-            raise scenario.error("kernels", f"two files are named {name}. Rename one.")
-    return replace(default, by_kind=by_kind)
+def _joined(files: dict[str, Path], more: dict[str, Path]) -> dict[str, Path]:
+    """Return the files of two kernels, which share one working folder on a node."""
+    for name, path in more.items():
+        if (other := files.get(name, path)) != path and not filecmp.cmp(other, path, shallow=False):
+            raise InputError(
+                f"{other} and {path} would both be {name} on a node, where all kernels share one "
+                "folder. Rename one."
+            )
+    return files | more
 
 
 def _work(
@@ -104,7 +111,7 @@ def _work(
         kernel = {"command": command}
     elif ":" in given:
         name, _, function = given.rpartition(":")
-        file = Path(os.path.abspath(scenario.path(key, name)))
+        file = absolute(scenario.path(key, name))
         _check_kernel(scenario, key, file, function)
         paths, reads = [*paths, file], scenario.reads_of(name)
         kernel = {"file": file.name, "function": function}
@@ -123,7 +130,7 @@ def _work(
 
 
 def _listed(scenario: Scenario, name: str) -> Path:
-    path = Path(os.path.abspath(scenario.path("workload.files", name)))
+    path = absolute(scenario.path("workload.files", name))
     if scenario.origin.folder.resolve().is_relative_to(path.resolve()):
         raise scenario.error(
             "workload.files",

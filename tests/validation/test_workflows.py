@@ -73,3 +73,13 @@ def test_calibration_measures_each_task_and_its_output(pipeline):
     calibrated = watsapi.calibrate(pipeline(workload__flops=0.2), repetitions=1, hold_out=False)
     assert [task.output for task in calibrated.workload.workflow] == [3, 3, 3, 7]
     assert [t.flops for t in calibrated.workload.workflow] == pytest.approx([0.2] * 4, rel=0.2)
+
+
+@pytest.mark.parametrize(("other", "shared"), [("stages", "stages.py"), ("more", "helper.py")])
+def test_kernels_whose_files_would_overwrite_each_other_are_refused(pipeline, write, other, shared):
+    for folder, name, change in [("a", "stages", "upper"), ("b", other, "lower")]:
+        write(f"{folder}/helper.py", f"change = bytes.{change}")
+        write(f"{folder}/{name}.py", f"from helper import change as {change}")
+    work = {"kernel": "a/stages.py:upper", "kernels": {"last": f"b/{other}.py:lower"}}
+    with pytest.raises(watsapi.InputError, match=f"would both be {shared} on a node"):
+        watsapi.validate(pipeline(workload=PIPELINE | work))
