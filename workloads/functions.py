@@ -1,6 +1,7 @@
 """Read a table of functions, with the figures of their calls and their containers."""
 
 from collections.abc import Iterable
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from watsapi.file_reports import FileReport
 from watsapi.scenario.containers import MOST_CONCURRENCY, Container
 from watsapi.scenario.mapping import quantities
 from watsapi.scenario.schema import Scenario
+from watsapi.tables.names import Names
 from watsapi.tables.reading import Table, read_table
+from watsapi.workloads.limits import check_limit
 
 Columns = dict[str, NDArray[Any]]
 FUNCTION_ALIASES = dict.fromkeys(
@@ -57,7 +60,7 @@ def with_functions(scenario: Scenario, key: str, calls: Columns) -> dict[str, Fu
             k: figures[c][row] for k, c in _AS_KEYS.items() if c in figures.keys() & _OF_CONTAINERS
         }
         given |= {"concurrency": figures["concurrency"][row]} if "concurrency" in figures else {}
-        own = usual.model_copy(update={k: v for k, v in given.items() if v == v}).function(
+        own = usual.model_copy(update={k: v for k, v in given.items() if not isnan(v)}).function(
             listed[row]
         )
         return own._replace(concurrency=int(own.concurrency))
@@ -66,19 +69,19 @@ def with_functions(scenario: Scenario, key: str, calls: Columns) -> dict[str, Fu
 
 
 def _rows_of(scenario: Scenario, key: str, names: Iterable[str], listed: list[str]) -> NDArray[Any]:
+    """Return, for the function of each call, its row among the `listed` ones."""
     workload = scenario.workload_tables[key]
-    known = {name.casefold(): row for row, name in enumerate(listed)}
-    known |= {name: row for row, name in enumerate(listed)}
+    known, rows = Names(listed), {name: row for row, name in enumerate(listed)}
     for name in dict.fromkeys(names):
-        if name not in known and name.casefold() not in known:
+        if (meant := known.meant_by(name)) is None:
             problem = (
                 f"its function {name!r} is not in {workload.functions}. {suggestion(name, listed)}"
             )
             unnamed = "a call has no function. Give each one in a column named function."
             place = f"{key}.{'calls' if workload.calls else 'trace'}"
             raise scenario.error(place, problem if name else unnamed)
-        known.setdefault(name, known.get(name.casefold(), 0))
-    return np.array([known[name] for name in names], int)
+        rows[name] = rows[meant]
+    return np.array([rows[name] for name in names], int)
 
 
 def read_functions(path: Path) -> tuple[Table, FileReport]:
@@ -96,11 +99,10 @@ def read_functions(path: Path) -> tuple[Table, FileReport]:
         seen.add(name)
     for name in (name for name in dimensions if name in table.cells):
         table.numbers[name] = values = quantities(table, name, dimensions[name])
-        table.refuse(
-            (value < 0 or value > 1e18 for value in values), f"{name} should be 0 or more."
-        )
+        table.refuse((value < 0 for value in values), f"{name} should be 0 or more.")
+        check_limit(table, name, values)
     counts = table.numbers.get("concurrency", [])
-    is_odd = (n == n and not (1 <= n <= MOST_CONCURRENCY and n == int(n)) for n in counts)
+    is_odd = (not isnan(n) and not (1 <= n <= MOST_CONCURRENCY and n == int(n)) for n in counts)
     table.refuse(is_odd, f"concurrency should be a whole number from 1 to {MOST_CONCURRENCY:,}.")
     if 0 < np.nanmax([0, *table.numbers.get("ram_bytes", [])]) < 1e5:
         table.report.assume("ram is read as bytes, but looks like MB. If so, write it like 256MB.")

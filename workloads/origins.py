@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from watsapi.errors import suggestion
 from watsapi.platforms.tracks import numbered_tracks
 from watsapi.scenario.schema import Scenario
+from watsapi.tables.names import Names
 
 
 def deal_origins(scenario: Scenario) -> dict[str, list[str]]:
@@ -45,10 +46,11 @@ def traced_origins(scenario: Scenario, key: str, cells: NDArray[np.object_]) -> 
             f"its origin {shared[0]} is {known[shared[0]]}, which may not be the device on "
             f"track {shared[0]}. Number both files alike, or write the devices' names.",
         )
-    known |= {name.casefold(): name for name in origins} | {"": ""}
-    for cell in (cell for cell in cells if cell.casefold() not in known):
+    names = Names(origins)
+    meant = {cell: names.meant_by(cell) or known.get(cell, "") for cell in dict.fromkeys(cells)}
+    for cell in (cell for cell in meant if cell and not meant[cell]):
         hint = suggestion(cell, origins)
         raise scenario.error(
             f"{key}.trace", f"its origin {cell!r} is not one of {key}.origin. {hint}"
         )
-    return np.array([known[cell.casefold()] for cell in cells], object)
+    return np.array([meant[cell] for cell in cells], object)

@@ -6,6 +6,7 @@ from math import isnan
 from watsapi.core.contracts.task import Runtime
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
+from watsapi.tables.names import Names
 from watsapi.tables.reading import column_name, read_table
 
 _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
@@ -19,11 +20,11 @@ def read_runtimes(
     groups = [group.name for group in scenario.nodes]
     nodes = [*dict.fromkeys([*(n for group in scenario.nodes for n in group.names), *groups])]
     rows = _from_file(scenario, key, given, nodes) if isinstance(given, str) else given or {}
-    spelt, found = {name.casefold(): name for name in names}, {}
+    known, found = Names(names), {}
     for task, row in rows.items():
         for node in row.keys() - set(nodes) if nodes else ():
             raise scenario.error(key, f"no node or group is {node!r}. {suggestion(node, nodes)}")
-        if (name := task if task in names else spelt.get(task.casefold())) is None:
+        if (name := known.meant_by(task)) is None:
             scenario.warn(key, f"no task or kind is {task!r}. {suggestion(task, names)}")
         else:
             found[name] = tuple(

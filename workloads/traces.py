@@ -16,16 +16,17 @@ from watsapi.scenario.mapping import exactly, quantities, read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Workload
 from watsapi.tables.reading import Table
+from watsapi.workloads.limits import check_limit
 from watsapi.workloads.swf import is_swf, read_swf
 from watsapi.workloads.taskset import Floats
 
-MAX_VALUE = 1e18
 NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
 # Spreadsheets count the days since 1900. These are the years 1990 to 2060.
 SPREADSHEET_DAYS = 32_874, 58_441
 
 # A trace may have columns of these names that mean something else, so they must be asked for.
 _MAPPED_ONLY = ("priority", "cores")
+# Warnings go by this key in every application, so those about a shared trace are shown once.
 _KEY = "workload.trace"
 
 
@@ -39,7 +40,7 @@ def read_trace(scenario: Scenario, key: str, zeros: Zeros) -> dict[str, NDArray[
     if len(table.lines) > MAX_TASKS and not workload.window:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")
     if (workload.count or 0) > len(table.lines):
-        raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
+        raise scenario.error(f"{key}.count", f"the trace has only {len(table.lines)}. Lower it.")
     columns = _checked_columns(table)
     has_no_unit = ":" not in (name := workload.columns.get("arrival_s", ":"))
     if has_no_unit and (np.digitize(columns["arrival_s"], SPREADSHEET_DAYS) == 1).all():
@@ -171,9 +172,10 @@ def _leave_out_unmapped(table: Table, workload: Workload) -> None:
 def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:
     """Applications that name the same trace each take their own rows."""
     known = [str(workload.name) for workload in scenario.workload_tables.values()]
-    readers = [w for w in scenario.workload_tables.values() if w.trace]
     names = {
-        str(w.name).casefold() for w in readers if scenario.path(_KEY, str(w.trace)) == table.path
+        str(workload.name).casefold()
+        for key, workload in scenario.workload_tables.items()
+        if workload.trace and scenario.path(f"{key}.trace", workload.trace) == table.path
     }
     cells = table.texts["application"]
     for row, cell in enumerate(cells):
@@ -189,7 +191,7 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     for name, values in columns.items():
         if name != "priority":
             table.refuse(values < 0, f"{name} is negative. It should be 0 or more.")
-        table.refuse(values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+        check_limit(table, name, values)
         blank &= np.isnan(values)
     if "kind" in table.texts:
         blank &= np.array(table.texts["kind"], object) == ""
@@ -259,5 +261,5 @@ def _durations(table: Table, name: str) -> Floats:
     """Read a column whose cells are seconds, or have a unit as in `500ms`."""
     seconds = np.array(quantities(table, name, TIME))
     table.refuse(seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
-    table.refuse(seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+    check_limit(table, name, seconds)
     return seconds

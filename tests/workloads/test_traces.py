@@ -270,3 +270,23 @@ def test_a_scenario_of_another_type_is_told_what_it_is(tmp_path):
     FRAME.to_parquet(tmp_path / "s.toml")
     with pytest.raises(InputError, match="is a Parquet file, not text"):
         watsapi.load(tmp_path / "s.toml")
+
+
+def test_origins_that_differ_only_in_letter_case_keep_their_own_tasks(read):
+    nodes = [{"name": name} for name in ("Cam", "cam", "door")]
+    trace = "arrival_s,flops,origin\n0,1,Cam\n1,1,cam\n2,1,DOOR\n"
+    tasks, _ = read(trace, nodes=nodes, origin=["Cam", "cam", "door"])
+    assert tasks.origin.tolist() == ["Cam", "cam", "door"]
+
+
+def test_too_short_a_trace_is_blamed_on_the_application_that_reads_it(scenario, write):
+    write("t.csv", "arrival_s,flops\n0,1\n1,1\n")
+    workloads = [{"name": "a", "count": 1, "flops": 1}, {"name": "b", "trace": "t.csv", "count": 3}]
+    with pytest.raises(InputError, match=r"workloads\.1\.count: the trace has only 2"):
+        TaskSource(scenario(workload={}, workloads=workloads))
+
+
+def test_a_functions_figure_that_is_too_large_is_not_called_negative(traced, write):
+    write("f.csv", "function,flops\nf,2e18\n")
+    with pytest.raises(InputError, match=r"line 2: flops is above the limit of 1e\+18"):
+        TaskSource(traced("arrival_s,function\n0,f\n", functions="f.csv"))

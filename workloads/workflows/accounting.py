@@ -5,13 +5,8 @@ from collections.abc import Iterable, Sequence
 from math import ceil, inf
 
 from watsapi.file_reports import FileReport
-from watsapi.workloads.workflows.graph import (
-    MAX_FIGURE,
-    Job,
-    assemble,
-    with_writers_as_parents,
-    writers_of,
-)
+from watsapi.workloads.limits import MAX_FIGURE
+from watsapi.workloads.workflows.graph import Job, assemble, with_writers_as_parents, writers_of
 
 
 class Figures:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from watsapi.core.contracts.task import File, Step
 from watsapi.errors import InputError, suggestion
 from watsapi.scenario.limits import MAX_WORKFLOW_TASKS
-
-MAX_FIGURE = 1e18
+from watsapi.workloads.limits import MAX_FIGURE
 
 
 class Job(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from watsapi.errors import suggestion
+from watsapi.tables.names import Names
 from watsapi.tables.reading import Table
 from watsapi.workloads.generation import TaskSource
 
@@ -30,11 +31,10 @@ def applications_in(table: Table, mapped: Collection[str], source: TaskSource) -
     """Return the scenario's name for each row's application, or "" where that is not known."""
     name, cells = _cells(table, APPLICATION, mapped)
     names = sorted({own for p in source.parts for own in p.functions or [p.workload.name or ""]})
-    known = {own.casefold(): own for own in names} | {own: own for own in names}
     given = set(cells) - {""}
     if len(names) == 1 and (not given or (names == [""] and len(given) == 1)):
         return pd.Series(names[0], cells.index)
-    found = cells.map(lambda cell: known.get(cell, known.get(cell.casefold())))
+    found = cells.map(Names(names).meant_by)
     for row in cells.index[found.isna() & (cells != "")][:1]:
         if source.functions:
             hint = f"{suggestion(cells[row], names)} " * all(names)

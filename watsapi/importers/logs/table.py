@@ -12,8 +12,10 @@ from watsapi.file_reports import FileReport
 from watsapi.importers.logs.calls import APPLICATION, COLD, applications_in, cold_in
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.mapping import read_mapped
+from watsapi.tables.names import Names
 from watsapi.tables.reading import Table
 from watsapi.workloads.generation import TaskSource
+from watsapi.workloads.limits import MAX_FIGURE
 
 TIMES = ["arrival_s", "dispatch_s", "delivered_s", "start_s", "finish_s", "return_s"]
 SIZES = ["flops", "input_bytes", "output_bytes"]
@@ -75,8 +77,7 @@ def _some(table: Table, chosen: "pd.Series[bool]") -> str:
 
 
 def _workers(table: Table, rows: pd.DataFrame, workers: Sequence[str]) -> "pd.Series[str]":
-    known = {name.casefold(): name for name in workers} | {name: name for name in workers}
-    found = rows["worker"].map(lambda cell: known.get(cell) or known.get(cell.casefold()))
+    found = rows["worker"].map(Names(workers).meant_by)
     for row in rows.index[found.isna() & ((rows["worker"] != "") | rows["finish_s"].notna())]:
         cell = table.texts["worker"][row]
         raise table.error(
@@ -89,8 +90,8 @@ def _workers(table: Table, rows: pd.DataFrame, workers: Sequence[str]) -> "pd.Se
 
 def _check(table: Table, rows: pd.DataFrame) -> None:
     for name in [*TIMES, *SIZES]:
-        is_in_range = rows[name].fillna(0).between(0, 1e18)
-        table.refuse(~is_in_range, f"{name} should be from 0 to 1e18. Mend it.")
+        is_in_range = rows[name].fillna(0).between(0, MAX_FIGURE)
+        table.refuse(~is_in_range, f"{name} should be from 0 to {MAX_FIGURE:g}. Mend it.")
     for earlier, later in combinations(TIMES, 2):
         table.refuse(
             rows[later] < rows[earlier],
