@@ -128,3 +128,10 @@ def test_what_cannot_be_imported_is_refused_and_nothing_is_written(
     with pytest.raises(InputError, match=message):
         imported(old, new)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_is_not_overwritten_and_no_tables_are_left_beside_it(imported, tmp_path):
+    (tmp_path / "out/study.toml").mkdir(parents=True)
+    with pytest.raises(InputError, match="is a folder"):
+        imported(overwrite=True)
+    assert not (tmp_path / "out/study-files").exists()

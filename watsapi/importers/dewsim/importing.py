@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import tomli_w
-
 from watsapi.errors import InputError
 from watsapi.file_reports import Reader, as_notes
 from watsapi.files import replacing
@@ -19,9 +17,9 @@ from watsapi.importers.dewsim.data import (
     read_jobs,
     read_nodes,
 )
+from watsapi.importers.writing import check_out, write_scenario
 from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import revise
-from watsapi.scenario.saving import write_toml
 from watsapi.scenario.schema import Scenario
 from watsapi.tables.records import Record
 
@@ -51,8 +49,7 @@ def import_dewsim(
     overwrite: bool = False,
 ) -> list[str]:
     """Write `out`, and its tables in a folder beside it. Return what its user should know."""
-    if out.exists() and not overwrite:
-        raise InputError(f"{out}: already exists. Choose another --out, or add --overwrite.")
+    check_out(out, overwrite=overwrite)
     importer = _Importer(Configuration(config), f"{out.stem}-files")
     table = importer.scenario(policy)
     if instant:
@@ -62,8 +59,7 @@ def import_dewsim(
         with replacing(out.parent / name) as draft, draft.open("w", newline="") as file:
             csv.writer(file).writerows(rows)
     notes = as_notes(importer.reports)
-    heading = "\n".join([f"Imported from EdgeDewSim's {config.name}.", *notes])
-    write_toml(tomli_w.dumps(table), out, heading)
+    write_scenario(table, out, f"EdgeDewSim's {config.name}", notes)
     return notes
 
 

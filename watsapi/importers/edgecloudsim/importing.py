@@ -7,14 +7,12 @@ from statistics import median
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import tomli_w
-
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport, as_notes
 from watsapi.importers.edgecloudsim.files import Document, Settings
+from watsapi.importers.writing import check_out, write_scenario
 from watsapi.scenario.base import FORMAT, Origin
 from watsapi.scenario.loading import load_from
-from watsapi.scenario.saving import write_toml
 from watsapi.scenario.wireless import Mobility
 
 POLICIES = {
@@ -37,14 +35,12 @@ Table = dict[str, Any]
 
 def import_edgecloudsim(config: Path, out: Path, *, overwrite: bool = False) -> list[str]:
     """Write the scenario to `out`, and return what its user should know."""
-    if out.is_dir() or (out.exists() and not overwrite):
-        raise InputError(f"{out}: exists. Choose another --out, or replace it with --overwrite.")
+    check_out(out, overwrite=overwrite)
     importer = _Importer(config)
     table = importer.scenario()
     load_from(Origin(f"{config}, as a scenario", table, out.parent))
     notes = [*importer.notes(), TRANSFERS]
-    heading = "\n".join([f"Imported from EdgeCloudSim's {config.name}.", *notes])
-    write_toml(tomli_w.dumps(table), out, heading)
+    write_scenario(table, out, f"EdgeCloudSim's {config.name}", notes)
     return notes
 
 

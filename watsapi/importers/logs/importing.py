@@ -21,7 +21,7 @@ from watsapi.experiment.running.recording import row_of
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.metrics import summarize, warmup_of, work_rate
 from watsapi.experiment.tasks.recorded import STAND_IN
-from watsapi.file_reports import FileReport
+from watsapi.file_reports import FileReport, as_notes
 from watsapi.files import suffix_of
 from watsapi.importers.logs.executions import Metrics, read_execution
 from watsapi.importers.logs.table import read_log
@@ -62,8 +62,7 @@ def import_log(
             runs = [(tasks, metrics, case.settings["workers"])]
         else:
             runs, report = _table(path, columns or {}, stated, case)
-        clauses = tuple(report.warnings())
-        notes = [f"In {path.name}, {clause}" for clause in clauses]
+        notes, clauses = as_notes([report]), tuple(report.warnings())
         notes += [
             w
             for w in plan.warnings
