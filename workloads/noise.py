@@ -1,7 +1,7 @@
 """How much a simulated task's work strays from its stated flops."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 
 from watsapi.core.contracts.task import Attempt
@@ -31,7 +31,7 @@ def efforts(noise: Noise, seed: int, count: int, *, has_runtimes: bool) -> Calla
         return float(lognormal(own, 1.0, noise.task, 1)[0])
 
     def on(node: Node) -> Effort:
-        by_run = float(lognormal(stream(seed, f"run noise on {node.name}"), 1.0, noise.run, 1)[0])
+        by_run = _run_noise(noise, seed, node.name)
         return lambda attempt: node.work(attempt.task) * luck(attempt) * by_run
 
     return on
@@ -42,5 +42,10 @@ def message_efforts(noise: Noise, seed: int) -> Callable[[str], float] | None:
     if not (noise.task or noise.run):
         return None
     rng = stream(seed, "task noise")
-    by_run = cache(lambda node: lognormal(stream(seed, f"run noise on {node}"), 1, noise.run, 1)[0])
+    by_run = cache(partial(_run_noise, noise, seed))
     return lambda node: float(by_run(node) * lognormal(rng, 1.0, noise.task, 1)[0])
+
+
+def _run_noise(noise: Noise, seed: int, node: str) -> float:
+    """Return the factor that all the work on a node has in one run."""
+    return float(lognormal(stream(seed, f"run noise on {node}"), 1.0, noise.run, 1)[0])

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
+from watsapi.core.units import BANDWIDTH, FLOPS, TIME
 from watsapi.errors import InputError
 from watsapi.experiment.running.recording import Out
 from watsapi.scenario.base import AnyScenario
@@ -15,9 +16,14 @@ from watsapi.validation.calibration.levels import with_levels
 
 S = TypeVar("S", bound=AnyScenario)
 
-_UNITS = {"latency": (1e-3, "ms"), "overhead": (1e-3, "ms"), "delay": (1e-3, "ms")}
-_UNITS |= {"bandwidth": (125e3, "Mbps"), "start": (1.0, "s"), "keep_alive": (1.0, "s")}
-_UNITS |= {"speed": (1e6, "Mf"), "flops": (1e6, "Mf"), "instructions": (1e6, "MI")}
+# The unit in which a figure is written, by the last part of its key.
+_UNITS = {
+    **dict.fromkeys(["latency", "overhead", "delay"], (TIME, "ms")),
+    **dict.fromkeys(["start", "keep_alive"], (TIME, "s")),
+    **dict.fromkeys(["speed", "flops"], (FLOPS, "Mf")),
+    "instructions": (FLOPS, "MI"),
+    "bandwidth": (BANDWIDTH, "Mbps"),
+}
 
 
 def with_figures(scenario: S, figures: dict[str, Any], *doubts: str) -> S:
@@ -54,6 +60,11 @@ def spelt(key: str, value: Any) -> Any:
         return each[0] if key == "speed" and len(set(each)) == 1 else each
     if not isinstance(value, float):
         return value
-    scale, unit = _UNITS.get(key, (1.0, ""))
-    rounded = float(f"{value / scale:.4g}")
-    return f"{rounded:g}{unit}" if unit else rounded
+    if key not in _UNITS:
+        return _rounded(value)
+    dimension, unit = _UNITS[key]
+    return f"{_rounded(value / float(dimension.units[unit])):g}{unit}"
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")

@@ -47,7 +47,7 @@ def calibrate_fog(
         probe = _probe(fleet, case, PROBE_S)
         speeds = probe.speeds.set_index("node")
         figures = _network(case, probe) | _kernels(fleet, case, speeds.speed_flops.iloc[0])
-        job = Job(JOB_S * case.nodes[0].speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
+        job = _short_job(case.nodes[0])
         figures |= fitted_powers(stated, measure_power(fleet, case.nodes, job))
         starts, notes = measure_starts(fleet, case.nodes, stated, _stated_starts(stated))
     figures |= starts
@@ -95,7 +95,7 @@ def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
     rows = [
         (node.name, node.site or node.name, JOB_S * node.speed, taken)
         for node in case.nodes
-        for taken in _time(fleet, node, Job(JOB_S * node.speed, 0, "", "", LEAST_TIMEOUT_S, (), ()))
+        for taken in _time(fleet, node, _short_job(node))
     ]
     timings = Timings(pd.DataFrame(rows, columns=["node", "site", "flops", "seconds"]), None)
     nodes, pairs = case.hierarchy.nodes, list[tuple[Node, Node]]()
@@ -108,6 +108,11 @@ def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
     pairs += pairwise(cloudlets[:2])
     found = measure_network(fleet, pairs, case.hierarchy.route, seconds)
     return Probe(fleet.testbed.source, *found, timings.speeds())
+
+
+def _short_job(node: Node) -> Job:
+    """Return a job that takes `JOB_S` at a node's stated speed."""
+    return Job(JOB_S * node.speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
 
 
 def _time(fleet: Fleet, node: Node, job: Job, size: int = 0) -> list[float]:

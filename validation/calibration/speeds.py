@@ -11,6 +11,11 @@ import pandas as pd
 from watsapi.scenario.schema import Scenario
 
 
+def speeds_by_node(scenario: Scenario) -> dict[str, float]:
+    """Return the speed that a scenario gives each node."""
+    return {name: s for g in scenario.nodes for name, s in zip(g.names, g.speeds, strict=True)}
+
+
 def speeds(scenario: Scenario, samples: pd.DataFrame) -> dict[str, Any]:
     """Return each group's speeds, by key, from samples with node, flops and seconds.
 
@@ -19,9 +24,7 @@ def speeds(scenario: Scenario, samples: pd.DataFrame) -> dict[str, Any]:
     """
     totals = samples[samples.flops > 0].groupby("node")[["flops", "seconds"]].sum()
     measured = totals.flops / totals.seconds
-    stated = pd.Series(
-        {name: speed for g in scenario.nodes for name, speed in zip(g.names, g.speeds, strict=True)}
-    )
+    stated = pd.Series(speeds_by_node(scenario))
     ratios = (measured / stated).dropna()
     found = {}
     for index, group in enumerate(scenario.nodes):

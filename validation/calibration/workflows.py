@@ -10,6 +10,8 @@ from watsapi.errors import RunError
 from watsapi.experiment.tasks.cases import TaskPlan
 from watsapi.results.layout import TASKS
 from watsapi.scenario.schema import Scenario
+from watsapi.validation.calibration.figures import spelt
+from watsapi.validation.calibration.speeds import speeds_by_node
 from watsapi.validation.fleet import Fleet
 from watsapi.validation.provisioning import provision
 from watsapi.validation.running import run_on_nodes
@@ -41,7 +43,7 @@ def task_costs(fleet: Fleet, plan: TaskPlan, calibrated: Scenario) -> dict[str, 
     if finished.fault or finished.metrics["completed"] < finished.metrics["tasks"]:
         raise RunError(f"A calibration run did not complete its tasks. {finished.fault}")
     attempts: pd.DataFrame = finished.tables[TASKS].batch(TASKS, 0).to_pandas()
-    speeds = {n: s for g in calibrated.nodes for n, s in zip(g.names, g.speeds, strict=True)}
+    speeds = speeds_by_node(calibrated)
     attempts["flops"] = (attempts.finish_s - attempts.start_s) * attempts.worker.map(speeds)
     for key, workload in calibrated.workload_tables.items():
         own = attempts[attempts.application == workload.name] if workload.name else attempts
@@ -50,8 +52,8 @@ def task_costs(fleet: Fleet, plan: TaskPlan, calibrated: Scenario) -> dict[str, 
             tasks = [task.model_dump(exclude_none=True) for task in workload.workflow]
             for task in (task for task in tasks if task["name"] in means.index):
                 flops, output = means.loc[task["name"]]
-                task |= {"flops": f"{flops / 1e6:.4g}Mf", "output": round(output)}
-                if "parents" in task:
+                task |= {"flops": spelt("flops", float(flops)), "output": round(output)}
+                if "parents" in task:  # The measured output replaces any sizes on the edges.
                     task["parents"] = list(task["parents"])
             figures[f"{key}.workflow"] = tasks
     return figures

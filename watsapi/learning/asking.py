@@ -24,7 +24,7 @@ from watsapi.results.rows import Finished
 from watsapi.simulation.processes.forks import Crash, Reply
 from watsapi.trained.features import FEATURES
 from watsapi.trained.holding import Holding
-from watsapi.trained.learner import Learner
+from watsapi.trained.learner import Learner, worker_for
 
 # The reward since the last decision, the teacher's choice, and how many features, outcomes and
 # bytes of the task's origin follow. The run has ended if there are no features.
@@ -151,10 +151,7 @@ class _Asking(Holding):
         if action == HOLD:
             self.is_holding = True
             return self.HOLD_ALL
-        if some_left_out:
-            slots = [(worker._spec.slot - action) % self._workers for worker in workers]
-            action = slots.index(min(slots))
-        worker = workers[action]
+        worker = worker_for(action, workers, self._workers) if some_left_out else workers[action]
         if self._reward.at_decision:
             self.channel.earn(self._reward.at_decision(task, worker, self.now, self._features))
         return worker

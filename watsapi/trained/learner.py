@@ -66,7 +66,12 @@ class Learner(Policy):
         observation = np.zeros((self.slots, len(rows[0])), np.float32)
         observation[slots] = rows
         action = self._action(task, observation.ravel())
-        return min(workers, key=lambda worker: (worker._spec.slot - action) % self.slots)
+        return worker_for(action, workers, self.slots)
 
     def _action(self, task: Task, observation: NDArray[np.float32]) -> int:
         return self.act(observation)
+
+
+def worker_for(action: int, workers: list[Worker], slots: int) -> Worker:
+    """Return the worker in an action's slot or, if that one is not on offer, the next that is."""
+    return min(workers, key=lambda worker: (worker._spec.slot - action) % slots)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from watsapi.validation.calibration.logs.model import Model
-from watsapi.validation.calibration.logs.selection import Floats, LinearModel, Parameter, Subset
+from watsapi.validation.calibration.logs.selection import LinearModel, Parameter, Subset
+from watsapi.workloads.taskset import Floats
 
 # Steps are large, since a schedule's times are only piecewise smooth. A wait that is not being
 # fitted takes a leap, as a small one may never lie on the critical path.

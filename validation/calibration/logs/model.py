@@ -13,9 +13,10 @@ from watsapi.results.rows import Finished
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.logs.evidence import TIMES, Evidence
 from watsapi.validation.calibration.logs.parameters import NODE_OVERHEAD, SPEED
-from watsapi.validation.calibration.logs.selection import NEGLIGIBLE, Floats, Folds
+from watsapi.validation.calibration.logs.selection import NEGLIGIBLE, Folds
 from watsapi.validation.calibration.logs.shown import LEAST_SAMPLES
 from watsapi.validation.calibration.speeds import changes_groups, one_a_group, speeds
+from watsapi.workloads.taskset import Floats
 
 MOST_RUNS, MOST_TASKS, LEAST_CASES = 8, 10_000, 3
 # With one case, these many stretches of its tasks are held out in turn.

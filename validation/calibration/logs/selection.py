@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-Floats = NDArray[np.float64]
+from watsapi.workloads.taskset import Floats
+
 # The positions of some parameters, in order.
 Subset = tuple[int, ...]
 

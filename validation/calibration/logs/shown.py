@@ -12,7 +12,7 @@ from watsapi.analysis.display import duration
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.logs.containers import ContainerFit
 from watsapi.validation.calibration.logs.evidence import Evidence
-from watsapi.validation.calibration.speeds import noise, speeds
+from watsapi.validation.calibration.speeds import noise, speeds, speeds_by_node
 
 LEAST_SAMPLES = 3
 # A figure that chance alone could show counts if it is this many standard errors above 0.
@@ -107,7 +107,7 @@ def _towards_stated(stated: Scenario, timings: pd.DataFrame) -> pd.DataFrame:
 
     That matters where tasks are shorter than a tick, and so only some of them show.
     """
-    speed = {n: s for group in stated.nodes for n, s in zip(group.names, group.speeds, strict=True)}
+    speed = speeds_by_node(stated)
     rows = []
     for node, own in timings.groupby("node"):
         flops, seconds = own["flops"].sum(), own["seconds"].sum()
