@@ -84,7 +84,7 @@ def open_fleet(plan: Plan[Any], testbed: TestbedLike, pacing: bool) -> closing[F
 
 
 def _earlier_estimates(out: Out) -> dict[str, Any]:
-    """A resumed experiment tells its policies what its first runs did."""
+    """Return the estimates of a resumed experiment, so that all its runs use the same ones."""
     with suppress(InputError):
         if out and any(Path(out, TASKS).glob("runs-*")):
             return dict(read_manifest(Path(out)).get("estimates", {}))
@@ -94,7 +94,10 @@ def _earlier_estimates(out: Out) -> dict[str, Any]:
 def make_runs(
     fleet: Fleet, plan: Plan[Any], estimates: dict[str, Any], runs: list[Run[Any]]
 ) -> Generator[tuple[int, Finished | str], None, None]:
-    """A fault in a run fails that run. A node that cannot be made ready ends the experiment."""
+    """Yield each run's id with its outcome, or with the reason why it failed.
+
+    A fault in a run fails only that run. A node that cannot be made ready ends the experiment.
+    """
     each(fleet.agent, dict.fromkeys(name for run in runs for name in run.case.node_names))
     for run in runs:
         provision(fleet, run.case)

@@ -13,7 +13,7 @@ Stream = socket.socket | paramiko.Channel
 
 
 class Connection(ABC):
-    """Its methods raise one of `BROKEN` if the server refuses, or is gone."""
+    """A connection to a node. Its methods raise one of `BROKEN` if the server refuses or dies."""
 
     @property
     @abstractmethod

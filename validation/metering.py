@@ -38,6 +38,7 @@ def end_run(fleet: Fleet, names: Sequence[str]) -> Ended:
 
 
 def say_how(finished: Finished, nodes: Sequence[Node], ended: Ended) -> None:
+    """Note in a run's results whether power states were replayed, and what meters measured."""
     states = [state for own in ended.values() for state in own.states]
     is_slowed = any(
         node.power.governor != "performance" and node.power.levels[1:] for node in nodes

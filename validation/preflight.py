@@ -105,7 +105,10 @@ def _local(cases: Sequence[Any]) -> tuple[Fleet, dict[str, Finding]]:
 
 
 def _listed(path: Path, cases: Sequence[Any]) -> tuple[Fleet, dict[str, Finding]]:
-    """A machine goes by the name of the node that it plays, or else by its own."""
+    """Return an inventory's fleet, and an empty finding for each of its machines.
+
+    A machine goes by the name of the node that it plays, or else by its own.
+    """
     inventory = read_inventory(path)
     parts = {machine.name: node for node, machine in inventory.cast(cases).items()}
     machines = {parts.get(m.name, m.name): m for m in inventory.machines}

@@ -138,7 +138,7 @@ def _orders(
 
 
 def _device_log(reports: list[Report]) -> DeviceLog:
-    """Several schedulers may replay one device. The one that went on the longest speaks for it."""
+    """Merge the schedulers' logs. A device's history comes from the one that ran the longest."""
     logs = [report.devices for report, _ in reports]
     ends = sorted((row[1], place, row[0]) for place, log in enumerate(logs) for row in log.history)
     speaker = {worker: place for _, place, worker in ends}

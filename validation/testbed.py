@@ -27,7 +27,10 @@ Dial = Callable[[str, int], str | None]
 
 
 class Testbed(ABC):
-    """`patience` is how many seconds a node may be silent before it counts as lost."""
+    """A set of nodes. One that is silent for `patience` seconds counts as lost.
+
+    `source` is "emulated" or "measured". If it is `paced`, nodes keep to their stated speeds.
+    """
 
     source: str
     paced = False

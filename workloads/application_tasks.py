@@ -32,7 +32,11 @@ NOMINAL_FLOPS = 1e9
 
 
 class ApplicationTasks:
-    """The table at `key`, whose tasks `origins` make. `count` is how many are to be expected."""
+    """The source of one application's tasks, as the scenario's table at `key` describes them.
+
+    The tasks arise at `origins`. `count` is how many there are or, where they arrive at random for
+    a duration, how many are expected.
+    """
 
     def __init__(
         self,
@@ -141,7 +145,7 @@ class ApplicationTasks:
         count = len(arrival)
 
         def column(name: str, stated: float | Distribution[float], purpose: str = "") -> Floats:
-            if not isinstance(stated, Distribution):  # Making a stream outlasts a short draw.
+            if not isinstance(stated, Distribution):  # A random stream is slow to make.
                 return self._traced(name, np.full(count, stated, float))
             rng = stream(seed, self._prefix + (purpose or name))
             return self._traced(name, draw(stated, rng, count))

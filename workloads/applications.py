@@ -48,7 +48,10 @@ def _rates(application: Application, shares: list[float]) -> list[float]:
 
 
 def spec_of(application: Application, burst: float = 1.0) -> ApplicationSpec:
-    """Sensors send up to `burst` times as often as on average."""
+    """Return an application as the core takes it.
+
+    Its edges' peak rates allow for sensors that send `burst` times as often as on average.
+    """
     causes = application.causes()
     lags = {
         part.name: part.latency

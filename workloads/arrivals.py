@@ -20,9 +20,11 @@ Presence = Mapping[str, tuple[float, float]]
 
 
 class Arrivals:
-    """A rate that changes over time is a steady one on a clock that runs faster or stands still.
+    """Draws the times at which one application's tasks arrive.
 
-    Each origin draws from its own stream, so more origins leave the others' tasks as they were.
+    Times are drawn at a steady rate, and then mapped onto a clock that runs faster, slower or not
+    at all as the rate changes. Each origin draws from its own stream, so adding origins leaves the
+    others' tasks as they were.
     """
 
     def __init__(
@@ -87,6 +89,7 @@ class Arrivals:
         return times[order], owners[order]
 
     def _until(self, end: float, rate: float, origin: int, rng: np.random.Generator) -> Floats:
+        """Return the arrivals at one origin, from the start of the run until `end`."""
         workload, start, (first, last) = self._workload, 0.0, self._spans[origin]
         end = min(end, last)
         if workload.start is not None:
@@ -115,7 +118,7 @@ class Arrivals:
         return np.asarray(edges[step] + (ticks - steady[step]) / paces[step])
 
     def _profile(self, zeros: Zeros) -> tuple[Floats, Floats]:
-        """The rate is as stated until the first step."""
+        """Return the times of the rate's steps, and their factors. The factor begins at 1."""
         given, key = self._workload.rate_profile, f"{self._key}.rate_profile"
         if isinstance(given, str):
             steps = self._scenario.read_in_run_time(key, given, read_rate_profile, zeros)

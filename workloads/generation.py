@@ -77,7 +77,10 @@ class TaskSource:
         return part
 
     def first_batch(self, count: int, origin: str = "") -> Self:
-        """As `first`, without containers, and all at once: at one origin, if that is given."""
+        """Return a source of the first `count` tasks, all at time 0 and without containers.
+
+        If an `origin` is given, all the tasks arise there.
+        """
         batch = self.first(count)
         batch._at_once, batch._origin, batch.functions = True, origin, {}
         return batch

@@ -11,7 +11,10 @@ MAX_INPUT_BYTES = 2_000_000_000
 
 
 class Payloads:
-    """Task i gets item i, starting again when they run out. With no items, it gets padding."""
+    """The inputs of a workload's tasks.
+
+    Task i gets item i, starting again when the items run out. Without items, tasks get padding.
+    """
 
     def __init__(self, files: list[Path]) -> None:
         self.files = files

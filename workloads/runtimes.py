@@ -15,7 +15,10 @@ _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
 def read_runtimes(
     scenario: Scenario, key: str, names: Collection[str]
 ) -> dict[str, tuple[Runtime, ...]]:
-    """Return the runtimes by the `names` of tasks and kinds. A node's own go before its group's."""
+    """Return the runtimes of those tasks and kinds, among `names`, that have any.
+
+    A runtime on a single node comes before one on its group, and so takes precedence.
+    """
     given, key = scenario.workload_tables[key].runtimes, f"{key}.runtimes"
     groups = [group.name for group in scenario.nodes]
     nodes = [*dict.fromkeys([*(n for group in scenario.nodes for n in group.names), *groups])]

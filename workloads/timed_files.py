@@ -18,7 +18,10 @@ StepReader = Reader[Sequence[tuple[float, object]]]
 
 
 def clock_zeros(scenario: Scenario) -> Zeros:
-    """A trace that is the only timed file is not read here, as it can count from its own start."""
+    """Return the clock time at which the run starts, for each file that has clock times.
+
+    A trace that is the only timed file is not read here, as it can count from its own start.
+    """
     tables = scenario.workload_tables
     traces = {table.trace for table in tables.values() if table.trace}
     spans = list(_spans(scenario))

@@ -90,7 +90,11 @@ def span_of_trace(scenario: Scenario, key: str) -> Span:
 
 
 def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
-    """Clock times are taken in decimal, since a float holds a Unix time only to 0.2 µs."""
+    """Return the stretch of time that a trace covers.
+
+    A first arrival in clock time is read as a decimal, since a float holds a Unix time only to 0.2
+    µs.
+    """
     first, last = (
         Decimal(str(np.nan_to_num(pick.reduce(arrivals)))) for pick in (np.fmin, np.fmax)
     )
@@ -101,6 +105,7 @@ def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
 
 
 def _mapped(scenario: Scenario, key: str, path: Path) -> Table:
+    """Read a trace that is a table, under our names for its columns."""
     workload = scenario.workload_tables[key]
     labels = ["kind", *["origin"] * bool(workload.origin)]
     labels += ["application"] * bool(
@@ -130,7 +135,7 @@ def _mapped(scenario: Scenario, key: str, path: Path) -> Table:
 
 
 def _table(scenario: Scenario, key: str) -> Table:
-    """Where the trace has runtimes and no flops, work those out at the reference speed."""
+    """Read a trace in either format. If it has only runtimes, work out flops from those."""
     workload = scenario.workload_tables[key]
     path = scenario.path(f"{key}.trace", str(workload.trace))
     if is_swf(path):
@@ -170,7 +175,7 @@ def _leave_out_unmapped(table: Table, workload: Workload) -> None:
 
 
 def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:
-    """Applications that name the same trace each take their own rows."""
+    """Tell which rows are an application's own, as several may name the same trace."""
     known = [str(workload.name) for workload in scenario.workload_tables.values()]
     names = {
         str(workload.name).casefold()

@@ -18,10 +18,12 @@ from watsapi.workloads.kernels.loading import BUNDLED
 
 @dataclass(frozen=True)
 class Work:
-    """`kernel` is for `load_kernel`. `listed` files go by their paths in a node's working folder.
+    """A kernel, with the files that it needs.
 
-    A kernel of the user's has `reads`, which lie round that folder as they do round its file.
-    `by_kind` has the work of the kinds and the tasks that have their own.
+    `kernel` is the description that `load_kernel` takes. `listed` has the files that the scenario
+    names, by their paths in a node's working folder. `reads` has what a user's kernel imports and
+    opens, which keeps its place relative to the kernel's file. `by_kind` has the work of those
+    kinds and tasks that have their own.
     """
 
     kernel: dict[str, Any]
@@ -75,7 +77,7 @@ def work_of(scenario: Scenario) -> Work:
 
 
 def modules_work(scenario: FogScenario) -> Work:
-    """Each module that has a kernel goes by its application's name and its own."""
+    """Return the work of a fog. A module's own kernel is listed as `application/module`."""
     by_kind = {
         f"{application.name}/{module.name}": _work(
             scenario,

@@ -110,6 +110,7 @@ def _tested(
 def _to_validate(
     scenario: ScenarioLike, testbed: TestbedLike, pacing: bool, changes: Changes
 ) -> dict[str, Any]:
+    """Return the keys of `[calibration]` that tell how to validate on the same testbed."""
     if testbed != "local":
         return {"validate_with": ["--testbed", os.fspath(testbed)]}
     if not pacing:
@@ -120,6 +121,7 @@ def _to_validate(
 
 
 def _trust(scenario: AnyScenario) -> list[str]:
+    """Return a sentence for each held-out metric on how far its predictions can be trusted."""
     assert scenario.calibration
     metrics = dict.fromkeys(case.metric for case in scenario.calibration.held_out)
     return list(dict.fromkeys(statement(scenario.calibration, m) for m in metrics or [""]))

@@ -39,7 +39,7 @@ def sweep_for_nodes(stated: AnyScenario) -> dict[str, Any]:
 
 
 def with_others(own: Policies, others: Sequence[str]) -> Policies:
-    """Add some bundled policies, until there are as many as of those."""
+    """Fill up the user's policies with `others`, until there are as many as `others` has."""
     if isinstance(own, Mapping):
         return {**own, **{name: name for name in others[len(own) :] if name not in own}}
     given = list(own) if isinstance(own, Iterable) and not isinstance(own, str) else [own]
@@ -47,7 +47,7 @@ def with_others(own: Policies, others: Sequence[str]) -> Policies:
 
 
 def widest(calibrated: AnyScenario, options: RunOptions) -> Checked:
-    """Return what a calibration has seen without any extra run."""
+    """Return the case with the most workers, which is all that an untested calibration saw."""
     with planned(calibrated, options) as plan:
         case = max(plan.cases, key=lambda case: case.settings.get("workers", 0))
         conditions = KINDS[calibrated.kind].conditions(case, plan.seeds[0])

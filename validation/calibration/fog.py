@@ -91,7 +91,7 @@ def _provisioned(
 
 
 def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
-    """Each node is timed by itself. It pings the nearest node above it, and one neighbour."""
+    """Time each node alone. Ping each from the nearest node above it, and two cloudlets too."""
     rows = [
         (node.name, node.site or node.name, JOB_S * node.speed, taken)
         for node in case.nodes
@@ -116,7 +116,7 @@ def _short_job(node: Node) -> Job:
 
 
 def _time(fleet: Fleet, node: Node, job: Job, size: int = 0) -> list[float]:
-    """The first job pays for cold caches, and is left out."""
+    """Return the seconds of several runs of a job, after a first that warms the caches."""
     return [time_job(fleet, node, job, bytes(size))[0] for _ in range(JOBS + 1)][1:]
 
 
@@ -133,7 +133,10 @@ def _kernels(fleet: Fleet, case: FogCase, speed: float) -> dict[str, Any]:
 
 
 def _network(case: FogCase, probe: Probe) -> dict[str, Any]:
-    """Links between sites keep their figures. The groups' own links explain the rest."""
+    """Return the latency and bandwidth of each group's link that explain the probed routes.
+
+    Links between sites keep their stated figures.
+    """
     hierarchy, groups = case.hierarchy, case.scenario.groups
     keys = {name: key for key, group in groups.items() for name in group.names}
     stated = [hierarchy.nodes[group.names[0]].latency for group in groups.values()]

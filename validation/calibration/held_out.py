@@ -22,7 +22,7 @@ class Checked(NamedTuple):
 
     @property
     def metrics(self) -> list[str]:
-        """Those that are predicted for it, and the mean response, which judges any stream."""
+        """The metrics that are predicted for it, and the mean response, which any stream has."""
         own = (name for own, _ in self.outcomes for name in metrics_to_predict(self.case, own))
         return list(dict.fromkeys([*own, "mean_response_s"]))
 

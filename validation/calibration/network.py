@@ -68,7 +68,10 @@ def bandwidths(scenario: Scenario, probe: Probe) -> dict[str, float]:
 
 
 def radio(scenario: Scenario) -> dict[str, list[dict[str, float]]]:
-    """Real origins stay put, so the radio has the rate of the first one's site at every signal."""
+    """Return radio levels that all have the rate of the first wireless origin's site.
+
+    Real origins stay put, so a probe sees no other signal.
+    """
     groups = [g for g in scenario.nodes if scenario.is_origin(g) and scenario.is_wireless(g)]
     if not groups:
         return {}

@@ -13,7 +13,7 @@ from watsapi.validation.calibration.network import TRIMMED, SitePair
 
 
 def overheads(scenario: Scenario, attempts: pd.DataFrame) -> dict[str, float]:
-    """Return t1 of each scheduler and t2 of each link that was used, by key.
+    """Return the overhead of each scheduler (t1) and of each link that was used (t2), by key.
 
     `scenario` has the measured network. `attempts` are those of batches sent in rounds, with the
     columns of tasks.parquet, and the node and site at both ends.

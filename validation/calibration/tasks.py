@@ -159,7 +159,8 @@ def _as_a_star(scenario: Scenario) -> dict[str, Any]:
             changes[f"nodes.{index}.site"] = group.site or sites[0]
             changes[f"nodes.{index}.serves_others"] = bool(group.speed)
     idle = [g.name for g in scenario.nodes if scenario.is_origin(g) and not g.speed]
-    if not any(table.trace for table in scenario.workload_tables.values()):  # It names origins.
+    # A trace may name any of the origins, so with one they all stay.
+    if not any(table.trace for table in scenario.workload_tables.values()):
         changes["workload.origin"] = [first, *idle]
     return changes | {"scheduler.at": "centre", "scheduler.node": first, "scheduler.site": None}
 

@@ -84,7 +84,11 @@ def time_workers(fleet: Fleet, case: TaskCase) -> Timings:
 
 
 def _enough(seconds: list[float]) -> bool:
-    """Judge by whole turns through the representative tasks, which should take equally long."""
+    """Tell whether a node has been timed long enough, or precisely enough.
+
+    Precision is judged by whole turns through the representative tasks, which should take equally
+    long.
+    """
     if not TIMING_S[0] < sum(seconds) < TIMING_S[1]:
         return sum(seconds) >= TIMING_S[1]
     turns = np.reshape(seconds, (-1, REPRESENTATIVE_TASKS)).sum(axis=1)
@@ -108,7 +112,7 @@ def _first_tasks(case: TaskCase) -> list[Task]:
 
 
 def time_inputs(fleet: Fleet, case: TaskCase) -> Costs:
-    """Flops are seconds on the first worker, times the speed that the scenario gives it."""
+    """Time each input on the first worker. Its flops are its seconds times that node's speed."""
     reference, tasks = next(n for n in case.deployment.workers if n.computes), _first_tasks(case)
     provision_worker(fleet, case, reference)
     _time_task(fleet, case, reference, tasks[0])

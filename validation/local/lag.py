@@ -16,7 +16,7 @@ BEHIND_WORTH_A_WARNING = 0.25
 
 
 def is_overloaded(attempts: Mapping[str, NDArray[Any]], routes: Sequence[Route]) -> bool:
-    """Compare the deliveries of tasks with the longest that their routes could take."""
+    """Tell whether tasks were delivered much later than even their slowest route explains."""
     done = {name: column[~np.isnan(attempts["return_s"])] for name, column in attempts.items()}
     if not len(sent := done["dispatch_s"]):
         return False
@@ -28,9 +28,10 @@ def is_overloaded(attempts: Mapping[str, NDArray[Any]], routes: Sequence[Route])
 def is_fog_overloaded(
     deliveries: Sequence[Sequence[float]], routes: Sequence[Route], hops: int, delay: float
 ) -> bool:
-    """Do the same for a fog's messages, of which a pass of the given `delay` needs `hops`.
+    """Tell whether a fog's messages were delivered much later than their routes explain.
 
-    Each delivery has when it was sent, when it came, its route's latency and its bytes.
+    A pass through a loop takes `delay` seconds and `hops` messages. Each delivery has when it was
+    sent, when it came, its route's latency and its bytes.
     """
     if not deliveries:
         return False
@@ -42,7 +43,10 @@ def is_fog_overloaded(
 def _mean_lag(
     sent: NDArray[Any], came: NDArray[Any], latency: Any, sizes: Any, routes: Sequence[Route]
 ) -> float:
-    """Allow each transfer the slowest route's rate, shared with all that were under way with it."""
+    """Return by how much transfers outlasted their allowance, on average.
+
+    Each is allowed the slowest route's rate, shared with all that were under way with it.
+    """
 
     def bytes_by(times: NDArray[Any], until: NDArray[Any]) -> NDArray[Any]:
         order = np.argsort(times)

@@ -57,7 +57,7 @@ class Relay:
             self._carry(called, caller, back)
 
     def _carry(self, source: socket.socket, target: socket.socket, way: Way) -> None:
-        """A route that is held stops data, but not a message of less than a packet."""
+        """Pass data on at a route's pace. A held route stops all but messages below a packet."""
         least, most = _CHUNK_BYTES
         under_way: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
         in_background(_deliver, under_way, target)

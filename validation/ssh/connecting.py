@@ -105,7 +105,7 @@ class Connector:
                 return openssh_client.log_in(target, *where, agent, self._keep, trusted=trusted)
 
     def _folder(self) -> Path:
-        """A socket's path must be short, which TMPDIR need not be."""
+        """Make a folder for sockets in /tmp, as TMPDIR may be too long for a socket's path."""
         return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
 
     def _own_agent(self) -> dict[str, str]:

@@ -28,7 +28,7 @@ _OPTIONS = {
     "LogLevel": "DEBUG1",
 }
 _SHA_1 = "Use an ed25519 key, or add `PubkeyAcceptedAlgorithms ^ssh-rsa` to its Host."
-# What to do about some of the things that ssh may log. The first that is found speaks.
+# What to do about some of the things that ssh may log. The first that is found is shown.
 _REMEDIES = {
     "REVOKED|revoked by file": "Its host key is revoked.",
     "HAS CHANGED": "If you know why its host key changed, remove the old one with `ssh-keygen -R`.",
@@ -119,7 +119,10 @@ def log_in(
     *,
     trusted: bool,
 ) -> OpensshConnection:
-    """Start a master, which `keep` gets at once."""
+    """Start a master connection, and wait until it has logged in.
+
+    `keep` gets the connection before that, so that it can be closed meanwhile.
+    """
     options = {**_OPTIONS, **more, "ConnectTimeout": f"{target.timeout:.0f}"}
     options |= _host_key_options(target, folder / "known_hosts", trusted=trusted)
     if target.forks:  # Older versions of ssh do not know this option.
@@ -131,7 +134,7 @@ def log_in(
     flags += [f"-o{name}={value}" for name, value in options.items()]
     quiet = subprocess.DEVNULL
     master = subprocess.Popen(["ssh", *flags, *target.command[1:]], stdin=quiet, stderr=quiet)
-    # Should this process be killed, the guard's input ends.
+    # Should this process be killed, the guard's input ends, and the guard then ends the master.
     guard = subprocess.Popen(["sh", "-c", f"read line; kill {master.pid}"], stdin=subprocess.PIPE)
     keep(connection := OpensshConnection(control, target, guard, master))
     while master.poll() is None:
@@ -146,7 +149,7 @@ def log_in(
 
 
 def _host_key_options(target: Target, scratch: Path, *, trusted: bool) -> dict[str, str]:
-    """ssh asks no question, and writes new keys only to the first file, which is ours."""
+    """Return options with which ssh asks no question, and adds new keys only to `scratch`."""
     files = [scratch, *(() if trusted else target.known_hosts)]
     accepts = trusted or target.accepts_unknown_key
     return {

@@ -28,7 +28,10 @@ class BeyondParamikoError(RunError):
 def log_in(
     target: Target, via: Connection | None, keep: Callable[[Connection], object], *, trusted: bool
 ) -> ParamikoConnection:
-    """`keep` gets each connection as soon as there is something to close."""
+    """Connect, check the host key and log in.
+
+    `keep` gets each connection as soon as there is something to close.
+    """
     known = KnownKeys(target)
     if unknown := [*target.beyond_paramiko, *["@cert-authority"] * known.has_authority]:
         raise BeyondParamikoError(f"paramiko does not do {', '.join(unknown)}.")

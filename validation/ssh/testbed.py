@@ -16,7 +16,7 @@ from watsapi.validation.testbed import Call, Dial, Testbed
 
 
 class SshTestbed(Testbed):
-    """`cast` says which of the inventory's machines plays each node."""
+    """Real machines, reached by SSH. `cast` says which of the inventory's plays each node."""
 
     source = "measured"
 

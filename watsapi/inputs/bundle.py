@@ -17,7 +17,11 @@ MOST_FOLDER_BYTES = 100_000_000
 
 @dataclass
 class Bundle:
-    """`index` says where each named file or folder now is. `copies` go by those relative paths."""
+    """The layout of some copies.
+
+    `index` says where each named file or folder now is. `copies` has each original by the relative
+    path of its copy.
+    """
 
     index: dict[str, dict[str, Any]] = field(default_factory=dict)
     copies: dict[str, Path] = field(default_factory=dict)
@@ -28,7 +32,10 @@ def pack(
     reads: Mapping[str, Reads],
     most_folder_bytes: float = MOST_FOLDER_BYTES,
 ) -> Bundle:
-    """Each named file keeps its place among those that it reads. A clash gets a folder."""
+    """Lay out the `used` files, each with the files that it reads in their places around it.
+
+    A file whose copies would clash with earlier ones goes into a folder such as `other-1`.
+    """
     bundle = Bundle()
     for name, given in sorted(used.items()):
         path = given.resolve() if given.is_dir() else absolute(given)
@@ -56,7 +63,10 @@ def pack(
 
 
 def _with_its_parts(path: Path) -> list[Path]:
-    """Stored fingerprints cover these files in this order, so the list may never change."""
+    """Return the files that a path stands for.
+
+    Stored fingerprints cover these files in this order, so the list may never change.
+    """
     if path.is_dir():  # Results that were written into it are no input.
         files = files_in(path)
         results = {

@@ -24,10 +24,10 @@ Definition = type | FunctionType
 
 
 class ExportedClass:
-    """`text` changes whenever the class or anything that it uses does.
+    """A class as the `text` of a Python file, which changes with anything that the class uses.
 
-    `gaps` names what could not be written out, so that the text does not run. The user's modules
-    that it imports are added to `reads`, and listed in `modules`.
+    `gaps` names what could not be written out. If there are any, the text does not run. The user's
+    modules that it imports are added to `reads`, and listed in `modules`.
     """
 
     def __init__(self, cls: type, reads: Reads) -> None:
@@ -58,7 +58,10 @@ class ExportedClass:
             self._define(value)
 
     def _is_imported(self, value: Definition) -> bool:
-        """The policy itself is always sent along, as a node has no more than Python."""
+        """Tell whether the text can import a definition, and so need not spell it out.
+
+        A policy from a library is spelt out all the same, as a node may have nothing but Python.
+        """
         module = sys.modules.get(value.__module__)
         in_library = value.__module__ != "__main__" and is_library(_file(module) or "site-packages")
         is_there = getattr(module, value.__qualname__, None) is value
@@ -114,7 +117,7 @@ class ExportedClass:
         return ast.unparse(node) if node else None
 
     def _set_attributes(self, cls: type) -> None:
-        """They may have been changed since the class was defined."""
+        """Write out a class's data attributes, which may have changed since it was defined."""
         for key, value in vars(cls).items():
             is_data = not (key.startswith("__") or hasattr(value, "__get__") or key == "_abc_impl")
             if is_data and type(cls) is type and not issubclass(cls, tuple):

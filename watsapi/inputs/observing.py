@@ -40,7 +40,10 @@ class Observer:
         return found
 
     def _belongs_to_the_machine(self, path: Path) -> bool:
-        """Libraries read settings, fonts and keys there, which are no part of an experiment."""
+        """Tell whether a path is in a system folder, or in a hidden one of the user's home.
+
+        Libraries read settings, fonts and keys there, which are no part of an experiment.
+        """
         home, places = Path.home(), [Path(place) for place in (*_SYSTEM, sys.prefix)]
         if path.parent.is_relative_to(home) and path.relative_to(home).parts[0][0] == ".":
             places.append(home / path.relative_to(home).parts[0])
@@ -65,7 +68,10 @@ def root_of(module: str, file: Path) -> Path:
 
 @cache
 def _observers() -> list[Observer]:
-    """A hook cannot be removed, so a process gets one, and only when it first needs it."""
+    """Return the active observers, and on the first call install the hook that tells them.
+
+    An audit hook cannot be removed, so a process gets only one.
+    """
     observers: list[Observer] = []
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:

@@ -26,7 +26,7 @@ class Reads:
 
     @classmethod
     def recorded(cls, folder: Path, entry: Mapping[str, Any]) -> Self:
-        """Return those of a manifest's entry, as copies round `folder`."""
+        """Return the reads that a manifest's entry lists, whose copies lie around `folder`."""
         reads = entry.get("reads", {})
         files = {absolute(folder / name): set(read["opened_as"]) for name, read in reads.items()}
         return cls(folder, files, {absolute(folder / root) for root in entry.get("roots", [])})
@@ -69,7 +69,7 @@ def absolute(path: str | Path) -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Leave out Python's caches, whose changes would make an experiment look like another."""
+    """Return all the files below a folder, except Python's caches, which change on their own."""
     found = sorted(filter(Path.is_file, folder.rglob("*")))
     return [file for file in found if file.parent.name != "__pycache__"]
 

@@ -35,10 +35,11 @@ HOLD = -1
 
 @dataclass(frozen=True)
 class Setting:
-    """`seconds` and `price` are the units of the features.
+    """What an episode is made from. `seconds` and `price` are the units of the features.
 
-    With `holds`, the features end in one more number, which is 1 if the action may be `HOLD`.
-    Without a `reward`, the case's policy is a `Learner`, which has its own features and reward.
+    If it is `taught`, the case's policy suggests each choice. With `holds`, the features end in one
+    more number, which is 1 if the action may be `HOLD`. Without a `reward`, the case's policy is a
+    `Learner`, which has its own features and reward.
     """
 
     case: TaskCase

@@ -12,8 +12,9 @@ from watsapi.learning.network import Arrays, Scorer
 
 @dataclass(frozen=True)
 class TrainingContext:
-    """`note` must hear of every step: its reward, its info, and which environment took it.
+    """What an algorithm is given to learn with.
 
+    It must call `note` after every step, with the reward, the info and the environment's index.
     `state` has what an earlier training kept besides the network, and is saved with the network.
     """
 
@@ -26,14 +27,18 @@ class TrainingContext:
     state: Arrays
 
     def seeded_envs(self) -> list[tuple[SchedulingEnv, int]]:
-        """Give each a first seed that nobody would pick for an evaluation."""
+        """Pair each environment with a first seed that nobody would pick for an evaluation."""
         seeds = np.random.SeedSequence(self.seed).generate_state(len(self.envs), np.uint64) >> 2
         return list(zip(self.envs, seeds.tolist(), strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preset(ABC):
-    """An agent that `draws` goes on choosing by chance once trained, as it did in training."""
+    """An algorithm with its settings.
+
+    A `shared` network scores every worker with the same weights. An agent that `holds` may keep a
+    task at the scheduler. One that `draws` still chooses by chance once it is trained.
+    """
 
     reward: str
     hidden: tuple[int, ...]

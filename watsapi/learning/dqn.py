@@ -13,7 +13,7 @@ from watsapi.learning.network import Scorer
 
 @dataclass(frozen=True, kw_only=True)
 class Dqn(Preset):
-    """`rate` and `exploration` go from their first value to their second."""
+    """Deep Q-learning. In training, `rate` and `exploration` go from one value to the other."""
 
     optimiser: type[torch.optim.Adam] | type[torch.optim.SGD]
     rate: tuple[float, float]

@@ -20,7 +20,10 @@ _PINS: WeakValueDictionary[int, CpuPin] = WeakValueDictionary()
 
 
 class Turn(NamedTuple):
-    """`outcomes` pairs the number of an earlier decision with whether its task succeeded."""
+    """What the simulation tells the agent before a decision.
+
+    `outcomes` pairs the number of an earlier decision with whether its task succeeded.
+    """
 
     reward: float
     suggestion: int
@@ -30,7 +33,7 @@ class Turn(NamedTuple):
 
 
 class Episode:
-    """The agent's side. `finished` is set by the turn that has no features."""
+    """The agent's end of a run. A turn without features is the last, and sets `finished`."""
 
     def __init__(self, setting: Setting, seed: int) -> None:
         self._pin = _PINS.setdefault(os.getpid(), _PINS.get(os.getpid()) or CpuPin())

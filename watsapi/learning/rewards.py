@@ -14,7 +14,11 @@ ALPHA, BETA, DEADLINE_BONUS = 0.02, 0.02, 1.0
 
 @dataclass(frozen=True)
 class Reward:
-    """It is paid at a decision, from estimates; for each success; and for completion at the end."""
+    """What an agent is paid, and its `goal` in words.
+
+    `at_decision` is paid at once, from estimates. `per_success` is paid for each task that
+    succeeds, and `for_completion` times the completion rate at the end of the run.
+    """
 
     goal: str
     at_decision: Callable[[Task, Worker, float, TaskFeatures], float] | None = None
@@ -23,7 +27,7 @@ class Reward:
 
 
 def _cost(task: Task, worker: Worker, units: TaskFeatures) -> float:
-    """(execution + wait) · price, in units of a typical task's. No price counts as the usual."""
+    """Return (execution + wait) · price, in typical units. A price of 0 counts as typical."""
     seconds = worker.runtime(task) + worker.expected_wait
     return seconds / units.seconds * (worker.price / units.price or 1.0)
 

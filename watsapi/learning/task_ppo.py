@@ -25,7 +25,10 @@ class _Decision(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskPpo(Preset):
-    """It learns from `rollout` outcomes at a time. A success is worth 1, less any `hold_cost`."""
+    """PPO that learns from `rollout` outcomes at a time.
+
+    A decision is worth 1 if its task succeeds. A decision to hold is worth `hold_cost` less.
+    """
 
     rate: float = 2e-3
     rollout: int = 4000

@@ -15,7 +15,10 @@ FEW_REPORTS = 4
 
 
 class TaskFeatures:
-    """Times are in units of `seconds`, a typical task's runtime, and prices in units of `price`."""
+    """The features of tasks without needs, on workers that stay.
+
+    Times are in units of `seconds`, a typical task's runtime, and prices in units of `price`.
+    """
 
     NAMES: tuple[str, ...] = (
         *("offered", "wait", "runtime", "slack", "in_time", "queued", "price", "demand_for_kind"),
@@ -153,7 +156,10 @@ def _from_reports(worker: Worker) -> list[float]:
 
 
 def _strength(signals: list[float]) -> float:
-    """Centre on -80 dBm, near where Wi-Fi gives out. A wire is as good as can be."""
+    """Scale a mean signal to -1 to 1, with 0 at -80 dBm, near where Wi-Fi gives out.
+
+    A worker on a wire reports no signals, and gets 1.
+    """
     above = sum(signals) / len(signals) + 80 if signals else inf
     return above / (abs(above) + 5) if above < inf else 1.0
 

@@ -8,16 +8,17 @@ from watsapi.core.contracts.worker import Worker
 
 
 class Holding(Policy):
-    """Once `is_holding` is set, it stays so until a core comes free or a worker joins or leaves.
+    """A policy that may hold its tasks back.
 
-    A pause until the very next event would change too little for an agent to learn its worth.
+    Once `is_holding` is set, it stays so until a core comes free or a worker joins or leaves. A
+    pause until the very next event would change too little for an agent to learn its worth.
     """
 
     is_holding = False
 
     @staticmethod
     def may_hold(workers: list[Worker]) -> bool:
-        """Only a task of this scheduler's own is sure to end the wait."""
+        """Tell whether a task of this scheduler is under way, and so sure to end a wait."""
         return any(worker._ledger.queued for worker in workers)
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:

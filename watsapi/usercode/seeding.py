@@ -36,7 +36,7 @@ _LATE_IMPORTS = _LateImports()
 
 
 def seed_globals(*purpose: object) -> None:
-    """The same words and numbers give the same draws, in simulation and on any node."""
+    """Seed all the generators. The same `purpose` gives the same draws on any machine."""
     _LATE_IMPORTS.purpose = "/".join(map(str, purpose))
     if _LATE_IMPORTS not in sys.meta_path:
         sys.meta_path.insert(0, _LATE_IMPORTS)

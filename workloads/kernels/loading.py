@@ -45,7 +45,7 @@ class Joined(bytes):
 
 
 def load_kernel(kernel: Description) -> Kernel:
-    """Do whatever should not be timed, and return the rest."""
+    """Return the kernel as a function. Its imports and setup are done now, and so not timed."""
     if "kinds" in kernel:
         default = load_kernel(kernel["default"])
         kinds = {kind: load_kernel(own) for kind, own in kernel["kinds"].items()}
@@ -84,7 +84,7 @@ def _run_function(function: Callable[[bytes], object], job: Job, data: bytes) ->
 
 
 def _run_seeded(function: Callable[[bytes], object], job: Job, data: bytes) -> bytes:
-    """A task draws the same numbers on whichever node it runs."""
+    """Call a user's function, seeded so that a task draws the same numbers on any node."""
     seed_globals("task", job.seed)
     if job.parts:
         data, ends = Joined(data), list(accumulate(job.parts))

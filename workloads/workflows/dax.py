@@ -124,7 +124,7 @@ class _Dax:
         return Job(job.get("id", ""), job.get("name", ""), runtime, parents, reads, writes)
 
     def _runtime(self, job: Element, place: str) -> float | None:
-        """WorkflowSim's attribute comes before Pegasus's profile, which is only an estimate."""
+        """Return a job's runtime. WorkflowSim's attribute overrides Pegasus's estimate."""
         profiled = self._profile(job, _RUNTIMES)
         if (stated := job.get("runtime", profiled)) is None:
             return 0.0 if local_name(job.tag) in _SUB_WORKFLOWS else None

@@ -32,7 +32,7 @@ class Graph(NamedTuple):
 
 
 def assemble(jobs: Sequence[Job], source: str) -> Graph:
-    """`source` says in an error where the jobs come from."""
+    """Check and order some jobs, and link them by their files. Errors name the `source`."""
     _check(jobs, source)
     jobs = _in_order(jobs, source)
     positions = {job.name: position for position, job in enumerate(jobs)}

@@ -14,7 +14,10 @@ from watsapi.workloads.workflows.shapes import Generated, generate
 
 
 class Instances:
-    """`sample` is one instance. The others differ from it only where something is drawn."""
+    """The graphs of a workflow's instances.
+
+    `sample` is the first instance. The others differ from it only in what is drawn at random.
+    """
 
     def __init__(self, scenario: Scenario, key: str, input_size: int) -> None:
         self._workload = workload = scenario.workload_tables[key]
@@ -52,7 +55,10 @@ class Instances:
     def _listed(
         self, tasks: Sequence[WorkflowTask | Generated], rng: np.random.Generator
     ) -> list[Job]:
-        """A task's output is one file, named after it. An edge with a size has its own."""
+        """Turn listed or generated tasks into jobs.
+
+        A task writes one file, which is named after it. An edge with a size is a file of its own.
+        """
         workload, jobs = self._workload, []
         usual_input = self._input_size if workload.input is None else workload.input
         inputs = draw(usual_input, rng, len(tasks)).tolist()

@@ -32,7 +32,7 @@ class WfFormat(NamedTuple):
 
 
 def read_wfformat(path: Path, *, memory_matters: bool = False) -> tuple[WfFormat, FileReport]:
-    """A task's memory is a mere measurement, unless `memory_matters` as nodes have a limit."""
+    """Read a file. If `memory_matters`, as nodes have a limit, warn that memory is ignored."""
     document, report = parse(path)
     workflow = document.workflow
     reader = _Reader(workflow, report)
@@ -107,7 +107,10 @@ class _Reader:
         return Job(name, kind, runtime, [*task.parents, *parents], reads, writes)
 
     def _full_name(self, file: FileRecord) -> str:
-        """A file without a path is the one of its name, if all others agree on where that is."""
+        """Return a file's name with its folder.
+
+        A file without a path takes the folder of its namesakes, if they all have the same one.
+        """
         folders = {str(file.path).rstrip("/")} if file.path else self._folders[file.name]
         return f"{min(folders)}/{file.name}" if len(folders) == 1 else file.name
 

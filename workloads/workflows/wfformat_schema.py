@@ -16,7 +16,11 @@ def _either(*names: str, default: Any = None) -> Any:
 
 
 class _Part(BaseModel):
-    """`PASSED_OVER` names the harmless fields, and older spellings that stand beside newer ones."""
+    """An object of the file.
+
+    `PASSED_OVER` names its fields that need no warning: those that cannot change a result, and
+    older spellings that stand beside newer ones.
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow")
     PASSED_OVER: ClassVar[frozenset[str]] = frozenset()
@@ -41,7 +45,7 @@ class Command(_Part):
 
 
 class TaskRecord(_Part):
-    """Before version 1.5, one record has both what is specified and what was measured."""
+    """A task. Before version 1.5, one record has what is specified and what was measured."""
 
     PASSED_OVER = frozenset(
         """arguments launchDir avgCPU bytesRead bytesWritten readBytes writtenBytes inputFilesBytes
@@ -99,5 +103,6 @@ def parse(path: Path) -> tuple[Document, FileReport]:
         raise InputError(
             f"{path}: is not WfFormat ({place and f'{place}: '}{first['msg']}). Mend it."
         ) from None
-    json.loads(text, object_pairs_hook=report.last_of_each)  # pydantic passes over repeated keys.
+    # pydantic drops repeated keys in silence, so a second, much quicker pass reports them.
+    json.loads(text, object_pairs_hook=report.last_of_each)
     return document, report

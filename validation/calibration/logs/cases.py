@@ -19,7 +19,7 @@ LEAST_GAP, SIGNIFICANT = 0.1, 3.0
 
 
 def into_cases(runs: Sequence[Evidence]) -> list[list[Evidence]]:
-    """Runs are repeats if they have the same settings, and work that differs only by chance."""
+    """Group the repeats: runs with the same settings, whose work differs only by chance."""
     cases: list[list[Evidence]] = []
     identities = {run: (_settings(run), conditions(run, run.case).kinds) for run in runs}
     for run in runs:
@@ -48,7 +48,11 @@ def _settings(run: Evidence) -> dict[str, object]:
 
 
 def _has_like_work(first: Evidence, second: Evidence) -> bool:
-    """A workflow is known by its kinds and its shape, and a stream does not change by lasting."""
+    """Tell whether the tasks of two runs differ only by chance.
+
+    Batches must be of about the same size, but streams may differ in length. Recorded workflows are
+    compared by their shape, and not by their tasks' sizes.
+    """
     own, other = first.tasks_seen, second.tasks_seen
     is_stream = own.arrival.min() < own.arrival.max()
     if not is_stream and _differ(np.array([len(own)]), np.array([len(other)])):

@@ -19,14 +19,17 @@ from watsapi.validation.calibration.containers import (
 )
 from watsapi.validation.calibration.logs.evidence import Evidence
 
-# Each of some thirty replays has about so many calls at most.
+# Fitting a keep-alive replays the calls some thirty times, so it takes about so many at most.
 MOST_CALLS = 50_000
 # A keep-alive is in doubt if its replay has less than this share of the logged cold calls as cold.
 LEAST_AGREEMENT = 0.5
 
 
 class ContainerFit:
-    """`figures` has what was fitted, by key. `notes` say how, and `doubts` what stays open."""
+    """The containers' figures that some runs show.
+
+    `figures` has them by key. `notes` say how they were found, and `doubts` what stays open.
+    """
 
     def __init__(self, stated: Scenario, runs: Sequence[Evidence]) -> None:
         self.figures: dict[str, float] = {}
@@ -159,6 +162,7 @@ class ContainerFit:
 
 
 def _lack(calls: pd.DataFrame) -> str:
+    """Say which sort of call the logs lack, or return "" if they have cold and warm ones."""
     if calls.empty:
         return "The logs have no call of that workload with an arrival_s"
     if calls["cold"].nunique() > 1:
@@ -171,7 +175,7 @@ def _host(run: int, worker: object) -> str:
 
 
 def _calls_of(run: Evidence, number: int) -> pd.DataFrame:
-    """Return its attempts as a log of calls. Each asks for a container as soon as it is known."""
+    """Return a run's attempts as calls. A call arrives at its latest known time before it ran."""
     rows = run.record.all_attempts.dropna(subset=["worker", "cold"])
     asked = rows["delivered_s"].fillna(rows["dispatch_s"]).fillna(rows["arrival_s"])
     columns = {

@@ -43,7 +43,10 @@ def runs_to_use(results: Results, kind: str) -> pd.DataFrame:
 
 
 class Evidence:
-    """`replay` has the run's tasks, computing times and decisions, as far as it shows them."""
+    """One recorded run, and the `case` of the scenario that matches it.
+
+    `replay` has the run's tasks, computing times and decisions, as far as the record shows them.
+    """
 
     def __init__(self, stated: Scenario, record: RecordedRun, stack: ExitStack) -> None:
         self.record, self.seed, self.makespan = record, record.row["seed"], record.row["makespan_s"]
@@ -55,7 +58,8 @@ class Evidence:
         is_drawn = not (
             stated.workloads or stated.workload.trace or self.case.scenario.has_workflows
         )
-        if is_drawn and len(record.attempts) > self.case.work:  # It needs so many to stand in.
+        # Drawn tasks fill in what the log lacks, so there must be one for each logged task.
+        if is_drawn and len(record.attempts) > self.case.work:
             self._changes |= {"workload.count": len(record.attempts), "workload.duration": None}
             self.case = self.case_with({})
         if 0 < record.row["workers"] < len(self.case.deployment.servers):
@@ -105,7 +109,10 @@ class Evidence:
 
     @property
     def span(self) -> float:
-        """What its errors are shares of. Beside a long stream's makespan, any would be small."""
+        """The time by which its errors are divided.
+
+        That is the makespan, but capped, as any error would look small beside a long stream's.
+        """
         return float(min(self.makespan, MOST_RESPONSES * self.response))
 
     @cached_property

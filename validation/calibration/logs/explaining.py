@@ -34,7 +34,7 @@ _REMEDIES = {
 
 
 class Explanation(NamedTuple):
-    """`blames_gaps` if the time that cores stood idle counts as the workers' overhead."""
+    """A model with its fit. If it `blames_gaps`, idle cores count as the workers' overhead."""
 
     model: Model
     fitted: Fitted
@@ -91,6 +91,7 @@ def explain(
 
 
 def _blamed(found: Explanation, shown: Shown) -> list[str]:
+    """Return the figures, other than speeds, by which an explanation accounts for the waits."""
     has_gaps = found.blames_gaps and any(shown.gaps.values())
     return [NODE_OVERHEAD] * has_gaps + [key for key in found.fitted.values if SPEED not in key]
 

@@ -14,7 +14,10 @@ SPEED, NODE_OVERHEAD = "the speed of ", "nodes.overhead"
 
 
 def speeds_to_fit(stated: Scenario, runs: Sequence[Evidence]) -> list[Parameter]:
-    """Without start times, guess from the pace at which each node finished its tasks."""
+    """Return each node's speed as a parameter, for logs that have no start times.
+
+    The first guess is the pace at which the node finished its tasks.
+    """
     rows = pd.concat(
         run.record.attempts.assign(flops=run.replay.tasks.flops, run=number)
         for number, run in enumerate(runs)
@@ -39,9 +42,10 @@ def speeds_to_fit(stated: Scenario, runs: Sequence[Evidence]) -> list[Parameter]
 def waits_to_fit(
     stated: Scenario, runs: Sequence[Evidence], groups: Collection[int], gains: tuple[float, float]
 ) -> Iterator[Parameter]:
-    """Of two that fit equally well, the earlier is taken. `groups` have no known overhead.
+    """Yield the overheads, the delay and the network's figures as parameters.
 
-    `gains` are the least gains of an overhead or a delay, and of a figure of the network.
+    Of two that fit equally well, the earlier is taken. `groups` are those whose overhead is not
+    known. `gains` has the `least_gain` of an overhead or a delay, and that of the network.
     """
     cores, tasks = sum(n.cores for n in runs[0].case.deployment.servers), len(runs[0].replay.tasks)
     busy = max(min(cores, tasks), 1)
@@ -94,7 +98,7 @@ def _links(stated: Scenario) -> dict[str, tuple[float, float]]:
 
 
 def _fastest_rate(runs: Sequence[Evidence]) -> float:
-    """Return the highest rate of any transfer that was timed, or 0. It had the least company."""
+    """Return the highest rate of any timed transfer, which shared its link least, or else 0."""
     rates = [0.0]
     for run in (run for run in runs if not run.case.scenario.has_workflows):
         rows, tasks = run.record.attempts, run.replay.tasks

@@ -29,9 +29,10 @@ LATER, PULL_TO_STATED = 1.02, 1e-6
 
 
 class Parameter(NamedTuple):
-    """A time that is typically `scale`, or else a rate. Its fit begins at `first`.
+    """A figure that can be fitted. Its fit begins at `first`.
 
-    It is fitted if that divides the held-out squared error by `least_gain`, or always without one.
+    With a `scale` it is a time of about that size, and without one it is a rate. It is fitted only
+    if that divides the held-out squared error by `least_gain`, or always if that is None.
     """
 
     name: str
@@ -45,7 +46,7 @@ class Parameter(NamedTuple):
         return self.least_gain is not None
 
     def value(self, x: float) -> float:
-        """Simulated times are close to linear in `x`."""
+        """Return the figure at `x`, the coordinate in which simulated times are near linear."""
         return float(x * self.scale if self.scale else self.first / max(x, 1e-6))
 
     def x(self, value: float) -> float:
@@ -53,9 +54,10 @@ class Parameter(NamedTuple):
 
 
 class Folds(NamedTuple):
-    """`of_rows` has the part of the logs that each error belongs to.
+    """The parts of the logs that are held out in turn.
 
-    A squared error below `floor` is within the logs' resolution.
+    `of_rows` has the part that each error belongs to. A squared error below `floor` is within the
+    logs' resolution.
     """
 
     of_rows: NDArray[np.int64]

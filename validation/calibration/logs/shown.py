@@ -22,10 +22,11 @@ COARSE = 0.05
 
 
 class Shown:
-    """`figures` has the speeds, the noise and those of the `containers`.
+    """The figures that can be read off some runs without simulating them.
 
-    `gaps` has the overheads that idle cores suggest. `fixed` has, by the key of a group's
-    overhead, what a task takes there whatever its flops.
+    `figures` has the speeds, the noise and those of the `containers`. `gaps` has the overheads that
+    idle cores suggest. `fixed` has, by the key of a group's overhead, the time that a task takes
+    there whatever its flops.
     """
 
     def __init__(self, stated: Scenario, cases: Sequence[Sequence[Evidence]]) -> None:

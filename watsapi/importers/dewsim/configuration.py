@@ -24,7 +24,7 @@ class Part:
 
 
 class Configuration:
-    """Remembers which sections were asked for, so that the others can be named."""
+    """A configuration file. It remembers which sections were read, to report the others."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -83,7 +83,10 @@ class Configuration:
         return found
 
     def find(self, row: Record) -> Path:
-        """Paths start at the folder that holds sim_input, which lies somewhere above us."""
+        """Find the file that a row names, from the configuration's folder or any above it.
+
+        EdgeDewSim's paths start at the folder that holds sim_input.
+        """
         name = row.cells[0].replace("\\", "/")
         for folder in self.path.absolute().parents:
             if (folder / name).is_file():

@@ -17,7 +17,11 @@ Series = list[tuple[float, float]]
 
 @dataclass(frozen=True)
 class DewNode:
-    """`joules` is None on mains, and `charge` where the battery file says where to start."""
+    """A row of the node file.
+
+    `joules` is None for a node on mains. `charge` is None where the battery file gives the charge
+    to start with.
+    """
 
     name: str
     flops: float
@@ -88,7 +92,10 @@ def read_cpu(path: Path) -> tuple[Series, FileReport]:
 
 
 def _events(report: FileReport, columns: dict[str, int]) -> list[Record]:
-    """Return the rows of the kinds in `columns`. A device is there from the start of a run."""
+    """Return the rows whose kind is in `columns`, which says how many cells each kind has.
+
+    ADD_NODE rows need no warning, as every device is there from the start of a run.
+    """
     rows = []
     for row in read_records(report.path):
         if (kind := row.cells[0].upper()) in columns:
@@ -106,7 +113,10 @@ def _account_for_cells(report: FileReport, row: Record, columns: int) -> None:
 
 
 def _rows(report: FileReport, most: int, what: str) -> list[Record]:
-    """Skip a title or a header, which has no number past its first cell. A row has five cells."""
+    """Return the rows of a node or job file, which have up to five cells.
+
+    A title or a header is skipped. It is known by having no number past its first cell.
+    """
     path = report.path
     rows = read_records(path)
     while rows and not any(cell[:1].isdigit() for cell in rows[0].cells[1:]):

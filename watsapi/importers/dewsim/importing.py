@@ -64,7 +64,10 @@ def import_dewsim(
 
 
 class _Importer:
-    """Reads everything before anything is written. `tables` go by their paths from the scenario."""
+    """Builds the scenario and its tables in memory, so that a faulty input writes nothing.
+
+    `tables` has the rows of each CSV file, by its path from the scenario's folder.
+    """
 
     def __init__(self, configuration: Configuration, folder: str) -> None:
         self._report = configuration.report

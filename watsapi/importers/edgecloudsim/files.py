@@ -19,7 +19,7 @@ _HARMLESS_SETTINGS = re.compile(
     r"\w+_check_interval|(deep_)?file_log_enabled|(ram|storage)_for_(cloud|mobile)_vm"
     r"|attractiveness_L[123]_mean_waiting_time"
 )
-# Prices go into none of its results, and only its fuzzy orchestrator reads delay_sensitivity.
+# EdgeCloudSim's results use no prices, and only its fuzzy orchestrator reads delay_sensitivity.
 _HARMLESS_XML = re.compile(
     r"name|arch|os|vmm|costPer(Bw|Sec|Mem|Storage)|delay_sensitivity|hosts|VMs|ram|storage"
     r"|\{.*\}\w*[sS]chemaLocation"
@@ -47,7 +47,10 @@ class Settings:
         return _figure(self._values.get(key), f"{self.report.path}: {key}")
 
     def account_for_the_rest(self) -> None:
-        """Its own samples misspell the delays, which it then takes to be 0."""
+        """Report the settings that were never read, unless they cannot change a result.
+
+        EdgeCloudSim's own samples misspell the keys of the delays, which it then takes to be 0.
+        """
         for key, value in self._values.items():
             meant = key.replace("propogation", "propagation")
             is_default = _OPTIONAL.fullmatch(meant) and re.fullmatch(r"0*\.?0*", value)
@@ -96,7 +99,7 @@ class Document:
 
 
 def _figure(text: str | None, place: str, *, is_signed: bool = False) -> float:
-    """Java allows a `d` or an `f` after a number."""
+    """Parse a number as Java writes it, which may be with a `d` or an `f` at the end."""
     with suppress(ValueError):
         number = float(re.sub(r"[dDfF]\s*$", "", text or ""))
         if math.isfinite(number) and (is_signed or number >= 0):

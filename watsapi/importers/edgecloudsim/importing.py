@@ -20,8 +20,9 @@ POLICIES = {
     "TWO_TIER": "ecs-two-tier",
     "TWO_TIER_WITH_EO": "ecs-two-tier-eo",
 }
-# Its devices first become active after this long, and it has no limit on a wired link's rate.
+# EdgeCloudSim's devices first become active after this long.
 FIRST_ACTIVITY_S = 10
+# EdgeCloudSim has no limit on a wired link's rate.
 WIRE = {"latency": 0, "bandwidth": "1Tbps"}
 ASSUMED_MBPS = {"wlan_bandwidth": 200, "wan_bandwidth": 15}
 ASSUMED_MIPS = 10_000
@@ -149,7 +150,10 @@ class _Importer:
         return policies or list(POLICIES.values())
 
     def _site(self, name: str, place: Element) -> Table:
-        """Each place has its own access point. EdgeCloudSim's do if their ids count from 0."""
+        """Return the site of a datacenter, which is an access point of its own.
+
+        That agrees with EdgeCloudSim if the `wlan_id`s count from 0. Other ids are reported.
+        """
         devices = self._devices
         level = int(devices.number(place, "location/attractiveness")) + 1
         x, y = (devices.number(place, f"location/{axis}_pos", is_signed=True) for axis in "xy")
@@ -176,7 +180,7 @@ class _Importer:
         return int(number(vm, "core")), mips
 
     def _check_room(self, host: Element) -> None:
-        """A host's own figures matter only if its VMs do not fit on it."""
+        """Warn if a host's VMs do not fit on it. Its own figures matter for nothing else."""
         for tag, total in ("core", sum), ("mips", max), ("ram", sum), ("storage", sum):
             asked = total([0, *(self._devices.optional(vm, tag, 0) for vm in host.iter("VM"))])
             if asked > self._devices.optional(host, tag, asked):
@@ -194,7 +198,10 @@ class _Importer:
         return [{"name": "cloud", "site": "cloud", "count": count} | machine]
 
     def _machine(self, where: str) -> Table:
-        """A task needs a percentage of an edge VM, so other VMs are sized in that unit."""
+        """Return the keys of a cloud or mobile VM, or none if it cannot compute.
+
+        Tasks state their needs in percent of an edge VM, so its capacity is given in that unit.
+        """
         cores, mips = (self._setting(f"{what}_for_{where}_vm") for what in ("core", "mips"))
         needs = [
             [self._number(a, f"vm_utilization_on_{tier}") for tier in ("edge", where)]
@@ -212,14 +219,17 @@ class _Importer:
         return self._virtual_machine(tier, int(cores), mips, round(100 * median(ratios), 6))
 
     def _virtual_machine(self, tier: str, cores: int, mips: float, room: float) -> Table:
-        """Cores that every task takes together count as one, and the VM keeps its capacity."""
+        """Return the keys of a VM.
+
+        Cores that every task takes together count as one, and the VM keeps its total speed.
+        """
         places = cores / self._common_width
         speed = mips * places / ceil(places) if cores else mips
         sharing = {"sharing": "time", "when_full": "refuse", "resources": {"cpu": room}}
         return {"tier": tier, "cores": ceil(places), "speed": f"{speed:.12g}MIPS", **sharing}
 
     def _width(self, application: Element) -> int:
-        """A task runs its whole length on each of so many cores, which it shares with others."""
+        """Return the number of cores on each of which a task runs its whole length."""
         if (width := int(self._apps.optional(application, "required_core", 1))) < 1:
             problem = f"{self._name(application)} needs a required_core of 1 or more"
             raise InputError(f"{self._apps.path}: {problem}.")

@@ -9,7 +9,7 @@ from watsapi.tables.names import Names
 from watsapi.tables.reading import Table
 from watsapi.workloads.generation import TaskSource
 
-# Each has two names. Of two that a log has, the first counts, unless the other was mapped.
+# Each column has two names. If a log has both, the first counts, unless the second was mapped.
 COLD, APPLICATION = ("cold", "is_cold"), ("function", "application")
 _FLAGS = dict.fromkeys(["true", "1", "1.0", "yes"], 1.0)
 _FLAGS |= dict.fromkeys(["false", "0", "0.0", "no"], 0.0)

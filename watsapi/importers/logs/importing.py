@@ -103,7 +103,10 @@ def import_log(
 def _table(
     path: Path, columns: Mapping[str, str], stated: Scenario, case: TaskCase
 ) -> tuple[list[tuple[pd.DataFrame, Metrics, int]], FileReport]:
-    """A run has the fewest of the scenario's counts of workers that holds those that it used."""
+    """Return each run of a table with its tasks, its metrics and its number of workers.
+
+    That number is the lowest in the scenario's sweep that includes all the workers the run used.
+    """
     if stated.has_workflows:
         raise InputError(f"{path}: a table has no dependencies. Give the run as WfFormat (.json).")
     servers = [node.name for node in case.deployment.servers]
@@ -135,7 +138,11 @@ def _table(
 
 
 def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int, flops: float) -> Metrics:
-    """Unless they are NaN, `flops` stand in for each task's in the load, which marks a stream."""
+    """Return a run's metrics.
+
+    Unless it is NaN, `flops` stands in for each task's own in the offered load, by which later
+    steps know the run for a stream.
+    """
     workload, ended = case.scenario.workload, outcomes_in(tasks)
     warmup = warmup_of(workload, ended["arrival_s"])
     capacity = sum(node.speed * node.cores for node in case.deployment.servers[:workers])

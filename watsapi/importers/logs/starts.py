@@ -52,7 +52,11 @@ def starts_of(
 
 
 def _are_bunched(starts: Floats, runtimes: Floats, makespan: float, known: int) -> bool:
-    """Tell whether all lie at one moment: closer than real starts do, or far from the run's end."""
+    """Tell whether all the stamps mark one moment, and so cannot be the tasks' starts.
+
+    They do if they span under 1 % of the makespan, and either lie closer than real starts can or
+    have every task end long before the run did.
+    """
     spread, end = np.nanmax(starts), np.nanmax(starts + runtimes)
     is_tight = spread < known * WRITING_TIME
     return bool(spread < makespan / 100 and (is_tight or end < makespan * 2 / 3))
