@@ -75,11 +75,11 @@ def test_calibration_measures_each_task_and_its_output(pipeline):
     assert [t.flops for t in calibrated.workload.workflow] == pytest.approx([0.2] * 4, rel=0.2)
 
 
-@pytest.mark.parametrize(("other", "shared"), [("stages", "stages.py"), ("more", "helper.py")])
-def test_kernels_whose_files_would_overwrite_each_other_are_refused(pipeline, write, other, shared):
-    for folder, name, change in [("a", "stages", "upper"), ("b", other, "lower")]:
-        write(f"{folder}/helper.py", f"change = bytes.{change}")
-        write(f"{folder}/{name}.py", f"from helper import change as {change}")
-    work = {"kernel": "a/stages.py:upper", "kernels": {"last": f"b/{other}.py:lower"}}
-    with pytest.raises(watsapi.InputError, match=f"would both be {shared} on a node"):
+@pytest.mark.parametrize("file", ["shared.py", "importer.py"])
+def test_kernels_whose_files_would_overwrite_each_other_are_refused(pipeline, write, file):
+    write("a/shared.py", "run = bytes.upper")
+    write("b/shared.py", "run = bytes.lower")
+    write("b/importer.py", "from shared import run")
+    work = {"kernel": "a/shared.py:run", "kernels": {"last": f"b/{file}:run"}}
+    with pytest.raises(watsapi.InputError, match=r"would both be shared\.py on a node"):
         watsapi.validate(pipeline(workload=PIPELINE | work))
