@@ -20,9 +20,11 @@ Presence = Mapping[str, tuple[float, float]]
 
 
 class Arrivals:
-    """A rate that changes over time is a steady one on a clock that runs faster or stands still.
+    """Draws the times at which one application's tasks arrive.
 
-    Each origin draws from its own stream, so more origins leave the others' tasks as they were.
+    Times are drawn at a steady rate, and then mapped onto a clock that runs faster, slower or not
+    at all as the rate changes. Each origin draws from its own stream, so adding origins leaves the
+    others' tasks as they were.
     """
 
     def __init__(
@@ -87,6 +89,7 @@ class Arrivals:
         return times[order], owners[order]
 
     def _until(self, end: float, rate: float, origin: int, rng: np.random.Generator) -> Floats:
+        """Return the arrivals at one origin, from the start of the run until `end`."""
         workload, start, (first, last) = self._workload, 0.0, self._spans[origin]
         end = min(end, last)
         if workload.start is not None:
@@ -115,7 +118,7 @@ class Arrivals:
         return np.asarray(edges[step] + (ticks - steady[step]) / paces[step])
 
     def _profile(self, zeros: Zeros) -> tuple[Floats, Floats]:
-        """The rate is as stated until the first step."""
+        """Return the times of the rate's steps, and their factors. The factor begins at 1."""
         given, key = self._workload.rate_profile, f"{self._key}.rate_profile"
         if isinstance(given, str):
             steps = self._scenario.read_in_run_time(key, given, read_rate_profile, zeros)
@@ -132,23 +135,3 @@ class Arrivals:
 def read_rate_profile(path: Path) -> tuple[list[tuple[float, float]], FileReport]:
     table = read_steps(path, "factor")
     return list(zip(table.numbers["time_s"], table.numbers["factor"], strict=True)), table.report
-
-
-def deal_origins(scenario: Scenario) -> dict[str, list[str]]:
-    """Return each application's origins. Those with a `share` split the origins that they name.
-
-    Shares that add up to less than 1 are fractions, and leave the rest without them.
-    """
-    tables = scenario.workload_tables
-    dealt = {key: scenario.origins_of(key) for key in tables}
-    for origins in {tuple(dealt[key]) for key in tables if tables[key].share}:
-        shares = {k: s for k, t in tables.items() if (s := t.share) and tuple(dealt[k]) == origins}
-        shares[""] = max(1 - sum(shares.values()), 0.0)
-        own: dict[str, list[str]] = {key: [] for key in shares}
-        total = sum(shares.values())
-        for turn, origin in enumerate(origins, 1):
-            own[max(shares, key=lambda key: shares[key] / total * turn - len(own[key]))].append(
-                origin
-            )
-        dealt |= {key: own[key] for key in shares if key}
-    return dealt

@@ -11,7 +11,8 @@ from watsapi.scenario.clock import Zeros
 from watsapi.scenario.limits import MAX_TASKS
 from watsapi.scenario.schema import Scenario
 from watsapi.workloads.application_tasks import ApplicationTasks
-from watsapi.workloads.arrivals import Presence, deal_origins
+from watsapi.workloads.arrivals import Presence
+from watsapi.workloads.origins import deal_origins
 from watsapi.workloads.payloads import payloads_of
 from watsapi.workloads.taskset import TaskSet
 from watsapi.workloads.work import work_of
@@ -76,7 +77,10 @@ class TaskSource:
         return part
 
     def first_batch(self, count: int, origin: str = "") -> Self:
-        """As `first`, without containers, and all at once: at one origin, if that is given."""
+        """Return a source of the first `count` tasks, all at time 0 and without containers.
+
+        If an `origin` is given, all the tasks arise there.
+        """
         batch = self.first(count)
         batch._at_once, batch._origin, batch.functions = True, origin, {}
         return batch

@@ -6,6 +6,7 @@ from math import isnan
 from watsapi.core.contracts.task import Runtime
 from watsapi.errors import suggestion
 from watsapi.scenario.schema import Scenario
+from watsapi.tables.names import Names
 from watsapi.tables.reading import column_name, read_table
 
 _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
@@ -14,16 +15,19 @@ _OTHER_NAMES = dict.fromkeys(["kind", "name", "id"], "task")
 def read_runtimes(
     scenario: Scenario, key: str, names: Collection[str]
 ) -> dict[str, tuple[Runtime, ...]]:
-    """Return the runtimes by the `names` of tasks and kinds. A node's own go before its group's."""
+    """Return the runtimes of those tasks and kinds, among `names`, that have any.
+
+    A runtime on a single node comes before one on its group, and so takes precedence.
+    """
     given, key = scenario.workload_tables[key].runtimes, f"{key}.runtimes"
     groups = [group.name for group in scenario.nodes]
     nodes = [*dict.fromkeys([*(n for group in scenario.nodes for n in group.names), *groups])]
     rows = _from_file(scenario, key, given, nodes) if isinstance(given, str) else given or {}
-    spelt, found = {name.casefold(): name for name in names}, {}
+    known, found = Names(names), {}
     for task, row in rows.items():
         for node in row.keys() - set(nodes) if nodes else ():
             raise scenario.error(key, f"no node or group is {node!r}. {suggestion(node, nodes)}")
-        if (name := task if task in names else spelt.get(task.casefold())) is None:
+        if (name := known.meant_by(task)) is None:
             scenario.warn(key, f"no task or kind is {task!r}. {suggestion(task, names)}")
         else:
             found[name] = tuple(

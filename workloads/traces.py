@@ -16,16 +16,17 @@ from watsapi.scenario.mapping import exactly, quantities, read_mapped
 from watsapi.scenario.schema import Scenario
 from watsapi.scenario.workload import Workload
 from watsapi.tables.reading import Table
+from watsapi.workloads.limits import check_limit
 from watsapi.workloads.swf import is_swf, read_swf
 from watsapi.workloads.taskset import Floats
 
-MAX_VALUE = 1e18
 NEEDS = ("cpu", "ram_bytes", "bandwidth_bytes_per_s", "storage_bytes")
 # Spreadsheets count the days since 1900. These are the years 1990 to 2060.
 SPREADSHEET_DAYS = 32_874, 58_441
 
 # A trace may have columns of these names that mean something else, so they must be asked for.
 _MAPPED_ONLY = ("priority", "cores")
+# Warnings go by this key in every application, so those about a shared trace are shown once.
 _KEY = "workload.trace"
 
 
@@ -39,7 +40,7 @@ def read_trace(scenario: Scenario, key: str, zeros: Zeros) -> dict[str, NDArray[
     if len(table.lines) > MAX_TASKS and not workload.window:
         raise table.error(MAX_TASKS, f"is past the limit of {MAX_TASKS:,} tasks. Cut the trace.")
     if (workload.count or 0) > len(table.lines):
-        raise scenario.error("workload.count", f"the trace has only {len(table.lines)}. Lower it.")
+        raise scenario.error(f"{key}.count", f"the trace has only {len(table.lines)}. Lower it.")
     columns = _checked_columns(table)
     has_no_unit = ":" not in (name := workload.columns.get("arrival_s", ":"))
     if has_no_unit and (np.digitize(columns["arrival_s"], SPREADSHEET_DAYS) == 1).all():
@@ -89,7 +90,11 @@ def span_of_trace(scenario: Scenario, key: str) -> Span:
 
 
 def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
-    """Clock times are taken in decimal, since a float holds a Unix time only to 0.2 µs."""
+    """Return the stretch of time that a trace covers.
+
+    A first arrival in clock time is read as a decimal, since a float holds a Unix time only to 0.2
+    µs.
+    """
     first, last = (
         Decimal(str(np.nan_to_num(pick.reduce(arrivals)))) for pick in (np.fmin, np.fmax)
     )
@@ -100,6 +105,7 @@ def _span(table: Table, arrivals: Floats, workload: Workload) -> Span:
 
 
 def _mapped(scenario: Scenario, key: str, path: Path) -> Table:
+    """Read a trace that is a table, under our names for its columns."""
     workload = scenario.workload_tables[key]
     labels = ["kind", *["origin"] * bool(workload.origin)]
     labels += ["application"] * bool(
@@ -129,7 +135,7 @@ def _mapped(scenario: Scenario, key: str, path: Path) -> Table:
 
 
 def _table(scenario: Scenario, key: str) -> Table:
-    """Where the trace has runtimes and no flops, work those out at the reference speed."""
+    """Read a trace in either format. If it has only runtimes, work out flops from those."""
     workload = scenario.workload_tables[key]
     path = scenario.path(f"{key}.trace", str(workload.trace))
     if is_swf(path):
@@ -169,11 +175,12 @@ def _leave_out_unmapped(table: Table, workload: Workload) -> None:
 
 
 def _of_application(scenario: Scenario, table: Table, name: str) -> NDArray[np.bool_]:
-    """Applications that name the same trace each take their own rows."""
+    """Tell which rows are an application's own, as several may name the same trace."""
     known = [str(workload.name) for workload in scenario.workload_tables.values()]
-    readers = [w for w in scenario.workload_tables.values() if w.trace]
     names = {
-        str(w.name).casefold() for w in readers if scenario.path(_KEY, str(w.trace)) == table.path
+        str(workload.name).casefold()
+        for key, workload in scenario.workload_tables.items()
+        if workload.trace and scenario.path(f"{key}.trace", workload.trace) == table.path
     }
     cells = table.texts["application"]
     for row, cell in enumerate(cells):
@@ -189,7 +196,7 @@ def _checked_columns(table: Table) -> dict[str, NDArray[Any]]:
     for name, values in columns.items():
         if name != "priority":
             table.refuse(values < 0, f"{name} is negative. It should be 0 or more.")
-        table.refuse(values > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+        check_limit(table, name, values)
         blank &= np.isnan(values)
     if "kind" in table.texts:
         blank &= np.array(table.texts["kind"], object) == ""
@@ -259,5 +266,5 @@ def _durations(table: Table, name: str) -> Floats:
     """Read a column whose cells are seconds, or have a unit as in `500ms`."""
     seconds = np.array(quantities(table, name, TIME))
     table.refuse(seconds < 0, f"{name} is negative. Leave the cell empty, or write 0 or more.")
-    table.refuse(seconds > MAX_VALUE, f"{name} is above the limit of {MAX_VALUE:g}.")
+    check_limit(table, name, seconds)
     return seconds

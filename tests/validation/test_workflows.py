@@ -73,3 +73,13 @@ def test_calibration_measures_each_task_and_its_output(pipeline):
     calibrated = watsapi.calibrate(pipeline(workload__flops=0.2), repetitions=1, hold_out=False)
     assert [task.output for task in calibrated.workload.workflow] == [3, 3, 3, 7]
     assert [t.flops for t in calibrated.workload.workflow] == pytest.approx([0.2] * 4, rel=0.2)
+
+
+@pytest.mark.parametrize("file", ["shared.py", "importer.py"])
+def test_kernels_whose_files_would_overwrite_each_other_are_refused(pipeline, write, file):
+    write("a/shared.py", "run = bytes.upper")
+    write("b/shared.py", "run = bytes.lower")
+    write("b/importer.py", "from shared import run")
+    work = {"kernel": "a/shared.py:run", "kernels": {"last": f"b/{file}:run"}}
+    with pytest.raises(watsapi.InputError, match=r"would both be shared\.py on a node"):
+        watsapi.validate(pipeline(workload=PIPELINE | work))

@@ -47,7 +47,7 @@ def calibrate_fog(
         probe = _probe(fleet, case, PROBE_S)
         speeds = probe.speeds.set_index("node")
         figures = _network(case, probe) | _kernels(fleet, case, speeds.speed_flops.iloc[0])
-        job = Job(JOB_S * case.nodes[0].speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
+        job = _short_job(case.nodes[0])
         figures |= fitted_powers(stated, measure_power(fleet, case.nodes, job))
         starts, notes = measure_starts(fleet, case.nodes, stated, _stated_starts(stated))
     figures |= starts
@@ -91,11 +91,11 @@ def _provisioned(
 
 
 def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
-    """Each node is timed by itself. It pings the nearest node above it, and one neighbour."""
+    """Time each node alone. Ping each from the nearest node above it, and two cloudlets too."""
     rows = [
         (node.name, node.site or node.name, JOB_S * node.speed, taken)
         for node in case.nodes
-        for taken in _time(fleet, node, Job(JOB_S * node.speed, 0, "", "", LEAST_TIMEOUT_S, (), ()))
+        for taken in _time(fleet, node, _short_job(node))
     ]
     timings = Timings(pd.DataFrame(rows, columns=["node", "site", "flops", "seconds"]), None)
     nodes, pairs = case.hierarchy.nodes, list[tuple[Node, Node]]()
@@ -110,8 +110,13 @@ def _probe(fleet: Fleet, case: FogCase, seconds: float) -> Probe:
     return Probe(fleet.testbed.source, *found, timings.speeds())
 
 
+def _short_job(node: Node) -> Job:
+    """Return a job that takes `JOB_S` at a node's stated speed."""
+    return Job(JOB_S * node.speed, 0, "", "", LEAST_TIMEOUT_S, (), ())
+
+
 def _time(fleet: Fleet, node: Node, job: Job, size: int = 0) -> list[float]:
-    """The first job pays for cold caches, and is left out."""
+    """Return the seconds of several runs of a job, after a first that warms the caches."""
     return [time_job(fleet, node, job, bytes(size))[0] for _ in range(JOBS + 1)][1:]
 
 
@@ -128,7 +133,10 @@ def _kernels(fleet: Fleet, case: FogCase, speed: float) -> dict[str, Any]:
 
 
 def _network(case: FogCase, probe: Probe) -> dict[str, Any]:
-    """Links between sites keep their figures. The groups' own links explain the rest."""
+    """Return the latency and bandwidth of each group's link that explain the probed routes.
+
+    Links between sites keep their stated figures.
+    """
     hierarchy, groups = case.hierarchy, case.scenario.groups
     keys = {name: key for key, group in groups.items() for name in group.names}
     stated = [hierarchy.nodes[group.names[0]].latency for group in groups.values()]

@@ -12,7 +12,7 @@ from watsapi.analysis.text.numbers import duration
 from watsapi.scenario.schema import Scenario
 from watsapi.validation.calibration.logs.containers import ContainerFit
 from watsapi.validation.calibration.logs.evidence import Evidence
-from watsapi.validation.calibration.speeds import noise, speeds
+from watsapi.validation.calibration.speeds import noise, speeds, speeds_by_node
 
 LEAST_SAMPLES = 3
 # A figure that chance alone could show counts if it is this many standard errors above 0.
@@ -22,10 +22,11 @@ COARSE = 0.05
 
 
 class Shown:
-    """`figures` has the speeds, the noise and those of the `containers`.
+    """The figures that can be read off some runs without simulating them.
 
-    `gaps` has the overheads that idle cores suggest. `fixed` has, by the key of a group's
-    overhead, what a task takes there whatever its flops.
+    `figures` has the speeds, the noise and those of the `containers`. `gaps` has the overheads that
+    idle cores suggest. `fixed` has, by the key of a group's overhead, the time that a task takes
+    there whatever its flops.
     """
 
     def __init__(self, stated: Scenario, cases: Sequence[Sequence[Evidence]]) -> None:
@@ -107,7 +108,7 @@ def _towards_stated(stated: Scenario, timings: pd.DataFrame) -> pd.DataFrame:
 
     That matters where tasks are shorter than a tick, and so only some of them show.
     """
-    speed = {n: s for group in stated.nodes for n, s in zip(group.names, group.speeds, strict=True)}
+    speed = speeds_by_node(stated)
     rows = []
     for node, own in timings.groupby("node"):
         flops, seconds = own["flops"].sum(), own["seconds"].sum()

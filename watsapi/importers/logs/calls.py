@@ -5,10 +5,11 @@ from collections.abc import Collection
 import pandas as pd
 
 from watsapi.errors import suggestion
+from watsapi.tables.names import Names
 from watsapi.tables.reading import Table
 from watsapi.workloads.generation import TaskSource
 
-# Each has two names. Of two that a log has, the first counts, unless the other was mapped.
+# Each column has two names. If a log has both, the first counts, unless the second was mapped.
 COLD, APPLICATION = ("cold", "is_cold"), ("function", "application")
 _FLAGS = dict.fromkeys(["true", "1", "1.0", "yes"], 1.0)
 _FLAGS |= dict.fromkeys(["false", "0", "0.0", "no"], 0.0)
@@ -30,11 +31,10 @@ def applications_in(table: Table, mapped: Collection[str], source: TaskSource) -
     """Return the scenario's name for each row's application, or "" where that is not known."""
     name, cells = _cells(table, APPLICATION, mapped)
     names = sorted({own for p in source.parts for own in p.functions or [p.workload.name or ""]})
-    known = {own.casefold(): own for own in names} | {own: own for own in names}
     given = set(cells) - {""}
     if len(names) == 1 and (not given or (names == [""] and len(given) == 1)):
         return pd.Series(names[0], cells.index)
-    found = cells.map(lambda cell: known.get(cell, known.get(cell.casefold())))
+    found = cells.map(Names(names).meant_by)
     for row in cells.index[found.isna() & (cells != "")][:1]:
         if source.functions:
             hint = f"{suggestion(cells[row], names)} " * all(names)

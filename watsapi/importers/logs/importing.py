@@ -21,7 +21,7 @@ from watsapi.experiment.running.recording import row_of
 from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.metrics import summarize, warmup_of, work_rate
 from watsapi.experiment.tasks.recorded import STAND_IN
-from watsapi.file_reports import FileReport
+from watsapi.file_reports import FileReport, as_notes
 from watsapi.files import suffix_of
 from watsapi.importers.logs.executions import Metrics, read_execution
 from watsapi.importers.logs.table import read_log
@@ -62,8 +62,7 @@ def import_log(
             runs = [(tasks, metrics, case.settings["workers"])]
         else:
             runs, report = _table(path, columns or {}, stated, case)
-        clauses = tuple(report.warnings())
-        notes = [f"In {path.name}, {clause}" for clause in clauses]
+        notes, clauses = as_notes([report]), tuple(report.warnings())
         notes += [
             w
             for w in plan.warnings
@@ -104,7 +103,10 @@ def import_log(
 def _table(
     path: Path, columns: Mapping[str, str], stated: Scenario, case: TaskCase
 ) -> tuple[list[tuple[pd.DataFrame, Metrics, int]], FileReport]:
-    """A run has the fewest of the scenario's counts of workers that holds those that it used."""
+    """Return each run of a table with its tasks, its metrics and its number of workers.
+
+    That number is the lowest in the scenario's sweep that includes all the workers the run used.
+    """
     if stated.has_workflows:
         raise InputError(f"{path}: a table has no dependencies. Give the run as WfFormat (.json).")
     servers = [node.name for node in case.deployment.servers]
@@ -136,7 +138,11 @@ def _table(
 
 
 def _metrics(tasks: pd.DataFrame, case: TaskCase, workers: int, flops: float) -> Metrics:
-    """Unless they are NaN, `flops` stand in for each task's in the load, which marks a stream."""
+    """Return a run's metrics.
+
+    Unless it is NaN, `flops` stands in for each task's own in the offered load, by which later
+    steps know the run for a stream.
+    """
     workload, ended = case.scenario.workload, outcomes_in(tasks)
     warmup = warmup_of(workload, ended["arrival_s"])
     capacity = sum(node.speed * node.cores for node in case.deployment.servers[:workers])
