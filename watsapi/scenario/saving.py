@@ -15,9 +15,10 @@ CALIBRATED = "Calibrated by Watsapi"
 
 _PATH_KEYS = {"file", "template", "trace", "inputs", "files", "workflow", "runtimes"}
 _PATH_KEYS |= {"idle_curve", "busy_curve", "background", "connections", "positions", "rate_profile"}
+_PATH_KEYS |= {"rate_trace", "functions", "calls"}
 _FILES_OR_NUMBERS = {"carbon", "electricity_price", "solar"}
 _INDENT = "\n    "
-_CODE_KEYS = {"policy", "kernel"}
+_CODE_KEYS = {"policy", "kernel", "model"}
 
 
 def relocated(scenario: AnyScenario, folder: Path) -> str:
