@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
+from string import ascii_letters
 
 from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.errors import InputError, suggestion
@@ -13,6 +14,7 @@ from watsapi.scenario.clock import NO_ZONE
 from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
+_UNIT_LETTERS = f"{ascii_letters}µ "
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_IN_ANY_FORM = re.compile(r"\d+([-/])\d+\1\d+|\d\d?\.\d\d?\.\d{4}|\d+ [A-Za-z]+ \d{4}")
 
@@ -79,9 +81,11 @@ def quantities(table: Table, name: str, dimension: Dimension | None) -> list[flo
     for row, cell in enumerate(cells):
         if dimension and cell[-1:].isalpha():
             try:
-                with_units[row], cells[row] = dimension.parse(cell.replace(",", ".")), ""
+                with_units[row] = dimension.parse(cell.replace(",", "."))
             except ValueError as error:
                 raise table.error(row, f"{name}: {error}") from None
+            # The table checks the number for a thousands separator, like one without a unit.
+            cells[row] = cell.rstrip(_UNIT_LETTERS)
     bare = replace(table, cells={name: cells}, numbers={})
     bare.parse_all([name])
     return [with_units.get(row, number) for row, number in enumerate(bare.numbers[name])]
