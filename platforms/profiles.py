@@ -24,10 +24,12 @@ class Load:
 
     def finish(self, start: float, seconds: float) -> float:
         """Return when work that would take `seconds` on a free CPU is done."""
+        if seconds <= 0:
+            return start
         step = bisect(self.times, start) - 1
         while step + 1 < len(self.times):
             done = (self.times[step + 1] - start) * (1 - self.shares[step])
-            if done >= seconds > 0:
+            if done >= seconds:
                 break
             step, start, seconds = step + 1, self.times[step + 1], seconds - done
         return start + seconds / (1 - self.shares[step])

@@ -7,24 +7,14 @@ from watsapi.files import read_text
 from watsapi.platforms.devices.own_rate import OwnRate, names_in
 from watsapi.platforms.devices.radio import Level, RadioSpec
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.wireless import RadioOptions
+from watsapi.scenario.wireless import RadioLevel, RadioOptions
 
 
 def radio_of(scenario: Scenario) -> RadioSpec:
     options = scenario.radio or RadioOptions()
-    levels = sorted(
-        Level(
-            level.signal,
-            level.bandwidth,
-            level.bulk_bandwidth or level.bandwidth,
-            level.joules_per_kib / 1024,
-            (level.large_joules_per_kib or level.joules_per_kib) / 1024,
-        )
-        for level in options.levels
-    )
     is_timed = (options.interval, options.transmit_power, options.receive_power) != (None,) * 3
     figures: dict[str, Any] = options.model_dump(include=set(RadioSpec._fields)) | {
-        "levels": levels,
+        "levels": sorted(map(_level, options.levels)),
         "channel": options.channel if options.model == "shannon" else 0.0,
         "function": _own_rate(scenario, options.model) if ":" in options.model else None,
         "fades": options.fading != "none",
@@ -32,6 +22,18 @@ def radio_of(scenario: Scenario) -> RadioSpec:
         "has_airtime": is_timed or any(group.rate_trace for group in scenario.nodes),
     }
     return RadioSpec(**figures)
+
+
+def _level(stated: RadioLevel) -> Level:
+    """Large messages have the rate and the energy of small ones, unless theirs are stated."""
+    small, large = stated.joules_per_kib, stated.large_joules_per_kib
+    return Level(
+        stated.signal,
+        stated.bandwidth,
+        stated.bulk_bandwidth or stated.bandwidth,
+        small / 1024,
+        (small if large is None else large) / 1024,
+    )
 
 
 def _own_rate(scenario: Scenario, given: str) -> OwnRate:
