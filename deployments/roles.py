@@ -14,7 +14,7 @@ from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.failures import outages_of
-from watsapi.platforms.nodes import REGISTRY, Node, own_node_name
+from watsapi.platforms.nodes import Node, origin_sites, own_node_name, site_node_name
 from watsapi.platforms.platform import Platform
 from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.topology import LOCAL, Route
@@ -165,9 +165,9 @@ def _hosts(
     if options.at == "origin":
         yield from ((node.name, node, {i: node}) for i, node in origins.items())
     elif options.at == "site":
-        for host in (n for n in platform.nodes.values() if not n.group and n.name != REGISTRY):
-            own = {i: node for i, node in origins.items() if host.site in node.sites}
-            yield host.site, host, own
+        for site in origin_sites(platform.nodes):
+            own = {i: node for i, node in origins.items() if site in node.sites}
+            yield site, platform.nodes[site_node_name(site)], own
     if options.at == "centre" or scenario.has_central_tasks:
         name = options.node or own_node_name(scenario, index)
         if name not in platform.nodes:

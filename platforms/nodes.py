@@ -106,6 +106,11 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
     return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
 
 
+def site_node_name(site: str) -> str:
+    """Name the node of a site's own scheduler."""
+    return f"scheduler at {site}"
+
+
 def origin_sites(nodes: Mapping[str, Node]) -> list[str]:
     return list(dict.fromkeys(s for node in nodes.values() if node.is_origin for s in node.sites))
 
@@ -153,10 +158,9 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":
-            hosts_of_sites = [
-                Node(f"scheduler at {s}", s, NOMINAL_SPEED) for s in origin_sites(nodes)
-            ]
-            nodes |= {node.name: node for node in hosts_of_sites}
+            for site in origin_sites(nodes):
+                name = site_node_name(site)
+                nodes[name] = Node(name, site, NOMINAL_SPEED)
         if scheduler.node or not scenario.is_central(scheduler):
             continue
         if scenario.platform.file:

@@ -139,9 +139,16 @@ class Scenario(AnyScenario):
         return list(dict.fromkeys(node for name in given for node in known[name]))
 
     def is_origin(self, group: NodeGroup) -> bool:
-        """Whether any of a group's nodes makes tasks. This holds before they have their names."""
+        """Tell whether any of a group's nodes makes tasks.
+
+        This is asked before the nodes have their names. So an origin such as "phone-2" is taken
+        for a node of the group "phone", unless a group has that very name.
+        """
         named = {name for table in self.workload_tables.values() for name in listed(table.origin)}
-        return group.name in {*named, *(name.rpartition("-")[0] for name in named if group.count)}
+        return group.name in named or any(
+            name.rpartition("-")[0] == group.name and all(name != own.name for own in self.nodes)
+            for name in named
+        )
 
     def is_central(self, scheduler: SchedulerOptions) -> bool:
         """Whether a table makes a scheduler at the centre, perhaps beside those at the origins."""
