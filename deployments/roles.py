@@ -73,6 +73,17 @@ class Deployment:
         return [node for node in self.workers if node.serves_others]
 
     @cached_property
+    def capacity(self) -> float:
+        """The flop/s of all the workers together, without the origins that compute nothing."""
+        return sum(node.speed * node.cores for node in self.workers if node.computes)
+
+    @property
+    def shares_workers(self) -> bool:
+        """Whether several schedulers send tasks to one worker."""
+        teams = [spec.index for scheduler in self.schedulers for spec in scheduler.workers]
+        return len(set(teams)) < len(teams)
+
+    @cached_property
     def slots(self) -> int:
         """How many workers a task can be offered: the servers, and perhaps its own origin."""
         return len(self.servers) + any(n.computes and not n.serves_others for n in self.workers)

@@ -65,7 +65,7 @@ def fog_outages(
     scenario: FogScenario, hierarchy: Hierarchy, movements: Mapping[str, Movement]
 ) -> list[Outage]:
     """Return those of a fog, whose nodes go by their names and whose links by their labels."""
-    nodes, outages = [n for n in hierarchy.nodes.values() if n.name == n.owner], []
+    nodes, outages = hierarchy.machines, []
     labels = list(
         dict.fromkeys(map(hierarchy.label, [*hierarchy.graph.links, *hierarchy.trees.links]))
     )

@@ -30,8 +30,7 @@ class Hardware:
         self.load = cache(self._load)
         self._radio, self._rate_trace = radio_of(scenario), cache(self._read_rates)
         self._wireless = list(map(scenario.is_wireless, scenario.nodes))
-        hosts = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
-        self._on_wires = hosts - scenario.origins.keys()
+        self._on_wires = scenario.scheduler_hosts - scenario.origins.keys()
         moving = [
             name
             for index, group in enumerate(scenario.nodes)

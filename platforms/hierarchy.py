@@ -20,6 +20,8 @@ from watsapi.scenario.platform import Machine
 
 # A run's power is kept as means over so many slices of its time, or fewer.
 SLICES = 100
+# The upper end of a link from a node to its site is named by this prefix and the site.
+ROUTER = "router:"
 
 
 @dataclass(eq=False)
@@ -126,7 +128,7 @@ class Hierarchy:
     def label(self, link: LinkSpec) -> str:
         """Name a link as a failure does. A device's has that name at any cloudlet."""
         ends = (self.nodes[e].owner if e in self.nodes else e for e in link.between)
-        return " to ".join(sorted(end.removeprefix("router:") for end in ends))
+        return " to ".join(sorted(end.removeprefix(ROUTER) for end in ends))
 
     def _way(self, source: str, target: str) -> Leg:
         up, across, down = self._path(source, target)
@@ -175,7 +177,7 @@ class Hierarchy:
             cores=machine.cores or 1,
             group=getattr(machine, "name", None),
             kind=kind,
-            resources=tuple(inf if amount is None else amount for _, amount in machine.resources),
+            resources=machine.resources.limits,
             idle_power=machine.idle_power if is_itself else None,
             busy_power=machine.busy_power if is_itself else None,
             price=machine.price,
@@ -188,7 +190,7 @@ class Hierarchy:
 
 
 def _uplink(node: Branch) -> LinkSpec:
-    link = LinkSpec((node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth)
+    link = LinkSpec((node.name, node.parent or ROUTER + node.site), node.latency, node.bandwidth)
     if not isinstance(group := node.options, Group):
         return link
     return link._replace(price_per_gb=group.price_per_gb, joules_per_gb=group.joules_per_gb)

@@ -20,7 +20,9 @@ from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.power import PowerOptions
 from watsapi.scenario.schema import Scenario
 
-MOST_OFF_TRACK, REGISTRY = 0.1, "registry"
+# Origins that are off their tracks for more than this share of a run get a warning.
+MOST_OFF_TRACK = 0.1
+REGISTRY = "registry"
 
 
 @dataclass(eq=False)
@@ -61,8 +63,11 @@ class Node:
 
     @property
     def room(self) -> Room:
-        ram, storage = (self.resources[RESOURCES.index(name)] for name in ("ram", "storage"))
-        return Room(ram, storage, self.evict)
+        return Room(self.limit("ram"), self.limit("storage"), self.evict)
+
+    def limit(self, resource: str) -> float:
+        """Return how much it has of a resource, which is infinite unless stated."""
+        return self.resources[RESOURCES.index(resource)]
 
     @property
     def has_power(self) -> bool:
@@ -119,9 +124,9 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
     hardware = Hardware(scenario, zeros, supplies)
     nodes, origins, idle = {}, scenario.origins, scenario.idle_hosts
-    hosts = {table.node for table in scenario.scheduler_tables.values()}
+    hosts = scenario.scheduler_hosts
     for index, group in enumerate(scenario.nodes):
-        resources = tuple(inf if amount is None else amount for _, amount in group.resources)
+        resources = group.resources.limits
         order = "fifo" if group.sharing == "time" else group.queue
         for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
             is_origin = name in origins or (name in hosts and group.states_a_radio)

@@ -104,7 +104,7 @@ class Platform:
         by_site = defaultdict(list)
         for node in nodes:
             by_site[node.site].append(node)
-        hosts = {table.node for table in self._scenario.scheduler_tables.values()}
+        hosts = self._scenario.scheduler_hosts
         senders = {node.site for node in nodes if not node.group or node.name in hosts}
         points = self._scenario.access_points
         ends, has_workflows = {*by_site, *points}, self._scenario.has_workflows

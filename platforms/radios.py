@@ -16,7 +16,7 @@ def radio_of(scenario: Scenario) -> RadioSpec:
     figures: dict[str, Any] = options.model_dump(include=set(RadioSpec._fields)) | {
         "levels": sorted(map(_level, options.levels)),
         "channel": options.channel if options.model == "shannon" else 0.0,
-        "function": _own_rate(scenario, options.model) if ":" in options.model else None,
+        "function": _own_rate(scenario, options.model) if options.has_own_rate else None,
         "fades": options.fading != "none",
         "update_every": options.interval,
         "has_airtime": is_timed or any(group.rate_trace for group in scenario.nodes),

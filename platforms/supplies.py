@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from watsapi.core.outlook import Tariffs
@@ -10,7 +10,7 @@ from watsapi.core.steps import Steps, constant
 from watsapi.file_reports import FileReport
 from watsapi.platforms.time_tables import CARBON, PRICE, SUN, Timed, read_timed
 from watsapi.scenario.base import AnyScenario
-from watsapi.scenario.clock import EPOCH_S, Zeros
+from watsapi.scenario.clock import EPOCH_S, Zeros, spell_date, unix_time
 from watsapi.scenario.power import OnTheGrid, TimeTable
 
 QUANTITIES = {"carbon": CARBON, "electricity_price": PRICE, "solar": SUN}
@@ -63,7 +63,7 @@ class Supplies:
         start, clause, is_doubtful = self._start(dated, zeros)
         for key, (name, timed, report) in files.items():
             if timed.times[0] >= EPOCH_S:
-                report.assume(f"the run begins at {_spelt(start)}, {clause}", warn=is_doubtful)
+                report.assume(f"the run begins at {spell_date(start)}, {clause}", warn=is_doubtful)
             self._steps[key] = self._moved(key, name, timed, start * (timed.times[0] >= EPOCH_S))
             scenario.note(key, report)
 
@@ -96,10 +96,11 @@ class Supplies:
         """Return the Unix time of the run's start, its reason, and whether that is in doubt."""
         others = min((zero.begins for zero in zeros.values()), default=None)
         if self._scenario.start:
-            date = datetime.fromisoformat(self._scenario.start)
-            start = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+            start = unix_time(datetime.fromisoformat(self._scenario.start))
             if others and others != start:
-                clause = f"as start says, but in the other files at {_spelt(others)}. Remove start."
+                clause = (
+                    f"as start says, but in the other files at {spell_date(others)}. Remove start."
+                )
                 return start, clause, True
             return start, "as start says.", False
         if others and all(timed.times[0] <= others < timed.end for timed in dated):
@@ -116,16 +117,17 @@ class Supplies:
     def _moved(self, key: str, name: str, timed: Timed, start: float) -> Steps:
         if not timed.times[0] <= start <= max(timed.end, timed.times[-1]):
             first, last = timed.times[0], timed.times[-1]
-            span = f"{_spelt(first)} to {_spelt(last)}" if start else f"{first:g} to {last:g} s"
+            span = (
+                f"{spell_date(first)} to {spell_date(last)}"
+                if start
+                else f"{first:g} to {last:g} s"
+            )
+            when = spell_date(start) if start else "0 s"
             raise self._scenario.error(
                 key,
-                f"the table does not cover the run's start at {_spelt(start) if start else '0 s'}, "
+                f"the table does not cover the run's start at {when}, "
                 f"as it goes from {span}. Add rows{', or set start' * bool(start)}.",
             )
         row = bisect(timed.times, start) - 1
         times = [max(time - start, 0.0) for time in timed.times[row:]]
         return Steps(name, times, timed.values[row:], timed.end - start)
-
-
-def _spelt(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from watsapi.errors import InputError, MissingColumnError, suggestion
 from watsapi.file_reports import FileReport
 from watsapi.scenario.clock import EPOCH_IN_FINER_UNITS, NO_ZONE
+from watsapi.scenario.mapping import not_a_date
 from watsapi.scenario.power import TimeTable
 from watsapi.tables.reading import Table, column_name, read_table
 
@@ -171,8 +172,7 @@ def _times(table: Table, name: str, options: TimeTable) -> list[float]:
         try:
             dates.append(datetime.fromisoformat(text))
         except ValueError:
-            problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
-            raise table.error(row, problem) from None
+            raise not_a_date(table, name, row) from None
     zone, seen, found = ZoneInfo(options.time_zone) if options.time_zone else UTC, set(), []
     way = -1 if dates[0].replace(tzinfo=None) > dates[-1].replace(tzinfo=None) else 1
     for date in dates[::way]:  # When clocks go back, an hour comes twice.

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from itertools import pairwise
 from math import isfinite
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.files import fields_of, read_xml, suffix_of
-from watsapi.scenario.clock import NO_ZONE, Span
+from watsapi.scenario.clock import NO_ZONE, Span, unix_time
 from watsapi.scenario.coordinates import Point, look_like_degrees, read_positions
 from watsapi.scenario.mapping import parse_numbers
 from watsapi.scenario.places import Place
@@ -125,7 +125,7 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
                 problem = f"point {count} of track {number} lacks a readable lat, lon or time"
                 raise InputError(f"{path}: {problem}. Export the track with its times.") from None
             lacks_zone |= time.tzinfo is None
-            fixes.append((time.replace(tzinfo=time.tzinfo or UTC).timestamp(), place))
+            fixes.append((unix_time(time), place))
         if fixes:
             label = f"track {number} of {path.name}"
             own = track.findtext("{*}name", "").strip(), re.sub(r"(?i)\.gpx(\.gz)?$", "", path.name)

@@ -7,6 +7,7 @@ that `unused_fields` names. Properties are free, and only the few that are liste
 from collections.abc import Container, Iterator
 from xml.etree.ElementTree import Element
 
+from watsapi.core.units import TIME
 from watsapi.platforms.xml_tree import XmlTree, hosts_of, props_of
 
 WATTAGE, OLD_WATTAGE = "wattage_per_state", "watt_per_state"
@@ -78,8 +79,15 @@ def _unused_attributes(element: Element) -> Iterator[str]:
         yield "availability_file"
     if get("state_file") and tag not in ("host", "peer", "link"):
         yield "state_file"
-    if tag == "peer" and get("lat", "").strip("0.mnpus"):
+    if tag == "peer" and not _is_no_time(get("lat") or "0"):
         yield "lat"
     if tag == "cluster":
         is_flat = get("topology", "FLAT") == "FLAT"
         yield from filter(get, ["topo_parameters"] if is_flat else _OF_FLAT_CLUSTERS)
+
+
+def _is_no_time(text: str) -> bool:
+    try:
+        return not TIME.parse(text)
+    except ValueError:
+        return False

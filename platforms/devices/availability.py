@@ -33,6 +33,9 @@ class Outage(NamedTuple):
     def timeline(self, seed: int) -> Iterator[tuple[float, bool]]:
         return ((time + self.delay, is_down) for time, is_down in self._changes(seed))
 
+    def changes_before(self, end: float, seed: int) -> Iterator[tuple[float, bool]]:
+        return takewhile(lambda change: change[0] < end, self.timeline(seed))
+
     def _changes(self, seed: int) -> Iterator[tuple[float, bool]]:
         rng, time = Random(f"failure/{seed}/{self.name}"), 0.0
         while self.mtbf:
@@ -49,7 +52,7 @@ def switches(outages: Sequence[Outage], seed: int, end: float) -> list[tuple[flo
     return [
         (time, f"{FAILED} {index}", is_down)
         for index, outage in enumerate(outages)
-        for time, is_down in takewhile(lambda change: change[0] < end, outage.timeline(seed))
+        for time, is_down in outage.changes_before(end, seed)
     ]
 
 

@@ -52,6 +52,16 @@ class Zero(NamedTuple):
 Zeros = Mapping[str, Zero]
 
 
+def unix_time(date: datetime) -> float:
+    """Return a date's Unix time. One without a time zone is taken to be in UTC."""
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+
+
+def spell_date(time: float) -> str:
+    """Spell a Unix time as a date in UTC."""
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def zeros_of(spans: Iterable[Span]) -> Zeros:
     """Return each span's zero: the first arrival among those recorded with it, or else their start.
 
@@ -145,7 +155,7 @@ def _clause(lead: Span, skipped: float) -> str:
     zero = lead.first + Decimal(str(skipped))
     when, doubt = f"{zero.normalize():f} s", ""
     if zero < EPOCH_IN_FINER_UNITS:
-        when = f"{datetime.fromtimestamp(float(zero), UTC):%Y-%m-%d %H:%M:%S} UTC ({when})"
+        when = f"{spell_date(float(zero))} ({when})"
     else:
         doubt = " It is too large for a Unix time in seconds, so check the column's unit."
     return (

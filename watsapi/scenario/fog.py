@@ -20,7 +20,7 @@ from watsapi.scenario.sections import (
     check_distinct,
     check_known,
     listed,
-    numbered,
+    numbered_over,
 )
 from watsapi.scenario.sweep import Sweep
 from watsapi.scenario.units import Bandwidth, Duration, Flops, Seconds
@@ -61,11 +61,9 @@ class Group(FogMachine, Tolled):
     def place_below(self, places: list[str], *, is_group: bool) -> None:
         """Name the machines, numbered on from one site or cloudlet to the next."""
         count = self._count(len(places))
-        each = count or 1
-        if len(places) * each > MAX_NODES:
+        if len(places) * (count or 1) > MAX_NODES:
             raise MistakeError(self.name, f"they are past the limit of {MAX_NODES:,} nodes.")
-        names = numbered(self.name, len(places) * each if is_group else count)
-        self._above = {name: places[i // each] for i, name in enumerate(names)}
+        self._above = numbered_over(self.name, count, places, is_group=is_group)
 
     def _count(self, places: int) -> int | None:
         return self.count
@@ -157,6 +155,15 @@ class FogScenario(AnyScenario):
     @property
     def cloudlet_names(self) -> list[str]:
         return [name for group in self.cloudlets for name in group.names]
+
+    @property
+    def movers(self) -> int:
+        """How many users have a `moves_to`."""
+        return sum(len(group.names) for group in self.users if group.moves_to)
+
+    @property
+    def has_roaming_users(self) -> bool:
+        return any(group.roams for group in self.users)
 
     @property
     def groups(self) -> dict[str, Group]:
@@ -269,10 +276,9 @@ class FogScenario(AnyScenario):
                 raise MistakeError(f"cloudlets.{index}.positions", problem)
 
     def _check_moves(self) -> None:
-        movers = sum(len(group.names) for group in self.users if group.moves_to)
-        if self.moved > movers:
-            raise MistakeError("moved", f"only {movers} users have moves_to. Lower it.")
-        if self.move_every and not movers:
+        if self.moved > self.movers:
+            raise MistakeError("moved", f"only {self.movers} users have moves_to. Lower it.")
+        if self.move_every and not self.movers:
             raise MistakeError("move_every", "no user has moves_to. Add that, or remove this.")
         settled = [name for group in self.users if not group.roams for name in group.names]
         for index, move in enumerate(self.moves):

@@ -30,6 +30,10 @@ def bundled_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
 
 
+def bundled_applications() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUNDLED.glob("applications/*.toml"))}
+
+
 def find(name: str | os.PathLike[str]) -> Path:
     """Return the file of a scenario given by path or by bundled name."""
     path, bundled = Path(name), bundled_scenarios()
@@ -157,8 +161,8 @@ def _add_bundled_applications(table: dict[str, Any]) -> None:
         return
     named = [entry.get("application") for entry in users if isinstance(entry, dict)]
     defined = [entry.get("name") for entry in own if isinstance(entry, dict)]
-    for path in sorted(_BUNDLED.glob("applications/*.toml")):
-        if path.stem in named and path.stem not in defined:
+    for name, path in bundled_applications().items():
+        if name in named and name not in defined:
             table["applications"] = own = [*own, read_toml(path, FORMAT)]
 
 

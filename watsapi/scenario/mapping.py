@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from string import ascii_letters
 
 from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.errors import InputError, suggestion
-from watsapi.scenario.clock import NO_ZONE
+from watsapi.scenario.clock import NO_ZONE, unix_time
 from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
@@ -96,6 +96,12 @@ def exactly(cell: str, unit: Decimal = Decimal(1)) -> Decimal:
     return Decimal(cell.removesuffix("s").replace(",", ".")) * (1 if cell[-1] == "s" else unit)
 
 
+def not_a_date(table: Table, name: str, row: int) -> InputError:
+    """Return the error for a cell that cannot be read in a column of dates."""
+    problem = f"{name} is {table.cells[name][row]!r:.60}"
+    return table.error(row, f"{problem}. Write each of its dates like 2026-03-01T10:00:00.")
+
+
 def _source(name: str, given: str) -> tuple[str, Decimal]:
     """Return a column's name in the table, and the size of its unit."""
     column, colon, unit = given.rpartition(":")
@@ -115,12 +121,11 @@ def _unix_times(table: Table, name: str, forms: dict[bool, str]) -> list[str]:
         try:
             time = datetime.fromisoformat(cell if _DATE.match(cell) else "")
         except ValueError:
-            problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
-            raise table.error(row, problem) from None
+            raise not_a_date(table, name, row) from None
         forms.setdefault(time.tzinfo is not None, name)
         if len(forms) > 1:
             other = forms[time.tzinfo is None]
             which = f"{name} has" if other == name else f"{other} and {name} have"
             raise table.error(row, f"{which} dates with and without a time zone. Use one form.")
-        cells[row] = f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
+        cells[row] = f"{unix_time(time):.6f}"
     return cells

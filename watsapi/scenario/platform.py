@@ -1,5 +1,6 @@
 """The scenario's tables about machines and the network between them."""
 
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
@@ -17,7 +18,7 @@ from watsapi.scenario.sections import (
     OrList,
     Section,
     check_known,
-    numbered,
+    numbered_over,
 )
 from watsapi.scenario.units import Bandwidth, Bytes, Count, Duration, Flops, Joules, Seconds
 from watsapi.scenario.wireless import Signal
@@ -90,6 +91,11 @@ class Resources(Section):
     ram: Bytes | None = None
     bandwidth: Bandwidth | None = None
     storage: Bytes | None = None
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The amounts in the order of the keys, with infinity for one that is not stated."""
+        return tuple(inf if amount is None else amount for _, amount in self)
 
 
 class Machine(PowerOptions):
@@ -195,9 +201,7 @@ class NodeGroup(Machine):
 
     def place_on(self, sites: list[str], *, is_group: bool) -> None:
         """Name the nodes, numbered on from site to site."""
-        count = len(sites) * (self.count or 1)
-        names = numbered(self.name, count if is_group else self.count)
-        self._sites = {name: sites[i // (self.count or 1)] for i, name in enumerate(names)}
+        self._sites = numbered_over(self.name, self.count, sites, is_group=is_group)
 
     @property
     def sites(self) -> dict[str, str]:

@@ -172,6 +172,11 @@ class Scenario(AnyScenario):
         return table
 
     @property
+    def scheduler_hosts(self) -> set[str | None]:
+        """The nodes that the schedulers' tables name as their hosts."""
+        return {table.node for table in self.scheduler_tables.values()}
+
+    @property
     def idle_hosts(self) -> set[str | None]:
         """The listed nodes that host a scheduler and take no tasks."""
         tables = [table for table in self.scheduler_tables.values() if self.is_central(table)]

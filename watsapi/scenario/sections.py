@@ -97,6 +97,19 @@ def numbered(name: str, count: int | None) -> list[str]:
     return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
 
 
+def numbered_over(
+    name: str, count: int | None, places: Sequence[str], *, is_group: bool
+) -> dict[str, str]:
+    """Put `count` members in each of some places, and return each member's place by its name.
+
+    The numbers go on from one place to the next. If the places were named as a group, as
+    `is_group` says, members get numbers even without a count.
+    """
+    each = count or 1
+    names = numbered(name, len(places) * each if is_group else count)
+    return {member: places[index // each] for index, member in enumerate(names)}
+
+
 def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     try:
         table = tomllib.loads(read_text(path, MAX_TOML_BYTES))

@@ -103,6 +103,11 @@ class RadioOptions(Section):
     update_every: Annotated[Duration, Field(ge=0.001)] | None = None
 
     @property
+    def has_own_rate(self) -> bool:
+        """Whether `model` names a function of the user's."""
+        return ":" in self.model
+
+    @property
     def interval(self) -> float | None:
         """The seconds after which a transfer's rate follows its device, unless it never does."""
         is_frozen = self.model == "levels" and self.fading == "none"

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from watsapi import bundled
 from watsapi.scenario.applications import Application
 from watsapi.scenario.base import FORMAT, AnyScenario
 from watsapi.scenario.catalogue import DEVICES
 from watsapi.scenario.distributions import Distribution
+from watsapi.scenario.loading import bundled_applications
 from watsapi.scenario.sections import Section, parse, read_toml
 
 
@@ -85,7 +84,7 @@ def _is_table(value: Any) -> bool:
 def _defaults(table: Any, preset: Any) -> Mapping[str, Any]:
     """The catalogue of devices and the bundled applications give defaults, as the schema does."""
     if isinstance(table, Application):
-        preset = _bundled_applications().get(table.name)
+        preset = _preset_applications().get(table.name)
     if preset is not None or not isinstance(table, Section):
         return dict(preset or {})
     return _schema_defaults(type(table)) | DEVICES.get(getattr(table, "device", ""), {})
@@ -101,6 +100,6 @@ def _schema_defaults(model: type[Section]) -> dict[str, Any]:
 
 
 @cache
-def _bundled_applications() -> dict[str, Application]:
-    files = Path(bundled.__file__).parent.glob("applications/*.toml")
-    return {file.stem: parse(Application, read_toml(file, FORMAT), file) for file in files}
+def _preset_applications() -> dict[str, Application]:
+    files = bundled_applications().items()
+    return {name: parse(Application, read_toml(file, FORMAT), file) for name, file in files}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import combinations, takewhile
+from itertools import combinations
 from math import inf
 from operator import itemgetter
 from pathlib import Path
@@ -103,9 +103,7 @@ class FogCase:
         outages = [
             (time, str(outage.subject), is_down)
             for outage in self.outages
-            for time, is_down in takewhile(
-                lambda c: c[0] < scenario.duration, outage.timeline(seed)
-            )
+            for time, is_down in outage.changes_before(scenario.duration, seed)
         ]
         return FogSpec(
             [node.host(scenario.duration) for node in self.hierarchy.machines],

@@ -25,13 +25,12 @@ class FogFacts(CaseFacts):
         self.case, self.scenario, [self.policy] = case, case.scenario, case.policies
         named = {group.application for group in self.scenario.users}
         self.used = {app.name: app for app in self.scenario.applications if app.name in named}
-        self.roaming = any(group.roams for group in self.scenario.users)
-        self.movers = sum(len(group.names) for group in self.scenario.users if group.moves_to)
+        self.roaming = self.scenario.has_roaming_users
 
     @property
     def moves_one_by_one(self) -> bool:
         every, scenario = self.scenario.move_every, self.scenario
-        return bool(every and every < scenario.duration and scenario.moved < self.movers)
+        return bool(every and every < scenario.duration and scenario.moved < scenario.movers)
 
     @cached_property
     def hands_over(self) -> bool:
@@ -69,7 +68,7 @@ class FogFacts(CaseFacts):
         return group.can_host or any(module.runs_on == "device" for module in modules)
 
     def is_limited(self, resource: str) -> bool:
-        return any(node.resources[RESOURCES.index(resource)] < inf for node in self.case.nodes)
+        return any(node.limit(resource) < inf for node in self.case.nodes)
 
     def is_needed(self, resource: str) -> bool:
         return any(
@@ -197,8 +196,10 @@ def check_effects(scenario: FogScenario, cases: Sequence[FogCase]) -> list[str]:
 
 def _check_positions(scenario: FogScenario) -> None:
     """Warn about cloudlets outside the area, as when positions count from its corner."""
-    roams = any(group.roams for group in scenario.users)
-    if not (scenario.mobility and roams) or scenario.mobility.model == "tracks":
+    if (
+        not (scenario.mobility and scenario.has_roaming_users)
+        or scenario.mobility.model == "tracks"
+    ):
         return
     places = positions(scenario)
     east, north = (side / 2 for side in scenario.mobility.area)

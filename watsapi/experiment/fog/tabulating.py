@@ -17,6 +17,7 @@ from watsapi.experiment.energy.timeline import joined, rates
 from watsapi.experiment.fog.cases import FogCase, uses
 from watsapi.experiment.fog.loops import Table, tabulate_loops
 from watsapi.experiment.planning.plan import Run
+from watsapi.platforms.hierarchy import ROUTER
 from watsapi.results.layout import EVENTS, LINKS, NODES, PLACEMENT
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.scenario.places import LinkSpec
@@ -111,11 +112,11 @@ def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) ->
         ends = [
             nodes[end].supply
             if end in nodes and link.table is None
-            else hierarchy.supplies.at_site(end.removeprefix("router:"))
+            else hierarchy.supplies.at_site(end.removeprefix(ROUTER))
             for end in link.between
         ]
         size = carried[link, True] + carried[link, False]
-        name = " to ".join(end.removeprefix("router:") for end in link.between)
+        name = " to ".join(end.removeprefix(ROUTER) for end in link.between)
         yield Toll(name, link, ends, [(0.0, case.scenario.duration, size)])
 
 

@@ -104,6 +104,11 @@ class Plan(Generic[C]):
         self.notes = KINDS[scenario.kind].check_effects(scenario, self.cases)
 
     @property
+    def policies(self) -> list[FoundPolicy]:
+        """The policies of all its cases, with each label once."""
+        return list({p.label: p for case in self.cases for p in case.policies}.values())
+
+    @property
     def warnings(self) -> list[str]:
         return list(self.scenario.origin.warnings)
 

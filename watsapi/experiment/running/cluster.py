@@ -65,10 +65,10 @@ class Cluster:
             ) from None
         try:
             self.simgrid = self._check_workers()
+            self._send_files()
         except BaseException:
             self.close()
             raise
-        self._send_files()
 
     def make(self, runs: list[Run[AnyCase]]) -> Generator[Progress, None, None]:
         batches = deque(_batches(runs))
@@ -108,10 +108,9 @@ class Cluster:
 
     def _send_files(self) -> None:
         plan, self._key = self._plan, uuid.uuid4().hex
-        plan.scenario.listed_files()
+        plan.scenario.listed_files()  # This notes them as used, so that they are packed.
         bundle = pack(plan.scenario.origin.used, plan.scenario.origin.reads, math.inf)
-        policies = {p.label: p for case in plan.cases for p in case.policies}.values()
-        passed_in = [p for p in policies if p.code and p.code.is_written_out]
+        passed_in = [p for p in plan.policies if p.code and p.code.is_written_out]
         parcel = Parcel(
             self._key,
             {"scenario": plan.scenario.resolved(), "files": bundle.index},

@@ -30,9 +30,9 @@ def describe(
 ) -> tuple[Manifest, dict[str, Path]]:
     """Return the manifest, and the files to copy beside it by the names they get there."""
     origin, more = plan.scenario.origin, dict(about)
-    plan.scenario.listed_files()
+    plan.scenario.listed_files()  # This notes them as used, so that they are packed.
     bundle = pack(origin.used, origin.reads)
-    policies = {p.label: p for case in plan.cases for p in case.policies}.values()
+    policies = plan.policies
     trained = [f"{p.label} was {p.weights.about['trained']}." for p in policies if p.weights]
     described = {k: v for k, v in description_of(plan).to_dict().items() if k != "warnings"}
     manifest = {

@@ -137,16 +137,15 @@ class TaskCase:
         return float(metrics["makespan_s"])
 
     def prepare(self) -> Hashable:
-        """A user's code or XML could carry something over from run to run, and ours does not."""
-        files = self.xml_file.path, self.deployment_file
-        has_own_rate = self.scenario.radio and ":" in self.scenario.radio.model
+        """Keep runs with a user's code or XML apart, as those could carry something over."""
+        platform, _ = self.xml_file.path, self.deployment_file  # Asking for them writes them.
         if (
             self.scenario.has_own_xml
-            or has_own_rate
+            or (self.scenario.radio and self.scenario.radio.has_own_rate)
             or not all(p.is_bundled or p.weights for p in self.policies)
         ):
             return None
-        return files[0], self.scenario.platform.network_model
+        return platform, self.scenario.platform.network_model
 
     def check_it_can_be_simulated(self) -> None:
         if not self.source.knows_flops:
@@ -268,7 +267,7 @@ def _least_seconds(case: TaskCase) -> float:
     is_fixed = source.knows_flops and not (source.has_runtimes or source.has_needs)
     is_fixed &= not any(node.discipline.drop_late for node in deployment.workers)
     if is_safe and is_fixed and not scenario.workload.timeout:
-        return max(last, flops / sum(n.speed * n.cores for n in deployment.workers if n.computes))
+        return max(last, flops / deployment.capacity)
     return last
 
 
@@ -292,8 +291,7 @@ def _check_tiers(case: TaskCase) -> None:
 def _check_orders(case: TaskCase) -> None:
     deployment = case.deployment
     for label in {p.label for p in case.policies if p.has(Trait.EXPECTS_ITS_OWN_ORDER)}:
-        teams = [spec.index for own in deployment.schedulers for spec in own.workers]
-        if len(set(teams)) < len(teams) or any(
+        if deployment.shares_workers or any(
             node.sharing == "time" or node.discipline.order != "fifo" for node in deployment.workers
         ):
             case.scenario.warn(
@@ -339,11 +337,10 @@ def _check_containers(case: TaskCase) -> None:
     ):
         problem = "is counted apart from the containers' ram, so each may fill a node by itself."
         scenario.warn("workload.needs.ram", problem)
-    teams = [spec.index for own in deployment.schedulers for spec in own.workers]
     for label in {policy.label for policy in case.policies if policy.has(Trait.SCALES)}:
         if not functions:
             scenario.warn("policy", f"{label} scales nothing, as no application has a container.")
-        elif len(set(teams)) < len(teams):
+        elif deployment.shares_workers:
             problem = f"several schedulers run {label} on one worker, and undo each other's orders."
             scenario.warn("policy", f"{problem} Have one scheduler.")
 

@@ -23,7 +23,7 @@ def conditions_of(case: TaskCase, seed: int) -> Conditions:
     quantities = dict(of_tasks.quantities)
     quantities["workers"] = max(len(deployment.servers), 1)
     if "load" in quantities:
-        quantities["load"] /= sum(n.speed * n.cores for n in deployment.workers if n.computes)
+        quantities["load"] /= deployment.capacity
     if scenario.origins:
         quantities["origins"] = len(scenario.origins)
     features = {"offloading": scenario.origins, "failures": scenario.failures}

@@ -154,8 +154,8 @@ class TaskFacts(CaseFacts):
         """Whether one of a group's workers can leave, and come back."""
         return any(node.device and _returns(node.device) for node in self.working[group.name])
 
-    def limits(self, resource: str) -> bool:
-        return any(node.resources[RESOURCES.index(resource)] < inf for node in self.workers)
+    def is_limited(self, resource: str) -> bool:
+        return any(node.limit(resource) < inf for node in self.workers)
 
     def holds(self, resource: str) -> bool:
         """Whether containers, or their images, take some of a resource."""
@@ -205,7 +205,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      "no trace gives a deadline_s"),
     ("workload.kinds", lambda f, k: f.runs_only_bundled() and not any(n.kind for n in f.workers),
      "no worker has a kind"),
-    ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.limits(k.name),
+    ("workload.needs.*", lambda f, k: f.runs_only_bundled() and not f.is_limited(k.name),
      "no worker's resources set a limit to it"),
     ("workload.priority",
      lambda f, k: f.runs_only_bundled()
@@ -275,7 +275,7 @@ NO_EFFECT: list[Rule[TaskFacts]] = [
      lambda f, k: f.model == DWELL,
      "devices that dwell are always right at an access point"),
     ("radio.update_every",
-     lambda f, k: k.table.fading == "none" and ":" not in k.table.model
+     lambda f, k: k.table.fading == "none" and not k.table.has_own_rate
      and not any(d.movement or d.connections[1:] or d.rate_trace or d.battery for d in f.radios),
      "no device's rate changes"),
     ("radio.model radio.channel radio.noise_floor radio.levels.*bandwidth",

@@ -10,7 +10,7 @@ from watsapi.experiment.tasks.metrics import work_rate
 def overview(case: TaskCase, seed: int) -> dict[str, Any]:
     scenario, tasks = case.scenario, case.source.draw(seed)
     workers = [node for node in case.deployment.workers if node.computes]
-    capacity = sum(node.speed * node.cores for node in workers)
+    capacity = case.deployment.capacity
     load = work_rate(tasks.arrival, tasks.work) / capacity
     has_work, has_workflows = case.source.knows_flops, scenario.has_workflows
     return {

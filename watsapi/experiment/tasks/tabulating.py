@@ -37,9 +37,8 @@ def tabulate(run: TaskRun, tasks: TaskSet, records: Sequence[Kept], logs: NodeLo
     attempts, names = _named(run, tasks, _attempts(tasks, [own.numbers for own in records]))
     pauses = _add_extras(attempts, tasks, [extra for own in records for extra in own.extras])
     ended = outcomes(attempts, ~np.isnan(attempts["return_s"]))
-    workers = [node for node in deployment.workers if node.computes]
     warmup = warmup_of(scenario.workload, tasks.arrival)
-    metrics = summarize(ended, warmup=warmup, capacity=sum(n.speed * n.cores for n in workers))
+    metrics = summarize(ended, warmup=warmup, capacity=deployment.capacity)
     finished = Finished(metrics, {TASKS: Rows(attempts, names)})
     if not (len(tasks) or scenario.horizon):
         return finished
