@@ -11,7 +11,8 @@ from watsapi.experiment.fog.conditions import conditions_of as conditions_of_fog
 from watsapi.experiment.fog.effects import check_effects as check_effects_of_fog
 from watsapi.experiment.fog.overview import overview as overview_of_fog
 from watsapi.experiment.fog.run import simulate_fog
-from watsapi.experiment.tasks.cases import TaskCase, TaskCases
+from watsapi.experiment.tasks.building import TaskCases
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.conditions import conditions_of
 from watsapi.experiment.tasks.effects import check_effects as check_effects_of_tasks
 from watsapi.experiment.tasks.overview import overview as overview_of_tasks

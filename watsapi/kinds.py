@@ -78,7 +78,7 @@ KINDS: dict[str, Kind[AnyScenario, AnyCase]] = {
         ("policy.py.j2", "SoonestDone"),
         {
             "schema": "scenario.schema:Scenario",
-            "cases": "experiment.tasks.cases:TaskCases",
+            "cases": "experiment.tasks.building:TaskCases",
             "check_effects": "experiment.tasks.effects:check_effects",
             "overview": "experiment.tasks.overview:overview",
             "conditions": "experiment.tasks.conditions:conditions_of",

@@ -11,7 +11,8 @@ import pandas as pd
 
 from watsapi.errors import InputError
 from watsapi.experiment.planning.options import planned_tasks
-from watsapi.experiment.tasks.cases import TaskCase, TaskCases
+from watsapi.experiment.tasks.building import TaskCases
+from watsapi.experiment.tasks.cases import TaskCase
 from watsapi.experiment.tasks.recorded import RecordedRun
 from watsapi.experiment.tasks.replaying import attempts_of, simulate_trials
 from watsapi.results.reading import Results

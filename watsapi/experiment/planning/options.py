@@ -10,7 +10,8 @@ from watsapi.core.contracts.placement import Placement
 from watsapi.core.contracts.policy import Policy
 from watsapi.errors import InputError
 from watsapi.experiment.planning.plan import AnyCase, Plan
-from watsapi.experiment.tasks.cases import TaskCases, TaskPlan
+from watsapi.experiment.tasks.building import TaskCases
+from watsapi.experiment.tasks.cases import TaskPlan
 from watsapi.kinds import KINDS
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.loading import ScenarioLike, load, load_tasks
