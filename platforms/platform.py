@@ -1,8 +1,8 @@
 """A scenario's platform: its nodes, its routes, and the XML file that SimGrid loads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
@@ -10,16 +10,14 @@ from typing import TypeVar
 
 from watsapi.core.surroundings import Chart
 from watsapi.core.way import Leg
-from watsapi.errors import suggestion
-from watsapi.platforms.nodes import Node, default_site, listed_nodes, origin_sites, registry_of
+from watsapi.platforms.nodes import Node, listed_nodes, origin_sites, registry_of
+from watsapi.platforms.own_hosts import Surveyor, adopted
 from watsapi.platforms.own_xml import OwnXml
 from watsapi.platforms.supplies import Supplies
 from watsapi.platforms.topology import LOCAL, Route, topology_of
 from watsapi.platforms.xml_file import XmlFile
-from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.schema import Scenario
-from watsapi.scenario.sections import MistakeError
 
 T = TypeVar("T")
 # On more sites than this, a workflow's routes between workers are added as it uses them.
@@ -42,24 +40,6 @@ class _BySite(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._sites)
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What SimGrid found in a platform file: hosts' speeds and cores, links, and some routes."""
-
-    hosts: dict[str, tuple[float, int]]
-    links: list[str]
-    routes: dict[tuple[str, str], Route] = field(default_factory=dict)
-
-    def require(self, scenario: AnyScenario, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.hosts:
-                hint = suggestion(name, self.hosts)
-                raise scenario.error("platform", f"it has no host {name!r}. {hint}")
-
-
-Surveyor = Callable[[XmlFile, Sequence[tuple[str, str]]], Survey]
 
 
 def _channels(node: Node) -> list[str]:
@@ -91,9 +71,7 @@ class Platform:
             assert self.own
             found = survey(self.xml, [])
             self.own.take_stock(found.hosts, found.links)
-            self._adopt(self.own, found)
-            self._adopt_power(self.own)
-            self._adopt_profiles(self.own)
+            self.nodes = adopted(scenario, self.nodes, self.supplies, self.own, found)
             if scenario.platform.file:
                 self.registry = registry_of(scenario, self.nodes)
 
@@ -221,57 +199,6 @@ class Platform:
             if node.radio_bandwidth and route is not LOCAL:
                 route.hops[f"air {site if self._shared_air else node.name}"] = node.radio_bandwidth
         return route
-
-    def _adopt(self, own: OwnXml, found: Survey) -> None:
-        """Take speeds and cores from the file. With no `[[nodes]]`, all of its hosts take part."""
-        scenario, site, hosts = self._scenario, default_site(self._scenario), found.hosts
-        if not scenario.nodes:
-            idle = scenario.idle_hosts
-            still = dict.fromkeys(n for n in hosts if hosts[n][0] <= 0 and n not in idle)
-            own.leave_out("host.speed", "the speed", still, "a worker needs one above 0.")
-            supply = self.supplies.at_site(site)
-            self.nodes = {
-                n: Node(n, site, 0.0, group=n, serves_others=n not in idle, supply=supply)
-                for n in hosts
-                if n not in still
-            }
-        for scheduler in scenario.scheduler_tables.values():
-            if scheduler.node in hosts and scheduler.node not in self.nodes:
-                self.nodes[scheduler.node] = Node(scheduler.node, scheduler.site or site, 0.0)
-        found.require(scenario, self.nodes)
-        for name, node in self.nodes.items():
-            if node.group and node.serves_others and hosts[name][0] <= 0:
-                raise scenario.error("platform", f"the worker {name!r} has no speed. Give it one.")
-            try:
-                node.options.check_speeds(hosts[name][0])
-            except MistakeError as error:
-                raise scenario.error(f"nodes.{node.group}.{error.key}", str(error)) from None
-            self.nodes[name] = replace(node, speed=hosts[name][0], cores=hosts[name][1])
-
-    def _adopt_power(self, xml: OwnXml) -> None:
-        uneven, overridden = [], []
-        for name, (idle, busy, is_even) in xml.wattages().items():
-            if not (node := self.nodes.get(name)) or not node.group:
-                continue
-            if not node.has_power:
-                self.nodes[name] = replace(node, idle_power=idle, busy_power=busy)
-                uneven += [name] * (not is_even)
-            elif (node.idle_power, node.busy_power) != (idle, busy):
-                overridden.append(name)
-        why = "power rises evenly from idle."
-        xml.leave_out("host.middle_wattage", "the wattage's middle figure", uneven, why)
-        why = "the scenario states its power."
-        xml.leave_out("host.wattage_per_state", "the wattage", overridden, why)
-
-    def _adopt_profiles(self, xml: OwnXml) -> None:
-        devices = []
-        for name in xml.profiles("speed"):
-            if (node := self.nodes.get(name)) and (node.device or node.background):
-                devices.append(name)
-            elif node:
-                self.nodes[name] = replace(node, follows_xml=True)
-        why = "it is a device. Use background."
-        xml.leave_out("host.speed_file", "the speed profile", devices, why)
 
     def _stated_route(self, source: str, target: str) -> Route:
         ends = self.nodes[source], self.nodes[target]

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from watsapi.errors import InputError
-from watsapi.platforms.platform import Survey
+from watsapi.platforms.own_hosts import Survey
 from watsapi.platforms.topology import Route
 from watsapi.platforms.xml_file import XmlFile
 from watsapi.simulation.processes.forks import Crash, Reply, answers_of
