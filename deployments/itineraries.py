@@ -66,7 +66,11 @@ def itinerary(scenario: FogScenario, seed: int) -> list[Arrival]:
 
 
 def _planned(scenario: FogScenario) -> list[Arrival]:
-    """Users with `moves_to` go one from each group in turn, and arrive after those who stay."""
+    """Return the arrivals of the users who do not roam.
+
+    Users with `moves_to` move in turns, one from each group. Those who have `moved` at the start
+    arrive after those who stay.
+    """
     groups = groups_by_user(scenario)
     queues = [group.names for group in scenario.users if group.moves_to]
     movers = [(user, str(groups[user].moves_to)) for user in chain(*zip_longest(*queues)) if user]

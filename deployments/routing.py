@@ -16,7 +16,10 @@ from watsapi.workloads.taskset import Integers, TaskSet
 
 
 class Share(NamedTuple):
-    """A scheduler's tasks, in the order that it hears of them. Without `heard`, that is at once."""
+    """A scheduler's tasks, in the order that it hears of them.
+
+    `heard` has the time for each. Without that, it hears of each task as it arrives.
+    """
 
     ids: Integers
     heard: Sequence[float] | None = None

@@ -21,7 +21,7 @@ from watsapi.scenario.schema import Scenario
 
 
 class Plane:
-    """Latitudes and longitudes count from the middle of some points."""
+    """Turns latitudes and longitudes into metres east and north of the middle of some points."""
 
     def __init__(self, points: Iterable[Point | None]) -> None:
         places = [point for point in points if isinstance(point, Place)]
@@ -80,7 +80,7 @@ class Coverage:
         return movements
 
     def _area(self) -> Movement | None:
-        """Unless stated, the area is the rectangle round the access points, with a margin."""
+        """Return the movement with its area, by default a rectangle round the access points."""
         movement, mobility, points = self._movement, self._scenario.mobility, self.access_points
         if not (movement and mobility and points) or movement.model in (DWELL, "tracks"):
             return movement

@@ -21,7 +21,7 @@ ABSENT = "absent"
 
 
 def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) -> list[Outage]:
-    """Return those of links, and of the workers that take part."""
+    """Return the outages of a task scenario's links, and of the workers that take part."""
     indices = {node.name: index for index, node in enumerate(workers)}
     outages = []
     for position, failure in enumerate(scenario.failures):
@@ -45,14 +45,14 @@ def outages_of(scenario: Scenario, platform: Platform, workers: Sequence[Node]) 
 
 
 def _avoidances(scenario: AnyScenario, of_links: Iterable[Outage]) -> list[Outage]:
-    """Routes avoid a link for as long as it is down, but some time later."""
+    """Return when routes avoid each link: during its outages, shifted by `reroute_after`."""
     if (delay := scenario.platform.reroute_after) is None:
         return []
     return [own._replace(subject=f"{AVOIDED}{own.subject}", delay=delay) for own in of_links]
 
 
 def _absences(movements: Iterable[tuple[int | str, Movement | None]]) -> list[Outage]:
-    """A device is down before and after its track, if it is absent then."""
+    """Return an outage for each device that is absent before and after its track."""
     outages = []
     for subject, (first, last) in ((subject, how.presence) for subject, how in movements if how):
         changes = [(0.0, True), (first, False)] * (0 < first < last)
@@ -64,7 +64,7 @@ def _absences(movements: Iterable[tuple[int | str, Movement | None]]) -> list[Ou
 def fog_outages(
     scenario: FogScenario, hierarchy: Hierarchy, movements: Mapping[str, Movement]
 ) -> list[Outage]:
-    """Return those of a fog, whose nodes go by their names and whose links by their labels."""
+    """Return a fog's outages, in which nodes go by their names and links by their labels."""
     nodes, outages = hierarchy.machines, []
     labels = list(
         dict.fromkeys(map(hierarchy.label, [*hierarchy.graph.links, *hierarchy.trees.links]))

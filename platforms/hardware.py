@@ -45,7 +45,10 @@ class Hardware:
         return self._wireless[index] and (name not in self._on_wires or has_signal)
 
     def device(self, index: int, name: str, *, serves_others: bool) -> DeviceSpec | None:
-        """Describe a node of the group at `index`, unless on mains, wired and always there."""
+        """Describe a node of the group at `index`.
+
+        One on mains, wired and always there gets None.
+        """
         scenario, group = self._scenario, self._scenario.nodes[index]
         wireless = self._has_radio(index, name)
         if not (wireless or group.battery or group.connections):

@@ -44,7 +44,10 @@ class Branch(Node):
         return [self.site] if self.site else []
 
     def host(self, duration: float) -> HostSpec:
-        """With sun, or a carbon or price that changes, its account keeps every change of load."""
+        """Describe it for a run of some duration, over whose slices its power is averaged.
+
+        With sun, or a carbon or price that changes, its account keeps every change of load instead.
+        """
         is_exact = self.supply.sun or any(steps and steps.times[1:2] for steps in self.supply)
         machine = self.speed, self.cores, self.resources, self.serves_others and self.speed > 0
         figures = self.battery, self.power, self.price, self.supply.tariffs
@@ -98,12 +101,15 @@ class Hierarchy:
 
     @property
     def machines(self) -> list[Branch]:
-        """Each node once, and so a device without its further branches."""
+        """Each machine once, so that a device has only its first branch."""
         return [node for node in self.nodes.values() if node.name == node.owner]
 
     @property
     def mending(self) -> Mending | None:
-        """What routes that mend are made of. A `way` then leaves out the links between sites."""
+        """The graph on which routes avoid failed links, if the scenario has `reroute_after`.
+
+        A `way` then leaves out the links between sites, as those change during a run.
+        """
         if self._scenario.platform.reroute_after is None:
             return None
         sites = {name: node.site for name, node in self.nodes.items()}

@@ -5,7 +5,7 @@ from typing import Sequence
 
 
 class LoadMeter:
-    """`total` has the number of a worker's tasks, their flops and each of their needs.
+    """Adds up a worker's tasks. `total` has their number, their flops and each of their needs.
 
     `parts` has the same for each scheduler that sent some.
     """

@@ -27,10 +27,11 @@ REGISTRY = "registry"
 
 @dataclass(eq=False)
 class Node:
-    """A machine. `group` is None for one that only hosts a scheduler.
+    """One machine. `group` is None for one that only hosts a scheduler or the registry.
 
     With `follows_xml`, its speed is whatever a user's XML makes it at each moment. One that
-    `is_origin` makes tasks. It runs them only if it `computes`, and others' if it `serves_others`.
+    `is_origin` makes tasks. It runs its own only if it `computes`, and those of other origins if it
+    `serves_others`.
     """
 
     name: str
@@ -204,7 +205,8 @@ def registry_of(scenario: Scenario, nodes: Mapping[str, Node]) -> Node | None:
 def presence_of(scenario: Scenario, nodes: Iterable[Node]) -> dict[str, tuple[float, float]]:
     """Return from when and until when each device is there, if it is absent outside its track.
 
-    Unless the scenario says which they do, warn of origins that make many tasks standing still.
+    Unless `outside_track` is stated, warn if origins spend much of the run standing still outside
+    their tracks.
     """
     tracked = {
         n.name: how for n in nodes if (how := n.device and n.device.movement) and how.waypoints

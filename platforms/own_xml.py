@@ -39,12 +39,14 @@ class Wattage(NamedTuple):
 
 
 class OwnXml:
-    """`file` is a copy for SimGrid to load, line for line, beside copies of its profiles.
+    """A user's platform XML, with a report of what in it has no effect.
 
-    SimGrid would look for those in the working folder first. `config` has the file's settings.
-    A host that SimGrid turns off loses its actors, so the copy has no state profiles: they are
+    `file` is a copy for SimGrid to load, with the same line numbers. Its profiles are copied beside
+    it, as SimGrid would look for them in the working folder first. `config` has the file's
+    settings. `report` is complete once `take_stock` has been called.
+
+    A host that SimGrid turns off loses its actors, so the copy has no state profiles. They become
     `outages`, by the ("host" or "link", name) that they belong to.
-    `report` is complete once `take_stock` has been called.
     """
 
     def __init__(self, scenario: AnyScenario, xml: str, scratch: Path) -> None:
@@ -142,7 +144,10 @@ class OwnXml:
         return policies
 
     def _read_config(self) -> dict[str, str]:
-        """Stacks that suit another program could crash ours, and runs would share a trace file."""
+        """Return the file's settings, and drop those about SimGrid's contexts and tracing.
+
+        Stacks that suit another program could crash ours, and runs would share a trace file.
+        """
         config: dict[str, str] = {}
         for prop in self.tree.root.findall("config/prop"):
             if is_about_simgrid_itself(key := prop.get("id", "")):
@@ -165,9 +170,10 @@ class OwnXml:
                 self.report.leave_out(f"{profile.tag}.state_file", 1, clause)
 
     def _part_hosts_that_coincide(self) -> None:
-        """SimGrid takes a route without links or latency for none, so give it a picosecond.
+        """Put a picosecond between hosts that lie at one point of a Vivaldi zone.
 
-        Batsim's platforms without a network put all their hosts at one point of a Vivaldi zone.
+        SimGrid takes a route without links or latency for no route at all. Batsim's platforms
+        without a network have all their hosts at one point.
         """
         for zone in self.tree.zones("vivaldi"):
             places = {host: host.get("coordinates", "").split() for host in zone.iterfind("host")}
@@ -206,7 +212,10 @@ class OwnXml:
 
 
 def _wattage(state: str, cores: float, is_old: bool) -> Wattage:
-    """The middle of three figures is for a barely busy host, or under the old name for one core."""
+    """Read a pstate's idle:busy or idle:middle:busy watts.
+
+    The middle figure is for a barely busy host, or under the old name for one busy core.
+    """
     idle, *middle, busy = figures = [float(figure) for figure in state.split(":")]
     if len(middle) > 1 or not all(0 <= figure < inf for figure in figures):
         raise ValueError(state)
@@ -215,7 +224,7 @@ def _wattage(state: str, cores: float, is_old: bool) -> Wattage:
 
 
 def write_once(folder: Path, stem: str, suffix: str, data: bytes) -> Path:
-    """Name a file by its contents, so that equal ones are shared."""
+    """Write a file that is named by its contents, unless an equal one is already there."""
     path = folder / f"{stem}-{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
     if not path.exists():
         path.write_bytes(data)

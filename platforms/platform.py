@@ -51,9 +51,9 @@ def _channels(node: Node) -> list[str]:
 
 
 class Platform:
-    """Writes the XML into `scratch`, unless the scenario has its own. Equal ones share a file.
+    """A task scenario's nodes and the routes between them. Its XML is written into `scratch`.
 
-    Only SimGrid can say what a user's file or template describes, so `survey` is asked.
+    Only SimGrid can say what a user's file or template describes, so `survey` is asked for that.
     """
 
     def __init__(self, scenario: Scenario, scratch: Path, survey: Surveyor, zeros: Zeros) -> None:
@@ -130,7 +130,10 @@ class Platform:
         }
 
     def routes_from(self, source: str, targets: Sequence[Node]) -> list[Route]:
-        """Return a route like each target's. Nodes of one group and site differ in name alone."""
+        """Return the latency and bandwidth from one node to each of some others, as routes.
+
+        Targets with the same site and radio share one route, whose hops name only one of them.
+        """
         if self.own:
             found = self.routes([(source, node.name) for node in targets])
             return [found[source, node.name] for node in targets]
@@ -173,7 +176,7 @@ class Platform:
         )
 
         def between(*pair: str) -> Leg:
-            """Both ways add their latencies up in one order, and so round alike."""
+            """Return the leg between two sites. Both ways are summed alike, to round alike."""
             here, there = min(p for p in (pair, pair[::-1]) if p[0] in starts and p[1] in ends)
             return leg(self._between(("a", here), ("b", there)))
 

@@ -9,7 +9,7 @@ USUAL_OPTIONS = PowerOptions.model_construct()
 
 
 def power_spec(options: PowerOptions, speed: float, idle: float, busy: float) -> PowerSpec:
-    """`speed`, `idle` and `busy` are those of the node's top level."""
+    """Make the spec of a node whose top level has some `speed`, and `idle` and `busy` watts."""
     top = Level(1.0, idle, busy)
     levels = [
         Level(

@@ -21,7 +21,7 @@ _IF_RATES = "If the lines are rates, make a table of time_s and bandwidth."
 
 
 def rate_trace(scenario: AnyScenario, key: str, file: str, zeros: Zeros, step: float) -> RateTrace:
-    """Mahimahi's packets are counted in steps of some seconds."""
+    """Read a file of either format. Mahimahi's packets are counted every `step` seconds."""
     if is_mahimahi(scenario.path(key, file)):
         times = np.array(scenario.read(key, file, read_mahimahi)[0]) / 1000
         period = float(times[-1])
@@ -36,7 +36,7 @@ def rate_trace(scenario: AnyScenario, key: str, file: str, zeros: Zeros, step: f
 
 
 def is_mahimahi(path: Path) -> bool:
-    """A table begins with a header."""
+    """Tell Mahimahi's trace, which begins with a number, from a table, which has a header."""
     if path.is_dir() or suffix_of(path) in (".xlsx", ".ods", ".parquet"):
         return False
     return read_text(path).lstrip().partition("\n")[0].strip().isdecimal()

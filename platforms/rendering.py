@@ -47,7 +47,7 @@ def _bundled() -> jinja2.Environment:
 
 
 def _environment(*user_folders: Path) -> jinja2.Environment:
-    """A user's is made anew each time, so that an edit to an included file is never missed."""
+    """Make an environment. Each use of a user's template gets a new one, to see edited includes."""
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader([*_BUNDLED, *user_folders]),
         autoescape=True,

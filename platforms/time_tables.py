@@ -24,7 +24,11 @@ _DOTTED = re.compile(r"(\d\d)\.(\d\d)\.(\d{4})")
 
 
 class Quantity(NamedTuple):
-    """`words` find its column among others. `units` has the factor for each unit in a header."""
+    """What a table may hold. `name` has the unit in which it is wanted.
+
+    `words` is a pattern for the name of its column. `units` has a pattern for each other unit that
+    this name may have, with the factor that converts it.
+    """
 
     name: str
     words: str
@@ -125,7 +129,10 @@ def _with_columns(path: Path, options: TimeTable, quantity: Quantity) -> tuple[T
 
 
 def _factor(column: str, quantity: Quantity, scale: float, report: FileReport) -> float:
-    """A name has lost its letter case, so MW could have been mW."""
+    """Return what converts a column's values, by the unit in its name and the `scale`.
+
+    The name has lost its letter case, so MW gets a warning, as it could have been mW.
+    """
     for pattern, factor in quantity.units.items():
         if re.search(pattern, column):
             clause = f"by the unit in its name, {column} times {factor:g} gives {quantity.name}"
@@ -143,7 +150,7 @@ def _factor(column: str, quantity: Quantity, scale: float, report: FileReport) -
 
 
 def _refuse_several_series(table: Table, time: str) -> None:
-    """A long table has each time once for each zone, or for each value of some other column."""
+    """Refuse a table that has each time once for each zone, or for each value of another column."""
     times = table.cells[time]
     for name, cells in table.cells.items() if 2 * len(set(times)) <= len(times) + 1 else ():
         is_label = 1 < len(set(cells)) < len(cells) and not any(c[-1:].isdigit() for c in cells)

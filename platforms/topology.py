@@ -90,7 +90,7 @@ class Topology:
         return self._found[source, target]
 
     def mesh(self, label: Callable[[Crossing], str]) -> Mesh:
-        """Return what routes that mend are made of. Failures know a link by its `label`."""
+        """Return the graph on which routes avoid failed links, which failures know by `label`."""
         legs = [
             (
                 *ends,
@@ -148,7 +148,11 @@ class Topology:
         return up + down[-2::-1]
 
     def _chain_in_a_mesh(self, source: str, target: str) -> list[str]:
-        """A detour has a link at each end, so a link no slower than those needs no search."""
+        """Return the sites on the way of least latency, or none.
+
+        A detour takes some link at each end. A direct link that is no slower than the quickest two
+        of those together needs no search.
+        """
         import networkx
 
         own, least = self.direct.get((source, target)), self._least_at

@@ -54,7 +54,10 @@ class RecordedTrack(NamedTuple):
 
 
 def read_tracks(path: Path) -> tuple[list[RecordedTrack], FileReport]:
-    """A folder stands for the GPX files in it, if it has any. Times stay as the file has them."""
+    """Read a file's tracks, with its own times.
+
+    A folder stands for its GPX files, if it has any.
+    """
     walks = [f for f in (sorted(path.glob("*")) if path.is_dir() else [path]) if _is_gpx(f)]
     if walks or (path.is_dir() and not any(path.rglob("*.parquet"))):
         report = FileReport(path, "GPX")
@@ -134,7 +137,10 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
 
 
 def _from_fcd(path: Path) -> tuple[Mapping[str, Fixes], FileReport]:
-    """SUMO numbers vehicles and persons apart, and its degrees are in x and y like its metres."""
+    """Read SUMO's floating-car data, which has degrees and metres alike in x and y.
+
+    SUMO numbers vehicles and persons apart, so a name that is taken gets its kind in front.
+    """
     root, report = read_xml(path), FileReport(path, FCD)
     movers = defaultdict[tuple[str, str], Fixes](list)
     report.account_for((child.tag for child in root), ["timestep"])

@@ -95,7 +95,7 @@ def _dealt(
     tracks: Sequence[RecordedTrack],
     report: FileReport,
 ) -> dict[str, RecordedTrack]:
-    """A track goes to the device whose name it bears. The others are dealt out in order.
+    """Give each track to the device whose name it bears, and deal out the others in order.
 
     Where a trace gives the tasks' origins, numbers mean the same devices in both files.
     """

@@ -10,11 +10,11 @@ from watsapi.platforms.own_xml import OwnXml, write_once
 from watsapi.platforms.rendering import render, render_own
 from watsapi.scenario.base import AnyScenario
 
-# SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
-# stated latencies and bandwidths mean what they say.
 _MODEL = "network/model"
 # SimGrid's default, lazy update overlooks some of the links of transfers that set out together.
 _EXACT = {"network/optim": "Full"}
+# SimGrid's default model, LV08, mimics TCP and multiplies latencies by 13. Ours is plain, so that
+# stated latencies and bandwidths mean what they say.
 _PLAIN = {_MODEL: "CM02", "network/crosstraffic": "0", "network/TCP-gamma": "1e18", **_EXACT}
 _SETTINGS = {
     "CM02": _PLAIN,
@@ -24,14 +24,16 @@ _SETTINGS = {
 }
 
 
-# Each pair of spare hosts can stand for one route.
+# A file has so many spare hosts, each pair of which can stand for a route that a run adds.
 FOR_DETOURS, FOR_CHANNELS = 1000, 120
 
 
 class XmlFile:
-    """Written into `scratch`. `text` is as the user would know it, and `own` is set if theirs.
+    """The platform file of a scenario, which is written into `scratch`.
 
-    `left_out` has the links of the routes that the file lacks, by the sites at their ends.
+    `text` is the XML as the user would know it, and `path` the file that SimGrid loads. `own` is
+    set if the XML is the user's. `left_out` has the links of the routes that the file lacks, by the
+    sites at their ends.
     """
 
     def __init__(self, scenario: AnyScenario, scratch: Path, bundled: str, **values: Any) -> None:

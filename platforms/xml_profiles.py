@@ -14,9 +14,10 @@ _RANDOM = re.compile(r"^[^#%\n]*\b(STOCHASTIC|NORM|GAUSS|EXP|UNIF)", re.MULTILIN
 
 
 class Profile(NamedTuple):
-    """`kind` is "state", "speed", "bandwidth" or "latency", and `tag` is "host" or "link".
+    """How the "state", "speed", "bandwidth" or "latency" of a host or a link changes.
 
-    `owner` names that host or link, and `source` the file or the trace that has the `text`.
+    `kind` is one of those four, and `tag` is "host" or "link". `owner` names that host or link, and
+    `source` the file or the trace that has the `text`.
     """
 
     kind: str
@@ -78,7 +79,7 @@ class Profile(NamedTuple):
 
 
 def profiles_in(tree: XmlTree, read: Callable[[str], str], report: FileReport) -> Iterator[Profile]:
-    """Yield those that attributes name, and then the traces that are connected to something."""
+    """Yield the profiles that attributes name, and then the traces that are connected."""
     for element in tree.all("host", "peer", "link"):
         tag = "link" if element.tag == "link" else "host"
         for key, file in element.items():

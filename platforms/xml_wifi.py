@@ -11,9 +11,10 @@ _USE_RADIO = "or describe the devices with [radio]."
 
 
 class Wifi:
-    """`stations` has the hosts of each Wi-Fi zone, by its link. All use the link's first rate.
+    """A file's Wi-Fi zones. `stations` has the hosts of each zone, by the zone's link.
 
-    The ns-3 network model has a Wi-Fi of its own, which is left to it.
+    All stations use their link's first rate. The ns-3 network model has a Wi-Fi of its own, so
+    under it there are none.
     """
 
     def __init__(self, tree: XmlTree, label: str, is_ns3: bool) -> None:

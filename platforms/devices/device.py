@@ -20,6 +20,7 @@ from watsapi.platforms.devices.own_rate import Link
 from watsapi.platforms.devices.radio import NEARLY_S, Level, Radio, RadioSpec, RateTrace
 from watsapi.platforms.devices.track import Track
 
+# A battery reports its charge in so many steps, and so at each whole percentage.
 REPORT_STEPS = 100
 # Estimates take a link that carries nothing to carry so many bytes a second.
 LEAST_RATE = 1.0
@@ -27,11 +28,12 @@ LEAST_RATE = 1.0
 
 @dataclass(frozen=True)
 class DeviceSpec:
-    """A device with a radio either has a `movement`, or a fixed `signal`.
+    """A node that has a battery or a radio, or that comes and goes.
 
-    One that does not move is connected as its alternating (time, connected) pairs say, at its
-    own `site`. One that moves uses the nearest of `access_points`. With `follows`, a result waits
-    for it and finds it at another. Only one that `serves_others` reports its signal to them.
+    One with a radio has either a `movement` or a fixed `signal`. One that moves uses the nearest of
+    the `access_points`. One that does not is at its own `site`, and is connected as its alternating
+    (time, connected) pairs say. With `follows`, a result waits for the device and finds it at
+    another access point. Only a device that `serves_others` reports its signal.
     """
 
     name: str
@@ -51,9 +53,10 @@ class DeviceSpec:
 
 
 class Device:
-    """Only one with a battery has an `account`. While it is empty, it may still be `in_range`.
+    """The state of a device in one run. Only one with a battery has an `account`.
 
-    If it `is_followed`, its transfers go by its rate and its access point at each moment.
+    It is `connected` while it is `in_range` and its battery is not empty. If it `is_followed`, its
+    transfers go by its rate and its access point at each moment.
     """
 
     def __init__(self, spec: DeviceSpec, seed: int) -> None:
@@ -95,7 +98,10 @@ class Device:
 
     @property
     def charge_steps(self) -> tuple[float, float]:
-        """The charges below and above at which it next looks: whole percentages, or its restart."""
+        """The charges below and above the known one at which its battery is next checked.
+
+        These are whole percentages, or for an empty device the charge at which it restarts.
+        """
         percent = self.known_charge * REPORT_STEPS
         if self.empty_since < inf and self.spec.battery:
             return -inf, self.spec.battery.restart_charge
@@ -117,7 +123,10 @@ class Device:
         return self.radio.spec.shared and self.last_site(now) == other.last_site(now)
 
     def reachable(self, since: float, now: float) -> tuple[float, str]:
-        """Return when the data of a task sent at `since` can cross its radio, or why never."""
+        """Return when the data of a task sent at `since` can cross its radio, and a status.
+
+        The status is empty, unless the data never can and the attempt ends with it.
+        """
         if self.spec.follows:
             time = (
                 now if self.itinerary.site(now) else self.itinerary.next_connected(now, PATIENCE_S)
@@ -186,13 +195,16 @@ class Device:
         return max(size, airtime) if wired < best else airtime
 
     def report(self, now: float) -> Report:
-        """Say how it is. A moving device reads its signal with some noise."""
+        """Return its charge, signal and rates. A moving device reads its signal with some noise."""
         if self.radio is None:
             return Report(now, self.known_charge)
         return self.reading(now, self._noise(0, self.radio.spec.noise_db) if self.track else 0.0)
 
     def reading(self, now: float, error_db: float = 0.0) -> Report:
-        """The user's function gets the true signal, whatever the error of the reading is."""
+        """Return a report whose signal is off by `error_db`.
+
+        The rates follow from that signal, but a user's own rate function gets the true one.
+        """
         assert self.radio
         true = self.signal(now)
         signal = true + error_db
@@ -215,7 +227,7 @@ class Device:
         return Level(signal, rate, rate, level.energy, level.large_energy)
 
     def _distance(self, now: float) -> float:
-        """Without a track, it is as far from its access point as its signal says."""
+        """Return the metres to its access point. Without a track, they follow from its signal."""
         assert self.radio
         if not self.track:
             return self.radio.distance(self.spec.signal or 0.0)

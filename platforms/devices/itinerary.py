@@ -21,9 +21,10 @@ class AccessPoint(NamedTuple):
 
 
 class Itinerary:
-    """Takes (time, site) visits as far as it is asked. The site is None while out of range.
+    """A device's (time, site) visits, drawn as far as they are asked for.
 
-    `stay` has the start, the end and the site of the visit that was last asked about.
+    The site is None while it is out of range. `stay` has the start, the end and the site of the
+    visit that was last asked about.
     """
 
     def __init__(self, visits: Iterator[Visit]) -> None:
@@ -51,7 +52,7 @@ class Itinerary:
         return next(filter(None, reversed(self._sites[: self._index(time) + 1])), None)
 
     def sites(self, start: float, end: float) -> list[str | None]:
-        """Return all that it was at from one time to another, perhaps some twice running."""
+        """Return the site of each visit from one time to another. A site may come twice running."""
         return self._sites[self._index(start) : self._index(end) + 1]
 
     def next_connected(self, time: float, within: float) -> float:
@@ -81,7 +82,7 @@ class Itinerary:
 
 
 def between(visits: Iterator[Visit], first: float, last: float) -> Iterator[Visit]:
-    """Keep to the time in which a device is there at all."""
+    """Cut visits to the time from `first` to `last`, outside which the device is out of range."""
     stay: Visit = (first, None)
     for time, site in takewhile(lambda visit: visit[0] < last, visits):
         if time > first:

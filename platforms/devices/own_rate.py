@@ -26,7 +26,7 @@ class Link(NamedTuple):
 
 
 class OwnRate(NamedTuple):
-    """A function by its `name` in a `file`. That travels to nodes as its `source`."""
+    """The function of some `name` in a user's `file`, whose `source` travels to nodes."""
 
     file: str
     name: str

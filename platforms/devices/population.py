@@ -18,9 +18,10 @@ _CHECK_CHARGE, _CONNECT, _DISCONNECT = range(3)
 
 
 class DeviceLog(NamedTuple):
-    """`history` has (worker, time, event, charge) rows, and `radio` (worker, start, end, joules).
+    """What became of a run's devices.
 
-    `accounts` has the log of each worker with a battery.
+    `history` has (worker, time, event, charge) rows, and `radio` has (worker, start, end, joules)
+    rows. `accounts` has the log of each worker with a battery.
     """
 
     history: Sequence[tuple[int, float, str, float]] = ()
@@ -79,7 +80,7 @@ class Population:
                 yield from self._check_charge(worker, now)
 
     def reports(self, now: float) -> Iterator[Event]:
-        """Yield the reports that moving devices have made by now. Nobody need wake for these."""
+        """Yield the reports that moving devices have made by now. They need no timer."""
         while self.next_report <= now:
             for worker, device in self._moving.items():
                 if device.connected:
@@ -185,7 +186,10 @@ class Population:
             break
 
     def _watch_charge(self, worker: int, device: Device, now: float) -> None:
-        """Bring the next look at a battery forward if need be. One that is early looks again."""
+        """Bring a battery's next check forward if need be.
+
+        A check that comes early sets another.
+        """
         account, battery = device.account, device.spec.battery
         if not (account and battery):
             return

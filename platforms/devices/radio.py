@@ -15,7 +15,8 @@ LARGE_BYTES = 10 * 1024
 # A time that is this close before a change is taken to be at it.
 NEARLY_S = 1e-9
 # A link of airtime carries a byte in each nanosecond.
-AIRTIME_RATE, _NO_LIMIT = 1e9, 1e15
+AIRTIME_RATE = 1e9
+_NO_LIMIT = 1e15
 
 
 class Level(NamedTuple):

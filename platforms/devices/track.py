@@ -15,7 +15,7 @@ Places = Mapping[str, Sequence[float]]
 
 
 class Track:
-    """Depends on the seed and the device's name alone, and is drawn as far as it is asked for."""
+    """A device's way, drawn as far as it is asked for. It depends only on the seed and name."""
 
     def __init__(self, how: Movement, seed: int, name: str) -> None:
         self._waypoints = MODELS[how.model](Random(f"mobility/{seed}/{name}"), how)

@@ -10,7 +10,7 @@ from watsapi.results.rows import Finished, Rows
 
 
 def add_containers(finished: Finished, lives: Mapping[str, Sequence[Life]], window: float) -> None:
-    """Lives are cut off at the end of a `window`, which the means are over."""
+    """Add the table and the metrics, which are means over a `window`. Lives end with that."""
     rows = []
     for node, life in ((node, life) for node, own in lives.items() for life in own):
         end, ready = min(life.end, window), life.ready if life.ready <= window else nan

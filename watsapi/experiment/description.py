@@ -28,9 +28,10 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class Description:
-    """`figures` are those of the sweep's first case with its first seed, on its most workers.
+    """What a scenario holds, and what was made of its files.
 
-    Each of `files` has the `path`, `format`, `counts`, `assumed` and `ignored` of one file.
+    `figures` are those of the sweep's first case with its first seed, on its most workers. Each of
+    `files` has the `path`, `format`, `counts`, `assumed` and `ignored` of one file.
     """
 
     name: str

@@ -39,14 +39,16 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a scenario came from: what to call it, its raw table, and where its files lie.
+    """Where a scenario came from: a `label` for messages, its raw `table`, and its `folder`.
 
-    `used` fills with the files and folders that have been looked up, by their given names.
-    `reads` fills with what each of those needs, beginning with what a manifest has `recorded`.
-    `warnings` fills with what its user should know before trusting the results.
-    `reports` fills with what was made of each file that has been read.
-    `made` keeps what the points of a sweep can share. It `is_calibrated` if `calibrate` made it,
-    and `doubts` then say which figures the evidence left open.
+    `elsewhere` has the files that lie outside that folder, by the names that the scenario gives
+    them. `recorded` has what a results folder's manifest says of each file. It `is_calibrated` if
+    `calibrate` made it, and `doubts` then say which figures the evidence left open.
+
+    The other fields fill as the scenario is used. `used` has the files and folders that were looked
+    up, and `reads` the further files that each of those needs. `warnings` has what the user should
+    know before trusting the results, and `reports` what was made of each file. `made` keeps what
+    the points of a sweep share.
     """
 
     label: str

@@ -14,7 +14,7 @@ Range = Annotated[list[Figure], Field(min_length=2, max_length=2)]
 
 
 class HeldOut(Section):
-    """A metric in the runs of one case, from which its prediction took nothing."""
+    """A metric's simulated and real values in one case, whose runs its prediction did not use."""
 
     case: str
     metric: str
@@ -29,10 +29,11 @@ class HeldOut(Section):
 
 
 class Calibration(Section):
-    """`cases` counts those of the logs, and is 0 for a testbed. `seen` has each quantity's range.
+    """The conditions that calibration saw, and how far off it was in held-out cases.
 
-    `validate_with` has the options with which `watsapi validate` reaches the same testbed.
-    If that was paced, `stated` has the arguments that give the scenario that it was paced by.
+    `cases` counts the cases in the logs, and is 0 for a testbed. `seen` has each quantity's range.
+    `validate_with` has the options with which `watsapi validate` reaches the same testbed. If that
+    was paced, `stated` has the arguments that give the scenario that it was paced by.
     """
 
     cases: int = Field(0, ge=0)

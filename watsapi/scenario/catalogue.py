@@ -4,7 +4,7 @@ from typing import Any
 
 
 def _on_battery(mflops: float, joules: int, idle_hours: float, busy_hours: float) -> dict[str, Any]:
-    """The hours are those from 99 % to empty."""
+    """Return a device's keys, given the hours that it takes from 99 % to empty."""
     idle, busy = (0.99 * joules / (hours * 3600) for hours in (idle_hours, busy_hours))
     return {"speed": mflops * 1e6, "battery": joules, "idle_power": idle, "busy_power": busy}
 

@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from watsapi.file_reports import FileReport
 
-# Over three years into a run, or after March 1973 as a Unix time.
+# Times from here on are clock times: over three years into a run, but March 1973 as a Unix time.
 EPOCH_S = 1e8
-# Past the year 5000 as a Unix time.
+# A Unix time from here on would be past the year 5000, so it is probably not in seconds.
 EPOCH_IN_FINER_UNITS = 1e11
 # Files with a longer gap between them were not recorded together.
 LONGEST_GAP_S = 86_400
-# Over 31 years, as from 0 to a Unix time.
+# No run lasts this long, over 31 years. A file that does probably mixes run times and clock times.
 LONGEST_SPAN_S = 1e9
 NO_ZONE = "dates without a time zone are taken to be in UTC."
 
@@ -37,9 +37,10 @@ class Span(NamedTuple):
 
 
 class Zero(NamedTuple):
-    """The clock time at which a file's run begins, how to say so, and any warning of its zone.
+    """The clock `time` in a file at which the run begins, with a `clause` that tells the user so.
 
-    It `is_split` if other files lie far off. A trace's window moves the run's start to `begins`.
+    It `is_split` if other files are over a day away, and so have another zero. `begins` is the Unix
+    time of the run's start, which a trace's window moves past the first arrival.
     """
 
     time: Decimal
@@ -63,9 +64,11 @@ def spell_date(time: float) -> str:
 
 
 def zeros_of(spans: Iterable[Span]) -> Zeros:
-    """Return each span's zero: the first arrival among those recorded with it, or else their start.
+    """Return the zero of each span that is in clock time, by the span's name.
 
-    Walks are seldom recorded together, so among themselves they share a zero only if they overlap.
+    Files that were recorded together share a zero: the first arrival of their traces, or without a
+    trace their first time. Walks are seldom recorded together, so among themselves they share a
+    zero only if they overlap.
     """
     spans = sorted((span for span in spans if span.first >= EPOCH_S), key=lambda span: span.first)
     groups = _chained([span for span in spans if not span.is_walk], LONGEST_GAP_S)
@@ -139,7 +142,7 @@ def _gap(span: Span, group: Sequence[Span]) -> Decimal:
 
 
 def _zone_warning(span: Span, spans: Sequence[Span]) -> str:
-    """Unix times are in UTC, so they count as having a zone."""
+    """Return a warning if a span lacks a time zone and a nearby one has one, as Unix times do."""
     zoned = (s for s in spans if not s.lacks_zone and _gap(span, [s]) <= LONGEST_GAP_S)
     if not (span.lacks_zone and (other := next(zoned, None))):
         return ""

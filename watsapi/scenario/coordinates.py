@@ -11,7 +11,8 @@ from watsapi.tables.reading import Table, read_table
 Point = tuple[float, float]
 _OTHER_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 _OTHER_NAMES |= {"x_m": "x", "y_m": "y"}
-# An address, a height and what follows from the positions. The last two are the EUA data set's.
+# These columns cannot change a result: an address, a height, and what follows from the positions.
+# The last two are those of the EUA data set.
 _HARMLESS = (
     "address|street|suburb|city|state|region|country|post_?code|zip|ip|operator"
     "|z|ele|elevation|alt|altitude|height|accuracy|speed|heading|bearing|angle"

@@ -190,7 +190,11 @@ class FogScenario(AnyScenario):
         self._check_moves()
 
     def _place_nodes(self) -> None:
-        """Without a `parent`, cloudlets hang off the one gateway, and else off the cloud."""
+        """Name the gateways and cloudlets, and put each below its site or its parent.
+
+        Without either, a gateway hangs off the cloud. A cloudlet hangs off the only gateway, or off
+        the cloud if there is none.
+        """
         sites, cloud = self.network, self.cloud.name
         if sites.by_name or self.cloud.site:
             if not self.cloud.site:
@@ -230,7 +234,10 @@ class FogScenario(AnyScenario):
             ) from None
 
     def _place_users(self) -> None:
-        """A group of cloudlets, or all, may stand for one. Each then has `count` users."""
+        """Name the users.
+
+        Where `cloudlet` names a group or "*", each cloudlet gets `count` users.
+        """
         named = {group.name: group.names for group in self.cloudlets} | {"*": self.cloudlet_names}
         named |= {name: [name] for name in self.cloudlet_names}
         for index, users in enumerate(self.users):

@@ -18,7 +18,10 @@ FRAME_FILES: dict[str, Path] = {}
 
 
 def file_of(frame: "pd.DataFrame") -> str:
-    """The name follows from the contents, so that an equal table resumes the same experiment."""
+    """Write a DataFrame to a file, and return the name that a scenario has for it.
+
+    The name follows from the contents, so that an equal table resumes the same experiment.
+    """
     data = as_csv(frame).encode()
     name = f"table-{sha256(data).hexdigest()[:12]}.csv"
     if name not in FRAME_FILES:

@@ -62,7 +62,7 @@ class GraphFile(NamedTuple):
 
 
 def parse_graph(path: Path) -> tuple[GraphFile, FileReport]:
-    """The report names what lies outside the attributes. Those are left to the caller."""
+    """Read a graph file, and report what it leaves out. The caller accounts for the attributes."""
     formats = {
         ".graphml": ("GraphML", _from_graphml),
         ".xml": ("GraphML", _from_graphml),
@@ -96,7 +96,7 @@ def _declared(graph: "networkx.Graph[Any]") -> GraphFile:
 
 
 def _check_vertices(report: FileReport, listed: list[Any], graph: GraphFile) -> GraphFile:
-    """networkx merges vertices that share an id, and adds those that only an edge names."""
+    """Report the vertices that networkx merged for sharing an id, or added for an edge's end."""
     distinct = {repr(vertex) for vertex in listed}
     report.leave_out("vertices with the id of another", len(listed) - len(distinct))
     if unlisted := len(graph.vertices) - len(distinct):
@@ -130,7 +130,7 @@ def _from_gml(report: FileReport) -> GraphFile:
 
 
 def _from_graphml(report: FileReport) -> GraphFile:
-    """networkx skips defaults and nested graphs, so it is given one flat graph without either."""
+    """Read GraphML. networkx skips defaults and nested graphs, so both are resolved first."""
     root = ElementTree.fromstring(read_unzipped(report.path, MAX_GRAPH_BYTES))
     for element in root.iter():
         element.tag = element.tag if element.tag.startswith("{") else _GRAPHML + element.tag
@@ -161,7 +161,7 @@ def _from_graphml(report: FileReport) -> GraphFile:
     graph.extend([*nodes, *edges])
     graph.set("edgedefault", "directed")
     _check_numbers(root, report)
-    with warnings.catch_warnings(action="ignore"):  # That a key without a type is text.
+    with warnings.catch_warnings(action="ignore"):  # It warns of each key without a type.
         flat = io.BytesIO(ElementTree.tostring(root))
         read: Any = networkx.read_graphml(flat, force_multigraph=True)
     found = [Edge(a, b, data, is_directed[n]) for a, b, n, data in read.edges(keys=True, data=True)]
@@ -170,7 +170,7 @@ def _from_graphml(report: FileReport) -> GraphFile:
 
 
 def _check_numbers(root: ElementTree.Element, report: FileReport) -> None:
-    """networkx refuses a value that is not of its key's type, but does not say where it is."""
+    """Refuse a value that is not of its key's type. networkx would not say where it is."""
     keys = {key.get("id"): key.attrib for key in root.iterfind(f"{_GRAPHML}key")}
     for element in root.iterfind(f"{_GRAPHML}graph/*"):
         for data in (data for data in element if data.text and not len(data)):
@@ -209,7 +209,11 @@ def _account_for_graphml(root: ElementTree.Element, report: FileReport) -> None:
 
 
 def _apply_defaults(root: ElementTree.Element) -> None:
-    """A key is for all kinds of element unless it says otherwise. A default name names nothing."""
+    """Give each vertex and edge the defaults of the keys that it lacks.
+
+    A key is for both unless it says otherwise. A default label is skipped, as it would give many
+    vertices one name.
+    """
     for key in root.iterfind(f"{_GRAPHML}key"):
         default, name = key.findtext(f"{_GRAPHML}default", "").strip(), key.get("id", "")
         del key[:]
@@ -244,7 +248,7 @@ def _from_records(
     is_directed: bool = False,
     ends: tuple[str, str] = ("source", "target"),
 ) -> GraphFile:
-    """Each edge gets a key of its own, so that none replaces another."""
+    """Make a graph of lists of vertices and edges, in which no parallel edge replaces another."""
     keyed = [edge | {"key": number} for number, edge in enumerate(edges)]
     graph = networkx.node_link_graph(
         {"nodes": nodes, "edges": keyed}, is_directed, source=ends[0], target=ends[1], edges="edges"

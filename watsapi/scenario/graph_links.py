@@ -38,7 +38,7 @@ class _Figures(NamedTuple):
 
 
 class _Attribute(NamedTuple):
-    """Where an edge has a quantity. A bare number is in `unit`, times `scale`."""
+    """The attribute in which edges have a quantity. A bare number is in `unit`, times `scale`."""
 
     name: str
     dimension: Dimension
@@ -82,7 +82,11 @@ class LinkMaker:
         self.used = {self._latency.name.casefold(), self._bandwidth.name.casefold(), "dist"}
 
     def links(self, edges: list[Edge], sites: Mapping[Any, SiteSpec]) -> list[LinkSpec]:
-        """Links follow the order of their first vertex and then of the file, which settles ties."""
+        """Make one link for each two sites that edges join.
+
+        Links are in the order of their first vertex and then of the file, which settles ties
+        between routes.
+        """
         numbers, names = {v: n for n, v in enumerate(sites)}, [site.name for site in sites.values()]
         pairs = defaultdict[tuple[int, int], list[tuple[_Figures, set[bool]]]](list)
         for source, target, data, is_directed in edges:

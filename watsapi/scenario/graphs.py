@@ -34,7 +34,7 @@ _PLACE = {"latitude", "lat", "longitude", "lon", "lng"}
 def read_graph(
     scenario: SiteSource, options: TopologyOptions
 ) -> tuple[list[SiteSpec], list[LinkSpec]]:
-    """Each vertex is a site, and each two vertices that edges join have one link."""
+    """Return a site for each vertex of a file, and a link for each two that edges join."""
     path = scenario.path("topology.file", options.file)
     graph, report = parse_graph(path)
     if not 0 < len(graph.vertices) <= MAX_SITES or len(graph.edges) > MAX_LINKS:
@@ -97,14 +97,18 @@ def _account_for_attributes(
 
 
 def _accounted_for(kind: str, data: Attributes) -> set[str]:
-    """Coordinates are used if they make a place. The Zoo repeats a link's speed in words."""
+    """Return the further attributes of one vertex or edge that need no report.
+
+    These are coordinates that make a place, and the words in which the Internet Topology Zoo
+    repeats a link's speed.
+    """
     if kind == "node" and _place(_folded(data)):
         return _PLACE
     return {"linkspeed", "linkspeedunits"} if "LinkSpeedRaw" in data else set()
 
 
 def _is_given(value: object) -> bool:
-    """igraph writes NaN for a number that an edge lacks."""
+    """Tell whether an attribute has a value. igraph writes NaN for a number that an edge lacks."""
     return value not in ("", None, {}, [], ()) and value == value
 
 

@@ -12,7 +12,7 @@ def json_schema() -> str:
     for name, table in schema["$defs"].items():
         if name.endswith("Sweep"):  # Any dotted key can be swept.
             del table["properties"]["keys"], table["additionalProperties"]
-        if name.endswith("Scenario"):  # The file's name stands in.
+        if name.endswith("Scenario"):  # `name` defaults to that of the file.
             table["required"].remove("name")
         if "workloads" in table.get("properties", {}):  # Either table will do.
             table["required"].remove("workload")

@@ -116,7 +116,7 @@ def _kind(origin: Origin) -> type[AnyScenario]:
 
 
 def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
-    """Return the scenario with some keys replaced, and no longer swept."""
+    """Return the scenario with some keys replaced. Those keys are no longer swept."""
     table = dict(origin.table)
     if isinstance(sweep := table.setdefault("sweep", {}), dict):
         table["sweep"] = without(sweep, changes)
@@ -155,7 +155,7 @@ def _share_workload(table: dict[str, Any]) -> None:
 
 
 def _add_bundled_applications(table: dict[str, Any]) -> None:
-    """Spell out those that users name, so that their keys can be set like any other."""
+    """Add the bundled applications that users name, so that their keys can be set too."""
     users, own = table.get("users"), table.get("applications", [])
     if not (isinstance(users, list) and isinstance(own, list)):
         return

@@ -62,7 +62,10 @@ def read_steps(path: Path, column: str) -> Table:
 
 
 def parse_numbers(table: Table, names: Sequence[str]) -> list[str]:
-    """Add some of a table's cells to its numbers, with dates as Unix times. Return the others."""
+    """Add some columns to a table's numbers, with dates as Unix times.
+
+    Return the names of those that hold plain numbers, and not dates.
+    """
     times = [name for name in names if name.endswith("_s")]
     dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
     table.parse_all(plain := [name for name in names if name not in dated])
@@ -115,7 +118,11 @@ def _source(name: str, given: str) -> tuple[str, Decimal]:
 
 
 def _unix_times(table: Table, name: str, forms: dict[bool, str]) -> list[str]:
-    """`forms` gains the first column in which a date has a zone (True) or lacks one (False)."""
+    """Return a column of dates as Unix times, and refuse a mix of dates with and without a zone.
+
+    `forms` is shared by a table's columns. It gains the first column in which a date has a zone,
+    under True, and the first in which one lacks it, under False.
+    """
     cells = list(table.cells[name])
     for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell):
         try:

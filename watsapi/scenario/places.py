@@ -44,7 +44,7 @@ class Place(NamedTuple):
 
 
 class SiteSpec(NamedTuple):
-    """`group` is the name of the `[[sites]]` table that it comes from.
+    """One site. `group` is the name of the `[[sites]]` table that it comes from.
 
     `point` is in metres if it `is_to_scale`. A graph file's layout is not, and is only drawn.
     """
@@ -65,7 +65,10 @@ class SiteSpec(NamedTuple):
 
 
 class LinkSpec(NamedTuple):
-    """`table` is the position of the `[[links]]` table that it comes from."""
+    """One link between two sites.
+
+    `table` is the position of its `[[links]]` table, if it has one.
+    """
 
     between: tuple[str, str]
     latency: float

@@ -50,7 +50,8 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
 
     table = {"format": FORMAT} | rewritten("", scenario.origin.table)
     last = {"calibration": table.pop("calibration")} if "calibration" in table else {}
-    lists = re.compile(r"\[\n(.*?),\n\]", re.DOTALL)  # Its many short lists each get one line.
+    # The calibration has many short lists, which each get one line.
+    lists = re.compile(r"\[\n(.*?),\n\]", re.DOTALL)
     tail = lists.sub(lambda own: f"[{own[1].replace(_INDENT, ' ').strip()}]", tomli_w.dumps(last))
     return "\n".join(filter(None, [tomli_w.dumps(table), tail]))
 

@@ -155,7 +155,12 @@ class Scenario(AnyScenario):
         return scheduler.at == "centre" or self.has_central_tasks
 
     def is_wireless(self, group: NodeGroup) -> bool:
-        """Where there are origins, servers stay on their wires unless they look like devices."""
+        """Tell whether a group's nodes have radios.
+
+        Those that state a signal or a rate trace do. With `[radio]` or `[mobility]`, so do all that
+        are not `wired`. But where there are origins, a server stays on its wire unless it has a
+        battery or connections.
+        """
         is_device = self.is_origin(group) or group.battery or group.connections
         on_air = (self.radio or self.mobility) and (is_device or not self.has_origins)
         return bool(on_air or group.states_a_radio) and not group.wired
@@ -216,7 +221,7 @@ class Scenario(AnyScenario):
         return sites
 
     def sites_named(self, key: str, given: str | list[str] | None) -> list[str]:
-        """With one site, or a platform file and none, the name can be left out."""
+        """Return the sites that a key names. It may name none if there is at most one site."""
         known, names = list(self._network.by_name), listed(given)
         if not names and len(known) > 1:
             raise self.error(key, f"is missing. {suggestion('', known)}")

@@ -16,7 +16,11 @@ ALL_SITES = "*"
 
 
 class Sites:
-    """With `least_latency`, a route may pass by a direct link, as it does in a graph file."""
+    """A scenario's single sites and links, and the groups that names stand for.
+
+    With `least_latency`, which holds for a graph file, a route avoids the direct link between its
+    ends if a detour is quicker.
+    """
 
     def __init__(
         self,

@@ -109,7 +109,7 @@ class RadioOptions(Section):
 
     @property
     def interval(self) -> float | None:
-        """The seconds after which a transfer's rate follows its device, unless it never does."""
+        """The seconds between updates of a transfer's rate, or None if it keeps its first rate."""
         is_frozen = self.model == "levels" and self.fading == "none"
         return self.update_every or (None if is_frozen else USUAL_UPDATE_S)
 
@@ -123,7 +123,10 @@ class RadioOptions(Section):
     @model_validator(mode="before")
     @classmethod
     def _share_access_points(cls, table: Any) -> Any:
-        """The user's own function sees the other senders, and so does its own sharing."""
+        """Let named access points share their airtime by default.
+
+        A user's own rate function is exempt, as it sees the other senders and shares for itself.
+        """
         is_named = isinstance(table, dict) and table.get("access_points")
         return {"shared": ":" not in str(table.get("model"))} | table if is_named else table
 

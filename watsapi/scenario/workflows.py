@@ -17,7 +17,7 @@ def _form(value: Any) -> str:
 
 
 class WorkflowTask(Section):
-    """It reads each parent's `output`, or as many bytes as a table of `parents` says."""
+    """A task that reads each parent's `output`, or as many bytes as a table of `parents` says."""
 
     name: Name
     parents: Annotated[

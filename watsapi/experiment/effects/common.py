@@ -13,7 +13,7 @@ from watsapi.scenario.platform import Machine, Site
 
 
 class CaseFacts:
-    """`machines` are the nodes whose power counts."""
+    """What the shared rules ask about a case. `machines` are the nodes whose power counts."""
 
     def __init__(self, case: AnyCase, machines: Sequence[Node]) -> None:
         self.machines = machines
@@ -32,7 +32,7 @@ class CaseFacts:
         return any(policy.label == label for policy in self._policies)
 
     def runs_only_bundled(self, *traits: Trait) -> bool:
-        """Whether all policies are bundled, with these `traits`. Others may read all they see."""
+        """Whether all policies are bundled and have these `traits`. A user's may read any key."""
         return all(p.is_bundled and all(map(p.has, traits)) for p in self._policies)
 
     def may(self, trait: Trait) -> bool:

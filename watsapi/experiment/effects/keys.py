@@ -14,10 +14,12 @@ from watsapi.scenario.sections import Section, parse, read_toml
 
 
 class Key(NamedTuple):
-    """A stated key or table. `nodes.phone.charge` is a `label`, and `nodes.charge` its `path`.
+    """A key or a table that a scenario states.
 
-    `table` is the table that has the key, or for a table itself. `outer` is the top-level table
-    that it lies in, such as an edge's application. A key that is swept has the sweep's label.
+    Its `label` is how a warning names it, as in `nodes.phone.charge`, and its `path` is how rules
+    do, as in `nodes.charge`. A key that is swept has the sweep's label. `table` is the table that
+    has the key, or that it is. `outer` is the top-level table that it lies in, such as an edge's
+    application.
     """
 
     path: str
@@ -32,13 +34,16 @@ class Key(NamedTuple):
 
 
 def stated_keys(scenario: AnyScenario, swept: Collection[str]) -> Iterator[Key]:
-    """`[[schedulers]]` and `[[workloads]]` have the paths of `[scheduler]` and `[workload]`."""
+    """Yield the stated keys, in which `schedulers` and `workloads` have singular paths."""
     ends = [(key, re.sub(r"^(scheduler|workload)s\.", r"\1.", key)) for key in swept]
     return _walk(Key("", "", scenario, None), None, ends)
 
 
 def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]:
-    """`swept` has each swept key that leads into this table, with what is left of it."""
+    """Yield the stated keys within a table.
+
+    `swept` has each swept key that leads into this table, with the rest of its path from here.
+    """
     defaults = _defaults(here.table, preset)
     fields = here.table if isinstance(here.table, dict) else vars(here.table)
     heads = {rest.partition(".")[0] for _, rest in swept}
@@ -64,7 +69,10 @@ def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]
 
 
 def _entries(listed: Key, presets: list[Any], swept: list[tuple[str, str]]) -> Iterator[Key]:
-    """As in `--set`, an entry goes by its name or position, and with neither all are meant."""
+    """Yield the stated keys within a list of tables.
+
+    As in `--set`, a swept key names an entry by name or position, and with neither means them all.
+    """
     for index, entry in enumerate(listed.table):
         name = getattr(entry, "name", None) or str(index)
         table = Key(listed.path, f"{listed.label}.{name}", entry, listed.outer or entry)
@@ -82,7 +90,7 @@ def _is_table(value: Any) -> bool:
 
 
 def _defaults(table: Any, preset: Any) -> Mapping[str, Any]:
-    """The catalogue of devices and the bundled applications give defaults, as the schema does."""
+    """Return a table's defaults, from the schema, the device catalogue or a bundled application."""
     if isinstance(table, Application):
         preset = _preset_applications().get(table.name)
     if preset is not None or not isinstance(table, Section):

@@ -21,7 +21,7 @@ Rule = tuple[str, Callable[[F, Key], object], str]
 
 
 class Rules(Generic[F]):
-    """`facts` makes, of a case, what the conditions ask about.
+    """A list of rules. `facts` turns a case into what their conditions ask about.
 
     With `asks_schema`, a key's own table first says whether its other keys leave it unused.
     """
@@ -33,7 +33,7 @@ class Rules(Generic[F]):
         self._about = cache(self._rules_about)
 
     def that_hold(self, cases: Iterable[AnyCase]) -> dict[str, str]:
-        """Return the reasons by key. A key is not looked at again once no rule has held for it."""
+        """Return the reason for each key that some rule holds for in every case that states it."""
         reasons: dict[str, dict[str, None]] = {}
         cleared: set[str] = set()
         for _, same_point in groupby(cases, lambda case: id(case.scenario)):

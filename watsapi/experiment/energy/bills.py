@@ -61,7 +61,7 @@ def _energy(drawn: Drawn) -> Metrics:
 
 
 def _running_costs(drawn: Drawn) -> Metrics:
-    """A node is rented from when it is switched on, and so while it boots."""
+    """Return the costs of rent and electricity. A node is rented while it is on or boots."""
     costs, rents = {}, [consumer.node.options.rent for consumer in drawn.consumers]
     if any(rents):
         is_rented = np.isin(drawn.columns["state"], [STATES.index(ON), STATES.index(BOOTING)])
@@ -72,7 +72,7 @@ def _running_costs(drawn: Drawn) -> Metrics:
 
 
 def _supplies(drawn: Drawn) -> list[Sequence[Supply]]:
-    """A link draws half at each of its ends."""
+    """Return the supplies of each consumer and link. A link draws half at each of its ends."""
     nodes = [[c.node.supply] if c.has_energy else [] for c in drawn.consumers]
     return [*nodes, *(toll.ends for toll in drawn.links)]
 

@@ -50,8 +50,9 @@ class Toll(NamedTuple):
 
 
 class Drawn:
-    """The `columns` of the table of power, whose `node` is a place among the consumers and tolls.
+    """What some nodes and links drew within a `window`, as the `columns` of the table of power.
 
+    Its column `node` is a position among the consumers, followed by the `links` that take energy.
     `loads` has the share of each consumer's cores that were busy.
     """
 
@@ -120,7 +121,10 @@ class Drawn:
 
 
 def _states(consumers: Sequence[Consumer], links: int) -> tuple[Series, NDArray[np.float64]]:
-    """Return the states as places in a table of their mode, pace, speed, idle and busy power."""
+    """Return a series of the nodes' states, whose values are rows of a table, and that table.
+
+    Its columns are the mode, the pace, the speed, and the idle and busy power.
+    """
     rows, figures = [], []
     for index, (node, log, *_) in enumerate(consumers):
         for time, mode, pace in log.states:

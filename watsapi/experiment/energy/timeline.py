@@ -12,7 +12,10 @@ LEAST_SPELL = 1e-6
 
 
 class Series(NamedTuple):
-    """On its `node`, each value holds from its `time` on. Of rows at one time, the last counts."""
+    """A quantity that changes in steps on many nodes.
+
+    Each `value` holds on its `node` from its `time` on. Of rows at one time, the last counts.
+    """
 
     node: NDArray[Any]
     time: Floats

@@ -51,7 +51,7 @@ class FogCase:
 
     @property
     def nodes(self) -> list[Branch]:
-        """Those that compute, and so take part in a real run. The cloud is the first."""
+        """The nodes that compute, and so take part in a real run. The cloud is the first."""
         return [node for node in self.hierarchy.nodes.values() if node.speed]
 
     @property
@@ -91,10 +91,10 @@ class FogCase:
         return int(_messages(self.scenario))
 
     def check_it_can_be_simulated(self) -> None:
-        """Any can."""
+        """Do nothing, as every fog can be simulated."""
 
     def prepare(self) -> None:
-        """Its deployment depends on the seed, and its runs never share a process."""
+        """Write nothing, as the deployment depends on the seed. Its runs never share a process."""
 
     def spec(self, seed: int) -> FogSpec:
         scenario, access, groups = self.scenario, self.hierarchy.access, self.scenario.users

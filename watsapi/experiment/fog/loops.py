@@ -50,7 +50,7 @@ def tabulate_loops(
 def _measure(
     applications: Sequence[Application], finished: Columns, unfinished: Columns, end: float
 ) -> Metrics:
-    """An application's first loop goes by the application's name alone."""
+    """Return each loop's metrics. Those of an application's first loop do not name the loop."""
     figures: Metrics = {}
     is_growing = False
     for application in applications:

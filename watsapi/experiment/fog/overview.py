@@ -7,7 +7,7 @@ from watsapi.workloads.applications import mean_rates
 
 
 def overview(case: FogCase, seed: int) -> dict[str, Any]:
-    """The load is that of the sensors' stated pace, before any `rate_profile`."""
+    """Return a case's figures. The load is at the sensors' stated pace, without `rate_profile`."""
     scenario, messages, instructions = case.scenario, 0.0, 0.0
     for group, application in uses(scenario):
         modules = {module.name for module in application.modules}

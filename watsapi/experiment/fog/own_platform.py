@@ -11,7 +11,7 @@ from watsapi.simulation.survey import survey
 
 
 def adopt(scenario: FogScenario, hierarchy: Hierarchy, file: XmlFile) -> None:
-    """Check that it has the fog's hosts, follow its speed profiles, and report what is unused."""
+    """Check that a file has the fog's hosts, follow its speed profiles, and report the unused."""
     own, nodes = file.own, hierarchy.nodes
     assert own
     found = survey(file, [])

@@ -31,7 +31,11 @@ def tabulate(
     containers: Mapping[str, Sequence[Life]],
     under_way: int | None = None,
 ) -> Finished:
-    """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
+    """Return a run's records.
+
+    `under_way` counts the messages that were left at its end. Without it, those are all that were
+    neither delivered nor lost.
+    """
     case, scenario = run.case, run.case.scenario
     tallies = [pair for part in parts for pair in part.tallies]
     applications = {user: app for group, app in uses(scenario) for user in group.names}
@@ -100,13 +104,13 @@ def _add_bills(
 
 
 def _with_its_instance(life: Life) -> Life:
-    """A module's container ends once its instance has gone, and does not count its messages."""
+    """Relabel a module's container, which ends with its instance and counts no messages."""
     ended_by = life.ended_by.replace("keep_alive", "instance_gone")
     return life._replace(ended_by=ended_by, tasks=0, idle_s=nan)
 
 
 def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Iterator[Toll]:
-    """A fog counts only each link's bytes in all, so they are spread evenly over the run."""
+    """Yield the tolled links. A fog counts only their total bytes, so those are spread evenly."""
     hierarchy, nodes = case.hierarchy, case.hierarchy.nodes
     for link in (k for k in (*hierarchy.trees.links, *hierarchy.graph.links) if k.is_tolled):
         ends = [
@@ -135,7 +139,10 @@ def _nodes(
 
 
 def _links(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Table:
-    """A link between two sites has the kind "site"."""
+    """Return a row for each link, with its bytes each way.
+
+    One between sites has the kind "site".
+    """
     hierarchy, ends = case.hierarchy, []
     for link in hierarchy.trees.links:
         node = hierarchy.nodes[link.between[0]]

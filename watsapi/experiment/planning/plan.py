@@ -40,7 +40,7 @@ class AnyCase(Protocol):
         """Return a case that is quick to run, and the share of this one's work that it has."""
 
     def part(self, share: float) -> Self:
-        """Return the case cut to a share of its work, or to the least that still tells of it."""
+        """Return the case cut to a share of its work, but to no less than can still be measured."""
 
     def length_s(self, metrics: Mapping[str, Any]) -> float:
         """Return how long a run with these metrics lasted."""
@@ -52,7 +52,10 @@ class AnyCase(Protocol):
     def check_it_can_be_simulated(self) -> None: ...
 
     def prepare(self) -> Hashable:
-        """Write its files. Runs of cases that return the same may share a process, unless None."""
+        """Write its files, and return a key. Runs with equal keys may share a process.
+
+        With None, each run gets a process of its own.
+        """
 
     def xml(self, seed: int) -> tuple[str, str]:
         """Return the platform and the deployment that SimGrid loads."""

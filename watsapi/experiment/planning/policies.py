@@ -60,7 +60,7 @@ class FoundPolicy:
         return self.cls in (BUNDLED.get(self.name), PLACEMENTS.get(self.name))
 
     def has(self, trait: Trait) -> bool:
-        """A user's policy has no traits, even if it is derived from a bundled one."""
+        """Tell whether it has a trait. A user's has none, even if derived from a bundled policy."""
         return self.is_bundled and trait in self.cls._traits
 
     def accepted(self, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class PolicyFinder:
         self._found: dict[str, FoundPolicy] = {}
 
     def find(self, scenario: AnyScenario, key: str, label: str) -> FoundPolicy:
-        """`label` may be the name of one of the scenario's variants."""
+        """Return the policy that `key` names. Its `label` may be that of one of the variants."""
         variants = [variant for variant in scenario.variants if variant.name == label]
         if not variants:
             return self._find(scenario, key, label)

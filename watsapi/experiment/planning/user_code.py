@@ -99,7 +99,7 @@ def export_class(scenario: AnyScenario, cls: type, scratch: Path) -> UserCode:
 
 
 def enter(codes: Sequence[UserCode], seed: int) -> Observer:
-    """Set a forked process up for one run of users' code, and return what sees it read."""
+    """Set a forked process up for one run of users' code, and return an observer of its reads."""
     _use_modules_of(codes)
     redirect({given: file for code in codes for given, file in code.reads.redirections.items()})
     seed_globals("run", seed, 0)

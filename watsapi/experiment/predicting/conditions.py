@@ -23,7 +23,10 @@ WORDS: dict[Quantity, str] = {
 
 
 class Conditions(NamedTuple):
-    """Sizes are the means of a task, or in a fog of a message. A batch has no load."""
+    """The size and load of a case, and the kinds of work that it has.
+
+    Sizes are the means of a task, or in a fog of a message. A batch has no load.
+    """
 
     quantities: dict[Quantity, float]
     kinds: frozenset[str]
@@ -43,7 +46,10 @@ def distances(conditions: Conditions, calibration: Calibration) -> Iterator[tupl
 
 
 def _doublings(name: Quantity, value: float, nearest: float) -> float:
-    """A queue grows as the spare capacity shrinks, so a load is also measured by that."""
+    """Return the doublings between a value and the nearest that calibration saw.
+
+    A queue grows as the spare capacity shrinks, so a load is also measured by that.
+    """
     floor = FEW_BYTES if name == "task_bytes" else 1e-9
     ratios = [max(value, floor) / max(nearest, floor)]
     if name == "load":

@@ -28,7 +28,11 @@ def metrics_to_predict(case: AnyCase, metrics: Mapping[str, Any]) -> list[str]:
 
 
 def error_bar(calibration: Calibration, metric: str) -> ErrorBar | None:
-    """A testbed's held-out runs are made in one sitting, so their shared error may be a drift."""
+    """Return a metric's error bar, if there are enough held-out cases.
+
+    A testbed's held-out runs are made in one sitting, so an error that they share may be a drift.
+    Their bar is therefore mirrored.
+    """
     bar = ErrorBar.of(metric, calibration.pairs(metric))
     return bar.mirrored() if bar and not calibration.cases else bar
 
@@ -90,7 +94,10 @@ class Predictions:
             self._warn(f"there are {KINDS_OF_WORK}{where} that calibration never saw: {names}.")
 
     def to_dict(self) -> dict[str, Any]:
-        """`beyond` has each case's doublings, and the quantity in which it lies furthest out."""
+        """Return what the manifest keeps.
+
+        `beyond` has each case's doublings, and the quantity in which it lies furthest out.
+        """
         statements = list(dict.fromkeys(self._statements.values()))
         return {"beyond": self._beyond, "statements": statements, "scenario": self._stated}
 
@@ -112,7 +119,10 @@ class Predictions:
         return found
 
     def _beyond_the_rates(self, metric: str, value: float) -> float:
-        """Runs in which every task was in time say little of one in which many are late."""
+        """Return by how many doublings a rate lies outside those of the held-out runs.
+
+        Runs in which every task was in time say little of one in which many are late.
+        """
         if not is_share(metric):
             return 0.0
         rates = [rate for simulated, _ in self._calibration.pairs(metric) for rate in simulated]

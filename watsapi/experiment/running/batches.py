@@ -35,7 +35,10 @@ def check_it_can_be_simulated(plan: Plan[AnyCase]) -> None:
 def simulate_runs(
     runs: Sequence[Run[AnyCase]], processes: int, timeout: float | None, turns: int = 4
 ) -> Generator[Progress, None, None]:
-    """Each of the `processes` gets about so many `turns`, which evens out runs of unlike length."""
+    """Yield each run's outcome as it ends, from some `processes` at a time.
+
+    Each of those gets about so many `turns` at a batch, which evens out runs of unlike length.
+    """
     for kind in {run.case.scenario.kind for run in runs}:
         KINDS[kind].simulate  # noqa: B018  Imported once, and not in each child.
     most = min(MOST_RUNS_TOGETHER, (len(runs) + 1) // (turns * processes))

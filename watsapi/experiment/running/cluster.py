@@ -31,7 +31,7 @@ from watsapi.results.rows import Finished
 from watsapi.scenario.loading import load_from, origin_in
 
 CONNECT_S = 10
-# A batch is what a lost worker costs, and what keeps Dask's own cost per run small.
+# Larger batches lower Dask's own cost for each run, but more work is lost with a worker.
 MOST_IN_A_BATCH = 20
 BATCHES_AHEAD_PER_THREAD = 3
 # A worker hands in what it has after this long, and the rest of its batch is dealt out again.
@@ -50,7 +50,7 @@ class Parcel:
 
 
 class Cluster:
-    """Dask itself makes again what a worker had under way when it died."""
+    """A plan's connection to a Dask scheduler, which itself repeats the work of a lost worker."""
 
     def __init__(self, address: str, plan: Plan[AnyCase], timeout: float | None) -> None:
         self._plan, self._timeout, self._retries = plan, timeout, 1
@@ -89,7 +89,7 @@ class Cluster:
                     batches.appendleft(rest)
 
     def _outcomes(self, future: Any, batch: list[int]) -> Iterator[tuple[int, Finished | str]]:
-        """Leave out a run that may have failed for want of a file that has since been sent."""
+        """Yield a batch's outcomes, but not failures that a file sent since then may mend."""
         try:
             key, outcomes = future.result()
         except distributed.KilledWorker:
@@ -148,13 +148,16 @@ class Cluster:
 
 
 def _code_and_params(case: AnyCase) -> str:
-    """What a policy reads may depend on its parameters, but seldom on the rest of a sweep."""
+    """Return a key for the cases that one trial can stand for.
+
+    What a policy reads may depend on its parameters, but seldom on the rest of a sweep.
+    """
     params = {key: value for key, value in case.swept.items() if ".params" in key}
     return repr(([policy.label for policy in case.policies], params))
 
 
 def _batches(runs: list[Run[AnyCase]]) -> Generator[list[int], None, None]:
-    """End a batch at each run that is too long to be its own sample."""
+    """Group the runs' ids. A batch ends when it is full, or after a long run."""
     batch: list[int] = []
     for run in runs:
         batch.append(run.id)

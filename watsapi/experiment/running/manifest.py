@@ -100,7 +100,11 @@ def check_it_carries_on(folder: Path, old: Manifest, new: Manifest, origin: Orig
 
 
 def _identity(manifest: Manifest, scenario: Manifest | None = None) -> Manifest:
-    """An earlier release's scenario is given as read by this one, with the newer keys' defaults."""
+    """Return what tells a manifest's experiment from others.
+
+    `scenario` replaces the manifest's own. It lets an earlier release's scenario be compared as
+    this release reads it, with the defaults of the newer keys.
+    """
     kept = {key: manifest.get(key) for key in ("source", "testbed", "seeds")}
     found: Manifest = json.loads(json.dumps(kept | (scenario or manifest["scenario"])))
     found["sweep"].pop("precision", None)

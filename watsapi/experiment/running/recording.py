@@ -207,7 +207,7 @@ def progress_bar(is_wanted: bool = True, *, counts: bool = True) -> rich.progres
     """Make a bar with no thread of its own, which could hold a lock at the moment of a fork."""
     console = Console(stderr=True)
     can_show = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
-    console.quiet = not (is_wanted and can_show)  # Some releases end even no bar with a new line.
+    console.quiet = not (is_wanted and can_show)  # Some releases of rich still print a new line.
     return rich.progress.Progress(
         *rich.progress.Progress.get_default_columns(),
         *[rich.progress.MofNCompleteColumn()] * counts,

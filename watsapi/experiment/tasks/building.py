@@ -22,6 +22,7 @@ from watsapi.simulation.survey import survey
 from watsapi.workloads.generation import TaskSource
 from watsapi.workloads.timed_files import clock_zeros
 
+# Points of a sweep that differ only in these tables can share a platform.
 _NOT_OF_THE_PLATFORM = ("workload", "workloads", "sweep", "noise", "variants", "calibration")
 
 
@@ -33,7 +34,11 @@ class TaskCases:
         self._policies = PolicyFinder(SCHEDULING, classes, scratch)
 
     def __call__(self, scenario: Scenario, swept: dict[str, Any]) -> list[TaskCase]:
-        """Points that differ only in their workload share a platform, and the other way round."""
+        """Return the cases at one point of a sweep.
+
+        Points that differ only in their workload share a platform, and those that differ only in
+        their platform share their tasks.
+        """
         shared, workloads = scenario.shared, scenario.workload_tables
         runtimes = any(workload.runtimes for workload in workloads.values())
         kinds = [

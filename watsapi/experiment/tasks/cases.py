@@ -62,7 +62,7 @@ class TaskCase:
 
     @property
     def deployment_file(self) -> Path:
-        """It is written when first asked for, as a sweep may never get to this case."""
+        """The deployment XML, written when first asked for, as a sweep may never get here."""
         roles = self.deployment
 
         def write() -> Path:

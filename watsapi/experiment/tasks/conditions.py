@@ -35,7 +35,10 @@ def _drawn(case: TaskCase, seed: int) -> Conditions:
 
 
 def _of_tasks(tasks: TaskSet) -> Conditions:
-    """Here the load is in flop/s. Of many applications and kinds of task, the commonest count."""
+    """Return the conditions that some tasks make, with the load in flop/s.
+
+    Of many applications and kinds of task, only the commonest are kept.
+    """
     if not len(tasks):
         return Conditions({}, frozenset())
     quantities: dict[Quantity, float] = {

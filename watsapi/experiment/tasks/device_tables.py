@@ -22,7 +22,7 @@ History = Sequence[tuple[int, float, str, float]]
 
 
 def add_devices(finished: Finished, run: TaskRun, history: History) -> None:
-    """Only the first repetition keeps where devices were."""
+    """Add the devices' events. Only the first repetition also keeps where they were."""
     workers, devices = run.case.deployment.workers, run.case.deployment.devices
     finished.tables[DEVICES] = Rows.of(DEVICES, [(workers[w].name, *rest) for w, *rest in history])
     if run.repetition:

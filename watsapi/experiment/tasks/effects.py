@@ -66,7 +66,11 @@ class TaskFacts(CaseFacts):
 
     @cached_property
     def crossed(self) -> list[Crossing]:
-        """The links on those routes. One that the route between its ends avoids, all avoid."""
+        """The links on those routes.
+
+        If the route between a link's own ends avoids that link, all routes do, which saves
+        searching.
+        """
         topology, routes = self.case.platform.topology, self.routes
         if self.mends:
             return list(topology.direct.values())

@@ -27,7 +27,10 @@ STAND_IN = "least-loaded"
 
 
 class RecordedRun:
-    """`row` is its line of runs.csv. An imported log's `attempts` may lack almost any column."""
+    """One run of a results folder, whose `row` is its line of runs.csv.
+
+    The `attempts` of an imported log may lack almost any column.
+    """
 
     def __init__(self, results: Results, run_id: int) -> None:
         self.results, self.id = results, run_id
@@ -152,7 +155,7 @@ class RecordedRun:
         return rows[rows["status"] == COMPLETED]
 
     def decisions(self, case: TaskCase, like: pd.DataFrame) -> list[Decision] | None:
-        """Return None if it does not show them.
+        """Return its policy's decisions, or None if its records cannot give them.
 
         The simulated attempts `like` tell whether its policy waits for a free core.
         """
@@ -177,7 +180,10 @@ def counting(attempts: pd.DataFrame) -> pd.DataFrame:
 
 
 def decisions_in(attempts: pd.DataFrame, ahead: float = inf) -> list[Decision]:
-    """Without times of dispatch, each task is taken to have been sent with `ahead` others there."""
+    """Return the decisions that some attempts show, in their order.
+
+    Without times of dispatch, each task is taken to have been sent with `ahead` others there.
+    """
     sent = attempts.dropna(subset="worker").drop_duplicates("task", keep="last")
     if sent["dispatch_s"].isna().all():
         ran = sent.sort_values(["start_s", "finish_s"])

@@ -23,11 +23,12 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Replay:
-    """`seconds` has the computing time of each (task, worker) that was timed.
+    """The tasks of a recorded run, with its computing times and perhaps its decisions.
 
-    Any other task takes the worker's `paces`, in seconds a flop, or else its stated speed.
-    With `decisions`, which are in their order, no policy is asked. Unless it `is_timed`, computing
-    times are the scenario's own, with its noise.
+    `seconds` has the computing time of each (task, worker) that was timed. Any other task takes the
+    worker's `paces`, in seconds a flop, or else its stated speed. Unless it `is_timed`, computing
+    times are the scenario's own, with its noise. With `decisions`, which are in their order, no
+    policy is asked.
     """
 
     tasks: TaskSet

@@ -35,7 +35,7 @@ from watsapi.simulation.tasks.worker import WorkerActor
 from watsapi.workloads.noise import efforts
 from watsapi.workloads.taskset import Integers
 
-# Frozen rates matter from this share of the time that tasks were under way.
+# A run gets a warning if transfers kept an outdated rate for this share of their attempts' time.
 MOST_STALE = 0.05
 
 

@@ -47,9 +47,10 @@ class Busy(NamedTuple):
 
 
 class NodeUsage:
-    """Utilisation is measured up to the `end` of the last attempt, and the rest over a `window`.
+    """The time, energy and money that a run's nodes and links used.
 
-    That reaches on to the scenario's horizon. `history` has the devices' events within it.
+    Utilisation is measured up to the `end` of the last attempt. The rest is measured over a
+    `window`, which reaches on to the scenario's horizon. `history` has the devices' events in it.
     """
 
     def __init__(self, run: TaskRun, logs: NodeLogs, end: float) -> None:
@@ -89,7 +90,10 @@ class NodeUsage:
         )
 
     def _account(self, worker: int, kept: AccountLog | None) -> AccountLog:
-        """A battery's account is kept during the run, as far as its scheduler went."""
+        """Return a worker's account up to the end of the window.
+
+        That of a battery was `kept` during the run, and is only continued from where that stopped.
+        """
         node, states = self._workers[worker], self._logs.power.get(worker, ())
         if kept and kept.samples[-1][0] >= self.window:
             return kept
@@ -107,7 +111,7 @@ class NodeUsage:
         return account.log(self.window)
 
     def _consumers(self) -> Iterator[Consumer]:
-        """On mains, only an origin pays for its radio."""
+        """Yield each worker with what it drew. On mains, only an origin pays for its radio."""
         radios = defaultdict[int, list[tuple[float, float, float]]](list)
         for worker, start, end, joules in self._logs.devices.radio:
             radios[worker] += [(start, end, joules)] * bool(joules)
@@ -128,7 +132,10 @@ class NodeUsage:
         return float((busy.cores * busy.in_vain * speeds) @ np.diff(worth, append=worth[-1:]))
 
     def _tolls(self, traffic: Sequence[Carried]) -> Iterator[Toll]:
-        """A transfer takes the links between the sites where its ends were when it began."""
+        """Yield each tolled link with the transfers that crossed it.
+
+        A transfer takes the links between the sites where its ends were when it began.
+        """
         platform, seed = self._run.case.platform, self._run.seed
         tolled = {i: link for i, link in enumerate(platform.topology.links) if link.is_tolled}
         if not tolled:
@@ -166,7 +173,10 @@ class NodeUsage:
 
 
 def _busy(attempts: Columns, pauses: Columns, workers: Sequence[Node]) -> Busy:
-    """It includes overheads. Where tasks share time, each has its part of the cores."""
+    """Return how many cores each worker had busy over time, with tasks' overheads.
+
+    Where tasks share time, each has its part of the cores.
+    """
     cores, overheads = np.array([(node.cores, node.overhead) for node in workers]).T
     ran, paused = np.flatnonzero(~np.isnan(attempts["start_s"])), pauses["row"]
     ends = np.fmin(attempts["finish_s"], attempts["end_s"])[ran]
