@@ -14,7 +14,7 @@ from watsapi.errors import suggestion
 from watsapi.platforms.devices.availability import Outage
 from watsapi.platforms.devices.device import DeviceSpec
 from watsapi.platforms.failures import outages_of
-from watsapi.platforms.nodes import REGISTRY, Node, own_node_name
+from watsapi.platforms.nodes import Node, origin_sites, own_node_name, site_node_name
 from watsapi.platforms.platform import Platform
 from watsapi.platforms.supplies import tariffs_of
 from watsapi.platforms.topology import LOCAL, Route
@@ -71,6 +71,17 @@ class Deployment:
     def servers(self) -> list[Node]:
         """The workers that take any origin's tasks."""
         return [node for node in self.workers if node.serves_others]
+
+    @cached_property
+    def capacity(self) -> float:
+        """The flop/s of all the workers together, without the origins that compute nothing."""
+        return sum(node.speed * node.cores for node in self.workers if node.computes)
+
+    @property
+    def shares_workers(self) -> bool:
+        """Whether several schedulers send tasks to one worker."""
+        teams = [spec.index for scheduler in self.schedulers for spec in scheduler.workers]
+        return len(set(teams)) < len(teams)
 
     @cached_property
     def slots(self) -> int:
@@ -165,9 +176,9 @@ def _hosts(
     if options.at == "origin":
         yield from ((node.name, node, {i: node}) for i, node in origins.items())
     elif options.at == "site":
-        for host in (n for n in platform.nodes.values() if not n.group and n.name != REGISTRY):
-            own = {i: node for i, node in origins.items() if host.site in node.sites}
-            yield host.site, host, own
+        for site in origin_sites(platform.nodes):
+            own = {i: node for i, node in origins.items() if site in node.sites}
+            yield site, platform.nodes[site_node_name(site)], own
     if options.at == "centre" or scenario.has_central_tasks:
         name = options.node or own_node_name(scenario, index)
         if name not in platform.nodes:

@@ -30,8 +30,7 @@ class Hardware:
         self.load = cache(self._load)
         self._radio, self._rate_trace = radio_of(scenario), cache(self._read_rates)
         self._wireless = list(map(scenario.is_wireless, scenario.nodes))
-        hosts = {scheduler.node for scheduler in scenario.scheduler_tables.values()}
-        self._on_wires = hosts - scenario.origins.keys()
+        self._on_wires = scenario.scheduler_hosts - scenario.origins.keys()
         moving = [
             name
             for index, group in enumerate(scenario.nodes)
@@ -46,7 +45,10 @@ class Hardware:
         return self._wireless[index] and (name not in self._on_wires or has_signal)
 
     def device(self, index: int, name: str, *, serves_others: bool) -> DeviceSpec | None:
-        """Describe a node of the group at `index`, unless on mains, wired and always there."""
+        """Describe a node of the group at `index`.
+
+        One on mains, wired and always there gets None.
+        """
         scenario, group = self._scenario, self._scenario.nodes[index]
         wireless = self._has_radio(index, name)
         if not (wireless or group.battery or group.connections):

@@ -20,6 +20,8 @@ from watsapi.scenario.platform import Machine
 
 # A run's power is kept as means over so many slices of its time, or fewer.
 SLICES = 100
+# The upper end of a link from a node to its site is named by this prefix and the site.
+ROUTER = "router:"
 
 
 @dataclass(eq=False)
@@ -42,7 +44,10 @@ class Branch(Node):
         return [self.site] if self.site else []
 
     def host(self, duration: float) -> HostSpec:
-        """With sun, or a carbon or price that changes, its account keeps every change of load."""
+        """Describe it for a run of some duration, over whose slices its power is averaged.
+
+        With sun, or a carbon or price that changes, its account keeps every change of load instead.
+        """
         is_exact = self.supply.sun or any(steps and steps.times[1:2] for steps in self.supply)
         machine = self.speed, self.cores, self.resources, self.serves_others and self.speed > 0
         figures = self.battery, self.power, self.price, self.supply.tariffs
@@ -96,12 +101,15 @@ class Hierarchy:
 
     @property
     def machines(self) -> list[Branch]:
-        """Each node once, and so a device without its further branches."""
+        """Each machine once, so that a device has only its first branch."""
         return [node for node in self.nodes.values() if node.name == node.owner]
 
     @property
     def mending(self) -> Mending | None:
-        """What routes that mend are made of. A `way` then leaves out the links between sites."""
+        """The graph on which routes avoid failed links, if the scenario has `reroute_after`.
+
+        A `way` then leaves out the links between sites, as those change during a run.
+        """
         if self._scenario.platform.reroute_after is None:
             return None
         sites = {name: node.site for name, node in self.nodes.items()}
@@ -126,7 +134,7 @@ class Hierarchy:
     def label(self, link: LinkSpec) -> str:
         """Name a link as a failure does. A device's has that name at any cloudlet."""
         ends = (self.nodes[e].owner if e in self.nodes else e for e in link.between)
-        return " to ".join(sorted(end.removeprefix("router:") for end in ends))
+        return " to ".join(sorted(end.removeprefix(ROUTER) for end in ends))
 
     def _way(self, source: str, target: str) -> Leg:
         up, across, down = self._path(source, target)
@@ -175,7 +183,7 @@ class Hierarchy:
             cores=machine.cores or 1,
             group=getattr(machine, "name", None),
             kind=kind,
-            resources=tuple(inf if amount is None else amount for _, amount in machine.resources),
+            resources=machine.resources.limits,
             idle_power=machine.idle_power if is_itself else None,
             busy_power=machine.busy_power if is_itself else None,
             price=machine.price,
@@ -188,7 +196,7 @@ class Hierarchy:
 
 
 def _uplink(node: Branch) -> LinkSpec:
-    link = LinkSpec((node.name, node.parent or f"router:{node.site}"), node.latency, node.bandwidth)
+    link = LinkSpec((node.name, node.parent or ROUTER + node.site), node.latency, node.bandwidth)
     if not isinstance(group := node.options, Group):
         return link
     return link._replace(price_per_gb=group.price_per_gb, joules_per_gb=group.joules_per_gb)

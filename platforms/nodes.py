@@ -20,15 +20,18 @@ from watsapi.scenario.platform import NOMINAL_SPEED
 from watsapi.scenario.power import PowerOptions
 from watsapi.scenario.schema import Scenario
 
-MOST_OFF_TRACK, REGISTRY = 0.1, "registry"
+# Origins that are off their tracks for more than this share of a run get a warning.
+MOST_OFF_TRACK = 0.1
+REGISTRY = "registry"
 
 
 @dataclass(eq=False)
 class Node:
-    """A machine. `group` is None for one that only hosts a scheduler.
+    """One machine. `group` is None for one that only hosts a scheduler or the registry.
 
     With `follows_xml`, its speed is whatever a user's XML makes it at each moment. One that
-    `is_origin` makes tasks. It runs them only if it `computes`, and others' if it `serves_others`.
+    `is_origin` makes tasks. It runs its own only if it `computes`, and those of other origins if it
+    `serves_others`.
     """
 
     name: str
@@ -61,8 +64,11 @@ class Node:
 
     @property
     def room(self) -> Room:
-        ram, storage = (self.resources[RESOURCES.index(name)] for name in ("ram", "storage"))
-        return Room(ram, storage, self.evict)
+        return Room(self.limit("ram"), self.limit("storage"), self.evict)
+
+    def limit(self, resource: str) -> float:
+        """Return how much it has of a resource, which is infinite unless stated."""
+        return self.resources[RESOURCES.index(resource)]
 
     @property
     def has_power(self) -> bool:
@@ -106,6 +112,11 @@ def own_node_name(scenario: Scenario, scheduler: int) -> str:
     return tables[scheduler].name or (f"scheduler-{scheduler + 1}" if tables[1:] else "scheduler")
 
 
+def site_node_name(site: str) -> str:
+    """Name the node of a site's own scheduler."""
+    return f"scheduler at {site}"
+
+
 def origin_sites(nodes: Mapping[str, Node]) -> list[str]:
     return list(dict.fromkeys(s for node in nodes.values() if node.is_origin for s in node.sites))
 
@@ -114,9 +125,9 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
     """Return the nodes of `[[nodes]]`, and one for each scheduler that needs its own."""
     hardware = Hardware(scenario, zeros, supplies)
     nodes, origins, idle = {}, scenario.origins, scenario.idle_hosts
-    hosts = {table.node for table in scenario.scheduler_tables.values()}
+    hosts = scenario.scheduler_hosts
     for index, group in enumerate(scenario.nodes):
-        resources = tuple(inf if amount is None else amount for _, amount in group.resources)
+        resources = group.resources.limits
         order = "fifo" if group.sharing == "time" else group.queue
         for (name, site), speed in zip(group.sites.items(), group.speeds, strict=True):
             is_origin = name in origins or (name in hosts and group.states_a_radio)
@@ -153,10 +164,9 @@ def listed_nodes(scenario: Scenario, zeros: Zeros, supplies: Supplies) -> dict[s
             )
     for index, (key, scheduler) in enumerate(scenario.scheduler_tables.items()):
         if scheduler.at == "site":
-            hosts_of_sites = [
-                Node(f"scheduler at {s}", s, NOMINAL_SPEED) for s in origin_sites(nodes)
-            ]
-            nodes |= {node.name: node for node in hosts_of_sites}
+            for site in origin_sites(nodes):
+                name = site_node_name(site)
+                nodes[name] = Node(name, site, NOMINAL_SPEED)
         if scheduler.node or not scenario.is_central(scheduler):
             continue
         if scenario.platform.file:
@@ -195,7 +205,8 @@ def registry_of(scenario: Scenario, nodes: Mapping[str, Node]) -> Node | None:
 def presence_of(scenario: Scenario, nodes: Iterable[Node]) -> dict[str, tuple[float, float]]:
     """Return from when and until when each device is there, if it is absent outside its track.
 
-    Unless the scenario says which they do, warn of origins that make many tasks standing still.
+    Unless `outside_track` is stated, warn if origins spend much of the run standing still outside
+    their tracks.
     """
     tracked = {
         n.name: how for n in nodes if (how := n.device and n.device.movement) and how.waypoints

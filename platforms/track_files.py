@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from itertools import pairwise
 from math import isfinite
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from watsapi.errors import InputError
 from watsapi.file_reports import FileReport
 from watsapi.files import fields_of, read_xml, suffix_of
-from watsapi.scenario.clock import NO_ZONE, Span
+from watsapi.scenario.clock import NO_ZONE, Span, unix_time
 from watsapi.scenario.coordinates import Point, look_like_degrees, read_positions
 from watsapi.scenario.mapping import parse_numbers
 from watsapi.scenario.places import Place
@@ -54,7 +54,10 @@ class RecordedTrack(NamedTuple):
 
 
 def read_tracks(path: Path) -> tuple[list[RecordedTrack], FileReport]:
-    """A folder stands for the GPX files in it, if it has any. Times stay as the file has them."""
+    """Read a file's tracks, with its own times.
+
+    A folder stands for its GPX files, if it has any.
+    """
     walks = [f for f in (sorted(path.glob("*")) if path.is_dir() else [path]) if _is_gpx(f)]
     if walks or (path.is_dir() and not any(path.rglob("*.parquet"))):
         report = FileReport(path, "GPX")
@@ -125,7 +128,7 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
                 problem = f"point {count} of track {number} lacks a readable lat, lon or time"
                 raise InputError(f"{path}: {problem}. Export the track with its times.") from None
             lacks_zone |= time.tzinfo is None
-            fixes.append((time.replace(tzinfo=time.tzinfo or UTC).timestamp(), place))
+            fixes.append((unix_time(time), place))
         if fixes:
             label = f"track {number} of {path.name}"
             own = track.findtext("{*}name", "").strip(), re.sub(r"(?i)\.gpx(\.gz)?$", "", path.name)
@@ -134,7 +137,10 @@ def _from_gpx(path: Path, report: FileReport) -> Iterator[RecordedTrack]:
 
 
 def _from_fcd(path: Path) -> tuple[Mapping[str, Fixes], FileReport]:
-    """SUMO numbers vehicles and persons apart, and its degrees are in x and y like its metres."""
+    """Read SUMO's floating-car data, which has degrees and metres alike in x and y.
+
+    SUMO numbers vehicles and persons apart, so a name that is taken gets its kind in front.
+    """
     root, report = read_xml(path), FileReport(path, FCD)
     movers = defaultdict[tuple[str, str], Fixes](list)
     report.account_for((child.tag for child in root), ["timestep"])

@@ -30,6 +30,10 @@ def bundled_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
 
 
+def bundled_applications() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUNDLED.glob("applications/*.toml"))}
+
+
 def find(name: str | os.PathLike[str]) -> Path:
     """Return the file of a scenario given by path or by bundled name."""
     path, bundled = Path(name), bundled_scenarios()
@@ -112,7 +116,7 @@ def _kind(origin: Origin) -> type[AnyScenario]:
 
 
 def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
-    """Return the scenario with some keys replaced, and no longer swept."""
+    """Return the scenario with some keys replaced. Those keys are no longer swept."""
     table = dict(origin.table)
     if isinstance(sweep := table.setdefault("sweep", {}), dict):
         table["sweep"] = without(sweep, changes)
@@ -151,14 +155,14 @@ def _share_workload(table: dict[str, Any]) -> None:
 
 
 def _add_bundled_applications(table: dict[str, Any]) -> None:
-    """Spell out those that users name, so that their keys can be set like any other."""
+    """Add the bundled applications that users name, so that their keys can be set too."""
     users, own = table.get("users"), table.get("applications", [])
     if not (isinstance(users, list) and isinstance(own, list)):
         return
     named = [entry.get("application") for entry in users if isinstance(entry, dict)]
     defined = [entry.get("name") for entry in own if isinstance(entry, dict)]
-    for path in sorted(_BUNDLED.glob("applications/*.toml")):
-        if path.stem in named and path.stem not in defined:
+    for name, path in bundled_applications().items():
+        if name in named and name not in defined:
             table["applications"] = own = [*own, read_toml(path, FORMAT)]
 
 

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from string import ascii_letters
 
 from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME, Dimension
 from watsapi.errors import InputError, suggestion
-from watsapi.scenario.clock import NO_ZONE
+from watsapi.scenario.clock import NO_ZONE, unix_time
 from watsapi.tables.reading import Table, column_name, read_table
 
 _DIMENSIONS = {"s": TIME, "bytes": SIZE, "flops": FLOPS, "per_s": BANDWIDTH}
+_UNIT_LETTERS = f"{ascii_letters}µ "
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_IN_ANY_FORM = re.compile(r"\d+([-/])\d+\1\d+|\d\d?\.\d\d?\.\d{4}|\d+ [A-Za-z]+ \d{4}")
 
@@ -60,7 +62,10 @@ def read_steps(path: Path, column: str) -> Table:
 
 
 def parse_numbers(table: Table, names: Sequence[str]) -> list[str]:
-    """Add some of a table's cells to its numbers, with dates as Unix times. Return the others."""
+    """Add some columns to a table's numbers, with dates as Unix times.
+
+    Return the names of those that hold plain numbers, and not dates.
+    """
     times = [name for name in names if name.endswith("_s")]
     dated = [name for name in times if any(map(_DATE_IN_ANY_FORM.match, table.cells[name]))]
     table.parse_all(plain := [name for name in names if name not in dated])
@@ -79,9 +84,11 @@ def quantities(table: Table, name: str, dimension: Dimension | None) -> list[flo
     for row, cell in enumerate(cells):
         if dimension and cell[-1:].isalpha():
             try:
-                with_units[row], cells[row] = dimension.parse(cell.replace(",", ".")), ""
+                with_units[row] = dimension.parse(cell.replace(",", "."))
             except ValueError as error:
                 raise table.error(row, f"{name}: {error}") from None
+            # The table checks the number for a thousands separator, like one without a unit.
+            cells[row] = cell.rstrip(_UNIT_LETTERS)
     bare = replace(table, cells={name: cells}, numbers={})
     bare.parse_all([name])
     return [with_units.get(row, number) for row, number in enumerate(bare.numbers[name])]
@@ -90,6 +97,12 @@ def quantities(table: Table, name: str, dimension: Dimension | None) -> list[flo
 def exactly(cell: str, unit: Decimal = Decimal(1)) -> Decimal:
     """Return a cell's number in SI units. One such as `1.5s` is in seconds, whatever `unit` is."""
     return Decimal(cell.removesuffix("s").replace(",", ".")) * (1 if cell[-1] == "s" else unit)
+
+
+def not_a_date(table: Table, name: str, row: int) -> InputError:
+    """Return the error for a cell that cannot be read in a column of dates."""
+    problem = f"{name} is {table.cells[name][row]!r:.60}"
+    return table.error(row, f"{problem}. Write each of its dates like 2026-03-01T10:00:00.")
 
 
 def _source(name: str, given: str) -> tuple[str, Decimal]:
@@ -105,18 +118,21 @@ def _source(name: str, given: str) -> tuple[str, Decimal]:
 
 
 def _unix_times(table: Table, name: str, forms: dict[bool, str]) -> list[str]:
-    """`forms` gains the first column in which a date has a zone (True) or lacks one (False)."""
+    """Return a column of dates as Unix times, and refuse a mix of dates with and without a zone.
+
+    `forms` is shared by a table's columns. It gains the first column in which a date has a zone,
+    under True, and the first in which one lacks it, under False.
+    """
     cells = list(table.cells[name])
     for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell):
         try:
             time = datetime.fromisoformat(cell if _DATE.match(cell) else "")
         except ValueError:
-            problem = f"{name} is {cell!r:.60}. Write each of its dates like 2026-03-01T10:00:00."
-            raise table.error(row, problem) from None
+            raise not_a_date(table, name, row) from None
         forms.setdefault(time.tzinfo is not None, name)
         if len(forms) > 1:
             other = forms[time.tzinfo is None]
             which = f"{name} has" if other == name else f"{other} and {name} have"
             raise table.error(row, f"{which} dates with and without a time zone. Use one form.")
-        cells[row] = f"{time.replace(tzinfo=time.tzinfo or UTC).timestamp():.6f}"
+        cells[row] = f"{unix_time(time):.6f}"
     return cells

@@ -139,16 +139,28 @@ class Scenario(AnyScenario):
         return list(dict.fromkeys(node for name in given for node in known[name]))
 
     def is_origin(self, group: NodeGroup) -> bool:
-        """Whether any of a group's nodes makes tasks. This holds before they have their names."""
+        """Tell whether any of a group's nodes makes tasks.
+
+        This is asked before the nodes have their names. So an origin such as "phone-2" is taken
+        for a node of the group "phone", unless a group has that very name.
+        """
         named = {name for table in self.workload_tables.values() for name in listed(table.origin)}
-        return group.name in {*named, *(name.rpartition("-")[0] for name in named if group.count)}
+        return group.name in named or any(
+            name.rpartition("-")[0] == group.name and all(name != own.name for own in self.nodes)
+            for name in named
+        )
 
     def is_central(self, scheduler: SchedulerOptions) -> bool:
         """Whether a table makes a scheduler at the centre, perhaps beside those at the origins."""
         return scheduler.at == "centre" or self.has_central_tasks
 
     def is_wireless(self, group: NodeGroup) -> bool:
-        """Where there are origins, servers stay on their wires unless they look like devices."""
+        """Tell whether a group's nodes have radios.
+
+        Those that state a signal or a rate trace do. With `[radio]` or `[mobility]`, so do all that
+        are not `wired`. But where there are origins, a server stays on its wire unless it has a
+        battery or connections.
+        """
         is_device = self.is_origin(group) or group.battery or group.connections
         on_air = (self.radio or self.mobility) and (is_device or not self.has_origins)
         return bool(on_air or group.states_a_radio) and not group.wired
@@ -163,6 +175,11 @@ class Scenario(AnyScenario):
         if self.access_points and self.mobility and "area" not in self.mobility.model_fields_set:
             del table["mobility"]["area"]
         return table
+
+    @property
+    def scheduler_hosts(self) -> set[str | None]:
+        """The nodes that the schedulers' tables name as their hosts."""
+        return {table.node for table in self.scheduler_tables.values()}
 
     @property
     def idle_hosts(self) -> set[str | None]:
@@ -204,7 +221,7 @@ class Scenario(AnyScenario):
         return sites
 
     def sites_named(self, key: str, given: str | list[str] | None) -> list[str]:
-        """With one site, or a platform file and none, the name can be left out."""
+        """Return the sites that a key names. It may name none if there is at most one site."""
         known, names = list(self._network.by_name), listed(given)
         if not names and len(known) > 1:
             raise self.error(key, f"is missing. {suggestion('', known)}")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import combinations, takewhile
+from itertools import combinations
 from math import inf
 from operator import itemgetter
 from pathlib import Path
@@ -51,7 +51,7 @@ class FogCase:
 
     @property
     def nodes(self) -> list[Branch]:
-        """Those that compute, and so take part in a real run. The cloud is the first."""
+        """The nodes that compute, and so take part in a real run. The cloud is the first."""
         return [node for node in self.hierarchy.nodes.values() if node.speed]
 
     @property
@@ -91,10 +91,10 @@ class FogCase:
         return int(_messages(self.scenario))
 
     def check_it_can_be_simulated(self) -> None:
-        """Any can."""
+        """Do nothing, as every fog can be simulated."""
 
     def prepare(self) -> None:
-        """Its deployment depends on the seed, and its runs never share a process."""
+        """Write nothing, as the deployment depends on the seed. Its runs never share a process."""
 
     def spec(self, seed: int) -> FogSpec:
         scenario, access, groups = self.scenario, self.hierarchy.access, self.scenario.users
@@ -103,9 +103,7 @@ class FogCase:
         outages = [
             (time, str(outage.subject), is_down)
             for outage in self.outages
-            for time, is_down in takewhile(
-                lambda c: c[0] < scenario.duration, outage.timeline(seed)
-            )
+            for time, is_down in outage.changes_before(scenario.duration, seed)
         ]
         return FogSpec(
             [node.host(scenario.duration) for node in self.hierarchy.machines],

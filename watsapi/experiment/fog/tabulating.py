@@ -17,6 +17,7 @@ from watsapi.experiment.energy.timeline import joined, rates
 from watsapi.experiment.fog.cases import FogCase, uses
 from watsapi.experiment.fog.loops import Table, tabulate_loops
 from watsapi.experiment.planning.plan import Run
+from watsapi.platforms.hierarchy import ROUTER
 from watsapi.results.layout import EVENTS, LINKS, NODES, PLACEMENT
 from watsapi.results.rows import Finished, Rows, recorded_table
 from watsapi.scenario.places import LinkSpec
@@ -30,7 +31,11 @@ def tabulate(
     containers: Mapping[str, Sequence[Life]],
     under_way: int | None = None,
 ) -> Finished:
-    """Return a run's records. Without `under_way`, that is all neither delivered nor lost."""
+    """Return a run's records.
+
+    `under_way` counts the messages that were left at its end. Without it, those are all that were
+    neither delivered nor lost.
+    """
     case, scenario = run.case, run.case.scenario
     tallies = [pair for part in parts for pair in part.tallies]
     applications = {user: app for group, app in uses(scenario) for user in group.names}
@@ -99,23 +104,23 @@ def _add_bills(
 
 
 def _with_its_instance(life: Life) -> Life:
-    """A module's container ends once its instance has gone, and does not count its messages."""
+    """Relabel a module's container, which ends with its instance and counts no messages."""
     ended_by = life.ended_by.replace("keep_alive", "instance_gone")
     return life._replace(ended_by=ended_by, tasks=0, idle_s=nan)
 
 
 def _tolls(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Iterator[Toll]:
-    """A fog counts only each link's bytes in all, so they are spread evenly over the run."""
+    """Yield the tolled links. A fog counts only their total bytes, so those are spread evenly."""
     hierarchy, nodes = case.hierarchy, case.hierarchy.nodes
     for link in (k for k in (*hierarchy.trees.links, *hierarchy.graph.links) if k.is_tolled):
         ends = [
             nodes[end].supply
             if end in nodes and link.table is None
-            else hierarchy.supplies.at_site(end.removeprefix("router:"))
+            else hierarchy.supplies.at_site(end.removeprefix(ROUTER))
             for end in link.between
         ]
         size = carried[link, True] + carried[link, False]
-        name = " to ".join(end.removeprefix("router:") for end in link.between)
+        name = " to ".join(end.removeprefix(ROUTER) for end in link.between)
         yield Toll(name, link, ends, [(0.0, case.scenario.duration, size)])
 
 
@@ -134,7 +139,10 @@ def _nodes(
 
 
 def _links(case: FogCase, carried: defaultdict[tuple[LinkSpec, bool], float]) -> Table:
-    """A link between two sites has the kind "site"."""
+    """Return a row for each link, with its bytes each way.
+
+    One between sites has the kind "site".
+    """
     hierarchy, ends = case.hierarchy, []
     for link in hierarchy.trees.links:
         node = hierarchy.nodes[link.between[0]]

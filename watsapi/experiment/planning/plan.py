@@ -40,7 +40,7 @@ class AnyCase(Protocol):
         """Return a case that is quick to run, and the share of this one's work that it has."""
 
     def part(self, share: float) -> Self:
-        """Return the case cut to a share of its work, or to the least that still tells of it."""
+        """Return the case cut to a share of its work, but to no less than can still be measured."""
 
     def length_s(self, metrics: Mapping[str, Any]) -> float:
         """Return how long a run with these metrics lasted."""
@@ -52,7 +52,10 @@ class AnyCase(Protocol):
     def check_it_can_be_simulated(self) -> None: ...
 
     def prepare(self) -> Hashable:
-        """Write its files. Runs of cases that return the same may share a process, unless None."""
+        """Write its files, and return a key. Runs with equal keys may share a process.
+
+        With None, each run gets a process of its own.
+        """
 
     def xml(self, seed: int) -> tuple[str, str]:
         """Return the platform and the deployment that SimGrid loads."""
@@ -102,6 +105,11 @@ class Plan(Generic[C]):
         drawn = stream(scenario.seed, "seeds").integers(2**48, size=scenario.sweep.repetitions - 1)
         self.seeds: list[int] = [scenario.seed, *drawn.tolist()]
         self.notes = KINDS[scenario.kind].check_effects(scenario, self.cases)
+
+    @property
+    def policies(self) -> list[FoundPolicy]:
+        """The policies of all its cases, with each label once."""
+        return list({p.label: p for case in self.cases for p in case.policies}.values())
 
     @property
     def warnings(self) -> list[str]:

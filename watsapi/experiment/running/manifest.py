@@ -30,9 +30,9 @@ def describe(
 ) -> tuple[Manifest, dict[str, Path]]:
     """Return the manifest, and the files to copy beside it by the names they get there."""
     origin, more = plan.scenario.origin, dict(about)
-    plan.scenario.listed_files()
+    plan.scenario.listed_files()  # This notes them as used, so that they are packed.
     bundle = pack(origin.used, origin.reads)
-    policies = {p.label: p for case in plan.cases for p in case.policies}.values()
+    policies = plan.policies
     trained = [f"{p.label} was {p.weights.about['trained']}." for p in policies if p.weights]
     described = {k: v for k, v in description_of(plan).to_dict().items() if k != "warnings"}
     manifest = {
@@ -100,7 +100,11 @@ def check_it_carries_on(folder: Path, old: Manifest, new: Manifest, origin: Orig
 
 
 def _identity(manifest: Manifest, scenario: Manifest | None = None) -> Manifest:
-    """An earlier release's scenario is given as read by this one, with the newer keys' defaults."""
+    """Return what tells a manifest's experiment from others.
+
+    `scenario` replaces the manifest's own. It lets an earlier release's scenario be compared as
+    this release reads it, with the defaults of the newer keys.
+    """
     kept = {key: manifest.get(key) for key in ("source", "testbed", "seeds")}
     found: Manifest = json.loads(json.dumps(kept | (scenario or manifest["scenario"])))
     found["sweep"].pop("precision", None)

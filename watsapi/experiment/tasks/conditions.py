@@ -23,7 +23,7 @@ def conditions_of(case: TaskCase, seed: int) -> Conditions:
     quantities = dict(of_tasks.quantities)
     quantities["workers"] = max(len(deployment.servers), 1)
     if "load" in quantities:
-        quantities["load"] /= sum(n.speed * n.cores for n in deployment.workers if n.computes)
+        quantities["load"] /= deployment.capacity
     if scenario.origins:
         quantities["origins"] = len(scenario.origins)
     features = {"offloading": scenario.origins, "failures": scenario.failures}
@@ -35,7 +35,10 @@ def _drawn(case: TaskCase, seed: int) -> Conditions:
 
 
 def _of_tasks(tasks: TaskSet) -> Conditions:
-    """Here the load is in flop/s. Of many applications and kinds of task, the commonest count."""
+    """Return the conditions that some tasks make, with the load in flop/s.
+
+    Of many applications and kinds of task, only the commonest are kept.
+    """
     if not len(tasks):
         return Conditions({}, frozenset())
     quantities: dict[Quantity, float] = {
