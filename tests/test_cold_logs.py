@@ -178,3 +178,9 @@ def test_a_testbed_times_the_start_and_pacing_keeps_a_longer_one(scenario, write
     quick, slow = watsapi.calibrate(own, hold_out=False, repetitions=1).workloads
     assert 0.3 < quick.container.start < 3
     assert slow.container.start == 5
+
+
+def test_containers_that_end_with_their_node_s_sleep_say_nothing_of_the_keep_alive(lab):
+    found, text = calibrated(lab, watsapi.simulate(lab, set=TRUE | {"nodes.sleep_after": 2}))
+    assert found.workload.container.keep_alive == 600
+    assert "containers ended with their nodes' sleep" in text

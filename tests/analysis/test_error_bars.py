@@ -57,6 +57,12 @@ def test_with_two_cases_the_columns_are_empty_and_a_note_asks_for_one_more(scena
     assert "1 more case," in " ".join(watsapi.compare(results).notes)
 
 
+def test_one_draw_of_a_noisy_scenario_gets_a_note(scenario):
+    own = scenario(calibration=table([-0.1, 0, 0.1]), noise__task=0.2)
+    once, twice = (watsapi.simulate(own, repetitions=n).manifest["notes"] for n in (1, 2))
+    assert ["one random draw" in " ".join(notes) for notes in (once, twice)] == [True, False]
+
+
 def test_a_scenario_that_was_not_calibrated_has_no_such_columns(scenario):
     assert "makespan_s_low" not in watsapi.simulate(scenario()).runs
 

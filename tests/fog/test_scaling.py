@@ -109,3 +109,19 @@ def test_replicas_of_an_application_without_users_are_placed_nowhere(fog):
         results = watsapi.simulate(both, policy=Eager)
     assert set(results.placement.user) == {"user"}
     assert len(results.loops) == 10
+
+
+@pytest.mark.filterwarnings("ignore:.*looks at reservations")
+@pytest.mark.parametrize(
+    ("failure", "ready"),
+    [
+        ({"link": ["gateway", "cloud"], "at": 22, "until": 23}, 23 + 1.75 + 2),
+        ({"node": "cloudlet-2", "at": 24, "until": 25}, 25 + 2),
+    ],
+)
+def test_a_pull_or_a_start_that_a_failure_cuts_begins_again(fog, write, failure, ready):
+    """Undisturbed, the pull would be from 21.5 to 23.25 s, and the start until 25.25 s."""
+    moves = [{"user": "user", "at": 19, "to": "cloudlet-2"}]
+    own = fog(moves=moves, failures=[failure], **{f"{FAR}container": CONTAINER})
+    lives = watsapi.simulate(own, policy="concurrent").containers
+    assert lives.query("worker == 'cloudlet-2'").ready_s.dropna().tolist() == approx([ready])

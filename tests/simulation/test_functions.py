@@ -34,12 +34,15 @@ def calls(scenario, write):
 def steering(*script):
     class Steering(Policy):
         def __init__(self):
-            self.left = list(script)
+            self.left, self.workers = list(script), []
             for time, _ in script:
                 self.wake_at(time)
 
         def on_timer(self):
-            self.set_containers("f", self.all_workers()[0], self.left.pop(0)[1])
+            self.set_containers("f", self.workers[0], self.left.pop(0)[1])
+
+        def on_join(self, worker):
+            self.workers.append(worker)
 
         def choose(self, task, workers):
             self.record(warm=workers[0].warm(task), wait=workers[0].expected_wait)
@@ -240,3 +243,59 @@ def test_calls_are_cut_only_at_whole_minutes_and_a_missing_minute_is_named(scena
 def test_a_function_without_a_name_has_its_containers_in_the_breakdown(scenario):
     results = watsapi.simulate(scenario(workload__container={"start": 1}))
     assert results.by("application").mean_containers[0] == results.runs.mean_containers[0] > 0
+
+
+def test_an_application_takes_the_figures_that_its_container_lacks_from_the_shared_one(scenario):
+    shared = {"count": 1, "flops": 1, "container": {"start": 2, "ram": 3}}
+    table = scenario().model_dump(exclude_unset=True)
+    own = table | {"workload": shared, "workloads": [{"name": "f", "container": {"ram": 5}}]}
+    results = watsapi.simulate(own)
+    assert (results.tasks.finish_s[0], results.containers.ram_bytes[0]) == approx((3, 5))
+
+
+@pytest.mark.parametrize("queue", ["fifo", "shortest"])
+def test_the_wait_behind_a_cold_call_counts_from_its_real_start(calls, queue):
+    """The first call computes from 3 to 4 s, so the one at 3.25 s has 0.75 s to wait."""
+    container, node = {"start": 3, "concurrency": 2}, {"cores": 1, "queue": queue}
+    results = calls([0, 3.25], container, node=node, policy=steering())
+    assert list(results.recorded.wait) == approx([3, 0.75])
+
+
+def test_the_estimate_of_a_pull_goes_by_the_worker_s_radio(calls):
+    radio = {"levels": [{"signal": -50, "bandwidth": 100}]}
+    container, node = {"image": 300, "start": 2}, {"signal": -50}
+    results = calls([0], container, node=node, radio=radio, policy=steering())
+    assert (results.recorded.wait[0], results.tasks.start_s[0]) == approx((5, 5))
+
+
+def test_the_slowest_speed_allows_for_a_cold_start(calls):
+    """A second's work at the top speed has the 2 s between the start and the deadline."""
+    node = {"min_speed": 0.1, "idle_power": 1, "busy_power": 2}
+    results = calls([0], {"start": 3}, node=node, policy="slowest-in-time", workload__deadline=5)
+    assert (results.tasks.start_s[0], results.tasks.finish_s[0]) == approx((3, 5))
+
+
+def test_waiting_for_clean_power_leaves_time_for_a_cold_start(calls, write):
+    write("grid.csv", "time_s,carbon\n0,300\n95,200\n99,100\n200,100")
+    keys = {"sites__carbon": "grid.csv", "workload__deadline": 100, "policy": "clean-power"}
+    results = calls([0], {"start": 3}, node={"idle_power": 1, "busy_power": 2}, **keys)
+    assert 98 < results.tasks.finish_s[0] <= 100
+
+
+def test_a_call_that_waits_for_its_container_is_no_load_for_the_governor(calls):
+    """Half of the work is done at half speed from 3 to 4 s, and the rest at the top."""
+    levels = [{"speed": 0.5, "busy_power": 1.5}]
+    node = {"levels": levels, "idle_power": 1, "busy_power": 2, "governor": "ondemand"}
+    results = calls([0], {"start": 3}, node=node | {"sample_every": 1})
+    assert results.tasks.finish_s[0] == approx(4.5)
+
+
+def test_an_order_about_containers_waits_for_a_cut_link(calls):
+    sites = [{"name": name, "latency": 0, "bandwidth": 1e15} for name in "ab"]
+    links = [{"between": ["a", "b"], "latency": 0, "bandwidth": 1e15}]
+    keys = {"sites": sites, "links": links, "scheduler__site": "a", "workload__origin": "n"}
+    failures = [{"link": ["a", "b"], "at": 4, "until": 6}]
+    policy = steering((0, 0), (5, 1))
+    with pytest.warns(UserWarning, match="messages between"):
+        results = calls([5.5], node={"site": "b"}, failures=failures, policy=policy, **keys)
+    assert results.tasks.finish_s[0] == approx(6 + 2 + 1)

@@ -360,3 +360,7 @@ def test_a_missing_column_and_a_missing_track_are_named(road, write):
     write("r.csv", "time_s,bandwidth\n0,8Mbps\n")
     with pytest.raises(InputError, match=r"none is left for edge.*unless it has a signal"):
         watsapi.simulate(road(nodes__edge__rate_trace="r.csv"))
+
+
+def test_a_signal_may_be_written_with_its_unit(scenario):
+    assert scenario(nodes__signal="-60dBm").nodes[0].signal == -60

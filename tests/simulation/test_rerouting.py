@@ -49,6 +49,18 @@ def test_a_detour_shares_its_links_and_pays_their_tolls(triangle):
     assert results.runs.traffic_cost[0] == approx(200)
 
 
+def test_a_transfer_that_goes_round_midway_pays_for_the_bytes_on_each_route(triangle):
+    """Of 300 bytes, 100 cross the free link before it fails, and 200 take the one that costs 1."""
+    own = triangle(("ac", 1, 99), workload__input=300, links__latency=0)
+    assert watsapi.simulate(own).runs.traffic_cost[0] == approx(200)
+
+
+def test_a_transfer_that_waits_for_its_own_link_pays_for_no_detour(triangle):
+    own = triangle(("ac", 1, 1.5), workload__input=300, links__latency=0)
+    results = watsapi.simulate(own)
+    assert (results.tasks.delivered_s[0], results.runs.traffic_cost[0]) == approx((3.5, 0))
+
+
 def test_a_running_task_survives_a_failure_unless_the_graph_is_cut(triangle):
     assert watsapi.simulate(triangle(("ac", 0.5, 99))).tasks.status[0] == "completed"
     cut = triangle(("ac", 0.5, 99), ("bc", 0.6, 99))

@@ -239,7 +239,7 @@ def agent(lab, struck):
 
 
 def test_a_worker_runs_nothing_for_a_scheduler_without_the_secret(agent, struck):
-    task = Compute(0, Job(0, 0, "", "", 90, (), ()), PLAIN, (), False, 0, 0, 0, None, None)
+    task = Compute(0, Job(0, 0, "", "", 90, (), ()), PLAIN, (), False, 0, 0, 0, None, None, False)
     calling = {"host": "127.0.0.1", "secret": "right", "name": "pi"}
 
     def pretend():

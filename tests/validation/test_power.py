@@ -87,3 +87,26 @@ def test_a_counter_without_a_range_goes_on_at_its_pace_over_a_wrap():
     assert unwrapped(readings) == [(0, 0), (1, 20), (2, 40), (3, 60)]
     with pytest.raises(MeterError, match="keeps falling"):
         unwrapped([(time, -time, 0) for time in range(4)])
+
+
+def test_the_work_of_a_lost_attempt_counts_on_nodes_too(scenario, write):
+    """The low task runs from 0 to 0.5 s and from 1 s until its node fails at 2 s."""
+    write("tasks.csv", "arrival_s,flops,priority\n0,100,0\n0.5,5,1")
+    work = {"trace": "tasks.csv", "columns": {"priority": "priority"}}
+    node = NODE | {"queue": "priority", "preempt": True}
+    own = scenario(nodes=[node], workload=work, failures=[{"node": "n", "at": 2}])
+    real = watsapi.validate(own)
+    assert real.tasks.status.tolist() == ["worker_died", "completed"]
+    assert real.tasks.paused_s[0] == approx(0.5, abs=0.2)
+    assert (real.runs.wasted_flops[0], real.runs.energy_j[0]) == approx((15, 18), rel=0.2)
+
+
+def test_a_device_idles_through_a_cold_start_and_pays_for_its_pull(scenario):
+    """It receives for 0.5 s at 4 W, and computes for 0.5 s at 8 W above idle."""
+    radio = {"levels": [{"signal": -50, "bandwidth": 1e6}], "receive_power": 4}
+    work = {"count": 1, "flops": 5, "origin": "n", "container": {"image": 5e5, "start": 1}}
+    own = scenario(nodes=[NODE | {"battery": 1e3, "signal": -50}], radio=radio, workload=work)
+    real = watsapi.validate(own)
+    [energy], seconds = real.energy.itertuples(), real.runs.window_s[0]
+    assert (energy.network_j, energy.computing_j) == approx((2, 4), rel=0.2)
+    assert energy.idle_j == approx(seconds, abs=1)

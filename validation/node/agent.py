@@ -191,7 +191,7 @@ class Agent:
         """Run a job outside any run, and return its result and the size of its output."""
         assert self._cores
         done = queue.Queue()  # type: queue.Queue[tuple[object, bytes]]
-        order = Compute(0, job, PLAIN, (), False, 0.0, 0.0, 0, None, None)
+        order = Compute(0, job, PLAIN, (), False, 0.0, 0.0, 0, None, None, False)
         self._cores.submit(Work(order, data, lambda *both: done.put(both)))
         result, output = done.get()
         return [result, len(output)]

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from math import inf, isnan
+from math import isnan
 from typing import TYPE_CHECKING, Callable
 
-from watsapi.core.contracts.task import CANCELLED, Attempt, work_on
-from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.contracts.task import CANCELLED, Attempt
 from watsapi.core.life_cycle import LifeCycle
-from watsapi.core.node_queue import NodeQueue
 from watsapi.core.surroundings import Map
 from watsapi.validation.node.connections import News, WorkerConnection
-from watsapi.validation.node.messages import Cancel, Delivered, Stop
+from watsapi.validation.node.messages import Cancel, Delivered, Stop, Turn
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -34,15 +32,8 @@ if TYPE_CHECKING:
         def settle(self, attempt: Attempt, status: str, news: News | None) -> None: ...
 
 
-def queue_of(spec: WorkerSpec) -> NodeQueue[Attempt]:
-    """Return a copy of a worker's queue, which tells a scheduler what that must be running."""
-    return NodeQueue(
-        inf if spec.shares_time else spec.cores, spec.resources, False, spec.discipline
-    )
-
-
 class Carrier(LifeCycle):
-    """The attempts that go over one connection. `queue` is the scheduler's copy of the worker's.
+    """The attempts that go over one connection. `running` has all that compute on the worker.
 
     A real result has already crossed the network when we hear that its task has finished, so
     sending it back only means letting it count.
@@ -52,18 +43,18 @@ class Carrier(LifeCycle):
         self,
         owner: Owner,
         connection: WorkerConnection,
-        worker: WorkerSpec,
-        queue: NodeQueue[Attempt],
+        worker: str,
+        running: set[Attempt],
         map: Map | None,
     ) -> None:
-        super().__init__(connection.origin, worker.name, map)
-        self.connection, self._owner, self._queue, self._spec = connection, owner, queue, worker
+        super().__init__(connection.origin, worker, map)
+        self.connection, self._owner, self._running = connection, owner, running
         self._keys: dict[Attempt, int] = {}
         self._results: dict[Attempt, News] = {}
         self._withdrawn: list[tuple[int, str]] = []
 
     def hear(self, news: News) -> None:
-        """Take a delivery or a result, unless its attempt was lost while this was on its way."""
+        """Take a delivery, a turn or a result, unless its attempt has been lost meanwhile."""
         owner, connection, message = self._owner, self.connection, news.message
         attempt = connection.open.get(message.key)
         if attempt is None:
@@ -71,10 +62,10 @@ class Carrier(LifeCycle):
         if isinstance(message, Delivered):
             self.deliver(attempt, owner.our_time(connection, message.at, attempt.dispatch))
             attempt.input_bytes = message.size if attempt.staged else attempt.input_bytes
-            self._queue.admit(
-                attempt, attempt.task, work_on(attempt.task, self._spec) / self._spec.speed
-            )
-            self._note_work(attempt.input_bytes)
+            owner.pay(connection, attempt.input_bytes, 0)
+            return
+        if isinstance(message, Turn):
+            self._turn(attempt, owner.our_time(connection, message.at, attempt.delivered))
             return
         if not isnan(message.start):
             attempt.start = owner.our_time(connection, message.start, attempt.delivered)
@@ -83,8 +74,8 @@ class Carrier(LifeCycle):
             attempt.pauses = tuple(min(time, attempt.finish) for time in times)
         attempt.cold = message.cold
         attempt.output_bytes, self._results[attempt] = news.size, news
-        self._queue.remove(attempt)
-        self._note_work(0)
+        self._running.discard(attempt)
+        owner.pay(connection, 0, 0)
         self.finish(attempt, message.status)
 
     def flush(self) -> None:
@@ -92,12 +83,15 @@ class Carrier(LifeCycle):
         if self._withdrawn:
             self.connection.send(Cancel(*zip(*self._withdrawn)))
             self._withdrawn.clear()
-            self._note_work(0)
+            self._owner.pay(self.connection, 0, 0)
 
-    def _note_work(self, size: int) -> None:
-        """Bring the copy of the queue up to date, and charge the devices for an input's bytes."""
-        self._queue.start_all(self._now())
-        self._owner.pay(self.connection, size, 0)
+    def _turn(self, attempt: Attempt, time: float) -> None:
+        if isnan(attempt.start):
+            attempt.start = time
+        else:
+            attempt.pauses += (max(time, attempt.start, *attempt.pauses[-1:]),)
+        self._running ^= {attempt}
+        self._owner.pay(self.connection, 0, 0)
 
     def _now(self) -> float:
         return self._owner.now()
@@ -106,7 +100,7 @@ class Carrier(LifeCycle):
         self._owner.call_at(time, call, attempt)
 
     def _is_running(self, attempt: Attempt) -> bool:
-        return attempt in self._queue.running
+        return attempt in self._running
 
     def _send_input(self, attempt: Attempt) -> None:
         self._keys[attempt] = self._owner.send(attempt, self.connection)
@@ -125,7 +119,9 @@ class Carrier(LifeCycle):
         return False
 
     def _withdraw(self, attempt: Attempt) -> None:
-        self._queue.remove(attempt)
+        self._running.discard(attempt)
+        if len(attempt.pauses) % 2:
+            attempt.pauses += (self._now(),)
         self._withdrawn.append(
             (self._keys.get(attempt, -1), attempt.staged.turn if attempt.staged else "")
         )

@@ -31,8 +31,8 @@ class RealContainers:
 
     Times are on this node's clock. A container starts with a process for each job that can compute
     at once. If it `is_paced`, its start then lasts as long as stated. Images come from the
-    `registry`, unless that is this node. `listeners` hear of each census. A fog's containers
-    `outlast_sleep`, as their instances do.
+    `registry`, unless that is this node. `listeners` hear of each census, and the first of them of
+    each pull. A fog's containers `outlast_sleep`, as their instances do.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class RealContainers:
         lock: "threading.RLock",
     ) -> None:
         self.containers = Containers(room, self)
-        self.listeners = []  # type: list[Callable[[Census], None]]
+        self.listeners = []  # type: list[Callable[[Census | Pull], None]]
         self.outlast_sleep = False
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
@@ -109,4 +109,6 @@ class RealContainers:
                     registry.send(Pull(function.image))
                 while registry and not has_arrived:
                     has_arrived = isinstance(registry.receive()[0], Pull)
+            for tell in self.listeners[:1] if registry and has_arrived else ():
+                tell(Pull(function.image))
             self.call(self.containers.pulled, function, has_arrived)

@@ -12,7 +12,7 @@ from watsapi.core.node_queue import Discipline, NodeQueue
 from watsapi.core.power import ON, PowerSpec, PowerState
 from watsapi.platforms.loads import LoadMeter
 from watsapi.validation.node.containers import Lodger, RealContainers
-from watsapi.validation.node.messages import Compute, Load, Pace, Result
+from watsapi.validation.node.messages import Compute, Load, Pace, Result, Turn
 from watsapi.validation.node.pacing import Pacing
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import PausingTimer, Slot, Slots
@@ -45,6 +45,7 @@ class Work(Lodger):
         self.slots = None  # type: Slots | None
         self.cold = ()  # type: Sequence[float]
         self.cores = None  # type: Cores | None
+        self.tell = None  # type: Callable[[Turn], None] | None
 
     def granted(self, slots: Slots, cold: Sequence[float]) -> None:
         assert self.cores
@@ -54,6 +55,15 @@ class Work(Lodger):
     def refused(self, error: str) -> None:
         assert self.cores
         self.cores.end_early(self, "kernel_error" if error else "refused", error)
+
+    def turn(self, now: float) -> None:
+        """Note that it starts, pauses or goes on."""
+        if self.start >= 0:
+            self.pauses.append(now)
+        else:
+            self.start = now
+        if self.tell:
+            self.tell(Turn(self.order.key, now))
 
     @property
     def is_paused(self) -> bool:
@@ -229,7 +239,7 @@ class Cores:
 
     def _start_next(self) -> None:
         if self.switch:
-            self.switch.work(bool(self._held))
+            self.switch.work(bool(self._held), bool(self._queue.running or self._queue.waiting))
         while not self.switch or self.switch.power.state.mode == ON:
             self._pacing.catch_up()
             now = time.monotonic()
@@ -241,13 +251,13 @@ class Cores:
             if work.pauses:
                 self._pause(work, now)
             else:
-                work.start = now
+                work.turn(now)
                 self._share(work, self._paced_seconds(work))
                 in_background(self._run, work)
 
     def _pause(self, work: Work, now: float) -> None:
         """Stop a job that runs, or let one that was stopped go on."""
-        work.pauses.append(now)
+        work.turn(now)
         if work.slot:
             work.slot.pause(work.is_paused)
         left, work.left = work.left + self._pacing.remove(work), 0.0

@@ -11,7 +11,7 @@ from watsapi.workloads.kernels.loading import Job
 # The order to run a job. Its input follows, and `resources` are the worker's own. One that
 # `refuses` does not let a job wait for those. `flops` and `scheduler` go into reports of its load.
 # It should take `seconds`. A `staged` job waits for its files instead. That of a `function` runs
-# in a container.
+# in a container. For one that `is_watched`, the worker tells of each `Turn`.
 Compute = NamedTuple(
     "Compute",
     [
@@ -25,6 +25,7 @@ Compute = NamedTuple(
         ("scheduler", int),
         ("staged", Optional[Staged]),
         ("function", Optional[Function]),
+        ("is_watched", bool),
     ],
 )
 # A run has begun at this time. The worker then sends each `PowerState`, and obeys `PowerOrder`s.
@@ -43,7 +44,8 @@ Cancel = NamedTuple("Cancel", [("keys", Sequence[int]), ("turns", Sequence[str])
 Stop = NamedTuple("Stop", [("key", int)])
 # The order to send a file. A first input is the origin's input number `item`, or else padding.
 Push = NamedTuple("Push", [("move", Move), ("item", int)])
-# The order to send an image, in pieces of padding. The same message comes back after the last.
+# The order to send an image, in pieces of padding. The same message comes back after the last,
+# and the worker then passes that on to one scheduler.
 Pull = NamedTuple("Pull", [("size", int)])
 # The news that a node is to act as if it were down for some cause, or up again.
 Down = NamedTuple("Down", [("cause", str), ("is_down", bool)])
@@ -51,6 +53,8 @@ Down = NamedTuple("Down", [("cause", str), ("is_down", bool)])
 Put = NamedTuple("Put", [("key", str), ("is_padding", bool)])
 # `size` is that of the files that were moved for a staged job.
 Delivered = NamedTuple("Delivered", [("key", int), ("at", float), ("size", int)])
+# A job has started, paused or gone on. If it is then lost, its work is known all the same.
+Turn = NamedTuple("Turn", [("key", int), ("at", float)])
 # Its output follows. With `is_behind`, the real work took longer than the node's pace allows.
 # `returned` has a staged job's outputs for the origin. `pauses` has when it stopped and went on.
 Result = NamedTuple(

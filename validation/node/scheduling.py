@@ -26,7 +26,7 @@ from watsapi.core.scheduling.tenants import Tenants
 from watsapi.core.surroundings import LoadReport, Map
 from watsapi.core.way import DOWN, UP
 from watsapi.platforms.devices.availability import Availability
-from watsapi.validation.node.carrying import Carrier, queue_of
+from watsapi.validation.node.carrying import Carrier
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import (
@@ -35,6 +35,7 @@ from watsapi.validation.node.messages import (
     Down,
     Load,
     Lost,
+    Pull,
     Push,
     Subscribe,
 )
@@ -94,7 +95,9 @@ class RealScheduler:
             loads=None if orders.report_interval is None else self._load_of,
             absent=self._population.devices.keys(),
         )
-        self._queues = {index: queue_of(spec) for index, spec in self._specs.items()}
+        # Only where attempts can be lost or drain a battery must we know when they compute.
+        self._watches = bool(orders.devices or orders.outages)
+        self._running: dict[int, set[Attempt]] = {index: set() for index in self._specs}
         self._carriers: dict[int, dict[str, Carrier]] = {index: {} for index in self._specs}
         self._lines = self._connect(peers)
 
@@ -179,6 +182,7 @@ class RealScheduler:
             self._setup.number,
             staged,
             orders.functions.get(task.application),
+            self._watches,
         )
         connection.open[key] = attempt
         connection.send(order) if staged else connection.send(order, data, item)
@@ -190,7 +194,8 @@ class RealScheduler:
         ends = zip((origin, worker), (UP, DOWN) if there else (DOWN, UP))
         for end, direction in ends if there + back and worker != origin else ():
             self._population.use_radio(end, there + back, self.now(), direction)
-        self._population.work(worker, self.now(), self._queues[worker].busy)
+        busy = sum(attempt.task.cores for attempt in self._running[worker])
+        self._population.work(worker, self.now(), busy)
 
     def settle(self, attempt: Attempt, status: str, news: News | None) -> None:
         """End an attempt, with the `news` of its result if that had come."""
@@ -226,7 +231,7 @@ class RealScheduler:
                     lines[peer] = PeerLine(peers[peer], self._news, is_origin=origin != here)
                 name = spec.name if origin == here else f"{self._setup.number} {spec.name}"
                 connection = WorkerConnection(spec.index, name, origin, lines[peer])
-                carrier = Carrier(self, connection, spec, self._queues[spec.index], self._map)
+                carrier = Carrier(self, connection, spec.name, self._running[spec.index], self._map)
                 self._carriers[spec.index][origin] = carrier
         for thread in [in_background(line.start, self._orders.patience) for line in lines.values()]:
             thread.join()
@@ -318,6 +323,8 @@ class RealScheduler:
             self._population.follow(connection.index, self.now(), message)
         elif isinstance(message, Census):
             self._censuses[connection.index].append(message._replace(time=-inf))
+        elif isinstance(message, Pull):
+            self._population.use_radio(connection.index, message.size, self.now(), DOWN)
         elif isinstance(message, Load):
             sent = self.our_time(connection, message.at, 0.0)
             self._loads[connection.index] = sent, message.total, dict(message.parts)

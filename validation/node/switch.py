@@ -31,9 +31,9 @@ class Switch:
     def now(self) -> float:
         return max(time.monotonic() - self.began, 0.0)
 
-    def work(self, has_work: bool) -> None:
+    def work(self, has_work: bool, is_busy: bool) -> None:
         with self._lock:
-            self.power.work(self.now(), has_work)
+            self.power.work(self.now(), has_work, is_busy)
             self._alarm.check()
 
     def obey(self, order: PowerOrder) -> None:

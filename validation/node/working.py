@@ -99,7 +99,7 @@ class Client:
             self._files.when([*order.staged.inputs, *order.staged.follows], self._start, order)
         elif isinstance(order, Compute):
             self._send(Delivered(order.key, time.monotonic(), len(data)))
-            cores.submit(Work(order, data, self._report))
+            self._submit(order, data, cores)
         elif isinstance(order, Cancel):
             for key in order.keys:
                 self._staged.pop(key, None)
@@ -112,6 +112,11 @@ class Client:
             in_background(self._report_load, cores, order.interval)
         elif isinstance(order, Subscribe):
             cores.on_change.append(self._send)
+
+    def _submit(self, order: Compute, data: bytes, cores: Cores) -> None:
+        work = Work(order, data, self._report)
+        work.tell = self._send if order.is_watched else None
+        cores.submit(work)
 
     def _stop(self, key: int, cores: Cores) -> None:
         """End a job and answer for it, unless the cores have it and so answer themselves."""
@@ -130,7 +135,7 @@ class Client:
             self._send(Delivered(order.key, time.monotonic(), moved))
             parts = [files.read(key) for key in staged.inputs if files.is_real]
             order = order._replace(job=order.job._replace(parts=list(map(len, parts))))
-            self._cores.submit(Work(order, b"".join(parts), self._report))
+            self._submit(order, b"".join(parts), self._cores)
         files.put(staged.turn)
 
     def _report(self, result: Result, output: bytes) -> None:

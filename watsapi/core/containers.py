@@ -187,6 +187,8 @@ class Containers:
             container.jobs.remove(job)
             if not container.jobs and container.ready < NEVER:
                 self._rest(now, container)
+            elif not (container.jobs or tenant.function.keep_alive) and tenant.kept is None:
+                self._end(now, container, "keep_alive")  # Nothing would be left of its start.
         if self._needy:
             self._serve(now)
         return True

@@ -92,7 +92,7 @@ class Power:
     def __init__(self, spec: PowerSpec, changed: Callable[[PowerState], None]) -> None:
         self.spec, self.state, self._changed = spec, first_state(spec), changed
         self._has_work, self._wants_off, self._idle_since = False, False, 0.0
-        self._progress = 0.0
+        self._is_busy, self._progress = False, 0.0
         # The ondemand governor's next sample, and the busy seconds that it has counted for that.
         self._is_governed = self.state.pace != self.state.aim
         self._sample_at, self._busy_s, self._counted_at = NEVER, 0.0, 0.0
@@ -120,13 +120,16 @@ class Power:
                 self._wants_off = False
                 self._enter(self.state._replace(time=due, mode=OFF))
 
-    def work(self, now: float, has_work: bool) -> None:
-        """Hear whether the node has tasks, running or waiting. They switch it on."""
-        if has_work == self._has_work:
+    def work(self, now: float, has_work: bool, is_busy: bool) -> None:
+        """Hear whether the node has tasks, which switch it on, and whether any can use a core.
+
+        One that waits for its container cannot, and so is no load for the governor.
+        """
+        if has_work == self._has_work and is_busy == self._is_busy:
             return
         self.advance(now)
         self._count(now)
-        self._has_work, self._idle_since = has_work, now
+        self._has_work, self._is_busy, self._idle_since = has_work, is_busy, now
         if has_work and self.state.mode == OFF:
             self._enter(obeyed(self.spec, self.state, PowerOrder(SWITCH_ON, 0.0), now))
 
@@ -154,7 +157,7 @@ class Power:
             if self._sample_at == NEVER or self.state.mode != ON:
                 self._counted_at = now // every * every
                 self._sample_at, self._busy_s = self._counted_at + every, 0.0
-            if self._has_work and self.state.mode == ON:
+            if self._is_busy and self.state.mode == ON:
                 self._busy_s += now - self._counted_at
             self._counted_at = now
 
@@ -169,6 +172,6 @@ class Power:
         pace = level_for(self.spec, wanted).pace
         if pace != self.state.pace:
             self._enter(self.state._replace(time=now, pace=pace))
-        is_steady = pace == (1.0 if self._has_work else slowest)
+        is_steady = pace == (1.0 if self._is_busy else slowest)
         self._sample_at = NEVER if is_steady else now + self.spec.sample_every
         self._busy_s = 0.0

@@ -81,8 +81,11 @@ class Map:
         # These two spell `site` out, as every transfer and estimate comes through here.
         here = self._sites.get(source) or self.devices[source].last_site(now)
         there = self._sites.get(target) or self.devices[target].last_site(now)
-        if self.routes is None:
-            return self._legs[here][there]
+        return self._legs[here][there] if self.routes is None else self.between(here, there)
+
+    def between(self, here: str, there: str) -> Leg:
+        """Return the leg that is in force between the nodes of two sites, where routes mend."""
+        assert self.routes
         if (here, there) not in self._mended:
             ends = self._access[here].then(self._access[there])
             self._mended[here, there] = ends.then(self.routes.between(here, there))

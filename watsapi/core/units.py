@@ -88,6 +88,7 @@ POWER = Dimension("a power", _sizes(W=1, mW="0.001", kW=1000), '"1.5W" or "400mW
 FREQUENCY = Dimension(
     "a frequency", {f"{prefix}Hz": Decimal(n) for prefix, n in _DECIMAL.items()}, '"20MHz"'
 )
+SIGNAL = Dimension("a signal's strength", _sizes(dBm=1), '-60 or "-60dBm"')
 LENGTH = Dimension("a length", _sizes(m=1, km=1000), '"30m"')
 
 DIMENSIONS = {

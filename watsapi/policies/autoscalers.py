@@ -119,11 +119,9 @@ class Autoscaler(Policy):
                 self.scale(name, self.aims.get(name, 0))
 
     def on_join(self, worker: Worker) -> None:
-        """Add the replicas that lacked room, and repeat orders that the worker may have missed."""
+        """Add the replicas that lacked room."""
         for name in [name for name, aim in self.aims.items() if self.count(name) < aim]:
             self.scale(name, self.aims[name])
-        for name in (name for name, own in self.replicas.items() if worker in own):
-            self.change(name, worker, 0)
 
 
 def ready(worker: Worker, name: str) -> int:

@@ -53,9 +53,17 @@ class SlowestInTime(Policy):
     def needed(self, task: Task, worker: Worker) -> float:
         """Return the speed that gets the work ahead of a task done in time, and then the task."""
         boot = 0.0 if worker.is_on else min(worker.boot_time, worker.expected_wait)
-        work = (worker.expected_wait - boot + worker.runtime(task)) * worker.speed
+        ahead, cold, own = (
+            worker.expected_wait - boot,
+            worker.cold_start(task),
+            worker.runtime(task),
+        )
+        if ahead <= cold + GRACE_S and cold:  # No speed shortens a cold start.
+            ahead = min(cold, worker.backlog_flops / worker.speed / worker.cores)
         seconds = allowed(task, self.now, self.margin) - boot - worker.transfer_time(task)
-        return work / seconds if seconds > 0 else inf
+        if seconds <= cold:
+            return inf
+        return max((ahead + own) * worker.speed / seconds, own * worker.speed / (seconds - cold))
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         self.needs[worker].pop(task.id, None)
@@ -151,6 +159,9 @@ class CleanPower(PriorityPolicy):
         """Return each start in a pool, after how far it misses room or time, and its grams."""
         best, room = soonest_back(task, workers), sum(w.cores for w in workers) - task.cores
         seconds = best.boot_time + best.transfer_time(task) + best.runtime(task)
+        function = self.functions().get(task.application)
+        if function:  # A container that is warm now may be gone by then.
+            seconds += max(best.cold_start(task), function.start)
         slack = allowed(task, self.now, self.margin) if task.deadline < inf else 0.0
         step = max(slack, seconds, GRACE_S) / MOMENTS
         width = max(ceil(seconds / step - 1e-9), 1)

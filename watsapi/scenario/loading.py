@@ -145,13 +145,23 @@ def revise(kind: type[S], origin: Origin, changes: Mapping[str, Any]) -> S:
 
 
 def _share_workload(table: dict[str, Any]) -> None:
-    """Give each of `[[workloads]]` the keys of `[workload]` that it does not have itself."""
+    """Give each of `[[workloads]]` the keys of `[workload]` that it does not have itself.
+
+    That holds for the keys of their `container` too.
+    """
     shared, tables = table.get("workload"), table.get("workloads")
     if isinstance(shared, dict) and tables and isinstance(tables, list):
         table["workloads"] = [
-            deepcopy(shared) | own if isinstance(own, dict) else own for own in tables
+            _joined(deepcopy(shared), own) if isinstance(own, dict) else own for own in tables
         ]
         del table["workload"]
+
+
+def _joined(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    joined = shared | own
+    if all(isinstance(table.get("container"), dict) for table in (shared, own)):
+        joined["container"] = shared["container"] | own["container"]
+    return joined
 
 
 def _add_bundled_applications(table: dict[str, Any]) -> None:

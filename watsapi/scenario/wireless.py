@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from watsapi.core.units import SIGNAL
 from watsapi.scenario.sections import MistakeError, Names, Section, check_distinct
-from watsapi.scenario.units import Bandwidth, Duration, Hertz, Metres, Seconds, Watts
+from watsapi.scenario.units import Bandwidth, Duration, Hertz, Metres, Seconds, Watts, written_as
 
 USUAL_UPDATE_S = 0.1
 
-Signal = Annotated[float, Field(ge=-200, le=0)]
+Signal = Annotated[float, Field(ge=-200, le=0), written_as(SIGNAL)]
 Interval = Annotated[Duration, Field(ge=0.01)]
 
 

@@ -25,8 +25,9 @@ class Switch:
         cpu.set_pace(self.power.state.pace)
         self._set_timer()
 
-    def work(self, jobs: int) -> None:
-        self.power.work(self._agenda.now, jobs > 0)
+    def work(self, jobs: int, unready: int = 0) -> None:
+        """Hear how many jobs the node has, and how many of them wait for a container."""
+        self.power.work(self._agenda.now, jobs > 0, jobs > unready)
         self._set_timer()
 
     def obey(self, order: PowerOrder) -> None:

@@ -24,6 +24,8 @@ from watsapi.wording import counted
 MOST_CALLS = 50_000
 # A keep-alive is in doubt if its replay has less than this share of the logged cold calls as cold.
 LEAST_AGREEMENT = 0.5
+# A run says nothing of the keep-alive if a greater share of its containers ended with their node.
+MOST_CUT_SHORT = 0.1
 
 
 class ContainerFit:
@@ -111,7 +113,12 @@ class ContainerFit:
                 + ("those runs say nothing of " + name if numbers else f"{name} is not fitted")
                 + "."
             )
-        if not numbers:
+        if cut := [number for number in numbers if _is_cut_short(self._runs[number])]:
+            self.doubts.append(
+                f"In {counted(len(cut), 'run')}, containers ended with their nodes' sleep or "
+                f"failures, which hides {name}. It is fitted only to any other runs."
+            )
+        if not (numbers := [number for number in numbers if number not in cut]):
             return nan
         calls = self._calls[self._calls["run"].isin(numbers)]
         if len(calls) > MOST_CALLS:
@@ -169,6 +176,14 @@ def _lack(calls: pd.DataFrame) -> str:
     if calls["cold"].nunique() > 1:
         return ""
     return f"The logs have no {'warm' if calls['cold'].any() else 'cold'} call"
+
+
+def _is_cut_short(run: Evidence) -> bool:
+    """Tell whether a run's containers often ended with their node. A log shows only if they may."""
+    ends = run.record.results.table(CONTAINERS, [run.record.id])["ended_by"]
+    if ends.empty:
+        return any(node.power.sleep_after < inf for node in run.case.deployment.workers)
+    return bool(ends.isin(["keep_alive", "evicted", "end_of_run"]).mean() < 1 - MOST_CUT_SHORT)
 
 
 def _host(run: int, worker: object) -> str:

@@ -182,7 +182,8 @@ def _records(folders: Sequence[Results]) -> Iterator[RecordedRun]:
         for record in (RecordedRun(results, id) for id in runs_to_use(results, "tasks")["run_id"]):
             if record.has_actions and not record.has_bundled_policy:
                 raise InputError(
-                    f"{results.folder}: {record.row['policy']} copies, cancels or splits tasks, "
-                    "which calibration cannot repeat. Give runs of another policy."
+                    f"{results.folder}: {record.row['policy']} may do more than place tasks, as "
+                    "its runs have copies, cancelling, splits, sleep or lower speeds. Calibration "
+                    "cannot repeat that. Give runs of a bundled policy."
                 )
             yield record

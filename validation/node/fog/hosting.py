@@ -265,7 +265,7 @@ class FogHost:
         self._counts["jobs"] += 1
         seed, name = f"{self._orders.seed}/{self._counts['jobs']}", f"{application.name}/{key[1]}"
         job = Job(flops, 0, "", seed, self._orders.timeout, [name], ())
-        order = Compute(0, job, PLAIN, (), False, flops, 0.0, 0, None, None)
+        order = Compute(0, job, PLAIN, (), False, flops, 0.0, 0, None, None, False)
         work = Work(order, item.data, lambda *both: self._news.put((*both, done)))
         work.slots = self._lodgers[key].slots if key in self._lodgers else None
         self._cores.submit(work)

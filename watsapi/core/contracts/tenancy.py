@@ -7,7 +7,6 @@ from typing import Callable, Mapping, Sequence
 
 from watsapi.core.contracts.task import GRACE_S, Task
 from watsapi.core.functions import Census, Function
-from watsapi.core.way import Way
 
 
 class Tenancy:
@@ -15,7 +14,9 @@ class Tenancy:
 
     The worker writes a `log`, of which the entries up to the time `sent_by()` have reached the
     scheduler. By function, `own` counts the scheduler's tasks there, and `kept` has the numbers of
-    containers that its policy has set. `registry` is the way that images take.
+    containers that its policy has set. `pull_time` estimates the seconds that some bytes of an
+    image take. `starting` has each of our cold tasks, with the time at which its container should
+    be ready and the slot that is to run it.
     """
 
     def __init__(
@@ -23,9 +24,11 @@ class Tenancy:
         functions: Mapping[str, Function],
         log: Sequence[Census],
         sent_by: Callable[[], float],
-        registry: Way,
+        pull_time: Callable[[int], float],
     ) -> None:
-        self.functions, self._log, self._sent_by, self._registry = functions, log, sent_by, registry
+        self.functions, self._log, self._sent_by = functions, log, sent_by
+        self._pull_time = pull_time
+        self.starting: dict[int, tuple[float, int, Task]] = {}
         self.own: Counter[str] = Counter()
         self.kept: dict[str, int | None] = {}
         self._heard: dict[str, Census] = {}
@@ -61,6 +64,20 @@ class Tenancy:
         if kept and ready == kept:
             return in_line
         is_there = not function.image or (heard and heard.has_image)
-        return (
-            in_line + function.start + (0 if is_there else self._registry.seconds(function.image))
-        )
+        return in_line + function.start + (0 if is_there else self._pull_time(function.image))
+
+    def book(self, task: Task, slot: int, there: float) -> None:
+        """Count a task whose input is `there` at some time."""
+        delay = self.delay(task, 0.0)
+        if delay:
+            self.starting[task.id] = there + delay, slot, task
+        self.own[task.application] += 1
+
+    def release(self, task: Task) -> None:
+        self.own[task.application] -= 1
+        self.starting.pop(task.id, None)
+
+    def started(self, now: float) -> list[tuple[float, int, Task]]:
+        """Take out the cold tasks whose containers should be ready by now."""
+        due = [key for key, (ready, _, _) in self.starting.items() if ready <= now]
+        return [self.starting.pop(key) for key in due]

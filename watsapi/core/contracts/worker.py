@@ -178,6 +178,9 @@ class Ledger:
         """Estimate the wait of the task in view, with any boot and any start of a container."""
         task, now = self.viewpoint.task or self.viewpoint.subject, self.viewpoint.now
         runtime = self.view.runtime(task) if task else 0.0
+        if self.tenancy and self.tenancy.starting:
+            for started in self.tenancy.started(now):
+                self._book_again(*started)
         if self.is_off:
             wait = self.spec.power.boot_time
         elif self.forecast:
@@ -188,6 +191,15 @@ class Ledger:
             return wait
         booting = wait if self.is_off else self._gauge.state.ready_at - now if self._gauge else 0.0
         return max(wait, max(booting, 0.0) + self.tenancy.delay(task, runtime))
+
+    def _book_again(self, start: float, slot: int, task: Task) -> None:
+        """Have a cold task begin when its container was ready. It held no core before that."""
+        runtime = self.view.runtime(task)
+        self.free_at[slot] = max(self.free_at[slot], start + runtime)
+        self.first_free = min(self.free_at)
+        if self.forecast:
+            self.forecast.release(task, start)
+            self.forecast.book(task, 0.0, runtime, start)
 
     def unforeseen_start(self, task: Task) -> float:
         """Return the wait for a container, unless `foreseen_wait` is about this task and has it."""
@@ -210,7 +222,7 @@ class Ledger:
         if self.forecast:
             self.forecast.book(task, there - self.viewpoint.now, runtime, self.viewpoint.now)
         if self.tenancy:
-            self.tenancy.own[task.application] += 1
+            self.tenancy.book(task, slot, there)
         self.queued += 1
         self.backlog_flops += task.flops
         if task.needs:
@@ -224,7 +236,7 @@ class Ledger:
         if self.forecast:
             self.forecast.release(task, self.viewpoint.now)
         if self.tenancy:
-            self.tenancy.own[task.application] -= 1
+            self.tenancy.release(task)
         self.queued -= 1
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)

@@ -391,6 +391,9 @@ class Scheduler:
             changes = self._observe_worker(event, ledger) if ledger else []
             changes += self._observe_origin(event, subject)
         self._check_files(event.time, changes)
+        if event.is_return and self._tenants.functions:
+            self._viewpoint.now = event.time
+            self.switches.send_again()
         return changes
 
     def close(self) -> Records:

@@ -20,7 +20,8 @@ class Switches:
 
     News comes after the route's latency, and an order takes as long. An order to switch off would
     overtake a task that is still on its way, and the task would then boot the worker again. So the
-    order is `deferred` until that task has arrived.
+    order is `deferred` until that task has arrived. An order about power that cannot reach its
+    worker is lost. One about containers states what is to hold from then on, so it waits.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Switches:
         self.deferred: dict[Ledger, PowerOrder] = {}
         self._ledgers, self._can_reach = ledgers, can_reach
         self._heard: dict[int, int] = {}
+        self._unsent: dict[Ledger, dict[str, Keep]] = {}
         for ledger in ledgers.values():
             if changes_by_itself(ledger.spec.power):
                 ledger.gauge.changed()
@@ -47,6 +49,11 @@ class Switches:
         for ledger in [ledger for ledger in self.deferred if not _awaits_delivery(ledger)]:
             self.orders.append((ledger.view, self.deferred.pop(ledger)))
 
+    def send_again(self) -> None:
+        """Hear that something is back. Waiting orders go out ahead of any that are newer."""
+        for ledger in [ledger for ledger in self._unsent if self._can_reach(ledger)]:
+            self.orders.extendleft((ledger.view, own) for own in self._unsent.pop(ledger).values())
+
     def to_send(self) -> Iterator[tuple[int, PowerOrder | Keep, float]]:
         """Yield each order that can reach its worker, with that one's index and the latency."""
         while self.orders:
@@ -54,7 +61,10 @@ class Switches:
             ledger: Ledger = view._ledger
             if isinstance(order, Keep):
                 if self._can_reach(ledger):
+                    self._unsent.get(ledger, {}).pop(order.function.name, None)
                     yield ledger.spec.index, order, ledger.latency()
+                else:
+                    self._unsent.setdefault(ledger, {})[order.function.name] = order
                 continue
             if order.kind != SET_PACE:
                 self.deferred.pop(ledger, None)

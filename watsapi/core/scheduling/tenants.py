@@ -27,9 +27,9 @@ class Tenants:
     def adopt(self, ledgers: Iterable[Ledger], requests: Requests) -> None:
         self._orders, rooms = requests.orders, set()
         for ledger in ledgers:
-            (latency, rate, *_), log = ledger.spec.from_registry, self._logs[ledger.spec.index]
-            way, sent_by = Way(latency, rate, rate, 0.0), partial(_sent_by, ledger)
-            ledger.tenancy, ledger.foresees = Tenancy(self.functions, log, sent_by, way), True
+            sent_by, pull_time = partial(_sent_by, ledger), partial(_pull_time, ledger)
+            tenancy = Tenancy(self.functions, self._logs[ledger.spec.index], sent_by, pull_time)
+            ledger.tenancy, ledger.foresees = tenancy, True
             rooms.add(ledger.spec.room)
         self.fit_everywhere = all(fits(own, r) for own in self.functions.values() for r in rooms)
 
@@ -55,3 +55,11 @@ class Tenants:
 
 def _sent_by(ledger: Ledger) -> float:
     return ledger.viewpoint.now - ledger.latency()
+
+
+def _pull_time(ledger: Ledger, size: int) -> float:
+    """Estimate a pull from the registry, which a device's radio may slow."""
+    leg, report = ledger.spec.from_registry, ledger.view.last_report
+    rates = (report.bandwidth, report.bulk_bandwidth) if report else (None, None)
+    rate, bulk = (min(leg.bandwidth, rate or leg.bandwidth) for rate in rates)
+    return Way(leg.latency, rate, bulk, 0.0).seconds(size)

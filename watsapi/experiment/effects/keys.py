@@ -61,7 +61,8 @@ def _walk(here: Key, preset: Any, swept: list[tuple[str, str]]) -> Iterator[Key]
             yield from _walk(table, default, _after(step, swept))
         elif value and isinstance(value, list) and _is_table(value[0]):
             listed = Key(path, label, value, here.outer)
-            yield from _entries(listed, default or [], _after(step, swept))
+            is_preset = preset is not None or value == default  # Else the list is all the user's.
+            yield from _entries(listed, (is_preset and default) or [], _after(step, swept))
         elif labels := [key for key, rest in swept if rest == name]:
             yield Key(path, labels[0], here.table, here.outer, is_swept=True)
         elif value != default:

@@ -17,6 +17,10 @@ from watsapi.scenario.calibration import Calibration, Quantity
 RATE_OF_A_DOUBLING = 0.1
 MOST_KINDS_NAMED = 4
 _DOUBT = "Trust those predictions less. Their intervals, if any, are wider."
+_ONE_DRAW = (
+    "The scenario has noise, so each prediction is one random draw, and its interval moves with "
+    "it. Simulate several repetitions, whose spread compare adds to the interval."
+)
 
 
 def metrics_to_predict(case: AnyCase, metrics: Mapping[str, Any]) -> list[str]:
@@ -87,6 +91,9 @@ class Predictions:
             seen = _between(*calibration.seen[name])
             problem = f"the {WORDS[name]} is {_between(min(values), max(values))}"
             self._warn(f"{problem}{self._in(len(values))}, and calibration saw only {seen}.")
+        noise = plan.scenario.noise
+        if (noise.task or noise.run) and len(plan.seeds) == 1:
+            plan.notes.append(_ONE_DRAW)
         if unseen:
             kinds = sorted(frozenset().union(*unseen))
             names = ", ".join(kinds[:MOST_KINDS_NAMED]) + ", …" * bool(kinds[MOST_KINDS_NAMED:])

@@ -15,12 +15,12 @@ from watsapi.core.functions import Life
 from watsapi.core.power import ON, first_state
 from watsapi.core.scheduling.records import Carried
 from watsapi.core.scheduling.switches import PowerLogs
-from watsapi.deployments.routing import ReplayedMap
 from watsapi.experiment.energy.bills import add_bills
-from watsapi.experiment.energy.drawing import Consumer, Readings, Toll
+from watsapi.experiment.energy.drawing import Consumer, Readings
 from watsapi.experiment.energy.timeline import Series
 from watsapi.experiment.tasks.cases import TaskRun
 from watsapi.experiment.tasks.device_tables import History
+from watsapi.experiment.tasks.tolls import tolls
 from watsapi.platforms.devices.availability import Outage, switches
 from watsapi.platforms.devices.population import END, PAUSED, DeviceLog
 from watsapi.platforms.nodes import Node
@@ -83,7 +83,7 @@ class NodeUsage:
         return add_bills(
             finished,
             list(consumers.values()),
-            list(self._tolls(traffic)),
+            list(tolls(self._run, traffic, self._logs.containers)),
             Series(*(column[counts] for column in loads)),
             self.window,
             float(seconds @ prices) if any(prices) else None,
@@ -130,34 +130,6 @@ class NodeUsage:
             worth[busy.worker == index] = np.interp(busy.time[busy.worker == index], times, done)
         speeds = np.array([node.speed for node in self._workers])[busy.worker]
         return float((busy.cores * busy.in_vain * speeds) @ np.diff(worth, append=worth[-1:]))
-
-    def _tolls(self, traffic: Sequence[Carried]) -> Iterator[Toll]:
-        """Yield each tolled link with the transfers that crossed it.
-
-        A transfer takes the links between the sites where its ends were when it began.
-        """
-        platform, seed = self._run.case.platform, self._run.seed
-        tolled = {i: link for i, link in enumerate(platform.topology.links) if link.is_tolled}
-        if not tolled:
-            return
-        replay, carried = ReplayedMap(self._run.case.deployment, seed), defaultdict(list)
-        registry = self._run.case.deployment.registry
-        pulls = [
-            Carried(registry.name, "", worker, life.pulled_bytes, life.created, life.pulled)
-            for worker, lives in self._logs.containers.items()
-            for life in lives
-            if registry and life.pulled_bytes
-        ]
-        for *names, worker, size, start, end in sorted(
-            [*traffic, *pulls], key=lambda row: row.start
-        ):
-            source, target = (platform.nodes[n] if n else self._workers[worker] for n in names)
-            sites = replay.site(source, start), replay.site(target, start)
-            for hop in platform.topology.taken(*sites, replay.hops(source, target, start)[0]) or ():
-                carried[hop.index].append((start, end, size))
-        for index, link in tolled.items():
-            supplies = [platform.supplies.at_site(site) for site in link.between]
-            yield Toll(" to ".join(link.between), link, supplies, carried[index])
 
     def _cut(self, history: History) -> History:
         """End the events of each device that is still there with its charge at the end."""

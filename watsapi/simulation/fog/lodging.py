@@ -37,17 +37,27 @@ def _refuse(instance: "InstanceActor") -> None:
 
 
 class _FromTheCloud:
-    """The way of images to one node. A pull fails if the way is cut when it begins or ends."""
+    """The way of images to one node. A pull fails as soon as that way is cut."""
 
     def __init__(self, traffic: Traffic, cloud: str, node: str) -> None:
         self._traffic, self._ends = traffic, (cloud, node)
 
     def send(self, size: int, done: Callable[[bool], None]) -> None:
         def arrive(_: object) -> None:
-            done(not traffic.layout.is_cut(*self._ends))
+            traffic.occupied.pop(follow_failures, None)
+            done(True)
+
+        def follow_failures() -> None:
+            if traffic.layout.is_cut(*self._ends):
+                del traffic.occupied[follow_failures]
+                agenda.cancel(flow)
+                agenda.running.at(agenda.now, done, False)
 
         traffic, agenda = self._traffic, self._traffic.agenda
-        if self._ends[0] == self._ends[1] or traffic.layout.is_cut(*self._ends):
-            agenda.running.at(agenda.now, arrive)
+        is_cut = traffic.layout.is_cut(*self._ends)
+        if is_cut or self._ends[0] == self._ends[1]:
+            agenda.running.at(agenda.now, done, not is_cut)
         else:
-            agenda.start(traffic.flow(*self._ends, size, arrive))
+            flow = traffic.flow(*self._ends, size, arrive)
+            traffic.occupied[follow_failures] = None
+            agenda.start(flow)

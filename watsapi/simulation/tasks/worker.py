@@ -92,7 +92,7 @@ class WorkerActor(Actor):
         if function and self.host:
             rank = queue.ranking.key(task, self._seconds(task)) if queue.ranking else 0.0
             if self._switch:
-                self._switch.work(len(self._tasks))
+                self._tell_of_work(self._switch)
             self.host.request(attempt, function, rank)
         else:
             self._start_next()
@@ -123,7 +123,7 @@ class WorkerActor(Actor):
             return
         if self._switch is None:
             self._switch = self._new_switch()
-            self._switch.work(len(self._tasks))
+            self._tell_of_work(self._switch)
         self._switch.obey(order)
 
     def _seconds(self, task: Task) -> float:
@@ -138,6 +138,10 @@ class WorkerActor(Actor):
 
     def _refuse(self, attempt: Attempt) -> None:
         self.stop(attempt, REFUSED)
+
+    def _tell_of_work(self, switch: Switch) -> None:
+        tasks, queue = len(self._tasks), self._queue
+        switch.work(tasks, tasks - len(queue.running) - len(queue.waiting) if self.host else 0)
 
     def _new_switch(self) -> Switch:
         return Switch(self, self.node.power, self._cpu, self._follow)
@@ -170,7 +174,7 @@ class WorkerActor(Actor):
         queue, now, node = self._queue, self.agenda.now, self.node
         clock = now  # The queue goes by the work that has been done.
         if switch := self._switch:
-            switch.work(len(self._tasks))
+            self._tell_of_work(switch)
             if not switch.is_on:
                 switch.waiting[self._start_next] = None
                 return
