@@ -26,3 +26,15 @@ def test_a_scenario_saved_in_another_folder_finds_its_files(
         write(name, text)
     saved = write("other/saved.toml", relocated(scenario(**changes), tmp_path / "other"))
     assert watsapi.describe(saved).figures["flops"] == flops
+
+
+def test_a_task_that_is_named_like_a_key_of_a_file_keeps_its_size(scenario, write, tmp_path):
+    tasks = [{"name": "trace"}, {"name": "b", "parents": {"trace": "2kB"}}]
+    saved = write("other/saved.toml", relocated(scenario(workload__workflow=tasks), tmp_path / "x"))
+    assert watsapi.load(saved).workload.workflow[1].parents == {"trace": 2000}
+
+
+def test_an_edge_that_a_file_cannot_hold_is_not_dropped_in_silence(scenario, tmp_path):
+    tasks = [{"name": "a"}, {"name": "b"}, {"name": "c", "parents": {"a": 1, "b": None}}]
+    with pytest.raises(watsapi.InputError, match="edges with a size and without"):
+        relocated(scenario(workload__workflow=tasks), tmp_path)

@@ -29,7 +29,13 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
-        if key in ("params", "commands", "columns", "calibration"):
+        if key == "parents" and isinstance(value, dict) and None in value.values():
+            raise scenario.error(
+                "workload.workflow",
+                "a task has edges with a size and without, which a file cannot say. Give each one.",
+            )
+        is_of_names = key in ("parents", "runtimes") and isinstance(value, dict)
+        if is_of_names or key in ("params", "commands", "columns", "calibration"):
             return value
         if key == "kernels":
             return {kind: rewritten("kernel", kernel) for kind, kernel in value.items()}
