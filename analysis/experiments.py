@@ -78,6 +78,14 @@ class Experiment:
         return [name for name in names if name in self.runs]
 
     @cached_property
+    def rates_in_time(self) -> list[str]:
+        """The success rates of the work that has deadlines, whichever metric was chosen."""
+        names = list(self.results.manifest.get("judged_by", []))
+        if self.is_fog:
+            names += application_columns(self.results.runs, "fog", "success_rate")
+        return [n for n in dict.fromkeys(names) if n.endswith("success_rate") and n in self.runs]
+
+    @cached_property
     def shares(self) -> list[str]:
         """The columns that say what share of the work was done. Workflows count as wholes."""
         shares = shares_done(list(self.runs.columns))

@@ -18,9 +18,10 @@ TIE = 0.001
 # The rules by which a step drops a policy:
 # - MEAN: its mean over all cases does not tie with the best.
 # - SHARE: in some case its share is more than `SHARE_GAP` behind the best.
+# - LATE: in some case its success rate is more than `SHARE_GAP` behind the best.
 # - AMOUNT: in some case its amount is behind the best by more than `SHARE_GAP` of that.
 # - BACKLOG: in some case of a fog its growing backlog is over `LARGER_BACKLOG` times the least.
-MEAN, SHARE, AMOUNT, BACKLOG = "mean", "share", "amount", "backlog"
+MEAN, SHARE, LATE, AMOUNT, BACKLOG = "mean", "share", "late", "amount", "backlog"
 LARGER_BACKLOG, OF_THE_TAIL = 1.1, 0.1
 STUCK = "stuck_unfinished_loops"
 
@@ -78,6 +79,7 @@ class Standings:
         """Return the metric and the rule of each step.
 
         The rates come first, from the one in which the policies differ most, and times last.
+        A metric that the user chose takes the place of the times, so lateness cannot buy a lead.
         """
         case, experiment = self._first, self._first.experiment
         shares = experiment.shares
@@ -87,6 +89,8 @@ class Standings:
             return [(experiment.metric, MEAN)]
         first = [(name, MEAN) for name in rates]
         first += [(name, SHARE) for name in shares if not is_counted(name, case)]
+        if experiment.metric and direction(experiment.metric):
+            first += [(name, LATE) for name in experiment.rates_in_time]
         first.sort(key=lambda pair: -self._spread(pair[0]))
         guards = [(name, SHARE) for name in shares if is_counted(name, case)]
         guards += [("loss_rate", SHARE), (STUCK, BACKLOG)] * experiment.is_fog
@@ -126,7 +130,8 @@ class Standings:
         elif rule == BACKLOG:
             is_behind = table.gt(LARGER_BACKLOG * best, axis="index").any()
         else:
-            allowed = SHARE_GAP * best if rule == AMOUNT else self._share_gap
+            gap = SHARE_GAP if rule == LATE else self._share_gap
+            allowed = SHARE_GAP * best if rule == AMOUNT else gap
             is_behind = (sign * table).lt(sign * best - allowed, axis="index").any()
         kept = [str(policy) for policy in means.index if not is_behind[policy]]
         return Step(metric, rule, means, kept)

@@ -87,7 +87,9 @@ def fog_metrics(experiment: Experiment) -> list[str]:
     is_growing = runs.filter(["queue_growing"]).any(axis=None)
     backlogs = application_columns(runs, "fog", "unfinished_loops") if is_growing else {}
     usage = ["network_bytes", *container_metrics(runs), *_bills(experiment)]
-    return [*experiment.judged_by, *lost, *backlogs, *usage]
+    return list(
+        dict.fromkeys([*experiment.judged_by, *lost, *_late(experiment), *backlogs, *usage])
+    )
 
 
 def task_metrics(experiment: Experiment) -> list[str]:
@@ -102,7 +104,14 @@ def task_metrics(experiment: Experiment) -> list[str]:
     else:
         beside = ["mean_response_s", "p95_response_s"] if is_stream else ["makespan_s", "speedup"]
     usage = [*container_metrics(experiment.finished), *_bills(experiment)]
-    return list(dict.fromkeys([*judges, *experiment.shares_below_one, *beside, *usage]))
+    shares = [*experiment.shares_below_one, *_late(experiment)]
+    return list(dict.fromkeys([*judges, *shares, *beside, *usage]))
+
+
+def _late(experiment: Experiment) -> list[str]:
+    """Return the success rates that a metric of the user's choice must be read with."""
+    rates = experiment.rates_in_time if experiment.metric else []
+    return [name for name in rates if (experiment.finished[name] < 1).any()]
 
 
 def _bills(experiment: Experiment) -> list[str]:

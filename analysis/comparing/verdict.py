@@ -9,7 +9,7 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case, Match, alike, between, cases_of
-from watsapi.analysis.comparing.standings import BACKLOG, MEAN, Standings, Step
+from watsapi.analysis.comparing.standings import BACKLOG, LATE, MEAN, Standings, Step
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
@@ -78,7 +78,10 @@ class _Statement:
         """The other rates in which the first of the pair is behind, if a rate decided."""
         case, shares = self._cases[0], self._experiment.shares
         rates = [*filter(is_share, case.metrics), *(s for s in shares if not is_counted(s, case))]
-        if self._last.metric not in rates or self._experiment.metric or len(self._pair) < 2:
+        chosen = self._experiment.metric
+        if chosen:
+            rates = [*shares, *self._experiment.rates_in_time]
+        if self._last.metric not in rates or self._last.metric == chosen or len(self._pair) < 2:
             return []
         return [name for name in dict.fromkeys(rates) if -self._gain(name) > SHARE_GAP]
 
@@ -177,14 +180,21 @@ class _Statement:
             for share in (name for name in shares if (self._means(name) < 1).any()):
                 yield f"The {words(share)} is {self._both(share)}."
         for rate in self._columns(_RATES, of_loops="success_rate"):
-            if rate not in (*case.metrics, *shares) and -self._gain(rate) > SHARE_GAP:
+            is_told = rate in (*case.metrics, *shares, *self._trade_offs)
+            if not is_told and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
         times = [name for name in case.metrics if not is_share(name)]
         for metric in dict.fromkeys([*times, *self._columns(_TIMES, of_loops="delay_s")]):
             first, second = self._means(metric)
             if metric == step.metric or np.isnan(first - second):
                 continue
-            if step.rule != MEAN and metric in times:
+            if step.rule == LATE and metric in times:
+                yield f"The {words(metric)} is {self._both(metric)}."
+                if self._gain(metric) < 0 and self.leader:
+                    rival = self._pair[1]
+                    rate = f"{amount(step.metric, step.means[rival])} for {self._names[rival]}"
+                    yield f"But the {words(step.metric)} is {rate}, which therefore cannot lead."
+            elif step.rule != MEAN and metric in times:
                 both = self._both(metric)
                 yield f"Over only the work that each did, the {words(metric)} is {both}."
             elif step.rule == MEAN and -self._gain(metric) > second * (
@@ -213,6 +223,11 @@ class _Statement:
         elif step.rule == MEAN:
             tie = f"{self._listed(step.kept)} tie in {words(step.metric)}, at {best}"
             yield f"That decides, as {tie}{f', against {values}' * bool(out)}."
+        elif out and step.rule == LATE:
+            yield (
+                f"{self._listed(out)} met fewer deadlines, and so cannot lead: the "
+                f"{words(step.metric)} is {values}, against {best}."
+            )
         elif out:
             yield (
                 f"{self._listed(out)} did less of the work, and so cannot lead: the "

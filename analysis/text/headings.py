@@ -12,6 +12,8 @@ from watsapi.results.applications import ApplicationMetric, application_metric
 
 _UNITS = {"s": "s", "j": "J", "bytes": "bytes", "flops": "flop", "rate": "0 to 1"}
 _IN_A_SENTENCE = {"_per_s": " a second", "_s": " s", "_j": " J", "giga_ops": " Gflop"}
+_IN_A_SENTENCE |= {"carbon_g": " g", "gips": " Gflop/s", "_flops": " flop"}
+_IN_A_SENTENCE |= {"_bytes": " bytes", "bytes_moved": " bytes"}
 _TITLES = {
     "p95_response_s": "95th percentile of response (s)",
     "p99_response_s": "99th percentile of response (s)",

@@ -312,3 +312,35 @@ def test_a_simulation_that_misses_a_loss_of_work_says_so(folder):
     assert "completion rate is further off: 100.0 %, in 1 case" in conclusion(
         comparison.experiments, comparison.accuracy
     )
+
+
+def with_deadlines(folder, metric, **policies):
+    """Each policy has its share done, its share in time, and its value of the metric."""
+    columns = "completion_rate", "success_rate", metric
+    runs = [dict(zip(columns, own, strict=True), policy=name) for name, own in policies.items()]
+    path = folder(runs)
+    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["success_rate"]}
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    return watsapi.compare(path, metric=metric)
+
+
+@pytest.mark.parametrize(
+    ("metric", "unit"), [("origin_energy_j", " J"), ("carbon_g", " g"), ("cost", "")]
+)
+def test_no_policy_leads_on_a_bill_by_being_late(folder, metric, unit):
+    found = verdict(with_deadlines(folder, metric, lazy=(1, 0, 10), keen=(1, 1, 20)))
+    assert (found["leader"], found["metric"]) == ("keen", "success_rate")
+    assert f"is 20{unit} for keen and 10{unit} for lazy. But the success" in found["statement"]
+
+
+def test_the_chosen_metric_decides_among_those_within_two_points_of_the_most_deadlines_met(folder):
+    policies = {"lazy": (1, 0.97, 10), "near": (1, 0.98, 15), "keen": (1, 1, 20)}
+    found = verdict(with_deadlines(folder, "energy_j", **policies))
+    assert (found["leader"], found["metric"]) == ("near", "energy_j")
+    assert "lazy met fewer deadlines, and so cannot lead" in found["statement"]
+
+
+@pytest.mark.parametrize("in_time", [0, 0.4])
+def test_neither_leads_if_one_is_late_and_the_other_drops_work(folder, in_time):
+    comparison = with_deadlines(folder, "energy_j", lazy=(1, in_time, 10), drops=(0.5, 0.5, 20))
+    assert verdict(comparison)["leader"] is None
