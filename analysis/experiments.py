@@ -123,6 +123,11 @@ class Experiment:
         """Return the column that a user means, who may write `APP.metric` for either kind."""
         return column_meant(name, "fog" if self.is_fog else "tasks", list(self.runs.columns))
 
+    @cached_property
+    def by_application(self) -> pd.DataFrame:
+        """Each run's metrics for each application, which takes reading all the records."""
+        return self.results.by("application")
+
     def table(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
         """Return the rows that some of its runs have in a table of the folder."""
         return self.results.table(name, runs["run_id"].tolist())

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from watsapi.analysis.application_metrics import with_application_metrics
 from watsapi.analysis.experiments import Experiment
 from watsapi.errors import InputError, suggestion
 from watsapi.results.layout import RUNS
@@ -19,9 +20,10 @@ RUNS_READ_AT_ONCE = 200
 def judged_by(experiment: Experiment, metric: str | Function) -> Experiment:
     """Return the experiment as judged by a metric, which is added to its runs if they lack it.
 
-    `metric` is a column of runs.csv, a recorded value, a function, or `file.py:function`.
+    `metric` is a column, `APP.metric`, a recorded value, a function, or `file.py:function`.
     """
     if isinstance(metric, str) and ".py:" not in metric:
+        experiment = with_application_metrics(experiment, [metric])
         metric = experiment.column(metric)
         is_column = metric in experiment.runs.select_dtypes("number")
         return replace(experiment, metric=metric) if is_column else _recorded(experiment, metric)

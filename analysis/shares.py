@@ -12,8 +12,8 @@ _SHARE = re.compile(
 # that was done, and so improve when work is lost.
 _NOT_FLATTERED = re.compile(
     r"(.*[._])?(success|completion|miss|loss)_rate|(tier|missed)\..*|(.*_)?unfinished_loops"
-    r"|tasks|completed(_bytes)?|workflows|giga_ops|offered_load|window_s|lost_to_.*"
-    r"|messages(_.*)?|queue_growing"
+    r"|(.*\.)?(tasks|workflows|passes)|completed(_bytes)?|giga_ops|offered_load|window_s"
+    r"|lost_to_.*|messages(_.*)?|queue_growing"
 )
 # The amounts of work that a run completed.
 AMOUNTS = ("giga_ops", "completed_bytes")

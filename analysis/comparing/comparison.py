@@ -1,7 +1,7 @@
 """Set results side by side: scenarios, policies, and simulation against real runs."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from watsapi.analysis.accuracy.assessing import assess
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
+from watsapi.analysis.application_metrics import with_application_metrics
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.comparing.contrasts import Contrasts
 from watsapi.analysis.comparing.names import Names
@@ -108,7 +109,13 @@ class Comparison:
 
     @cached_property
     def _names(self) -> Names:
-        return Names(self.cases, self._given_names)
+        return Names(self._cases_with(self._given_names), self._given_names)
+
+    def _cases_with(self, names: Iterable[str | None]) -> Cases:
+        """Return the cases, with a column for each `APP.metric` among some names."""
+        asked = [str(name) for name in names if name]
+        wider = [with_application_metrics(experiment, asked) for experiment in self.experiments]
+        return self.cases if wider == list(self.experiments) else Cases(wider)
 
     def _sections(self, size: "SizeLike") -> list["ReportSection"]:
         from watsapi.analysis.plots.layout import read_size
@@ -160,8 +167,9 @@ class Comparison:
         from watsapi.analysis.plots.figures import draw, set_axis, set_labels
         from watsapi.analysis.plots.layout import fit, read_size, rename
 
-        inches, shown = read_size(size), Names(self.cases, {**self._given_names, **(names or {})})
-        figure = draw(self.cases, kind, x, y, by)
+        inches, given = read_size(size), {**self._given_names, **(names or {})}
+        shown = Names(self._cases_with([x, y, *given]), given)
+        figure = draw(self._cases_with([x, y]), kind, x, y, by)
         rename(figure, shown)
         shown.check()
         set_labels(figure, title, xlabel, ylabel)
@@ -176,8 +184,10 @@ class Comparison:
 
         first = self.experiments[0]
         usual = [name for name in first.kind.headline(first) if name in self.table]
-        chosen = list(map(self.cases.column, [columns] if isinstance(columns, str) else columns))
-        return latex_of(self._names.in_grid(chosen_grid(self.cases, chosen or usual, decimals)))
+        asked = [columns] if isinstance(columns, str) else list(columns)
+        cases = self._cases_with(asked)
+        chosen = list(map(cases.column, asked))
+        return latex_of(self._names.in_grid(chosen_grid(cases, chosen or usual, decimals)))
 
     def __rich__(self) -> Screen:
         return screen(self.cases, self.accuracy, self.contrasts, self.notes)
@@ -195,6 +205,6 @@ def compare(
     of one run's tasks. Real runs are replayed to explain a simulation's error, unless `replay` is
     false. Only if it is true does that run your own policy's code. `names` renames policies,
     scenarios, columns and swept keys in figures, LaTeX tables, the report and its export.
-    Wherever a metric is asked for, `APP.metric` is that of one application, in a fog too.
+    Wherever a metric is asked for, `APP.metric` is any that `Results.by("application")` has.
     """
     return Comparison(open_to_compare(results, metric, replay), names)

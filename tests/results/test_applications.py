@@ -47,5 +47,39 @@ def test_a_fogs_metric_may_be_asked_for_with_a_dot_everywhere():
     points = results.runs[["lens_p95_delay_s", "lens_delay_s"]].to_numpy()
     assert axes.lines[0].get_xydata() == pytest.approx(points)
     assert axes.get_ylabel() == "Lag"
+    loop, passes = results.loops.query("application == 'lens'")["loop"].agg(["min", "count"])
+    for name in "lens.passes", f"lens.{loop}.passes":
+        table = watsapi.compare(results, metric=name).table
+        assert (table[name] * table["runs"]).sum() == passes
+    first = watsapi.compare(results, metric=f"lens.{loop}.delay_s").table
+    assert first[f"lens_{loop}_delay_s"].tolist() == pytest.approx(first["lens_delay_s"].tolist())
     with pytest.raises(watsapi.InputError, match="Did you mean 'lens_delay_s'"):
         watsapi.compare(results, metric="lenz.delay_s")
+
+
+@pytest.mark.filterwarnings("ignore::watsapi.errors.WatsapiWarning")
+def test_any_metric_of_an_application_is_worked_out_from_the_records():
+    """On one node, the queries come back after 1, 2 and 3 s, and the batch's task after 13 s."""
+    results = watsapi.simulate(
+        {
+            "sites": [{"name": "lab", "latency": 0, "bandwidth": 1e18}],
+            "nodes": [{"name": "n", "speed": 1}],
+            "workloads": [
+                {"name": "query", "count": 3, "flops": 1, "priority": 1},
+                {"name": "batch", "count": 1, "flops": 10, "start": 3},
+            ],
+        },
+        repetitions=1,
+    )
+    name, p99 = "query.p99_response_s", 2 + 0.98 * (3 - 2)
+    assert watsapi.compare(results, metric=name).table[name][0] == pytest.approx(p99)
+    comparison = watsapi.compare(results, names={name: "Tail"})
+    axes = comparison.figure(x="query.tasks", y=name).axes[0]
+    assert axes.lines[0].get_xydata().tolist() == [pytest.approx([3, p99])]
+    assert axes.get_ylabel() == "Tail"
+    assert "2.98 & 10.0" in comparison.latex([name, "batch.p95_response_s"])
+    for metric in results.by("application").columns.drop(["run_id", "application", "policy"]):
+        assert comparison.latex([f"query.{metric}"])
+    assert name not in {*comparison.table, *results.runs}
+    with pytest.raises(watsapi.InputError, match=r"no metric 'quarry\.p99_response_s'"):
+        watsapi.compare(results, metric="quarry.p99_response_s")

@@ -8,11 +8,17 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-# The metrics that each kind of scenario gives for an application.
+# The metrics that each kind of scenario gives for an application, in runs.csv or from its records.
 _METRICS = {
-    "tasks": ("success_rate", "mean_response_s", "workflow_success_rate"),
+    "tasks": (
+        *("success_rate", "completion_rate", "mean_response_s", "p95_response_s", "p99_response_s"),
+        *("workflow_success_rate", "workflow_completion_rate", "workflow_makespan_s"),
+        *("cold_start_rate", "mean_containers", "idle_memory_bytes"),
+    ),
     "fog": ("delay_s", "p95_delay_s", "unfinished_loops", "completion_rate", "success_rate"),
 }
+# `Results.by` also counts these. Their names are too common to mark a column as an application's.
+COUNTS = ("tasks", "workflows", "passes")
 _SEPARATORS = {"tasks": ".", "fog": "_"}
 _PATTERNS = {
     kind: re.compile(f"(.+?){re.escape(_SEPARATORS[kind])}({'|'.join(metrics)})")
@@ -53,6 +59,12 @@ def application_columns(
     """Return the columns that hold one of these metrics for an application, with their parts."""
     found = filter(None, map(_PATTERNS[kind].fullmatch, map(str, columns)))
     return {own[0]: ApplicationMetric(kind, own[1], own[2]) for own in found if own[2] in metrics}
+
+
+def could_be_asked(name: str, kind: str) -> bool:
+    """Tell whether a name has the form `APP.metric`, with a metric that applications can have."""
+    owner, _, metric = name.rpartition(".")
+    return bool(owner) and metric in (*_METRICS[kind], *COUNTS)
 
 
 def column_meant(name: str, kind: str, columns: Collection[str]) -> str:
