@@ -35,6 +35,11 @@ def shares_done(columns: Collection[str]) -> list[str]:
     return workflows[:1] + [name for name in others if not name.startswith("ci95_")]
 
 
+def rate_in_time(share_done: str) -> str:
+    """Name the success rate of the same work as a share done."""
+    return re.sub("completion_rate$", "success_rate", share_done)
+
+
 def share_beside(metric: str, columns: Collection[str]) -> str | None:
     """Return the share done that a metric must be read with, or None if it needs none."""
     if _NOT_FLATTERED.fullmatch(metric):

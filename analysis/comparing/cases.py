@@ -11,7 +11,7 @@ from watsapi.analysis.intervals import bounds, margins_of
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import PERCENT, has_interval, intervals_by_group, span
 from watsapi.analysis.quantities import in_order
-from watsapi.analysis.shares import is_share, share_beside, shares_done
+from watsapi.analysis.shares import is_share, rate_in_time, share_beside, shares_done
 from watsapi.analysis.text.grids import Grid
 from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import Rounded, brief, number, plus_minus
@@ -19,6 +19,8 @@ from watsapi.analysis.text.settings import describe
 from watsapi.errors import InputError, suggestion
 
 ORIGIN = ["scenario", "source", "tag"]
+# Means of shares that differ by less than this differ only by rounding.
+_SAME = 1e-9
 
 
 class Cases:
@@ -218,6 +220,26 @@ def share_lost(rows: pd.DataFrame, metric: str) -> str | None:
         return None
     is_common = not metric.endswith(("_delay_s", "_response_s"))
     return own if own in lost and not is_common else min(lost, key=lambda name: rows[name].min())
+
+
+def share_late(rows: pd.DataFrame, metric: str) -> str | None:
+    """Return the success rate to show beside a metric, if work was late and the rows differ in it.
+
+    A delay or a response time gets the rate of its own work, if that is such a rate. Any other
+    metric gets the rate in which the rows differ most, and that of workflows before their tasks'.
+    """
+    columns = [str(name) for name in rows]
+    if not (own := share_beside(metric, columns)):
+        return None
+    spreads = {
+        done: rows[rate].max() - rows[rate].min()
+        for done in shares_done(columns)
+        if (rate := rate_in_time(done)) in rows and (rows[rate] < rows[done] - _SAME).any()
+    }
+    if not (unlike := [done for done in spreads if spreads[done] > _SAME]):
+        return None
+    is_own = metric.endswith(("_delay_s", "_response_s")) or own == "workflow_completion_rate"
+    return rate_in_time(own if own in unlike and is_own else max(unlike, key=spreads.__getitem__))
 
 
 def to_show(rows: pd.DataFrame, metric: str) -> pd.DataFrame:

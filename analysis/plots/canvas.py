@@ -5,11 +5,11 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import matplotlib
@@ -24,11 +24,12 @@ from numpy.typing import ArrayLike
 
 from watsapi.analysis.text.grids import printable
 from watsapi.analysis.text.numbers import whole_percent
+from watsapi.analysis.text.settings import describe
 from watsapi.errors import InputError, suggestion
 from watsapi.files import local_name, replacing
 
 WIDTH_INCHES = 9.0
-BAR_LABEL = "<height of a bar>"
+BAR_LABEL, POINT_LABEL = "<height of a bar>", "<name of a point>"
 INTERVAL_STYLE: dict[str, Any] = {"facecolor": "#dcdcdccc", "edgecolor": "#444444", "lw": 0.5}
 
 _FORMATS = (".pdf", ".svg", ".png", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
@@ -37,6 +38,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#
 _HATCHES = ("", "//", "..", "\\\\", "xx")
 _OUTLINE: dict[str, Any] = {"edgecolor": "#333333", "linewidth": 0.4}
 _MARKERS = "osD^vPX<"
+_FILLS = ("none", "full", "left", "bottom", "right")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
@@ -66,6 +68,27 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class Series(NamedTuple):
+    """The number of a series' look and, if a figure has several sources, that of its source."""
+
+    number: int
+    source: int | None = None
+
+
+def series_of(settings: Sequence[Mapping[str, Any]]) -> list[Series]:
+    """Number some series. Those that differ only in their source and its tag share a number."""
+    if len({own.get("source") for own in settings}) < 2:
+        return [Series(number) for number in range(len(settings))]
+    origins = [(own["source"] != "simulated", own["source"], own.get("tag")) for own in settings]
+    others = [describe({**own, "source": "", "tag": ""}) for own in settings]
+    sources = sorted(dict.fromkeys(origins), key=lambda origin: origin[0])
+    numbers = list(dict.fromkeys(others))
+    return [
+        Series(numbers.index(other), sources.index(origin))
+        for other, origin in zip(others, origins, strict=True)
+    ]
+
+
 class Drawing(Figure):
     """A figure, with what `layout.fit` needs to know to give it another size.
 
@@ -79,6 +102,10 @@ class Drawing(Figure):
         self.panel_width = 0.0
         self.entries: list[tuple[Artist, str]] = []
         self.notes: list[str] = []
+        # The metric that it plots over the cases, if it is such a figure.
+        self.metric = ""
+        # The series of a figure of records, by their names.
+        self.series: dict[str, Series] = {}
         self.tick_names: dict[Axis, list[str]] = {}
         # How far along the x axis some texts may reach, such as those in bars and cells.
         self.bounds: dict[Text, float] = {}
@@ -132,21 +159,27 @@ def new_panels(
     return figure, list(figure.subplots(1, count, sharey=share_y, squeeze=False).ravel())
 
 
-def line_style(index: int, **changes: Any) -> dict[str, Any]:
-    """Return the look of a figure's line, which differs from the others' in grey too."""
+def line_style(series: int | Series, **changes: Any) -> dict[str, Any]:
+    """Return the look of a figure's line, which differs from the others' in grey too.
+
+    If it has a source, the dash and the marker's fill tell that.
+    """
+    index, source = Series(series) if isinstance(series, int) else series
+    fill = {"fillstyle": _FILLS[source % len(_FILLS)]} if source else {"markerfacecolor": "none"}
     return {
         "color": _COLOURS[index % len(_COLOURS)],
         "marker": _MARKERS[index % len(_MARKERS)],
-        "markerfacecolor": "none",
-        "linestyle": _DASHES[index % len(_DASHES)],
+        **fill,
+        "linestyle": _DASHES[(index if source is None else source) % len(_DASHES)],
         "linewidth": 1.2,
         **changes,
     }
 
 
-def bar_style(index: int) -> dict[str, Any]:
-    """Return the look of a series of bars, which differs from the others' in grey too."""
-    look = {"color": _COLOURS[index % len(_COLOURS)], "hatch": _HATCHES[index % len(_HATCHES)]}
+def bar_style(series: Series) -> dict[str, Any]:
+    """Return the look of a series of bars. The hatch tells its source, if it has one."""
+    hatch = _HATCHES[(series.number if series.source is None else series.source) % len(_HATCHES)]
+    look = {"color": _COLOURS[series.number % len(_COLOURS)], "hatch": hatch}
     return {**look, "edgecolor": "white", "linewidth": 0, "error_kw": {"linewidth": 1}}
 
 
@@ -175,9 +208,11 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(shortened(text), width)
 
 
-def share_done(share: float) -> str:
-    """Return what to add to the name of a series that lost some of its work."""
-    return f" ({whole_percent(share)} done)" if share < 1 else ""
+def share_done(share: float, in_time: float = 1) -> str:
+    """Return what to add to the name of a series that lost some of its work, or was late."""
+    parts = [f"{whole_percent(share)} done"] if share < 1 else []
+    parts += [f"{whole_percent(in_time)} in time"] if in_time < min(1, share) else []
+    return f" ({', '.join(parts)})" if parts else ""
 
 
 @house_style()

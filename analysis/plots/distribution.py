@@ -46,7 +46,7 @@ def tail_figure(cases: Cases, by: str = "policy") -> Drawing:
         times = np.unique(seconds[-np.union1d(from_last, evenly)])
         return times, 1 - np.searchsorted(seconds, times) / count
 
-    figure, axes = _draw(cases, by, curve, "not done before", steps=True)
+    figure, axes = _draw(cases, by, curve, "at least this slow", steps=True)
     set_log(axes, "y")
     axes.set_ylim(min(0.1, 0.7 * axes.dataLim.minposy), 1.2)
     return figure
@@ -62,7 +62,7 @@ def _draw(
         if not count:
             continue
         x, y = curve(seconds, count) if len(seconds) else (seconds, seconds)
-        look = line_style(len(figure.entries), markevery=0.1 if len(x) > 1 else None)
+        look = line_style(figure.series[name], markevery=0.1 if len(x) > 1 else None)
         [line] = axes.plot(x, y, drawstyle="steps-pre" if steps else "default", **look)
         figure.entries.append((line, name + share_done(len(seconds) / count)))
         times.append(seconds)

@@ -6,7 +6,7 @@ from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.functions import METRICS, NO_CONTAINERS, busiest, by_function, with_others
 from watsapi.analysis.plots.canvas import Drawing, bar_style, house_style
 from watsapi.analysis.plots.records import records_by
-from watsapi.analysis.plots.scales import spell_bytes
+from watsapi.analysis.plots.scales import spell_units
 from watsapi.errors import InputError
 
 _LABELS = ("Cold starts\n(share of calls)", "Containers,\non average", "Idle\nmemory")
@@ -34,13 +34,13 @@ def functions_figure(cases: Cases, by: str = "policy") -> Drawing:
         own[METRICS[1:]] = own[METRICS[1:]].div(own["functions"], axis="index")
         places = np.arange(len(own)) + width * (index + 0.5) - 0.4
         for axes, metric in zip(panels, shown, strict=True):
-            bars = axes.bar(places, own[metric], width, **bar_style(index))
+            bars = axes.bar(places, own[metric], width, **bar_style(figure.series[name]))
         figure.entries.append((bars[0], name))
         has_others |= len(own) > len(names)
     for axes, (metric, label) in zip(panels, shown.items(), strict=True):
         axes.set(ylabel=label, ylim=(0, None))
         axes.grid(axis="y")
-        spell_bytes(axes.yaxis, metric)
+        spell_units(axes.yaxis, metric)
     if has_others:
         others = len({name for _, rows in tables for name in rows["application"]}) - len(names)
         names.append(f"mean of {others:,} others")

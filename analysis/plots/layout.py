@@ -20,6 +20,8 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator
 
 from watsapi.analysis.plots.canvas import BAR_LABEL, WIDTH_INCHES, Drawing, house_style, shortened
+from watsapi.analysis.plots.point_labels import place_point_labels
+from watsapi.analysis.plots.scales import space_ticks
 from watsapi.errors import InputError
 
 SizeLike = str | float | Sequence[float] | None
@@ -76,6 +78,9 @@ def fit(figure: Drawing, size: Size) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # Saving it says so.
         _Fitting(figure, size.width).fit(size.height)
+        for axes in figure.axes:
+            space_ticks(axes.xaxis)
+        place_point_labels(figure)
 
 
 class _Fitting:

@@ -11,25 +11,34 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, MultipleLocator, PercentFormatter
 
-from watsapi.analysis.comparing.cases import ORIGIN, Cases, check_metric, share_lost, to_show
+from watsapi.analysis.comparing.cases import (
+    ORIGIN,
+    Cases,
+    check_metric,
+    share_late,
+    share_lost,
+    to_show,
+)
 from watsapi.analysis.experiments import split, varying
 from watsapi.analysis.intervals import bounds, margins_of
 from watsapi.analysis.plots.canvas import (
     BAR_LABEL,
     INTERVAL_STYLE,
     Drawing,
+    Series,
     bar_style,
     house_style,
     line_style,
+    series_of,
 )
-from watsapi.analysis.plots.scales import set_log, spell_bytes
+from watsapi.analysis.plots.scales import set_log, spell_units
 from watsapi.analysis.predictions.error_bars import columns_of
 from watsapi.analysis.predictions.intervals import NAME, has_interval, intervals_by_group
 from watsapi.analysis.quantities import in_numbers
-from watsapi.analysis.shares import shares_done
+from watsapi.analysis.shares import rate_in_time, shares_done
 from watsapi.analysis.text.headings import heading
 from watsapi.analysis.text.numbers import ABSENT, brief, whole_percent
-from watsapi.analysis.text.settings import describe, setting
+from watsapi.analysis.text.settings import describe, readable
 from watsapi.errors import InputError, suggestion
 from watsapi.results.applications import application_metric
 from watsapi.wording import counted
@@ -70,7 +79,9 @@ def metric_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     elif y in cases.metrics:
         keys = list(dict.fromkeys([by, *cases.keys, *x_as_key]))
         grouped = cases.once(cases.runs, but=[x]).groupby(keys, dropna=False, sort=False)
-        wanted = dict.fromkeys([x, y, *shares_done(cases.metrics)])
+        shares = shares_done(cases.metrics)
+        rates = [name for name in map(rate_in_time, shares) if name in cases.metrics]
+        wanted = dict.fromkeys([x, y, *shares, *rates])
         values = grouped[[name for name in wanted if name not in keys]]
         points = values.mean().join(margins_of(values))
         points = points.reset_index().join(intervals_by_group(grouped, cases.predicted))
@@ -103,29 +114,32 @@ def line_figure(
 ) -> Drawing:
     """Draw a line for each combination of the keys, or bars if `x` has words.
 
-    If any point lost some of its work, a panel below has the share that each did.
+    If any point lost some of its work, a panel below has the share that each did. If work was late
+    and the points differ in their success rate, another has that.
     """
     values, unit = in_numbers(points[x])
     points = points.assign(**{x: values})
-    share = share_lost(points, y)
-    figure = Drawing(3.8 + 0.9 * bool(share), in_column=2.2 + 0.8 * bool(share))
-    ratios = [2.6, 1] if share else [1]
+    share, rate = share_lost(points, y), share_late(points, y)
+    shares = {name: what for name, what in ((share, "done"), (rate, "in time")) if name}
+    figure = Drawing(3.8 + 0.9 * len(shares), in_column=2.2 + 0.8 * len(shares))
+    figure.metric, ratios = y, [2.6, *[1] * len(shares)]
     panels = figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False).ravel()
     axes, changing = panels[0], varying(points, keys)
     lines = list(split(points, changing))
-    names = [] if points[x].dtype.kind in "iuf" else list(points[x].map(setting).unique())
+    names = [] if points[x].dtype.kind in "iuf" else list(points[x].map(readable).unique())
+    series = series_of([settings for settings, _ in lines])
     for index, (settings, rows) in enumerate(lines[:MOST_LINES]):
         drawn = []
-        for panel, metric in zip(panels, filter(None, [y, share]), strict=True):
+        for panel, metric in zip(panels, [y, *shares], strict=True):
             if names:
                 width = 0.7 / min(len(lines), MOST_LINES)
-                places = rows[x].map(setting).map(names.index) + width * (index + 0.5) - 0.35
-                drawn.append(_bars(panel, rows, metric, places, width, index))
+                places = rows[x].map(readable).map(names.index) + width * (index + 0.5) - 0.35
+                drawn.append(_bars(panel, rows, metric, places, width, series[index]))
                 if len(points) <= MOST_LABELLED_BARS:
                     spell = brief if metric == y else whole_percent
                     _label_bars(panel, places, rows, metric, spell)
             else:
-                drawn.append(_line(panel, rows.sort_values(x), x, metric, index))
+                drawn.append(_line(panel, rows.sort_values(x), x, metric, series[index]))
         figure.entries.append((drawn[0], describe(settings)))
     _add_guides(figure, points, y, guides, is_alone=not changing)
 
@@ -136,10 +150,10 @@ def line_figure(
     axes.set(xlabel=heading(x) + f" ({unit})" * bool(unit), ylabel=heading(y))
     figure.add_omission(MOST_LINES, len(lines), "series")
     _scale(axes, points[x], points[y], names)
-    if share:
-        _label_shares(axes, panels[1], share, has_bars=bool(names))
-        if missing := int(points[y].isna().sum()):
-            figure.add_note(f"There is no value for {counted(missing, 'case')} that lost the work.")
+    for above, below, (name, what) in zip(panels, panels[1:], shares.items(), strict=False):
+        _label_shares(above, below, f"{_work_in(name)} {what}", has_bars=bool(names))
+    if share and (missing := int(points[y].isna().sum())):
+        figure.add_note(f"There is no value for {counted(missing, 'case')} that lost the work.")
     if changing or len(figure.entries) > 1:
         figure.add_legend()
     return figure
@@ -168,17 +182,17 @@ def reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
 
 
 def _bars(
-    axes: Axes, rows: pd.DataFrame, metric: str, places: Values, width: float, index: int
+    axes: Axes, rows: pd.DataFrame, metric: str, places: Values, width: float, series: Series
 ) -> Artist:
-    bars = axes.bar(places, rows[metric], width, yerr=reach(rows, metric), **bar_style(index))
+    bars = axes.bar(places, rows[metric], width, yerr=reach(rows, metric), **bar_style(series))
     if has_interval(rows, metric):
         low, high = (rows[name] for name in columns_of(metric))
         axes.bar(places, high - low, width / 3, low, zorder=1.5, **INTERVAL_STYLE)
     return bars.patches[0]
 
 
-def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, index: int) -> Artist:
-    look = line_style(index, markevery=max(1, len(rows) // 25))
+def _line(axes: Axes, rows: pd.DataFrame, x: str, metric: str, series: Series) -> Artist:
+    look = line_style(series, markevery=max(1, len(rows) // 25))
     if has_interval(rows, metric):
         low, high = (rows[name] for name in columns_of(metric))
         axes.fill_between(rows[x], low, high, alpha=0.15, linewidth=0, color=look["color"])
@@ -198,12 +212,15 @@ def _label_bars(
         axes.annotate(text, (place, top), (0, 2), textcoords="offset points", **look)
 
 
-def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> None:
-    loop = application_metric(share)
-    what = (
-        f"{loop.application}: passes" if loop else "Workflows" if "workflow" in share else "Tasks"
-    )
-    axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=f"{what} done")
+def _work_in(share: str) -> str:
+    """Name what a share counts."""
+    own = application_metric(share)
+    what = "workflows" if (own.metric if own else share).startswith("workflow") else "tasks"
+    return f"{own.application}: {'passes' if own.kind == 'fog' else what}" if own else what.title()
+
+
+def _label_shares(above: Axes, axes: Axes, label: str, *, has_bars: bool) -> None:
+    axes.set(label=SHARE_PANEL, xlabel=above.get_xlabel(), ylabel=label)
     axes.set_ylim((0, 1.08) if has_bars else (-0.1, 1.1))
     axes.yaxis.set_major_locator(MultipleLocator(0.5))
     axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
@@ -213,7 +230,7 @@ def _label_shares(above: Axes, axes: Axes, share: str, *, has_bars: bool) -> Non
 
 def _scale(axes: Axes, x: Values, y: Values, names: list[str]) -> None:
     axes.grid(axis="y" if names else "both")
-    spell_bytes(axes.yaxis, str(y.name))
+    spell_units(axes.yaxis, str(y.name))
     if names:
         axes.set_xticks(range(len(names)), names)
         axes.set_xlim(-0.6, len(names) - 0.4)

@@ -33,7 +33,7 @@ def load_figure(cases: Cases, by: str = "policy") -> Drawing:
             continue
         edges = np.linspace(0, end, POINTS + 1)
         index = len(figure.entries)
-        look = line_style(index, markevery=(3 * index, POINTS // 8), linewidth=0.9)
+        look = line_style(figure.series[name], markevery=(3 * index, POINTS // 8), linewidth=0.9)
         for axes, (first, last) in zip(panels, _STAGES.values(), strict=True):
             own = rows[rows["attempt"] == 0] if first == "arrival_s" else rows
             # A task that was never sent was held to the end, or else turned away at no known time.

@@ -9,9 +9,17 @@ from matplotlib.axes import Axes
 from watsapi.analysis.comparing.cases import Cases, check_metric, share_lost
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction
 from watsapi.analysis.experiments import split, varying
-from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, share_done
+from watsapi.analysis.plots.canvas import (
+    POINT_LABEL,
+    Drawing,
+    house_style,
+    line_style,
+    new_plot,
+    series_of,
+    share_done,
+)
 from watsapi.analysis.plots.lines import MOST_LINES, reach
-from watsapi.analysis.plots.scales import spell_bytes
+from watsapi.analysis.plots.scales import spell_units
 from watsapi.analysis.text.headings import heading, heading_of
 from watsapi.analysis.text.settings import describe, readable
 from watsapi.errors import InputError, suggestion
@@ -41,17 +49,23 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
         raise InputError(f"No run has both {x} and {y}. Choose other columns.")
     figure, axes = new_plot(4.2, in_column=2.6)
     share = share_lost(points, x) and share_lost(points, y)
-    rates = [name for name in cases.experiments[0].judged_by if name.endswith("success_rate")]
+    rates = cases.experiments[0].rates_in_time
     in_time = [name for name in rates if name in points and not {x, y} & {*rates, "miss_rate"}]
     groups = list(
         split(points, varying(points, list(dict.fromkeys(["scenario", "source", by]))) or [by])
     )
-    for index, (settings, rows) in enumerate(groups[:MOST_LINES]):
-        look = line_style(index, linestyle="none", elinewidth=0.6, markersize=7)
+    swept = [key for key in cases.axes(points, cases.settings[2:]) if key != by]
+    key = swept[0] if len(swept) == 1 and len(points) <= MOST_NAMED else None
+    looks = series_of([settings for settings, _ in groups])
+    for series, (settings, rows) in zip(looks, groups[:MOST_LINES], strict=False):
+        look = line_style(series, linestyle="none", elinewidth=0.6, markersize=7)
         drawn = axes.errorbar(rows[x], rows[y], reach(rows, y), reach(rows, x), **look)
-        done = share_done(rows[share].min()) if share else ""
-        if not done and (timely := rows[in_time].min().min()) < 1 - SHARE_GAP:
-            done = share_done(timely).replace("done", "in time")
+        timely = rows[in_time].min().min()
+        done = share_done(
+            rows[share].min() if share else 1, timely if timely < 1 - SHARE_GAP else 1
+        )
+        if key:
+            _name_points(axes, rows.dropna(subset=[key]), x, y, key, look["color"])
         figure.entries.append((drawn.lines[0], describe(settings) + done))
     figure.add_omission(MOST_LINES, len(groups), "series")
     fair = points
@@ -66,29 +80,20 @@ def pareto_figure(cases: Cases, x: str, y: str, by: str) -> Drawing:
     look = {"color": "0.45", "linewidth": 1, "marker": ".", "zorder": 1}
     figure.entries.append((axes.plot(best[x], best[y], drawstyle=steps, **look)[0], "Pareto front"))
     axes.set(xlabel=heading(x), ylabel=heading(y))
-    spell_bytes(axes.xaxis, x)
-    spell_bytes(axes.yaxis, y)
-    swept = [key for key in cases.axes(points, cases.settings[2:]) if key != by]
-    if len(swept) == 1 and len(points) <= MOST_NAMED:
-        _name_points(axes, points.dropna(subset=swept), x, y, swept[0])
-        figure.add_note(f"Beside a point: {heading_of(points[swept[0]], is_inner=True)}.")
+    spell_units(axes.xaxis, x)
+    spell_units(axes.yaxis, y)
+    if key:
+        axes.margins(0.1)
+        figure.add_note(f"Beside a point: {heading_of(points[key], is_inner=True)}.")
     axes.grid()
     figure.add_legend()
     return figure
 
 
-def _name_points(axes: Axes, points: pd.DataFrame, x: str, y: str, key: str) -> None:
-    """Write a key's value above each point, or else below it, unless another text is there."""
-    axes.margins(0.1)
-    spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
-    written: list[tuple[np.ndarray, str]] = []
+def _name_points(axes: Axes, points: pd.DataFrame, x: str, y: str, key: str, colour: str) -> None:
+    """Give each point its value of a key. `layout.fit` moves the texts to where there is room."""
+    line = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+    look: dict[str, Any] = {"size": 8, "ha": "center", "va": "center", "color": colour}
+    look |= {"textcoords": "offset points", "label": POINT_LABEL, "in_layout": False}
     for point, text in zip(points[[x, y]].to_numpy(float), points[key].map(readable), strict=True):
-        for side in 1, -1:
-            place = point / spans + (0, 0.04 * side)
-            near = [other for at, other in written if (abs(at - place) < (0.08, 0.05)).all()]
-            if not near:
-                look: dict[str, Any] = {"size": 8, "va": "center", "textcoords": "offset points"}
-                axes.annotate(text, tuple(point), (4, 8 * side), **look)
-                written.append((place, text))
-            if not near or text in near:
-                break
+        axes.annotate(text, tuple(point), (0, 10), arrowprops=line, **look)

@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 from watsapi.analysis.comparing.cases import Cases
 from watsapi.analysis.plots.canvas import Drawing, house_style, line_style, new_plot, stack_bars
 from watsapi.analysis.plots.records import records_by
+from watsapi.analysis.plots.scales import spell_units
 from watsapi.analysis.text.numbers import time_unit
 from watsapi.analysis.text.settings import natural_order
 from watsapi.errors import InputError
@@ -47,7 +48,7 @@ def power_figure(cases: Cases, by: str = "policy") -> Drawing:
     panels = figure.subplots(len(shown), sharex=True, squeeze=False).ravel()
     unit, seconds = time_unit(max(rows["time_s"].max() for _, rows, _ in lines))
     for index, (name, _, table) in enumerate(lines):
-        look = line_style(index, markevery=(3 * index, POINTS // 8), linewidth=0.9)
+        look = line_style(figure.series[name], markevery=(3 * index, POINTS // 8), linewidth=0.9)
         for axes, label in zip(panels, shown, strict=True):
             axes.plot(table.index / seconds, table.reindex(columns=shown)[label], **look)
         figure.entries.append((Line2D([], [], **look), name))
@@ -82,12 +83,12 @@ def node_energy_figure(power: pd.DataFrame, title: str) -> Drawing:
 
 def _stacked(figure: Drawing, joules: pd.DataFrame) -> Drawing:
     axes, most = figure.axes[0], joules.sum(axis="columns").max()
-    unit, size = ("kWh", 3.6e6) if most > 1e7 else ("kJ", 1e3) if most > 1e4 else ("J", 1.0)
-    parts = joules.loc[:, (joules > 1e-9 * most).any()].rename(columns=_USES) / size
+    parts = joules.loc[:, (joules > 1e-9 * most).any()].rename(columns=_USES)
     looks = [_LOOKS[str(name)] for name in parts]
     figure.entries = stack_bars(axes, np.arange(len(parts)), parts, looks)[::-1]
     axes.set_xticks(range(len(parts)), parts.index)
-    axes.set(ylabel=f"Energy ({unit})", ylim=(0, 1.05 * most / size or 1))
+    axes.set(ylabel="Energy (J)", ylim=(0, 1.05 * most or 1))
+    spell_units(axes.yaxis, "energy_j")
     axes.grid(axis="y")
     figure.add_legend()
     return figure

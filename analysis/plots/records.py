@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from watsapi.analysis.comparing.cases import Cases, share_lost
+from watsapi.analysis.comparing.cases import Cases, share_late, share_lost
 from watsapi.analysis.experiments import RUN_NUMBERS, split, varying
-from watsapi.analysis.plots.canvas import Drawing, share_done
+from watsapi.analysis.plots.canvas import Drawing, series_of, share_done
 from watsapi.analysis.plots.lines import MOST_LINES
 from watsapi.analysis.text.settings import describe, natural_order, setting
 from watsapi.errors import InputError, suggestion
@@ -35,7 +35,8 @@ def records_by(
     """Yield the names and the records of a few cases for each value of `by`.
 
     That is a setting, a column that tells runs apart, or one of the columns `within` the records.
-    Unlike cases are never pooled. Names give the share of work done that a `metric` is read with.
+    Unlike cases are never pooled. Names give the shares done and in time that a `metric` is read
+    with. The figure's `series` get an entry for each name.
     """
     if within is None:
         within = _OF_PASSES if cases.is_fog else _OF_TASKS
@@ -50,16 +51,20 @@ def records_by(
     figure.add_omission(len(chosen), count, "cases")
     results = {e.folder: e.results for e in cases.experiments}
     lines: list[tuple[str, pd.DataFrame]] = []
+    series: list[dict[str, Any]] = []
+    shares = [share_lost(runs, metric), share_late(runs, metric)] if metric else [None]
     for settings, own in chosen:
         rows, name = read(results[settings.pop("folder")], own), describe(settings)
         if by not in within:
-            share = metric and share_lost(runs, metric)
-            lines.append((name + (share_done(own[share].mean()) if share else ""), rows))
+            lines.append((name + share_done(*(own[s].mean() if s else 1 for s in shares)), rows))
+            series.append(settings)
             continue
         parts = rows.groupby(rows[by].astype(object).map(setting, "ignore").fillna(""))
         for value in sorted(map(str, parts.groups), key=natural_order):
             label = ", ".join(filter(None, [name, value or f"no {by}"]))
             lines.append((label, parts.get_group(value)))
+            series.append({**settings, by: value})
+    figure.series = dict(zip((name for name, _ in lines), series_of(series), strict=True))
     figure.add_omission(MOST_LINES, len(lines), "series")
     yield from lines[:MOST_LINES]
 

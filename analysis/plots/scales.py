@@ -1,11 +1,12 @@
-"""Axes whose ticks are plain to read: logarithmic ones, and those in bytes."""
+"""Axes whose ticks are plain to read: logarithmic ones, and those in bytes or joules."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import EngFormatter, FixedLocator, LogFormatter
+from matplotlib.axis import Axis, XAxis
+from matplotlib.ticker import EngFormatter, FixedLocator, Locator, LogFormatter, MaxNLocator
 
 from watsapi.analysis.plots.canvas import Drawing
 from watsapi.analysis.text.numbers import with_prefix
@@ -14,11 +15,14 @@ from watsapi.errors import InputError, suggestion
 SCALES = ("linear", "log")
 Side = Literal["x", "y"]
 
+# In units of the type's size: a digit's width, and the least gap between the numbers of an axis.
+_DIGIT, _GAP = 0.64, 0.8
+
 
 class _PlainTicks(LogFormatter):
     """Write 0.01 and 10M where matplotlib would write TeX.
 
-    An axis that spans under two decades also has its 2s and 5s written.
+    An axis that spans under two decades also has its 2s and 5s written, if they have room.
     """
 
     def __call__(self, x: float, pos: int | None = None) -> str:
@@ -29,13 +33,52 @@ class _PlainTicks(LogFormatter):
             first == "1.0" or (first in ("2.0", "5.0") and high < 100 * low) or high < 3 * low
         )
         plain = f"{x:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-        return (with_prefix(float(f"{x:g}")) or plain) if is_named else ""
+        text = with_prefix(float(f"{x:g}")) or plain
+        if is_named and first != "1.0" and isinstance(self.axis, XAxis):
+            next_one = 2 * x if first in ("2.0", "5.0") else x * (1 + 1 / float(first))
+            is_named = _have_room(self.axis, [x, next_one], [text, text])
+        return text if is_named else ""
 
 
-def spell_bytes(axis: Axis, metric: str) -> None:
-    """Write the ticks of a metric in bytes as in "250 MB"."""
+class _SpacedTicks(Locator):
+    """The ticks of another locator, or fewer round ones if their numbers would crowd each other."""
+
+    def __init__(self, axis: Axis, usual: Locator) -> None:
+        self._own_axis, self._usual = axis, usual
+
+    def __call__(self) -> Sequence[float]:
+        axis, ticks = self._own_axis, self._usual()
+        low, high = sorted(axis.get_view_interval())
+        are_whole = not np.mod(ticks, 1).any()
+        for bins in range(len(ticks), 0, -1):
+            shown = [tick for tick in ticks if low <= tick <= high]
+            if _have_room(axis, shown, axis.get_major_formatter().format_ticks(shown)):
+                break
+            ticks = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=are_whole).tick_values(low, high)
+        return ticks
+
+
+def _have_room(axis: Axis, ticks: Sequence[float], texts: Sequence[str]) -> bool:
+    """Tell whether the texts of some ticks stand clear of each other along an x axis."""
+    axes, size = axis.axes, float(axis.majorTicks[0].label1.get_fontsize())
+    pixels = axes.get_xaxis_transform().transform(np.transpose([ticks, np.zeros(len(ticks))]))
+    steps = abs(np.diff(pixels[:, 0])) * 72 / axes.figure.dpi / size
+    widths = np.array([_DIGIT * (len(text) - text.count(".") / 2) for text in texts])
+    return bool((steps >= (widths[1:] + widths[:-1]) / 2 + _GAP).all())
+
+
+def space_ticks(axis: Axis) -> None:
+    """Keep the numbers of a linear x axis apart, at whatever width it is drawn."""
+    if isinstance(usual := axis.get_major_locator(), MaxNLocator):
+        axis.set_major_locator(_SpacedTicks(axis, usual))
+
+
+def spell_units(axis: Axis, metric: str) -> None:
+    """Write the ticks of a metric in bytes as in "250 MB", and of many joules as in "20 MJ"."""
     if metric.endswith("_bytes"):
         axis.set_major_formatter(EngFormatter("B"))
+    elif metric.endswith("_j") and max(axis.get_view_interval()) >= 10_000:
+        axis.set_major_formatter(EngFormatter("J"))
 
 
 def set_log(axes: Axes, side: Side) -> None:

@@ -10,7 +10,7 @@ from watsapi.analysis.report.page import Block, Plot
 from watsapi.results.layout import POWER
 
 _BILLS = {
-    "energy_j": "The energy of all nodes and links, idling included.",
+    "energy_j": "The energy of the nodes and links that have power figures, idling included.",
     "carbon_g": "The carbon of the electricity that came from the grid.",
 }
 _COSTS = ["cost", "computing_cost", "rent_cost", "electricity_cost", "traffic_cost"]
@@ -37,6 +37,7 @@ def power(cases: Cases) -> Iterator[Block]:
     if judge in cases.metrics and len(cases.table.dropna(subset=[bill, judge])) > 1:
         caption = "Each point is a case. No other case beats those on the front in both."
         yield Plot(pareto_figure(cases, bill, judge, "policy"), caption)
-    yield Plot(power_figure(cases), "All nodes together, over the first run of each case.")
+    caption = "The nodes that have power figures, together, over the first run of each case."
+    yield Plot(power_figure(cases), caption)
     yield Plot(energy_figure(cases), "What the energy of each case's first run went into.")
     yield Plot(node_energy_figure(rows, title_of(first, run)), "The same for each node of one run.")

@@ -1,7 +1,7 @@
 """The sections that every report has. Each kind of scenario adds its own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from watsapi.analysis.accuracy.errors import Accuracy, Errors, pooled
@@ -36,12 +36,16 @@ def sections(
     next_runs: Sequence[NextRun] = (),
 ) -> list[ReportSection]:
     """Return the sections after the conclusion. Those that do not apply are empty."""
-    content = {
+    of_kind = {
+        title: list(blocks) for title, blocks in cases.experiments[0].kind.sections(cases).items()
+    }
+    drawn = {b.figure.metric for own in of_kind.values() for b in own if isinstance(b, Plot)}
+    content: dict[str, Iterable[Block]] = {
         "Predictions": predictions(cases),
         "Error of the simulation": _accuracy(accuracies),
         "Results": _overview(cases.experiments, notes),
-        "Your metric": _own_metric(cases),
-        **cases.experiments[0].kind.sections(cases),
+        "Your metric": _own_metric(cases, drawn),
+        **of_kind,
         "Two swept keys": _heat_map(cases),
         "Within runs": _within_runs(cases),
         "Scenario against scenario": _differences(contrasts.scenarios),
@@ -113,8 +117,9 @@ def _overview(experiments: Sequence[Experiment], notes: Sequence[str]) -> Iterat
         yield Notes(notes)
 
 
-def _own_metric(cases: Cases) -> Iterator[Block]:
-    if metric := cases.experiments[0].metric:
+def _own_metric(cases: Cases, drawn: set[str]) -> Iterator[Block]:
+    """Plot the metric that the user chose, unless another section has `drawn` it."""
+    if (metric := cases.experiments[0].metric) and metric not in drawn:
         yield from metric_plots(cases, {metric: "The metric that you chose to judge by."})
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from watsapi.analysis.text.numbers import with_prefix
@@ -13,6 +14,7 @@ from watsapi.wording import counted
 
 _PARAMETER = re.compile(r"^(schedulers?(\.[^.]+)?|placement|variants(\.\D[^.]*)?)\.params\.")
 # An entry of these lists goes by its name alone, as in "car count". Others add what they are.
+# So does one whose name is a single letter, as in "node s count".
 _NAMED_ALONE = ("nodes", "users", "cloudlets", "gateways", "workloads", "applications", "modules")
 _LISTS = (*_NAMED_ALONE, "sites", "links", "schedulers", "failures", "edges", "loops", "variants")
 _OF_WORKLOADS = {
@@ -45,8 +47,10 @@ def key_words(key: str) -> str:
             words.append(step.removesuffix("s"))
         else:
             name, *steps = steps
-            words += [name] if step in _NAMED_ALONE else [name, step.removesuffix("s")]
-    return " ".join(words).replace("_", " ")
+            what = step.removesuffix("s")
+            alone = [name] if name[1:] else [what, name]
+            words += alone if step in _NAMED_ALONE else [name, what]
+    return re.sub(r"\bpreempt$", "pre-emption", " ".join(words).replace("_", " "))
 
 
 def setting(value: Any) -> str:
@@ -59,6 +63,8 @@ def setting(value: Any) -> str:
 
 def readable(value: Any) -> str:
     """Write a setting's value for a reader, who gets 250M for 250000000. No digit is lost."""
+    if isinstance(value, bool | np.bool_):
+        return "on" if value else "off"
     return (isinstance(value, Real) and with_prefix(float(value))) or setting(value)
 
 

@@ -99,7 +99,7 @@ def test_large_ticks_have_a_prefix(folder, last):
         (1_048_576, "1048576"),
         (1e18, "1e+18"),
         (0.005, "0.005"),
-        (True, "True"),
+        (True, "on"),
     ],
 )
 def test_a_large_setting_gets_a_prefix_unless_that_would_lose_a_digit(value, text):
