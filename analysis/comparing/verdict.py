@@ -172,7 +172,7 @@ class _Statement:
         return list(once.values())
 
     def _beside(self) -> Iterator[str]:
-        """Give the share done beside a time, and the times that speak against the first policy."""
+        """Give the share done beside a time, and what speaks against the first policy."""
         case, shares, step = self._cases[0], self._experiment.shares, self._last
         if len(self._pair) < 2:
             return
@@ -183,17 +183,18 @@ class _Statement:
             is_told = rate in (*case.metrics, *shares, *self._trade_offs)
             if not is_told and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
-        times = [name for name in case.metrics if not is_share(name)]
+        yield from self._times()
+
+    def _times(self) -> Iterator[str]:
+        """Give the times that did not decide, and any in which the first policy is far behind."""
+        step = self._last
+        times = [name for name in self._cases[0].metrics if not is_share(name)]
         for metric in dict.fromkeys([*times, *self._columns(_TIMES, of_loops="delay_s")]):
             first, second = self._means(metric)
             if metric == step.metric or np.isnan(first - second):
                 continue
             if step.rule == LATE and metric in times:
-                yield f"The {words(metric)} is {self._both(metric)}."
-                if self._gain(metric) < 0 and self.leader:
-                    rival = self._pair[1]
-                    rate = f"{amount(step.metric, step.means[rival])} for {self._names[rival]}"
-                    yield f"But the {words(step.metric)} is {rate}, which therefore cannot lead."
+                yield from self._overruled(metric)
             elif step.rule != MEAN and metric in times:
                 both = self._both(metric)
                 yield f"Over only the work that each did, the {words(metric)} is {both}."
@@ -201,6 +202,14 @@ class _Statement:
                 SHARE_GAP if metric in times else MUCH_WORSE - 1
             ):
                 yield f"But the {words(metric)} is {self._both(metric)}."
+
+    def _overruled(self, metric: str) -> Iterator[str]:
+        """Give the chosen metric where deadlines decided, and say why a rival's lead is none."""
+        step, rival = self._last, self._pair[1]
+        yield f"The {words(metric)} is {self._both(metric)}."
+        if self._gain(metric) < 0 and self.leader:
+            rate = f"{amount(step.metric, step.means[rival])} for {self._names[rival]}"
+            yield f"But the {words(step.metric)} is {rate}, which therefore cannot lead."
 
     def _columns(self, of_tasks: Sequence[str], of_loops: str) -> list[str]:
         """Return those of some columns that the runs have, or in a fog a metric of each loop."""

@@ -224,7 +224,11 @@ class _Fitting:
             extra += rows * lines * 0.13
         for text in axes.texts:
             if (bound := self.figure.bounds.get(text)) is not None:
-                _shrink(text, across * bound / abs(np.ptp(axes.get_xlim())))
+                inches = across * bound / abs(np.ptp(axes.get_xlim()))
+                _shrink(text, inches)
+                if axes.images and not text.get_visible():  # A cell's mark stands for its shares.
+                    text.set(text=text.get_text().partition("\n")[0], fontsize=8 * self.type)
+                    _shrink(text, inches)
         return extra
 
     def _label_bars(self, axes: Axes) -> float:

@@ -27,7 +27,8 @@ def _place(axes: Axes, labels: list[Annotation], per_pixel: float) -> None:
     """Give each label its cheapest place. One that is not next to its point gets a line to it."""
 
     def in_points(data: object) -> np.ndarray:
-        return axes.transData.transform(np.asarray(data, float).reshape(-1, 2)) * per_pixel
+        pixels = axes.transData.transform(np.asarray(data, float).reshape(-1, 2))
+        return np.asarray(pixels * per_pixel)
 
     points = np.concatenate([in_points(line.get_xydata()) for line in axes.lines])
     paths = [line.get_path() for line in axes.lines if line.get_linestyle() != "None"]
@@ -41,7 +42,7 @@ def _place(axes: Axes, labels: list[Annotation], per_pixel: float) -> None:
         [own] = in_points(label.xy)
         if not ((low <= own) & (own <= high)).all():
             continue  # It is outside the user's limits, and so is not drawn.
-        half = Text.get_window_extent(label).size * per_pixel / 2
+        half = np.asarray(Text.get_window_extent(label).size) * per_pixel / 2
         centres = own + ways * gaps[:, None] + np.clip(2 * ways, -1, 1) * half
         others = _distances(centres, half, points[np.hypot(*(points - own).T) > 0.5])
         flaws = (others < _MARKER + 1).sum(axis=1)

@@ -1,7 +1,7 @@
 """Axes whose ticks are plain to read: logarithmic ones, and those in bytes or joules."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,6 +45,9 @@ class _SpacedTicks(Locator):
 
     def __init__(self, axis: Axis, usual: Locator) -> None:
         self._own_axis, self._usual = axis, usual
+
+    def set_params(self, **settings: Any) -> None:
+        self._usual.set_params(**settings)
 
     def __call__(self) -> Sequence[float]:
         axis, ticks = self._own_axis, self._usual()

@@ -66,7 +66,7 @@ def test_any_metric_of_an_application_is_worked_out_from_the_records():
             "nodes": [{"name": "n", "speed": 1}],
             "workloads": [
                 {"name": "query", "count": 3, "flops": 1, "priority": 1},
-                {"name": "batch", "count": 1, "flops": 10, "start": 3},
+                {"name": "batch", "count": 1, "flops": 10},
             ],
         },
         repetitions=1,
@@ -77,7 +77,7 @@ def test_any_metric_of_an_application_is_worked_out_from_the_records():
     axes = comparison.figure(x="query.tasks", y=name).axes[0]
     assert axes.lines[0].get_xydata().tolist() == [pytest.approx([3, p99])]
     assert axes.get_ylabel() == "Tail"
-    assert "2.98 & 10.0" in comparison.latex([name, "batch.p95_response_s"])
+    assert "2.98 & 13" in comparison.latex([name, "batch.p95_response_s"])
     for metric in results.by("application").columns.drop(["run_id", "application", "policy"]):
         assert comparison.latex([f"query.{metric}"])
     assert name not in {*comparison.table, *results.runs}
