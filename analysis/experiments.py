@@ -78,6 +78,14 @@ class Experiment:
         return [name for name in names if name in self.runs]
 
     @cached_property
+    def rates_in_time(self) -> list[str]:
+        """The success rates of the work that has deadlines, whichever metric was chosen."""
+        names = list(self.results.manifest.get("judged_by", []))
+        if self.is_fog:
+            names += application_columns(self.results.runs, "fog", "success_rate")
+        return [n for n in dict.fromkeys(names) if n.endswith("success_rate") and n in self.runs]
+
+    @cached_property
     def shares(self) -> list[str]:
         """The columns that say what share of the work was done. Workflows count as wholes."""
         shares = shares_done(list(self.runs.columns))
@@ -114,6 +122,11 @@ class Experiment:
     def column(self, name: str) -> str:
         """Return the column that a user means, who may write `APP.metric` for either kind."""
         return column_meant(name, "fog" if self.is_fog else "tasks", list(self.runs.columns))
+
+    @cached_property
+    def by_application(self) -> pd.DataFrame:
+        """Each run's metrics for each application, which takes reading all the records."""
+        return self.results.by("application")
 
     def table(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
         """Return the rows that some of its runs have in a table of the folder."""

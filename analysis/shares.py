@@ -12,8 +12,8 @@ _SHARE = re.compile(
 # that was done, and so improve when work is lost.
 _NOT_FLATTERED = re.compile(
     r"(.*[._])?(success|completion|miss|loss)_rate|(tier|missed)\..*|(.*_)?unfinished_loops"
-    r"|tasks|completed(_bytes)?|workflows|giga_ops|offered_load|window_s|lost_to_.*"
-    r"|messages(_.*)?|queue_growing"
+    r"|(.*\.)?(tasks|workflows|passes)|completed(_bytes)?|giga_ops|offered_load|window_s"
+    r"|lost_to_.*|messages(_.*)?|queue_growing"
 )
 # The amounts of work that a run completed.
 AMOUNTS = ("giga_ops", "completed_bytes")
@@ -33,6 +33,11 @@ def shares_done(columns: Collection[str]) -> list[str]:
     workflows = [n for n in ("workflow_completion_rate", "workflow_success_rate") if n in columns]
     others = [n for n in columns if n.endswith("completion_rate") and n not in workflows]
     return workflows[:1] + [name for name in others if not name.startswith("ci95_")]
+
+
+def rate_in_time(share_done: str) -> str:
+    """Name the success rate of the same work as a share done."""
+    return re.sub("completion_rate$", "success_rate", share_done)
 
 
 def share_beside(metric: str, columns: Collection[str]) -> str | None:
