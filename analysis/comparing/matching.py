@@ -16,6 +16,7 @@ from watsapi.analysis.intervals import Difference, difference
 from watsapi.analysis.quantities import in_order
 from watsapi.analysis.text.settings import setting
 from watsapi.results.leaves import leaves
+from watsapi.results.metrics import judging_time
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,10 @@ class Case:
 
     @cached_property
     def time(self) -> str:
-        """The column that says how quickly the case did its work.
-
-        A stream has its mean response, as its makespan mostly tells when its last task came.
-        """
+        """The column that says how quickly the case did its work."""
         if "workflow_makespan_s" in self.runs:
             return "workflow_makespan_s"
-        return "mean_response_s" if self.runs["offered_load"].notna().any() else "makespan_s"
+        return judging_time(is_stream=bool(self.runs["offered_load"].notna().any()))
 
     @cached_property
     def tasks(self) -> float:

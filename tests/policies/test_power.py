@@ -82,7 +82,7 @@ def test_pack_keeps_another_worker_on_when_the_first_fails(scenario):
     assert results.runs.success_rate[0] == 1
 
 
-def test_a_verdict_on_carbon_names_the_deadlines_that_its_leader_missed(scenario, write):
+def test_a_verdict_on_carbon_names_the_deadlines_that_the_cleanest_policy_missed(scenario, write):
     class Late(watsapi.Policy):
         def choose(self, task, workers):
             self.wake_at(99)

@@ -21,6 +21,11 @@ LEAST_GAIN, GROWTH_SINCE_FIRST_HALF, GROWTH_SINCE_THIRD_QUARTER = 2, 1.25, 1.1
 LEAST_ARRIVALS, _SAMPLES = 20, 400
 
 
+def judging_time(*, is_stream: bool) -> str:
+    """Name the time that judges tasks. A stream's makespan mostly tells when its last task came."""
+    return "mean_response_s" if is_stream else "makespan_s"
+
+
 def rows(columns: Columns, which: NDArray[Any]) -> Columns:
     """Select by a mask or by positions. If that takes all rows, the columns are not copied."""
     count = len(next(iter(columns.values()), ()))

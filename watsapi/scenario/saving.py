@@ -29,14 +29,9 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
         return os.path.relpath(found.parent.resolve() / found.name, folder.resolve())
 
     def rewritten(key: str, value: Any) -> Any:
-        if key == "parents" and isinstance(value, dict) and None in value.values():
-            raise scenario.error(
-                "workload.workflow",
-                "a task has edges with a size and without, which a file cannot say. Give each one.",
-            )
         is_of_names = key in ("parents", "runtimes") and isinstance(value, dict)
         if is_of_names or key in ("params", "commands", "columns", "calibration"):
-            return value
+            return _whole(scenario, value) if key == "parents" else value
         if key == "kernels":
             return {kind: rewritten("kernel", kernel) for kind, kernel in value.items()}
         if isinstance(value, dict):
@@ -60,6 +55,13 @@ def relocated(scenario: AnyScenario, folder: Path) -> str:
     lists = re.compile(r"\[\n(.*?),\n\]", re.DOTALL)
     tail = lists.sub(lambda own: f"[{own[1].replace(_INDENT, ' ').strip()}]", tomli_w.dumps(last))
     return "\n".join(filter(None, [tomli_w.dumps(table), tail]))
+
+
+def _whole(scenario: AnyScenario, parents: dict[str, Any]) -> dict[str, Any]:
+    if None in parents.values():
+        problem = "a task has edges with a size and without, which a file cannot say."
+        raise scenario.error("workload.workflow", f"{problem} Give each edge a size.")
+    return parents
 
 
 def is_calibration(path: Path) -> bool:

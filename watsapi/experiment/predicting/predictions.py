@@ -11,6 +11,7 @@ from watsapi.analysis.shares import is_share
 from watsapi.experiment.planning.plan import AnyCase, Plan, Run
 from watsapi.experiment.predicting.conditions import KINDS_OF_WORK, WELL_OUTSIDE, WORDS, distances
 from watsapi.kinds import KINDS
+from watsapi.results.metrics import judging_time
 from watsapi.scenario.calibration import Calibration, Quantity
 
 # A rate that lies so far from those of the held-out runs counts as a doubling.
@@ -26,8 +27,8 @@ _ONE_DRAW = (
 def metrics_to_predict(case: AnyCase, metrics: Mapping[str, Any]) -> list[str]:
     """Return the makespan, and what judges a run with these metrics."""
     is_stream = not math.isnan(metrics.get("offered_load", math.nan))
-    time = ["mean_response_s"] if is_stream and "workflows" not in metrics else []
-    wanted = dict.fromkeys([*case.judged_by, *time, "makespan_s"])
+    time = judging_time(is_stream=is_stream and "workflows" not in metrics)
+    wanted = dict.fromkeys([*case.judged_by, time, "makespan_s"])
     return [name for name in wanted if name in metrics]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from watsapi.errors import warn
 from watsapi.experiment.planning.plan import AnyCase, Plan
+from watsapi.results.metrics import judging_time
 
 FIRST_REPETITIONS = 5
 GROWTH = 1.5
@@ -43,7 +44,7 @@ def _widths(plan: Plan[AnyCase], rows: Rows, repetitions: int) -> Iterator[float
         own = [rows[run_id] for run_id in range(index, repetitions * cases, cases)]
         own = [row for row in own if row["status"] == "completed"]
         stream = any(not math.isnan(row.get("offered_load", math.nan)) for row in own)
-        for metric in case.judged_by or ["mean_response_s" if stream else "makespan_s"]:
+        for metric in case.judged_by or [judging_time(is_stream=stream)]:
             values = [row[metric] for row in own if not math.isnan(row.get(metric, math.nan))]
             if len(values) == 1:
                 yield math.inf
