@@ -68,7 +68,8 @@ def compare(
     table: Annotated[Path | None, Option(metavar="FILE", help="Write one LaTeX table.")] = None,
     columns: Annotated[str, Option(metavar="A,B", help="The table's columns.")] = "",
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="Judge by a column, or by file.py:function.")
+        str | None,
+        Option(metavar="NAME", help="Judge by a column, APP.metric or file.py:function."),
     ] = None,
     replay: Annotated[
         bool | None,
