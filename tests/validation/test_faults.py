@@ -40,7 +40,8 @@ def run(data):
     return b"done"
 """
 KILL_THE_AGENT = "os.kill(os.getppid(), signal.SIGKILL); time.sleep(200)"
-STOP_THE_AGENT = "os.kill(os.getppid(), signal.SIGSTOP)"
+# On a busy machine the agent's threads go on for a moment, in which no result may reach them.
+STOP_THE_AGENT = "os.kill(os.getppid(), signal.SIGSTOP); time.sleep(2)"
 HANG = "time.sleep(200)"
 
 
