@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from watsapi.usercode.tracebacks import is_ours
+
 
 def with_imported_neighbours(file: Path) -> list[Path]:
     """Return `file`, and the modules in its folder that it imports, directly or through them."""
@@ -17,7 +19,10 @@ def with_imported_neighbours(file: Path) -> list[Path]:
 
 
 def with_imported_packages(file: Path, root: Path) -> list[Path]:
-    """Return `file`, and all that it imports from below `root`, at any depth."""
+    """Return `file`, and all that it imports from below `root`, at any depth.
+
+    Watsapi itself is left out, although it lies there too if the file is in its clone.
+    """
 
     def modules(node: ast.Import | ast.ImportFrom, importer: Path) -> Iterator[Path]:
         names, start = [alias.name for alias in node.names], root
@@ -30,17 +35,18 @@ def with_imported_packages(file: Path, root: Path) -> list[Path]:
                 yield from (folder / f"{part}.py", folder / part / "__init__.py")
                 folder /= part
 
-    return _closure(file, modules)
+    return _closure(file, lambda *both: (p for p in modules(*both) if not is_ours(str(p))))
 
 
 def _closure(
     file: Path, candidates: Callable[[ast.Import | ast.ImportFrom, Path], Iterable[Path]]
 ) -> list[Path]:
-    found = [file]
+    found, seen = [file], {file}
     for path in found:
         with suppress(SyntaxError, ValueError, OSError, IndexError):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.Import | ast.ImportFrom):
-                    new = dict.fromkeys(candidates(node, path))
-                    found += [other for other in new if other not in found and other.is_file()]
+                    new = [own for own in dict.fromkeys(candidates(node, path)) if own not in seen]
+                    seen.update(new)
+                    found += filter(Path.is_file, new)
     return found
