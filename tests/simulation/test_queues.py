@@ -157,6 +157,24 @@ def test_a_wide_task_holds_its_cores_and_nothing_passes_it(queued, run, unit):
     assert results.runs.energy_j[0] / unit == pytest.approx(4 + 6 + 2, abs=3 * slack)
 
 
+@pytest.mark.parametrize("at", ["centre", "origin"])
+def test_a_wide_task_is_the_same_backlog_whichever_scheduler_sent_it(scenario, write, at):
+    class Looking(watsapi.Policy):
+        def choose(self, task, workers):
+            edge = next(worker for worker in workers if worker.name == "edge")
+            self.record(backlog=edge.backlog_flops)
+            return edge
+
+    trace = write("t.csv", "arrival_s,origin,flops,cores\n0,car-1,5,3\n1,car-2,5,1\n9,car-2,5,1\n")
+    case = scenario(
+        nodes=[{"name": "edge", "speed": 1, "cores": 4}, {"name": "car", "count": 2}],
+        workload={"origin": "car", "trace": str(trace), "columns": {"cores": "cores"}},
+        scheduler={"at": at, "load_reports": 0.25},
+    )
+    seen = watsapi.simulate(case, policy=Looking).recorded.sort_values("time_s")
+    assert seen.backlog.tolist() == [0, 15, 0]
+
+
 def test_a_wide_task_takes_the_cores_of_several_lower_ones(queued):
     rows = [(0, 4, 1, 99, 1), (0, 4, 0, 99, 1), (0, 4, 2, 99, 1), (1, 2, 3, 99, 2)]
     tasks = watsapi.simulate(queued(rows, cores=3, queue="priority", preempt=True)).tasks

@@ -224,7 +224,7 @@ class Ledger:
         if self.tenancy:
             self.tenancy.book(task, slot, there)
         self.queued += 1
-        self.backlog_flops += task.flops
+        self.backlog_flops += task.flops * task.cores
         if task.needs:
             self.free = tuple(map(sub, self.free, task.needs))
         return slot
@@ -241,7 +241,7 @@ class Ledger:
         if self.queued:
             self._slot_backlog[slot] -= self.view.runtime(task)
             self.free_at[slot] = finished + self._slot_backlog[slot]
-            self.backlog_flops -= task.flops
+            self.backlog_flops -= task.flops * task.cores
         else:  # Rounding must not make one idle worker look busier than another.
             self.backlog_flops, self.free_at[slot] = 0.0, finished
             self._slot_backlog[slot] = 0.0
