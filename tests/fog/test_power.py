@@ -48,6 +48,15 @@ def test_a_link_adds_its_energy(fog):
     assert watsapi.simulate(fog(users__joules_per_gb=1e8)).runs.energy_j[0] == approx(210 + 30)
 
 
+def test_a_failure_that_outlasts_an_empty_battery_is_among_the_events(fog, write):
+    write("sun.csv", "time_s,watts\n0,0\n50,2\n")
+    failures = [{"node": "cloudlet-2", "at": 30, "until": 70}]
+    scenario = fog(cloudlets__battery=20, cloudlets__solar="sun.csv", failures=failures)
+    events = watsapi.simulate(scenario).table("events.parquet").query("subject == 'cloudlet-2'")
+    assert events.event.tolist() == ["depleted", "recharged", "failed", "repaired"]
+    assert events.time_s.tolist() == approx([20, 51, 51, 70], abs=0.01)
+
+
 def test_the_sun_brings_an_empty_cloudlet_back(fog, write):
     """The idle one lasts for 20 s. From 50 s on, 2 W give it 2 J in a second."""
     write("sun.csv", "time_s,watts\n0,0\n50,2\n")

@@ -242,6 +242,8 @@ class Placer:
             is_empty = name in self._batteries.empty
             self._causes[name] += 1 if is_empty else -1
             self._log.events.append((now, DEPLETED if is_empty else RECHARGED, name))
+            if not is_empty and self._causes[name]:
+                self._log.events.append((now, FAILED, name))
             self._views[name]._battery = 0.0
             yield name
 
