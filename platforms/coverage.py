@@ -16,7 +16,7 @@ from watsapi.platforms.tracks import tracks_of
 from watsapi.scenario.base import AnyScenario
 from watsapi.scenario.clock import Zeros
 from watsapi.scenario.coordinates import Point
-from watsapi.scenario.places import Place
+from watsapi.scenario.places import Place, middle_of
 from watsapi.scenario.schema import Scenario
 
 
@@ -25,7 +25,7 @@ class Plane:
 
     def __init__(self, points: Iterable[Point | None]) -> None:
         places = [point for point in points if isinstance(point, Place)]
-        self.middle = Place(*map(fmean, zip(*places, strict=True))) if places else None
+        self.middle = middle_of(places) if places else None
 
     def flat(self, point: Point) -> Point:
         return point.seen_from(self.middle) if isinstance(point, Place) and self.middle else point

@@ -170,6 +170,16 @@ def test_sumos_degrees_are_not_taken_for_metres(street):
     assert places(street(None, name="fcd.xml", **ONE_CAR, **STREAM, **IN_DEGREES)) == [[1, 90]]
 
 
+@pytest.mark.parametrize(("west", "east"), [(-0.001, 0.001), (179.999, -179.999)])
+def test_the_middle_of_the_map_lies_between_its_masts(street, west, east):
+    masts = [{"name": "mast", "longitude": west}, {"name": "other", "longitude": east}]
+    keys = {"sites": [{"latitude": 0, "latency": 0, "bandwidth": 1e9, **mast} for mast in masts]}
+    keys["radio.access_points"] = ["mast", "other"]
+    keys["links"] = [{"between": ["mast", "other"], "latency": 0, "bandwidth": 1e9}]
+    scenario = street(f"time_s,lat,lon\n0,0,{west}\n9,0,{east}\n", **ONE_CAR, **STREAM, **keys)
+    assert places(scenario) == [[-METRES_PER_MILLIDEGREE, METRES_PER_MILLIDEGREE]]
+
+
 def test_a_table_of_degrees_under_x_and_y_gets_a_warning(street):
     scenario = street("time_s,x,y\n0,13.400075,52.519986\n", **ONE_CAR, **STREAM)
     assert "look like degrees" in " ".join(watsapi.describe(scenario).warnings)

@@ -1,8 +1,9 @@
 """Single sites and links, and where on the Earth they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import asin, cos, dist, radians, sin, sqrt
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple, Protocol, TypeVar
 
 from watsapi.errors import InputError
@@ -36,11 +37,21 @@ class Place(NamedTuple):
 
     def seen_from(self, centre: "Place") -> tuple[float, float]:
         """Return the metres east and north of a place that is near, as within a city."""
-        east = (self.longitude - centre.longitude + 180) % 360 - 180
         return (
-            EARTH_RADIUS_M * radians(east) * cos(radians(centre.latitude)),
+            EARTH_RADIUS_M * radians(self.east_of(centre)) * cos(radians(centre.latitude)),
             EARTH_RADIUS_M * radians(self.latitude - centre.latitude),
         )
+
+    def east_of(self, other: "Place") -> float:
+        """Return the degrees of longitude from another place, the short way round."""
+        return (self.longitude - other.longitude + 180) % 360 - 180
+
+
+def middle_of(places: Sequence[Place]) -> Place:
+    """Return the mean of places that are near each other, also on both sides of 180°."""
+    first = places[0]
+    east = fmean(place.east_of(first) for place in places)
+    return Place(fmean(place.latitude for place in places), first.longitude + east)
 
 
 class SiteSpec(NamedTuple):
