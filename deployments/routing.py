@@ -1,6 +1,6 @@
 """Which scheduler gets each task of a run, and when it hears of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -43,19 +43,19 @@ class ReplayedMap:
     def site(self, node: Node, now: float) -> str:
         return self.devices[node.name].last_site(now) if node.name in self.devices else node.site
 
-    def changes(self, until: float) -> Iterator[float]:
-        """Apply the changes of links and routes up to a time, and yield the time of each."""
+    def advance(self, until: float, changed: Callable[[float], None] | None = None) -> None:
+        """Apply the changes of links and routes up to a time, and tell `changed` of each."""
         while self.map and (time := self._links.next_event) <= until:
             for event in self._links.advance(time):
                 self.map.switch(str(event.subject), is_down=not event.is_return)
-            yield time
+            if changed:
+                changed(time)
 
     def hops(self, source: Node, target: Node, now: float) -> tuple[Sequence[str], bool]:
         """Return the hops that data takes where routes mend, and whether it must wait for them."""
         if not (self.map and self.map.routes):
             return (), False
-        for _ in self.changes(now):
-            pass
+        self.advance(now)
         sites = self.site(source, now), self.site(target, now)
         leg = self.map.routes.between(*sites)
         mended = self.map.routes.mended(*sites) if self.map.is_blocked(leg) else None

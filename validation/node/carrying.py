@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
         def send(self, attempt: Attempt, connection: WorkerConnection) -> int: ...
 
-        def pay(self, connection: WorkerConnection, there: int, back: int) -> None: ...
+        def pay(self, connection: WorkerConnection, size: int, *, is_input: bool) -> None: ...
+
+        def count_busy(self, worker: int) -> None: ...
 
         def settle(self, attempt: Attempt, status: str, news: News | None) -> None: ...
 
@@ -62,7 +64,7 @@ class Carrier(LifeCycle):
         if isinstance(message, Delivered):
             self.deliver(attempt, owner.our_time(connection, message.at, attempt.dispatch))
             attempt.input_bytes = message.size if attempt.staged else attempt.input_bytes
-            owner.pay(connection, attempt.input_bytes, 0)
+            owner.pay(connection, attempt.input_bytes, is_input=True)
             return
         if isinstance(message, Turn):
             self._turn(attempt, owner.our_time(connection, message.at, attempt.delivered))
@@ -75,7 +77,7 @@ class Carrier(LifeCycle):
         attempt.cold = message.cold
         attempt.output_bytes, self._results[attempt] = news.size, news
         self._running.discard(attempt)
-        owner.pay(connection, 0, 0)
+        owner.count_busy(connection.index)
         self.finish(attempt, message.status)
 
     def flush(self) -> None:
@@ -83,7 +85,7 @@ class Carrier(LifeCycle):
         if self._withdrawn:
             self.connection.send(Cancel(*zip(*self._withdrawn)))
             self._withdrawn.clear()
-            self._owner.pay(self.connection, 0, 0)
+            self._owner.count_busy(self.connection.index)
 
     def _turn(self, attempt: Attempt, time: float) -> None:
         if isnan(attempt.start):
@@ -91,7 +93,7 @@ class Carrier(LifeCycle):
         else:
             attempt.pauses += (max(time, attempt.start, *attempt.pauses[-1:]),)
         self._running ^= {attempt}
-        self._owner.pay(self.connection, 0, 0)
+        self._owner.count_busy(self.connection.index)
 
     def _now(self) -> float:
         return self._owner.now()
@@ -106,7 +108,7 @@ class Carrier(LifeCycle):
         self._keys[attempt] = self._owner.send(attempt, self.connection)
 
     def _send_result(self, attempt: Attempt) -> None:
-        self._owner.pay(self.connection, 0, attempt.output_bytes)
+        self._owner.pay(self.connection, attempt.output_bytes, is_input=False)
         self.come_back(attempt)
 
     def _send_stop(self, attempt: Attempt) -> None:

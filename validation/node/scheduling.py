@@ -188,12 +188,15 @@ class RealScheduler:
         connection.send(order) if staged else connection.send(order, data, item)
         return key
 
-    def pay(self, connection: WorkerConnection, there: int, back: int) -> None:
-        """Charge the devices at both ends for some bytes, and note how busy the worker is."""
+    def pay(self, connection: WorkerConnection, size: int, *, is_input: bool) -> None:
+        """Charge the devices at both ends for the bytes of an input or of a result."""
         worker, origin = connection.index, self._origins.get(connection.origin, -1)
-        ends = zip((origin, worker), (UP, DOWN) if there else (DOWN, UP))
-        for end, direction in ends if there + back and worker != origin else ():
-            self._population.use_radio(end, there + back, self.now(), direction)
+        ends = zip((origin, worker), (UP, DOWN) if is_input else (DOWN, UP))
+        for end, direction in ends if size and worker != origin else ():
+            self._population.use_radio(end, size, self.now(), direction)
+
+    def count_busy(self, worker: int) -> None:
+        """Have a worker draw the power of the cores that its running attempts hold."""
         busy = sum(attempt.task.cores for attempt in self._running[worker])
         self._population.work(worker, self.now(), busy)
 

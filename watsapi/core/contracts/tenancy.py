@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from math import inf
 from typing import Callable, Mapping, Sequence
 
 from watsapi.core.contracts.task import GRACE_S, Task
@@ -32,7 +33,7 @@ class Tenancy:
         self.own: Counter[str] = Counter()
         self.kept: dict[str, int | None] = {}
         self._heard: dict[str, Census] = {}
-        self._read = 0
+        self._read, self._next_start = 0, inf
 
     def ready(self, name: str) -> int:
         """Return how many of a function's containers are known to be ready, and are to stay."""
@@ -54,14 +55,11 @@ class Tenancy:
         """Estimate the seconds that a task would wait for a place in a container."""
         name = task.application
         function = self.functions.get(name)
-        if function is None:
-            return 0.0
-        ready, own = self.ready(name), self.own.get(name, 0)
-        if ready * function.concurrency > own:
+        if function is None or self.warm(name):
             return 0.0
         kept, heard = self.kept.get(name), self._heard.get(name)
-        in_line = runtime * (own // (kept * function.concurrency)) if kept else 0.0
-        if kept and ready == kept:
+        in_line = runtime * (self.own[name] // (kept * function.concurrency)) if kept else 0.0
+        if kept and self.ready(name) == kept:
             return in_line
         is_there = not function.image or (heard and heard.has_image)
         return in_line + function.start + (0 if is_there else self._pull_time(function.image))
@@ -71,6 +69,7 @@ class Tenancy:
         delay = self.delay(task, 0.0)
         if delay:
             self.starting[task.id] = there + delay, slot, task
+            self._next_start = min(self._next_start, there + delay)
         self.own[task.application] += 1
 
     def release(self, task: Task) -> None:
@@ -79,5 +78,9 @@ class Tenancy:
 
     def started(self, now: float) -> list[tuple[float, int, Task]]:
         """Take out the cold tasks whose containers should be ready by now."""
-        due = [key for key, (ready, _, _) in self.starting.items() if ready <= now]
-        return [self.starting.pop(key) for key in due]
+        if now < self._next_start:
+            return []
+        keys = [key for key, (ready, _, _) in self.starting.items() if ready <= now]
+        due = [self.starting.pop(key) for key in keys]
+        self._next_start = min((ready for ready, _, _ in self.starting.values()), default=inf)
+        return due

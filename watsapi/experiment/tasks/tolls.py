@@ -94,17 +94,16 @@ def _crossings(run: TaskRun, rows: list[Carried]) -> list[Crossing]:
     crossings: list[Crossing] = []
     under_way: list[Crossing] = []
 
-    def advance(until: float) -> None:
-        for time in replay.changes(until):
-            under_way[:] = [crossing for crossing in under_way if crossing.row.end > time]
-            for crossing in under_way:
-                crossing.follow(time)
+    def follow(time: float) -> None:
+        under_way[:] = [crossing for crossing in under_way if crossing.row.end > time]
+        for crossing in under_way:
+            crossing.follow(time)
 
     for row in sorted(rows, key=lambda row: row.start):
-        advance(row.start)
+        replay.advance(row.start, follow)
         source, target = (nodes[name] if name else workers[row.worker] for name in row[:2])
         sites = replay.site(source, row.start), replay.site(target, row.start)
         crossings.append(Crossing(row, sites, replay.map))
         under_way.append(crossings[-1])
-    advance(max((row.end for row in rows), default=-inf))
+    replay.advance(max((row.end for row in rows), default=-inf), follow)
     return crossings
