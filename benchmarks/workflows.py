@@ -2,9 +2,13 @@
 
 import argparse
 import resource
+import sys
+import tempfile
 import time
 from pathlib import Path
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 from rivals import WITHOUT_COPIES, WithTheData, field
 from throughput import HERE
@@ -53,6 +57,43 @@ def study(clone):
         print(f"Ours against each file's best rival: {(ours / table.its_makespan).mean():.3f}")
 
 
+def independent(clone):
+    """Plan 100 random graphs with our HEFT and with mackncheesiest/heft, and simulate ours."""
+    sys.path.insert(0, str(clone))
+    from heft.heft import schedule_dag
+
+    rng, worst = np.random.default_rng(0), 0.0
+    for _ in range(100):
+        tasks, workers = int(rng.integers(5, 40)), int(rng.integers(2, 7))
+        graph, seconds = random_graph(rng, tasks), rng.uniform(1, 20, (tasks, workers))
+        plan, *_ = schedule_dag(graph, seconds, 1 - np.eye(workers), np.zeros(workers))
+        theirs = max(event.end for events in plan.values() for event in events)
+        with tempfile.NamedTemporaryFile(suffix=".csv") as table:
+            names = [f"n-{n + 1}" for n in range(workers)]
+            pd.DataFrame(seconds, columns=names).to_csv(table.name, index_label="task")
+            case = {
+                "sites": [{"name": "site", "latency": 0, "bandwidth": 1}],
+                "nodes": [{"name": "n", "count": workers, "speed": 1}],
+                "platform": {"network_model": "uncontended"},
+                "workload": {"workflow": graph, "runtimes": table.name},
+            }
+            [ours] = watsapi.simulate(case, policy="heft").runs.itertuples()
+        worst = max(worst, abs(ours.planned_makespan_s - theirs), abs(ours.makespan_s - theirs))
+    print(f"Our planned and simulated makespans differ from theirs by at most {worst:.2g} s")
+
+
+def random_graph(rng, tasks):
+    """The peer needs one first and one last task, and reads an edge's size as its weight."""
+    edges = {(int(rng.integers(n)), n) for n in range(1, tasks)}
+    edges |= {(n, int(rng.integers(n + 1, tasks))) for n in range(tasks - 1)}
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(tasks))
+    for edge in sorted(edges):
+        size = int(rng.integers(1, 30))
+        graph.add_edge(*edge, size=size, weight=size)
+    return graph
+
+
 def timed(policy, **changes):
     began = time.perf_counter()
     runs = watsapi.simulate(BAG, policy=policy, set=changes).runs
@@ -95,9 +136,10 @@ def accuracy():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["study", "speed", "accuracy"])
-    parser.add_argument("clone", nargs="?", type=Path, help="of wfcommons/WfInstances")
+    parts = {part.__name__: part for part in (study, independent, speed, accuracy)}
+    parser.add_argument("part", choices=parts)
+    parser.add_argument(
+        "clone", nargs="?", type=Path, help="of wfcommons/WfInstances, or of mackncheesiest/heft"
+    )
     arguments = parser.parse_args()
-    {"study": lambda: study(arguments.clone), "speed": speed, "accuracy": accuracy}[
-        arguments.part
-    ]()
+    parts[arguments.part](*filter(None, [arguments.clone]))
