@@ -5,24 +5,31 @@ BIN := $(VENV)/bin
 # Without cached bytecode, every command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick-test pytest pytest-plain pytest-learning simgrid lint site core-test benchmark
+.PHONY: demo test quick-test pytest pytest-timed pytest-untimed pytest-learning simgrid lint site core-test benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/watsapi demo
 
 test: $(VENV)/.installed-dev $(VENV)/servers
-	$(MAKE) -j4 lint site pytest
+	$(MAKE) -j5 lint site pytest
 
-pytest: pytest-plain pytest-learning
+pytest: pytest-timed pytest-untimed pytest-learning
 
 simgrid: $(VENV)/.installed-dev $(VENV)/servers
 	$(BIN)/watsapi setup
 
-pytest-plain: simgrid
-	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/learning
+# None of these depends on how long anything takes. They run at a low priority, in the time that
+# the others spend waiting for real nodes.
+UNTIMED := $(addprefix tests/,analysis core deployments dewsim formats platforms scenario workloads \
+	test_edgecloudsim.py test_examples.py test_names.py test_own_imports.py test_workflow_logs.py)
 
-# Each simulation forks, which is slower once torch is loaded. So its tests run apart, in the time
-# that the others spend waiting for real nodes.
+pytest-timed: simgrid
+	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore ,$(UNTIMED) tests/learning)
+
+pytest-untimed: simgrid
+	nice $(BIN)/pytest --timeout 900 -p no:cacheprovider $(UNTIMED)
+
+# Each simulation forks, which is slower once torch is loaded. So its tests run apart.
 pytest-learning: simgrid
 	nice $(BIN)/pytest --timeout 900 -p no:cacheprovider tests/learning
 

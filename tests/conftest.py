@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import pytest
+from hypothesis import HealthCheck, settings
 from rich.console import Console
 
 import watsapi
@@ -14,6 +15,11 @@ import watsapi
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Property tests draw the same cases each time, however busy the machine is.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 # One flop is one second's work for 1f, so expected times can be read off the numbers. The network
 # is so quick that it adds less than a nanosecond.

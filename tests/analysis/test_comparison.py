@@ -60,7 +60,7 @@ def test_one_case_shows_its_difference_which_is_clear_unless_tiny(folder, shown,
     assert row in " ".join(shown(compare(folder(runs))).split())
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(
     st.lists(st.integers(1, 1000), min_size=2, max_size=4, unique=True),
     st.lists(st.integers(1, 1000), min_size=5, max_size=9, unique=True),

@@ -74,7 +74,7 @@ def test_swapped_sets_give_a_negative_t2_and_a_warning(folder):
     assert noted(result, "swapped")
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(st.floats(0.01, 1000), st.floats(0.01, 0.9), st.integers(20, 150))
 def test_the_overlapped_fit_finds_the_corner_wherever_it_is(single, ratio, tasks):
     runs = sweep(lambda n: eagerly(n, single, single * ratio, tasks), tasks=tasks, repetition=0)

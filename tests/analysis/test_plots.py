@@ -76,7 +76,7 @@ def test_a_wrong_name_is_refused_with_a_hint(comparison, tmp_path, name, options
     assert not (tmp_path / name).exists()
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 8)), min_size=1, max_size=15))
 def test_lanes_never_overlap_and_are_as_few_as_possible(jobs):
     spans = [(start, start + length) for start, length in jobs]

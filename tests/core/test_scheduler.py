@@ -174,7 +174,7 @@ def test_each_scheduler_and_seed_has_its_own_random_stream():
     assert len({a, b, c}) == 3
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.sampled_from(sorted(BUNDLED)), st.booleans(), st.integers(0, 2), st.integers(0, 999))
 def test_under_any_churn_each_task_has_numbered_attempts_and_one_end(name, rounds, again, seed):
     rng = random.Random(seed)

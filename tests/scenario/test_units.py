@@ -2,7 +2,7 @@ import math
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from watsapi.core.units import BANDWIDTH, FLOPS, SIZE, TIME
@@ -45,7 +45,6 @@ def test_wrong_and_unclear_units_are_refused(dimension, text, message):
         dimension.parse(text)
 
 
-@settings(derandomize=True)
 @given(st.text("0123456789.eE+- kMBbpsfi,_") | st.text() | st.floats() | st.integers())
 def test_any_value_gives_a_finite_number_or_a_value_error(value):
     for dimension in TIME, SIZE, BANDWIDTH, FLOPS:

@@ -172,7 +172,7 @@ def test_a_wrong_device_is_refused_with_its_key(scenario, changes, message):
         watsapi.simulate(scenario(**changes))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(
     gaps=st.lists(st.sampled_from([0, 0.125, 0.5, 1, 3]), min_size=1, max_size=12),
     joules=st.sampled_from([0.3, 5, 40, 1000]),

@@ -102,9 +102,7 @@ def test_a_bad_trace_is_refused_with_its_line(draw, write, text, message):
         draw(trace="t.csv")
 
 
-@settings(
-    derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.text('0123456789,;.\n\r" -e\0x', max_size=30))
 def test_any_trace_gives_sound_tasks_or_an_input_error(draw, write, rows):
     write("t.csv", f"arrival_s,flops\n{rows}")

@@ -22,7 +22,7 @@ def test_the_standard_library_kernel_agrees_with_scikit_image_on_all_generated_f
         assert np.array_equal(mask, (grey > threshold_otsu(grey)).ravel())
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(max_examples=500)
 @given(st.binary(min_size=1) | st.lists(st.integers(0, 6), min_size=1).map(bytes))
 def test_the_two_kernels_agree_on_any_frame(frame):
     assert otsu.with_standard_library(frame) == otsu.with_scikit_image(frame)
