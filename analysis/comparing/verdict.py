@@ -179,10 +179,13 @@ class _Statement:
         if share_beside(step.metric, shares):
             for share in (name for name in shares if (self._means(name) < 1).any()):
                 yield f"The {words(share)} is {self._both(share)}."
+        in_time = self._experiment.rates_in_time
         for rate in self._columns(_RATES, of_loops="success_rate"):
             is_told = rate in (*case.metrics, *shares, *self._trade_offs)
             if not is_told and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
+            elif not is_told and rate in in_time and self._means(rate).iloc[0] < 1 - SHARE_GAP:
+                yield f"The {words(rate)} is only {self._both(rate)}."
         yield from self._times()
 
     def _times(self) -> Iterator[str]:

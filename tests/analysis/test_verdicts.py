@@ -340,6 +340,12 @@ def test_the_chosen_metric_decides_among_those_within_two_points_of_the_most_dea
     assert "lazy met fewer deadlines, and so cannot lead" in found["statement"]
 
 
+def test_a_leader_that_is_as_late_as_its_rival_is_said_to_be_late(folder):
+    found = verdict(with_deadlines(folder, "energy_j", lazy=(1, 0, 10), keen=(1, 0.01, 20)))
+    assert found["leader"] == "lazy"
+    assert "The success rate is only 0.0 % for lazy and 1.0 % for keen." in found["statement"]
+
+
 @pytest.mark.parametrize("in_time", [0, 0.4])
 def test_neither_leads_if_one_is_late_and_the_other_drops_work(folder, in_time):
     comparison = with_deadlines(folder, "energy_j", lazy=(1, in_time, 10), drops=(0.5, 0.5, 20))
