@@ -55,6 +55,11 @@ def test_a_transfer_that_goes_round_midway_pays_for_the_bytes_on_each_route(tria
     assert watsapi.simulate(own).runs.traffic_cost[0] == approx(200)
 
 
+def test_transfers_that_wait_in_line_pay_only_for_the_route_that_they_take(triangle):
+    own = triangle(("ac", 1, 99), workload__input=300, workload__count=3, links__latency=0)
+    assert watsapi.simulate(own).runs.traffic_cost[0] == approx(200 + 2 * 300)
+
+
 def test_a_transfer_that_waits_for_its_own_link_pays_for_no_detour(triangle):
     own = triangle(("ac", 1, 1.5), workload__input=300, links__latency=0)
     results = watsapi.simulate(own)

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
 from watsapi.core.functions import Life
@@ -87,6 +89,15 @@ def tolls(
         yield Toll(" to ".join(link.between), link, supplies, carried[index])
 
 
+def _in_turn(rows: list[Carried]) -> Iterator[Carried]:
+    """Start each transfer no sooner than the one before it between the same nodes had ended."""
+    ends: dict[tuple[str, str, int], float] = {}
+    for end, together in groupby(sorted(rows, key=attrgetter("end")), attrgetter("end")):
+        own = [row._replace(start=max(row.start, ends.get(row[:3], -inf))) for row in together]
+        ends |= {row[:3]: end for row in own}
+        yield from own
+
+
 def _crossings(run: TaskRun, rows: list[Carried]) -> list[Crossing]:
     """Replay the links' failures. A transfer keeps to the sites where its ends were at first."""
     nodes, workers = run.case.platform.nodes, run.case.deployment.workers
@@ -99,7 +110,7 @@ def _crossings(run: TaskRun, rows: list[Carried]) -> list[Crossing]:
         for crossing in under_way:
             crossing.follow(time)
 
-    for row in sorted(rows, key=lambda row: row.start):
+    for row in sorted(_in_turn(rows), key=lambda row: row.start):
         replay.advance(row.start, follow)
         source, target = (nodes[name] if name else workers[row.worker] for name in row[:2])
         sites = replay.site(source, row.start), replay.site(target, row.start)
