@@ -125,6 +125,13 @@ class Population:
         self.pay_for_radio(worker, since, now, device.joules(size, now, direction))
         return not device.charge <= 0
 
+    def cut_radio(self, worker: int, size: int, since: float, now: float, direction: str) -> None:
+        """Pay for the part of a message that crossed before it was cut off, if air time counts."""
+        device = self.devices.get(worker)
+        if device and device.pays_for_bytes and device.radio and device.radio.spec.has_airtime:
+            share = min((now - since) / device.level(since, direction).seconds(size), 1.0)
+            self.pay_for_radio(worker, since, now, share * device.joules(size, since, direction))
+
     def pay_for_radio(self, worker: int, since: float, now: float, joules: float) -> None:
         device = self.devices[worker]
         if device.account:

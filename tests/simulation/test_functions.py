@@ -261,6 +261,33 @@ def test_the_wait_behind_a_cold_call_counts_from_its_real_start(calls, queue):
     assert list(results.recorded.wait) == approx([3, 0.75])
 
 
+@pytest.mark.parametrize("queue", ["fifo", "shortest"])
+@pytest.mark.parametrize(
+    ("times", "cores", "waits"),
+    [
+        ([0] * 7, 1, [3, 4, 5, 6, 7, 8, 9]),
+        ([0] * 5, 2, [3, 3, 4, 4, 5]),
+        ([0, 0, 0, 0, 3.5], 1, [3, 4, 5, 6, 3.5]),
+    ],
+)
+def test_cold_calls_queue_for_the_cores_once_they_have_started(calls, queue, times, cores, waits):
+    results = calls(times, {"start": 3}, node={"cores": cores, "queue": queue}, policy=steering())
+    assert list(results.recorded.wait) == approx(waits)
+    assert list(results.tasks.start_s - results.tasks.arrival_s) == approx(waits)
+
+
+def test_a_call_does_not_wait_for_one_whose_container_takes_longer(calls):
+    table = "function,start_s\nslow,30\nf,1"
+    results = calls([(0, "slow"), 0], table=table, node={"cores": 1}, policy=steering())
+    assert list(results.recorded.wait) == list(results.tasks.start_s.round(6)) == [30, 1]
+
+
+def test_a_call_finds_a_node_that_was_switched_off_at_that_very_moment(calls):
+    nodes = [{"name": "slow", "speed": 0.5}, {"name": "quick", "speed": 1}]
+    results = calls([0], nodes=nodes, policy="pack", workload__deadline=3.5)
+    assert results.tasks.finish_s[0] == approx(3)
+
+
 def test_the_estimate_of_a_pull_goes_by_the_worker_s_radio(calls):
     radio = {"levels": [{"signal": -50, "bandwidth": 100}]}
     container, node = {"image": 300, "start": 2}, {"signal": -50}
@@ -273,6 +300,12 @@ def test_the_slowest_speed_allows_for_a_cold_start(calls):
     node = {"min_speed": 0.1, "idle_power": 1, "busy_power": 2}
     results = calls([0], {"start": 3}, node=node, policy="slowest-in-time", workload__deadline=5)
     assert (results.tasks.start_s[0], results.tasks.finish_s[0]) == approx((3, 5))
+
+
+def test_the_slowest_speed_allows_for_the_cold_start_of_the_calls_ahead(calls):
+    node = {"min_speed": 0.1, "idle_power": 1, "busy_power": 2, "cores": 1}
+    keys = {"policy": "slowest-in-time", "workload__deadline": 7}
+    assert list(calls([0, 0], {"start": 3}, node=node, **keys).tasks.finish_s) == approx([5, 7])
 
 
 def test_waiting_for_clean_power_leaves_time_for_a_cold_start(calls, write):
@@ -299,3 +332,14 @@ def test_an_order_about_containers_waits_for_a_cut_link(calls):
     with pytest.warns(UserWarning, match="messages between"):
         results = calls([5.5], node={"site": "b"}, failures=failures, policy=policy, **keys)
     assert results.tasks.finish_s[0] == approx(6 + 2 + 1)
+
+
+def test_an_order_about_containers_waits_for_a_route_to_mend(calls):
+    sites = [{"name": name, "latency": 0, "bandwidth": 1e15} for name in "abc"]
+    links = [
+        {"between": list(two), "latency": 0.1, "bandwidth": 1e15} for two in ("ab", "ac", "cb")
+    ]
+    keys = {"sites": sites, "links": links, "scheduler__site": "a", "platform__reroute_after": 5}
+    failures = [{"link": ["a", "b"], "at": 0.5}]
+    results = calls([6], node={"site": "b"}, failures=failures, policy=steering((1, 1)), **keys)
+    assert list(results.containers.created_s) == approx([0.5 + 5 + 0.2])

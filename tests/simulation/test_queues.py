@@ -175,6 +175,36 @@ def test_a_wide_task_is_the_same_backlog_whichever_scheduler_sent_it(scenario, w
     assert seen.backlog.tolist() == [0, 15, 0]
 
 
+@pytest.mark.parametrize(("cores", "wait"), [(1, 0), (2, 3 * 10 / 4)])
+def test_another_schedulers_wide_task_takes_as_many_cores_in_the_estimate(
+    scenario, write, cores, wait
+):
+    trace = write("t.csv", f"arrival_s,flops,cores\n0,10,3\n1,1,{cores}\n")
+    case = scenario(
+        nodes=[{"name": "n", "speed": 1, "cores": 4}],
+        workload={"trace": str(trace), "columns": {"cores": "cores"}},
+        schedulers=[{"name": name, "load_reports": "instant"} for name in "xy"],
+    )
+    results = watsapi.simulate(case, policy=f"{write('w.py', WAIT)}:Wait")
+    assert sorted(results.recorded.wait) == [0, wait]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_results_correct_the_wait_in_a_ranked_queue_as_in_a_plain_one(scenario, write, seed):
+    """The tasks rank alike, and take longer or less long than the scheduler expects."""
+    work = {"count": 60, "arrival": "poisson", "rate": 0.8}
+    work["flops"] = {"dist": "exponential", "mean": 1}
+    node = {"name": "n", "speed": 1, "advertised_speed": [3, 1.2, 0.9, 0.5][seed]}
+    keys = {"workload": work, "sites__latency": 0.05 * (seed % 2), "nodes": [node]}
+    policy = f"{write('w.py', WAIT)}:Wait"
+    plain, ranked = (
+        watsapi.simulate(scenario(**keys, nodes__queue=queue), policy=policy, seed=seed).recorded
+        for queue in ("fifo", "priority")
+    )
+    assert plain.wait.max() > 1
+    assert ranked.wait.tolist() == pytest.approx(plain.wait.tolist(), abs=0.11 * (seed % 2) + 1e-6)
+
+
 def test_a_wide_task_takes_the_cores_of_several_lower_ones(queued):
     rows = [(0, 4, 1, 99, 1), (0, 4, 0, 99, 1), (0, 4, 2, 99, 1), (1, 2, 3, 99, 2)]
     tasks = watsapi.simulate(queued(rows, cores=3, queue="priority", preempt=True)).tasks

@@ -110,3 +110,16 @@ def test_a_device_idles_through_a_cold_start_and_pays_for_its_pull(scenario):
     [energy], seconds = real.energy.itertuples(), real.runs.window_s[0]
     assert (energy.network_j, energy.computing_j) == approx((2, 4), rel=0.2)
     assert energy.idle_j == approx(seconds, abs=1)
+
+
+@pytest.mark.parametrize("run", [watsapi.simulate, watsapi.validate])
+def test_an_input_that_is_cut_off_pays_for_its_time_on_the_air(scenario, run):
+    """The first of two inputs, of 2 s each, has been sent at 2 W for a second."""
+    own = scenario(
+        radio={"levels": [{"signal": -50, "bandwidth": 1e5}], "transmit_power": 2},
+        nodes=[NODE | {"name": "phone", "signal": -50}, NODE | {"tier": "edge", "wired": True}],
+        scheduler={"at": "origin", "policy": "nearest-edge"},
+        workload={"origin": "phone", "count": 2, "flops": 1, "input": 2e5},
+        failures=[{"node": "n", "at": 1}],
+    )
+    assert run(own).energy.network_j.sum() == approx(2, rel=0.25)

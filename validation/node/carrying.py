@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
         def pay(self, connection: WorkerConnection, size: int, *, is_input: bool) -> None: ...
 
+        def pay_in_part(self, connection: WorkerConnection, size: int, since: float) -> None: ...
+
         def count_busy(self, worker: int) -> None: ...
 
         def settle(self, attempt: Attempt, status: str, news: News | None) -> None: ...
@@ -53,6 +55,9 @@ class Carrier(LifeCycle):
         self.connection, self._owner, self._running = connection, owner, running
         self._keys: dict[Attempt, int] = {}
         self._results: dict[Attempt, News] = {}
+        # When each input that is on its way was sent, and when the last one before them ended.
+        self._sent: dict[Attempt, float] = {}
+        self._last_crossed = 0.0
         self._withdrawn: list[tuple[int, str]] = []
 
     def hear(self, news: News) -> None:
@@ -65,6 +70,8 @@ class Carrier(LifeCycle):
             self.deliver(attempt, owner.our_time(connection, message.at, attempt.dispatch))
             attempt.input_bytes = message.size if attempt.staged else attempt.input_bytes
             owner.pay(connection, attempt.input_bytes, is_input=True)
+            self._sent.pop(attempt, None)
+            self._last_crossed = attempt.delivered
             return
         if isinstance(message, Turn):
             self._turn(attempt, owner.our_time(connection, message.at, attempt.delivered))
@@ -106,6 +113,8 @@ class Carrier(LifeCycle):
 
     def _send_input(self, attempt: Attempt) -> None:
         self._keys[attempt] = self._owner.send(attempt, self.connection)
+        if not attempt.staged:
+            self._sent[attempt] = self._now()
 
     def _send_result(self, attempt: Attempt) -> None:
         self._owner.pay(self.connection, attempt.output_bytes, is_input=False)
@@ -129,5 +138,11 @@ class Carrier(LifeCycle):
         )
 
     def _settle(self, attempt: Attempt, status: str) -> None:
+        if attempt in self._sent:
+            since, self._last_crossed = (
+                max(self._sent.pop(attempt), self._last_crossed),
+                self._now(),
+            )
+            self._owner.pay_in_part(self.connection, attempt.input_bytes, since)
         self.connection.open.pop(self._keys.pop(attempt, -1), None)
         self._owner.settle(attempt, status, self._results.pop(attempt, None))

@@ -263,8 +263,9 @@ class Cores:
         left, work.left = work.left + self._pacing.remove(work), 0.0
         self._share(work, left)
 
-    def _note(self, work: Work, change: "Callable[[int, float, Sequence[float]], None]") -> None:
-        change(work.order.scheduler, work.order.flops, work.order.demand.needs)
+    def _note(self, work: Work, change: "Callable[..., None]") -> None:
+        order = work.order
+        change(order.scheduler, order.flops, order.demand.cores, order.demand.needs)
         for tell in list(self.on_change):
             tell(self.load())
 

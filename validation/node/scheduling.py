@@ -170,7 +170,7 @@ class RealScheduler:
         resources = spec.resources if task.needs else ()
         deadline = task.deadline + self._began - connection.clock_offset  # By the worker's clock.
         demand = Demand(task.needs, task.cores, task.priority, deadline)
-        load, seconds = task.flops * task.cores, flops / orders.speeds[spec.index]
+        load, seconds = task.flops, flops / orders.speeds[spec.index]
         order = Compute(
             key,
             job,
@@ -190,10 +190,20 @@ class RealScheduler:
 
     def pay(self, connection: WorkerConnection, size: int, *, is_input: bool) -> None:
         """Charge the devices at both ends for the bytes of an input or of a result."""
+        for end, direction in self._ends(connection, size, is_input=is_input):
+            self._population.use_radio(end, size, self.now(), direction)
+
+    def pay_in_part(self, connection: WorkerConnection, size: int, since: float) -> None:
+        """Charge them for an input that has been on its way `since` some time, and is cut off."""
+        for end, direction in self._ends(connection, size, is_input=True):
+            self._population.cut_radio(end, size, since, self.now(), direction)
+
+    def _ends(
+        self, connection: WorkerConnection, size: int, *, is_input: bool
+    ) -> list[tuple[int, str]]:
         worker, origin = connection.index, self._origins.get(connection.origin, -1)
         ends = zip((origin, worker), (UP, DOWN) if is_input else (DOWN, UP))
-        for end, direction in ends if size and worker != origin else ():
-            self._population.use_radio(end, size, self.now(), direction)
+        return list(ends) if size and worker != origin else []
 
     def count_busy(self, worker: int) -> None:
         """Have a worker draw the power of the cores that its running attempts hold."""

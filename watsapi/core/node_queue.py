@@ -174,6 +174,10 @@ class Ranking(Generic[J]):
         """Return the seconds that a job should still take, by its stated work."""
         return max(self._left[job] - (now - self._since.get(job, now)), 0.0)
 
+    def stint(self, job: J) -> "tuple[float, float]":
+        """Return when a running job last began to run, and when it should end."""
+        return self._since[job], self._since[job] + self._left[job]
+
     def rank(self, job: J, now: float = 0.0) -> "tuple[float, float]":
         asked, turn = self._known[job]
         return self.key(asked, self.left(job, now)), turn
@@ -190,7 +194,7 @@ class Ranking(Generic[J]):
         return self._jobs[: min(place, most)], sum(self._work[most:place])
 
     def add(self, job: J, asked: "Asked", seconds: float) -> None:
-        self._known[job], self._left[job] = (asked, next(self._turns)), seconds
+        self._known[job], self._left[job] = (asked, self._turn(job)), seconds
         self._wait(job)
 
     def start(self, job: J, now: float) -> None:
@@ -206,6 +210,9 @@ class Ranking(Generic[J]):
         if self._since.pop(job, None) is None:
             self._stop_waiting(job)
         del self._known[job], self._left[job]
+
+    def _turn(self, job: J) -> int:
+        return next(self._turns)
 
     def _wait(self, job: J) -> None:
         rank = self.rank(job)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # A node's rates for small and for bulk data, in one direction and then in the other.
 Rates = Tuple[float, ...]
 _WIRED: Rates = (inf,) * 4
-# The number of a worker's tasks, their flops, and then each of their needs.
+# The number of a worker's tasks, their flops and their cores, and then each of their needs.
 Load = Sequence[float]
 # When it was made, the load in all, and the load from each scheduler.
 LoadReport = Tuple[float, Load, Mapping[int, Load]]

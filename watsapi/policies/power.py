@@ -58,12 +58,14 @@ class SlowestInTime(Policy):
             worker.cold_start(task),
             worker.runtime(task),
         )
-        if ahead <= cold + GRACE_S and cold:  # No speed shortens a cold start.
-            ahead = min(cold, worker.backlog_flops / worker.speed / worker.cores)
+        work = min(ahead, worker.backlog_flops / worker.speed / worker.cores)
+        # No speed shortens a cold start, be it the task's own or that of the tasks ahead.
+        stall = min(ahead - work, cold) if ahead > cold + GRACE_S else 0.0
+        ahead = ahead - stall if ahead > cold + GRACE_S else work
         seconds = allowed(task, self.now, self.margin) - boot - worker.transfer_time(task)
         if seconds <= cold:
             return inf
-        return max((ahead + own) * worker.speed / seconds, own * worker.speed / (seconds - cold))
+        return max((ahead + own) / (seconds - stall), own / (seconds - cold)) * worker.speed
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         self.needs[worker].pop(task.id, None)

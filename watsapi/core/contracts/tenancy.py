@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from math import inf
 from typing import Callable, Mapping, Sequence
 
 from watsapi.core.contracts.task import GRACE_S, Task
@@ -16,8 +15,7 @@ class Tenancy:
     The worker writes a `log`, of which the entries up to the time `sent_by()` have reached the
     scheduler. By function, `own` counts the scheduler's tasks there, and `kept` has the numbers of
     containers that its policy has set. `pull_time` estimates the seconds that some bytes of an
-    image take. `starting` has each of our cold tasks, with the time at which its container should
-    be ready and the slot that is to run it.
+    image take.
     """
 
     def __init__(
@@ -29,11 +27,10 @@ class Tenancy:
     ) -> None:
         self.functions, self._log, self._sent_by = functions, log, sent_by
         self._pull_time = pull_time
-        self.starting: dict[int, tuple[float, int, Task]] = {}
         self.own: Counter[str] = Counter()
         self.kept: dict[str, int | None] = {}
         self._heard: dict[str, Census] = {}
-        self._read, self._next_start = 0, inf
+        self._read = 0
 
     def ready(self, name: str) -> int:
         """Return how many of a function's containers are known to be ready, and are to stay."""
@@ -63,24 +60,3 @@ class Tenancy:
             return in_line
         is_there = not function.image or (heard and heard.has_image)
         return in_line + function.start + (0 if is_there else self._pull_time(function.image))
-
-    def book(self, task: Task, slot: int, there: float) -> None:
-        """Count a task whose input is `there` at some time."""
-        delay = self.delay(task, 0.0)
-        if delay:
-            self.starting[task.id] = there + delay, slot, task
-            self._next_start = min(self._next_start, there + delay)
-        self.own[task.application] += 1
-
-    def release(self, task: Task) -> None:
-        self.own[task.application] -= 1
-        self.starting.pop(task.id, None)
-
-    def started(self, now: float) -> list[tuple[float, int, Task]]:
-        """Take out the cold tasks whose containers should be ready by now."""
-        if now < self._next_start:
-            return []
-        keys = [key for key, (ready, _, _) in self.starting.items() if ready <= now]
-        due = [self.starting.pop(key) for key in keys]
-        self._next_start = min((ready for ready, _, _ in self.starting.values()), default=inf)
-        return due

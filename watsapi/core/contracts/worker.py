@@ -9,6 +9,7 @@ from math import inf
 from operator import add, le, sub
 from typing import Container, NamedTuple, Sequence
 
+from watsapi.core.cold_tasks import COLD, ColdTasks
 from watsapi.core.contracts.powered import Gauge, Powered
 from watsapi.core.contracts.task import RESOURCES, Attempt, Task, work_on
 from watsapi.core.contracts.tenancy import Tenancy
@@ -109,12 +110,13 @@ class Ledger:
         self.foresees = self.is_off = False
         self.latest: Attempt | None = None
         self._gauge: Gauge | None = None
-        self.queued = 0
+        self.queued = self.cores_asked = 0
         self.backlog_flops = 0.0
         self.free_at = [0.0] * spec.cores
         self.first_free = 0.0
         self.free = tuple(spec.resources)
         self._slot_backlog = [0.0] * spec.cores
+        self._cold = ColdTasks(self._seat_warm)
         self.way = Way(spec.latency, spec.bandwidth, spec.bandwidth, spec.overhead)
         self.battery = 1.0
         self.signal: float | None = None
@@ -139,6 +141,10 @@ class Ledger:
     def latency(self) -> float:
         """The seconds that news of the worker takes, or an order to it."""
         return self.spec.latency
+
+    def awaits_a_route(self) -> bool:
+        """Tell whether the route to the worker is blocked, until another takes its place."""
+        return False
 
     def _follow_power(self) -> None:
         """Stretch the booked work by a change of speed, and put it off by a boot."""
@@ -177,29 +183,31 @@ class Ledger:
     def foreseen_wait(self) -> float:
         """Estimate the wait of the task in view, with any boot and any start of a container."""
         task, now = self.viewpoint.task or self.viewpoint.subject, self.viewpoint.now
-        runtime = self.view.runtime(task) if task else 0.0
-        if self.tenancy and self.tenancy.starting:
-            for started in self.tenancy.started(now):
-                self._book_again(*started)
+        runtime, tenancy = self.view.runtime(task) if task else 0.0, self.tenancy
+        if self._cold.ready:
+            self._cold.advance(now)
         if self.is_off:
             wait = self.spec.power.boot_time
         elif self.forecast:
             wait = self.forecast.wait(task, runtime, now)
         else:
             wait = max(self.first_free - now, 0.0)
-        if not (task and self.tenancy):
+        if tenancy is None:
             return wait
-        booting = wait if self.is_off else self._gauge.state.ready_at - now if self._gauge else 0.0
-        return max(wait, max(booting, 0.0) + self.tenancy.delay(task, runtime))
+        if task:
+            on = now + wait if self.is_off else self._on_from(now)
+            ready = on + tenancy.delay(task, runtime)
+        else:  # This is the wait behind all tasks.
+            ready = self._cold.ready[-1] if self._cold.ready else now
+        if not self._cold.ready:
+            return max(wait, ready - now)
+        free_at = [now + wait] * self.spec.cores if self.forecast else list(self.free_at)
+        start = self._cold.start(ready, task.cores if task else 1, free_at, self.spec.speed)
+        return max(wait, start - now)
 
-    def _book_again(self, start: float, slot: int, task: Task) -> None:
-        """Have a cold task begin when its container was ready. It held no core before that."""
-        runtime = self.view.runtime(task)
-        self.free_at[slot] = max(self.free_at[slot], start + runtime)
-        self.first_free = min(self.free_at)
-        if self.forecast:
-            self.forecast.release(task, start)
-            self.forecast.book(task, 0.0, runtime, start)
+    def _on_from(self, time: float) -> float:
+        """Put a time off to the end of any boot."""
+        return max(time, self._gauge.state.ready_at) if self._gauge else time
 
     def unforeseen_start(self, task: Task) -> float:
         """Return the wait for a container, unless `foreseen_wait` is about this task and has it."""
@@ -209,40 +217,58 @@ class Ledger:
         return self.tenancy.delay(task, self.view.runtime(task))
 
     def book(self, task: Task) -> int:
-        """Count a task as assigned, and return the slot that is expected to run it."""
-        spec, runtime = self.spec, self.view.runtime(task)
+        """Count a task as assigned, and return the slot that is expected to run it, or `COLD`."""
+        spec, runtime, tenancy = self.spec, self.view.runtime(task), self.tenancy
         there = self.viewpoint.now + spec.overhead + self.inbound(task)
         if self.is_off:
             self.gauge.expect(PowerOrder(SWITCH_ON, 0.0), there)
-        free_at = self.free_at
-        slot = free_at.index(self.first_free) if spec.cores > 1 else 0
-        free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
-        self.first_free = min(free_at) if spec.cores > 1 else free_at[0]
-        self._slot_backlog[slot] += runtime
-        if self.forecast:
-            self.forecast.book(task, there - self.viewpoint.now, runtime, self.viewpoint.now)
-        if self.tenancy:
-            self.tenancy.book(task, slot, there)
         self.queued += 1
+        self.cores_asked += task.cores
         self.backlog_flops += task.flops * task.cores
         if task.needs:
             self.free = tuple(map(sub, self.free, task.needs))
+        if tenancy:
+            self._cold.advance(self.viewpoint.now)
+            delay = tenancy.delay(task, 0.0)
+            tenancy.own[task.application] += 1
+            if delay:
+                self._cold.add(task, self._on_from(there) + delay, runtime * spec.speed)
+                return COLD
+        return self._seat(task, runtime, self.viewpoint.now, there)
+
+    def _seat(self, task: Task, runtime: float, since: float, there: float) -> int:
+        """Put a task in the queue for the cores. It cannot start before it is `there`."""
+        free_at, has_several = self.free_at, self.spec.cores > 1
+        slot = free_at.index(self.first_free) if has_several else 0
+        free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
+        self.first_free = min(free_at) if has_several else free_at[0]
+        self._slot_backlog[slot] += runtime
+        if self.forecast:
+            self.forecast.book(task, there - since, runtime, since)
         return slot
+
+    def _seat_warm(self, task: Task, ready: float) -> int:
+        return self._seat(task, self.view.runtime(task), ready, ready)
 
     def release(self, task: Task, slot: int) -> None:
         """Count a task as returned, and correct its slot's estimate by when that happened."""
-        spec = self.spec
-        finished = self.viewpoint.now - self.outbound(task)
-        if self.forecast:
-            self.forecast.release(task, self.viewpoint.now)
+        spec, now = self.spec, self.viewpoint.now
+        finished = now - self.outbound(task)
         if self.tenancy:
-            self.tenancy.release(task)
+            self._cold.advance(now)
+            self.tenancy.own[task.application] -= 1
+            slot = self._cold.release(task) if slot == COLD else slot
+        if self.forecast and slot != COLD:
+            self.forecast.release(task, finished, now)
         self.queued -= 1
+        self.cores_asked -= task.cores
         if self.queued:
-            self._slot_backlog[slot] -= self.view.runtime(task)
-            self.free_at[slot] = finished + self._slot_backlog[slot]
             self.backlog_flops -= task.flops * task.cores
+            if slot != COLD:
+                self._slot_backlog[slot] -= self.view.runtime(task)
+                self.free_at[slot] = finished + self._slot_backlog[slot]
         else:  # Rounding must not make one idle worker look busier than another.
+            slot = 0 if slot == COLD else slot
             self.backlog_flops, self.free_at[slot] = 0.0, finished
             self._slot_backlog[slot] = 0.0
             if spec.cores > 1:

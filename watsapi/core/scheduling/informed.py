@@ -10,7 +10,7 @@ from watsapi.core.scheduling.replicas import Catalogue
 from watsapi.core.surroundings import Load, LoadReports, Map
 from watsapi.core.way import DOWN, UP
 
-_NO_LOAD = (0, 0.0)
+_NO_LOAD = (0, 0.0, 0)
 
 
 class InformedLedger(Ledger):
@@ -56,6 +56,10 @@ class InformedLedger(Ledger):
         if self.map is None:
             return self.spec.latency
         return self.map.leg(self.spec.name, self.node, self.viewpoint.now).latency
+
+    def awaits_a_route(self) -> bool:
+        map, now = self.map, self.viewpoint.now
+        return bool(map and map.routes and map.is_blocked(map.leg(self.node, self.spec.name, now)))
 
     def inbound(self, task: Task) -> float:
         now, name = self.viewpoint.now, self.spec.name
@@ -121,7 +125,7 @@ class InformedWorker(Worker):
     @property
     def free(self) -> tuple[float, ...]:
         own, others = self._ledger.free, self._ledger.others()
-        return tuple(map(sub, own, others[2:])) if others[0] and others[2:] else own
+        return tuple(map(sub, own, others[3:])) if others[0] and others[3:] else own
 
     @property
     def expected_wait(self) -> float:
@@ -130,8 +134,10 @@ class InformedWorker(Worker):
             ledger.foreseen_wait() if ledger.foresees else ledger.first_free - ledger.viewpoint.now
         )
         wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
-        if others[0] and others[0] + ledger.queued >= spec.cores:
-            wait += others[1] / (spec.speed * spec.cores)
+        if others[0]:
+            task = ledger.viewpoint.task or ledger.viewpoint.subject
+            if others[2] + ledger.cores_asked + (task.cores if task else 1) > spec.cores:
+                wait += others[1] / (spec.speed * spec.cores)
         return wait
 
     @property

@@ -391,7 +391,7 @@ class Scheduler:
             changes = self._observe_worker(event, ledger) if ledger else []
             changes += self._observe_origin(event, subject)
         self._check_files(event.time, changes)
-        if event.is_return and self._tenants.functions:
+        if self._tenants.functions and (event.is_return or isinstance(subject, str)):
             self._viewpoint.now = event.time
             self.switches.send_again()
         return changes

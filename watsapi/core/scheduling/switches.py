@@ -50,8 +50,8 @@ class Switches:
             self.orders.append((ledger.view, self.deferred.pop(ledger)))
 
     def send_again(self) -> None:
-        """Hear that something is back. Waiting orders go out ahead of any that are newer."""
-        for ledger in [ledger for ledger in self._unsent if self._can_reach(ledger)]:
+        """Hear that a way may be open again. Waiting orders go out ahead of any that are newer."""
+        for ledger in [ledger for ledger in self._unsent if self._is_open(ledger)]:
             self.orders.extendleft((ledger.view, own) for own in self._unsent.pop(ledger).values())
 
     def to_send(self) -> Iterator[tuple[int, PowerOrder | Keep, float]]:
@@ -60,7 +60,7 @@ class Switches:
             view, order = self.orders.popleft()
             ledger: Ledger = view._ledger
             if isinstance(order, Keep):
-                if self._can_reach(ledger):
+                if self._is_open(ledger):
                     self._unsent.get(ledger, {}).pop(order.function.name, None)
                     yield ledger.spec.index, order, ledger.latency()
                 else:
@@ -76,6 +76,9 @@ class Switches:
                 if order.kind == SWITCH_OFF and not view.queued:
                     ledger.gauge.expect(order)
                 yield ledger.spec.index, order, ledger.latency()
+
+    def _is_open(self, ledger: Ledger) -> bool:
+        return self._can_reach(ledger) and not ledger.awaits_a_route()
 
     def _hear(self, ledger: Ledger, log: Sequence[PowerState], now: float) -> None:
         """Take the states that have come by now. Believe none from before our latest order."""

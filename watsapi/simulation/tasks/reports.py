@@ -30,7 +30,7 @@ class LoadBoard:
         meter = self._meters[worker]
         if self._interval:
             self._catch_up(worker)
-        (meter.add if has_come else meter.remove)(scheduler, task.flops * task.cores, task.needs)
+        (meter.add if has_come else meter.remove)(scheduler, task.flops, task.cores, task.needs)
         while self.waiting and not has_come:
             self.waiting.popitem()[0]()
 

@@ -1,5 +1,6 @@
 """The worker actor."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from math import inf, isnan
 
@@ -61,7 +62,7 @@ class WorkerActor(Actor):
         # When each running job began, and the flops that each paused attempt has left.
         self._since: dict[Attempt, float] = {}
         self._left: dict[Attempt, float] = {}
-        self._power_logs = power_logs
+        self._power_logs, self._modes = power_logs, deque[str]()
         self._functions, self._images, self.host = functions, images, None
         if functions:
             self.host = ContainerHost(self, node.room, images, self._admit, self._refuse)
@@ -93,6 +94,7 @@ class WorkerActor(Actor):
             rank = queue.ranking.key(task, self._seconds(task)) if queue.ranking else 0.0
             if self._switch:
                 self._tell_of_work(self._switch)
+                self._follow_with_containers()
             self.host.request(attempt, function, rank)
         else:
             self._start_next()
@@ -151,11 +153,13 @@ class WorkerActor(Actor):
         if self._population:
             self._population.follow(self._index, self.agenda.now, state)
         if self.host:
-            self.at(self.agenda.now, self._follow_with_containers, state.mode != ON)
+            self._modes.append(state.mode)
+            self.at(self.agenda.now, self._follow_with_containers)
 
-    def _follow_with_containers(self, is_off: bool) -> None:
-        assert self.host
-        self.host.switch(SWITCHED_OFF, is_down=is_off)
+    def _follow_with_containers(self, _: object = None) -> None:
+        """Tell the containers of each switching so far. None of that may come after a request."""
+        while self.host and self._modes:
+            self.host.switch(SWITCHED_OFF, is_down=self._modes.popleft() != ON)
 
     def _take_out(self, attempt: Attempt) -> Finished:
         now = self.agenda.now

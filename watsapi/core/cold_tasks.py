@@ -1,0 +1,61 @@
+"""A scheduler's tasks on one worker that wait for a container to start, and hold no core so far."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Callable
+
+from watsapi.core.contracts.task import GRACE_S, Task
+from watsapi.core.forecast import PLACED_PER_CORE, first_start
+
+# The slot of a task that has none so far.
+COLD = -2
+
+
+class ColdTasks:
+    """The tasks in the order in which their containers should be `ready`.
+
+    Once that time has come, `seat` gets a task with it, and returns the slot that is to run it.
+    """
+
+    def __init__(self, seat: Callable[[Task, float], int]) -> None:
+        self.ready: list[float] = []
+        self._seat = seat
+        self._slots: dict[int, list[int]] = {}
+        # Each task with its flops on one core of this worker, and those times its cores.
+        self._tasks: list[tuple[Task, float]] = []
+        self._work: list[float] = []
+
+    def add(self, task: Task, ready: float, flops: float) -> None:
+        place = bisect_right(self.ready, ready)
+        self.ready.insert(place, ready)
+        self._tasks.insert(place, (task, flops))
+        self._work.insert(place, flops * task.cores)
+
+    def advance(self, now: float) -> None:
+        while self.ready and self.ready[0] <= now:
+            task, ready = self._pop(0)
+            self._slots.setdefault(task.id, []).append(self._seat(task, ready))
+
+    def release(self, task: Task) -> int:
+        """Let go of a task that was added, and return its slot."""
+        if task.id not in self._slots:
+            self._pop(next(n for n, (own, _) in enumerate(self._tasks) if own.id == task.id))
+            return COLD
+        slots = self._slots[task.id] if self._slots[task.id][1:] else self._slots.pop(task.id)
+        return slots.pop(0)
+
+    def start(self, ready: float, cores: int, free_at: list[float], speed: float) -> float:
+        """Return when one more would get its `cores`, behind those that are `ready` no later."""
+        count = bisect_right(self.ready, ready + GRACE_S)
+        placed = min(count, PLACED_PER_CORE * len(free_at))
+        ahead = (
+            (time, flops / speed, task.cores)
+            for time, (task, flops) in zip(self.ready[:placed], self._tasks)
+        )
+        rest = sum(self._work[placed:count]) / speed
+        return max(first_start(free_at, ahead, cores) + rest / len(free_at), ready)
+
+    def _pop(self, place: int) -> tuple[Task, float]:
+        del self._work[place]
+        return self._tasks.pop(place)[0], self.ready.pop(place)
