@@ -27,7 +27,7 @@ pytest-timed: simgrid
 	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore ,$(UNTIMED) tests/learning)
 
 pytest-untimed: simgrid
-	nice $(BIN)/pytest --timeout 900 -p no:cacheprovider $(UNTIMED)
+	nice -n 15 $(BIN)/pytest --timeout 900 -p no:cacheprovider $(UNTIMED)
 
 # Each simulation forks, which is slower once torch is loaded. So its tests run apart.
 pytest-learning: simgrid
