@@ -8,8 +8,7 @@ def test_the_demo_ends_with_a_report_on_calibrated_and_emulated_runs(command, tm
     report = Path(done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text()
     for words in "Error of the simulation", "model without overhead", "Speed-up", "Timelines":
         assert words in report
-    # Two real runs of a second each are a tie if the machine stalls in one of them.
-    assert "The policies rank the same" in report or "rankings do not disagree" in report
+    assert "The policies rank the same" in report
     before, after = done.stdout.split("Running it over SSH")[-2:]
     assert "90 % for a real run" in before
     assert "The 90 % intervals of the makespan hold" in after

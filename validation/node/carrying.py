@@ -139,10 +139,8 @@ class Carrier(LifeCycle):
 
     def _settle(self, attempt: Attempt, status: str) -> None:
         if attempt in self._sent:
-            since, self._last_crossed = (
-                max(self._sent.pop(attempt), self._last_crossed),
-                self._now(),
-            )
+            since = max(self._sent.pop(attempt), self._last_crossed)
+            self._last_crossed = self._now()
             self._owner.pay_in_part(self.connection, attempt.input_bytes, since)
         self.connection.open.pop(self._keys.pop(attempt, -1), None)
         self._owner.settle(attempt, status, self._results.pop(attempt, None))

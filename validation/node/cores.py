@@ -263,7 +263,7 @@ class Cores:
         left, work.left = work.left + self._pacing.remove(work), 0.0
         self._share(work, left)
 
-    def _note(self, work: Work, change: "Callable[..., None]") -> None:
+    def _note(self, work: Work, change: Callable[[int, float, int, Sequence[float]], None]) -> None:
         order = work.order
         change(order.scheduler, order.flops, order.demand.cores, order.demand.needs)
         for tell in list(self.on_change):

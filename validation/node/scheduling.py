@@ -170,15 +170,14 @@ class RealScheduler:
         resources = spec.resources if task.needs else ()
         deadline = task.deadline + self._began - connection.clock_offset  # By the worker's clock.
         demand = Demand(task.needs, task.cores, task.priority, deadline)
-        load, seconds = task.flops, flops / orders.speeds[spec.index]
         order = Compute(
             key,
             job,
             demand,
             resources,
             spec.refuses,
-            load,
-            seconds,
+            task.flops,
+            flops / orders.speeds[spec.index],
             self._setup.number,
             staged,
             orders.functions.get(task.application),

@@ -42,8 +42,10 @@ class ColdTasks:
         if task.id not in self._slots:
             self._pop(next(n for n, (own, _) in enumerate(self._tasks) if own.id == task.id))
             return COLD
-        slots = self._slots[task.id] if self._slots[task.id][1:] else self._slots.pop(task.id)
-        return slots.pop(0)
+        slot = self._slots[task.id].pop(0)
+        if not self._slots[task.id]:
+            del self._slots[task.id]
+        return slot
 
     def start(self, ready: float, cores: int, free_at: list[float], speed: float) -> float:
         """Return when one more would get its `cores`, behind those that are `ready` no later."""

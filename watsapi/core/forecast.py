@@ -28,13 +28,6 @@ def first_start(free: list[float], ahead: Iterable[tuple[float, float, int]], co
     return max(start, sorted(free)[min(cores, len(free)) - 1])
 
 
-class _ByTicket(Ranking[int]):
-    """A job that is put back keeps its place among equals."""
-
-    def _turn(self, job: int) -> int:
-        return job
-
-
 class Forecast:
     """A copy of a worker's queue, in which each booked task takes its expected time.
 
@@ -47,7 +40,8 @@ class Forecast:
     def __init__(self, cores: int, discipline: Discipline) -> None:
         self._cores, self._now, self._issued, self._asked = cores, 0.0, 0, 0
         self._queue: NodeQueue[int] = NodeQueue(cores, discipline=discipline)
-        self._ranking = self._queue.ranking = _ByTicket(discipline.order)
+        # A job that is put back keeps its place among equals.
+        self._ranking = self._queue.ranking = Ranking[int](discipline.order, lambda ticket: ticket)
         self._tickets: dict[int, list[int]] = {}
         self._booked: dict[int, tuple[Task, float]] = {}
         # When each job that should be done by now last began to run, and when it ended.

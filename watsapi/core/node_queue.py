@@ -5,6 +5,7 @@ from collections import OrderedDict
 from itertools import chain, count
 from typing import (
     TYPE_CHECKING,
+    Callable,
     Generic,
     Iterable,
     Iterator,
@@ -149,11 +150,12 @@ class NodeQueue(Generic[J]):
 class Ranking(Generic[J]):
     """The order of a queue's jobs. It yields those that wait, from the first to the last.
 
-    The least key ranks highest, and of equal ones the job that came first.
+    The least key ranks highest. Equal ones go by `turn`, which by default is their order of coming.
     """
 
-    def __init__(self, order: str) -> None:
-        self._order, self._turns = order, count()
+    def __init__(self, order: str, turn: Optional[Callable[[J], int]] = None) -> None:
+        arrivals = count()
+        self._order, self._turn = order, turn or (lambda _: next(arrivals))
         self._known = {}  # type: dict[J, tuple[Asked, int]]
         self._left = {}  # type: dict[J, float]
         self._since = {}  # type: dict[J, float]
@@ -210,9 +212,6 @@ class Ranking(Generic[J]):
         if self._since.pop(job, None) is None:
             self._stop_waiting(job)
         del self._known[job], self._left[job]
-
-    def _turn(self, job: J) -> int:
-        return next(self._turns)
 
     def _wait(self, job: J) -> None:
         rank = self.rank(job)

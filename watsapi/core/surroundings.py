@@ -94,9 +94,12 @@ class Map:
     def is_blocked(self, leg: Leg) -> bool:
         return bool(self.down) and not self.down.isdisjoint(leg.links)
 
+    def is_blocked_between(self, source: str, target: str, now: float) -> bool:
+        return bool(self.down) and self.is_blocked(self.leg(source, target, now))
+
     def is_cut(self, source: str, target: str, now: float) -> bool:
         """Tell whether a route is blocked, and no other will take its place."""
-        if not (self.down and self.is_blocked(self.leg(source, target, now))):
+        if not self.is_blocked_between(source, target, now):
             return False
         sites = self.site(source, now), self.site(target, now)
         return not (self.routes and self.routes.mended(*sites))

@@ -53,15 +53,12 @@ class SlowestInTime(Policy):
     def needed(self, task: Task, worker: Worker) -> float:
         """Return the speed that gets the work ahead of a task done in time, and then the task."""
         boot = 0.0 if worker.is_on else min(worker.boot_time, worker.expected_wait)
-        ahead, cold, own = (
-            worker.expected_wait - boot,
-            worker.cold_start(task),
-            worker.runtime(task),
-        )
-        work = min(ahead, worker.backlog_flops / worker.speed / worker.cores)
+        wait, cold, own = worker.expected_wait - boot, worker.cold_start(task), worker.runtime(task)
+        ahead, stall = min(wait, worker.backlog_flops / worker.speed / worker.cores), 0.0
         # No speed shortens a cold start, be it the task's own or that of the tasks ahead.
-        stall = min(ahead - work, cold) if ahead > cold + GRACE_S else 0.0
-        ahead = ahead - stall if ahead > cold + GRACE_S else work
+        if wait > cold + GRACE_S:
+            stall = min(wait - ahead, cold)
+            ahead = wait - stall
         seconds = allowed(task, self.now, self.margin) - boot - worker.transfer_time(task)
         if seconds <= cold:
             return inf

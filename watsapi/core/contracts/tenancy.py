@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Callable, Mapping, Sequence
 
+from watsapi.core.cold_tasks import COLD, ColdTasks
 from watsapi.core.contracts.task import GRACE_S, Task
 from watsapi.core.functions import Census, Function
 
@@ -13,9 +14,8 @@ class Tenancy:
     """One worker's containers, as far as one scheduler knows of them.
 
     The worker writes a `log`, of which the entries up to the time `sent_by()` have reached the
-    scheduler. By function, `own` counts the scheduler's tasks there, and `kept` has the numbers of
-    containers that its policy has set. `pull_time` estimates the seconds that some bytes of an
-    image take.
+    scheduler. By function, `kept` has the numbers of containers that its policy has set. `cold` has
+    its tasks that wait for one. `pull_time` estimates the seconds that some bytes of an image take.
     """
 
     def __init__(
@@ -24,10 +24,11 @@ class Tenancy:
         log: Sequence[Census],
         sent_by: Callable[[], float],
         pull_time: Callable[[int], float],
+        cold: ColdTasks,
     ) -> None:
         self.functions, self._log, self._sent_by = functions, log, sent_by
-        self._pull_time = pull_time
-        self.own: Counter[str] = Counter()
+        self._pull_time, self.cold = pull_time, cold
+        self._own: Counter[str] = Counter()
         self.kept: dict[str, int | None] = {}
         self._heard: dict[str, Census] = {}
         self._read = 0
@@ -46,7 +47,20 @@ class Tenancy:
     def warm(self, name: str) -> int:
         """Return how many places in those containers our own tasks leave free."""
         function = self.functions.get(name)
-        return max(self.ready(name) * function.concurrency - self.own[name], 0) if function else 0
+        return max(self.ready(name) * function.concurrency - self._own[name], 0) if function else 0
+
+    def book(self, task: Task, now: float) -> float:
+        """Count a task as ours, and return the seconds until it should have a container."""
+        self.cold.advance(now)
+        delay = self.delay(task, 0.0)
+        self._own[task.application] += 1
+        return delay
+
+    def release(self, task: Task, slot: int, now: float) -> int:
+        """Count a task as gone. Return the slot that it was booked in, or has had since."""
+        self.cold.advance(now)
+        self._own[task.application] -= 1
+        return self.cold.release(task) if slot == COLD else slot
 
     def delay(self, task: Task, runtime: float) -> float:
         """Estimate the seconds that a task would wait for a place in a container."""
@@ -55,7 +69,7 @@ class Tenancy:
         if function is None or self.warm(name):
             return 0.0
         kept, heard = self.kept.get(name), self._heard.get(name)
-        in_line = runtime * (self.own[name] // (kept * function.concurrency)) if kept else 0.0
+        in_line = runtime * (self._own[name] // (kept * function.concurrency)) if kept else 0.0
         if kept and self.ready(name) == kept:
             return in_line
         is_there = not function.image or (heard and heard.has_image)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from operator import sub
 
 from watsapi.core.contracts.task import Task
-from watsapi.core.contracts.worker import Ledger, Report, Viewpoint, Worker, WorkerSpec
+from watsapi.core.contracts.worker import Report, Worker, WorkerSpec
+from watsapi.core.scheduling.ledger import Ledger, Viewpoint
 from watsapi.core.scheduling.replicas import Catalogue
 from watsapi.core.surroundings import Load, LoadReports, Map
 from watsapi.core.way import DOWN, UP
@@ -59,7 +60,7 @@ class InformedLedger(Ledger):
 
     def awaits_a_route(self) -> bool:
         map, now = self.map, self.viewpoint.now
-        return bool(map and map.routes and map.is_blocked(map.leg(self.node, self.spec.name, now)))
+        return bool(map and map.routes and map.is_blocked_between(self.node, self.spec.name, now))
 
     def inbound(self, task: Task) -> float:
         now, name = self.viewpoint.now, self.spec.name
@@ -135,7 +136,7 @@ class InformedWorker(Worker):
         )
         wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
         if others[0]:
-            task = ledger.viewpoint.task or ledger.viewpoint.subject
+            task = ledger.viewpoint.in_view
             if others[2] + ledger.cores_asked + (task.cores if task else 1) > spec.cores:
                 wait += others[1] / (spec.speed * spec.cores)
         return wait

@@ -6,11 +6,13 @@ from functools import partial
 from numbers import Integral
 from typing import Iterable, Mapping, Sequence
 
+from watsapi.core.cold_tasks import ColdTasks
 from watsapi.core.contracts.decider import PolicyError, Requests
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.tenancy import Tenancy
-from watsapi.core.contracts.worker import Ledger, Worker
+from watsapi.core.contracts.worker import Worker
 from watsapi.core.functions import Census, Function, Keep, fits
+from watsapi.core.scheduling.ledger import Ledger
 from watsapi.core.way import Way
 
 MOST_CONTAINERS = 10_000
@@ -28,8 +30,9 @@ class Tenants:
         self._orders, rooms = requests.orders, set()
         for ledger in ledgers:
             sent_by, pull_time = partial(_sent_by, ledger), partial(_pull_time, ledger)
-            tenancy = Tenancy(self.functions, self._logs[ledger.spec.index], sent_by, pull_time)
-            ledger.tenancy, ledger.foresees = tenancy, True
+            log, cold = self._logs[ledger.spec.index], ColdTasks(ledger.seat_warm)
+            ledger.tenancy = Tenancy(self.functions, log, sent_by, pull_time, cold)
+            ledger.foresees = True
             rooms.add(ledger.spec.room)
         self.fit_everywhere = all(fits(own, r) for own in self.functions.values() for r in rooms)
 
