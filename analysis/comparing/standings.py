@@ -27,12 +27,16 @@ STUCK = "stuck_unfinished_loops"
 
 
 class Step(NamedTuple):
-    """One metric's turn. `means` has the policies that were in the race, the best first."""
+    """One metric's turn. `means` has the policies that were in the race, the best first.
+
+    It `is_by_one_case` if a policy is out for a single case, although its mean is close enough.
+    """
 
     metric: str
     rule: str
     means: "pd.Series[float]"
     kept: list[str]
+    is_by_one_case: bool
 
 
 class Standings:
@@ -124,7 +128,7 @@ class Standings:
             return None
         sign = direction(metric) or -1
         means = table.mean().sort_values(ascending=sign < 0, kind="stable")
-        best = table[means.index[0]]
+        best, is_by_one_case = table[means.index[0]], False
         if rule == MEAN:
             is_behind = sign * (best.mean() - means) > TIE * abs(best.mean())
         elif rule == BACKLOG:
@@ -133,5 +137,6 @@ class Standings:
             gap = SHARE_GAP if rule == LATE else self._share_gap
             allowed = SHARE_GAP * best if rule == AMOUNT else gap
             is_behind = (sign * table).lt(sign * best - allowed, axis="index").any()
+            is_by_one_case = any(is_behind & (sign * means >= (sign * best - allowed).mean()))
         kept = [str(policy) for policy in means.index if not is_behind[policy]]
-        return Step(metric, rule, means, kept)
+        return Step(metric, rule, means, kept, is_by_one_case)

@@ -24,6 +24,7 @@ from watsapi.wording import counted, listing
 MUCH_WORSE = 1.5
 # These can speak against a leader, as can the success rate and the mean delay of a fog's loops.
 _RATES, _TIMES = ("success_rate", "workflow_success_rate"), ("makespan_s", "mean_response_s")
+_ONE_CASE = "Those are means over the cases, and the gap is too large in at least one case."
 
 
 class Verdict(NamedTuple):
@@ -213,6 +214,7 @@ class _Statement:
         if self._gain(metric) < 0 and self.leader:
             rate = f"{amount(step.metric, step.means[rival])} for {self._names[rival]}"
             yield f"But the {words(step.metric)} is {rate}, which therefore cannot lead."
+            yield from [_ONE_CASE] * step.is_by_one_case
 
     def _columns(self, of_tasks: Sequence[str], of_loops: str) -> list[str]:
         """Return those of some columns that the runs have, or in a fog a metric of each loop."""
@@ -245,6 +247,7 @@ class _Statement:
                 f"{self._listed(out)} did less of the work, and so cannot lead: the "
                 f"{words(step.metric)} is {values}, against {best}."
             )
+        yield from [_ONE_CASE] * step.is_by_one_case
 
     def _without_values(self) -> Iterator[str]:
         seen = {str(p) for step in self._earlier for p in step.means.index if p not in step.kept}

@@ -213,6 +213,20 @@ def test_work_lost_in_one_case_of_a_sweep_does_not_vanish_in_the_mean(folder):
     assert verdict(watsapi.compare(folder(runs)))["leader"] == "b"
 
 
+@pytest.mark.parametrize(("done", "is_explained"), [(0.9, True), (0.5, False)])
+def test_a_verdict_says_when_one_case_has_put_a_policy_out(folder, done, is_explained):
+    """The mean over ten cases is 1 or 5 points behind, and 2 points are allowed."""
+    runs = [
+        {"policy": policy, "workers": n, "makespan_s": time, "completion_rate": 1.0}
+        for policy, time in [("a", 1.0), ("b", 2.0), ("c", 3.0)]
+        for n in range(1, 11)
+    ]
+    runs[0]["completion_rate"] = done
+    found = verdict(watsapi.compare(folder(runs)))
+    assert found["leader"] == "b"
+    assert ("too large in at least one case" in found["statement"]) == is_explained
+
+
 def test_times_are_compared_on_the_seeds_where_both_policies_finish_their_workflow():
     keys = {
         "nodes.speed": 1,
