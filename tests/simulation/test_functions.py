@@ -276,6 +276,71 @@ def test_cold_calls_queue_for_the_cores_once_they_have_started(calls, queue, tim
     assert list(results.tasks.start_s - results.tasks.arrival_s) == approx(waits)
 
 
+@pytest.mark.parametrize(
+    ("times", "container", "waits"),
+    [
+        ([0] * 3, {"start": 2, "ram": 10}, [2, 3, 4]),
+        ([0, 5, 5, 5], {"start": 2, "ram": 10}, [2, 0, 1, 2]),
+        ([0] * 3, {"start": 2, "ram": 10, "concurrency": 2}, [2, 2, 3]),
+        ([0, 1.5], {"start": 2, "concurrency": 2}, [2, 0.5]),
+        ([0, 9], {"start": 2, "image": 1000}, [12, 3]),
+    ],
+    ids=[
+        "full memory",
+        "full and warm",
+        "full and shared",
+        "a start under way",
+        "a pull under way",
+    ],
+)
+def test_the_wait_of_a_call_allows_for_the_calls_before_it(calls, times, container, waits):
+    node = {"resources": {"ram": 10}}
+    results = calls(times, container, node=node, sites=SLOW, policy=steering())
+    assert list(results.recorded.wait) == approx(waits)
+    assert list(results.tasks.start_s - results.tasks.arrival_s) == approx(waits)
+
+
+@pytest.mark.parametrize(
+    ("table", "waits"),
+    [("function,image\ng,200\nf,300", [4, 7]), ("function,ram\ng,1GB\nf,1GB", [2, 5])],
+    ids=["one pull at a time", "one container at a time"],
+)
+def test_the_wait_of_a_call_allows_for_another_function(calls, table, waits):
+    keys = {"table": table, "node": {"resources": {"ram": "1GB"}}, "sites": SLOW}
+    results = calls([(0, "g"), 0], policy=steering(), **keys)
+    assert list(results.recorded.wait) == list(results.tasks.start_s.round(6)) == approx(waits)
+
+
+def test_the_wait_for_a_kept_container_counts_from_its_order(calls):
+    results = calls([4], {"start": 2, "image": 300}, sites=SLOW, policy=steering((1, 1)))
+    assert (results.recorded.wait[0], results.tasks.start_s[0]) == approx((2, 6))
+
+
+@pytest.mark.parametrize("queue", ["edf", "priority", "shortest"])
+def test_calls_that_wait_for_one_container_start_by_rank(scenario, write, queue):
+    """The later call ranks higher in each of the three orders."""
+    trace = write("t.csv", "arrival_s,flops,deadline_s,priority\n0,4,50,0\n0.5,1,9,1\n")
+    container, columns = {"start": 2, "concurrency": 2}, {"priority": "priority"}
+    case = scenario(
+        nodes=[NODE | {"cores": 1, "queue": queue}],
+        workload={"trace": str(trace), "columns": columns, "container": container},
+    )
+    results = watsapi.simulate(case, policy=steering())
+    assert list(results.tasks.start_s) == approx([3, 2])
+    assert list(results.recorded.wait) == approx([2, 1.5])
+
+
+def test_the_slowest_speed_allows_for_a_cold_call_that_is_passed(scenario, write):
+    """The second call has the core from 1 s, so 4 flops must be done in the 6 s after that."""
+    trace = write("t.csv", "arrival_s,flops,deadline_s,function\n0,1,7,f\n0,3,20,g\n")
+    table = write("functions.csv", "function,start_s\nf,5\ng,1")
+    case = scenario(
+        nodes=[NODE | {"min_speed": 0.1, "idle_power": 1, "busy_power": 2, "cores": 1}],
+        workload={"trace": str(trace), "functions": str(table)},
+    )
+    assert list(watsapi.simulate(case, policy="slowest-in-time").tasks.finish_s) == approx([7, 5.5])
+
+
 def test_a_call_does_not_wait_for_one_whose_container_takes_longer(calls):
     table = "function,start_s\nslow,30\nf,1"
     results = calls([(0, "slow"), 0], table=table, node={"cores": 1}, policy=steering())

@@ -175,7 +175,7 @@ def test_a_wide_task_is_the_same_backlog_whichever_scheduler_sent_it(scenario, w
     assert seen.backlog.tolist() == [0, 15, 0]
 
 
-@pytest.mark.parametrize(("cores", "wait"), [(1, 0), (2, 3 * 10 / 4)])
+@pytest.mark.parametrize(("cores", "wait"), [(1, 0), (2, 10)])
 def test_another_schedulers_wide_task_takes_as_many_cores_in_the_estimate(
     scenario, write, cores, wait
 ):

@@ -5,15 +5,20 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import Callable
 
-from watsapi.core.contracts.task import GRACE_S, Task
+from watsapi.core.contracts.task import Task
 from watsapi.core.forecast import PLACED_PER_CORE, first_start
 
 # The slot of a task that has none so far.
 COLD = -2
 
 
+def _key(ready: float, rank: float) -> tuple[float, float]:
+    """Times that differ only by rounding are the same."""
+    return round(ready, 6), rank
+
+
 class ColdTasks:
-    """The tasks in the order in which their containers should be `ready`.
+    """The tasks in the order in which their containers should be `ready`, and then by rank.
 
     Once that time has come, `seat` gets a task with it, and returns the slot that is to run it.
     """
@@ -21,13 +26,15 @@ class ColdTasks:
     def __init__(self, seat: Callable[[Task, float], int]) -> None:
         self.ready: list[float] = []
         self._seat = seat
+        self._keys: list[tuple[float, float]] = []
         self._slots: dict[int, list[int]] = {}
         # Each task with its flops on one core of this worker, and those times its cores.
         self._tasks: list[tuple[Task, float]] = []
         self._work: list[float] = []
 
-    def add(self, task: Task, ready: float, flops: float) -> None:
-        place = bisect_right(self.ready, ready)
+    def add(self, task: Task, ready: float, rank: float, flops: float) -> None:
+        place = bisect_right(self._keys, _key(ready, rank))
+        self._keys.insert(place, _key(ready, rank))
         self.ready.insert(place, ready)
         self._tasks.insert(place, (task, flops))
         self._work.insert(place, flops * task.cores)
@@ -47,9 +54,11 @@ class ColdTasks:
             del self._slots[task.id]
         return slot
 
-    def start(self, ready: float, cores: int, free_at: list[float], speed: float) -> float:
-        """Return when one more would get its `cores`, behind those that are `ready` no later."""
-        count = bisect_right(self.ready, ready + GRACE_S)
+    def start(
+        self, ready: float, rank: float, cores: int, free_at: list[float], speed: float
+    ) -> float:
+        """Return when one more would get its `cores`, behind those that come before it."""
+        count = bisect_right(self._keys, _key(ready, rank))
         placed = min(count, PLACED_PER_CORE * len(free_at))
         ahead = (
             (time, flops / speed, task.cores)
@@ -59,5 +68,5 @@ class ColdTasks:
         return max(first_start(free_at, ahead, cores) + rest / len(free_at), ready)
 
     def _pop(self, place: int) -> tuple[Task, float]:
-        del self._work[place]
+        del self._work[place], self._keys[place]
         return self._tasks.pop(place)[0], self.ready.pop(place)

@@ -5,7 +5,7 @@ from heapq import heapify, heappop, heappush
 from itertools import accumulate, count
 from typing import TYPE_CHECKING, Any, Optional, Sequence
 
-from watsapi.core.functions import Census, Function, Life, Room, fits
+from watsapi.core.functions import ROUNDING, Census, Function, Life, Room, fits
 
 NEVER = float("inf")
 # Jobs are refused once they have waited for so long on a node where nothing runs or starts.
@@ -16,7 +16,6 @@ BACK_OFF_S = 10.0
 SWITCHED_OFF = "switch_off"
 # A job that comes at the very moment that a container would end finds it.
 _LAST_MOMENT_S = 1e-8
-_ROUNDING = 1 + 1e-9
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -109,8 +108,8 @@ class Containers:
         self._room, self._shell, self._turns = room, shell, count()
         self._tenants = {}  # type: dict[str, Tenant]
         self._needy = set()  # type: set[Tenant]
-        # Each job's tenant and when it asked, and then the container of each that has a place.
-        self.jobs = {}  # type: dict[Any, tuple[Tenant, float]]
+        # Each job's tenant, when it asked and its rank. Then the container of each with a place.
+        self.jobs = {}  # type: dict[Any, tuple[Tenant, float, float]]
         self._places = {}  # type: dict[Any, Container]
         # The containers that may be evicted, and the images, least recently used first.
         self._idle = OrderedDict()  # type: OrderedDict[Container, None]
@@ -155,7 +154,7 @@ class Containers:
     def request(self, now: float, job: Any, function: Function, rank: float = 0.0) -> None:
         """Find a job a container. Those that wait go by least `rank`, and then by age."""
         tenant = self._tenants.get(function.name) or self._tenant(function)
-        self.jobs[job] = tenant, now
+        self.jobs[job] = tenant, now, rank
         container = None if tenant.line else tenant.free()
         if container:
             self._seat(now, job, container)
@@ -172,11 +171,11 @@ class Containers:
         container = self._places[job] = self._add(0.0, tenant)
         container.pulled = container.ready = 0.0
         container.jobs, container.tasks, tenant.has_image = [job], 1, True
-        self.jobs[job] = tenant, 0.0
+        self.jobs[job] = tenant, 0.0, 0.0
 
     def release(self, now: float, job: Any) -> bool:
         """Let go of a job that has ended or is dropped, and tell whether it was here."""
-        tenant, _ = self.jobs.pop(job, (None, 0.0))
+        tenant = self.jobs.pop(job, (None,))[0]
         if tenant is None:
             return False
         container = self._places.pop(job, None)
@@ -244,12 +243,12 @@ class Containers:
         self._report(now, container.tenant)
         if not container.jobs:
             self._rest(now, container)
-        for job in list(container.jobs):
+        for job in sorted(container.jobs, key=lambda job: self.jobs[job][2]):
             self._grant(job, container, True)
         self._serve(now)
 
     def _do_without(self, now: float, tenant: Tenant) -> None:
-        jobs = [job for job, (own, _) in self.jobs.items() if own is tenant]
+        jobs = [job for job, (own, _, _) in self.jobs.items() if own is tenant]
         tenant.line, tenant.backs_off = [], True
         self._retries.setdefault(tenant, now + BACK_OFF_S)
         for container in list(tenant.containers):
@@ -328,7 +327,7 @@ class Containers:
         """Evict idle containers until one more of a tenant's fits. Tell whether it does."""
 
         def lacking() -> float:
-            return self._ram + tenant.function.ram - self._room.ram * _ROUNDING
+            return self._ram + tenant.function.ram - self._room.ram * ROUNDING
 
         needed, freed = lacking(), accumulate(container.function.ram for container in self._idle)
         if needed > 0 and not any(ram >= needed for ram in freed):

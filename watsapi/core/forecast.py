@@ -88,12 +88,16 @@ class Forecast:
                 self._queue.remove(job)
                 self._queue.admit(job, task, min(end - start, seconds))
 
+    def rank(self, task: Task, runtime: float) -> float:
+        """Return a task's key in the queue, of which the least goes first."""
+        return self._ranking.key(task, runtime * self._pace)
+
     def wait(self, task: Task | None, runtime: float, now: float) -> float:
         """Return the seconds until a task would start. Without one, it is one that ranks last."""
         self._advance(now)
         booting = max(self._since - now, 0.0)
         queue, ranking, now = self._queue, self._ranking, self._now
-        key = ranking.key(task, runtime * self._pace) if task else inf
+        key = self.rank(task, runtime) if task else inf
         free = [
             ranking.left(job, now)
             for job, asked in queue.running.items()

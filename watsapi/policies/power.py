@@ -25,6 +25,10 @@ def allowed(task: Task, now: float, margin: float) -> float:
     return 0.0 if task.children else (task.deadline - now) * max(1 - margin, GRACE_S)
 
 
+def boot_left(worker: Worker) -> float:
+    return 0.0 if worker.is_on else min(worker.boot_time, worker.expected_wait)
+
+
 class SlowestInTime(Policy):
     """Each worker runs at the slowest speed at which all its tasks meet their deadlines.
 
@@ -37,22 +41,45 @@ class SlowestInTime(Policy):
         check_amounts(margin=margin)
         self.margin = margin
         self.needs: dict[Worker, dict[int, float]] = {}
+        # When each call that waits for a container should have it, and when it must be done.
+        self.cold: dict[Worker, dict[int, tuple[float, float]]] = {}
 
     def on_join(self, worker: Worker) -> None:
         self.set_speed(worker, max(self.needs.setdefault(worker, {}).values(), default=0.0))
 
     def choose(self, task: Task, workers: list[Worker]) -> Worker:
         def merit(worker: Worker) -> tuple[float, float]:
-            return self.needed(task, worker) / worker.top_speed, time_to_result(task, worker)
+            speed = max([self.needed(task, worker), *self.passed(task, worker).values()])
+            return speed / worker.top_speed, time_to_result(task, worker)
 
         worker = min(workers, key=merit)
-        self.needs.setdefault(worker, {})[task.id] = self.needed(task, worker)
-        self.set_speed(worker, max(self.needs[worker].values()))
+        needs = self.needs.setdefault(worker, {})
+        needs.update({own: max(needs[own], v) for own, v in self.passed(task, worker).items()})
+        needs[task.id] = self.needed(task, worker)
+        if worker.cold_start(task):
+            due = self.now + allowed(task, self.now, self.margin) - worker.transfer_time(task)
+            self.cold.setdefault(worker, {})[task.id] = self.ready(task, worker), due
+        self.set_speed(worker, max(needs.values()))
         return worker
+
+    def ready(self, task: Task, worker: Worker) -> float:
+        return self.now + boot_left(worker) + worker.cold_start(task)
+
+    def passed(self, task: Task, worker: Worker) -> dict[int, float]:
+        """Return the speed that each cold call needs if a task takes a core ahead of it."""
+        if not self.cold.get(worker) or worker.queued + task.cores <= worker.cores:
+            return {}
+        start = self.ready(task, worker)
+        flops = worker.backlog_flops / worker.cores + worker.runtime(task) * worker.speed
+        return {
+            own: flops / max(due - start, GRACE_S)
+            for own, (ready, due) in self.cold[worker].items()
+            if ready > start + GRACE_S
+        }
 
     def needed(self, task: Task, worker: Worker) -> float:
         """Return the speed that gets the work ahead of a task done in time, and then the task."""
-        boot = 0.0 if worker.is_on else min(worker.boot_time, worker.expected_wait)
+        boot = boot_left(worker)
         wait, cold, own = worker.expected_wait - boot, worker.cold_start(task), worker.runtime(task)
         ahead, stall = min(wait, worker.backlog_flops / worker.speed / worker.cores), 0.0
         # No speed shortens a cold start, be it the task's own or that of the tasks ahead.
@@ -66,6 +93,7 @@ class SlowestInTime(Policy):
 
     def on_result(self, task: Task, worker: Worker, outcome: Outcome) -> None:
         self.needs[worker].pop(task.id, None)
+        self.cold.get(worker, {}).pop(task.id, None)
         self.set_speed(worker, max(self.needs[worker].values(), default=0.0))
 
 

@@ -251,8 +251,7 @@ class Worker(Powered):
 
     def cold_start(self, task: Task) -> float:
         """Estimate the seconds that a task would wait there for a container, with any pull."""
-        tenancy = self._ledger.tenancy
-        return tenancy.delay(task, self.runtime(task)) if tenancy else 0.0
+        return self._ledger.cold_start(task)
 
     def energy(self, task: Task) -> float:
         """Estimate the joules that the task's origin would spend on it, beyond idling."""

@@ -137,8 +137,9 @@ class InformedWorker(Worker):
         wait, others = wait if wait > 0 else 0.0, ledger.others() if ledger.loads else _NO_LOAD
         if others[0]:
             task = ledger.viewpoint.in_view
-            if others[2] + ledger.cores_asked + (task.cores if task else 1) > spec.cores:
-                wait += others[1] / (spec.speed * spec.cores)
+            asked = others[2] + ledger.cores_asked
+            if asked + (task.cores if task else 1) > spec.cores:
+                wait += others[1] / (spec.speed * min(asked, spec.cores))
         return wait
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 from heapq import heappush
+from math import inf
 from operator import add, sub
 from typing import Container
 
@@ -148,31 +149,45 @@ class Ledger:
             return wait
         cold = tenancy.cold
         if task:
-            on = now + wait if self.is_off else self._on_from(now)
-            ready = on + tenancy.delay(task, runtime)
+            on = self.on_from()
+            ready = on + tenancy.delay(task, runtime, self.spec.speed, on)
         else:  # This is the wait behind all tasks.
             ready = cold.ready[-1] if cold.ready else now
         if not cold.ready:
             return max(wait, ready - now)
         free_at = [now + wait] * self.spec.cores if self.forecast else list(self.free_at)
-        start = cold.start(ready, task.cores if task else 1, free_at, self.spec.speed)
+        rank, cores = (self._rank(task, runtime), task.cores) if task else (inf, 1)
+        start = cold.start(ready, rank, cores, free_at, self.spec.speed)
         return max(wait, start - now)
 
-    def _on_from(self, time: float) -> float:
-        """Put a time off to the end of any boot."""
+    def _rank(self, task: Task, runtime: float) -> float:
+        return self.forecast.rank(task, runtime) if self.forecast else 0.0
+
+    def on_from(self) -> float:
+        """Return from when the worker is on, or would be if a task booted it now."""
+        if self.is_off:
+            return self.viewpoint.now + self.spec.power.boot_time
+        return self._after_boot(self.viewpoint.now)
+
+    def _after_boot(self, time: float) -> float:
         return max(time, self._gauge.state.ready_at) if self._gauge else time
+
+    def cold_start(self, task: Task) -> float:
+        """Estimate the seconds that a task would wait for a container once the worker is on."""
+        if self.tenancy is None:
+            return 0.0
+        return self.tenancy.delay(task, self.view.runtime(task), self.spec.speed, self.on_from())
 
     def unforeseen_start(self, task: Task) -> float:
         """Return the wait for a container, unless `foreseen_wait` is about this task and has it."""
         known = self.viewpoint.in_view
-        if self.tenancy is None or (known and known.application == task.application):
-            return 0.0
-        return self.tenancy.delay(task, self.view.runtime(task))
+        return 0.0 if known and known.application == task.application else self.cold_start(task)
 
     def book(self, task: Task) -> int:
         """Count a task as assigned, and return the slot that is expected to run it, or `COLD`."""
         spec, runtime, tenancy = self.spec, self.view.runtime(task), self.tenancy
         there = self.viewpoint.now + spec.overhead + self.inbound(task)
+        delay = tenancy.book(task, self.viewpoint.now, self.on_from()) if tenancy else 0.0
         if self.is_off:
             self.gauge.expect(PowerOrder(SWITCH_ON, 0.0), there)
         self.queued += 1
@@ -180,11 +195,10 @@ class Ledger:
         self.backlog_flops += task.flops * task.cores
         if task.needs:
             self.free = tuple(map(sub, self.free, task.needs))
-        if tenancy:
-            delay = tenancy.book(task, self.viewpoint.now)
-            if delay:
-                tenancy.cold.add(task, self._on_from(there) + delay, runtime * spec.speed)
-                return COLD
+        if tenancy and delay:
+            ready, rank = self._after_boot(there) + delay, self._rank(task, runtime)
+            tenancy.cold.add(task, ready, rank, runtime * spec.speed)
+            return COLD
         return self._seat(task, runtime, self.viewpoint.now, there)
 
     def _seat(self, task: Task, runtime: float, since: float, there: float) -> int:

@@ -31,7 +31,9 @@ class Tenants:
         for ledger in ledgers:
             sent_by, pull_time = partial(_sent_by, ledger), partial(_pull_time, ledger)
             log, cold = self._logs[ledger.spec.index], ColdTasks(ledger.seat_warm)
-            ledger.tenancy = Tenancy(self.functions, log, sent_by, pull_time, cold)
+            ledger.tenancy = Tenancy(
+                self.functions, log, sent_by, pull_time, cold, ledger.spec.room.ram
+            )
             ledger.foresees = True
             rooms.add(ledger.spec.room)
         self.fit_everywhere = all(fits(own, r) for own in self.functions.values() for r in rooms)
@@ -52,8 +54,9 @@ class Tenants:
         if not (count is None or (isinstance(count, Integral) and 0 <= count <= MOST_CONTAINERS)):
             remedy = f"Give a whole number from 0 to {MOST_CONTAINERS:,}, or None."
             raise PolicyError(f"set_containers() got {count!r:.80}. {remedy}")
-        number = worker._ledger.tenancy.kept[application] = None if count is None else int(count)
-        self._orders.append((worker, Keep(self.functions[application], number)))
+        order = Keep(self.functions[application], None if count is None else int(count))
+        worker._ledger.tenancy.keep(*order, worker._ledger.on_from())
+        self._orders.append((worker, order))
 
 
 def _sent_by(ledger: Ledger) -> float:
