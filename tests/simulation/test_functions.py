@@ -311,6 +311,14 @@ def test_the_wait_of_a_call_allows_for_another_function(calls, table, waits):
     assert list(results.recorded.wait) == list(results.tasks.start_s.round(6)) == approx(waits)
 
 
+@pytest.mark.parametrize("places", [1, 2])
+def test_a_cold_call_waits_for_one_that_is_still_on_its_way(calls, places):
+    """The first is there at 0.5 s and computes from 2.5 to 3.5 s."""
+    keys = {"node": {"cores": 1}, "sites": [SLOW[0] | {"latency": 0.5}], "policy": steering()}
+    results = calls([0, 0.25], {"start": 2, "concurrency": places}, **keys)
+    assert (results.recorded.wait[1], results.tasks.start_s[1]) == approx((3.25, 3.5))
+
+
 def test_the_wait_for_a_kept_container_counts_from_its_order(calls):
     results = calls([4], {"start": 2, "image": 300}, sites=SLOW, policy=steering((1, 1)))
     assert (results.recorded.wait[0], results.tasks.start_s[0]) == approx((2, 6))

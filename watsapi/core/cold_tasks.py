@@ -32,10 +32,11 @@ class ColdTasks:
         self._tasks: list[tuple[Task, float]] = []
         self._work: list[float] = []
 
-    def add(self, task: Task, ready: float, rank: float, flops: float) -> None:
+    def add(self, task: Task, ready: float, rank: float, flops: float, inbound: float) -> None:
+        """Add a task. Its way there makes it `inbound` seconds later, but keeps its place."""
         place = bisect_right(self._keys, _key(ready, rank))
         self._keys.insert(place, _key(ready, rank))
-        self.ready.insert(place, ready)
+        self.ready.insert(place, ready + inbound)
         self._tasks.insert(place, (task, flops))
         self._work.insert(place, flops * task.cores)
 

@@ -187,7 +187,8 @@ class Ledger:
         """Count a task as assigned, and return the slot that is expected to run it, or `COLD`."""
         spec, runtime, tenancy = self.spec, self.view.runtime(task), self.tenancy
         there = self.viewpoint.now + spec.overhead + self.inbound(task)
-        delay = tenancy.book(task, self.viewpoint.now, self.on_from()) if tenancy else 0.0
+        on = self.on_from() if tenancy else 0.0
+        delay = tenancy.book(task, self.viewpoint.now, on) if tenancy else 0.0
         if self.is_off:
             self.gauge.expect(PowerOrder(SWITCH_ON, 0.0), there)
         self.queued += 1
@@ -196,8 +197,8 @@ class Ledger:
         if task.needs:
             self.free = tuple(map(sub, self.free, task.needs))
         if tenancy and delay:
-            ready, rank = self._after_boot(there) + delay, self._rank(task, runtime)
-            tenancy.cold.add(task, ready, rank, runtime * spec.speed)
+            rank, inbound = self._rank(task, runtime), self._after_boot(there) - on
+            tenancy.cold.add(task, on + delay, rank, runtime * spec.speed, inbound)
             return COLD
         return self._seat(task, runtime, self.viewpoint.now, there)
 
