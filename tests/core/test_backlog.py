@@ -3,9 +3,8 @@ import random
 import pytest
 
 from watsapi import Task
-from watsapi.core.contracts.worker import WorkerSpec
+from watsapi.core.contracts.worker import Ledger, Viewpoint, WorkerSpec
 from watsapi.core.scheduling.backlog import NeedsBacklog
-from watsapi.core.scheduling.ledger import Ledger, Viewpoint
 
 
 @pytest.mark.parametrize("seed", range(20))

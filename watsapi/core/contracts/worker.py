@@ -1,21 +1,24 @@
-"""What a policy sees of a worker: its advertised figures, its reports and its load."""
+"""What a scheduler knows of a worker: its ledger, and the view that a policy has of it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
+from heapq import heappush
 from math import inf
-from operator import le
-from typing import TYPE_CHECKING, NamedTuple, Sequence
+from operator import add, le, sub
+from typing import Container, NamedTuple, Sequence
 
+from watsapi.core.cold_tasks import COLD
 from watsapi.core.contracts.powered import Gauge, Powered
-from watsapi.core.contracts.task import RESOURCES, Task, work_on
+from watsapi.core.contracts.task import RESOURCES, Attempt, Task, work_on
+from watsapi.core.contracts.tenancy import Tenancy
+from watsapi.core.forecast import Forecast
 from watsapi.core.functions import UNLIMITED, Function, Room, fits
 from watsapi.core.node_queue import FIFO, Discipline
-from watsapi.core.power import UNPOWERED, PowerSpec
-from watsapi.core.way import BULK_BYTES, SAME_NODE, Leg
-
-if TYPE_CHECKING:
-    from watsapi.core.scheduling.ledger import Ledger
+from watsapi.core.outlook import Outlook
+from watsapi.core.power import OFF, SWITCH_ON, UNPOWERED, PowerOrder, PowerSpec
+from watsapi.core.way import BULK_BYTES, SAME_NODE, Leg, Way
 
 REPORTS_KEPT = 16
 
@@ -256,3 +259,227 @@ class Worker(Powered):
     def energy(self, task: Task) -> float:
         """Estimate the joules that the task's origin would spend on it, beyond idling."""
         return self._spec.watts * task.cores * self.runtime(task) if self.is_local else 0.0
+
+
+class Viewpoint:
+    """The time and the origin that a scheduler's views of its workers give their estimates for.
+
+    `task` is the one that `choose` is deciding on, and `batch` has the ids of those that `schedule`
+    is deciding on. `promised` has the workers that are to get a copy of such a task once it is
+    sent. Without a `task`, estimates are for the `subject`, which a policy has asked `all_workers`
+    about. `alarms` is a heap of the times at which the policy is to be asked again, such as the
+    ends of boots.
+    """
+
+    def __init__(self, origin: str, site: str, outlook: Outlook | None = None) -> None:
+        self.now, self.origin, self.site, self.outlook = 0.0, origin, site, outlook or Outlook()
+        self.alarms: list[float] = []
+        self.task: Task | None = None
+        self.subject: Task | None = None
+        self.batch: Container[int] = ()
+        self.promised: dict[int, list[Worker]] = {}
+
+    @property
+    def in_view(self) -> Task | None:
+        """The task that estimates are for."""
+        return self.task or self.subject
+
+
+class Ledger:
+    """The scheduler's own account of a worker. Policies read it through `Worker`.
+
+    `obstacles` has whatever keeps the worker away now. One that `works_offline` keeps its tasks
+    meanwhile. `spec` has the speed that the worker is believed to be set to.
+
+    As a rule, a task waits until `first_free`, the earliest of the cores' `free_at`. The ledger
+    `foresees` if there is more to the wait: a `forecast` of a ranked queue or of wide tasks, a boot
+    while the worker `is_off`, or a container's start by its `tenancy`.
+    """
+
+    def __init__(self, spec: WorkerSpec, viewpoint: Viewpoint) -> None:
+        self.spec = spec
+        self.viewpoint = viewpoint
+        self.view = self._view()
+        self.forecast: Forecast | None = None
+        self.tenancy: Tenancy | None = None
+        self.foresees = self.is_off = False
+        self.latest: Attempt | None = None
+        self._gauge: Gauge | None = None
+        self.queued = self.cores_asked = 0
+        self.backlog_flops = 0.0
+        self.free_at = [0.0] * spec.cores
+        self.first_free = 0.0
+        self.free = tuple(spec.resources)
+        self._slot_backlog = [0.0] * spec.cores
+        self.way = Way(spec.latency, spec.bandwidth, spec.bandwidth, spec.overhead)
+        self.battery = 1.0
+        self.signal: float | None = None
+        self.reports: deque[Report] = deque(maxlen=REPORTS_KEPT)
+        self.obstacles: set[str] = set()
+        self.works_offline = False
+        self.connected_since = 0.0
+        self.past_connections: list[float] = []
+
+    def _view(self) -> Worker:
+        return Worker(self)
+
+    @property
+    def gauge(self) -> Gauge:
+        if self._gauge is None:
+            spec, viewpoint = self.spec, self.viewpoint
+            figures = spec.power, spec.speed, spec.cores, spec.tariffs, viewpoint.outlook
+            self._gauge = Gauge(*figures, lambda: viewpoint.now)
+            self._gauge.latency, self._gauge.changed = self.latency, self._follow_power
+        return self._gauge
+
+    def latency(self) -> float:
+        """The seconds that news of the worker takes, or an order to it."""
+        return self.spec.latency
+
+    def awaits_a_route(self) -> bool:
+        """Tell whether the route to the worker is blocked, until another takes its place."""
+        return False
+
+    def _follow_power(self) -> None:
+        """Stretch the booked work by a change of speed, and put it off by a boot."""
+        state, now = self.gauge.state, self.viewpoint.now
+        speed, since = self.gauge.top_speed * state.aim, max(now, state.ready_at)
+        if speed != self.spec.speed:
+            stretch = self.spec.speed / speed
+            self.free_at = [at + max(at - since, 0.0) * (stretch - 1) for at in self.free_at]
+            self._slot_backlog = [seconds * stretch for seconds in self._slot_backlog]
+            self.spec = self.view._spec = replace(self.spec, speed=speed, watts=self.view.watts())
+        if state.mode != OFF and (state.ready_at > now or self.is_off):
+            booked = zip(self.free_at, self._slot_backlog)
+            self.free_at = [max(at, since + seconds) for at, seconds in booked]
+            heappush(self.viewpoint.alarms, since)
+        self.first_free, self.is_off = min(self.free_at), state.mode == OFF
+        self.foresees = self.is_off or bool(self.forecast or self.tenancy)
+        if self.forecast:
+            self.forecast.set_pace(now, state.aim, since)
+
+    def note(self, report: Report) -> None:
+        self.reports.append(report)
+        self.battery, self.signal = report.battery, report.signal
+        if report.bandwidth and report.bulk_bandwidth:
+            rates = report.bandwidth, report.bulk_bandwidth
+            if rates[0] == rates[1] > self.spec.bandwidth:  # The wires are slower than the radio.
+                rates = self.spec.bandwidth, self.spec.bandwidth
+            self.way = Way(self.spec.latency, *rates, self.spec.overhead)
+
+    def inbound(self, task: Task) -> float:
+        """Estimate the seconds that a task's input takes to the worker."""
+        return self.way.seconds(task.input_bytes)
+
+    def outbound(self, task: Task) -> float:
+        return self.way.seconds(task.output_bytes)
+
+    def foreseen_wait(self) -> float:
+        """Estimate the wait of the task in view, with any boot and any start of a container."""
+        task, now = self.viewpoint.in_view, self.viewpoint.now
+        runtime, tenancy = self.view.runtime(task) if task else 0.0, self.tenancy
+        if tenancy:
+            tenancy.cold.advance(now)
+        if self.is_off:
+            wait = self.spec.power.boot_time
+        elif self.forecast:
+            wait = self.forecast.wait(task, runtime, now)
+        else:
+            wait = max(self.first_free - now, 0.0)
+        if tenancy is None:
+            return wait
+        cold = tenancy.cold
+        if task:
+            on = self.on_from()
+            ready = on + tenancy.delay(task, runtime, self.spec.speed, on)
+        else:  # This is the wait behind all tasks.
+            ready = cold.ready[-1] if cold.ready else now
+        if not cold.ready:
+            return max(wait, ready - now)
+        free_at = [now + wait] * self.spec.cores if self.forecast else list(self.free_at)
+        rank, cores = (self._rank(task, runtime), task.cores) if task else (inf, 1)
+        start = cold.start(ready, rank, cores, free_at, self.spec.speed)
+        return max(wait, start - now)
+
+    def _rank(self, task: Task, runtime: float) -> float:
+        return self.forecast.rank(task, runtime) if self.forecast else 0.0
+
+    def on_from(self) -> float:
+        """Return from when the worker is on, or would be if a task booted it now."""
+        if self.is_off:
+            return self.viewpoint.now + self.spec.power.boot_time
+        return self._after_boot(self.viewpoint.now)
+
+    def _after_boot(self, time: float) -> float:
+        return max(time, self._gauge.state.ready_at) if self._gauge else time
+
+    def cold_start(self, task: Task) -> float:
+        """Estimate the seconds that a task would wait for a container once the worker is on."""
+        if self.tenancy is None:
+            return 0.0
+        return self.tenancy.delay(task, self.view.runtime(task), self.spec.speed, self.on_from())
+
+    def unforeseen_start(self, task: Task) -> float:
+        """Return the wait for a container, unless `foreseen_wait` is about this task and has it."""
+        known = self.viewpoint.in_view
+        return 0.0 if known and known.application == task.application else self.cold_start(task)
+
+    def book(self, task: Task) -> int:
+        """Count a task as assigned, and return the slot that is expected to run it, or `COLD`."""
+        spec, runtime, tenancy = self.spec, self.view.runtime(task), self.tenancy
+        there = self.viewpoint.now + spec.overhead + self.inbound(task)
+        on = self.on_from() if tenancy else 0.0
+        delay = tenancy.book(task, self.viewpoint.now, on) if tenancy else 0.0
+        if self.is_off:
+            self.gauge.expect(PowerOrder(SWITCH_ON, 0.0), there)
+        self.queued += 1
+        self.cores_asked += task.cores
+        self.backlog_flops += task.flops * task.cores
+        if task.needs:
+            self.free = tuple(map(sub, self.free, task.needs))
+        if tenancy and delay:
+            rank, inbound = self._rank(task, runtime), self._after_boot(there) - on
+            tenancy.cold.add(task, on + delay, rank, runtime * spec.speed, inbound)
+            return COLD
+        return self._seat(task, runtime, self.viewpoint.now, there)
+
+    def _seat(self, task: Task, runtime: float, since: float, there: float) -> int:
+        """Put a task in the queue for the cores. It cannot start before it is `there`."""
+        free_at, has_several = self.free_at, self.spec.cores > 1
+        slot = free_at.index(self.first_free) if has_several else 0
+        free_at[slot] = (there if there > free_at[slot] else free_at[slot]) + runtime
+        self.first_free = min(free_at) if has_several else free_at[0]
+        self._slot_backlog[slot] += runtime
+        if self.forecast:
+            self.forecast.book(task, there - since, runtime, since)
+        return slot
+
+    def seat_warm(self, task: Task, ready: float) -> int:
+        """Put a task in the queue for the cores, now that its container should be `ready`."""
+        return self._seat(task, self.view.runtime(task), ready, ready)
+
+    def release(self, task: Task, slot: int) -> None:
+        """Count a task as returned, and correct its slot's estimate by when that happened."""
+        spec, now = self.spec, self.viewpoint.now
+        finished = now - self.outbound(task)
+        if self.tenancy:
+            slot = self.tenancy.release(task, slot, now)
+        if self.forecast and slot != COLD:
+            self.forecast.release(task, finished, now)
+        self.queued -= 1
+        self.cores_asked -= task.cores
+        if self.queued:
+            self.backlog_flops -= task.flops * task.cores
+            if slot != COLD:
+                self._slot_backlog[slot] -= self.view.runtime(task)
+                self.free_at[slot] = finished + self._slot_backlog[slot]
+        else:  # Rounding must not make one idle worker look busier than another.
+            slot = 0 if slot == COLD else slot
+            self.backlog_flops, self.free_at[slot] = 0.0, finished
+            self._slot_backlog[slot] = 0.0
+            if spec.cores > 1:
+                self._slot_backlog = [0.0] * spec.cores
+                self.free_at = [min(at, finished) for at in self.free_at]
+        if task.needs:
+            self.free = tuple(map(add, self.free, task.needs) if self.queued else spec.resources)
+        self.first_free = min(self.free_at) if spec.cores > 1 else self.free_at[0]

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Callable, Iterable
 from watsapi.core.contracts.acting import Split
 from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.task import CANCELLED, COMPLETED, SUPERSEDED, Attempt, Role, Task
-from watsapi.core.contracts.worker import Worker
+from watsapi.core.contracts.worker import Viewpoint, Worker
 from watsapi.core.scheduling.dependencies import Dependencies
-from watsapi.core.scheduling.ledger import Viewpoint
 from watsapi.core.scheduling.records import Records
 from watsapi.core.scheduling.tenants import Tenants
 from watsapi.core.scheduling.width import is_big_enough

@@ -17,8 +17,7 @@ from watsapi.core.contracts.task import (
     Attempt,
     Task,
 )
-from watsapi.core.contracts.worker import Worker
-from watsapi.core.scheduling.ledger import Ledger
+from watsapi.core.contracts.worker import Ledger, Worker
 from watsapi.core.scheduling.replicas import Catalogue
 from watsapi.core.surroundings import Map
 

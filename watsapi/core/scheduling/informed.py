@@ -5,8 +5,7 @@ from __future__ import annotations
 from operator import sub
 
 from watsapi.core.contracts.task import Task
-from watsapi.core.contracts.worker import Report, Worker, WorkerSpec
-from watsapi.core.scheduling.ledger import Ledger, Viewpoint
+from watsapi.core.contracts.worker import Ledger, Report, Viewpoint, Worker, WorkerSpec
 from watsapi.core.scheduling.replicas import Catalogue
 from watsapi.core.surroundings import Load, LoadReports, Map
 from watsapi.core.way import DOWN, UP

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Iterable, Mapping, Sequence
 
 from watsapi.core.contracts.task import LEFT, WORKER_SILENT
-from watsapi.core.contracts.worker import Worker
+from watsapi.core.contracts.worker import Ledger, Worker
 from watsapi.core.events import Change
-from watsapi.core.scheduling.ledger import Ledger
 from watsapi.core.surroundings import Map
 
 

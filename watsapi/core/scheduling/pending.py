@@ -9,9 +9,8 @@ from watsapi.core.contracts.acting import Split
 from watsapi.core.contracts.decider import PolicyError
 from watsapi.core.contracts.policy import Answer, Policy, PriorityPolicy
 from watsapi.core.contracts.task import Task
-from watsapi.core.contracts.worker import Worker
+from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker
 from watsapi.core.scheduling.backlog import Backlog, NeedsBacklog
-from watsapi.core.scheduling.ledger import Ledger, Viewpoint
 
 Choice = Union[Worker, Split, Answer]
 Pick = Tuple[Task, Choice]

@@ -6,7 +6,7 @@ from typing import Callable, Collection, Mapping
 
 from watsapi.core.contracts.policy import Policy
 from watsapi.core.contracts.task import LEFT
-from watsapi.core.scheduling.ledger import Ledger
+from watsapi.core.contracts.worker import Ledger
 from watsapi.core.scheduling.pending import Offer
 
 

@@ -29,7 +29,7 @@ from watsapi.core.contracts.task import (
     loss_status,
 )
 from watsapi.core.contracts.timetable import Workflow
-from watsapi.core.contracts.worker import Worker, WorkerSpec
+from watsapi.core.contracts.worker import Ledger, Viewpoint, Worker, WorkerSpec
 from watsapi.core.events import JOINED, MOVED, PATIENCE_S, REPORTED, Change, Event
 from watsapi.core.forecast import Forecast
 from watsapi.core.outlook import Outlook
@@ -39,7 +39,6 @@ from watsapi.core.scheduling.delays import Delays
 from watsapi.core.scheduling.dependencies import Dependencies
 from watsapi.core.scheduling.detection import Detection
 from watsapi.core.scheduling.informed import InformedLedger
-from watsapi.core.scheduling.ledger import Ledger, Viewpoint
 from watsapi.core.scheduling.origins import Origins
 from watsapi.core.scheduling.pending import Offer, OneByOne, Pick, Planned
 from watsapi.core.scheduling.records import FIELDS, NO_WORKER, Records

@@ -7,9 +7,9 @@ from typing import Callable, Iterator, Mapping, Sequence
 
 from watsapi.core.contracts.decider import Requests
 from watsapi.core.contracts.task import GRACE_S
+from watsapi.core.contracts.worker import Ledger
 from watsapi.core.functions import Keep
 from watsapi.core.power import SET_PACE, SWITCH_OFF, PowerOrder, PowerState, changes_by_itself
-from watsapi.core.scheduling.ledger import Ledger
 
 # The states that each worker has been in, by its index. One that has never changed may be missing.
 PowerLogs = Mapping[int, Sequence[PowerState]]

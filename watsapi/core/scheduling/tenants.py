@@ -10,9 +10,8 @@ from watsapi.core.cold_tasks import ColdTasks
 from watsapi.core.contracts.decider import PolicyError, Requests
 from watsapi.core.contracts.task import Task
 from watsapi.core.contracts.tenancy import Tenancy
-from watsapi.core.contracts.worker import Worker
+from watsapi.core.contracts.worker import Ledger, Worker
 from watsapi.core.functions import Census, Function, Keep, fits
-from watsapi.core.scheduling.ledger import Ledger
 from watsapi.core.way import Way
 
 MOST_CONTAINERS = 10_000
