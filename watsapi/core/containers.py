@@ -5,7 +5,8 @@ from heapq import heapify, heappop, heappush
 from itertools import accumulate, count
 from typing import TYPE_CHECKING, Any, Optional, Sequence
 
-from watsapi.core.functions import ROUNDING, Census, Function, Life, Room, fits
+from watsapi.core.functions import Census, Function, Life, Room, fits
+from watsapi.core.node_queue import ROUNDING
 
 NEVER = float("inf")
 # Jobs are refused once they have waited for so long on a node where nothing runs or starts.

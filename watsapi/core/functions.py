@@ -17,8 +17,6 @@ Function = NamedTuple(
 # What a node has for containers and for images, and how it evicts: "lru" or "greedy-dual".
 Room = NamedTuple("Room", [("ram", float), ("storage", float), ("evict", str)])
 UNLIMITED = Room(float("inf"), float("inf"), "lru")
-# Memory may be over by this factor, so that ten tenths fit.
-ROUNDING = 1 + 1e-9
 # The order to keep so many containers, or with None to start and end them by demand again.
 Keep = NamedTuple("Keep", [("function", Function), ("number", Optional[int])])
 # From some time on, a node has so many containers of a function `ready`.

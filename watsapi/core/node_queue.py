@@ -16,8 +16,8 @@ from typing import (
 )
 
 J = TypeVar("J")
-# A scheduler adds up the same needs in another order.
-_ROUNDING = 1 + 1e-9
+# Needs may be over by this factor, so that ten tenths fit in whichever order they are added up.
+ROUNDING = 1 + 1e-9
 # Ranks that are this close differ only by rounding.
 _TIE = 1e-8
 
@@ -144,7 +144,7 @@ class NodeQueue(Generic[J]):
 
     def _has_room(self, asked: "Asked", held: "Iterable[Asked]") -> bool:
         totals = map(sum, zip(asked.needs, *(other.needs for other in held)))
-        return all(total <= has * _ROUNDING for total, has in zip(totals, self.resources))
+        return all(total <= has * ROUNDING for total, has in zip(totals, self.resources))
 
 
 class Ranking(Generic[J]):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from watsapi.core.functions import ROUNDING, Function
+from watsapi.core.functions import Function
+from watsapi.core.node_queue import ROUNDING
 
 
 class Occupancy:

@@ -46,10 +46,8 @@ class Tenancy:
                 census = self._heard[log[self._read].function] = log[self._read]
                 self._pulls.pop(census.function, None)
                 self._read += 1
-        ready, kept = (
-            self._heard[name].ready if name in self._heard else 0,
-            self._own.kept.get(name),
-        )
+        ready = self._heard[name].ready if name in self._heard else 0
+        kept = self._own.kept.get(name)
         return ready if kept is None else min(ready, kept)
 
     def warm(self, name: str) -> int:
