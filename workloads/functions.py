@@ -104,7 +104,15 @@ def read_functions(path: Path) -> tuple[Table, FileReport]:
     counts = table.numbers.get("concurrency", [])
     is_odd = (not isnan(n) and not (1 <= n <= MOST_CONCURRENCY and n == int(n)) for n in counts)
     table.refuse(is_odd, f"concurrency should be a whole number from 1 to {MOST_CONCURRENCY:,}.")
-    if 0 < np.nanmax([0, *table.numbers.get("ram_bytes", [])]) < 1e5:
-        table.report.assume("ram is read as bytes, but looks like MB. If so, write it like 256MB.")
+    for key in ("image", "ram"):
+        if _looks_like_megabytes(table, _AS_KEYS[key]):
+            doubt = f"{key} without a unit is read as bytes, but looks like MB"
+            table.report.assume(f"{doubt}. If so, write it like 256MB.")
     table.report.counts["functions"] = len(names)
     return table, table.report
+
+
+def _looks_like_megabytes(table: Table, name: str) -> bool:
+    """Tell whether those of a column's sizes that have no unit are all too small to be bytes."""
+    sizes = zip(table.cells.get(name, []), table.numbers.get(name, []), strict=True)
+    return 0 < max((size for cell, size in sizes if cell[-1:].isdigit()), default=0) < 1e5

@@ -209,6 +209,21 @@ def test_a_mistake_gets_a_clear_message(calls, options, message):
         calls([1], **options)
 
 
+@pytest.mark.parametrize("key", ["image", "ram"])
+@pytest.mark.parametrize(
+    ("first", "second", "is_doubted"),
+    [("256", "", True), ("256", "1GB", True), ("10B", "", False), ("256", "256000000", False)],
+)
+def test_a_small_size_is_doubted_unless_it_has_a_unit(
+    scenario, write, key, first, second, is_doubted
+):
+    table = write("functions.csv", f"function,{key}\nf,{first}\ng,{second}")
+    trace = write("calls.csv", "arrival_s,flops,function\n0,1,f\n0,1,g")
+    case = scenario(nodes=[NODE], workload={"trace": str(trace), "functions": str(table)})
+    warnings = " ".join(watsapi.describe(case).warnings)
+    assert (f"{key} without a unit is read as bytes" in warnings) == is_doubted
+
+
 @pytest.mark.parametrize("policy", ["hpa", "knative"])
 def test_a_called_function_takes_the_place_of_an_idle_replica(calls, policy):
     table, node = "function,ram\na,1MB\nb,1MB\nc,1MB", {"resources": {"ram": "2MB"}}
@@ -302,7 +317,7 @@ def test_the_wait_of_a_call_allows_for_the_calls_before_it(calls, times, contain
 
 @pytest.mark.parametrize(
     ("table", "waits"),
-    [("function,image\ng,200\nf,300", [4, 7]), ("function,ram\ng,1GB\nf,1GB", [2, 5])],
+    [("function,image\ng,200B\nf,300B", [4, 7]), ("function,ram\ng,1GB\nf,1GB", [2, 5])],
     ids=["one pull at a time", "one container at a time"],
 )
 def test_the_wait_of_a_call_allows_for_another_function(calls, table, waits):
