@@ -79,6 +79,13 @@ class Standings:
                 racing = step.kept
                 yield step
 
+    def drops_out(self, policy: str, rival: str, metric: str) -> Step | None:
+        """Return the step in which a policy would lose to one rival by its work or its lateness."""
+        shares = self._first.experiment.shares
+        rule = AMOUNT if metric in AMOUNTS else SHARE if metric in shares else LATE
+        step = self._step(metric, rule, [policy, rival]) if metric in self._runs else None
+        return step if step and policy not in step.kept else None
+
     def _order(self) -> list[tuple[str, str]]:
         """Return the metric and the rule of each step.
 

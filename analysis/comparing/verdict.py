@@ -13,7 +13,7 @@ from watsapi.analysis.comparing.standings import BACKLOG, LATE, MEAN, Standings,
 from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.intervals import CONFIDENCE, holm
 from watsapi.analysis.predictions.intervals import lead_over_error
-from watsapi.analysis.shares import is_share, share_beside
+from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
 from watsapi.analysis.text.headings import amount, words
 from watsapi.analysis.text.numbers import p_value
 from watsapi.analysis.text.settings import short_names
@@ -60,7 +60,8 @@ class _Statement:
         self._ranked = [str(policy) for policy in self._last.means.index]
         self._sign = direction(self._last.metric)
         rivals = self._ranked[1:] if self._sign else self._ranked[:0:-1]
-        self._pair = [self._ranked[0], *rivals[:1]]
+        spoilers = [rival for rival in rivals if self._guards_against(rival)]
+        self._pair = [self._ranked[0], *(spoilers or rivals)[:1]]
 
     @property
     def leader(self) -> str | None:
@@ -75,16 +76,32 @@ class _Statement:
         yield from self._without_values()
 
     @cached_property
-    def _trade_offs(self) -> list[str]:
-        """The other rates in which the first of the pair is behind, if a rate decided."""
+    def _rates(self) -> list[str]:
+        """The rates that weigh as much as the one that decided. It is empty if none did."""
         case, shares = self._cases[0], self._experiment.shares
         rates = [*filter(is_share, case.metrics), *(s for s in shares if not is_counted(s, case))]
-        chosen = self._experiment.metric
-        if chosen:
+        if chosen := self._experiment.metric:
             rates = [*shares, *self._experiment.rates_in_time]
-        if self._last.metric not in rates or self._last.metric == chosen or len(self._pair) < 2:
+        has_decided = self._last.metric in rates and self._last.metric != chosen
+        return list(dict.fromkeys(rates)) if has_decided else []
+
+    def _guards_against(self, rival: str) -> list[Step]:
+        """Return the steps that a rival would have won, had the race not been over before them."""
+        experiment = self._experiment
+        names = [name for name in self._rates if experiment.metric or name in experiment.shares]
+        names += AMOUNTS if names and experiment.metric else ()
+        steps = (self._standings.drops_out(self._ranked[0], rival, name) for name in names)
+        return [step for step in steps if step]
+
+    @cached_property
+    def _trade_offs(self) -> list[str]:
+        """The rates, or else the amounts, that stand against a rate which has decided."""
+        if len(self._pair) < 2:
             return []
-        return [name for name in dict.fromkeys(rates) if -self._gain(name) > SHARE_GAP]
+        behind = [name for name in self._rates if -self._gain(name) > SHARE_GAP]
+        guards = [step.metric for step in self._guards_against(self._pair[1])]
+        names = list(dict.fromkeys(behind + guards))
+        return [name for name in names if name not in AMOUNTS] or names
 
     def _opening(self) -> Iterator[str]:
         step, pair, label = self._last, self._pair, self._experiment.label
@@ -103,6 +120,8 @@ class _Statement:
                 f"In {label}, no policy leads: the {what} is {self._both(step.metric)}, but "
                 f"{listing(against)}."
             )
+            steps = (own for own in self._guards_against(pair[1]) if own.metric in self._trade_offs)
+            yield from [_ONE_CASE] * any(own.is_by_one_case for own in steps)
         else:
             role = "highest" if not self._sign else "next"
             is_next = len(self._ranked) == len(self._standings.policies)
@@ -182,7 +201,7 @@ class _Statement:
                 yield f"The {words(share)} is {self._both(share)}."
         in_time = self._experiment.rates_in_time
         for rate in self._columns(_RATES, of_loops="success_rate"):
-            is_told = rate in (*case.metrics, *shares, *self._trade_offs)
+            is_told = rate in (step.metric, *case.metrics, *shares, *self._trade_offs)
             if not is_told and -self._gain(rate) > SHARE_GAP:
                 yield f"But the {words(rate)} is {self._both(rate)}."
             elif not is_told and rate in in_time and self._means(rate).iloc[0] < 1 - SHARE_GAP:

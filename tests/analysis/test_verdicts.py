@@ -227,6 +227,32 @@ def test_a_verdict_says_when_one_case_has_put_a_policy_out(folder, done, is_expl
     assert ("too large in at least one case" in found["statement"]) == is_explained
 
 
+@pytest.mark.parametrize(
+    ("loss", "losers", "leader", "words"),
+    [
+        ({}, "a", "a", "a has the highest success rate"),
+        ({"completion_rate": 0.9}, "a", None, "too large in at least one case"),
+        ({"completion_rate": 0.9}, "ab", None, "99.0 % for a and 100.0 % for c"),
+        ({"completion_rate": 0.99, "completed": 99, "giga_ops": 5.0}, "a", None, "no policy leads"),
+    ],
+    ids=["nothing", "tasks", "tasks, like the next policy", "one huge task"],
+)
+def test_deadlines_buy_no_lead_for_work_lost_in_one_case(folder, loss, losers, leader, words):
+    runs = [
+        {"policy": policy, "workers": n, "success_rate": rate, "energy_j": 1 / rate}
+        | {"completion_rate": 1.0, "giga_ops": 10.0, "makespan_s": 1.0}
+        | (loss if n == 1 and policy in losers else {})
+        for policy, rate in [("a", 0.8), ("b", 0.6), ("c", 0.4)]
+        for n in range(1, 11)
+    ]
+    path = folder(runs)
+    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["success_rate"]}
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    found = verdict(watsapi.compare(path, metric="energy_j"))
+    assert found["leader"] == leader
+    assert words in found["statement"]
+
+
 def test_times_are_compared_on_the_seeds_where_both_policies_finish_their_workflow():
     keys = {
         "nodes.speed": 1,
