@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from math import ceil, floor, inf
+from typing import Sequence
 
 from watsapi.core.contracts.decider import PolicyError, Trait
 from watsapi.core.contracts.policy import Policy
@@ -34,6 +35,7 @@ class Autoscaler(Policy):
         self.replicas: defaultdict[str, Counter[Worker]] = defaultdict(Counter)
         self.calls: defaultdict[str, Counter[Worker]] = defaultdict(Counter)  # Those under way.
         self.memory: defaultdict[Worker, float] = defaultdict(float)
+        self.images: defaultdict[Worker, int] = defaultdict(int)  # Bytes, of those with a replica.
         self.aims: dict[str, int] = {}
         self.wake_at(0.0)
 
@@ -51,20 +53,33 @@ class Autoscaler(Policy):
             self.wake_at((floor(self.now / self.period + 1e-9) + 1) * self.period)
 
     def scale(self, name: str, wanted: int) -> None:
-        """Add replicas where there are fewest and memory is free, or remove them where most are."""
+        """Add replicas where there are fewest and there is room, or remove them where most are."""
         own, function, self.aims[name] = self.replicas[name], self.functions()[name], wanted
         for _ in range(wanted - self.count(name)):
-            hosts = [w for w in self.all_workers() if w.can_host(function, self.memory[w])]
+            hosts = [w for w in self.all_workers() if w.can_host(function) and self.fits(name, w)]
             if not hosts:
                 return
             self.change(name, min(hosts, key=lambda w: (own[w] / w.cores, self.memory[w])), 1)
         for _ in range(self.count(name) - wanted):
             self.change(name, max(+own, key=lambda w: (own[w] / w.cores, -self.calls[name][w])), -1)
 
+    def fits(self, name: str, worker: Worker, without: Sequence[str] = ()) -> bool:
+        """Tell whether memory and storage hold one more replica, `without` some functions'."""
+        functions, (_, ram, _, storage) = self.functions(), worker.resources
+        ram += sum(self.replicas[other][worker] * functions[other].ram for other in without)
+        storage += sum(functions[other].image for other in without)
+        image = 0 if self.replicas[name][worker] else functions[name].image
+        return (
+            self.memory[worker] + functions[name].ram <= ram
+            and self.images[worker] + image <= storage
+        )
+
     def change(self, name: str, worker: Worker, more: int) -> None:
         """Add or remove replicas. A worker's last container stays until its calls are back."""
+        function, before = self.functions()[name], self.replicas[name][worker]
         self.replicas[name][worker] += more
-        self.memory[worker] += more * self.functions()[name].ram
+        self.memory[worker] += more * function.ram
+        self.images[worker] += (bool(before + more) - bool(before)) * function.image
         count = self.replicas[name][worker] or min(self.calls[name][worker], 1)
         self.set_containers(name, worker, count)
 
@@ -84,22 +99,19 @@ class Autoscaler(Policy):
 
     def last_resort(self, task: Task, workers: list[Worker]) -> Worker | None:
         """Start a replica within a call's reach, if need be in the place of idle ones."""
-        name, ram = task.application, self.functions()[task.application].ram
+        name = task.application
 
-        def lacks(worker: Worker) -> float:
-            return self.memory[worker] + ram - worker.resources[1]
+        def idle(worker: Worker) -> list[str]:
+            replicas = self.replicas.items()
+            return [other for other, at in replicas if at[worker] and not self.calls[other][worker]]
 
-        def idle(worker: Worker) -> dict[str, float]:
-            own = (n for n, at in self.replicas.items() if at[worker] and not self.calls[n][worker])
-            return {n: self.replicas[n][worker] * self.functions()[n].ram for n in own}
-
-        hosts = [w for w in workers if lacks(w) <= 0]
-        hosts = hosts or [w for w in workers if lacks(w) <= sum(idle(w).values())]
+        hosts = [w for w in workers if self.fits(name, w)]
+        hosts = hosts or [w for w in workers if self.fits(name, w, idle(w))]
         if not hosts:
             return None
         worker = soonest_back(task, hosts)
         for other in idle(worker):
-            while lacks(worker) > 0 and self.replicas[other][worker]:
+            while self.replicas[other][worker] and not self.fits(name, worker):
                 self.change(other, worker, -1)
         self.calls[name][worker] += 1
         self.change(name, worker, 1)
