@@ -225,6 +225,28 @@ def test_a_small_size_is_doubted_unless_it_has_a_unit(
 
 
 @pytest.mark.parametrize("policy", ["hpa", "knative"])
+@pytest.mark.parametrize(("nodes", "start"), [(1, 22), (2, 20)])
+def test_an_autoscaler_keeps_no_more_images_than_a_node_stores(calls, policy, nodes, start):
+    """One node holds the image of a or of c. Only hpa has c warm before it is called."""
+    table, node = "function,image\na,3MB\nb,0\nc,3MB", {"resources": {"storage": "4MB"}}
+    times = [(10, "a"), (15, "b"), (20, "c")]
+    tasks = calls(times, table=table, node=node | {"count": nodes}, policy=policy).tasks
+    assert list(tasks.status) == ["completed"] * 3
+    assert tasks.start_s[2] == approx(start if policy == "hpa" else 22)
+
+
+def test_a_worker_can_host_a_container_only_beside_what_is_used(calls):
+    class Asking(Policy):
+        def choose(self, task, workers):
+            function = self.functions()["f"]
+            self.record(**{f"beside_{n}": workers[0].can_host(function, n) for n in (4, 5)})
+            return workers[0]
+
+    asked = calls([0], {"ram": 6}, node={"resources": {"ram": 10}}, policy=Asking).recorded
+    assert (asked.beside_4[0], asked.beside_5[0]) == (True, False)
+
+
+@pytest.mark.parametrize("policy", ["hpa", "knative"])
 def test_a_called_function_takes_the_place_of_an_idle_replica(calls, policy):
     table, node = "function,ram\na,1MB\nb,1MB\nc,1MB", {"resources": {"ram": "2MB"}}
     tasks = calls([(0, "a"), (0, "b"), (5, "c")], table=table, node=node, policy=policy).tasks
@@ -351,6 +373,73 @@ def test_calls_that_wait_for_one_container_start_by_rank(scenario, write, queue)
     results = watsapi.simulate(case, policy=steering())
     assert list(results.tasks.start_s) == approx([3, 2])
     assert list(results.recorded.wait) == approx([2, 1.5])
+
+
+@pytest.mark.parametrize("queue", ["edf", "priority", "shortest"])
+@pytest.mark.parametrize(("preempt", "start"), [(True, 2.5), (False, 12)])
+@pytest.mark.parametrize("others", [3, 9])
+def test_an_urgent_cold_call_does_not_wait_for_those_that_it_passes(
+    scenario, write, queue, preempt, start, others
+):
+    """The first of the others has the core from 2 to 12 s."""
+    rows = ["arrival_s,flops,deadline_s,priority", *["0,10,500,0"] * others, "0.5,1,20,1"]
+    workload = {"trace": str(write("t.csv", "\n".join(rows))), "container": {"start": 2}}
+    case = scenario(
+        nodes=[NODE | {"cores": 1, "queue": queue, "preempt": preempt}],
+        workload=workload | {"columns": {"priority": "priority"}},
+    )
+    results = watsapi.simulate(case, policy=steering())
+    assert (results.recorded.wait[others] + 0.5, results.tasks.start_s[others]) == approx(
+        (start, start)
+    )
+
+
+def test_a_cold_call_is_passed_by_an_urgent_one_that_is_ready_later(scenario, write):
+    """The first computes from 2 to 12 s, and the urgent one is ready at 5 s."""
+    trace = write("t.csv", "arrival_s,flops,priority,function\n0,10,0,f\n0,3,1,g\n1,1,0,f\n")
+    table = write("functions.csv", "function,start_s\nf,2\ng,5")
+    workload = {"trace": str(trace), "functions": str(table), "columns": {"priority": "priority"}}
+    case = scenario(nodes=[NODE | {"cores": 1, "queue": "priority"}], workload=workload)
+    results = watsapi.simulate(case, policy=steering())
+    assert (results.recorded.wait[2], results.tasks.start_s[2]) == approx((14, 15))
+
+
+def test_a_change_of_speed_leaves_the_work_that_a_cold_call_has_done(calls):
+    """The first call computes from 1 s. At 1.5 s half of it is left, which then takes 1 s."""
+
+    class Slowing(steering()):
+        def on_join(self, worker):
+            super().on_join(worker)
+            self.wake_at(1.5)
+
+        def on_timer(self):
+            self.set_speed(self.workers[0], 0.5)
+
+    node = {"cores": 1, "min_speed": 0.1, "idle_power": 1, "busy_power": 2}
+    results = calls([0, 2], {"start": 1, "concurrency": 2}, node=node, policy=Slowing)
+    assert (results.recorded.wait[1], results.tasks.start_s[1]) == approx((0.5, 2.5))
+
+
+@pytest.mark.parametrize("second", [3.75, 20])
+def test_an_image_is_paid_for_once_although_its_container_ends_during_the_pull(calls, second):
+    """The pull takes 4 s, and the first call expires after 3.5 s."""
+    sites = [{"name": name, "latency": 0, "bandwidth": 1e18} for name in ("here", "cloud")]
+    link = {"between": ["here", "cloud"], "latency": 0, "bandwidth": 1e8, "price_per_gb": 1}
+    results = calls(
+        [0, second],
+        {"image": "400MB", "start": 2, "keep_alive": 0},
+        node={"site": "here", "drop_late": True},
+        sites=sites,
+        links=[link],
+        registry={"site": "cloud"},
+        scheduler={"site": "here"},
+        workload__deadline=3.5,
+        policy=steering(),
+    )
+    assert list(results.containers.pulled_bytes) == [4e8, 0]
+    assert results.runs.traffic_cost[0] == approx(0.4)
+    start = max(second, 4) + 2
+    assert (second + results.recorded.wait[1], results.tasks.start_s[1]) == approx((start, start))
 
 
 def test_the_slowest_speed_allows_for_a_cold_call_that_is_passed(scenario, write):

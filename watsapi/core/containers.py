@@ -44,14 +44,14 @@ class Container:
     """One container of a function, and the times of its life. Those still to come are `NEVER`.
 
     Each of its `jobs` holds a place in it. One that `is_draining` takes no more jobs, and ends once
-    it has none.
+    it has none. Once it has ended, `row` is the position of its record among the node's lives.
     """
 
     def __init__(self, tenant: "Tenant", now: float) -> None:
         self.tenant, self.function, self.created = tenant, tenant.function, now
         self.pulled = self.ready = self.end = self.idle_since = self.expires = NEVER
         self.jobs = []  # type: list[Any]
-        self.pulled_bytes, self.tasks, self.idle_s = 0, 0, 0.0
+        self.pulled_bytes, self.tasks, self.idle_s, self.row = 0, 0, 0.0, -1
         self.is_draining = self.is_timed = False
 
     def life(self, ended_by: str) -> Life:
@@ -64,11 +64,13 @@ class Tenant:
     """A function on one node: its containers, oldest first, and the `line` of jobs that wait.
 
     `kept` is the number of containers that a policy has set, or None if they start on demand.
-    `worth` ranks its containers for greedy-dual eviction. It `backs_off` after a failed pull.
+    `worth` ranks its containers for greedy-dual eviction. It `backs_off` after a failed pull. A
+    pull is for the container that caused it, its `puller`, and goes on even if that ends.
     """
 
     def __init__(self, function: Function) -> None:
-        self.function, self.has_image, self.is_pulling = function, not function.image, False
+        self.function, self.has_image = function, not function.image
+        self.puller = None  # type: Container | None
         self.containers = []  # type: list[Container]
         self.line = []  # type: list[tuple[float, int, Any]]
         self.kept = None  # type: int | None
@@ -228,12 +230,15 @@ class Containers:
     def pulled(self, now: float, function: Function, has_arrived: bool) -> None:
         """Hear that a pull has ended. If it failed, the jobs that need the image are refused."""
         tenant = self._tenants[function.name]
-        tenant.has_image, tenant.is_pulling = has_arrived, False
+        puller, tenant.puller, tenant.has_image = tenant.puller, None, has_arrived
         self._report(now, tenant)
         if not has_arrived:
             self._do_without(now, tenant)
+        elif puller:
+            puller.pulled, puller.pulled_bytes = now, function.image
+            if puller.end < NEVER:
+                self._lives[puller.row] = puller.life(self._lives[puller.row].ended_by)
         for container in tenant.containers if has_arrived else ():
-            container.pulled_bytes = function.image * (container is tenant.containers[0])
             container.pulled = now
             self._shell.start(container)
 
@@ -349,9 +354,7 @@ class Containers:
             return True
         held = sum(other.function.image for other in self._images)
         lacking = held + tenant.function.image - self._room.storage
-        unused = [
-            t for t in self._images if t.function.image and not (t.containers or t.is_pulling)
-        ]
+        unused = [t for t in self._images if t.function.image and not (t.containers or t.puller)]
         if lacking > sum(other.function.image for other in unused):
             return False
         while lacking > 0:
@@ -371,12 +374,12 @@ class Containers:
         if tenant.has_image:
             container.pulled = now
             self._shell.start(container)
-        elif not tenant.is_pulling:
-            tenant.is_pulling = True
+        elif not tenant.puller:
+            tenant.puller = container
             self._shell.pull(tenant.function)
 
     def _end(self, now: float, container: Container, cause: str) -> None:
-        tenant, container.end = container.tenant, now
+        tenant, container.end, container.row = container.tenant, now, len(self._lives)
         tenant.containers.remove(container)
         tenant.uses -= container.tasks
         self._idle.pop(container, None)
@@ -391,4 +394,5 @@ class Containers:
 
     def _report(self, now: float, tenant: Tenant) -> None:
         ready = sum(own.ready < NEVER for own in tenant.containers)
-        self._shell.tell(Census(now, tenant.function.name, ready, tenant.has_image))
+        image = tenant.has_image, tenant.puller is not None
+        self._shell.tell(Census(now, tenant.function.name, ready, *image))

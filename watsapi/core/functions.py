@@ -21,7 +21,8 @@ UNLIMITED = Room(float("inf"), float("inf"), "lru")
 Keep = NamedTuple("Keep", [("function", Function), ("number", Optional[int])])
 # From some time on, a node has so many containers of a function `ready`.
 Census = NamedTuple(
-    "Census", [("time", float), ("function", str), ("ready", int), ("has_image", bool)]
+    "Census",
+    [("time", float), ("function", str), ("ready", int), ("has_image", bool), ("is_pulling", bool)],
 )
 # A container was `created`, had its image once that was `pulled`, and was then `ready` until its
 # `end`. It idled for `idle_s` before `idle_since`, and from then on. Times to come are infinite.

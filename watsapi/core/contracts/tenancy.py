@@ -44,7 +44,8 @@ class Tenancy:
             sent_by = self._sent_by() + GRACE_S
             while self._read < len(log) and log[self._read].time <= sent_by:
                 census = self._heard[log[self._read].function] = log[self._read]
-                self._pulls.pop(census.function, None)
+                if not census.is_pulling:
+                    self._pulls.pop(census.function, None)
                 self._read += 1
         ready = self._heard[name].ready if name in self._heard else 0
         kept = self._own.kept.get(name)

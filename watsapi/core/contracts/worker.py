@@ -343,6 +343,8 @@ class Ledger:
     def _follow_power(self) -> None:
         """Stretch the booked work by a change of speed, and put it off by a boot."""
         state, now = self.gauge.state, self.viewpoint.now
+        if self.tenancy:  # Calls that are warm by now began at the speed so far.
+            self.tenancy.cold.advance(now)
         speed, since = self.gauge.top_speed * state.aim, max(now, state.ready_at)
         if speed != self.spec.speed:
             stretch = self.spec.speed / speed

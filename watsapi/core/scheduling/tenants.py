@@ -29,7 +29,8 @@ class Tenants:
         self._orders, rooms = requests.orders, set()
         for ledger in ledgers:
             sent_by, pull_time = partial(_sent_by, ledger), partial(_pull_time, ledger)
-            log, cold = self._logs[ledger.spec.index], ColdTasks(ledger.seat_warm)
+            log = self._logs[ledger.spec.index]
+            cold = ColdTasks(ledger.seat_warm, ledger.spec.discipline)
             ledger.tenancy = Tenancy(
                 self.functions, log, sent_by, pull_time, cold, ledger.spec.room.ram
             )
