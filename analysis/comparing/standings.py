@@ -9,6 +9,7 @@ import pandas as pd
 
 from watsapi.analysis.comparing.judging import SHARE_GAP, direction, is_counted
 from watsapi.analysis.comparing.matching import Case
+from watsapi.analysis.experiments import Experiment
 from watsapi.analysis.shares import AMOUNTS, is_share, share_beside
 from watsapi.analysis.text.settings import setting
 from watsapi.results.applications import application_columns
@@ -39,11 +40,25 @@ class Step(NamedTuple):
     is_by_one_case: bool
 
 
+def _crashed(experiment: Experiment) -> list[str]:
+    """Name the policies that in some case failed more often than another.
+
+    A run on nodes may fail through no fault of its policy, so there it takes all runs of the case.
+    """
+    runs = experiment.runs.assign(failed=experiment.runs["status"] != "completed")
+    by_case = runs.groupby(experiment.settings, dropna=False, sort=False, as_index=False)
+    cases = by_case.agg(failed=("failed", "mean"))
+    keys = [key for key in experiment.settings if key != "policy"]
+    least = cases.groupby(keys, dropna=False)["failed"].transform("min")
+    counts = (cases["failed"] == 1) | (experiment.source == "simulated")
+    return list(dict.fromkeys(cases["policy"][counts & (cases["failed"] > least + SHARE_GAP)]))
+
+
 class Standings:
     """A race between policies, in which each step drops those that are behind in one metric.
 
     A metric is averaged over the cases and seeds in which all the compared policies have it.
-    The `crashed` policies failed in every run of some case, and take no part.
+    The `crashed` policies failed in runs that another completed, and take no part.
     """
 
     def __init__(self, cases: Sequence[Case]) -> None:
@@ -59,9 +74,7 @@ class Standings:
             unfinished = self._runs[list(backlogs)].sum(axis="columns")
             self._runs[STUCK] = unfinished * self._runs["queue_growing"]
         self._runs = self._runs.reset_index(drop=True)
-        failed = experiment.runs.groupby(experiment.settings, dropna=False, sort=False)["status"]
-        wholly = failed.agg(lambda status: bool((status != "completed").all()))
-        self.crashed = list(dict.fromkeys(wholly[wholly].index.get_level_values("policy")))
+        self.crashed = _crashed(experiment)
 
     def by_case(self, metric: str, policies: Sequence[str]) -> pd.DataFrame:
         """Return a row of means for each case, and a column for each policy that has any."""

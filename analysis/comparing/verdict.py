@@ -206,6 +206,10 @@ class _Statement:
                 yield f"But the {words(rate)} is {self._both(rate)}."
             elif not is_told and rate in in_time and self._means(rate).iloc[0] < 1 - SHARE_GAP:
                 yield f"The {words(rate)} is only {self._both(rate)}."
+        own = application_columns(case.runs, "tasks", "success_rate")
+        behind = [name for name in own if name != step.metric and -self._gain(name) > SHARE_GAP]
+        for rate in sorted(behind, key=self._gain)[:1]:
+            yield f"But the {words(rate)} is {self._both(rate)}."
         yield from self._times()
 
     def _times(self) -> Iterator[str]:
@@ -221,9 +225,7 @@ class _Statement:
             elif step.rule != MEAN and metric in times:
                 both = self._both(metric)
                 yield f"Over only the work that each did, the {words(metric)} is {both}."
-            elif step.rule == MEAN and -self._gain(metric) > second * (
-                SHARE_GAP if metric in times else MUCH_WORSE - 1
-            ):
+            elif -self._gain(metric) > second * (SHARE_GAP if metric in times else MUCH_WORSE - 1):
                 yield f"But the {words(metric)} is {self._both(metric)}."
 
     def _overruled(self, metric: str) -> Iterator[str]:
@@ -272,7 +274,7 @@ class _Statement:
         seen = {str(p) for step in self._earlier for p in step.means.index if p not in step.kept}
         crashed = [policy for policy in self._standings.crashed if policy not in self._ranked]
         if crashed:
-            yield f"{self._listed(crashed)} failed in every run of a case, and so cannot lead."
+            yield f"{self._listed(crashed)} failed in more runs than a rival, and so cannot lead."
         if missing := [p for p in self._names if p not in (*seen, *self._ranked, *crashed)]:
             yield f"There is no {words(self._last.metric)} for {self._listed(missing)}."
 

@@ -150,7 +150,38 @@ def test_a_policy_that_fails_a_whole_case_does_not_lead(folder):
     runs[0] |= {"status": "failed"}
     found = verdict(watsapi.compare(folder(runs)))
     assert found["leader"] == "b"
-    assert "a failed in every run of a case" in found["statement"]
+    assert "a failed in more runs than a rival" in found["statement"]
+
+
+@pytest.mark.parametrize(("source", "leader"), [("simulated", "b"), ("emulated", "a")])
+def test_a_policy_that_fails_on_some_seeds_does_not_lead_in_simulation(folder, source, leader):
+    runs = [
+        {"policy": policy, "repetition": n, "makespan_s": time}
+        for n in range(4)
+        for policy, time in (("a", 1), ("b", 2), ("c", 3))
+    ]
+    runs[0] |= {"status": "failed"}
+    assert verdict(watsapi.compare(folder(runs, source=source)))["leader"] == leader
+
+
+def test_a_verdict_names_the_application_that_its_leader_neglects_most(folder):
+    runs = [
+        {"policy": policy, "makespan_s": time, "bulk.success_rate": 1.0}
+        | {"alarm.success_rate": alarm, "log.success_rate": log}
+        for policy, time, alarm, log in (("a", 1, 0.0, 0.9), ("b", 2, 1.0, 1.0))
+    ]
+    statement = verdict(watsapi.compare(folder(runs)))["statement"]
+    assert statement.endswith("But the success rate of alarm is 0.0 % for a and 100.0 % for b.")
+
+
+def test_a_lead_in_work_done_comes_with_the_time_that_it_took(folder):
+    runs = [
+        {"policy": policy, "makespan_s": time, "mean_response_s": time, "completion_rate": done}
+        for policy, time, done in (("a", 500, 1.0), ("b", 2, 0.8))
+    ]
+    found = verdict(watsapi.compare(folder(runs)))
+    assert found["leader"] == "a"
+    assert "But the mean response is 500 s for a and 2 s for b." in found["statement"]
 
 
 def test_the_verdicts_means_are_of_the_runs_that_its_two_policies_share(folder):
