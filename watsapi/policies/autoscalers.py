@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from math import ceil, floor, inf
-from typing import Sequence
+from typing import Mapping
 
 from watsapi.core.contracts.decider import PolicyError, Trait
 from watsapi.core.contracts.policy import Policy
@@ -63,11 +63,12 @@ class Autoscaler(Policy):
         for _ in range(self.count(name) - wanted):
             self.change(name, max(+own, key=lambda w: (own[w] / w.cores, -self.calls[name][w])), -1)
 
-    def fits(self, name: str, worker: Worker, without: Sequence[str] = ()) -> bool:
-        """Tell whether memory and storage hold one more replica, `without` some functions'."""
+    def fits(self, name: str, worker: Worker, without: Mapping[str, int] | None = None) -> bool:
+        """Tell whether memory and storage hold one more replica, `without` so many of others."""
         functions, (_, ram, _, storage) = self.functions(), worker.resources
-        ram += sum(self.replicas[other][worker] * functions[other].ram for other in without)
-        storage += sum(functions[other].image for other in without)
+        for other, count in (without or {}).items():
+            ram += count * functions[other].ram
+            storage += functions[other].image * (count == self.replicas[other][worker])
         image = 0 if self.replicas[name][worker] else functions[name].image
         return (
             self.memory[worker] + functions[name].ram <= ram
@@ -93,25 +94,26 @@ class Autoscaler(Policy):
         hosts = [w for w in workers if own[w]]
         if not hosts:
             return self.last_resort(task, workers)
-        worker = min(hosts, key=lambda w: (not w.containers(name), (calls[w] + 1) / ready(w, name)))
+        worker = min(hosts, key=lambda w: load(w, name, calls[w]))
         calls[worker] += 1
         return worker
 
     def last_resort(self, task: Task, workers: list[Worker]) -> Worker | None:
         """Start a replica within a call's reach, if need be in the place of idle ones."""
-        name = task.application
+        name, functions = task.application, self.functions()
 
-        def idle(worker: Worker) -> list[str]:
-            replicas = self.replicas.items()
-            return [other for other, at in replicas if at[worker] and not self.calls[other][worker]]
+        def idle(worker: Worker) -> Counter[str]:
+            counts = {other: at[worker] for other, at in self.replicas.items() if at[worker]}
+            busy = {n: ceil(self.calls[n][worker] / functions[n].concurrency) for n in counts}
+            return Counter(counts) - Counter(busy)
 
         hosts = [w for w in workers if self.fits(name, w)]
         hosts = hosts or [w for w in workers if self.fits(name, w, idle(w))]
         if not hosts:
             return None
         worker = soonest_back(task, hosts)
-        for other in idle(worker):
-            while self.replicas[other][worker] and not self.fits(name, worker):
+        for other in idle(worker).elements():
+            if not self.fits(name, worker):
                 self.change(other, worker, -1)
         self.calls[name][worker] += 1
         self.change(name, worker, 1)
@@ -136,8 +138,14 @@ class Autoscaler(Policy):
             self.scale(name, self.aims[name])
 
 
-def ready(worker: Worker, name: str) -> int:
-    return max(worker.containers(name), 1)
+def load(worker: Worker, name: str, calls: int) -> tuple[bool, float, bool]:
+    """Rank a worker by its calls for each ready container. One that is still starting is last.
+
+    One that is off counts as having a container, as only a call will switch it on.
+    """
+    ready = worker.containers(name)
+    is_starting = not ready and (worker.is_on or worker.queued > 0)
+    return is_starting, (calls + 1) / max(ready, 1), not ready
 
 
 class Hpa(Autoscaler):
