@@ -482,11 +482,10 @@ class Scheduler:
 
     def _narrow(self, task: Task, workers: list[Worker]) -> list[Worker]:
         """Return the workers that a task can be offered. The views then look from its origin."""
+        if self._origins:
+            self._look_from(task.origin or self.node)
+            workers = self._origins.reachable(self._viewpoint.origin, workers, self._viewpoint.now)
         workers = self._tenants.with_room(task, workers)
-        if self._origins is None:
-            return workers
-        self._look_from(task.origin or self.node)
-        workers = self._origins.reachable(self._viewpoint.origin, workers, self._viewpoint.now)
         if self._dependencies:
             return self._dependencies.catalogue.supplied(task, workers, self._viewpoint.now)
         return workers
