@@ -134,6 +134,7 @@ def _orders(
         instances=list(zip(np.flatnonzero(tasks.positions == 0).tolist(), count())),
         speeds=[node.speed for node in case.deployment.workers],
         functions=case.source.functions,
+        registry=case.deployment.registry.name if case.deployment.registry else None,
     )
 
 

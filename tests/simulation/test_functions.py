@@ -235,6 +235,46 @@ def test_an_autoscaler_keeps_no_more_images_than_a_node_stores(calls, policy, no
     assert tasks.start_s[2] == approx(start if policy == "hpa" else 22)
 
 
+@pytest.mark.parametrize("policy", ["hpa", "knative"])
+def test_an_autoscaler_wakes_the_nodes_that_have_its_replicas(calls, policy):
+    """Two cores' work arrives. One node alone would end the last call at 200 s."""
+    node = {"count": 4, "cores": 1, "sleep_after": 2, "boot_time": 3, "busy_power": 2}
+    tasks = calls([n / 2 for n in range(200)], node=node | {"idle_power": 1}, policy=policy).tasks
+    assert tasks.worker.nunique() > 1
+    assert tasks.finish_s.max() < 120
+
+
+def test_a_called_function_takes_the_place_of_a_spare_replica_of_a_busy_one(calls):
+    table = "function,ram,flops\na,1MB,100\nb,1MB,"
+    scheduler = {"policy": "knative", "params": {"min_replicas": 0, "target": 0.5}}
+    node = {"resources": {"ram": "2MB"}}
+    results = calls([(0, "a"), (30, "b")], None, table, node, None, scheduler=scheduler)
+    assert list(results.containers.application[:3]) == ["a", "a", "b"]
+    assert results.tasks.start_s[1] == approx(32)
+
+
+def test_a_pull_that_has_not_begun_is_dropped_with_its_container(scenario, write):
+    """The image of a takes 10 s. The call of b expires meanwhile, so that of c is next."""
+    trace = write("t.csv", "arrival_s,flops,deadline_s,function\n0,1,99,a\n1,1,3,b\n5,1,99,c\n")
+    table = write("functions.csv", "function,image,keep_alive\na,1000B,0\nb,2000B,0\nc,100B,0")
+    case = scenario(
+        sites=SLOW,
+        nodes=[NODE | {"drop_late": True}],
+        workload={"trace": str(trace), "functions": str(table)},
+    )
+    results = watsapi.simulate(case, policy=steering())
+    assert list(results.containers.pulled_bytes) == [1000, 0, 100]
+    assert (results.recorded.wait[2], results.tasks.start_s[2]) == approx((6, 11))
+
+
+@pytest.mark.parametrize("limit", ["ram", "storage"])
+def test_an_origin_is_not_offered_a_call_whose_container_it_cannot_hold(calls, limit):
+    nodes = [NODE, {"name": "phone", "speed": 10, "resources": {limit: 5}}]
+    keys = {"nodes": nodes, "policy": "earliest-finish", "workload__origin": "phone"}
+    tasks = calls([0], {"image": 6, "ram": 6}, **keys).tasks
+    assert (tasks.worker[0], tasks.status[0]) == ("n", "completed")
+
+
 def test_a_worker_can_host_a_container_only_beside_what_is_used(calls):
     class Asking(Policy):
         def choose(self, task, workers):

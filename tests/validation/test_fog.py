@@ -70,6 +70,19 @@ def town(write):
     return lambda changes=None: watsapi.load(write("town.toml", TOWN), changes)
 
 
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_an_image_counts_as_traffic_and_crosses_no_failed_link(town, is_cut):
+    """The image of 1 MB crosses one link, to the walker's new kiosk."""
+    module = "applications.modules.recogniser"
+    changes = {f"{module}.container": {"image": "1MB"}, f"{module}.state": 0}
+    changes["failures"] = [{"link": ["kiosk-2", "cloud"], "at": 1.2}] * is_cut
+    simulated, real = watsapi.simulate(town(changes)), watsapi.validate(town(changes))
+    for results in simulated, real:
+        assert results.containers.pulled_bytes.sum() == (0 if is_cut else 1e6)
+    if not is_cut:
+        assert real.runs.network_bytes[0] == pytest.approx(simulated.runs.network_bytes[0], abs=2e5)
+
+
 def test_a_migration_moves_its_state_and_the_loops_are_compared(town, tmp_path):
     simulated, real = watsapi.simulate(town()), watsapi.validate(town())
     assert real.placement.equals(simulated.placement)

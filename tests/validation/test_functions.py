@@ -65,3 +65,31 @@ def test_an_autoscaler_runs_on_nodes_and_a_failure_takes_its_containers(calls):
     model, real = watsapi.simulate(own), watsapi.validate(own)
     assert list(real.tasks.cold) == list(model.tasks.cold) == [False, False]
     assert list(real.containers.end_s) == approx(list(model.containers.end_s), abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("failure", "first"),
+    [
+        ({"link": ["edge", "cloud"], "at": 0.1}, "refused"),
+        ({"link": ["edge", "cloud"], "at": 1}, "refused"),
+        ({"node": "n", "at": 1}, "worker_died"),
+    ],
+    ids=["a link before it", "a link during it", "its node"],
+)
+def test_a_failure_cuts_a_pull_and_the_next_call_pulls_again(calls, failure, first):
+    """The first call's pull would last from 0.5 to 1.5 s."""
+    sites = [{"name": name, "latency": 0.001, "bandwidth": 1e8} for name in ("edge", "cloud")]
+    own = calls(
+        [0.5, 2.5],
+        {"image": 1e6},
+        sites=sites,
+        links=[{"between": ["edge", "cloud"], "latency": 0.001, "bandwidth": 1e6}],
+        nodes__site="edge",
+        scheduler={"site": "edge"},
+        registry={"site": "cloud"},
+        failures=[failure | {"until": 2}],
+    )
+    for results in watsapi.simulate(own), watsapi.validate(own):
+        assert list(results.tasks.status) == [first, "completed"]
+        assert list(results.containers.pulled_bytes) == [0, 1e6]
+        assert results.tasks.pull_s[1] == approx(1, abs=0.4)

@@ -9,7 +9,7 @@ from typing import Any, Callable, Sequence
 from watsapi.core.containers import Container, Containers
 from watsapi.core.functions import Census, Function, Room
 from watsapi.validation.node.alarm import Alarm
-from watsapi.validation.node.messages import Pull
+from watsapi.validation.node.messages import Down, Pull, Reach
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import Slot, Slots
 from watsapi.validation.node.wire import in_background
@@ -24,6 +24,13 @@ class Lodger:
 
     def refused(self, error: str) -> None:
         raise NotImplementedError
+
+
+class _Pull:
+    """One try at a function's image. Two that look alike are still two."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
 
 
 class RealContainers:
@@ -49,7 +56,9 @@ class RealContainers:
         self.outlast_sleep = False
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
-        self._to_pull = queue.Queue()  # type: queue.Queue[Function | None]
+        self._to_pull = queue.Queue()  # type: queue.Queue[_Pull | None]
+        self._under_way = None  # type: _Pull | None
+        self._reach = Reach(False, False)
         self._lock, containers = lock, self.containers
         self._alarm = Alarm(lock, time.monotonic, containers.advance, lambda: containers.next_due)
         self._alarm.start()
@@ -68,8 +77,19 @@ class RealContainers:
         while self._slots:
             self._slots.popitem()[1].close()
 
+    def act_out(self, news: "Down | Reach") -> None:
+        """Hear of a failure, a repair or a move. A pull that is cut off fails at once."""
+        with self._lock:
+            if isinstance(news, Down):
+                self.call(self.containers.switch, *news)
+            else:
+                self._reach = news
+            if self._under_way and (news.is_down if isinstance(news, Down) else news.is_cut):
+                self._end_pull(self._under_way, False)
+
     def pull(self, function: Function) -> None:
-        self._to_pull.put(function)
+        pull = self._under_way = _Pull(function)
+        in_background(self._end_pull, pull, False) if any(self._reach) else self._to_pull.put(pull)
 
     def start(self, container: Container) -> None:
         slots = self._slots[container] = Slots(self._new_slot)
@@ -101,14 +121,22 @@ class RealContainers:
         self.call(self.containers.started, container)
 
     def _fetch(self, registry: "Peer | None") -> None:
-        for function in iter(self._to_pull.get, None):
-            has_arrived = registry is None
+        """Receive the images. The bytes of one that has been given up still come to their end."""
+        for pull in iter(self._to_pull.get, None):
+            function, has_arrived = pull.function, registry is None
             with suppress(OSError, EOFError):
                 if registry:
                     registry.connection.settimeout(None)
                     registry.send(Pull(function.image))
                 while registry and not has_arrived:
                     has_arrived = isinstance(registry.receive()[0], Pull)
-            for tell in self.listeners[:1] if registry and has_arrived else ():
+            is_wanted = registry and has_arrived and pull is self._under_way
+            for tell in self.listeners[:1] if is_wanted else ():
                 tell(Pull(function.image))
-            self.call(self.containers.pulled, function, has_arrived)
+            self._end_pull(pull, has_arrived)
+
+    def _end_pull(self, pull: _Pull, has_arrived: bool) -> None:
+        with self._lock:
+            if pull is self._under_way:
+                self._under_way = None
+                self.call(self.containers.pulled, pull.function, has_arrived)

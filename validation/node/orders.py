@@ -38,7 +38,7 @@ class RunOrders(NamedTuple):
     """All that a real scheduler is told about a run.
 
     `patience` is how long a worker may be silent. `instances` has each workflow's number by its
-    first task. `speeds` are the workers' true ones, by their index.
+    first task. `speeds` are the workers' true ones, by their index. `registry` names a node.
     """
 
     policy: PolicyOrders
@@ -56,6 +56,7 @@ class RunOrders(NamedTuple):
     instances: Sequence[tuple[int, int]]
     speeds: Sequence[float]
     functions: dict[str, Function]
+    registry: str | None
 
 
 class RunReport(NamedTuple):

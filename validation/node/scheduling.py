@@ -37,6 +37,7 @@ from watsapi.validation.node.messages import (
     Lost,
     Pull,
     Push,
+    Reach,
     Subscribe,
 )
 from watsapi.validation.node.orders import RunOrders, RunReport
@@ -77,6 +78,7 @@ class RealScheduler:
         self._loads: dict[int, LoadReport] = {}
         self._power_logs: dict[int, list[PowerState]] = {}
         self._censuses: dict[int, list[Census]] = {index: [] for index in self._specs}
+        self._reaches: dict[int, Reach] = {}
         self._keys = count()
         self._latest: Attempt | None = None
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
@@ -106,6 +108,7 @@ class RealScheduler:
         core, self._began = self._core, time.monotonic()
         self._subscribe()
         self._replay(self._availability.advance(0.0))
+        self._tell_of_reach(self._carriers)
         while not self._is_done():
             self._replay(self._availability.advance(self.now()))
             self._replay(self._population.reports(self.now()))
@@ -290,6 +293,8 @@ class RealScheduler:
                 for carrier in self._carriers[change.worker].values():
                     carrier.follow(change._replace(cause=status or change.cause))
                     carrier.flush()
+            subject = event.subject
+            self._tell_of_reach([subject] if isinstance(subject, int) else self._carriers)
 
     def _tell_of(self, event: Event) -> None:
         """Tell a worker of a failure or a repair that it acts out, as its containers go with it."""
@@ -301,6 +306,19 @@ class RealScheduler:
             and self._carriers.get(worker)
         ):
             self._connection_to(worker).send(Down(cause, not event.is_return))
+
+    def _tell_of_reach(self, workers: Iterable[int]) -> None:
+        """Tell those of some workers whose way from the registry has opened or closed."""
+        map, registry, now = self._map, self._orders.registry, self.now()
+        if not (map and registry):
+            return
+        for worker in workers:
+            if self._carriers.get(worker):
+                name = self._specs[worker].name
+                reach = Reach(map.is_cut(registry, name, now), not map.is_connected(name, now))
+                if reach != self._reaches.get(worker):
+                    self._reaches[worker] = reach
+                    self._connection_to(worker).send(reach)
 
     def _item(self, attempt: Attempt) -> int:
         """Return the number of a task's real input, or -1 if there are none."""

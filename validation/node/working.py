@@ -23,6 +23,7 @@ from watsapi.validation.node.messages import (
     Pull,
     Push,
     Put,
+    Reach,
     Result,
     Stop,
     Subscribe,
@@ -88,8 +89,8 @@ class Client:
             cores.switch.obey(order)
         elif isinstance(order, Keep) and host:
             host.call(host.containers.keep, *order)
-        elif isinstance(order, Down) and host:
-            host.call(host.containers.switch, *order)
+        elif isinstance(order, (Down, Reach)) and host:
+            host.act_out(order)
         else:
             self._work(order, data, cores)
 

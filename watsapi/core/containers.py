@@ -64,13 +64,11 @@ class Tenant:
     """A function on one node: its containers, oldest first, and the `line` of jobs that wait.
 
     `kept` is the number of containers that a policy has set, or None if they start on demand.
-    `worth` ranks its containers for greedy-dual eviction. It `backs_off` after a failed pull. A
-    pull is for the container that caused it, its `puller`, and goes on even if that ends.
+    `worth` ranks its containers for greedy-dual eviction. It `backs_off` after a failed pull.
     """
 
     def __init__(self, function: Function) -> None:
         self.function, self.has_image = function, not function.image
-        self.puller = None  # type: Container | None
         self.containers = []  # type: list[Container]
         self.line = []  # type: list[tuple[float, int, Any]]
         self.kept = None  # type: int | None
@@ -103,8 +101,9 @@ class Containers:
     """The containers and images of one node, and the jobs that use them or wait for them.
 
     A job takes a free place in a container of its function, or has a new one started. If there is
-    no room for that, even without the idle containers, the job waits in line. A shell calls
-    `advance` at `next_due`.
+    no room for that, even without the idle containers, the job waits in line. Images are pulled one
+    at a time, as in Kubernetes, and a pull that has begun goes on even if its container ends. A
+    shell calls `advance` at `next_due`.
     """
 
     def __init__(self, room: Room, shell: "Shell") -> None:
@@ -117,6 +116,9 @@ class Containers:
         # The containers that may be evicted, and the images, least recently used first.
         self._idle = OrderedDict()  # type: OrderedDict[Container, None]
         self._images = OrderedDict()  # type: OrderedDict[Tenant, None]
+        # The tenants that wait for an image, and the container that the first one's pull is for.
+        self._to_pull = OrderedDict()  # type: OrderedDict[Tenant, None]
+        self._puller = None  # type: Container | None
         self._expiries = []  # type: list[tuple[float, int, Container]]
         self._retries = OrderedDict()  # type: OrderedDict[Tenant, float]
         self._causes = set()  # type: set[str]
@@ -230,7 +232,9 @@ class Containers:
     def pulled(self, now: float, function: Function, has_arrived: bool) -> None:
         """Hear that a pull has ended. If it failed, the jobs that need the image are refused."""
         tenant = self._tenants[function.name]
-        puller, tenant.puller, tenant.has_image = tenant.puller, None, has_arrived
+        puller, self._puller, tenant.has_image = self._puller, None, has_arrived
+        del self._to_pull[tenant]
+        self._pull_next()
         self._report(now, tenant)
         if not has_arrived:
             self._do_without(now, tenant)
@@ -354,7 +358,9 @@ class Containers:
             return True
         held = sum(other.function.image for other in self._images)
         lacking = held + tenant.function.image - self._room.storage
-        unused = [t for t in self._images if t.function.image and not (t.containers or t.puller)]
+        unused = [
+            t for t in self._images if t.function.image and not (t.containers or t in self._to_pull)
+        ]
         if lacking > sum(other.function.image for other in unused):
             return False
         while lacking > 0:
@@ -374,9 +380,14 @@ class Containers:
         if tenant.has_image:
             container.pulled = now
             self._shell.start(container)
-        elif not tenant.puller:
-            tenant.puller = container
-            self._shell.pull(tenant.function)
+        else:
+            self._to_pull[tenant] = None
+            self._pull_next()
+
+    def _pull_next(self) -> None:
+        if self._to_pull and not self._puller:
+            self._puller = next(iter(self._to_pull)).containers[0]
+            self._shell.pull(self._puller.function)
 
     def _end(self, now: float, container: Container, cause: str) -> None:
         tenant, container.end, container.row = container.tenant, now, len(self._lives)
@@ -384,6 +395,9 @@ class Containers:
         tenant.uses -= container.tasks
         self._idle.pop(container, None)
         self._images.move_to_end(tenant)
+        has_begun = self._puller and self._puller.tenant is tenant
+        if tenant in self._to_pull and not (tenant.containers or has_begun):
+            del self._to_pull[tenant], self._images[tenant]
         self._ram -= container.function.ram
         self._starting -= container.ready == NEVER
         for job in container.jobs:
@@ -394,5 +408,5 @@ class Containers:
 
     def _report(self, now: float, tenant: Tenant) -> None:
         ready = sum(own.ready < NEVER for own in tenant.containers)
-        image = tenant.has_image, tenant.puller is not None
+        image = tenant.has_image, tenant in self._to_pull
         self._shell.tell(Census(now, tenant.function.name, ready, *image))

@@ -18,7 +18,7 @@ from watsapi.core.power import ON, PowerState
 from watsapi.validation.node.containers import Lodger
 from watsapi.validation.node.cores import Cores, Work
 from watsapi.validation.node.fog.orders import FogOrders, HostReport, Letter, Observe, Start, State
-from watsapi.validation.node.messages import Compute, ForFog, Result
+from watsapi.validation.node.messages import Compute, ForFog, Pull, Reach, Result
 from watsapi.validation.node.peers import Outbox, Peer
 from watsapi.validation.node.slot import Slots
 from watsapi.workloads.kernels.loading import Job, KernelError
@@ -75,7 +75,7 @@ class FogHost:
         self._sent: defaultdict[Course, float] = defaultdict(float)
         self._counts: Counter[str] = Counter()
         self._deliveries: list[tuple[float, float, float, int]] = []
-        self._began = 0.0
+        self._began, self._cloud = 0.0, spec.hosts[0].name
 
     def run(self) -> HostReport:
         overtaking = []  # Other nodes may have started before this one is told to.
@@ -132,27 +132,36 @@ class FogHost:
                 message, data, reply = self._news.get(timeout=max(0.0, until - self._now()))
             except Empty:
                 return
-            if isinstance(message, Letter):
-                latency = self._layout.way(message.source, self._node).latency
-                self._deliveries.append((message.sent, self._now(), latency, len(data)))
-                self._receive(message, data)
-            elif isinstance(message, Result):
-                reply(message, data)
-            elif isinstance(message, State):
-                self._early.append(message)
-                self._settle()
-            elif isinstance(message, _Lodger):
-                self._hear_of_container(message)
-            elif isinstance(message, PowerState):
-                self._layout.accounts[self._node].follow(self._now(), message)
-            elif isinstance(message, Observe):
-                reply(self._observation(is_whole=message.is_whole))
-            elif isinstance(message, Update):
-                self._update(message, self._now())
+            self._hear(message, data, reply)
+
+    def _hear(self, message: object, data: bytes, reply: Any) -> None:
+        if isinstance(message, Letter):
+            latency = self._layout.way(message.source, self._node).latency
+            self._deliveries.append((message.sent, self._now(), latency, len(data)))
+            self._receive(message, data)
+        elif isinstance(message, Result):
+            reply(message, data)
+        elif isinstance(message, State):
+            self._early.append(message)
+            self._settle()
+        elif isinstance(message, _Lodger):
+            self._hear_of_container(message)
+        elif isinstance(message, PowerState):
+            self._layout.accounts[self._node].follow(self._now(), message)
+        elif isinstance(message, Pull):
+            self._sent[self._layout.course(self._cloud, self._node)] += message.size
+        elif isinstance(message, Observe):
+            reply(self._observation(is_whole=message.is_whole))
+        elif isinstance(message, Update):
+            self._update(message, self._now())
 
     def _update(self, update: Update, now: float) -> None:
         self._layout.apply(update, now)
         self._updates += 1
+        if self._cores.containers:
+            self._cores.containers.act_out(
+                Reach(self._layout.is_cut(self._cloud, self._node), False)
+            )
         for node, order in update.orders:
             if node == self._node and self._cores.switch:
                 self._cores.switch.obey(order)

@@ -9,7 +9,7 @@ Done = Callable[[bool], None]
 
 
 class ImageLine:
-    """The pulls of one worker, which go one after the other as in Kubernetes.
+    """The way of images to one worker, which pulls one at a time.
 
     `leg` is the way from the registry where there is no map. A pull fails if the worker is out of
     range when it begins, or if its route is cut.
@@ -18,7 +18,7 @@ class ImageLine:
     def __init__(self, network: Network, registry: str, worker: str, leg: Leg) -> None:
         self._network, self._ends, self._leg = network, (registry, worker), leg
         self._stream = Stream(network)
-        self._under_way: dict[Done, Transfer] = {}
+        self._under_way: tuple[Transfer, Done] | None = None
 
     def send(self, size: int, done: Done) -> None:
         network, map, now = self._network, self._network.map, self._network.agenda.now
@@ -26,18 +26,18 @@ class ImageLine:
             network.agenda.running.at(now, done, False)
             return
         path = network.path(*self._ends, map.leg(*self._ends, now) if map else self._leg, None)
-        self._under_way[done] = self._stream.send(path, size, self._arrive, done)
+        self._under_way = self._stream.send(path, size, self._arrive, done), done
         if map:
             map.watchers[self._check_the_route] = None
 
     def give_up(self) -> None:
-        agenda = self._network.agenda
-        for done in list(self._under_way):
-            self._stream.cancel(self._under_way.pop(done))
-            agenda.running.at(agenda.now, done, False)
+        if self._under_way:
+            (transfer, done), self._under_way = self._under_way, None
+            self._stream.cancel(transfer)
+            self._network.agenda.running.at(self._network.agenda.now, done, False)
 
     def _arrive(self, done: Done) -> None:
-        del self._under_way[done]
+        self._under_way = None
         done(True)
 
     def _check_the_route(self) -> None:
