@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ class Standings:
     """A race between policies, in which each step drops those that are behind in one metric.
 
     A metric is averaged over the cases and seeds in which all the compared policies have it.
-    The `crashed` policies failed in runs that another completed, and take no part.
+    The `crashed` policies failed in runs that another completed, and cannot lead.
     """
 
     def __init__(self, cases: Sequence[Case]) -> None:
@@ -84,13 +85,20 @@ class Standings:
 
     def steps(self) -> Iterator[Step]:
         """Yield the steps that are taken until one policy is left, or no metric is."""
-        racing = [policy for policy in self.policies if policy not in self.crashed] or self.policies
+        racing = self._starters()
         if len(racing) == 1 and (step := self._step(self._first.metric, MEAN, racing)):
             yield step
         for metric, rule in self._order():
             if len(racing) > 1 and (step := self._step(metric, rule, racing)):
                 racing = step.kept
                 yield step
+
+    def _starters(self) -> list[str]:
+        """Leave out the crashed policies, unless each of the others does less work than one."""
+        sound = [policy for policy in self.policies if policy not in self.crashed]
+        checks = list(product(self.crashed, self._first.experiment.shares))
+        does_less = (any(self.drops_out(policy, *check) for check in checks) for policy in sound)
+        return self.policies if all(does_less) else sound
 
     def drops_out(self, policy: str, rival: str, metric: str) -> Step | None:
         """Return the step in which a policy would lose to one rival by its work or its lateness."""
@@ -102,7 +110,7 @@ class Standings:
     def _order(self) -> list[tuple[str, str]]:
         """Return the metric and the rule of each step.
 
-        The rates come first, from the one in which the policies differ most, and times last.
+        The rates come first and the times last, each from the one in which policies differ most.
         A metric that the user chose takes the place of the times, so lateness cannot buy a lead.
         """
         case, experiment = self._first, self._first.experiment
@@ -122,6 +130,8 @@ class Standings:
         loops = application_columns(rates, "fog", "success_rate").values()
         delays = [loop.column_for("delay_s") for loop in loops]
         times = others or (delays if experiment.is_fog else [case.time])
+        if experiment.is_fog:
+            times = sorted((n for n in times if n in self._runs), key=self._ratio, reverse=True)
         order = [*first, *guards, *((name, MEAN) for name in times)]
         return [(metric, rule) for metric, rule in order if metric in self._runs]
 
@@ -141,6 +151,10 @@ class Standings:
     def _spread(self, metric: str) -> float:
         means = self.by_case(metric, self.policies).mean()
         return float(np.nan_to_num(means.max() - means.min()))
+
+    def _ratio(self, metric: str) -> float:
+        means = self.by_case(metric, self.policies).mean()
+        return float(means.max() / means.min()) if means.min() > 0 else 1.0
 
     def _step(self, metric: str, rule: str, racing: list[str]) -> Step | None:
         table = self.by_case(metric, racing)

@@ -65,7 +65,7 @@ class _Statement:
 
     @property
     def leader(self) -> str | None:
-        is_alone = len(self._last.kept) == 1
+        is_alone = len(self._last.kept) == 1 and self._ranked[0] not in self._standings.crashed
         return self._ranked[0] if is_alone and self._sign and not self._trade_offs else None
 
     def sentences(self) -> Iterator[str]:
@@ -95,9 +95,13 @@ class _Statement:
 
     @cached_property
     def _trade_offs(self) -> list[str]:
-        """The rates, or else the amounts, that stand against a rate which has decided."""
+        """What stands against the rate that has decided, or against the delay of a fog's loop."""
         if len(self._pair) < 2:
             return []
+        judging = self._cases[0].metrics if self._experiment.is_fog else ()
+        delays = application_columns(judging, "fog", "delay_s")
+        if self._last.metric in delays:
+            return [name for name in delays if self._is_much_higher(name)]
         behind = [name for name in self._rates if -self._gain(name) > SHARE_GAP]
         guards = [step.metric for step in self._guards_against(self._pair[1])]
         names = list(dict.fromkeys(behind + guards))
@@ -110,6 +114,8 @@ class _Statement:
         best, *other = (amount(step.metric, mean) for mean in self._means(step.metric))
         if step.rule == BACKLOG and len(step.kept) == 1:
             yield f"In {label}, {self._listed(step.kept)} keeps up with the load best."
+        elif not other and self._standings.crashed:
+            yield f"In {label}, only {self._listed(pair)} is left, and its {what} is {best}."
         elif not other:
             yield f"In {label}, only {self._listed(pair)} has a {what}: {best}."
         elif len(step.kept) > 1:
@@ -210,6 +216,9 @@ class _Statement:
         behind = [name for name in own if name != step.metric and -self._gain(name) > SHARE_GAP]
         for rate in sorted(behind, key=self._gain)[:1]:
             yield f"But the {words(rate)} is {self._both(rate)}."
+        stuck = application_columns(case.runs, "fog", "unfinished_loops")
+        for count in (name for name in stuck if self._is_much_higher(name, allowance=1)):
+            yield f"But there are more {words(count)}, which no delay counts: {self._both(count)}."
         yield from self._times()
 
     def _times(self) -> Iterator[str]:
@@ -218,7 +227,7 @@ class _Statement:
         times = [name for name in self._cases[0].metrics if not is_share(name)]
         for metric in dict.fromkeys([*times, *self._columns(_TIMES, of_loops="delay_s")]):
             first, second = self._means(metric)
-            if metric == step.metric or np.isnan(first - second):
+            if metric in (step.metric, *self._trade_offs) or np.isnan(first - second):
                 continue
             if step.rule == LATE and metric in times:
                 yield from self._overruled(metric)
@@ -272,7 +281,7 @@ class _Statement:
 
     def _without_values(self) -> Iterator[str]:
         seen = {str(p) for step in self._earlier for p in step.means.index if p not in step.kept}
-        crashed = [policy for policy in self._standings.crashed if policy not in self._ranked]
+        crashed = self._standings.crashed
         if crashed:
             yield f"{self._listed(crashed)} failed in more runs than a rival, and so cannot lead."
         if missing := [p for p in self._names if p not in (*seen, *self._ranked, *crashed)]:
@@ -285,6 +294,10 @@ class _Statement:
     def _gain(self, metric: str) -> float:
         first, second = self._means(metric)
         return float(direction(metric) * (first - second))
+
+    def _is_much_higher(self, metric: str, allowance: float = 0.0) -> bool:
+        first, second = self._means(metric)
+        return bool(first > MUCH_WORSE * second + allowance)
 
     def _both(self, metric: str) -> str:
         means = self._means(metric)

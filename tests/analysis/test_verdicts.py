@@ -164,6 +164,41 @@ def test_a_policy_that_fails_on_some_seeds_does_not_lead_in_simulation(folder, s
     assert verdict(watsapi.compare(folder(runs, source=source)))["leader"] == leader
 
 
+@pytest.mark.parametrize(
+    ("done", "leader", "words"),
+    [(1.0, "b", "only b is left"), (0.5, None, "a failed in more runs than a rival")],
+)
+def test_a_rivals_crash_crowns_no_policy_that_does_less_work(folder, done, leader, words):
+    runs = [
+        {"policy": policy, "repetition": n, "makespan_s": 1.0, "completion_rate": share}
+        for n in range(4)
+        for policy, share in (("a", 1.0), ("b", done))
+    ]
+    runs[0] |= {"status": "failed"}
+    found = verdict(watsapi.compare(folder(runs)))
+    assert found["leader"] == leader
+    assert words in found["statement"]
+
+
+@pytest.mark.parametrize("order", ["xy", "yx"])
+@pytest.mark.parametrize(("delay", "leader"), [(1.1, "a"), (2.0, None)])
+def test_a_fogs_leader_does_not_depend_on_the_order_of_its_applications(
+    folder, order, delay, leader
+):
+    runs = [
+        {"policy": policy, "moved": 0, "queue_growing": 0, "x_delay_s": x, "y_delay_s": y}
+        | {"x_unfinished_loops": stuck, "y_unfinished_loops": 0}
+        for policy, x, y, stuck in (("a", 1.0, delay, 9), ("b", 4.0, 1.0, 1))
+    ]
+    path = folder(runs, scenario={"kind": "fog"})
+    manifest = json.loads((path / "manifest.json").read_text())
+    manifest["judged_by"] = [f"{name}_delay_s" for name in order]
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    found = verdict(watsapi.compare(path))
+    assert found["leader"] == leader
+    assert "which no delay counts: 9 for a and 1 for b" in found["statement"]
+
+
 def test_a_verdict_names_the_application_that_its_leader_neglects_most(folder):
     runs = [
         {"policy": policy, "makespan_s": time, "bulk.success_rate": 1.0}
