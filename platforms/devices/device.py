@@ -109,6 +109,9 @@ class Device:
         below = max(0, ceil(percent - 1e-9) - 1)
         return below / REPORT_STEPS, above / REPORT_STEPS if above <= REPORT_STEPS else inf
 
+    def is_in_range(self, now: float) -> bool:
+        return self.itinerary.site(now) is not None
+
     def last_site(self, now: float) -> str:
         return self.itinerary.site(now) or self.itinerary.last_site(now) or self.spec.site
 

@@ -267,6 +267,25 @@ def test_a_pull_that_has_not_begun_is_dropped_with_its_container(scenario, write
     assert (results.recorded.wait[2], results.tasks.start_s[2]) == approx((6, 11))
 
 
+def test_an_image_that_nobody_waits_for_makes_room_once_it_has_arrived(calls):
+    """The replica of a begins its pull of 1 s at 0, and then gives way to b, whose takes 2 s."""
+    table, node = "function,image\na,100B\nb,200B", {"resources": {"storage": 200}}
+    tasks = calls([(0.5, "b"), (10, "a")], None, table, node, "hpa", sites=SLOW).tasks
+    assert list(tasks.start_s) == approx([5, 13])
+
+
+def test_a_pull_does_not_begin_while_its_device_is_away(calls, write):
+    """The pull of a ends at 2 s, and the device is away from 1 to 9 s."""
+    write("away.csv", "LEAVE_NETWORK;1000\nENTER_NETWORK;9000\n")
+    table, node = (
+        "function,image\na,200B\nb,100B",
+        {"connections": "away.csv", "works_offline": True},
+    )
+    results = calls([(0, "a"), (0.5, "b")], None, table, node, sites=SLOW)
+    assert list(results.tasks.status) == ["completed", "refused"]
+    assert list(results.containers.pulled_bytes) == [200, 0]
+
+
 @pytest.mark.parametrize("limit", ["ram", "storage"])
 def test_an_origin_is_not_offered_a_call_whose_container_it_cannot_hold(calls, limit):
     nodes = [NODE, {"name": "phone", "speed": 10, "resources": {limit: 5}}]

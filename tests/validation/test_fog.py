@@ -79,8 +79,7 @@ def test_an_image_counts_as_traffic_and_crosses_no_failed_link(town, is_cut):
     simulated, real = watsapi.simulate(town(changes)), watsapi.validate(town(changes))
     for results in simulated, real:
         assert results.containers.pulled_bytes.sum() == (0 if is_cut else 1e6)
-    if not is_cut:
-        assert real.runs.network_bytes[0] == pytest.approx(simulated.runs.network_bytes[0], abs=2e5)
+    assert real.runs.network_bytes[0] == pytest.approx(simulated.runs.network_bytes[0], abs=2e5)
 
 
 def test_a_migration_moves_its_state_and_the_loops_are_compared(town, tmp_path):

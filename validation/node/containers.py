@@ -39,7 +39,8 @@ class RealContainers:
     Times are on this node's clock. A container starts with a process for each job that can compute
     at once. If it `is_paced`, its start then lasts as long as stated. Images come from the
     `registry`, unless that is this node. `listeners` hear of each census, and the first of them of
-    each pull. A fog's containers `outlast_sleep`, as their instances do.
+    each pull that arrives. Where it `serves_fog`, containers outlast sleep as their instances do,
+    and a pull is told of when it begins, as a fog's traffic counts when it is sent.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class RealContainers:
     ) -> None:
         self.containers = Containers(room, self)
         self.listeners = []  # type: list[Callable[[Census | Pull], None]]
-        self.outlast_sleep = False
+        self.serves_fog = False
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
         self._to_pull = queue.Queue()  # type: queue.Queue[_Pull | None]
@@ -124,16 +125,21 @@ class RealContainers:
         """Receive the images. The bytes of one that has been given up still come to their end."""
         for pull in iter(self._to_pull.get, None):
             function, has_arrived = pull.function, registry is None
+            if registry and self.serves_fog:
+                self._tell_of(pull)
             with suppress(OSError, EOFError):
                 if registry:
                     registry.connection.settimeout(None)
                     registry.send(Pull(function.image))
                 while registry and not has_arrived:
                     has_arrived = isinstance(registry.receive()[0], Pull)
-            is_wanted = registry and has_arrived and pull is self._under_way
-            for tell in self.listeners[:1] if is_wanted else ():
-                tell(Pull(function.image))
+            if registry and has_arrived and not self.serves_fog:
+                self._tell_of(pull)
             self._end_pull(pull, has_arrived)
+
+    def _tell_of(self, pull: _Pull) -> None:
+        for tell in self.listeners[:1] if pull is self._under_way else ():
+            tell(Pull(pull.function.image))
 
     def _end_pull(self, pull: _Pull, has_arrived: bool) -> None:
         with self._lock:

@@ -232,7 +232,7 @@ class Cores:
     def _follow(self, state: PowerState) -> None:
         self._pacing.set_level(state.pace)
         self._changed.notify_all()
-        if self.containers and not self.containers.outlast_sleep:
+        if self.containers and not self.containers.serves_fog:
             self.containers.call(self.containers.containers.switch, SWITCHED_OFF, state.mode != ON)
         if state.mode == ON and state.time == state.ready_at and self._queue.waiting:
             self._start_next()

@@ -310,12 +310,13 @@ class RealScheduler:
     def _tell_of_reach(self, workers: Iterable[int]) -> None:
         """Tell those of some workers whose way from the registry has opened or closed."""
         map, registry, now = self._map, self._orders.registry, self.now()
-        if not (map and registry):
+        if not registry:
             return
         for worker in workers:
             if self._carriers.get(worker):
-                name = self._specs[worker].name
-                reach = Reach(map.is_cut(registry, name, now), not map.is_connected(name, now))
+                device = self._population.devices.get(worker)
+                is_cut = map and map.is_cut(registry, self._specs[worker].name, now)
+                reach = Reach(bool(is_cut), bool(device and not device.is_in_range(now)))
                 if reach != self._reaches.get(worker):
                     self._reaches[worker] = reach
                     self._connection_to(worker).send(reach)

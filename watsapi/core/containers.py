@@ -245,6 +245,8 @@ class Containers:
         for container in tenant.containers if has_arrived else ():
             container.pulled = now
             self._shell.start(container)
+        if not tenant.containers:  # Its image may now make room for another.
+            self._serve(now)
 
     def started(self, now: float, container: Container) -> None:
         if container.end < NEVER:

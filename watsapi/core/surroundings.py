@@ -73,7 +73,7 @@ class Map:
 
     def is_connected(self, node: str, now: float) -> bool:
         device = self.devices.get(node)
-        return device is None or device.itinerary.site(now) is not None
+        return device is None or device.is_in_range(now)
 
     def leg(self, source: str, target: str, now: float) -> Leg:
         if source == target:

@@ -88,7 +88,7 @@ class FogHost:
         start = news[0]
         self._began, end = start.at, self._spec.duration
         if self._cores.containers:
-            self._cores.containers.outlast_sleep = True
+            self._cores.containers.serves_fog = True
         self._cores.begin(
             self._host.power, start.at, lambda state: self._news.put((state, b"", None))
         )

@@ -81,7 +81,9 @@ def _simulate(
             board,
             power_logs,
             functions,
-            ImageLine(network, registry, node.name, deployment.from_registry.get(index, SAME_NODE)),
+            ImageLine(
+                network, registry, index, node.name, deployment.from_registry.get(index, SAME_NODE)
+            ),
         )
         for index, node in enumerate(deployment.workers)
     ]

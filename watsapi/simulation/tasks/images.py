@@ -15,14 +15,15 @@ class ImageLine:
     range when it begins, or if its route is cut.
     """
 
-    def __init__(self, network: Network, registry: str, worker: str, leg: Leg) -> None:
+    def __init__(self, network: Network, registry: str, index: int, worker: str, leg: Leg) -> None:
         self._network, self._ends, self._leg = network, (registry, worker), leg
-        self._stream = Stream(network)
+        self._stream, self._device = Stream(network), network.population.devices.get(index)
         self._under_way: tuple[Transfer, Done] | None = None
 
     def send(self, size: int, done: Done) -> None:
         network, map, now = self._network, self._network.map, self._network.agenda.now
-        if map and (map.is_cut(*self._ends, now) or not map.is_connected(self._ends[1], now)):
+        is_away = self._device and not self._device.is_in_range(now)
+        if is_away or (map and map.is_cut(*self._ends, now)):
             network.agenda.running.at(now, done, False)
             return
         path = network.path(*self._ends, map.leg(*self._ends, now) if map else self._leg, None)
