@@ -60,7 +60,8 @@ class _Statement:
         self._ranked = [str(policy) for policy in self._last.means.index]
         self._sign = direction(self._last.metric)
         rivals = self._ranked[1:] if self._sign else self._ranked[:0:-1]
-        spoilers = [rival for rival in rivals if self._guards_against(rival)]
+        self._guards = {rival: self._guards_against(rival) for rival in rivals}
+        spoilers = [rival for rival in rivals if self._guards[rival]]
         self._pair = [self._ranked[0], *(spoilers or rivals)[:1]]
 
     @property
@@ -103,7 +104,7 @@ class _Statement:
         if self._last.metric in delays:
             return [name for name in delays if self._is_much_higher(name)]
         behind = [name for name in self._rates if -self._gain(name) > SHARE_GAP]
-        guards = [step.metric for step in self._guards_against(self._pair[1])]
+        guards = [step.metric for step in self._guards[self._pair[1]]]
         names = list(dict.fromkeys(behind + guards))
         return [name for name in names if name not in AMOUNTS] or names
 
@@ -126,7 +127,7 @@ class _Statement:
                 f"In {label}, no policy leads: the {what} is {self._both(step.metric)}, but "
                 f"{listing(against)}."
             )
-            steps = (own for own in self._guards_against(pair[1]) if own.metric in self._trade_offs)
+            steps = (own for own in self._guards[pair[1]] if own.metric in self._trade_offs)
             yield from [_ONE_CASE] * any(own.is_by_one_case for own in steps)
         else:
             role = "highest" if not self._sign else "next"
@@ -213,8 +214,9 @@ class _Statement:
             elif not is_told and rate in in_time and self._means(rate).iloc[0] < 1 - SHARE_GAP:
                 yield f"The {words(rate)} is only {self._both(rate)}."
         own = application_columns(case.runs, "tasks", "success_rate")
-        behind = [name for name in own if name != step.metric and -self._gain(name) > SHARE_GAP]
-        for rate in sorted(behind, key=self._gain)[:1]:
+        gains = {name: self._gain(name) for name in own if name != step.metric}
+        if behind := [name for name, gain in gains.items() if -gain > SHARE_GAP]:
+            rate = min(behind, key=gains.__getitem__)
             yield f"But the {words(rate)} is {self._both(rate)}."
         stuck = application_columns(case.runs, "fog", "unfinished_loops")
         for count in (name for name in stuck if self._is_much_higher(name, allowance=1)):

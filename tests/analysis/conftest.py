@@ -39,7 +39,9 @@ def folder(tmp_path):
     """Write a folder from runs, each a dict of the columns that differ from the defaults."""
     numbers = itertools.count()
 
-    def write(runs, name="lab", source="simulated", swept=(), tasks=None, scenario=(), notes=()):
+    def write(
+        runs, name="lab", source="simulated", swept=(), tasks=None, scenario=(), notes=(), **more
+    ):
         path = tmp_path / f"results-{next(numbers)}"
         path.mkdir()
         rows = []
@@ -54,7 +56,7 @@ def folder(tmp_path):
         run_ids = pd.DataFrame({"run_id": range(len(rows))})
         run_ids.merge(each, how="cross").to_parquet(path / "tasks.parquet")
         manifest = {"format": 1, "source": source, "scenario": {"name": name, **dict(scenario)}}
-        manifest |= {"swept": list(swept), "notes": list(notes)}
+        manifest |= {"swept": list(swept), "notes": list(notes)} | more
         (path / "manifest.json").write_text(json.dumps(manifest))
         return path
 

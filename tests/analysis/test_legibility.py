@@ -1,6 +1,5 @@
 """Figures show who was late and which run is whose, and their texts stand clear of each other."""
 
-import json
 from itertools import combinations, pairwise
 
 import pytest
@@ -30,9 +29,7 @@ def late(folder):
         for policy, joules, rate in (("lazy", 10, 0.25), ("keen", 20, 1))
         for n in (1, 2)
     ]
-    path = folder(runs)
-    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["success_rate"]}
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    path = folder(runs, judged_by=["success_rate"])
     return watsapi.compare(path, metric="energy_j")
 
 

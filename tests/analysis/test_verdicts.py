@@ -1,6 +1,5 @@
 """A policy that loses work is never called the leader, and one that is better still is."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -190,10 +189,7 @@ def test_a_fogs_leader_does_not_depend_on_the_order_of_its_applications(
         | {"x_unfinished_loops": stuck, "y_unfinished_loops": 0}
         for policy, x, y, stuck in (("a", 1.0, delay, 9), ("b", 4.0, 1.0, 1))
     ]
-    path = folder(runs, scenario={"kind": "fog"})
-    manifest = json.loads((path / "manifest.json").read_text())
-    manifest["judged_by"] = [f"{name}_delay_s" for name in order]
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    path = folder(runs, scenario={"kind": "fog"}, judged_by=[f"{name}_delay_s" for name in order])
     found = verdict(watsapi.compare(path))
     assert found["leader"] == leader
     assert "which no delay counts: 9 for a and 1 for b" in found["statement"]
@@ -235,9 +231,7 @@ def test_serving_one_loop_and_losing_another_is_no_lead(folder):
         | {"a_success_rate": one, "a_completion_rate": 1, "a_b_completion_rate": 1 - one}
         for policy, one in (("this", 1), ("that", 0))
     ]
-    path = folder(runs, scenario={"kind": "fog"})
-    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["a_success_rate"]}
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    path = folder(runs, scenario={"kind": "fog"}, judged_by=["a_success_rate"])
     found = verdict(watsapi.compare(path))
     assert found["leader"] is None
     assert "no policy leads" in found["statement"]
@@ -311,9 +305,7 @@ def test_deadlines_buy_no_lead_for_work_lost_in_one_case(folder, loss, losers, l
         for policy, rate in [("a", 0.8), ("b", 0.6), ("c", 0.4)]
         for n in range(1, 11)
     ]
-    path = folder(runs)
-    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["success_rate"]}
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    path = folder(runs, judged_by=["success_rate"])
     found = verdict(watsapi.compare(path, metric="energy_j"))
     assert found["leader"] == leader
     assert words in found["statement"]
@@ -424,9 +416,7 @@ def with_deadlines(folder, metric, **policies):
     """Each policy has its share done, its share in time, and its value of the metric."""
     columns = "completion_rate", "success_rate", metric
     runs = [dict(zip(columns, own, strict=True), policy=name) for name, own in policies.items()]
-    path = folder(runs)
-    manifest = json.loads((path / "manifest.json").read_text()) | {"judged_by": ["success_rate"]}
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    path = folder(runs, judged_by=["success_rate"])
     return watsapi.compare(path, metric=metric)
 
 
