@@ -131,9 +131,7 @@ class Device:
         The status is empty, unless the data never can and the attempt ends with it.
         """
         if self.spec.follows:
-            time = (
-                now if self.itinerary.site(now) else self.itinerary.next_connected(now, PATIENCE_S)
-            )
+            time = now if self.is_in_range(now) else self.itinerary.next_connected(now, PATIENCE_S)
             return time, ORIGIN_LEFT if time == inf else ""
         if self.itinerary.site(now) and self.itinerary.stay[0] <= since:
             return now, ""
@@ -183,7 +181,7 @@ class Device:
 
     def is_awaited(self, now: float) -> bool:
         """Tell whether its transfers stand still, as it is out of range and will be back."""
-        if not self.is_followed or self.itinerary.site(now):
+        if not self.is_followed or self.is_in_range(now):
             return False
         return not self.reachable(now, now)[1]
 

@@ -96,7 +96,7 @@ class Network:
         now, size = self.agenda.now, transfer.bytes
         for device in transfer.path.frozen:
             first, last = (device.level(time).rate(size) for time in (transfer.began, now))
-            change = 1 - min(first, last) / max(first, last) if device.itinerary.site(now) else 1.0
+            change = 1 - min(first, last) / max(first, last) if device.is_in_range(now) else 1.0
             self.stale_s += change * max(now - transfer.began - transfer.path.latency, 0.0)
 
     def _host(self, node: str, end: str) -> Host:
