@@ -167,8 +167,8 @@ class _Node:
             self._advance(now)
             tell(now, *arguments)
 
-    def pull(self, function: Function) -> None:
-        self._at(self._now, self._containers.pulled, function, True)
+    def pull(self, container: Container) -> None:
+        self._at(self._now, self._containers.pulled, container.function, True)
 
     def start(self, container: Container) -> None:
         self._at(self._now + container.function.start, self._containers.started, container)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any, Callable, Sequence
 
 from watsapi.core.containers import Container, Containers
-from watsapi.core.functions import Census, Function, Room
+from watsapi.core.functions import Census, Room
 from watsapi.validation.node.alarm import Alarm
-from watsapi.validation.node.messages import Down, Pull, Reach
+from watsapi.validation.node.messages import WITHIN_REACH, Down, Pull, Reach
 from watsapi.validation.node.peers import Peer
 from watsapi.validation.node.slot import Slot, Slots
 from watsapi.validation.node.wire import in_background
@@ -24,13 +24,6 @@ class Lodger:
 
     def refused(self, error: str) -> None:
         raise NotImplementedError
-
-
-class _Pull:
-    """One try at a function's image. Two that look alike are still two."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
 
 
 class RealContainers:
@@ -57,9 +50,9 @@ class RealContainers:
         self.serves_fog = False
         self._new_slot, self._cores, self._is_paced = new_slot, cores, is_paced
         self._slots = {}  # type: dict[Container, Slots]
-        self._to_pull = queue.Queue()  # type: queue.Queue[_Pull | None]
-        self._under_way = None  # type: _Pull | None
-        self._reach = Reach(False, False)
+        self._to_pull = queue.Queue()  # type: queue.Queue[Container | None]
+        self._puller = None  # type: Container | None
+        self._reach = WITHIN_REACH
         self._lock, containers = lock, self.containers
         self._alarm = Alarm(lock, time.monotonic, containers.advance, lambda: containers.next_due)
         self._alarm.start()
@@ -85,12 +78,15 @@ class RealContainers:
                 self.call(self.containers.switch, *news)
             else:
                 self._reach = news
-            if self._under_way and (news.is_down if isinstance(news, Down) else news.is_cut):
-                self._end_pull(self._under_way, False)
+            if self._puller and (news.is_down if isinstance(news, Down) else news.is_cut):
+                self._end_pull(self._puller, False)
 
-    def pull(self, function: Function) -> None:
-        pull = self._under_way = _Pull(function)
-        in_background(self._end_pull, pull, False) if any(self._reach) else self._to_pull.put(pull)
+    def pull(self, container: Container) -> None:
+        self._puller = container
+        if self._reach == WITHIN_REACH:
+            self._to_pull.put(container)
+        else:
+            in_background(self._end_pull, container, False)
 
     def start(self, container: Container) -> None:
         slots = self._slots[container] = Slots(self._new_slot)
@@ -123,10 +119,10 @@ class RealContainers:
 
     def _fetch(self, registry: "Peer | None") -> None:
         """Receive the images. The bytes of one that has been given up still come to their end."""
-        for pull in iter(self._to_pull.get, None):
-            function, has_arrived = pull.function, registry is None
+        for puller in iter(self._to_pull.get, None):
+            function, has_arrived = puller.function, registry is None
             if registry and self.serves_fog:
-                self._tell_of(pull)
+                self._tell_of(puller)
             with suppress(OSError, EOFError):
                 if registry:
                     registry.connection.settimeout(None)
@@ -134,15 +130,15 @@ class RealContainers:
                 while registry and not has_arrived:
                     has_arrived = isinstance(registry.receive()[0], Pull)
             if registry and has_arrived and not self.serves_fog:
-                self._tell_of(pull)
-            self._end_pull(pull, has_arrived)
+                self._tell_of(puller)
+            self._end_pull(puller, has_arrived)
 
-    def _tell_of(self, pull: _Pull) -> None:
-        for tell in self.listeners[:1] if pull is self._under_way else ():
-            tell(Pull(pull.function.image))
+    def _tell_of(self, puller: Container) -> None:
+        for tell in self.listeners[:1] if puller is self._puller else ():
+            tell(Pull(puller.function.image))
 
-    def _end_pull(self, pull: _Pull, has_arrived: bool) -> None:
+    def _end_pull(self, puller: Container, has_arrived: bool) -> None:
         with self._lock:
-            if pull is self._under_way:
-                self._under_way = None
-                self.call(self.containers.pulled, pull.function, has_arrived)
+            if puller is self._puller:
+                self._puller = None
+                self.call(self.containers.pulled, puller.function, has_arrived)

@@ -51,6 +51,7 @@ Pull = NamedTuple("Pull", [("size", int)])
 Down = NamedTuple("Down", [("cause", str), ("is_down", bool)])
 # The news that a node is to act as if its registry were cut off, or only too far for a new pull.
 Reach = NamedTuple("Reach", [("is_cut", bool), ("is_out_of_range", bool)])
+WITHIN_REACH = Reach(False, False)
 # A file follows.
 Put = NamedTuple("Put", [("key", str), ("is_padding", bool)])
 # `size` is that of the files that were moved for a staged job.

@@ -30,6 +30,7 @@ from watsapi.validation.node.carrying import Carrier
 from watsapi.validation.node.connections import LostOrigin, News, PeerLine, WorkerConnection
 from watsapi.validation.node.files import Files
 from watsapi.validation.node.messages import (
+    WITHIN_REACH,
     Begin,
     Compute,
     Down,
@@ -78,7 +79,7 @@ class RealScheduler:
         self._loads: dict[int, LoadReport] = {}
         self._power_logs: dict[int, list[PowerState]] = {}
         self._censuses: dict[int, list[Census]] = {index: [] for index in self._specs}
-        self._reaches: dict[int, Reach] = {}
+        self._reaches = dict.fromkeys(self._specs, WITHIN_REACH)
         self._keys = count()
         self._latest: Attempt | None = None
         self._availability = Availability(dict(orders.devices), orders.outages, orders.seed)
@@ -309,15 +310,16 @@ class RealScheduler:
 
     def _tell_of_reach(self, workers: Iterable[int]) -> None:
         """Tell those of some workers whose way from the registry has opened or closed."""
-        map, registry, now = self._map, self._orders.registry, self.now()
+        registry = self._orders.registry
         if not registry:
             return
+        map, now = self._map, self.now()
         for worker in workers:
             if self._carriers.get(worker):
                 device = self._population.devices.get(worker)
                 is_cut = map and map.is_cut(registry, self._specs[worker].name, now)
                 reach = Reach(bool(is_cut), bool(device and not device.is_in_range(now)))
-                if reach != self._reaches.get(worker):
+                if reach != self._reaches[worker]:
                     self._reaches[worker] = reach
                     self._connection_to(worker).send(reach)
 

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     class Shell(Protocol):
         """What carries the commands out. It answers the first two later, and never at once."""
 
-        def pull(self, function: Function) -> None:
-            """Fetch an image, and then call `pulled`."""
+        def pull(self, container: "Container") -> None:
+            """Fetch a container's image, and then call `pulled`. None asks twice."""
 
         def start(self, container: "Container") -> None:
             """Start a container, and then call `started`."""
@@ -238,11 +238,12 @@ class Containers:
         self._report(now, tenant)
         if not has_arrived:
             self._do_without(now, tenant)
-        elif puller:
-            puller.pulled, puller.pulled_bytes = now, function.image
-            if puller.end < NEVER:
-                self._lives[puller.row] = puller.life(self._lives[puller.row].ended_by)
-        for container in tenant.containers if has_arrived else ():
+            return
+        assert puller
+        puller.pulled, puller.pulled_bytes = now, function.image
+        if puller.end < NEVER:
+            self._lives[puller.row] = puller.life(self._lives[puller.row].ended_by)
+        for container in tenant.containers:
             container.pulled = now
             self._shell.start(container)
         if not tenant.containers:  # Its image may now make room for another.
@@ -389,7 +390,7 @@ class Containers:
     def _pull_next(self) -> None:
         if self._to_pull and not self._puller:
             self._puller = next(iter(self._to_pull)).containers[0]
-            self._shell.pull(self._puller.function)
+            self._shell.pull(self._puller)
 
     def _end(self, now: float, container: Container, cause: str) -> None:
         tenant, container.end, container.row = container.tenant, now, len(self._lives)

@@ -51,7 +51,8 @@ class ContainerHost:
         self.containers.switch(self._agenda.now, cause, is_down)
         self._alarm.set(self.containers.next_due)
 
-    def pull(self, function: Function) -> None:
+    def pull(self, container: Container) -> None:
+        function = container.function
         self._registry.send(function.image, partial(self._hear_of_image, function))
 
     def start(self, container: Container) -> None:
